@@ -1,0 +1,6 @@
+/** Whether a header's value must never be stored, archived or printed. */
+export const isSecretHeader = (name: string): boolean => /auth|cookie|key|token|secret/i.test(name);
+
+/** Text that may be a URL, even a malformed one, without its password. */
+export const withoutPassword = (text: string): string =>
+  text.replace(/^(\s*(?:[a-z][\w+.-]*:\/\/)?[^/:@\s]*):(?!\/\/).*@/i, '$1@');
