@@ -1,0 +1,65 @@
+// Which spellings are one page. These functions take URLs in WHATWG form, which is ASCII, without credentials or fragment.
+
+const TRACKING = /^(?:utm_.*|gclid|fbclid|jsessionid|phpsessid)$/i;
+const UNRESERVED = /[\w.~-]/;
+
+const tidyEscapes = (text: string): string =>
+  text.replace(/%[\da-f]{2}/gi, (escape) => {
+    const character = String.fromCharCode(Number.parseInt(escape.slice(1), 16));
+    return UNRESERVED.test(character) ? character : escape.toUpperCase();
+  });
+
+function decodedName(name: string): string {
+  try {
+    return decodeURIComponent(name.replaceAll('+', ' '));
+  } catch {
+    return name;
+  }
+}
+
+/** Equal for two URLs exactly when they count as the same page. */
+export function identityOf(url: string, ignoredParams: readonly string[]): string {
+  if (!/[%?;]/.test(url)) return url;
+  const tidy = tidyEscapes(url);
+  const queryAt = tidy.indexOf('?');
+  const base = (queryAt < 0 ? tidy : tidy.slice(0, queryAt)).replace(/;jsessionid=[^/;]*/gi, '');
+  if (queryAt < 0) return base;
+  const kept = tidy
+    .slice(queryAt + 1)
+    .split('&')
+    .filter((parameter) => {
+      const name = parameter.split('=', 1)[0]!;
+      if (TRACKING.test(name)) return false;
+      return ignoredParams.length === 0 || !(ignoredParams.includes(name) || ignoredParams.includes(decodedName(name)));
+    });
+  return kept.length > 0 ? `${base}?${kept.join('&')}` : base;
+}
+
+const hostStart = (url: string): number => (url.charCodeAt(4) === 0x73 ? 8 : 7);
+
+const pathStart = (url: string): number => url.indexOf('/', 8);
+
+export const originOf = (url: string): string => url.slice(0, pathStart(url));
+
+/** With the query. */
+export const pathOf = (url: string): string => url.slice(pathStart(url));
+
+/** The host name, which is also the name of the URL's queue. */
+export function hostOf(url: string): string {
+  const start = hostStart(url);
+  const end = pathStart(url);
+  const colon = url.indexOf(':', url.charCodeAt(start) === 0x5b ? url.indexOf(']', start) : start);
+  return url.slice(start, colon >= 0 && colon < end ? colon : end);
+}
+
+/** `:8080`, or nothing for the scheme's default. */
+export const portOf = (url: string): string => url.slice(hostStart(url) + hostOf(url).length, pathStart(url));
+
+/** The WHATWG form of an http(s) URL without credentials or fragment, if `text` is one. */
+export function crawlableUrl(text: string, base?: string): string | undefined {
+  if (!URL.canParse(text, base)) return undefined;
+  const url = new URL(text, base);
+  if (url.protocol !== 'http:' && url.protocol !== 'https:') return undefined;
+  url.hash = url.username = url.password = '';
+  return url.href;
+}

@@ -1,0 +1,229 @@
+// The one crawler of an embedded job. Claims live only in its memory, so a kill leaves none to undo.
+//
+// The order of a commit: append the records, sync them, then write the transaction that counts them.
+import { dirname } from 'node:path';
+import { DraglineError } from '../../errors.js';
+import { AppendFile } from '../../output/append-file.js';
+import { type Holder, assertFree, isSameHolder, letGo, newHolder } from '../holder.js';
+import {
+  type ClaimedQueue,
+  type Group,
+  type Lease,
+  type News,
+  type Outlook,
+  type QueuedUrl,
+  isEmpty,
+} from '../lease.js';
+import type { SavedJob } from '../store.js';
+import { recordCount } from '../summary.js';
+import { applyGroup } from './apply-group.js';
+import { type Database, assertRoom } from './database.js';
+import { Intake } from './intake.js';
+import { packNumber, queueRange, table, unpackNumber, urlKey } from './keys.js';
+import { type RecordFile, tailOf } from './record-file.js';
+import { unpackWaiting } from './rows.js';
+import { SAVED, placeInHex, readHead, readQueue, readSeen, readTotals, readVia } from './tables.js';
+import { Transaction } from './transaction.js';
+
+const WAKE_BATCH = 10_000;
+const DUE_PREFIX_BYTES = 7;
+/** A generous guess at what one link adds to the store's file. */
+const BYTES_PER_LINK = 400;
+
+/** Does a batch of what a new run owes to held queues and cut URLs, and says whether that was all. */
+function wakeSome(transaction: Transaction, budgets: string): boolean {
+  const { db, head } = transaction;
+  const parked = [...db.keys(table('p'), WAKE_BATCH)].map((key) => key.slice(DUE_PREFIX_BYTES));
+  const retired = head.budgets === budgets ? [] : [...db.keys(table('r'), WAKE_BATCH)].map((key) => key.slice(1));
+  for (const name of parked) {
+    const row = transaction.queue(name);
+    row.status = { ...row.status, hold: null, dueAt: row.status.pausedUntil, backoffMs: 0, slowed: false };
+  }
+  for (const name of retired) transaction.queue(name).status = { ...transaction.queue(name).status, hold: null };
+  if (retired.length < WAKE_BATCH) head.budgets = budgets;
+  return Math.max(parked.length, retired.length, new Intake(transaction).queueCut(WAKE_BATCH)) < WAKE_BATCH;
+}
+
+export class EmbeddedLease implements Lease {
+  readonly mark: string;
+  readonly heldUntil = Infinity;
+  private readonly claimed = new Set<string>();
+  private generation: number;
+  /** Kept until an unclaimed queue changes, since finding it means stepping over every claimed one. */
+  private outlook: Outlook | undefined;
+
+  private constructor(
+    private readonly db: Database,
+    private readonly records: RecordFile,
+    private readonly file: AppendFile,
+    private readonly holder: Holder,
+    private readonly maxPages: number,
+  ) {
+    this.mark = String(file.length);
+    this.generation = readHead(db).generation;
+  }
+
+  static async take(
+    db: Database,
+    records: RecordFile,
+    settle: (saved: SavedJob | undefined) => SavedJob,
+  ): Promise<Lease> {
+    const dir = dirname(records.path);
+    const holder = newHolder(dir);
+    try {
+      let isAwake = false;
+      const job = await Transaction.run(db, (transaction) => {
+        assertFree(transaction.head.holder, dir);
+        const settled = settle(db.getJson<SavedJob>(SAVED));
+        db.put(SAVED, JSON.stringify(settled));
+        Object.assign(transaction.head, { holder, maxDepth: settled.maxDepth });
+        isAwake = wakeSome(transaction, settled.budgets);
+        return settled;
+      });
+      while (!isAwake) isAwake = await Transaction.run(db, (transaction) => wakeSome(transaction, job.budgets));
+      const file = await AppendFile.open(records.path, readHead(db).recordsBytes);
+      return new EmbeddedLease(db, records, file, holder, job.maxPages ?? Infinity);
+    } catch (error) {
+      letGo(holder);
+      throw error;
+    }
+  }
+
+  async commit(group: Group): Promise<News> {
+    this.db.refresh();
+    const gained = isEmpty(group) ? new Map<string, number>() : await this.write(group);
+    for (const { name, release } of group.queues) if (release && this.claimed.delete(name)) this.outlook = undefined;
+    for (const name of gained.keys()) {
+      if (this.claimed.has(name)) continue;
+      gained.delete(name);
+      this.outlook = undefined;
+    }
+    const { generation } = readHead(this.db);
+    const edited = generation !== this.generation;
+    this.generation = generation;
+    if (edited) this.outlook = undefined;
+    const allowance = Math.max(0, this.maxPages - recordCount(readTotals(this.db)));
+    return { ...this.look(), edited, gained, allowance, full: allowance === 0, shed: 0 };
+  }
+
+  async claim({ count, urlsEach, now }: Parameters<Lease['claim']>[0]): Promise<Outlook & { queues: ClaimedQueue[] }> {
+    const due = (letter: string, limit: number): string[] =>
+      this.unclaimed({ start: letter, end: letter + packNumber(Math.floor(now) + 1) }, limit);
+    const open = due('d', count);
+    const queues = [...open, ...due('p', count - open.length)].map((key) => {
+      const name = key.slice(DUE_PREFIX_BYTES);
+      const { status, spent } = readQueue(this.db, name);
+      this.claimed.add(name);
+      return { name, status, spent, urls: this.head(name, urlsEach, []) };
+    });
+    this.outlook = undefined;
+    return { ...this.look(), queues };
+  }
+
+  async heads(requests: Parameters<Lease['heads']>[0]): Promise<QueuedUrl[][]> {
+    return requests.map(({ queue, limit, except }) => this.head(queue, limit, except));
+  }
+
+  async witnesses(): Promise<string[]> {
+    return readHead(this.db).witnesses;
+  }
+
+  hurry(): void {
+    // Nothing here waits for a server.
+  }
+
+  async release(): Promise<void> {
+    letGo(this.holder);
+    await this.file.close().catch(() => {});
+    await Transaction.run(this.db, ({ head }) => {
+      if (isSameHolder(this.holder, head.holder)) head.holder = null;
+    }).catch(() => {});
+  }
+
+  private async write(group: Group): Promise<Map<string, number>> {
+    this.assertHeld(readHead(this.db).holder);
+    const offsets: number[] = [];
+    const lines: string[] = [];
+    let end = this.file.length;
+    let links = group.found.reduce((sum, found) => sum + found.links.length, 0);
+    for (const result of group.results) {
+      offsets.push(end);
+      links += result.links.length;
+      if (!result.record) continue;
+      const seen = readSeen(this.db, urlKey(result.target))!;
+      if (seen.depth < result.record.depth)
+        Object.assign(result.record, { depth: seen.depth, via: readVia(this.db, seen.via) });
+      const line = `${JSON.stringify(result.record)}\n`;
+      lines.push(line);
+      end += Buffer.byteLength(line);
+    }
+    const bytes = Buffer.from(lines.join(''));
+    assertRoom(dirname(this.file.path), bytes.length + links * BYTES_PER_LINK);
+    if (bytes.length > 0) {
+      await this.file.append(bytes);
+      await this.file.sync();
+    }
+    return Transaction.run(this.db, (transaction) => {
+      this.assertHeld(transaction.head.holder);
+      applyGroup(transaction, this.records, group, offsets);
+      if (bytes.length > 0) Object.assign(transaction.head, { recordsBytes: end, recordsTail: tailOf(bytes) });
+      return transaction.gained;
+    });
+  }
+
+  /** A process in another container cannot see this one, and takes the job for free. Then this one must write no more. */
+  private assertHeld(holder: Holder | null): void {
+    if (isSameHolder(this.holder, holder)) return;
+    throw new DraglineError(
+      'busy',
+      `Another process has taken over ${dirname(this.file.path)}. Run one crawler on a job at a time.`,
+    );
+  }
+
+  private head(queue: string, limit: number, except: string[]): QueuedUrl[] {
+    const skipped = new Set(except);
+    const vias = new Map<number, string | undefined>();
+    const urls: QueuedUrl[] = [];
+    for (const fullKey of this.db.keys(queueRange(queue))) {
+      if (urls.length >= limit) break;
+      const key = placeInHex(fullKey);
+      if (skipped.has(key)) continue;
+      const { url, id, role, priority, trail, tries, retryAt } = unpackWaiting(this.db.get(fullKey), queue);
+      const { depth, via, recordAt } = readSeen(this.db, urlKey({ id, queue }))!;
+      if (!vias.has(via)) vias.set(via, readVia(this.db, via));
+      urls.push({
+        url,
+        id,
+        queue,
+        role,
+        priority,
+        trail,
+        tries,
+        retryAt,
+        key,
+        depth,
+        via: vias.get(via),
+        replaces: recordAt >= 0,
+      });
+    }
+    return urls;
+  }
+
+  private unclaimed(range: { start: string; end: string }, limit: number): string[] {
+    const keys: string[] = [];
+    for (const key of this.db.keys(range)) {
+      if (keys.length >= limit) break;
+      if (!this.claimed.has(key.slice(DUE_PREFIX_BYTES))) keys.push(key);
+    }
+    return keys;
+  }
+
+  private look(): Outlook {
+    if (this.outlook) return this.outlook;
+    const [openAt, parkedAt] = ['d', 'p'].map((letter) => {
+      const [key] = this.unclaimed(table(letter), 1);
+      return key === undefined ? Infinity : unpackNumber(key, 1);
+    }) as [number, number];
+    return (this.outlook = { claimAt: Math.min(openAt, parkedAt), moreToCome: openAt < Infinity });
+  }
+}

@@ -1,0 +1,95 @@
+// pages.jsonl, as readers see it: they stop at the committed length.
+import { closeSync, createReadStream, openSync, readSync } from 'node:fs';
+import { DraglineError } from '../../errors.js';
+import { assertWhole } from '../../output/append-file.js';
+import type { PageRecord } from '../../output/record.js';
+import type { Head } from './rows.js';
+
+export const RECORDS_FILE = 'pages.jsonl';
+const NEWLINE = 0x0a;
+const TAIL_BYTES = 64;
+
+export const tailOf = (appended: Buffer): string => appended.subarray(-TAIL_BYTES).toString('latin1');
+
+export class RecordFile {
+  private fd: number | undefined;
+
+  constructor(readonly path: string) {}
+
+  async assertUnchanged({ recordsBytes, recordsTail }: Head): Promise<void> {
+    await assertWhole(this.path, recordsBytes);
+    if (recordsBytes === 0 || tailOf(this.read(recordsBytes - recordsTail.length, recordsTail.length)) === recordsTail)
+      return;
+    throw this.changed();
+  }
+
+  recordAt(offset: number): PageRecord {
+    for (let length = 2048; ; length *= 8) {
+      const bytes = this.read(offset, length);
+      const end = bytes.indexOf(NEWLINE);
+      if (end >= 0) return this.parse(bytes.toString('utf8', 0, end));
+      if (bytes.length < length) throw this.changed();
+    }
+  }
+
+  /** The last records before `end`, newest first. */
+  lastRecords(end: number, limit: number): PageRecord[] {
+    for (let length = 1024 * limit; end > 0 && limit > 0; length *= 4) {
+      const start = Math.max(0, end - length);
+      const lines = this.read(start, end - start)
+        .toString()
+        .split('\n')
+        .slice(start > 0 ? 1 : 0, -1);
+      if (lines.length >= limit || start === 0)
+        return lines
+          .slice(-limit)
+          .reverse()
+          .map((line) => this.parse(line));
+    }
+    return [];
+  }
+
+  async *lines(start: number, end: number): AsyncGenerator<{ offset: number; json: string }[]> {
+    if (start >= end) return;
+    let offset = start;
+    let unfinished: Buffer[] = [];
+    for await (const chunk of createReadStream(this.path, { start, end: end - 1, highWaterMark: 256 * 1024 })) {
+      unfinished.push(chunk as Buffer);
+      if (!(chunk as Buffer).includes(NEWLINE)) continue;
+      const bytes = Buffer.concat(unfinished);
+      const lines = [];
+      let from = 0;
+      for (let to; (to = bytes.indexOf(NEWLINE, from)) >= 0; from = to + 1) {
+        if (bytes[from] !== 0x7b || bytes[to - 1] !== 0x7d) throw this.changed();
+        lines.push({ offset: offset + from, json: bytes.toString('utf8', from, to) });
+      }
+      offset += from;
+      unfinished = [bytes.subarray(from)];
+      yield lines;
+    }
+  }
+
+  close(): void {
+    if (this.fd !== undefined) closeSync(this.fd);
+    this.fd = undefined;
+  }
+
+  private read(offset: number, length: number): Buffer {
+    this.fd ??= openSync(this.path, 'r');
+    const bytes = Buffer.allocUnsafe(length);
+    return bytes.subarray(0, readSync(this.fd, bytes, 0, length, offset));
+  }
+
+  private parse(line: string): PageRecord {
+    try {
+      return JSON.parse(line) as PageRecord;
+    } catch {
+      throw this.changed();
+    }
+  }
+
+  private changed(): DraglineError {
+    const cure = 'Put back the file as Dragline wrote it, or start over with --fresh.';
+    return new DraglineError('damaged', `${this.path} is not what was committed: it was edited or damaged. ${cure}`);
+  }
+}

@@ -1,0 +1,67 @@
+// job.json makes a directory a job. It carries the format's version, and for a shared job says where the store is.
+import { existsSync, readFileSync } from 'node:fs';
+import { mkdir, open, rename } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+import { DraglineError, codeOf, diskError, fileProblem, usageError } from '../errors.js';
+import { syncDirectory } from '../output/append-file.js';
+
+export const FORMAT = 1;
+export const JOB_FILE = 'job.json';
+
+export interface JobFile {
+  format: number;
+  /** The URL has no password. `worker` names this directory's crawler for good. */
+  shared?: { store: string; name: string; worker: string };
+}
+
+export const isJobDirectory = (dir: string): boolean => existsSync(join(dir, JOB_FILE));
+
+export function assertKnownFormat(format: number, what: string): void {
+  if (format <= FORMAT) return;
+  const message = `${what} has format ${format}, from a newer Dragline; this one reads up to format ${FORMAT}. Upgrade Dragline to open it.`;
+  throw new DraglineError('damaged', message);
+}
+
+/** Nothing if `dir` holds no job. */
+export function readJobFile(dir: string): JobFile | undefined {
+  const path = join(dir, JOB_FILE);
+  let content: Partial<JobFile & { application: string }> | null = null;
+  try {
+    content = JSON.parse(readFileSync(path, 'utf8').trim()) as typeof content;
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT') return undefined;
+    if (codeOf(error) === 'ENOTDIR') throw usageError(`${dir} is not a directory. Name a job's directory.`);
+    if (codeOf(error)) throw new DraglineError('disk', `Cannot read ${path}: ${fileProblem(error)}.`);
+  }
+  const { application, format, shared } = content ?? ({} as Partial<JobFile & { application: string }>);
+  if (application !== 'dragline' || typeof format !== 'number') {
+    throw new DraglineError(
+      'damaged',
+      `${path} is damaged, or is not Dragline's. Put it back, or choose another --dir.`,
+    );
+  }
+  assertKnownFormat(format, path);
+  return { format, shared };
+}
+
+/** Creates the directory if need be. The file appears whole or not at all, and outlives a power cut. */
+export async function writeJobFile(dir: string, content: Omit<JobFile, 'format'>): Promise<void> {
+  try {
+    const firstCreated = await mkdir(resolve(dir), { recursive: true });
+    const draft = join(dir, `.${JOB_FILE}.${process.pid}`);
+    const file = await open(draft, 'w');
+    try {
+      await file.writeFile(`${JSON.stringify({ application: 'dragline', format: FORMAT, ...content }, null, 2)}\n`);
+      await file.sync();
+    } finally {
+      await file.close();
+    }
+    await rename(draft, join(dir, JOB_FILE));
+    const top = dirname(firstCreated ?? resolve(dir));
+    for (let path = resolve(dir); path !== top; path = dirname(path)) await syncDirectory(path);
+    // A parent that may be entered but not read cannot be synced, and need not stop the crawl.
+    await syncDirectory(top).catch(() => {});
+  } catch (error) {
+    throw diskError(dir, error);
+  }
+}

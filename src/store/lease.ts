@@ -1,0 +1,115 @@
+// A crawler's hold on a job. Its calls are made one at a time, so each sees all that the ones before it did.
+import type { PageNotes, PageRecord } from '../output/record.js';
+import type { Candidate, Target } from '../policy/candidate.js';
+import type { QueueStatus } from './queue.js';
+import type { ArchiveFile, PendingUrl } from './store.js';
+
+export interface QueuedUrl extends PendingUrl, Candidate {
+  via?: string;
+  /** Tries that have failed. */
+  tries: number;
+  retryAt: number;
+  /** It has a record already, so its next one does not count against the page limit. */
+  replaces: boolean;
+}
+
+export interface Result {
+  /** Recorded even if it was deleted or moved while in flight. It spends its cost. */
+  target: Target;
+  /** Absent for a sitemap. The store sets its `depth` and `via` to the shortest path known. */
+  record?: PageRecord;
+  notes?: PageNotes;
+  /**
+   * Admitted at the target's depth as the store has it, plus one unless `sameDepth`:
+   * - A new one is queued, unless it is blocked, or is a `page` beyond the depth limit, which is kept as cut.
+   * - A shorter path lowers a known URL's depth and replaces its `via`. With a depth limit the store keeps each result's
+   *   links, and passes the lower depth on through them, queueing what is then within the limit.
+   * - A pending one is queued anew if this gives it a higher priority or its first context, or makes more of a `check`.
+   */
+  links: Candidate[];
+}
+
+export interface Group {
+  /** URLs that start at depth 0 without being seeds: sitemaps, and what they list. Admitted before `results`. */
+  found: { via: string; links: Candidate[] }[];
+  results: Result[];
+  /** For URLs that are still pending. The last entry for a URL counts. */
+  tries: { target: Target; tries: number; retryAt: number }[];
+  queues: { name: string; status: QueueStatus; release: boolean }[];
+  facts: string[];
+  /** To add to the totals. */
+  retries: number;
+  skipped: Record<string, number>;
+  /** The archive files that grew, whose new bytes are already synced. */
+  archives: ArchiveFile[];
+}
+
+export const emptyGroup = (): Group => ({
+  found: [],
+  results: [],
+  tries: [],
+  queues: [],
+  facts: [],
+  retries: 0,
+  skipped: {},
+  archives: [],
+});
+
+export const isEmpty = (group: Group): boolean =>
+  [group.found, group.results, group.tries, group.queues, group.facts, group.archives].every((list) => !list.length) &&
+  Object.keys(group.skipped).length === 0;
+
+/** The job beyond this crawler's queues. */
+export interface Outlook {
+  /** When `claim` will next have a queue for this crawler, parked ones included. */
+  claimAt: number;
+  /** An unclaimed queue is neither empty, parked nor retired, or another worker holds a queue or has yet to add seeds. */
+  moreToCome: boolean;
+}
+
+export interface News extends Outlook {
+  /** Something other than this lease's commits changed queues, facts, blocks or saved options. */
+  edited: boolean;
+  /** This crawler's queues that have gained URLs, each with the lowest rank gained. */
+  gained: Map<string, number>;
+  /** How many new records this crawler may commit from here on. */
+  allowance: number;
+  /** The job holds as many records as its limit allows. */
+  full: boolean;
+  /** How many queues to hand back, so that other workers get their share. */
+  shed: number;
+}
+
+export interface ClaimedQueue {
+  name: string;
+  status: QueueStatus;
+  spent: number;
+  /** Its first URLs. */
+  urls: QueuedUrl[];
+}
+
+/** The lease ran out, and nothing of the call was done. The crawler drops all that it holds and takes a new one. */
+export class LeaseLost extends Error {}
+
+export interface Lease {
+  /** Where this run's records begin, for `Store.records`. */
+  readonly mark: string;
+  /** No request may start after this time, when another worker might have taken its host. */
+  readonly heldUntil: number;
+  /**
+   * Makes the group durable, whole or not at all. An empty one only renews the lease and fetches the news.
+   * `wanted` is the allowance that the crawler could use after it. The answer is never below the smaller of that and
+   * what was left of the last allowance.
+   */
+  commit(group: Group, wanted: number): Promise<News>;
+  /** Takes up to `count` queues that hold URLs, are not retired and are due by `now`, the longest due first. */
+  claim(request: { count: number; urlsEach: number; now: number }): Promise<Outlook & { queues: ClaimedQueue[] }>;
+  /** For each claimed queue, its first `limit` URLs but those with the given keys. */
+  heads(requests: { queue: string; limit: number; except: string[] }[]): Promise<QueuedUrl[][]>;
+  /** A few origins that have answered in this job, the latest first if the store knows. */
+  witnesses(): Promise<string[]>;
+  /** The run is stopping: calls, even one under way, now fail within half a second instead of waiting for a server. */
+  hurry(): void;
+  /** Hands back every queue. Never throws. */
+  release(): Promise<void>;
+}

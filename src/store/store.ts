@@ -1,0 +1,119 @@
+// What every store offers. Each call works on a batch, so that a round trip to a server costs nothing per URL.
+//
+// The invariant: a URL leaves its queue only in the commit that records its result and admits its links.
+import type { PageNotes, PageRecord } from '../output/record.js';
+import type { Candidate, Priority, Target } from '../policy/candidate.js';
+import type { Lease } from './lease.js';
+import type { QueueInfo } from './queue.js';
+import type { Summary } from './summary.js';
+
+/** What a job remembers of how it was asked for. A store reads the limits, and only keeps the rest. */
+export interface SavedJob {
+  /** JSON. */
+  options: Record<string, unknown>;
+  /** What the job was started with and must be given again, by name only. */
+  secrets: string[];
+  firstSeed: string | null;
+  maxDepth: number | null;
+  maxPages: number | null;
+  /** Changes whenever any budget does, which wakes the retired queues. */
+  budgets: string;
+}
+
+export interface PendingUrl extends Target {
+  readonly priority: Priority;
+  depth: number;
+  /** Sorts as the URL is served within its queue. Always `KEY_DIGITS` hex digits: priority, cost, arrival. */
+  key: string;
+}
+
+export const KEY_DIGITS = 16;
+
+export interface StoredRecord {
+  /** A `PageRecord` on one line, without the line's end. */
+  json: string;
+  notes?: PageNotes;
+}
+
+/** What the store knows of a URL that it has seen. `cut` is beyond the depth limit. */
+export interface UrlState {
+  state: 'pending' | 'done' | 'deleted' | 'cut';
+  depth: number;
+  via?: string;
+  /** Its place, while it is pending. */
+  pending?: PendingUrl;
+  /** The latest; a URL that was queued again has one while it is pending. */
+  record?: PageRecord;
+  notes?: PageNotes;
+}
+
+/** URLs that match are not queued, except as seeds. */
+export interface Block {
+  pattern: string;
+  queue?: string;
+}
+
+export interface Seeds {
+  seeds: Candidate[];
+  /** Learnt in the same transaction. */
+  facts: string[];
+  /**
+   * A seed that is new or cut is queued at depth 0 either way. With `move`, one that is pending or deleted is queued at
+   * the given priority and keeps its depth, and one that is done is left alone. Without, all three only drop to depth 0.
+   */
+  move: boolean;
+  /** Whether more batches of a run's seeds follow: the summary's `seedsUnread`, which a new job starts with. */
+  unread?: boolean;
+}
+
+export type AddOutcome = 'added' | 'moved' | 'pending' | 'deleted' | 'fetched';
+
+export interface ArchiveFile {
+  file: string;
+  committedBytes: number;
+  /** The worker whose directory holds it, unless that is the directory which this store was opened from. */
+  heldBy?: string;
+}
+
+export interface Store {
+  /** Absent until the first lease. */
+  saved(): Promise<SavedJob | undefined>;
+  /**
+   * Becomes the job's crawler, or one of them. `settle` is given what was saved and returns what to save, under the
+   * job's lock; if it throws, nothing changes. Parked queues wake, as do retired ones if the budgets moved, and URLs
+   * that were cut are queued if the depth limit now lets them in.
+   */
+  lease(settle: (saved: SavedJob | undefined) => SavedJob): Promise<Lease>;
+
+  summary(): Promise<Summary>;
+  /**
+   * Each URL's latest record, in commit order, as of the call. With `from`, a lease's `mark`, it is instead every record
+   * that this directory's crawler has committed since.
+   */
+  records(options?: { notes?: boolean; from?: string }): AsyncIterable<StoredRecord[]>;
+  /** Newest first. */
+  recent(limit: number): Promise<PageRecord[]>;
+  /** The URLs whose latest record is a problem and which are not pending, in a fixed order. */
+  problems(page: { after?: Target; limit: number }): Promise<Target[]>;
+  lookUp(targets: readonly Target[], options?: { notes?: boolean }): Promise<(UrlState | undefined)[]>;
+  /** By name, compared as bytes, from the first name past `after`. */
+  queues(page: { after?: string; limit: number }): Promise<QueueInfo[]>;
+  queue(name: string): Promise<QueueInfo | undefined>;
+  /** By queue and key, from the first URL past `after`. With `queue`, never a URL of another. */
+  pending(page: { queue?: string; after?: { queue: string; key: string }; limit: number }): Promise<PendingUrl[]>;
+  /** Facts are a set of strings that only grows: the scope, and the hosts that seeds name. */
+  knows(facts: readonly string[]): Promise<boolean[]>;
+  blocks(): Promise<Block[]>;
+  /** In the order they were begun. */
+  archives(): Promise<ArchiveFile[]>;
+
+  // Edits. Each is one durable transaction, of which a running crawler hears as `edited`.
+  add(seeds: Seeds): Promise<AddOutcome[]>;
+  /** Takes those that are pending out of their queues, and counts them. They stay seen. */
+  remove(targets: readonly Target[]): Promise<number>;
+  block(block: Block): Promise<void>;
+  /** Queues those that `problems` lists, with priority `soon` and no tries, and counts them. */
+  requeue(targets: readonly Target[]): Promise<number>;
+
+  close(): Promise<void>;
+}

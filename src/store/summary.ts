@@ -1,0 +1,75 @@
+import { type PageRecord, isProblem } from '../output/record.js';
+
+/** The counts that change with every commit. Each URL counts by its latest record. */
+export interface Totals {
+  /** Whole HTTP responses of any status. */
+  fetched: number;
+  failed: number;
+  /** Refused by robots.txt or the private-address guard. */
+  blocked: number;
+  pending: number;
+  /** Pages that failed, or ended on 408, 429 or 5xx. */
+  problems: number;
+  retries: number;
+  /** The total of each `find` pattern. */
+  matches: Record<string, number>;
+  /** Responses by status code. */
+  statuses: Record<string, number>;
+  /** Links that were not followed, by reason. These count links, not distinct URLs. */
+  skipped: Record<string, number>;
+}
+
+/** How a job stands. */
+export interface Summary extends Totals {
+  /** `finished` means that nothing is pending. */
+  state: 'running' | 'stopped' | 'finished';
+  /** Hosts that stopped answering, whose URLs wait for them (the first 1,000). */
+  parked: string[];
+  /** Hosts that have a longer delay than the one that was set (the first 1,000). */
+  slowedHosts: { host: string; delayMs: number }[];
+  /** A run ended, or is still going, before all of its seeds were read. */
+  seedsUnread?: true;
+  /** Of a shared job. */
+  workers?: { name: string; alive: boolean; queues: number; records: number }[];
+}
+
+export const MAX_HOSTS_LISTED = 1000;
+
+export const noTotals = (): Totals => ({
+  fetched: 0,
+  failed: 0,
+  blocked: 0,
+  pending: 0,
+  problems: 0,
+  retries: 0,
+  matches: {},
+  statuses: {},
+  skipped: { scope: 0, depth: 0, trap: 0 },
+});
+
+/** Any string can be a name, even `__proto__`: users choose the patterns. */
+export function addCount(counts: Record<string, number>, name: string, amount: number): void {
+  if (Object.hasOwn(counts, name)) counts[name]! += amount;
+  else Object.defineProperty(counts, name, { value: amount, enumerable: true, writable: true, configurable: true });
+}
+
+export function addCounts(counts: Record<string, number>, more: Record<string, number>, sign = 1): void {
+  for (const name of Object.keys(more)) addCount(counts, name, sign * more[name]!);
+}
+
+/** Counts a record in, or with -1 counts out the one that it replaces. */
+export function tally(totals: Totals, record: PageRecord, sign: 1 | -1): void {
+  totals[record.outcome] += sign;
+  if (isProblem(record)) totals.problems += sign;
+  if (record.matches) addCounts(totals.matches, record.matches, sign);
+  if (record.status === undefined) return;
+  totals.statuses[record.status] = (totals.statuses[record.status] ?? 0) + sign;
+  if (totals.statuses[record.status] === 0) delete totals.statuses[record.status];
+}
+
+export const recordCount = ({ fetched, failed, blocked }: Totals): number => fetched + failed + blocked;
+
+export function stateOf(running: boolean, pending: number, seedsUnread: boolean): Summary['state'] {
+  if (running) return 'running';
+  return pending === 0 && !seedsUnread ? 'finished' : 'stopped';
+}
