@@ -1,0 +1,71 @@
+// Which charset a body is in: its byte order mark, the header, its own declaration, and last what its bytes allow.
+import { isUtf8 } from 'node:buffer';
+import { charsetNamed, charsetOfBom } from './charset.js';
+import type { Format } from './media-type.js';
+import { Tokenizer } from './tokenizer.js';
+
+/** A `meta` counts anywhere in this many bytes (HTML §13.2.3.2). Chromium looks further for as long as the head lasts. */
+const PRESCAN_BYTES = 1024;
+const HEAD_TAGS = new Set(['html', 'head', 'title', 'base', 'meta', 'link', 'style', 'script', 'noscript', 'object']);
+const CHARSET_IN_CONTENT = /charset[\t\n\f\r ]*=[\t\n\f\r ]*(?:"([^"]*)"|'([^']*)'|([^\t\n\f\r ;"'][^\t\n\f\r ;]*))?/i;
+
+export function detectCharset(body: Buffer, format: Format, headerLabel: string | undefined): string {
+  return (
+    charsetOfBom(body) ??
+    charsetNamed(headerLabel) ??
+    declaredCharset(body, format) ??
+    (isUtf8(body) ? 'utf-8' : 'windows-1252')
+  );
+}
+
+function declaredCharset(body: Buffer, format: Format): string | undefined {
+  if (format === 'css') return declared(/^@charset "([^"]*)";/.exec(body.toString('latin1', 0, PRESCAN_BYTES))?.[1]);
+  if (format === 'text') return xmlCharset(body);
+  return format === 'xhtml' ? (xmlCharset(body) ?? metaCharset(body)) : (metaCharset(body) ?? xmlCharset(body));
+}
+
+/** A declaration that could be read as ASCII is not in UTF-16, whatever it says. */
+function declared(label: string | undefined): string | undefined {
+  const charset = charsetNamed(label);
+  if (charset === 'x-user-defined') return 'windows-1252';
+  return charset?.startsWith('utf-16') ? 'utf-8' : charset;
+}
+
+function xmlCharset(body: Buffer): string | undefined {
+  const start = body.toString('latin1', 0, PRESCAN_BYTES);
+  if (start.startsWith('<\0?\0x\0')) return 'utf-16le';
+  if (start.startsWith('\0<\0?\0x')) return 'utf-16be';
+  return declared(/^<\?xml[^>]*?encoding\s*=\s*(["'])([^"'>]*)\1/.exec(start)?.[2]);
+}
+
+/** The first try spares most pages a copy of their whole body. The last is the standard's, which looks into scripts too. */
+function metaCharset(body: Buffer): string | undefined {
+  const start = body.subarray(0, PRESCAN_BYTES);
+  return (
+    findMeta(start, true) ?? (body.length > start.length ? findMeta(body, true) : undefined) ?? findMeta(start, false)
+  );
+}
+
+function findMeta(bytes: Buffer, skipRawText: boolean): string | undefined {
+  const tokens = new Tokenizer(bytes);
+  if (bytes.length <= PRESCAN_BYTES && !/charset/i.test(tokens.latin1)) return undefined;
+  let inHead = true;
+  for (let token = tokens.next(); token !== 'eof'; token = tokens.next()) {
+    if (!inHead && tokens.textEnd >= PRESCAN_BYTES) break;
+    if (token !== 'start' && token !== 'end') continue;
+    const { name, content } = tokens.tag;
+    if (!HEAD_TAGS.has(name) || (token === 'end' && (name === 'head' || name === 'html'))) inHead = false;
+    if (token === 'end') continue;
+    if (content !== undefined && skipRawText) tokens.readContent(token);
+    const charset = name === 'meta' ? declared(labelOfMeta(tokens)) : undefined;
+    if (charset !== undefined) return charset;
+  }
+  return undefined;
+}
+
+function labelOfMeta(tokens: Tokenizer): string | undefined {
+  const label = tokens.attribute('charset');
+  if (label !== undefined || tokens.attribute('http-equiv')?.toLowerCase() !== 'content-type') return label;
+  const found = CHARSET_IN_CONTENT.exec(tokens.attribute('content') ?? '');
+  return found?.[1] ?? found?.[2] ?? found?.[3];
+}

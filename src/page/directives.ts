@@ -1,0 +1,28 @@
+// What a page tells its reader to do, in a header or in the `meta` tag that stands for one.
+
+const REFRESH_TIME = /^[\t\n\f\r ]*[\d.]+(?=[\t\n\f\r ;,])[\t\n\f\r ]*[;,]?[\t\n\f\r ]*/;
+const REFRESH_KEYWORD = /^url[\t\n\f\r ]*=[\t\n\f\r ]*/i;
+
+/** Where a refresh leads, unresolved, by HTML's "shared declarative refresh steps". None if it only reloads the page. */
+export function refreshTarget(content: string): string | undefined {
+  const time = REFRESH_TIME.exec(content);
+  if (!time) return undefined;
+  const target = content.slice(time[0].length).replace(REFRESH_KEYWORD, '');
+  const quote = target[0];
+  return (quote === '"' || quote === "'" ? target.split(quote, 2)[1] : target) || undefined;
+}
+
+/** Rules that take a value, whose colon therefore does not follow an agent's name. */
+const VALUED_RULE = /^(?:max-[a-z-]+|unavailable_after)$/;
+
+/** Whether a list of robots rules forbids following links. After `name:` the rules are for that agent alone. */
+export function saysNofollow(rules: string, agent: string): boolean {
+  let applies = true;
+  for (const item of rules.toLowerCase().split(',')) {
+    const [prefix, name] = /^\s*([a-z][\w.-]*)\s*:/.exec(item) ?? [''];
+    if (name !== undefined && VALUED_RULE.test(name)) continue;
+    if (name !== undefined) applies = name === agent.toLowerCase() || name === 'robots';
+    if (applies && /(?:^|[\s;])(?:nofollow|none)(?:$|[\s;])/.test(item.slice(prefix.length))) return true;
+  }
+  return false;
+}

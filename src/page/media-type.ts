@@ -1,0 +1,67 @@
+// What kind of thing a response is: by its Content-Type as Chromium reads it, or else by its first bytes.
+import type { Reading } from './reading.js';
+
+export interface ContentType {
+  readonly essence?: string | undefined;
+  /** The label as the server gave it. */
+  readonly charset?: string | undefined;
+}
+
+/** XHTML is told apart because `<script/>` and CDATA mean something in it. */
+export type Format = Reading['kind'] | 'xhtml';
+
+/** One of the header's values: up to a comma that is not in quotes. */
+const VALUE = /(?:[^,"]|"(?:[^"\\]|\\[^])*"?)+/g;
+const PARAMETER = /;[\t ]*([^;=]*)(?:=[\t ]*(?:"((?:[^"\\]|\\[^])*)"?|([^;]*)))?/g;
+const MAX_HEADER_LENGTH = 4096;
+
+let last: { header: string | undefined; parsed: ContentType } = { header: undefined, parsed: {} };
+
+/** Of several values the last valid one wins, and keeps an earlier charset if the type is the same (Fetch §3.5). */
+export function parseContentType(header: string | undefined): ContentType {
+  if (header === last.header) return last.parsed;
+  let parsed: ContentType = {};
+  for (const value of header?.slice(0, MAX_HEADER_LENGTH).match(VALUE) ?? []) {
+    const essence = /^[\t ]*([^\t ;(]*)/.exec(value)![1]!.toLowerCase();
+    if (!essence.includes('/') || essence === '*/*') continue;
+    const [, , quoted, bare] =
+      [...value.matchAll(PARAMETER)].find(([, name]) => name!.toLowerCase() === 'charset') ?? [];
+    const charset = quoted?.replace(/\\([^])/g, '$1') ?? bare?.trim();
+    parsed = { essence, charset: charset || (essence === parsed.essence ? parsed.charset : undefined) };
+  }
+  last = { header, parsed };
+  return parsed;
+}
+
+/** The type in lower case, without parameters. */
+export const mediaTypeOf = (contentType: string | undefined): string | undefined =>
+  parseContentType(contentType).essence;
+
+/** None where the label says nothing, so that the bytes must decide. */
+function labelledFormat(essence: string | undefined): Format | undefined {
+  if (essence === 'text/html') return 'html';
+  if (essence === undefined || essence === 'unknown/unknown' || essence === 'application/unknown') return undefined;
+  if (essence === 'application/xhtml+xml') return 'xhtml';
+  if (essence === 'text/css') return 'css';
+  return essence.startsWith('text/') && !essence.endsWith('script') ? 'text' : 'other';
+}
+
+/** Whether a body of this type may have links or text. */
+export const isReadable = (contentType: string | undefined): boolean =>
+  labelledFormat(mediaTypeOf(contentType)) !== 'other';
+
+const SNIFFED_BYTES = 1024;
+/** The tags of MIME Sniffing §7.1. Like Chromium, this takes any name that starts as one of them does. */
+const HTML_START = /^[\t\n\f\r ]*<(?:!doctype html|!--|html|head|script|iframe|h1|div|font|table|style|title|a|b|p)/i;
+const BINARY = /[\0-\x08\x0b\x0e-\x1a\x1c-\x1f]|^(?:%PDF-|%!PS-Adobe-|GIF8[79]a|\xff\xd8\xff|ID3)/;
+
+export function formatOf(essence: string | undefined, body: Buffer): Format {
+  const labelled = labelledFormat(essence);
+  if (labelled !== undefined) return labelled;
+  const start = body.toString('latin1', 0, SNIFFED_BYTES).replace(/^\xef\xbb\xbf/, '');
+  if (HTML_START.test(start)) return 'html';
+  if (start.startsWith('<?xml') && start.includes('http://www.w3.org/1999/xhtml')) return 'xhtml';
+  if (/^(?:\xff\xfe|\xfe\xff)/.test(start))
+    return HTML_START.test(start.slice(2).replaceAll('\0', '')) ? 'html' : 'text';
+  return BINARY.test(start) ? 'other' : 'text';
+}

@@ -1,0 +1,48 @@
+// From a reference as a page spelt it to an absolute URL, by the WHATWG URL standard.
+import { percentEncodeQuery } from './charset.js';
+
+/** A query in these is sent as UTF-8 (Encoding §4.3). */
+const UTF8_QUERIES = new Set(['utf-8', 'utf-16le', 'utf-16be', 'replacement']);
+
+export const hasUtf8Queries = (charset: string): boolean => UTF8_QUERIES.has(charset);
+
+/** Any scheme, with its fragment. A browser writes the query in the page's charset, where `URL` knows only UTF-8. */
+export function parseUrl(href: string, base: string, charset = 'utf-8'): URL | undefined {
+  try {
+    return new URL(hasUtf8Queries(charset) ? href : withEncodedQuery(href, charset), base);
+  } catch {
+    return undefined;
+  }
+}
+
+function withEncodedQuery(href: string, charset: string): string {
+  const [, before, query, after] = /^([^?#]*\?)([^#]*)([^]*)$/.exec(href) ?? [];
+  if (query === undefined || !/[^\0-\x7f]/.test(query)) return href;
+  let end = query.length;
+  if (after === '') while (query.charCodeAt(end - 1) <= 0x20) end--;
+  return before + percentEncodeQuery(query.slice(0, end).replace(/[\t\n\r]/g, ''), charset) + after;
+}
+
+/** An http(s) URL without credentials or fragment, or none. */
+export function resolveUrl(href: string, base: string, charset?: string): string | undefined {
+  const url = parseUrl(href, base, charset);
+  if (url?.protocol !== 'http:' && url?.protocol !== 'https:') return undefined;
+  if (url.username || url.password) url.username = url.password = '';
+  const hash = url.href.indexOf('#');
+  return hash < 0 ? url.href : url.href.slice(0, hash);
+}
+
+/** What a page's links are resolved against, given its first `base` element (HTML §4.2.3). */
+export function baseUrl(href: string | undefined, fallback: string, charset: string): string {
+  const url = href === undefined ? undefined : parseUrl(href, fallback, charset);
+  return !url || url.protocol === 'data:' || url.protocol === 'javascript:' ? fallback : url.href;
+}
+
+/** Chromium escapes each byte of a header's URL as it stands, whether or not the bytes are UTF-8. */
+export const escapeHighBytes = (latin1: string): string =>
+  latin1.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`);
+
+/** Where a `Location` header, given as latin1, leads. An empty one is no redirect. */
+export function resolveLocation(location: string, base: string): string | undefined {
+  return /^[\t ]*$/.test(location) ? undefined : resolveUrl(escapeHighBytes(location), base);
+}

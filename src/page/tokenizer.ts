@@ -1,0 +1,226 @@
+// The HTML tokenizer (HTML §13.2.5) over UTF-8 bytes. It only moves forwards, so it takes linear time on any input, and
+// it makes a string only when asked for one. Such a string may be a slice of the page: detach it before keeping it.
+import { decodeAttribute } from './entities.js';
+import { COLUMN, NAME_END, TAG_AT_STATE, TRIE, TRIE_ROOT, TRIE_WIDTH, UNKNOWN_TAG, type Tag } from './tags.js';
+
+/** `comment` stands for doctypes and processing instructions too. */
+export type Token = 'start' | 'end' | 'comment' | 'cdata' | 'eof';
+
+const BANG = 0x21;
+const DOUBLE_QUOTE = 0x22;
+const AMPERSAND = 0x26;
+const SINGLE_QUOTE = 0x27;
+const SLASH = 0x2f;
+const LESS_THAN = 0x3c;
+const EQUALS = 0x3d;
+const GREATER_THAN = 0x3e;
+const QUESTION_MARK = 0x3f;
+
+const isLetter = (byte: number): boolean => ((byte | 0x20) - 0x61) >>> 0 < 26;
+const isSpace = (byte: number): boolean =>
+  byte <= 0x20 && (byte === 0x20 || byte === 0x0a || byte === 0x09 || byte === 0x0d || byte === 0x0c);
+
+const COMMENT_END = /--!?>/g;
+const SCRIPT_MARK = /<!(?=--)|-->|<\/?script[\t\n\f\r />]/gi;
+const endTagPatterns = new Map<string, RegExp>();
+
+export class Tokenizer {
+  readonly bytes: Buffer;
+  /** The same bytes as a string, whose searches and slices cost far less than a buffer's. */
+  readonly latin1: string;
+  /** The span of the text that came before the token, or of the content just read. */
+  textStart = 0;
+  textEnd = 0;
+  tag: Tag = UNKNOWN_TAG;
+  selfClosing = false;
+  /** `<![CDATA[` starts a section in XML and in foreign content; elsewhere it starts a comment. */
+  allowCdata = false;
+  private at = 0;
+  private nameStart = 0;
+  private nameEnd = 0;
+  /** Four offsets for each attribute: where its name and its value start and end. */
+  private readonly spans: number[] = [];
+  private spanCount = 0;
+
+  constructor(bytes: Buffer) {
+    this.bytes = bytes;
+    this.latin1 = bytes.toString('latin1');
+  }
+
+  next(): Token {
+    const { bytes } = this;
+    const length = bytes.length;
+    let at = this.at;
+    this.textStart = at;
+    for (; ; at++) {
+      while (at < length && bytes[at] !== LESS_THAN) at++;
+      if (at + 1 >= length) break;
+      this.textEnd = at;
+      const byte = bytes[at + 1]!;
+      if (byte === SLASH) {
+        if (at + 2 === length) break;
+        if (!isLetter(bytes[at + 2]!)) return this.skipBogusComment(at);
+        return this.readTag(at + 2) ? 'end' : 'eof';
+      }
+      if (isLetter(byte)) return this.readTag(at + 1) ? 'start' : 'eof';
+      if (byte === BANG) return this.readDeclaration(at);
+      if (byte === QUESTION_MARK) return this.skipBogusComment(at);
+    }
+    this.at = this.textEnd = length;
+    return 'eof';
+  }
+
+  /** After a start tag whose `content` is not markup, or a `cdata` token: makes that content the text span. */
+  readContent(token: 'start' | 'cdata'): void {
+    this.textStart = this.at;
+    this.textEnd = token === 'cdata' ? this.find(']]>', this.at) : this.findEndTag();
+    this.at = token === 'cdata' ? Math.min(this.textEnd + 3, this.bytes.length) : this.textEnd;
+  }
+
+  /** The tag's name in lower case, known or not. */
+  name(): string {
+    return this.tag.name || this.latin1.slice(this.nameStart, this.nameEnd).toLowerCase();
+  }
+
+  /** The decoded value of the tag's first attribute called `name`, which is in lower case. */
+  attribute(name: string): string | undefined {
+    const { bytes, spans } = this;
+    for (let span = 0; span < this.spanCount; span += 4) {
+      const start = spans[span]!;
+      if (spans[span + 1]! - start !== name.length) continue;
+      let same = 0;
+      for (; same < name.length; same++) {
+        const byte = bytes[start + same]!;
+        if ((isLetter(byte) ? byte | 0x20 : byte) !== name.charCodeAt(same)) break;
+      }
+      if (same === name.length) return this.decodeValue(spans[span + 2]!, spans[span + 3]!);
+    }
+    return undefined;
+  }
+
+  private decodeValue(start: number, end: number): string {
+    const { bytes } = this;
+    for (let at = start; at < end; at++) {
+      const byte = bytes[at]!;
+      if (byte === AMPERSAND || byte >= 0x80 || byte === 0) return decodeAttribute(bytes.toString('utf8', start, end));
+    }
+    return this.latin1.slice(start, end);
+  }
+
+  /** False if the page ends inside the tag, which then does not count. */
+  private readTag(start: number): boolean {
+    const { bytes } = this;
+    const length = bytes.length;
+    let at = start;
+    let state = TRIE_ROOT;
+    for (; at < length; at++) {
+      const column = COLUMN[bytes[at]!]!;
+      if (column === NAME_END) break;
+      state = TRIE[state * TRIE_WIDTH + column]!;
+    }
+    this.tag = TAG_AT_STATE[state]!;
+    this.nameStart = start;
+    this.nameEnd = at;
+    this.spanCount = 0;
+    this.selfClosing = false;
+    if (at < length && bytes[at] !== GREATER_THAN) at = this.readAttributes(at);
+    this.at = at < length ? at + 1 : length;
+    return at < length;
+  }
+
+  /** Gives the offset of the tag's `>`, or one past the page's end. */
+  private readAttributes(from: number): number {
+    const { bytes, spans } = this;
+    const length = bytes.length;
+    let count = 0;
+    let at = from;
+    while (at < length) {
+      const first = bytes[at]!;
+      if (first === GREATER_THAN) break;
+      if (COLUMN[first] === NAME_END) {
+        at++;
+        if (first === SLASH && at < length && bytes[at] === GREATER_THAN) this.selfClosing = true;
+        continue;
+      }
+      const nameStart = at++;
+      for (; at < length; at++) {
+        const byte = bytes[at]!;
+        if (byte <= GREATER_THAN && (byte === EQUALS || COLUMN[byte] === NAME_END)) break;
+      }
+      const nameEnd = at;
+      while (at < length && isSpace(bytes[at]!)) at++;
+      let valueStart = at;
+      let valueEnd = at;
+      if (at < length && bytes[at] === EQUALS) {
+        at++;
+        while (at < length && isSpace(bytes[at]!)) at++;
+        const quote = at < length ? bytes[at]! : 0;
+        if (quote === DOUBLE_QUOTE || quote === SINGLE_QUOTE) {
+          valueStart = ++at;
+          while (at < length && bytes[at] !== quote) at++;
+          valueEnd = at++;
+        } else {
+          valueStart = at;
+          while (at < length && bytes[at] !== GREATER_THAN && !isSpace(bytes[at]!)) at++;
+          valueEnd = at;
+        }
+      }
+      spans[count++] = nameStart;
+      spans[count++] = nameEnd;
+      spans[count++] = valueStart;
+      spans[count++] = valueEnd;
+    }
+    this.spanCount = count;
+    return at;
+  }
+
+  private readDeclaration(start: number): Token {
+    const { latin1 } = this;
+    if (this.allowCdata && latin1.startsWith('<![CDATA[', start)) {
+      this.at = start + '<![CDATA['.length;
+      return 'cdata';
+    }
+    const isComment = latin1.startsWith('<!--', start);
+    if (!isComment || latin1.startsWith('>', start + 4) || latin1.startsWith('->', start + 4)) {
+      return this.skipBogusComment(start);
+    }
+    COMMENT_END.lastIndex = start + 4;
+    this.at = COMMENT_END.test(latin1) ? COMMENT_END.lastIndex : latin1.length;
+    return 'comment';
+  }
+
+  private skipBogusComment(start: number): Token {
+    this.at = Math.min(this.find('>', start) + 1, this.bytes.length);
+    return 'comment';
+  }
+
+  private find(text: string, from: number): number {
+    const found = this.latin1.indexOf(text, from);
+    return found < 0 ? this.latin1.length : found;
+  }
+
+  private findEndTag(): number {
+    const { name, content } = this.tag;
+    if (content === 'plaintext') return this.latin1.length;
+    if (content === 'script') return this.findScriptEnd();
+    let pattern = endTagPatterns.get(name);
+    if (!pattern) endTagPatterns.set(name, (pattern = new RegExp(`</${name}[\\t\\n\\f\\r />]`, 'gi')));
+    pattern.lastIndex = this.at;
+    return pattern.exec(this.latin1)?.index ?? this.latin1.length;
+  }
+
+  /** Between `<!--` and `-->`, a `<script>` takes the next `</script>` for its own (HTML §13.2.5.15 to 31). */
+  private findScriptEnd(): number {
+    let state: 'plain' | 'escaped' | 'double-escaped' = 'plain';
+    SCRIPT_MARK.lastIndex = this.at;
+    for (let mark = SCRIPT_MARK.exec(this.latin1); mark; mark = SCRIPT_MARK.exec(this.latin1)) {
+      const [text] = mark;
+      if (text === '-->') state = 'plain';
+      else if (text === '<!') state = state === 'plain' ? 'escaped' : state;
+      else if (text[1] !== '/') state = state === 'escaped' ? 'double-escaped' : state;
+      else if (state === 'double-escaped') state = 'escaped';
+      else return mark.index;
+    }
+    return this.latin1.length;
+  }
+}
