@@ -2,7 +2,24 @@
 import type { Readable } from 'node:stream';
 import type { Failure, FetchErrorCode } from '../policy/failure.js';
 
-/** Names are in lower case and values are latin1. Repeats are joined by ", ", but those of `set-cookie` by "\n". */
+export interface FetchSettings {
+  userAgent: string;
+  /** This and the other two limits may be `Infinity`. */
+  idleTimeoutMs: number;
+  timeoutMs: number;
+  maxBytes: number;
+  insecure: boolean;
+  /** In place of `HTTP_PROXY` and `HTTPS_PROXY`. `NO_PROXY` applies either way. */
+  proxy?: string;
+  cookiesFile?: string;
+  /** For bodies that do not fit in memory. It is made when needed, and its files have no names. */
+  spoolDir: string;
+}
+
+/**
+ * Names are in lower case and values are latin1. Repeats are joined by ", ", but those of `set-cookie` by "\n"; of a
+ * field that is no list, such as `content-type` or `location`, the one that a browser would take is given.
+ */
 export type Headers = Record<string, string | undefined>;
 
 export interface ResponseHead {
@@ -26,6 +43,11 @@ export interface FetchRequest {
   headers?: readonly (readonly [name: string, value: string])[];
   /** Whether the host may be, or resolve to, a private address. */
   allowPrivate: boolean;
+  /**
+   * Whether cookies from the user's file may go to this URL if it is plain http. True for a host that a seed names by
+   * http. Left out, it is taken to be the same as `allowPrivate`.
+   */
+  secretsInClear?: boolean;
   bodyUse(head: ResponseHead): BodyUse;
   /** In place of the fetcher's own size limit. */
   maxBytes?: number;

@@ -1,0 +1,95 @@
+// Makes single requests, each bounded in time and size. Redirects, retries and pace are the caller's.
+// One timer serves every time-out, and a stall of this process (a long handler, a suspended laptop) counts for little.
+import type { Socket } from 'node:net';
+import { Connector } from './connector.js';
+import { CookieJar } from './cookie-jar.js';
+import { readCookiesFile } from './cookies-file.js';
+import { Dialer } from './dialer.js';
+import type { FetchRequest, FetchResult, FetchSettings } from './exchange.js';
+import { FetchError } from './fetch-error.js';
+import { Pool } from './pool.js';
+import { endpointOf } from './proxy.js';
+import { defaultFields } from './request-head.js';
+import { Transfer, type TransferContext } from './transfer.js';
+
+export type { FetchSettings };
+
+const MIN_TICK_MS = 5;
+const MAX_TICK_MS = 100;
+/** The most that one late tick counts for, in ticks. */
+const MAX_LATE_TICKS = 3;
+
+export class Fetcher {
+  readonly #pool = new Pool();
+  readonly #dialer: Dialer;
+  readonly #context: TransferContext;
+  /** Ends a tunnel, open or still being dialled. */
+  readonly #tunnels = new Set<AbortController>();
+  #clock: NodeJS.Timeout | undefined;
+  #isClosed = false;
+
+  /** Throws a usage error for a bad proxy URL or cookies file. */
+  constructor(settings: FetchSettings) {
+    this.#dialer = new Dialer(settings.proxy, settings.insecure);
+    this.#context = {
+      settings,
+      defaultFields: defaultFields(settings.userAgent),
+      connector: new Connector(this.#pool, this.#dialer),
+      cookies: new CookieJar(settings.cookiesFile === undefined ? [] : readCookiesFile(settings.cookiesFile)),
+      inFlight: new Set(),
+    };
+  }
+
+  /** Rejects only when a body cannot be written to disk. */
+  fetch(request: FetchRequest): Promise<FetchResult> {
+    if (this.#isClosed) return Promise.resolve({ kind: 'aborted' });
+    this.#clock ??= this.#startClock();
+    return new Promise((resolve, reject) => new Transfer(this.#context, request, resolve, reject).start());
+  }
+
+  /**
+   * A bare byte stream to the host and port of an http(s) URL, under the same guard and proxy as a request to it; no
+   * TLS is added. Rejects with a `FetchError`. The socket is destroyed when the fetcher closes.
+   */
+  async tunnel(url: URL, allowPrivate: boolean): Promise<Socket> {
+    if (this.#isClosed) throw new FetchError('connection', 'The crawl has stopped.');
+    const ending = new AbortController();
+    const { signal } = ending;
+    const timer = setTimeout(() => ending.abort(), Math.min(this.#context.settings.idleTimeoutMs, 2 ** 31 - 1)).unref();
+    this.#tunnels.add(ending);
+    try {
+      const socket = await this.#dialer.tunnel(endpointOf(url), { allowPrivate, signal });
+      signal.addEventListener('abort', () => socket.destroy());
+      return socket.once('close', () => this.#tunnels.delete(ending));
+    } catch (error) {
+      this.#tunnels.delete(ending);
+      throw error;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  /** Every fetch, in flight or later, resolves as `aborted`. Nothing is left to keep the process alive. */
+  close(): void {
+    this.#isClosed = true;
+    clearInterval(this.#clock);
+    for (const transfer of this.#context.inFlight) transfer.abort();
+    for (const tunnel of this.#tunnels) tunnel.abort();
+    this.#pool.close();
+    this.#dialer.close();
+  }
+
+  #startClock(): NodeJS.Timeout {
+    const { settings, inFlight } = this.#context;
+    const shortestMs = Math.min(settings.idleTimeoutMs, settings.timeoutMs);
+    const tickMs = Math.min(Math.max(shortestMs / 10, MIN_TICK_MS), MAX_TICK_MS);
+    let lastTickAt = performance.now();
+    return setInterval(() => {
+      const now = performance.now();
+      const elapsedMs = Math.min(now - lastTickAt, tickMs * MAX_LATE_TICKS);
+      lastTickAt = now;
+      for (const transfer of inFlight) transfer.tick(elapsedMs);
+      this.#pool.tick(elapsedMs);
+    }, tickMs).unref();
+  }
+}
