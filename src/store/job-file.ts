@@ -7,6 +7,8 @@ import { syncDirectory } from '../output/append-file.js';
 
 export const FORMAT = 1;
 export const JOB_FILE = 'job.json';
+/** Where jobs go unless a directory is named. */
+export const JOBS_FOLDER = 'crawls';
 
 export interface JobFile {
   format: number;

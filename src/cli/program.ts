@@ -1,0 +1,55 @@
+// The commands, and how each kind of failure ends the process.
+import { createRequire } from 'node:module';
+import type { Command } from 'commander';
+import { DraglineError, messageOf } from '../errors.js';
+import { VERSION } from '../version.js';
+import { OutputClosed, plain, tell } from './terminal.js';
+
+const commander = createRequire(import.meta.url)('commander') as typeof import('commander');
+
+/** In the order that `--help` lists them. A command that does not end with 0 sets `process.exitCode`. */
+const COMMANDS = new Map<string, () => Promise<{ define(program: Command): void }>>([
+  ['status', () => import('./status.js')],
+]);
+
+const EXAMPLES = `
+Examples:
+  dragline crawl example.com --max-depth 2 --find 'privacy policy' -i
+  dragline crawl example.com --check-links && dragline report --html report.html
+  dragline crawl example.com --warc && dragline export --format wacz --out example.wacz
+  dragline resume crawls/example.com --delay 1s
+
+"dragline COMMAND --help" shows a command's options.`;
+
+function fail(error: unknown): number {
+  if (error instanceof OutputClosed) return 0;
+  if (error instanceof commander.CommanderError) return error.exitCode === 0 ? 0 : 2;
+  if (process.env.DRAGLINE_DEBUG) console.error(error);
+  const message = messageOf(error).split('\n').map(plain).join('\n');
+  if (error instanceof DraglineError) {
+    tell(`dragline: ${message}`);
+    return error.kind === 'usage' ? 2 : 1;
+  }
+  tell(
+    `dragline: unexpected error: ${message}\nWhat was committed is safe. Set DRAGLINE_DEBUG=1 to see where this arose.`,
+  );
+  return 1;
+}
+
+export async function runProgram(args: string[]): Promise<void> {
+  process.on('uncaughtException', (error) => process.exit(fail(error)));
+  const program = new commander.Command('dragline')
+    .description('A web crawler that never loses a page.')
+    .version(VERSION)
+    .addHelpText('after', EXAMPLES)
+    .configureOutput({ outputError: (text, write) => write(text.replace(/^error:/, 'dragline:')) })
+    .showHelpAfterError('Add --help to see the usage.')
+    .exitOverride();
+  try {
+    const asked = COMMANDS.get(args[0] ?? '');
+    for (const load of asked ? [asked] : COMMANDS.values()) (await load()).define(program);
+    await program.parseAsync(args, { from: 'user' });
+  } catch (error) {
+    process.exitCode = fail(error);
+  }
+}

@@ -1,0 +1,21 @@
+import { type Settings, settingsFromJson } from '../policy/settings.js';
+import { type JobLocation, openStore } from '../store/open.js';
+import type { Store } from '../store/store.js';
+
+/** A job that is open for reading and editing, whether or not it is being crawled. Whoever opens it closes its store. */
+export interface OpenedJob {
+  store: Store;
+  /** Absent for a shared job that was opened by its name alone. */
+  dir: string | undefined;
+  /** For people: the directory, or the shared job's name. */
+  label: string;
+  settings: Settings;
+  firstSeed: string | undefined;
+}
+
+export async function openJobAt(location: JobLocation): Promise<OpenedJob> {
+  const store = await openStore(location);
+  const { options, firstSeed } = (await store.saved())!;
+  const label = location.dir ?? location.name!;
+  return { store, dir: location.dir, label, settings: settingsFromJson(options), firstSeed: firstSeed ?? undefined };
+}
