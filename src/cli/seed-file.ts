@@ -77,7 +77,7 @@ class SeedReader {
         const row = table && rowAt(lines, index, table.separator);
         for (const text of row ? textsInRow(row.cells, table) : textsInLine(line)) {
           const seed = parseSeed(text);
-          if ('problem' in seed) this.#onBadLine(number, seed.problem);
+          if ('problem' in seed) this.#onBadLine(number, table && !text ? emptyCell(table) : seed.problem);
           else seeds.push(text);
         }
         index = row?.next ?? index + 1;
@@ -89,6 +89,8 @@ class SeedReader {
     return seeds;
   }
 }
+
+const emptyCell = ({ column }: Table): string => `there is no URL in column ${column + 1}`;
 
 const lengthOf = (lines: string[]): number => lines.reduce((sum, line) => sum + line.length, 0);
 

@@ -12,7 +12,7 @@ export interface Row {
 
 /** Blank, only separators, or a comment. `#` before a separator or a number is a cell. */
 export const isFiller = (line: string): boolean =>
-  /^(?:[\s\u200b-\u200d\u2060",;|]*$|\s*#(?!\d*[,;|\t])|\s*\/\/\s)/.test(line);
+  /^(?:(?:[\s\u200b-\u200d\u2060,;|]|"")*$|\s*#(?!\d*[,;|\t])|\s*\/\/\s)/.test(line);
 
 export function rowAt(lines: readonly string[], index: number, separator: string): Row {
   let line = lines[index]!;
