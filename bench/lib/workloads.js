@@ -1,0 +1,77 @@
+// The crawls that are compared, and what Dragline aims for in each.
+import { gzippedPythonManual, postgresManual, reachablePages } from './manuals.js';
+import { startNginx } from './nginx.js';
+import { figure } from './script.js';
+import { pageTree, startSite } from './site.js';
+
+const LATENCY_MS = 100;
+const SMALL_PAGES_PER_HOST = 100;
+const WIDE_CONCURRENCY = 256;
+
+const manualSite = (root, tls = false) => ({
+  paths: reachablePages(root),
+  serve: (dir, hosts) => startNginx({ root, dir, hosts, tls }),
+});
+
+const matchesWget = ({ dragline, wget2 }) => {
+  if (!wget2) return [];
+  const ratio = dragline.rate / wget2.rate;
+  return [{ target: "at least wget2's rate", measured: `${figure(ratio, 2)} times`, isMet: ratio >= 1 }];
+};
+
+/**
+ * `site()` gives the `paths` that each host has, the seed first, and `serve(dir, hosts)`. `judge` gets the medians of
+ * the crawlers that ran, and gives a verdict on each target that those can settle.
+ */
+export const WORKLOADS = {
+  manual: {
+    title: 'PostgreSQL manual',
+    crawlers: ['dragline', 'wget2'],
+    hosts: 20,
+    concurrency: 64,
+    site: () => manualSite(postgresManual()),
+    judge: matchesWget,
+  },
+  find: {
+    title: 'PostgreSQL manual, counting a word',
+    crawlers: ['dragline', 'scrapy', 'crawlee'],
+    hosts: 20,
+    concurrency: 64,
+    word: 'VACUUM',
+    site: () => manualSite(postgresManual()),
+    judge({ dragline: { rate, peakMb }, scrapy, crawlee }) {
+      const memory = { target: 'under 300 MB', measured: `${figure(peakMb)} MB`, isMet: peakMb < 300 };
+      if (!scrapy || !crawlee) return [memory];
+      const ratio = rate / Math.max(scrapy.rate, crawlee.rate);
+      const target = '20 times the faster of Scrapy and Crawlee';
+      return [{ target, measured: `${figure(ratio, 1)} times`, isMet: ratio >= 20 }, memory];
+    },
+  },
+  python: {
+    title: 'Python manual, TLS and gzip',
+    crawlers: ['dragline', 'wget2'],
+    hosts: 20,
+    concurrency: 64,
+    isGzipped: true,
+    site: async () => manualSite(await gzippedPythonManual(), true),
+    judge: matchesWget,
+  },
+  latency: {
+    title: `Small pages, ${LATENCY_MS} ms of latency`,
+    crawlers: ['dragline'],
+    hosts: 1000,
+    concurrency: WIDE_CONCURRENCY,
+    site: () => ({
+      paths: Array.from({ length: SMALL_PAGES_PER_HOST }, (_, n) => `/${n}`),
+      serve: (_, hosts) => startSite(pageTree(SMALL_PAGES_PER_HOST), { hosts, latencyMs: LATENCY_MS }),
+    }),
+    judge({ dragline }) {
+      // Each host's robots.txt takes a slot for as long as a page does.
+      const pageShare = SMALL_PAGES_PER_HOST / (SMALL_PAGES_PER_HOST + 1);
+      const allowed = WIDE_CONCURRENCY * (1000 / LATENCY_MS) * pageShare;
+      const share = dragline.rate / allowed;
+      const target = `90% of the ${figure(allowed)} pages/s that latency allows`;
+      return [{ target, measured: `${figure(share * 100, 1)}%`, isMet: share >= 0.9 }];
+    },
+  },
+};
