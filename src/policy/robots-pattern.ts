@@ -17,6 +17,15 @@ interface Path {
   readonly escapedQuery: string;
 }
 
+/** A string, or an index of one. */
+interface Searchable {
+  indexOf(piece: string, from: number): number;
+  toString(): string;
+}
+
+/** Wildcard rules times the path's length. Beyond it an index of the path pays for itself. */
+const MAX_PLAIN_SEARCH_STEPS = 100_000;
+
 const escapeByte = (char: string): string => `%${char.charCodeAt(0).toString(16).toUpperCase().padStart(2, '0')}`;
 
 /** Unreserved characters are decoded, delimiters stay as they are, and all else is escaped, `*` and `$` included. */
@@ -78,24 +87,47 @@ export function longestPrefix(sorted: readonly Rule[], path: Path): Rule | undef
 
 /** The first rule of `ranked` that matches and outranks `rival`. */
 export function firstMatching(ranked: readonly Rule[], path: Path, rival: Rule | undefined): Rule | undefined {
+  const isCostly = ranked.length * path.plain.length > MAX_PLAIN_SEARCH_STEPS;
+  const [plain, escapedQuery] = [path.plain, path.escapedQuery].map((text) => (isCostly ? indexed(text) : text));
   for (const rule of ranked) {
     if (rival && !outranks(rule, rival)) break;
-    if (covers(rule.pieces!, rule.pattern.includes('?') ? path.escapedQuery : path.plain)) return rule;
+    if (covers(rule.pieces!, rule.pattern.includes('?') ? escapedQuery! : plain!)) return rule;
   }
   return undefined;
 }
 
 /** Taking each piece at its first place leaves the most room for the rest, so no other place need be tried. */
-function covers(pieces: readonly string[], text: string): boolean {
+function covers(pieces: readonly string[], searched: Searchable): boolean {
+  const text = searched.toString();
   const first = pieces[0]!;
   if (pieces.length === 1) return text === first;
   if (!text.startsWith(first)) return false;
   let at = first.length;
   for (let n = 1; n < pieces.length - 1; n++) {
-    const found = text.indexOf(pieces[n]!, at);
+    const found = searched.indexOf(pieces[n]!, at);
     if (found < 0) return false;
     at = found + pieces[n]!.length;
   }
   const last = pieces.at(-1)!;
   return text.length - last.length >= at && text.endsWith(last);
+}
+
+/** A bit for each place of each ASCII character, so that a search tries 32 places at once. */
+function indexed(text: string): Searchable {
+  const words = (text.length >> 5) + 2;
+  const places = new Int32Array(128 * words);
+  for (let at = 0; at < text.length; at++) places[text.charCodeAt(at) * words + (at >> 5)]! |= 1 << (at & 31);
+  function indexOf(piece: string, from: number): number {
+    for (let start = from; start + piece.length <= text.length; start += 32) {
+      let candidates = -1;
+      for (let n = 0; n < piece.length && candidates !== 0; n++) {
+        const word = piece.charCodeAt(n) * words + ((start + n) >> 5);
+        const shift = (start + n) & 31;
+        candidates &= (places[word]! >>> shift) | ((places[word + 1]! << 1) << (31 - shift));
+      }
+      if (candidates !== 0) return start + 31 - Math.clz32(candidates & -candidates);
+    }
+    return -1;
+  }
+  return { indexOf, toString: () => text };
 }

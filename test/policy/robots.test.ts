@@ -74,6 +74,18 @@ describe('rules', () => {
   it('does not backtrack', () =>
     expect(forAll(`Disallow: /${'*z'.repeat(200)}*y$`).forbids(`/${'z'.repeat(4000)}`)).toBeUndefined());
 
+  it('decides the same among thousands of wildcard rules as alone', () => {
+    const crowd = Array.from({ length: 1100 }, (_, n) => `Disallow: /*x${n}`);
+    const letters = (minLength, maxLength) => fc.string({ unit: fc.constantFrom('a', 'b'), minLength, maxLength });
+    fc.assert(
+      fc.property(fc.array(letters(3, 7), { minLength: 1, maxLength: 4 }), letters(100, 130), (pieces, path) => {
+        const rule = `Disallow: /*${pieces.join('*')}`;
+        expect(forAll(rule, ...crowd).forbids(`/${path}`)).toBe(forAll(rule).forbids(`/${path}`));
+      }),
+      { seed: SEED },
+    );
+  });
+
   it('decides as trying every rule as a regular expression does', () => {
     const text = (...units) => fc.string({ unit: fc.constantFrom(...units), maxLength: 5 });
     const rule = fc.record({ allow: fc.boolean(), body: text('a', 'b', '/', '*'), end: fc.constantFrom('', '', '$') });
