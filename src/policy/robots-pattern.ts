@@ -25,6 +25,8 @@ interface Searchable {
 
 /** Wildcard rules times the path's length. Beyond it an index of the path pays for itself. */
 const MAX_PLAIN_SEARCH_STEPS = 100_000;
+/** V8's own search skips ahead for a longer piece, and a file has room for fewer of those. */
+const MAX_INDEXED_PIECE_LENGTH = 32;
 
 const escapeByte = (char: string): string => `%${char.charCodeAt(0).toString(16).toUpperCase().padStart(2, '0')}`;
 
@@ -118,6 +120,7 @@ function indexed(text: string): Searchable {
   const places = new Int32Array(128 * words);
   for (let at = 0; at < text.length; at++) places[text.charCodeAt(at) * words + (at >> 5)]! |= 1 << (at & 31);
   function indexOf(piece: string, from: number): number {
+    if (piece.length > MAX_INDEXED_PIECE_LENGTH) return text.indexOf(piece, from);
     for (let start = from; start + piece.length <= text.length; start += 32) {
       let candidates = -1;
       for (let n = 0; n < piece.length && candidates !== 0; n++) {
