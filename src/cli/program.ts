@@ -10,6 +10,7 @@ const commander = createRequire(import.meta.url)('commander') as typeof import('
 /** In the order that `--help` lists them. A command that does not end with 0 sets `process.exitCode`. */
 const COMMANDS = new Map<string, () => Promise<{ define(program: Command): void }>>([
   ['status', () => import('./status.js')],
+  ['export', () => import('./export.js')],
 ]);
 
 const EXAMPLES = `

@@ -1,0 +1,164 @@
+// What a recrawl knows from the job before it. A 304 brings no body, so a request is conditional only where that job
+// kept all that this one would have taken from the body: the record must come out as if the page had been sent.
+import { isDeepStrictEqual } from 'node:util';
+import { DraglineError, usageError } from '../errors.js';
+import { ArchiveChain, MAX_JOBS_BACK } from '../job/archive-chain.js';
+import { type OpenedJob, openJobAt } from '../job/opened-job.js';
+import { type PageNotes, type PageRecord, isSuccess } from '../output/record.js';
+import type { Original } from '../output/warc-record.js';
+import { isReadable } from '../page/media-type.js';
+import { targetOf } from '../policy/candidate.js';
+import { identityOf } from '../policy/identity.js';
+import type { Settings } from '../policy/settings.js';
+import { isJobDirectory } from '../store/job-file.js';
+
+export interface Recollection {
+  record: PageRecord;
+  /** Cut down to what this job would have noted. */
+  notes: PageNotes | undefined;
+  /** Request headers. Empty unless a 304 would do. */
+  conditions: [string, string][];
+  /** With `warc` and conditions: what a revisit record refers to. */
+  original?: Original;
+}
+
+const searchOf = ({ find, regex, ignoreCase, word, in: where }: Settings): unknown[] => [
+  new Set(find),
+  regex,
+  ignoreCase,
+  word,
+  where,
+];
+
+/** Whether a page read under `before` gave all that reading it under `now` would. */
+function readsAsMuch(before: Settings, now: Settings): boolean {
+  return (
+    !before.render &&
+    before.robotsAgent === now.robotsAgent &&
+    (now.ignoreRobots || !before.ignoreRobots) &&
+    (['assets', 'checkLinks', 'text', 'markdown'] as const).every((option) => before[option] || !now[option]) &&
+    Object.entries(now.select).every(([name, selector]) => before.select[name] === selector) &&
+    (now.find.length === 0 || isDeepStrictEqual(searchOf(before), searchOf(now)))
+  );
+}
+
+/** Nothing for a page that was not HTML, or whose `data` came from a handler instead. */
+function selectedFrom({ data }: PageRecord, { select }: Settings): Record<string, unknown> | undefined {
+  const entries = Object.keys(select).map((name) => [name, (data as Record<string, unknown> | null)?.[name]] as const);
+  return entries.length > 0 && entries.every(([, values]) => Array.isArray(values))
+    ? Object.fromEntries(entries)
+    : undefined;
+}
+
+function notesFor({ links, anchors, nofollow }: PageNotes, settings: Settings): PageNotes {
+  return {
+    links: settings.assets ? links : links.filter(({ asset }) => !asset),
+    ...(settings.checkLinks && anchors && { anchors }),
+    ...(nofollow && { nofollow }),
+  };
+}
+
+export class EarlierJob {
+  private readonly archives: ArchiveChain;
+  private readonly readAsMuch: boolean;
+
+  private constructor(
+    private readonly job: OpenedJob,
+    private readonly settings: Settings,
+    private readonly needsBodies: boolean,
+  ) {
+    this.archives = new ArchiveChain(job);
+    this.readAsMuch = readsAsMuch(job.settings, settings);
+  }
+
+  /** With `needsBodies`, as for a handler or a browser, no request is conditional. */
+  static async open(settings: Settings, needsBodies: boolean): Promise<EarlierJob> {
+    const dir = settings.since!;
+    if (!isJobDirectory(dir))
+      throw usageError(`--since: there is no job in ${dir}. Name the directory of an earlier crawl.`);
+    return new EarlierJob(await openJobAt({ dir }), settings, needsBodies);
+  }
+
+  async recall(url: string): Promise<Recollection | undefined> {
+    const { settings } = this;
+    // The jobs may ignore different parameters. What counts as the same page is this job's to say.
+    const id = identityOf(url, settings.ignoreParam);
+    const targets = [...new Set([url, id])].map((spelling) => targetOf(spelling, this.job.settings.ignoreParam));
+    const states = await this.job.store.lookUp(targets, { notes: true });
+    const state = states.find((each) => each?.record && identityOf(each.record.url, settings.ignoreParam) === id);
+    if (!state?.record) return undefined;
+
+    const { record } = state;
+    const earlier: Recollection = { record, notes: state.notes && notesFor(state.notes, settings), conditions: [] };
+    if (!(record.etag ?? record.lastModified) || !this.keptEnough(earlier)) return earlier;
+    if (settings.warc) earlier.original = await this.originalOf(record);
+    if (settings.warc && !earlier.original) return earlier;
+    if (record.etag) earlier.conditions.push(['If-None-Match', record.etag]);
+    if (record.lastModified) earlier.conditions.push(['If-Modified-Since', record.lastModified]);
+    return earlier;
+  }
+
+  async close(): Promise<void> {
+    await this.archives.close();
+    await this.job.store.close();
+  }
+
+  private keptEnough({ record, notes }: Recollection): boolean {
+    const isWhole = record.outcome === 'fetched' && isSuccess(record.status) && record.digest !== undefined;
+    if (this.needsBodies || !isWhole || record.bytes! > this.settings.maxSize) return false;
+    if (!isReadable(record.contentType)) return true;
+    // An asset is not read as a page is, and this time the URL may be wanted as a page.
+    if (record.role === 'asset' && record.contentType !== 'text/css') return false;
+    const wantsData = Object.keys(this.settings.select).length > 0 && /html/.test(record.contentType ?? 'html');
+    return this.readAsMuch && notes !== undefined && (!wantsData || selectedFrom(record, this.settings) !== undefined);
+  }
+
+  /** Nothing if the body can no longer be had, so that it is archived again. */
+  private async originalOf(record: PageRecord): Promise<Original | undefined> {
+    if (!record.warc) return undefined;
+    try {
+      const { read, jobsBack } = await this.archives.responseOf(record, (file, { offset, length }) =>
+        file.headAt(offset, length),
+      );
+      if (jobsBack === MAX_JOBS_BACK) return undefined;
+      const { fields } = read;
+      return {
+        date: fields['warc-date']!,
+        url: fields['warc-target-uri'],
+        recordId: fields['warc-record-id'],
+        payloadDigest: fields['warc-payload-digest'],
+      };
+    } catch (error) {
+      if (error instanceof DraglineError) return undefined;
+      throw error;
+    }
+  }
+}
+
+/** After a 304: the fields of the earlier record that a job with these settings would have taken from the response. */
+export function carriedOver({ record, notes }: Recollection, settings: Settings): Partial<PageRecord> {
+  const { status, contentType, charset, bytes, title, digest, etag, lastModified } = record;
+  const { matches, matchesCut, snippets, text, markdown } = record;
+  const fields: Partial<PageRecord> = {
+    status,
+    contentType,
+    charset,
+    bytes,
+    title,
+    digest,
+    etag,
+    lastModified,
+    ...(settings.find.length > 0 && { matches, matchesCut, snippets }),
+    ...(settings.links && { links: notes?.links.filter(({ asset }) => !asset).map(({ url }) => url) }),
+    ...(settings.text && { text }),
+    ...(settings.markdown && { markdown }),
+    data: selectedFrom(record, settings),
+  };
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
+}
+
+export function changeOf(record: PageRecord, earlier: PageRecord | undefined): NonNullable<PageRecord['change']> {
+  if (!earlier) return 'new';
+  const isSame = (['status', 'digest', 'redirect'] as const).every((field) => record[field] === earlier[field]);
+  return isSame ? 'unchanged' : 'changed';
+}
