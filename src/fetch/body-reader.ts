@@ -10,6 +10,8 @@ import { copyOf, Spool } from './spool.js';
 
 /** A compressed body up to this size is collected and decoded in one go; a larger one is streamed. */
 const MAX_COLLECTED_BYTES = 128 * 1024;
+/** More than the socket can ever be ahead of the decoder. */
+const MAX_READ_AHEAD_BYTES = 4 * 1024 * 1024;
 
 export interface ReadBody {
   bytes: number;
@@ -68,7 +70,8 @@ export class BodyReader {
     this.#maxBytes = typeof use === 'object' ? use.prefixBytes : maxBytes;
     const isCoded = this.#codings.length > 0;
     // Compression can add a little to bytes that do not shrink.
-    this.#maxWireBytes = isCoded ? this.#maxBytes * 1.01 + 1024 : this.#maxBytes;
+    const slackBytes = this.#maxBytes / 100 + (this.#isPrefix ? MAX_READ_AHEAD_BYTES : 1024);
+    this.#maxWireBytes = this.#maxBytes + (isCoded ? slackBytes : 0);
     if (!this.#isPrefix && typeof head.framing === 'number' && head.framing > this.#maxWireBytes)
       throw tooLarge(maxBytes);
     if (this.#keepsBody || (keepWire && !isCoded)) this.#decoded = new Spool(spoolDir);
@@ -108,7 +111,7 @@ export class BodyReader {
 
   #writeCoded(bytes: Buffer): void {
     this.#wireBytes += bytes.length;
-    if (this.#wireBytes > this.#maxWireBytes && !this.#isPrefix) throw tooLarge(this.#maxBytes);
+    if (this.#wireBytes > this.#maxWireBytes) throw tooLarge(this.#maxBytes);
     this.#wire?.write(bytes);
     if (this.#streamed) {
       if (!this.#streamed.push(bytes)) this.#flow.pause();

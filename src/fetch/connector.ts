@@ -47,7 +47,7 @@ export class Connector {
     for (let shortages = 0; ; shortages++) {
       while (!this.#pool.beginDial()) {
         options.onWaiting(true);
-        await new Promise<void>((resolve) => this.#pool.waitForRoom(resolve));
+        await this.#pool.changed();
         signal.throwIfAborted();
         const kept = options.mayReuse && this.reuse(origin, allowPrivate);
         if (kept) return kept;

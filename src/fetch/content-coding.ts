@@ -14,6 +14,7 @@ const OUTPUT_CHUNK_BYTES = 64 * 1024;
 const INPUT_CHUNK_BYTES = 32 * 1024;
 /** What may be inflated without giving the event loop a turn: a few milliseconds' worth. */
 const MAX_AT_ONCE_BYTES = 2 * 1024 * 1024;
+const SNIFF_BYTES = 64;
 const GZIP_TRAILER_BYTES = 8;
 const GZIP_FLAGS = { headerCrc: 2, extra: 4, name: 8, comment: 16 };
 
@@ -64,7 +65,7 @@ export function decode(
 
 async function* undo(coding: Coding, input: Input, mayBeCut: boolean): AsyncGenerator<Buffer> {
   try {
-    const start = await input.peek(16);
+    const start = await input.peek(SNIFF_BYTES);
     if (start.length === 0) return;
     const { constants, createBrotliDecompress, createInflateRaw } = zlib();
     const leniently = (finishFlush: number) => ({ chunkSize: OUTPUT_CHUNK_BYTES, ...(!mayBeCut && { finishFlush }) });
@@ -104,7 +105,7 @@ const isZlib = (start: Buffer): boolean =>
 
 /** A page that was labelled but never compressed. */
 const isMarkup = (start: Buffer): boolean =>
-  /^(?:\xef\xbb\xbf)?\s*<[!?a-z][\s -~]{5}/i.test(start.toString('latin1', 0, 64));
+  /^(?:\xef\xbb\xbf)?\s*<[!?a-z][\s -\xff]*$/i.test(start.toString('latin1'));
 
 /** RFC 1952 §2.3. */
 async function skipGzipHeader(input: Input): Promise<void> {

@@ -28,6 +28,20 @@ function headOf(namesAndValues: string[], method: string): ReceivedHead {
   return { status, headers, version: '1.1', reason: '', fields, framing };
 }
 
+/**
+ * Node also emits `end`, with no error, for a stream that was reset or whose connection was lost. The one difference
+ * is that it closes such a stream first, whereas END_STREAM ends the data of a stream that is still open.
+ */
+function watchEnd(stream: ClientHttp2Stream): () => boolean {
+  const push = stream.push.bind(stream);
+  let wasEndedByServer = false;
+  stream.push = (bytes: Buffer | null) => {
+    if (bytes === null && !stream.closed && !stream.destroyed) wasEndedByServer = true;
+    return push(bytes);
+  };
+  return () => wasEndedByServer;
+}
+
 export class Http2Connection implements Connection {
   readonly key: string;
   readonly isSecure = true;
@@ -97,6 +111,7 @@ export class Http2Connection implements Connection {
 
   #receive(stream: ClientHttp2Stream, method: string, receiver: Receiver): Incoming {
     const isReused = this.#hasAnswered;
+    const wasEndedByServer = watchEnd(stream);
     let head: ReceivedHead | undefined;
     let receivedBytes = 0;
     let isOver = false;
@@ -132,12 +147,9 @@ export class Http2Connection implements Connection {
       receiver.onActivity();
       receiver.onData(bytes);
     });
-    // Node also ends a stream that was reset, or whose connection was lost.
     stream.on('end', () => {
       if (isOver || !head) return;
-      const isWhole =
-        typeof head.framing === 'number' ? receivedBytes === head.framing : !stream.rstCode && !stream.destroyed;
-      if (!isWhole) return fail();
+      if (typeof head.framing === 'number' ? receivedBytes !== head.framing : !wasEndedByServer()) return fail();
       leave();
       receiver.onEnd();
     });

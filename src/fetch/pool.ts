@@ -8,7 +8,7 @@ const MAX_IDLE_WEIGHT = 2400;
 const MAX_IDLE_MS = 60_000;
 const SPARE_DESCRIPTORS = 64;
 /** After a shortage the limit stays low for this long. */
-const SHORTAGE_MS = 30_000;
+const SHORTAGE_MS = 10_000;
 
 const weightOf = (connection: Connection): number => (connection.isSecure ? 2 : 1);
 
@@ -29,7 +29,7 @@ export class Pool implements ConnectionOwner {
   readonly #offered = new Map<string, Connection[]>();
   /** Since when each has been idle, the oldest first. */
   readonly #idle = new Map<Connection, number>();
-  readonly #waiting = new Set<() => void>();
+  readonly #waiting: (() => void)[] = [];
   #idleWeight = 0;
   #dialling = 0;
   #maxSockets: number | undefined;
@@ -47,6 +47,7 @@ export class Pool implements ConnectionOwner {
     this.#shedIdle(1);
     if (!this.#hasRoomFor(1)) return false;
     this.#dialling++;
+    if (this.#hasRoomFor(1)) this.#wake();
     return true;
   }
 
@@ -56,19 +57,17 @@ export class Pool implements ConnectionOwner {
     else this.#wake();
   }
 
-  /** Calls `retry` once, when there may be room. */
-  waitForRoom(retry: () => void): void {
-    this.#waiting.add(retry);
+  /** Resolves when there may be room, or a connection to take. */
+  changed(): Promise<void> {
+    return new Promise((resolve) => this.#waiting.push(resolve));
   }
 
-  /** The system has refused a socket: do with fewer than are open now. */
+  /** The system has refused a socket: do with fewer than are held now. */
   shrink(): void {
-    // Dials that fail together tell of one shortage.
-    if (this.#shortageAt === this.#nowMs) return;
+    const held = this.#open.size + this.#dialling - 1;
+    const fewer = Math.max(held - SPARE_DESCRIPTORS, Math.floor(held / 2), 1);
+    this.#maxSockets = Math.min(this.#maxSockets ?? Infinity, fewer);
     this.#shortageAt = this.#nowMs;
-    const open = this.#open.size;
-    this.#maxSockets = Math.max(open - SPARE_DESCRIPTORS, Math.floor(open / 2), 1);
-    this.#shedIdle(0);
   }
 
   offer(connection: Connection, isIdle: boolean): void {
@@ -106,11 +105,12 @@ export class Pool implements ConnectionOwner {
       connection.destroy();
     }
     if (this.#nowMs - (this.#shortageAt ?? Infinity) > SHORTAGE_MS) this.#shortageAt = this.#maxSockets = undefined;
+    this.#shedIdle(0);
     this.#wake();
   }
 
   close(): void {
-    this.#waiting.clear();
+    for (const wake of this.#waiting.splice(0)) wake();
     for (const connection of this.#open) connection.destroy();
   }
 
@@ -129,16 +129,8 @@ export class Pool implements ConnectionOwner {
     }
   }
 
-  /** Later, since a connection calls the pool from the middle of its own work. */
+  /** One at a time: whoever finds room wakes the next. */
   #wake(): void {
-    if (this.#waiting.size === 0) return;
-    queueMicrotask(() => {
-      for (const retry of this.#waiting) {
-        this.#shedIdle(1);
-        if (!this.#hasRoomFor(1)) return;
-        this.#waiting.delete(retry);
-        retry();
-      }
-    });
+    this.#waiting.shift()?.();
   }
 }

@@ -33,6 +33,9 @@ export class ResponseParser {
   #headBytes = 0;
   /** Of the body or the chunk. */
   #bytesLeft = 0;
+  /** Where the body's bytes lie in the piece at hand. Chunks are closed up, so tiny ones cost the sink nothing. */
+  #dataStart = 0;
+  #dataEnd = 0;
 
   /** `mayBeHeadless`: an answer with no status line is an HTTP/0.9 body rather than an error. */
   constructor(sink: ResponseSink, method: string, mayBeHeadless = false) {
@@ -45,14 +48,22 @@ export class ResponseParser {
     return this.#state === 'done';
   }
 
-  /** Gives the number of bytes that belonged to the response. Throws a `FetchError` if they make no sense. */
+  /**
+   * Gives the number of bytes that belonged to the response, and may overwrite those. Throws a `FetchError` if they
+   * make no sense.
+   */
   write(bytes: Buffer): number {
     let at = 0;
-    while (at < bytes.length && this.#state !== 'done') {
-      if (this.#state === 'status') at = this.#findStatus(bytes, at);
-      else if (this.#state === 'head') at = this.#readHead(bytes, at);
-      else if (this.#state === 'body' || this.#state === 'chunk-data') at = this.#readData(bytes, at);
-      else at = this.#readChunkLine(bytes, at);
+    this.#dataStart = this.#dataEnd = 0;
+    try {
+      while (at < bytes.length && this.#state !== 'done') {
+        if (this.#state === 'status') at = this.#findStatus(bytes, at);
+        else if (this.#state === 'head') at = this.#readHead(bytes, at);
+        else if (this.#state === 'body' || this.#state === 'chunk-data') at = this.#readData(bytes, at);
+        else at = this.#readChunkLine(bytes, at);
+      }
+    } finally {
+      if (this.#dataEnd > 0) this.#sink.onData(bytes.subarray(this.#dataStart, this.#dataEnd));
     }
     return at;
   }
@@ -127,7 +138,9 @@ export class ResponseParser {
     const end = Math.min(bytes.length, start + this.#bytesLeft);
     this.#bytesLeft -= end - start;
     if (this.#bytesLeft === 0) this.#state = this.#state === 'body' ? 'done' : 'chunk-end';
-    this.#sink.onData(bytes.subarray(start, end));
+    if (this.#dataEnd === 0) this.#dataStart = this.#dataEnd = start;
+    else bytes.copyWithin(this.#dataEnd, start, end);
+    this.#dataEnd += end - start;
     return end;
   }
 

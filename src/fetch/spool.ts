@@ -13,6 +13,8 @@ const ALWAYS_IN_MEMORY_BYTES = 128 * 1024;
 const MAX_IN_MEMORY_BYTES = 4 * 1024 * 1024;
 /** For all the bodies of the process that have not been freed. */
 const CEILING_BYTES = 48 * 1024 * 1024;
+/** Each piece costs some hundred bytes, however few it holds, so a run of this many is joined. */
+const MAX_LOOSE_PIECES = 512;
 const STREAM_CHUNK_BYTES = 256 * 1024;
 const MAX_READ_BYTES = 2 ** 30;
 
@@ -98,6 +100,7 @@ class StoredBody implements Body {
 export class Spool {
   readonly #dir: string;
   readonly #storage = new Storage();
+  #joinedPieces = 0;
   #isOpen = true;
 
   /** `dir` is made if a file is ever needed. */
@@ -155,6 +158,8 @@ export class Spool {
     if (storage.file !== undefined) return;
     storage.chunks.push(mustCopy ? copyOf(bytes) : bytes);
     heldBytes += bytes.length;
+    if (storage.chunks.length - this.#joinedPieces === MAX_LOOSE_PIECES)
+      storage.chunks.push(Buffer.concat(storage.chunks.splice(this.#joinedPieces++)));
   }
 
   #moveToDisk(): void {
