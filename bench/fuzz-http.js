@@ -93,7 +93,7 @@ async function readByDragline() {
 function readByNode() {
   return new Promise((resolve, reject) => {
     const onResponse = (response) =>
-      buffer(response).then((coded) => resolve({ status: response.statusCode, coded }), reject);
+      void buffer(response).then((coded) => resolve({ status: response.statusCode, coded }), reject);
     get(url, { agent: false }, onResponse).on('error', reject);
   }).catch(() => undefined);
 }

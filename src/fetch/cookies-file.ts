@@ -28,6 +28,13 @@ function textOf(bytes: Buffer): string {
   return bytes.toString('latin1');
 }
 
+/** A spreadsheet may put quotes round every column. Elsewhere they are part of a cookie's value. */
+function unquoted(line: string): string {
+  if (!/^(?:\xef\xbb\xbf)?"/.test(line)) return line;
+  const unquote = (column: string): string => column.replace(/"(.*)"/, '$1').replaceAll('""', '"');
+  return line.split('\t').map(unquote).join('\t');
+}
+
 function columnsOf(line: string): string[] {
   const tabbed = line.split('\t').map((column) => column.replace(/^ +|(?<! ) +$/g, ''));
   if (tabbed.length >= 6) return tabbed;
@@ -67,8 +74,11 @@ export function readCookiesFile(path: string): StoredCookie[] {
   }
   if (/^(?:\xef\xbb\xbf)?\s*(?:\[\s*[{\]]|\{)/.test(text))
     throw usageError(`--cookies ${path} is JSON. Export the cookies in the Netscape format (cookies.txt) instead.`);
+  if (text.trim() === '') throw usageError(`--cookies ${path} is empty. Export the cookies again.`);
   return text.split(/\r*\n|\r/).flatMap((spelt, n) => {
-    const line = spelt.replace(/^(?:\xef\xbb\xbf|[ \t\x1a])*(?:#HttpOnly_)?/i, '').replace(/(?<![ \t])[ \t]+$/, '');
+    const line = unquoted(spelt)
+      .replace(/^(?:\xef\xbb\xbf|[ \t\x1a])*(?:#HttpOnly_)?/i, '')
+      .replace(/(?<![ \t])[ \t]+$/, '');
     if (line === '' || line.startsWith('#')) return [];
     const cookie = cookieOf(line);
     if (!cookie) throw usageError(`Line ${n + 1} of --cookies ${path} is not a cookie. A line holds ${COLUMNS}.`);

@@ -31,6 +31,7 @@ test.each([
   ['in UTF-16', Buffer.from(`\ufeff${FILE}`, 'utf16le')],
   ['in big-endian UTF-16', Buffer.from(`\ufeff${FILE}`, 'utf16le').swap16()],
   ['with spaces for tabs', FILE.replace('\t\t', '\t0\t').replaceAll('\t', '   ')],
+  ['with every column quoted', FILE.replace(/[^\t\n]+/g, (column) => `"${column.replaceAll('"', '""')}"`)],
   ['with padding and lower case', FILE.replaceAll('\n', ' \t\n ').replaceAll('TRUE', 'true')],
 ])('reads a cookies.txt %s', (_, contents) => {
   const jar = jarFrom(contents);
@@ -43,6 +44,7 @@ test.each([
   [`${FILE}sid=hush`, /^Line 7 of --cookies/],
   ['example.com\tFALSE\t/\tFALSE\tsoon\tsid\thush', /^Line 1 of --cookies/],
   ['[{"name": "sid", "value": "hush"}]', /JSON.*Netscape/],
+  ['', /is empty/],
 ])('says what is wrong with a file, and nothing of what it holds', (contents, words) => {
   expect(() => jarFrom(contents)).toThrow(words);
   expect(() => jarFrom(contents)).not.toThrow(/hush/);
