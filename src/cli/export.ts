@@ -1,12 +1,104 @@
+import { closeSync, fstatSync, openSync, statSync, writeFileSync } from 'node:fs';
+import { extname } from 'node:path';
 import type { Command } from 'commander';
+import { DraglineError, fileProblem, usageError } from '../errors.js';
+import { Draft, type Write } from '../job/export/draft.js';
+import type { Exported, Format } from '../job/export/format.js';
+import type { OpenedJob } from '../job/opened-job.js';
+import { crawlableUrl } from '../policy/identity.js';
+import { counted } from '../units.js';
 import { type JobFlags, takingJob, withJob } from './job-argument.js';
-import { print } from './terminal.js';
+import { plain, print, tell } from './terminal.js';
+
+interface Flags extends JobFlags {
+  format?: string;
+  out?: string;
+  baseUrl?: string;
+}
+
+const FORMATS = new Map<string, () => Promise<{ format: Format }>>([
+  ['jsonl', () => import('../job/export/jsonl.js')],
+  ['csv', () => import('../job/export/csv.js')],
+  ['markdown', () => import('../job/export/markdown.js')],
+  ['sitemap', () => import('../job/export/sitemap.js')],
+  ['wacz', () => import('../job/export/wacz.js')],
+]);
+const FORMAT_NAMES = [...FORMATS.keys()].join(', ');
+const BY_EXTENSION: Record<string, string> = { '.csv': 'csv', '.xml': 'sitemap', '.wacz': 'wacz' };
+const EXIT_STATUS = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 };
+
+/** A pipe or a device, which must be written to and never replaced. */
+function isStream(path: string): boolean {
+  try {
+    const stats = statSync(path);
+    return !stats.isFile() && !stats.isDirectory();
+  } catch {
+    return false;
+  }
+}
+
+async function toDevice(path: string, use: (write: Write) => Promise<Exported>): Promise<Exported> {
+  let fd: number | undefined;
+  try {
+    return await use((data) => {
+      try {
+        writeFileSync((fd ??= openSync(path, 'w')), data);
+      } catch (error) {
+        throw new DraglineError('disk', `Cannot write to ${path}: ${fileProblem(error)}.`);
+      }
+    });
+  } finally {
+    if (fd !== undefined) closeSync(fd);
+  }
+}
+
+async function exportJob(job: OpenedJob, name: string, { out, baseUrl }: Flags): Promise<Exported> {
+  const { format } = await FORMATS.get(name)!();
+  const toStream = (write: Write, isSaved = false): Promise<Exported> =>
+    format.write(job, { draft: undefined, begin: () => write, isSaved, baseUrl });
+  if (out === undefined) return toStream(print, fstatSync(process.stdout.fd).isFile());
+  if (name !== 'markdown' && isStream(out)) return toDevice(out, toStream);
+
+  let draft: Draft | undefined;
+  for (const [signal, status] of Object.entries(EXIT_STATUS))
+    process.on(signal, () => {
+      draft?.discard();
+      process.exit(status);
+    });
+  try {
+    const files = (draft = new Draft(out, name === 'markdown' ? 'folder' : 'file'));
+    const exported = await format.write(job, { draft, begin: () => files.begin(files.name), isSaved: true, baseUrl });
+    draft.publish(format.opening);
+    const replacing = draft.replaced > 0 ? `, replacing ${counted(draft.replaced, 'file')}` : '';
+    tell(plain(`Wrote ${exported.what} to ${out}${replacing}.`));
+    return exported;
+  } finally {
+    draft?.discard();
+  }
+}
+
+async function run(dir: string | undefined, flags: Flags): Promise<void> {
+  const out = flags.out === '-' || flags.out === '/dev/stdout' ? undefined : flags.out;
+  const name = flags.format?.toLowerCase() ?? BY_EXTENSION[extname(out ?? '').toLowerCase()] ?? 'jsonl';
+  if (!FORMATS.has(name))
+    throw usageError(`--format: there is no format "${flags.format}". Choose from: ${FORMAT_NAMES}.`);
+  if (out === '') throw usageError('--out is empty. Give a path.');
+  if (out === undefined && name === 'markdown')
+    throw usageError('Markdown is a file for each page. Name a directory with --out.');
+  if (out === undefined && name === 'wacz') throw usageError('A WACZ is a ZIP file. Name it, as in: --out site.wacz');
+  const baseUrl = flags.baseUrl && crawlableUrl(flags.baseUrl);
+  if (flags.baseUrl !== undefined && !baseUrl)
+    throw usageError('--base-url: give a URL that starts with http:// or https://.');
+  await withJob(dir, flags, async (job) => {
+    const { warnings } = await exportJob(job, name, { out, baseUrl });
+    for (const warning of warnings) tell(plain(warning));
+  });
+}
 
 export function define(program: Command): void {
-  takingJob(program.command('export').description("Write out a job's records")).action(
-    (dir: string | undefined, flags: JobFlags) =>
-      withJob(dir, flags, async (job) => {
-        for await (const batch of job.store.records()) await print(batch.map(({ json }) => `${json}\n`).join(''));
-      }),
-  );
+  takingJob(program.command('export').description("Write out a job's records, pages or archive"))
+    .option('--format <format>', `${FORMAT_NAMES} (default: by the ending of --out, else jsonl)`)
+    .option('-o, --out <path>', 'the file to write, or the directory for markdown (default: stdout)')
+    .option('--base-url <url>', "where the parts of a split sitemap will be served (default: the site's root)")
+    .action(run);
 }

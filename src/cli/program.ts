@@ -11,6 +11,7 @@ const commander = createRequire(import.meta.url)('commander') as typeof import('
 const COMMANDS = new Map<string, () => Promise<{ define(program: Command): void }>>([
   ['status', () => import('./status.js')],
   ['export', () => import('./export.js')],
+  ['search', () => import('./search.js')],
 ]);
 
 const EXAMPLES = `

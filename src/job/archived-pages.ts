@@ -1,0 +1,58 @@
+// Reads pages out of a job's archive with the code that read them in the crawl, so both see the same text.
+import { Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { codingsOf, decode, decodeAtOnce } from '../fetch/content-coding.js';
+import { type PageRecord, isSuccess } from '../output/record.js';
+import { httpHeader } from '../output/warc-reader.js';
+import { isReadable } from '../page/media-type.js';
+import { PageReader } from '../page/reader.js';
+import type { ReadSettings, Reading } from '../page/reading.js';
+import { ArchiveChain } from './archive-chain.js';
+import { type HeldArchives, heldArchives } from './held-archives.js';
+import type { OpenedJob } from './opened-job.js';
+
+/** Reads are synchronous, and a signal must still get its turn. */
+const PAGES_PER_TURN = 16;
+
+async function decoded(payload: Buffer, contentEncoding: string | undefined): Promise<Buffer> {
+  const codings = payload.length > 0 ? codingsOf(contentEncoding) : [];
+  if (codings.length === 0) return payload;
+  return decodeAtOnce(codings, payload) ?? buffer(decode(codings, Readable.from([payload]), false));
+}
+
+export class ArchivedPages {
+  private readonly chain: ArchiveChain;
+  private readonly filesHere: Set<string>;
+  private pagesRead = 0;
+
+  private constructor(
+    job: OpenedJob,
+    private readonly reader: PageReader,
+    readonly held: HeldArchives,
+  ) {
+    this.chain = new ArchiveChain(job);
+    this.filesHere = new Set(held.here.map(({ file }) => file));
+  }
+
+  static async open(job: OpenedJob, wanted: Partial<ReadSettings>): Promise<ArchivedPages> {
+    const nothing = { text: false, markdown: false, assets: false, linkDetails: false, anchors: false };
+    const reader = await PageReader.create({ ...nothing, robotsAgent: job.settings.robotsAgent, ...wanted });
+    return new ArchivedPages(job, reader, await heldArchives(job));
+  }
+
+  /** Nothing for a record with no body to read, or one that another worker holds. */
+  async read(record: PageRecord): Promise<Reading | undefined> {
+    const { url, warc, status, contentType, role } = record;
+    if (!warc || !isSuccess(status) || role === 'check' || !isReadable(contentType)) return undefined;
+    if (!this.filesHere.has(warc.file)) return undefined;
+    if (++this.pagesRead % PAGES_PER_TURN === 0) await nextTurn();
+    const { read } = await this.chain.responseOf(record, (file, { offset, length }) => file.recordAt(offset, length));
+    const body = await decoded(read.payload, httpHeader(read, 'content-encoding'));
+    return this.reader.read({ url, headers: { 'content-type': httpHeader(read, 'content-type') }, body });
+  }
+
+  close(): Promise<void> {
+    return this.chain.close();
+  }
+}

@@ -1,0 +1,21 @@
+import { counted } from '../../units.js';
+import type { Format } from './format.js';
+
+/** JSON leaves some codes raw that a terminal acts on or YAML forbids. Escaped, they parse to the same values. */
+export const withCodesEscaped = (json: string): string =>
+  json.replace(
+    /[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]/g,
+    (code) => `\\u${code.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+
+export const format: Format = {
+  async write({ store }, output) {
+    const write = output.begin();
+    let records = 0;
+    for await (const batch of store.records()) {
+      records += batch.length;
+      await write(withCodesEscaped(batch.map(({ json }) => `${json}\n`).join('')));
+    }
+    return { what: counted(records, 'record'), warnings: [] };
+  },
+};

@@ -1,0 +1,128 @@
+// The 2xx pages as a sitemap (sitemaps.org 0.9). Past the protocol's limits, the file that was asked for is an index
+// of numbered files beside it.
+import { parse } from 'node:path';
+import { usageError } from '../../errors.js';
+import { type PageRecord, isSuccess } from '../../output/record.js';
+import { originOf } from '../../policy/identity.js';
+import { counted } from '../../units.js';
+import type { OpenedJob } from '../opened-job.js';
+import type { Exported, Format, Output } from './format.js';
+
+const MAX_URLS = 50_000;
+/** The protocol allows 52,428,800, and calls that 50 MB. This is within either reading. */
+const MAX_BYTES = 50_000_000;
+const MAX_URL_LENGTH = 2047;
+
+const XML = '<?xml version="1.0" encoding="UTF-8"?>\n';
+const NAMESPACE = 'xmlns="http://www.sitemaps.org/schemas/sitemap/0.9"';
+const OPENING = `${XML}<urlset ${NAMESPACE}>\n`;
+const CLOSING = '</urlset>\n';
+const ENTITIES: Record<string, string> = { '&': '&amp;', "'": '&apos;', '"': '&quot;', '<': '&lt;', '>': '&gt;' };
+
+const locOf = (url: string): string => `<loc>${url.replace(/[&'"<>]/g, (character) => ENTITIES[character]!)}</loc>`;
+
+/** All ASCII, as URLs are. */
+function entryOf({ url, lastModified }: PageRecord): string {
+  const time = lastModified === undefined ? Number.NaN : Date.parse(lastModified);
+  const isPlausible = time > 0 && time < Date.UTC(10_000, 0);
+  const lastmod = isPlausible ? `<lastmod>${new Date(time).toISOString().slice(0, 19)}Z</lastmod>` : '';
+  return `<url>${locOf(url)}${lastmod}</url>\n`;
+}
+
+/** Deals a job's pages out to files. */
+class Parts {
+  count = 1;
+  pages = 0;
+  tooLong = 0;
+  origin: string | undefined;
+  elsewhere = 0;
+
+  /** The text of the files, with `undefined` wherever the next file begins. */
+  async *pieces({ store }: OpenedJob): AsyncGenerator<string | undefined> {
+    let text = OPENING;
+    let urls = 0;
+    let bytes = OPENING.length + CLOSING.length;
+    for await (const batch of store.records()) {
+      for (const { json } of batch) {
+        const record = JSON.parse(json) as PageRecord;
+        if (!this.admits(record)) continue;
+        const entry = entryOf(record);
+        if (urls === MAX_URLS || bytes + entry.length > MAX_BYTES) {
+          yield text + CLOSING;
+          this.count++;
+          yield undefined;
+          [text, urls, bytes] = [OPENING, 0, OPENING.length + CLOSING.length];
+        }
+        text += entry;
+        bytes += entry.length;
+        urls++;
+      }
+      yield text;
+      text = '';
+    }
+    yield text + CLOSING;
+  }
+
+  get exported(): Exported {
+    const warnings = [];
+    if (this.tooLong > 0) warnings.push(`Left out ${counted(this.tooLong, 'URL')} too long for a sitemap.`);
+    if (this.elsewhere > 0)
+      warnings.push(
+        `Besides ${this.origin} it lists ${counted(this.elsewhere, 'page')} elsewhere, which search engines may ignore.`,
+      );
+    return {
+      what: counted(this.pages, 'page') + (this.count > 1 ? ` in ${this.count} sitemaps and an index` : ''),
+      warnings,
+    };
+  }
+
+  private admits({ url, status, role }: PageRecord): boolean {
+    if (!isSuccess(status) || role !== undefined) return false;
+    if (url.length > MAX_URL_LENGTH) {
+      this.tooLong++;
+      return false;
+    }
+    this.pages++;
+    if (originOf(url) !== (this.origin ??= originOf(url))) this.elsewhere++;
+    return true;
+  }
+}
+
+async function toStream(job: OpenedJob, output: Output): Promise<Exported> {
+  const tooMany = usageError(
+    'These pages need more than one sitemap. Name the file for their index: --out sitemap.xml',
+  );
+  // A first pass, so that the refusal comes before any output.
+  for await (const piece of new Parts().pieces(job)) if (piece === undefined) throw tooMany;
+  const parts = new Parts();
+  const write = output.begin();
+  for await (const piece of parts.pieces(job)) {
+    if (piece === undefined) throw tooMany;
+    await write(piece);
+  }
+  return parts.exported;
+}
+
+export const format: Format = {
+  opening: OPENING,
+  async write(job, output) {
+    const { draft, baseUrl } = output;
+    if (!draft) return toStream(job, output);
+    const { name, ext } = parse(draft.name);
+    const partName = (number: number): string => `${name}-${number}${ext}`;
+    const parts = new Parts();
+    let write = output.begin();
+    for await (const piece of parts.pieces(job)) {
+      if (piece === undefined) write = draft.begin(partName(parts.count));
+      else await write(piece);
+    }
+    if (parts.count > 1) {
+      draft.rename(draft.name, partName(1));
+      const folder = (baseUrl ?? parts.origin!).replace(/\/?$/, '/');
+      const urls = Array.from({ length: parts.count }, (_, index) => folder + encodeURIComponent(partName(index + 1)));
+      const entries = urls.map((url) => `<sitemap>${locOf(url)}</sitemap>\n`).join('');
+      await output.begin()(`${XML}<sitemapindex ${NAMESPACE}>\n${entries}</sitemapindex>\n`);
+    }
+    return parts.exported;
+  },
+};

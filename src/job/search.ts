@@ -1,0 +1,96 @@
+// Searches what a job kept, with the crawl's own finder and no request.
+import { DraglineError, usageError } from '../errors.js';
+import type { PageRecord } from '../output/record.js';
+import { Finder, type Found } from '../page/find.js';
+import type { FindSettings } from '../page/reading.js';
+import { tidyText } from '../page/visible-text.js';
+import type { OpenedJob } from './opened-job.js';
+
+export interface SearchedPage extends Found {
+  url: string;
+  /** Of all the patterns together. */
+  count: number;
+}
+
+/** One of the things that a job can keep of its pages. */
+interface Source {
+  /** Nothing for a record that has no text. */
+  find(record: PageRecord): Promise<Found | undefined> | Found | undefined;
+  /** Say which pages it cannot see. */
+  gaps?: string[];
+  close?(): Promise<void>;
+}
+
+async function archiveSource(job: OpenedJob, find: FindSettings): Promise<Source> {
+  const pages = await (await import('./archived-pages.js')).ArchivedPages.open(job, { find });
+  return {
+    async find(record) {
+      const { matches, snippets = [], matchesCut = false } = (await pages.read(record)) ?? {};
+      return matches && { matches, snippets, cut: matchesCut };
+    },
+    gaps: pages.held.warnings,
+    close: () => pages.close(),
+  };
+}
+
+async function markdownSource(finder: Finder): Promise<Source> {
+  const { textOfMarkdown } = await import('./markdown-text.js');
+  return {
+    find({ markdown, title = '', contentType = 'text/html' }) {
+      if (markdown === undefined) return undefined;
+      return finder.find(
+        contentType.includes('html') ? `${title} ${textOfMarkdown(markdown)}`.trim() : tidyText(markdown),
+      );
+    },
+  };
+}
+
+function sourceFor(job: OpenedJob, find: FindSettings, finder: Finder): Promise<Source> | Source {
+  const { label, settings } = job;
+  if (find.in === 'text' && settings.text)
+    return { find: ({ text }) => (text === undefined ? undefined : finder.find(text)) };
+  if (settings.warc) return archiveSource(job, find);
+  if (find.in === 'source') throw usageError(`${label} did not keep its pages' source. Crawl again with --warc.`);
+  if (settings.markdown) return markdownSource(finder);
+  throw usageError(`${label} kept no text to search. Crawl again with --text, --warc or --markdown.`);
+}
+
+export class Search {
+  readonly finder: Finder;
+  /** Say which pages other workers hold. */
+  gaps: string[] = [];
+  /** Pages whose archive is missing or damaged, and why the first could not be read. The search goes on past them. */
+  unreadable: { pages: number; cause: string } | undefined;
+
+  /** A bad pattern is a usage error. */
+  constructor(private readonly find: FindSettings) {
+    this.finder = new Finder(find);
+  }
+
+  /** Every page that has text, whether or not it matches, in the order of the records. */
+  async *pages(job: OpenedJob): AsyncGenerator<SearchedPage[]> {
+    const source = await sourceFor(job, this.find, this.finder);
+    this.gaps = source.gaps ?? [];
+    try {
+      for await (const batch of job.store.records()) {
+        const pages: SearchedPage[] = [];
+        for (const { json } of batch) {
+          const record = JSON.parse(json) as PageRecord;
+          const pending = source.find(record);
+          const found = pending instanceof Promise ? await pending.catch(this.noteUnreadable) : pending;
+          if (!found) continue;
+          const count = Object.values(found.matches).reduce((sum, each) => sum + each, 0);
+          pages.push({ url: record.url, count, ...found });
+        }
+        yield pages;
+      }
+    } finally {
+      await source.close?.();
+    }
+  }
+
+  private readonly noteUnreadable = (error: unknown): undefined => {
+    if (!(error instanceof DraglineError)) throw error;
+    (this.unreadable ??= { pages: 0, cause: error.message }).pages++;
+  };
+}
