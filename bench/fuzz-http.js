@@ -109,7 +109,7 @@ async function check({ start, fields, coding: [label, encode], frame, body, edit
   const whole = await readByDragline();
   if (edits.length === 0) assert.deepEqual(whole.body, body);
   const strict = whole.body && (await readByNode());
-  // Node undoes chunks in HTTP/1.0 and reads a body after a 205; Chromium does neither.
+  // Node undoes chunks in HTTP/1.0 and reads a body after a 205, unlike Chromium.
   const isComparable = strict && whole.head.includes('HTTP/1.1') && whole.status !== 205;
   if (isComparable) assert.deepEqual({ status: whole.status, coded: whole.coded }, strict);
   const ends = [...cuts.map((cut) => cut % (text.length + 1)).sort((a, b) => a - b), text.length];

@@ -25,7 +25,7 @@ const zlib = (): typeof Zlib => (loaded ??= createRequire(import.meta.url)('node
 export function codingsOf(header: string | undefined): Coding[] {
   const codings: Coding[] = [];
   for (const item of header?.split(',') ?? []) {
-    const label = item.trim().toLowerCase();
+    const label = /[\w-]+/.exec(item)?.[0].toLowerCase();
     if (label === 'gzip' || label === 'x-gzip') codings.unshift('gzip');
     else if (label === 'deflate' || label === 'br') codings.unshift(label);
     else if (label === 'zstd') throw new FetchError('protocol', 'The body is in zstd, which was not asked for.');

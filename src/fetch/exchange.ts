@@ -43,10 +43,7 @@ export interface FetchRequest {
   headers?: readonly (readonly [name: string, value: string])[];
   /** Whether the host may be, or resolve to, a private address. */
   allowPrivate: boolean;
-  /**
-   * Whether cookies from the user's file may go to this URL if it is plain http. True for a host that a seed names by
-   * http. Left out, it is taken to be the same as `allowPrivate`.
-   */
+  /** Whether the `--cookies` may go to this URL even if it is plain http: for a host that a seed names by http. */
   secretsInClear?: boolean;
   bodyUse(head: ResponseHead): BodyUse;
   /** In place of the fetcher's own size limit. */

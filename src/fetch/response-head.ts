@@ -39,7 +39,7 @@ export function parseHead(text: string, method: string): ReceivedHead {
   const [, major = '1', minor = '0', code, reason = ''] = STATUS_LINE.exec(lines[0]!) ?? [];
   const version = Number(major + minor) >= 11 ? '1.1' : '1.0';
   const status = code ? Number(code) : 200;
-  if (status < 100 || status > 999) throw new FetchError('protocol', 'The response has no valid status code.');
+  if (status >= 2 ** 31) throw new FetchError('protocol', 'The response has no valid status code.');
   const fields = fieldsOf(lines);
   const headers = headersOf(status, fields);
   const isChunked = version === '1.1' && listHas(headers['transfer-encoding'], 'chunked');
@@ -89,8 +89,10 @@ function laterContentType(earlier: string, later: string): string {
 
 export const isRedirect = (status: number): boolean => [301, 302, 303, 307, 308].includes(status);
 
+export const isInterim = (status: number): boolean => status >= 100 && status < 200;
+
 export const hasNoBody = (status: number, method: string): boolean =>
-  status < 200 || status === 204 || status === 205 || status === 304 || method === 'HEAD';
+  isInterim(status) || status === 204 || status === 205 || status === 304 || method === 'HEAD';
 
 /** A length that is not a plain number counts as none; two that differ are an error (RFC 9112 §6.3). */
 export function statedLength(headers: Headers): number | undefined {
@@ -101,7 +103,7 @@ export function statedLength(headers: Headers): number | undefined {
     if (values.size > 1) throw new FetchError('protocol', 'The response has two different Content-Length headers.');
     [text] = values;
   }
-  return text !== undefined && /^\d{1,18}$/.test(text) ? Number(text) : undefined;
+  return text !== undefined && /^0*\d{1,18}$/.test(text) ? Number(text) : undefined;
 }
 
 function listHas(list: string | undefined, item: string): boolean {

@@ -1,7 +1,7 @@
 // One HTTP/1 response, taken in pieces. How the bytes are split never changes the result, and what is held between
 // pieces is bounded. The leniency is Chromium's (net/http/http_stream_parser.cc, http_chunked_decoder.cc).
 import { cutShort, FetchError, unanswered } from './fetch-error.js';
-import { parseHead, type ReceivedHead } from './response-head.js';
+import { isInterim, parseHead, type ReceivedHead } from './response-head.js';
 
 /** For a head, with the 1xx responses before it and the trailers after it. */
 export const MAX_HEAD_BYTES = 256 * 1024;
@@ -71,10 +71,11 @@ export class ResponseParser {
   /** The server has closed the connection. Throws a `FetchError` unless that leaves a whole response. */
   end(): void {
     if (this.#state === 'status' && this.#headBytes === 0) throw unanswered();
-    if (this.#state === 'head' && this.#isAtLineStart) {
+    if (this.#state === 'head') {
       // Some servers leave out the blank line when no body follows. A page could also have been cut just here.
       const head = parseHead(this.#text, this.#method);
-      if (head.status < 200 || (head.status < 300 && head.framing !== 0)) throw cutShort();
+      const needsNoBody = head.status >= 300 || (head.status >= 200 && head.framing === 0);
+      if (head.status < 400 && !(needsNoBody && this.#isAtLineStart)) throw cutShort();
       this.#startBody(head);
     }
     // After the last chunk the body is whole, whatever becomes of the trailers (RFC 9112 §8).
@@ -117,7 +118,7 @@ export class ResponseParser {
     if (!isWhole) return at;
     const head = parseHead(this.#text, this.#method);
     this.#text = '';
-    if (head.status < 200) this.#state = 'status';
+    if (isInterim(head.status)) this.#state = 'status';
     else this.#startBody(head);
     return at;
   }

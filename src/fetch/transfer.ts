@@ -52,7 +52,7 @@ export class Transfer implements Receiver, BodyListener, Flow {
     this.#request = request;
     this.#resolve = resolve;
     this.#reject = reject;
-    const cookies = context.cookies.headerFor(request.url, request.secretsInClear ?? request.allowPrivate);
+    const cookies = context.cookies.headerFor(request.url, request.secretsInClear ?? false);
     this.#outgoing = outgoingRequest(request, context.defaultFields, cookies);
   }
 
