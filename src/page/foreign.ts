@@ -51,13 +51,17 @@ export class ForeignContent {
   /** Takes an end tag and gives its namespace. `openOutside`: an HTML element of its name is open. */
   close(name: string, openOutside: boolean): Namespace {
     if (name === 'p' || name === 'br') this.leaveForHtml();
-    if (this.openByName.get(name)) {
+    if (this.isOpen(name)) {
       let closed = this.pop();
       while (closed.name !== name) closed = this.pop();
       return closed.namespace;
     }
     if (openOutside) this.leaveForHtml();
     return 'html';
+  }
+
+  isOpen(name: string): boolean {
+    return (this.openByName.get(name) ?? 0) > 0;
   }
 
   private leaveForHtml(): void {

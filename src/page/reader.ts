@@ -16,6 +16,8 @@ import { tidyText } from './visible-text.js';
 
 /** The shell of a page that scripts fill in may still have a canonical link and one for those without scripts. */
 const LINKS_OF_A_SHELL = 2;
+/** Room for a notice that asks for scripts to be turned on. */
+const TEXT_OF_A_SHELL = 200;
 
 export class PageReader {
   private readonly settings: ReadSettings;
@@ -63,15 +65,18 @@ export class PageReader {
   }
 
   private readHtml({ url, body }: PageSource, charset: string, xml: boolean, reading: Reading): void {
-    const scan = scanHtml(toUtf8(body, charset), this.scanSettings, xml);
+    const utf8 = toUtf8(body, charset);
+    const scan = scanHtml(utf8, this.scanSettings, xml);
     const base = baseUrl(scan.base, url, charset);
     reading.links = this.resolver.resolve(scan.references, base, charset, this.settings.linkDetails);
     reading.nofollow ||= scan.nofollow;
-    reading.madeByScripts =
-      scan.hasScripts && !scan.hasProse && reading.links.filter(({ asset }) => !asset).length <= LINKS_OF_A_SHELL;
     if (scan.title !== undefined) reading.title = scan.title;
     if (scan.anchors) reading.anchors = [...scan.anchors];
     this.useText(this.scanSettings.text ? scan.text!.slice() : '', body, charset, reading);
+    if (scan.hasScripts && reading.links.filter(({ asset }) => !asset).length <= LINKS_OF_A_SHELL) {
+      const text = scan.text ?? scanHtml(utf8, { ...this.scanSettings, text: true }, xml).text!;
+      reading.madeByScripts = text.length - (scan.title?.length ?? 0) <= TEXT_OF_A_SHELL;
+    }
 
     if (!this.selector && !this.toMarkdown) return;
     const document = parseDocument(decodeBody(body, charset), xml);

@@ -25,20 +25,17 @@ export interface Scan {
   anchors: Set<string> | undefined;
   nofollow: boolean;
   hasScripts: boolean;
-  /** The body has more to read than a notice that asks for scripts. */
-  hasProse: boolean;
 }
 
 const MAX_TITLE_LENGTH = 1000;
 const MAX_LINK_TEXT_LENGTH = 200;
 const MAX_SRCDOC_DEPTH = 3;
-const PROSE_BYTES = 150;
 const FOLLOWED_REL = /(?:^|\s)(?:next|prev|previous|canonical)(?:\s|$)/i;
 const SVG_BLOCKS = new Set(['text', 'title', 'desc', 'foreignobject']);
 const SCRIPT_TYPE = /^\s*$|module|script/i;
 
 export const scanHtml = (bytes: Buffer, settings: ScanSettings, xml: boolean): Scan =>
-  new Scanner(bytes, settings, xml, 0).run();
+  Scanner.scan(bytes, settings, xml, 0);
 
 class Scanner {
   private readonly tokens: Tokenizer;
@@ -51,7 +48,9 @@ class Scanner {
   private readonly open = Array<number>(TAG_COUNT).fill(0);
   /** Templates open since the outermost inert one. Nothing inside that is part of the page. */
   private inertDepth = 0;
-  private proseBytes = 0;
+  /** Only notable tags are read, so `open` is not kept. Foreign content is always read in full. */
+  private skimming = false;
+  private unsure = false;
   private titleSeen = false;
   /** The `a` element whose text is being gathered. */
   private link: { reference: Reference; textStart: number } | undefined = undefined;
@@ -70,16 +69,23 @@ class Scanner {
       anchors: settings.anchors ? new Set() : undefined,
       nofollow: false,
       hasScripts: false,
-      hasProse: false,
     };
   }
 
-  run(): Scan {
+  /** Skims where it can, and reads the page again in the rare case that skimming left it unsure. */
+  static scan(bytes: Buffer, settings: ScanSettings, xml: boolean, srcdocDepth: number): Scan {
+    const first = new Scanner(bytes, settings, xml, srcdocDepth);
+    const scan = first.run(!settings.text && !settings.linkDetails && !settings.assets && !settings.anchors);
+    return first.unsure ? new Scanner(bytes, settings, xml, srcdocDepth).run(false) : scan;
+  }
+
+  private run(skim: boolean): Scan {
     const { tokens, scan } = this;
-    const readsAllText = scan.text !== undefined || this.settings.assets;
+    this.skimming = skim;
     for (;;) {
+      if (this.skimming && this.foreign.current === undefined) tokens.skipPlainMarkup();
       const token = tokens.next();
-      if (tokens.textEnd > tokens.textStart && (readsAllText || !scan.hasProse)) this.onText(true);
+      if (tokens.textEnd > tokens.textStart) this.onText(true);
       if (token === 'start') this.onStartTag();
       else if (token === 'end') this.onEndTag();
       else if (token === 'eof') break;
@@ -101,9 +107,6 @@ class Scanner {
       return;
     }
     scan.text?.add(tokens.textStart, tokens.textEnd, hasReferences);
-    for (let at = tokens.textStart; at < tokens.textEnd && !scan.hasProse; at++) {
-      if (tokens.bytes[at]! > 0x20) scan.hasProse = ++this.proseBytes >= PROSE_BYTES;
-    }
   }
 
   private onStartTag(): void {
@@ -156,6 +159,7 @@ class Scanner {
   private onForeignEndTag(wasOpen: boolean): boolean {
     const { tag } = this.tokens;
     const name = this.tokens.name();
+    this.unsure ||= this.skimming && !this.foreign.isOpen(name);
     const closesAncestor = wasOpen && !tag.void && !['', 'html', 'head', 'body'].includes(tag.name);
     const namespace = this.foreign.close(name, closesAncestor);
     this.followNamespace();
@@ -222,7 +226,7 @@ class Scanner {
     if (srcdoc === undefined) return this.addLink(tokens.attribute('src')?.trim() || undefined);
     if (this.srcdocDepth === MAX_SRCDOC_DEPTH) return;
     const settings = { ...this.settings, text: false, linkDetails: false, anchors: false };
-    const inner = new Scanner(Buffer.from(srcdoc), settings, false, this.srcdocDepth + 1).run();
+    const inner = Scanner.scan(Buffer.from(srcdoc), settings, false, this.srcdocDepth + 1);
     for (const reference of inner.references) this.scan.references.push({ base: inner.base, ...reference });
   }
 

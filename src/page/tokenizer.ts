@@ -1,7 +1,17 @@
 // The HTML tokenizer (HTML §13.2.5) over UTF-8 bytes. It only moves forwards, so it takes linear time on any input, and
 // it makes a string only when asked for one. Such a string may be a slice of the page: detach it before keeping it.
 import { decodeAttribute } from './entities.js';
-import { COLUMN, NAME_END, TAG_AT_STATE, TRIE, TRIE_ROOT, TRIE_WIDTH, UNKNOWN_TAG, type Tag } from './tags.js';
+import {
+  COLUMN,
+  NAME_END,
+  NOTABLE_NAMES,
+  TAG_AT_STATE,
+  TRIE,
+  TRIE_ROOT,
+  TRIE_WIDTH,
+  UNKNOWN_TAG,
+  type Tag,
+} from './tags.js';
 
 /** `comment` stands for doctypes and processing instructions too. */
 export type Token = 'start' | 'end' | 'comment' | 'cdata' | 'eof';
@@ -22,6 +32,17 @@ const isSpace = (byte: number): boolean =>
 
 const COMMENT_END = /--!?>/g;
 const SCRIPT_MARK = /<!(?=--)|-->|<\/?script[\t\n\f\r />]/gi;
+/**
+ * Text, and tags that are well formed, in lower case and not notable. V8 runs this several times as fast as a loop over
+ * the bytes, and half as fast with the `i` flag or with counted repeats. It stops at whatever it is unsure of.
+ */
+const PLAIN_MARKUP = new RegExp(
+  String.raw`[^<]*(?:<(?:/(?!template>)[a-z][a-z\d-]*|(?!(?:${NOTABLE_NAMES.join('|')})[\s/>])[a-z][a-z\d-]*` +
+    String.raw`(?:[ \n\t\r]+[\w:-]+(?:="[^"]*"|='[^']*'|=[\w#%.-]+(?=[ >]))?)*(?: ?/)?)>[^<]*)*`,
+  'y',
+);
+/** `PLAIN_MARKUP` sees this much at a time, which keeps the regular expression engine's stack small. */
+const SKIP_WINDOW_BYTES = 1 << 17;
 const endTagPatterns = new Map<string, RegExp>();
 
 export class Tokenizer {
@@ -36,6 +57,7 @@ export class Tokenizer {
   /** `<![CDATA[` starts a section in XML and in foreign content; elsewhere it starts a comment. */
   allowCdata = false;
   private at = 0;
+  private window = '';
   private nameStart = 0;
   private nameEnd = 0;
   /** Four offsets for each attribute: where its name and its value start and end. */
@@ -53,7 +75,7 @@ export class Tokenizer {
     let at = this.at;
     this.textStart = at;
     for (; ; at++) {
-      while (at < length && bytes[at] !== LESS_THAN) at++;
+      if (at < length && bytes[at] !== LESS_THAN) at = this.find('<', at);
       if (at + 1 >= length) break;
       this.textEnd = at;
       const byte = bytes[at + 1]!;
@@ -68,6 +90,14 @@ export class Tokenizer {
     }
     this.at = this.textEnd = length;
     return 'eof';
+  }
+
+  /** Moves on towards the next notable tag, for a caller that needs no other tag and no text. */
+  skipPlainMarkup(): void {
+    if (this.at >= this.window.length) this.window = this.latin1.slice(0, this.at + SKIP_WINDOW_BYTES);
+    PLAIN_MARKUP.lastIndex = this.at;
+    PLAIN_MARKUP.test(this.window);
+    this.at = PLAIN_MARKUP.lastIndex;
   }
 
   /** After a start tag whose `content` is not markup, or a `cdata` token: makes that content the text span. */
@@ -157,7 +187,7 @@ export class Tokenizer {
         const quote = at < length ? bytes[at]! : 0;
         if (quote === DOUBLE_QUOTE || quote === SINGLE_QUOTE) {
           valueStart = ++at;
-          while (at < length && bytes[at] !== quote) at++;
+          at = this.find(quote === DOUBLE_QUOTE ? '"' : "'", at);
           valueEnd = at++;
         } else {
           valueStart = at;
