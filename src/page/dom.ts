@@ -18,7 +18,7 @@ const trees = lazy<typeof import('parse5-htmlparser2-tree-adapter')>('parse5-htm
 
 /** Deeper elements become siblings, as they do in Chromium from 512 on. */
 const MAX_DEPTH = 256;
-const MAX_ELEMENTS = 500_000;
+const MAX_ELEMENTS = 250_000;
 /** Moving a node searches its siblings. Passing this many of them costs about as much as making an element. */
 const SIBLINGS_PER_ELEMENT = 1000;
 

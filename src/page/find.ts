@@ -3,7 +3,7 @@ import { usageError } from '../errors.js';
 import { compileRe2 } from '../policy/pattern.js';
 import { detach } from './detach.js';
 import type { FindSettings } from './reading.js';
-import { collapseText } from './visible-text.js';
+import { collapseText, toNfc } from './visible-text.js';
 
 export interface Found {
   /** Every pattern, with 0 if it is not there. */
@@ -81,7 +81,7 @@ function regexSearch(source: string, { ignoreCase, word }: FindSettings): Search
 }
 
 function compile(pattern: string, settings: FindSettings): Search {
-  const source = settings.regex || settings.in === 'source' ? pattern.normalize() : collapseText(pattern);
+  const source = settings.regex || settings.in === 'source' ? toNfc(pattern) : collapseText(pattern);
   if (source === '') throw usageError('--find: the text to find is empty. Give a word or a phrase.');
   const isRegex = settings.regex && source.search(METACHARACTER) >= 0;
   return isRegex ? regexSearch(source, settings) : literalSearch(source, settings);
@@ -108,7 +108,7 @@ export class Finder {
 
   /** `text` is a reading's text, or a decoded body for a search in the source. */
   find(text: string): Found {
-    const searched = this.inSource ? text.normalize() : text;
+    const searched = this.inSource ? toNfc(text) : text;
     const snippets = new Set<string>();
     let cut = false;
     const counts = this.searches.map(([pattern, search]): [string, number] => {

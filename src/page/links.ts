@@ -2,7 +2,7 @@
 // a memo of bounded size, under as much of the base URL as each depends on. The answer is always `resolveUrl`'s.
 import { detach } from './detach.js';
 import type { Link } from './reading.js';
-import { baseUrl, hasUtf8Queries, parseUrl, resolveUrl } from './resolve.js';
+import { MAX_BASE_CHARACTERS, baseUrl, hasUtf8Queries, parseUrl, resolveUrl } from './resolve.js';
 
 export interface Reference {
   /** Decoded but not resolved. */
@@ -47,12 +47,15 @@ export class LinkResolver {
     let assetUrls: Set<string> | undefined;
     let fragments: Map<number, Set<string>> | undefined;
     let previous: string | undefined;
+    let baseCharacters = 0;
 
     for (const reference of references) {
       const href = withoutFragment(reference.href);
       const usual = !reference.asset && reference.base === undefined;
       if (usual && href === previous && !details) continue;
       previous = usual ? href : undefined;
+      baseCharacters += base.length + (reference.base?.length ?? 0);
+      if (baseCharacters > MAX_BASE_CHARACTERS) break;
       const link =
         reference.base === undefined ? lookUp(href) : linkTo(href, baseUrl(reference.base, base, charset), charset);
       if (!link) continue;

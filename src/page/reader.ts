@@ -6,7 +6,7 @@ import { refreshTarget, saysNofollow } from './directives.js';
 import { parseDocument } from './dom.js';
 import { Finder } from './find.js';
 import { LinkResolver, type Reference } from './links.js';
-import type { toMarkdown } from './markdown.js';
+import type { toMarkdown } from './markdown/blocks.js';
 import { formatOf, parseContentType } from './media-type.js';
 import type { Link, PageSource, ReadSettings, Reading } from './reading.js';
 import { baseUrl, escapeHighBytes, resolveUrl } from './resolve.js';
@@ -33,7 +33,7 @@ export class PageReader {
     if (settings.select && Object.keys(settings.select).length > 0) {
       reader.selector = new (await import('./select.js')).Selector(settings.select);
     }
-    if (settings.markdown) reader.toMarkdown = (await import('./markdown.js')).toMarkdown;
+    if (settings.markdown) reader.toMarkdown = (await import('./markdown/blocks.js')).toMarkdown;
     return reader;
   }
 

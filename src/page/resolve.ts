@@ -1,6 +1,12 @@
 // From a reference as a page spelt it to an absolute URL, by the WHATWG URL standard.
 import { percentEncodeQuery } from './charset.js';
 
+/**
+ * Each reference costs as much as its base is long, so a huge base and many links would take quadratic time and memory.
+ * A page may spend this much: a million links under a base of 100 characters.
+ */
+export const MAX_BASE_CHARACTERS = 100_000_000;
+
 /** A query in these is sent as UTF-8 (Encoding §4.3). */
 const UTF8_QUERIES = new Set(['utf-8', 'utf-16le', 'utf-16be', 'replacement']);
 

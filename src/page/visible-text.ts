@@ -4,12 +4,19 @@ import { decodeReference } from './entities.js';
 
 const UNSEEN = /[\0\xad\u200b\u2060\ufeff]/g;
 
+/** A cheap test for characters that NFC may change: any but Latin, Cyrillic, punctuation, kana, Han and Hangul. */
+const MAY_COMPOSE = /[^\0-\u02ff\u0400-\u0482\u2010-\u205e\u3041-\u3096\u30a1-\u30fc\u4e00-\u9fff\uac00-\ud7a3]/;
+let longRunOfMarks: RegExp | undefined;
+
+/** Ordering a run of combining marks takes quadratic time, so a joiner parts it after each thirty (UAX #15 §13). */
+export function toNfc(text: string): string {
+  if (!MAY_COMPOSE.test(text)) return text;
+  longRunOfMarks ??= new RegExp(String.raw`[^\P{M}\u034f]{30}(?=[^\P{M}\u034f])`, 'gu');
+  return text.replace(longRunOfMarks, '$&\u034f').normalize();
+}
+
 /** Keeps a space at either end, where a search pattern may mean it. */
-export const collapseText = (text: string): string =>
-  text
-    .replace(UNSEEN, '')
-    .replace(/\s{2,}|[^\S ]/g, ' ')
-    .normalize();
+export const collapseText = (text: string): string => toNfc(text.replace(UNSEEN, '').replace(/\s{2,}|[^\S ]/g, ' '));
 
 export const tidyText = (text: string): string => collapseText(text).trim();
 
@@ -92,7 +99,7 @@ export class VisibleText {
     const from = start < end && units[start] === SPACE ? start + 1 : start;
     const to = from < end && units[end - 1] === SPACE ? end - 1 : end;
     const text = Buffer.from(units.buffer, from * 2, (to - from) * 2).toString('utf16le');
-    return this.needsNfc ? text.normalize() : text;
+    return this.needsNfc ? toNfc(text) : text;
   }
 
   private addReference(start: number, end: number): number {

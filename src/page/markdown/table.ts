@@ -1,0 +1,55 @@
+// HTML tables as GitHub's pipe tables, where they hold data and can be written so.
+import { isElement, type Element } from '../dom.js';
+import { finishLines, type InlineWriter } from './inline.js';
+import type { MainContent } from './main-content.js';
+
+const MAX_COLUMNS = 100;
+
+export const childrenNamed = (parent: Element, ...names: string[]): Element[] =>
+  parent.children.filter(isElement).filter(({ name }) => names.includes(name));
+
+const spanOf = (value: string | undefined): number => Math.max(1, Number.parseInt(value ?? '', 10) || 1);
+
+/** Each cell stands in its first row and column; the others that it spans are holes. None if there are too many columns. */
+function layOut(rows: Element[][]): (Element | undefined)[][] | undefined {
+  const coveredUntilRow: number[] = [];
+  const grid = [];
+  for (const [index, cells] of rows.entries()) {
+    const row: (Element | undefined)[] = [];
+    let column = 0;
+    for (const cell of cells) {
+      while ((coveredUntilRow[column] ?? 0) > index) column++;
+      if (column >= MAX_COLUMNS) return undefined;
+      row[column] = cell;
+      const end = Math.min(column + spanOf(cell.attribs.colspan), MAX_COLUMNS);
+      while (column < end) coveredUntilRow[column++] = index + spanOf(cell.attribs.rowspan);
+    }
+    grid.push(row);
+  }
+  return grid;
+}
+
+/** None for a table that only lays a page out, or whose cells hold more than a line of Markdown can. */
+export function pipeTable(table: Element, content: MainContent, inline: InlineWriter): string | undefined {
+  if (table.attribs.role === 'presentation' || content.measureOf(table).hasStructure) return undefined;
+  const shown = (parent: Element, ...names: string[]): Element[] =>
+    childrenNamed(parent, ...names).filter((child) => !content.omits(child));
+  const rows = ['thead', 'tbody', 'tfoot']
+    .flatMap((name) => shown(table, name))
+    .flatMap((section) => shown(section, 'tr'))
+    .map((row) => shown(row, 'td', 'th'))
+    .filter((cells) => cells.length > 0);
+  const grid = layOut(rows);
+  const width = grid?.reduce((widest, row) => Math.max(widest, row.length), 0) ?? 0;
+  if (!grid || width === 0) return undefined;
+  const [first] = rows as [Element[]];
+  const hasHeader = first.at(-1)!.name === 'th' || (first[0]!.parent!.parent as Element).name === 'thead';
+  if (hasHeader ? rows.length * width === 1 : rows.length === 1 || width === 1) return undefined;
+
+  const cellText = (cell: Element | undefined): string =>
+    cell ? finishLines(inline.draftChildren(cell)).filter(Boolean).join('<br>').replaceAll('|', '\\|') : '';
+  const line = (row: (Element | undefined)[]): string =>
+    `| ${Array.from({ length: width }, (_, column) => cellText(row[column])).join(' | ')} |`;
+  const header = hasHeader ? grid.shift()! : [];
+  return [line(header), `|${' --- |'.repeat(width)}`, ...grid.map(line)].join('\n');
+}

@@ -1,0 +1,199 @@
+import fc from 'fast-check';
+import { parse } from 'parse5';
+import { expect, test } from 'vitest';
+import { cssUrls } from '../../src/page/css.js';
+import { Finder } from '../../src/page/find.js';
+import { LinkResolver } from '../../src/page/links.js';
+import { resolveUrl } from '../../src/page/resolve.js';
+import { isBlock } from '../../src/page/tags.js';
+import { tidyText } from '../../src/page/visible-text.js';
+import { PAGE, RUNS, readerWith } from './read.js';
+
+const find = { patterns: ['a'], regex: false, ignoreCase: true, word: true, in: 'text' };
+const skim = await readerWith();
+const read = await readerWith({ text: true });
+const readAll = await readerWith({
+  find,
+  text: true,
+  markdown: true,
+  assets: true,
+  linkDetails: true,
+  anchors: true,
+  select: { all: 'p' },
+});
+
+const soup = (pieces, maxLength = 30) =>
+  fc.array(fc.constantFrom(...pieces), { maxLength, size: 'max' }).map((chosen) => {
+    let count = 0;
+    return chosen.join('').replaceAll('§', () => `n${count++}`);
+  });
+const pieces = (list) => list.split(/\|\n? */).map((piece) => piece.replaceAll('·', ' '));
+const tags = (names) => names.split(' ').flatMap((name) => [`<${name}>`, `</${name}>`]);
+
+const SYNTAX =
+  pieces(`<|>|</|/>|/|<!|<!--|-->|--!>|-|<?|<![CDATA[|]]>|<!doctype html>|=|"|'|·|\n|\t|\r|<a·|<A\n|<p·|<b|href|HREF=|
+  href="§"|·href='§'|·href=§|x="|·x=y|·x="<a href=§>"|<a href=§>|<a href="§">|</a>|<area href=§>|<script|</script|</style·|word|é|😀|
+  &|&amp;|&amp|&lt|&not|&notin;|&copy=|&#|&#x41|&#65;|&#128;|&#0;|&#xD800;|&nbsp;|&shy;|;|e\u0301|\u2003|#`);
+const HTML = tags('p div b span li h1 br script SCRIPT style textarea xmp iframe noembed noframes noscript template');
+const FOREIGN = [
+  ...tags('svg math title desc foreignObject mi table td'),
+  '<svg/>',
+  '<title/>',
+  '<style/>',
+  '<plaintext>',
+];
+
+/** The links and the text of parse5's tree. */
+function expected(html) {
+  const links = new Set();
+  const textOf = (node) => {
+    if (node.nodeName === '#text') return node.value;
+    const href = node.attrs?.find(({ name }) => name === 'href')?.value;
+    if (href !== undefined && ['a', 'area'].includes(node.tagName)) links.add(resolveUrl(href, PAGE));
+    const inner = (node.childNodes ?? []).map(textOf).join('');
+    if (['script', 'style', 'noembed', 'noframes'].includes(node.tagName)) return '';
+    if (node.tagName === 'iframe') return ' ';
+    const svgBlock = node.namespaceURI?.endsWith('svg') && ['desc', 'foreignObject'].includes(node.tagName);
+    return svgBlock || isBlock(node.tagName) ? ` ${inner} ` : inner;
+  };
+  const text = tidyText(textOf(parse(html, { scriptingEnabled: false })));
+  links.delete(undefined);
+  return { links: [...links].sort((a, b) => a.localeCompare(b)), text };
+}
+
+const urlsOf = ({ links }) => links.map(({ url }) => url).sort((a, b) => a.localeCompare(b));
+const letters = (text) => text.normalize('NFD').replaceAll(' ', '');
+
+test('finds the links and the letters that parse5 finds in tag soup', () => {
+  const check = (html) => {
+    const { links, text } = expected(html);
+    expect(urlsOf(skim(html))).toEqual(links);
+    expect(letters(read(html).text)).toBe(letters(text));
+  };
+  fc.assert(fc.property(soup([...SYNTAX, ...HTML]), check), RUNS);
+});
+
+test('finds the links and the very text that parse5 finds in nested markup, SVG and MathML included', () => {
+  const words = soup(['word', ' ', '\n', '&amp;', '&eacute', 'e', '\u0301', '&nbsp;', '<!-- <a href=no> -->'], 4);
+  const link = fc.nat(99).map((n) => `<area href="${n}"/>`);
+  const within = (names, child) =>
+    fc
+      .tuple(fc.constantFrom(...names), fc.array(child, { maxLength: 3 }))
+      .map(([name, children]) => `<${name}>${children.join('')}</${name}>`);
+  const { flow } = fc.letrec((tie) => ({
+    flow: fc.oneof(
+      { maxDepth: 5 },
+      words,
+      link,
+      within(['div', 'span', 'b', 'section', 'noscript', 'template'], tie('flow')),
+      within(['script', 'style', 'textarea', 'xmp'], fc.oneof(words, link)),
+      within(['svg'], tie('svg')),
+      within(['math'], within(['mi', 'mtext'], tie('flow'))),
+    ),
+    svg: fc.oneof(
+      { maxDepth: 5 },
+      words,
+      fc.constantFrom('<title/>', '<style/>', '<![CDATA[<b>&amp;]]>', '<a href="drawn"/>', '<style>x</style>'),
+      within(['g'], tie('svg')),
+      within(['foreignObject', 'desc', 'title'], tie('flow')),
+    ),
+  }));
+  const check = (parts) => {
+    const html = `<body>${parts.join('')}`;
+    const reading = read(html);
+    expect({ links: urlsOf(reading), text: reading.text }).toEqual(expected(html));
+  };
+  fc.assert(fc.property(fc.array(flow, { maxLength: 5 }), check), RUNS);
+});
+
+test('gives the same links whatever else is asked for', () => {
+  const check = (html, type) => {
+    const headers = { 'content-type': type };
+    const followed = readAll(html, headers).links.filter(({ asset }) => !asset);
+    expect(followed.map(({ url }) => ({ url }))).toEqual(skim(html, headers).links);
+  };
+  const types = fc.constantFrom('text/html', 'application/xhtml+xml');
+  fc.assert(fc.property(soup([...SYNTAX, ...HTML, ...FOREIGN, ...FOREIGN]), types, check), RUNS);
+});
+
+test('reads any bytes under any label into well-formed text', () => {
+  const type = fc.constantFrom('text/html', 'text/plain', 'text/css', 'application/xhtml+xml', '');
+  const charset = fc.constantFrom(
+    '',
+    'utf-8',
+    'utf-16',
+    'shift_jis',
+    'gb18030',
+    'iso-2022-jp',
+    'iso-2022-kr',
+    'x-user-defined',
+  );
+  const part = fc.oneof(fc.uint8Array(), soup([...SYNTAX, ...HTML, ...FOREIGN, '<a href=?é>', '<frameset>'], 8));
+  const check = (parts, essence, label) => {
+    const body = Buffer.concat(parts.map((bytes) => Buffer.from(bytes)));
+    const { text = '', markdown = '' } = readAll(body, { 'content-type': `${essence};charset=${label}` });
+    expect(text).toBe(tidyText(text));
+    expect(text.isWellFormed() && markdown.isWellFormed()).toBe(true);
+  };
+  fc.assert(fc.property(fc.array(part), type, charset, check), RUNS);
+});
+
+test('resolves as URL does, whatever it remembers from other pages', () => {
+  const resolver = new LinkResolver();
+  const href = soup(pieces(`/|/|.|..|%2e|%2E|a|b|?|#|\\|·|\t|:|@|'|^|é|http:|https:|http://|//|~|%|;|=|*|\u0001`), 5);
+  const base = fc.constantFrom(
+    ...['/', '/a/b', '/a/c?x/y', '/a/', '/a/b#c/d', ':81/a/b', '//a'].map((rest) => `http://one.test${rest}`),
+    'https://one.test/a/b',
+    'http://user:word@two.test/a/b',
+    'ftp://one.test/a/',
+    'about:blank',
+  );
+  const check = (reference, page, charset) => {
+    const [link] = resolver.resolve([{ href: reference, asset: false, text: undefined }], page, charset, false);
+    expect(link?.url).toBe(resolveUrl(reference, page, charset));
+  };
+  fc.assert(fc.property(href, base, fc.constantFrom('utf-8', 'windows-1252'), check), {
+    ...RUNS,
+    numRuns: RUNS.numRuns * 10,
+  });
+});
+
+test('finds each URL of a style sheet, however it is escaped and whatever surrounds it', () => {
+  const url = fc.string({ unit: fc.constantFrom(...`a1/.()"' \\;*é\n`), minLength: 1 });
+  const escaped = (text) => text.replace(/[()"' \\]/g, '\\$&').replaceAll('\n', '\\a ');
+  const inHex = (text) => text.replace(/[^]/g, (character) => `\\${character.charCodeAt(0).toString(16)} `);
+  const form = fc.constantFrom(
+    (text) => `a{b:url(${escaped(text)})}`,
+    (text) => `a{b:URL( ${inHex(text)} )}`,
+    (text) => `a{b:u\\72 l("${escaped(text)}")}`,
+    (text) => `@import/**/'${escaped(text)}' supports(content: "no");`,
+    (text) => `a{b:image-set("${inHex(text)}" type("image/no") 1x)}`,
+  );
+  const noise = fc.constantFrom(
+    '',
+    '/* url(no) " */',
+    'a{content:"url(no)\\""}',
+    'a{b:blurl(no)}',
+    '@namespace url(no);',
+    '.a\\"{}',
+  );
+  const check = (rules) => {
+    const css = rules.map(([before, write, text]) => before + write(text)).join('');
+    expect(cssUrls(css)).toEqual(rules.map(([, , text]) => text));
+  };
+  fc.assert(fc.property(fc.array(fc.tuple(noise, form, url)), check), RUNS);
+});
+
+test('counts a word alike as plain text and as a regular expression', () => {
+  const word = fc.string({ unit: fc.constantFrom(...'aAéÉσΣ𐐀𐐨'), minLength: 1, maxLength: 2 });
+  const text = fc.string({ unit: fc.constantFrom(...'aAéÉσΣς𐐀𐐨_1  -😀'), maxLength: 20, size: 'max' });
+  const check = (literal, page, ignoreCase, whole) => {
+    const locate = (pattern, regex) =>
+      new Finder({ ...find, patterns: [pattern], regex, ignoreCase, word: whole }).locate(page);
+    expect(locate(`(?:${literal})`, true)).toEqual(locate(literal, false));
+  };
+  fc.assert(fc.property(word, text, fc.boolean(), fc.boolean(), check), {
+    ...RUNS,
+    numRuns: Math.ceil(RUNS.numRuns / 5),
+  });
+});
