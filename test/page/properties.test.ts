@@ -159,7 +159,7 @@ test('resolves as URL does, whatever it remembers from other pages', () => {
 });
 
 test('finds each URL of a style sheet, however it is escaped and whatever surrounds it', () => {
-  const url = fc.string({ unit: fc.constantFrom(...`a1/.()"' \\;*é\n`), minLength: 1 });
+  const url = fc.string({ unit: fc.constantFrom(...Array.from(`a1/.()"' \\;*é\n`)), minLength: 1 });
   const escaped = (text) => text.replace(/[()"' \\]/g, '\\$&').replaceAll('\n', '\\a ');
   const inHex = (text) => text.replace(/[^]/g, (character) => `\\${character.charCodeAt(0).toString(16)} `);
   const form = fc.constantFrom(
@@ -185,8 +185,8 @@ test('finds each URL of a style sheet, however it is escaped and whatever surrou
 });
 
 test('counts a word alike as plain text and as a regular expression', () => {
-  const word = fc.string({ unit: fc.constantFrom(...'aAéÉσΣ𐐀𐐨'), minLength: 1, maxLength: 2 });
-  const text = fc.string({ unit: fc.constantFrom(...'aAéÉσΣς𐐀𐐨_1  -😀'), maxLength: 20, size: 'max' });
+  const word = fc.string({ unit: fc.constantFrom(...Array.from('aAéÉσΣ𐐀𐐨')), minLength: 1, maxLength: 2 });
+  const text = fc.string({ unit: fc.constantFrom(...Array.from('aAéÉσΣς𐐀𐐨_1  -😀')), maxLength: 20, size: 'max' });
   const check = (literal, page, ignoreCase, whole) => {
     const locate = (pattern, regex) =>
       new Finder({ ...find, patterns: [pattern], regex, ignoreCase, word: whole }).locate(page);
