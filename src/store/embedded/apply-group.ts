@@ -1,13 +1,15 @@
 // What one commit does to the store, once its records are safely in pages.jsonl.
 import { isProblem } from '../../output/record.js';
 import { costOf } from '../../policy/candidate.js';
+import { Intake } from '../intake.js';
 import type { Group, Result } from '../lease.js';
 import type { ArchiveFile } from '../store.js';
 import { addCounts, tally } from '../summary.js';
-import { Intake } from './intake.js';
-import { factKey, packNumber, table, urlKey } from './keys.js';
+import { urlKey } from '../url-key.js';
+import { factKey, packNumber, table } from './keys.js';
 import type { RecordFile } from './record-file.js';
-import { packWaiting } from './rows.js';
+import { type Seen, packWaiting } from './rows.js';
+import { EmbeddedSeenSet } from './seen-set.js';
 import { keyInQueue, readSeen, readWaiting } from './tables.js';
 import type { Transaction } from './transaction.js';
 
@@ -15,7 +17,7 @@ const MAX_WITNESSES = 4;
 
 function applyResult(
   transaction: Transaction,
-  intake: Intake,
+  intake: Intake<Seen>,
   records: RecordFile,
   result: Result,
   offset: number,
@@ -47,8 +49,7 @@ function applyResult(
   if (isPending) transaction.dequeue(target.queue, seen);
   seen.state = 'done';
   transaction.putSeen(url, seen);
-  for (const link of links) intake.admit(link, link.sameDepth ? seen.depth : seen.depth + 1, target.url);
-  intake.keepEdges(url, target.url, links);
+  intake.follow(url, target.url, seen.depth, links);
 }
 
 function noteArchive({ db, head }: Transaction, { file, committedBytes }: ArchiveFile): void {
@@ -59,7 +60,7 @@ function noteArchive({ db, head }: Transaction, { file, committedBytes }: Archiv
 /** `offsets` says where each result's record was written. */
 export function applyGroup(transaction: Transaction, records: RecordFile, group: Group, offsets: number[]): void {
   const { db, head, totals } = transaction;
-  const intake = new Intake(transaction);
+  const intake = new Intake(new EmbeddedSeenSet(transaction));
   for (const fact of group.facts) db.put(factKey(fact), true);
   for (const { target, tries, retryAt } of group.tries) {
     const seen = readSeen(db, urlKey(target));

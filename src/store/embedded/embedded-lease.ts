@@ -5,6 +5,7 @@ import { dirname } from 'node:path';
 import { DraglineError } from '../../errors.js';
 import { AppendFile } from '../../output/append-file.js';
 import { type Holder, assertFree, isSameHolder, letGo, newHolder } from '../holder.js';
+import { Intake } from '../intake.js';
 import {
   type ClaimedQueue,
   type Group,
@@ -16,12 +17,13 @@ import {
 } from '../lease.js';
 import type { SavedJob } from '../store.js';
 import { recordCount } from '../summary.js';
+import { urlKey } from '../url-key.js';
 import { applyGroup } from './apply-group.js';
 import { type Database, assertRoom } from './database.js';
-import { Intake } from './intake.js';
-import { packNumber, queueRange, table, unpackNumber, urlKey } from './keys.js';
+import { packNumber, queueRange, table, unpackNumber } from './keys.js';
 import { type RecordFile, tailOf } from './record-file.js';
 import { unpackWaiting } from './rows.js';
+import { EmbeddedSeenSet } from './seen-set.js';
 import { SAVED, placeInHex, readHead, readQueue, readSeen, readTotals, readVia } from './tables.js';
 import { Transaction } from './transaction.js';
 
@@ -41,7 +43,10 @@ function wakeSome(transaction: Transaction, budgets: string): boolean {
   }
   for (const name of retired) transaction.queue(name).status = { ...transaction.queue(name).status, hold: null };
   if (retired.length < WAKE_BATCH) head.budgets = budgets;
-  return Math.max(parked.length, retired.length, new Intake(transaction).queueCut(WAKE_BATCH)) < WAKE_BATCH;
+  const seen = new EmbeddedSeenSet(transaction);
+  const cut = seen.cutWithin(WAKE_BATCH);
+  new Intake(seen).queueCut(cut);
+  return Math.max(parked.length, retired.length, cut.length) < WAKE_BATCH;
 }
 
 export class EmbeddedLease implements Lease {

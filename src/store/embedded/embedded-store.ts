@@ -3,6 +3,7 @@ import { dirname } from 'node:path';
 import type { PageNotes, PageRecord } from '../../output/record.js';
 import type { Target } from '../../policy/candidate.js';
 import { stillHolds } from '../holder.js';
+import { Intake } from '../intake.js';
 import type { Lease } from '../lease.js';
 import { type QueueInfo, describeQueue } from '../queue.js';
 import type {
@@ -17,12 +18,13 @@ import type {
   UrlState,
 } from '../store.js';
 import { MAX_HOSTS_LISTED, type Summary, stateOf } from '../summary.js';
+import { hostInKey, urlKey } from '../url-key.js';
 import type { Database } from './database.js';
 import { EmbeddedLease } from './embedded-lease.js';
-import { Intake } from './intake.js';
-import { factKey, hostInKey, packNumber, past, queueKey, queueRange, table, unpackNumber, urlKey } from './keys.js';
+import { factKey, packNumber, past, queueKey, queueRange, table, unpackNumber } from './keys.js';
 import type { RecordFile } from './record-file.js';
 import { unpackQueue, unpackWaiting } from './rows.js';
+import { EmbeddedSeenSet } from './seen-set.js';
 import {
   BLOCKS,
   SAVED,
@@ -163,7 +165,7 @@ export class EmbeddedStore implements Store {
 
   add({ seeds, facts, move, unread }: Seeds): Promise<AddOutcome[]> {
     return this.edit((transaction) => {
-      const intake = new Intake(transaction);
+      const intake = new Intake(new EmbeddedSeenSet(transaction));
       transaction.head.seedsUnread = unread ?? transaction.head.seedsUnread;
       for (const fact of facts) transaction.db.put(factKey(fact), true);
       return seeds.map((seed) => intake.addSeed(seed, move));

@@ -15,9 +15,8 @@
 //   a number(6)                             an archive file and its committed length
 //
 // No host name holds 00, so one queue's range never takes in a neighbour's keys.
-import { createHash } from 'node:crypto';
 import { DraglineError } from '../../errors.js';
-import type { Target } from '../../policy/candidate.js';
+import { bounded } from '../url-key.js';
 
 export interface Range {
   start: string;
@@ -52,26 +51,6 @@ export function unpackNumber(key: string, at: number): number {
   return value;
 }
 
-/** Well inside LMDB's 1,978 bytes, and short enough to keep the tree's branches wide. */
-const MAX_PLAIN = 200;
-
-/** A hashed key is longer than any plain one, so the two kinds cannot collide. */
-const bounded = (text: string): string =>
-  text.length <= MAX_PLAIN ? text : text.slice(0, MAX_PLAIN) + createHash('sha256').update(text).digest('base64url');
-
-/** A URL without its host name: `S` for https or `H` for http, then port, path and query. */
-export const withoutHost = (url: string, host: string): string =>
-  url.charCodeAt(4) === 0x73 ? `S${url.slice(8 + host.length)}` : `H${url.slice(7 + host.length)}`;
-
-export const withHost = (rest: string, host: string): string =>
-  `${rest.startsWith('S') ? 'https' : 'http'}://${host}${rest.slice(1)}`;
-
-/** What follows the table's byte in the keys of one URL. */
-export const urlKey = ({ id, queue }: Pick<Target, 'id' | 'queue'>): string =>
-  `${queue}\0${bounded(withoutHost(id, queue))}`;
-
-export const hostInKey = (key: string, from = 0): string => key.slice(from, key.indexOf('\0', from));
-
 /** Priority, cost and ordinal. */
 export const placeOf = (rank: number, ordinal: number): string =>
   String.fromCharCode(rank >> 8, rank & 255) + packNumber(ordinal);
@@ -85,6 +64,7 @@ export const queueRange = (queue: string): Range => ({ start: `q${queue}\0`, end
 export const cutKey = (depth: number, url: string): string => `c${packNumber(depth).slice(2)}${url}`;
 
 export const CUT_PREFIX_BYTES = 5;
+export const MAX_DEPTH = 2 ** 32 - 1;
 
 export const factKey = (fact: string): string => `f${bounded(fact)}`;
 

@@ -3,7 +3,7 @@ import { type Candidate, PRIORITIES, type Role, type Trail } from '../../policy/
 import type { Holder } from '../holder.js';
 import type { QueueStatus } from '../queue.js';
 import type { UrlState } from '../store.js';
-import { withHost, withoutHost } from './keys.js';
+import { withHost, withoutHost } from '../url-key.js';
 
 export const STATES = ['pending', 'done', 'deleted', 'cut'] as const satisfies UrlState['state'][];
 const ROLES = ['page', 'asset', 'check', 'sitemap'] as const satisfies Role[];
@@ -66,9 +66,6 @@ export function unpackWaiting(row: unknown, queue: string): Waiting {
   const { id = url, trail, tries = 0, retryAt = 0 } = rarities === undefined ? {} : (JSON.parse(rarities) as Rarities);
   return { url, id, queue, role: ROLES[role]!, priority: PRIORITIES[priority]!, trail, tries, retryAt };
 }
-
-/** The `urlKey`s that a page leads to. */
-export type EdgesRow = [url: string, sameDepth: string[], deeper: string[]];
 
 export interface QueueRow {
   pending: number;
