@@ -109,8 +109,8 @@ async function check({ start, fields, coding: [label, encode], frame, body, edit
   const whole = await readByDragline();
   if (edits.length === 0) assert.deepEqual(whole.body, body);
   const strict = whole.body && (await readByNode());
-  // Node undoes chunks in HTTP/1.0 and reads a body after a 205, unlike Chromium.
-  const isComparable = strict && whole.head.includes('HTTP/1.1') && whole.status !== 205;
+  // Chromium, unlike Node, undoes no chunks in HTTP/1.0, finds `chunked` anywhere in a list, and reads no 205's body.
+  const isComparable = strict && /^HTTP\/1.1 (?!205)/.test(whole.head) && !/transfer-encoding:.*,/i.test(whole.head);
   if (isComparable) assert.deepEqual({ status: whole.status, coded: whole.coded }, strict);
   const ends = [...cuts.map((cut) => cut % (text.length + 1)).sort((a, b) => a - b), text.length];
   pieces = ends.map((end, n) => text.slice(ends[n - 1], end));
