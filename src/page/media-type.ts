@@ -37,10 +37,13 @@ export function parseContentType(header: string | undefined): ContentType {
 export const mediaTypeOf = (contentType: string | undefined): string | undefined =>
   parseContentType(contentType).essence;
 
-/** None where the label says nothing, so that the bytes must decide. */
+const isXml = (essence: string | undefined): boolean => essence === 'application/xml' || essence === 'text/xml';
+
+/** None where the bytes must decide: the label says nothing, or says XML, which may be XHTML. */
 function labelledFormat(essence: string | undefined): Format | undefined {
   if (essence === 'text/html') return 'html';
   if (essence === undefined || essence === 'unknown/unknown' || essence === 'application/unknown') return undefined;
+  if (isXml(essence)) return undefined;
   if (essence === 'application/xhtml+xml') return 'xhtml';
   if (essence === 'text/css') return 'css';
   return essence.startsWith('text/') && !essence.endsWith('script') ? 'text' : 'other';
@@ -53,14 +56,18 @@ export const isReadable = (contentType: string | undefined): boolean =>
 const SNIFFED_BYTES = 1024;
 /** The tags of MIME Sniffing §7.1. Like Chromium, this takes any name that starts as one of them does. */
 const HTML_START = /^[\t\n\f\r ]*<(?:!doctype html|!--|html|head|script|iframe|h1|div|font|table|style|title|a|b|p)/i;
+const XHTML_ROOT = /<html\s[^>]*http:\/\/www\.w3\.org\/1999\/xhtml/;
 const BINARY = /[\0-\x08\x0b\x0e-\x1a\x1c-\x1f]|^(?:%PDF-|%!PS-Adobe-|GIF8[79]a|\xff\xd8\xff|ID3)/;
 
 export function formatOf(essence: string | undefined, body: Buffer): Format {
   const labelled = labelledFormat(essence);
   if (labelled !== undefined) return labelled;
   const start = body.toString('latin1', 0, SNIFFED_BYTES).replace(/^\xef\xbb\xbf/, '');
+  if (isXml(essence) || start.startsWith('<?xml')) {
+    if (XHTML_ROOT.test(start)) return 'xhtml';
+    return essence === 'application/xml' ? 'other' : 'text';
+  }
   if (HTML_START.test(start)) return 'html';
-  if (start.startsWith('<?xml') && start.includes('http://www.w3.org/1999/xhtml')) return 'xhtml';
   if (/^(?:\xff\xfe|\xfe\xff)/.test(start))
     return HTML_START.test(start.slice(2).replaceAll('\0', '')) ? 'html' : 'text';
   return BINARY.test(start) ? 'other' : 'text';

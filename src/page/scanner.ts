@@ -4,13 +4,13 @@ import { assetsOf } from './assets.js';
 import { cssUrls } from './css.js';
 import { detach, shorten } from './detach.js';
 import { refreshTarget, saysNofollow } from './directives.js';
+import { decodeText } from './entities.js';
 import { ForeignContent } from './foreign.js';
 import type { Reference } from './links.js';
 import type { ReadSettings } from './reading.js';
 import { TAG_COUNT } from './tags.js';
 import { Tokenizer } from './tokenizer.js';
 import { VisibleText, tidyText } from './visible-text.js';
-import { decodeText } from './entities.js';
 
 /** `text` asks for the visible text, whatever it is wanted for. */
 export type ScanSettings = Pick<ReadSettings, 'text' | 'assets' | 'linkDetails' | 'anchors' | 'robotsAgent'>;

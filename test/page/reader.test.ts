@@ -130,6 +130,11 @@ describe('media type', () => {
   ])('of an unlabelled %j is %s', (body, kind) => expect(read(body, { 'content-type': undefined }).kind).toBe(kind));
 });
 
+test('reads XML for links only when it is XHTML', () => {
+  const roots = ['html xmlns', 'feed xmlns:h'].map((root) => `<${root}="http://www.w3.org/1999/xhtml"><a href="/x"/>`);
+  expect(roots.map((xml) => pathsOf(read(xml, { 'content-type': 'application/xml' })))).toEqual([['/x'], []]);
+});
+
 describe('--select', () => {
   test('gives text, attributes and the source of a script, under any name', async () => {
     const select = Object.fromEntries([

@@ -1,4 +1,5 @@
 // A page's main content as Markdown: CommonMark, with GitHub's tables. Text from the page never becomes syntax.
+import { detach } from '../detach.js';
 import { isElement, textOfNode, type Document, type Element } from '../dom.js';
 import { MAX_BASE_CHARACTERS, parseUrl } from '../resolve.js';
 import { isBlock } from '../tags.js';
@@ -20,13 +21,14 @@ import { childrenNamed, pipeTable } from './table.js';
 /** Each level indents every line below it, so deeper lists and quotations are written flat. */
 const MAX_NESTING = 12;
 const LANGUAGE = /(?:^|\s)(?:language|lang|highlight(?:-source)?)-(?!(?:default|none|text)\b)([\w+#-]{1,30})(?!\S)/;
+const MAX_CLASS_LENGTH = 300;
 const LIST_START = /^(?:-|1\.) /;
 
 export function toMarkdown(document: Document, base: string, charset: string): string {
   const content = new MainContent(document);
   let linksLeft = MAX_BASE_CHARACTERS / base.length;
   const inline = new InlineWriter(content, (href) => (linksLeft-- > 0 ? parseUrl(href, base, charset) : undefined));
-  return new BlockWriter(content, inline, 0).write(content.root).join('\n\n');
+  return detach(new BlockWriter(content, inline, 0).write(content.root).join('\n\n'));
 }
 
 class BlockWriter {
@@ -212,7 +214,7 @@ class BlockWriter {
 function languageOf(pre: Element): string {
   const [parent, grandparent] = ancestorsOf(pre);
   for (const element of [childrenNamed(pre, 'code')[0], pre, parent, grandparent]) {
-    const language = LANGUAGE.exec(element?.attribs.class ?? '')?.[1];
+    const language = LANGUAGE.exec(element?.attribs.class?.slice(0, MAX_CLASS_LENGTH) ?? '')?.[1];
     if (language !== undefined) return language;
   }
   return '';
