@@ -10,10 +10,18 @@ export const JOB_FILE = 'job.json';
 /** Where jobs go unless a directory is named. */
 export const JOBS_FOLDER = 'crawls';
 
+export interface SharedJob {
+  /** The database's URL, without the password. */
+  store: string;
+  name: string;
+  /** Tokens for the job, and for this directory as one of its workers. */
+  job: string;
+  worker: string;
+}
+
 export interface JobFile {
   format: number;
-  /** The URL has no password. `worker` names this directory's crawler for good. */
-  shared?: { store: string; name: string; worker: string };
+  shared?: SharedJob;
 }
 
 export const isJobDirectory = (dir: string): boolean => existsSync(join(dir, JOB_FILE));

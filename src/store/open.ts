@@ -1,5 +1,5 @@
 // From a directory, or a database and a name, to the store behind it. Each kind of store loads only when it is needed.
-import { DraglineError, usageError } from '../errors.js';
+import { usageError } from '../errors.js';
 import { type JobFile, readJobFile } from './job-file.js';
 import type { Store } from './store.js';
 
@@ -21,10 +21,29 @@ export interface StoreOpener {
   wipe(also: () => Promise<void>): Promise<void>;
 }
 
+const MAX_NAME_LENGTH = 200;
+
+/** What was asked for, with what the directory remembers in place of what was left out. */
+function sharedJobAt(location: JobLocation, jobFile: JobFile | undefined): { store: string; name: string } {
+  const { dir, store = jobFile?.shared?.store, name = jobFile?.shared?.name } = location;
+  if (name === undefined) throw usageError('--store needs --name: the name that all workers of the job give.');
+  if (store === undefined) throw usageError('--name needs --store: the postgres:// URL of the database with the job.');
+  if (name.trim() === '' || name.length > MAX_NAME_LENGTH || /[\p{Cc}\p{Cs}]/u.test(name)) {
+    throw usageError(`--name must be 1 to ${MAX_NAME_LENGTH} characters, without control characters.`);
+  }
+  if (jobFile && jobFile.shared?.name !== name) {
+    const held = jobFile.shared ? `belongs to the shared job "${jobFile.shared.name}"` : 'holds a job of its own';
+    throw usageError(`${dir} ${held}, so it cannot be a worker of "${name}". Choose another --dir.`);
+  }
+  return { store, name };
+}
+
 export async function openerFor(location: JobLocation): Promise<StoreOpener> {
   const jobFile: JobFile | undefined = location.dir === undefined ? undefined : readJobFile(location.dir);
   if (location.store !== undefined || location.name !== undefined || jobFile?.shared) {
-    throw new DraglineError('unavailable', 'This build has no PostgreSQL store.');
+    const { store, name } = sharedJobAt(location, jobFile);
+    const { postgresOpener } = await import('./postgres/opener.js');
+    return postgresOpener(store, name, location.dir);
   }
   const { embeddedOpener } = await import('./embedded/opener.js');
   return embeddedOpener(location.dir!, jobFile !== undefined);

@@ -67,6 +67,16 @@ export function tally(totals: Totals, record: PageRecord, sign: 1 | -1): void {
   if (totals.statuses[record.status] === 0) delete totals.statuses[record.status];
 }
 
+/** Adds `more`, whose counts may be negative, to `totals` and returns that. */
+export function addTotals(totals: Totals, more: Totals): Totals {
+  for (const name of ['fetched', 'failed', 'blocked', 'pending', 'problems', 'retries'] as const) {
+    totals[name] += more[name];
+  }
+  for (const name of ['matches', 'statuses', 'skipped'] as const) addCounts(totals[name], more[name]);
+  for (const [status, count] of Object.entries(totals.statuses)) if (count === 0) delete totals.statuses[status];
+  return totals;
+}
+
 export const recordCount = ({ fetched, failed, blocked }: Totals): number => fetched + failed + blocked;
 
 export function stateOf(running: boolean, pending: number, seedsUnread: boolean): Summary['state'] {

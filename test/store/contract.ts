@@ -41,7 +41,7 @@ export function storeContract(newJob) {
       const first = await startCrawler(job, ['/']);
       await expect((await createStore(job)).lease((saved) => saved)).rejects.toMatchObject({ kind: 'busy' });
       let wipes = 0;
-      const wipe = async () => (await openerFor(job)).wipe(async () => void wipes++);
+      const wipe = async () => (await openerFor(job)).wipe(async () => wipes++);
       await expect(wipe()).rejects.toMatchObject({ kind: 'busy' });
       await first.stop();
       await wipe();

@@ -2,6 +2,7 @@
 import { dirname } from 'node:path';
 import type { PageNotes, PageRecord } from '../../output/record.js';
 import type { Target } from '../../policy/candidate.js';
+import { withBlock } from '../blocks.js';
 import { stillHolds } from '../holder.js';
 import { Intake } from '../intake.js';
 import type { Lease } from '../lease.js';
@@ -186,10 +187,7 @@ export class EmbeddedStore implements Store {
   }
 
   block(block: Block): Promise<void> {
-    return this.edit(({ db }) => {
-      const others = readBlocks(db).filter(({ pattern, queue }) => pattern !== block.pattern || queue !== block.queue);
-      db.put(BLOCKS, JSON.stringify([...others, block]));
-    });
+    return this.edit(({ db }) => db.put(BLOCKS, JSON.stringify(withBlock(readBlocks(db), block))));
   }
 
   requeue(targets: readonly Target[]): Promise<number> {

@@ -1,0 +1,117 @@
+// A `postgres://` URL, read as libpq reads it. The password goes into `configs` and nowhere else.
+import { readFileSync } from 'node:fs';
+import { unescape } from 'node:querystring';
+import type { ConnectionOptions } from 'node:tls';
+import type { ClientConfig } from 'pg';
+import { fileProblem, usageError } from '../../errors.js';
+
+export interface Address {
+  /** Without secrets, to store and to print. */
+  url: string;
+  /** Host and port, for messages. */
+  server: string;
+  /** To try in turn: with TLS or without. */
+  configs: ClientConfig[];
+}
+
+const FORM = /^postgres(?:ql)?:\/\/(?:([^/?]*)@)?(\[[^\]]*\]|[^:/?@,]*)(?::(\d{1,5}))?(?:\/([^?@]*))?(?:\?(.*))?$/is;
+const SECRETS = new Set(['password', 'sslpassword']);
+/** Parameters, and the variables that stand in for them (PostgreSQL manual, "Environment Variables"). */
+const PARAMETERS: Record<string, string> = {
+  host: 'PGHOST',
+  port: 'PGPORT',
+  user: 'PGUSER',
+  dbname: 'PGDATABASE',
+  password: 'PGPASSWORD',
+  options: 'PGOPTIONS',
+  connect_timeout: 'PGCONNECT_TIMEOUT',
+  sslmode: 'PGSSLMODE',
+  sslrootcert: 'PGSSLROOTCERT',
+  sslcert: 'PGSSLCERT',
+  sslkey: 'PGSSLKEY',
+};
+const SSL_MODES = ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full'];
+const CONNECT_TIMEOUT_S = 5;
+
+type Setting = (name: string) => string | undefined;
+
+/** The text itself is never shown: in a URL that cannot be read, the password could be anywhere. */
+const notAnAddress = (): Error =>
+  usageError(
+    '--store must be a URL such as postgres://user@host:5432/database, with one host. ' +
+      'Give the password in PGPASSWORD, or percent-encode any / ? or @ in it.',
+  );
+
+function readPem(setting: Setting, name: string): Buffer | undefined {
+  const path = setting(name);
+  if (path === undefined || (name === 'sslrootcert' && path === 'system')) return undefined;
+  try {
+    return readFileSync(path);
+  } catch (error) {
+    throw usageError(`--store: cannot read the ${name} ${path}: ${fileProblem(error)}.`);
+  }
+}
+
+function tlsChoices(setting: Setting, host: string): (ConnectionOptions | false)[] {
+  const mode = setting('sslmode') ?? (setting('sslrootcert') === 'system' ? 'verify-full' : 'prefer');
+  if (!SSL_MODES.includes(mode)) throw usageError(`--store: sslmode must be one of ${SSL_MODES.join(', ')}.`);
+  if (mode === 'disable' || host.startsWith('/')) return [false];
+  const ca = readPem(setting, 'sslrootcert');
+  if (mode === 'verify-ca' && !ca) {
+    throw usageError('--store: sslmode=verify-ca needs sslrootcert=FILE. Name the file, or use verify-full.');
+  }
+  const tls = (): ConnectionOptions => ({
+    ca,
+    cert: readPem(setting, 'sslcert'),
+    key: readPem(setting, 'sslkey'),
+    passphrase: setting('sslpassword'),
+    rejectUnauthorized: mode === 'verify-full' || ca !== undefined,
+    ...(mode !== 'verify-full' && { checkServerIdentity: () => undefined }),
+  });
+  if (mode === 'allow') return [false, tls()];
+  return mode === 'prefer' ? [tls(), false] : [tls()];
+}
+
+export function parseAddress(text: string): Address {
+  const parts = FORM.exec(text.trim());
+  if (!parts) throw notAnAddress();
+  const [, credentials = '', hostPart = '', portPart = '', database = '', query = ''] = parts;
+  const [user = '', ...password] = credentials.split(':');
+  const pairs = query.split('&').flatMap((pair) => {
+    const [name = '', ...value] = pair.split('=');
+    // What follows a stray & or ? may be the rest of a password.
+    if (pair !== '' && (value.length === 0 || !/^\w+$/.test(unescape(name)))) throw notAnAddress();
+    return pair === '' ? [] : [{ pair, name: unescape(name).toLowerCase(), value: value.join('=') }];
+  });
+  const given = new Map([
+    ['user', user],
+    ['password', password.join(':')],
+    ['host', hostPart.replace(/^\[|\]$/g, '')],
+    ['port', portPart],
+    ['dbname', database],
+    ...pairs.map(({ name, value }) => [name, value] as const),
+  ]);
+  if (given.get('ssl') === 'true' && !given.has('sslmode')) given.set('sslmode', 'require');
+  const setting: Setting = (name) =>
+    unescape(given.get(name) ?? '') || process.env[PARAMETERS[name] ?? ''] || undefined;
+
+  const host = setting('host') ?? 'localhost';
+  const port = Number(setting('port') ?? 5432);
+  if (!Number.isInteger(port) || port < 1 || port > 65_535) throw notAnAddress();
+  const config: ClientConfig = {
+    host,
+    port,
+    user: setting('user'),
+    password: setting('password'),
+    database: setting('dbname'),
+    options: setting('options'),
+    connectionTimeoutMillis: 1000 * (Number(setting('connect_timeout')) || CONNECT_TIMEOUT_S),
+  };
+  const kept = pairs.filter(({ name }) => !SECRETS.has(name)).map(({ pair }) => pair);
+  const authority = `${user && `${user}@`}${hostPart}${portPart && `:${portPart}`}`;
+  return {
+    url: `postgres://${authority}/${database}${kept.length > 0 ? `?${kept.join('&')}` : ''}`,
+    server: `${host.includes(':') ? `[${host}]` : host}:${port}`,
+    configs: tlsChoices(setting, host).map((ssl) => ({ ...config, ssl })),
+  };
+}

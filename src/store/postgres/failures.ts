@@ -1,0 +1,61 @@
+// What the server's and the network's errors mean. Codes are from the PostgreSQL manual, appendix A.
+import pg from 'pg';
+import { DraglineError, codeOf, messageOf } from '../../errors.js';
+
+/** A statement or a connection failed, as opposed to the code that was using it. */
+export class ServerFailure extends Error {
+  /** Absent if it was not the server that said so. */
+  readonly sqlState: string | undefined;
+
+  constructor(cause: unknown) {
+    // Node reports a host with several addresses as an AggregateError without a message.
+    super(messageOf(cause) || codeOf(cause), { cause });
+    this.sqlState = cause instanceof pg.DatabaseError ? cause.code : undefined;
+  }
+
+  get isLockTimeout(): boolean {
+    return this.sqlState === '55P03';
+  }
+
+  /** The network, a deadlock, a lack of resources, a shutdown, or one of the time-outs that a session sets. */
+  get mayPass(): boolean {
+    return this.sqlState === undefined || /^(?:08|40|53|57|55P03|25P03)/.test(this.sqlState);
+  }
+}
+
+const NETWORK_PROBLEMS: Record<string, string> = {
+  ECONNREFUSED: 'the connection was refused',
+  ECONNRESET: 'the connection was reset',
+  ENOTFOUND: 'there is no such host',
+  EAI_AGAIN: 'its name cannot be looked up',
+  ENOENT: 'there is no such socket',
+};
+
+function causeOf(failure: ServerFailure): string {
+  if (/password must be a/.test(failure.message)) return 'it asks for a password';
+  return NETWORK_PROBLEMS[codeOf(failure.cause) ?? ''] ?? failure.message.replace(/\p{Cc}/gu, ' ').replace(/\.$/, '');
+}
+
+function cureFor({ sqlState, message }: ServerFailure): string {
+  if (sqlState === '28P01' || /password/.test(message)) return 'Give the right password in PGPASSWORD.';
+  if (sqlState?.startsWith('28')) return "Check the user in --store, and the server's pg_hba.conf.";
+  if (sqlState === '3D000') return 'Create the database (createdb), or name another in --store.';
+  if (sqlState === '42501') return 'The user needs CREATE on the database, or to own its schema "dragline".';
+  if (sqlState === '25006') return 'Name the primary server in --store.';
+  if (/SSL|certificate/i.test(message)) return 'Check sslmode and sslrootcert in --store.';
+  return sqlState
+    ? 'Put that right, then run the same command again.'
+    : 'Check --store, and that the server is running.';
+}
+
+export const unusable = (server: string, failure: ServerFailure): DraglineError =>
+  new DraglineError('unavailable', `Cannot use PostgreSQL at ${server}: ${causeOf(failure)}. ${cureFor(failure)}`, {
+    cause: failure.cause,
+  });
+
+export const stayedAway = (server: string, failure: ServerFailure): DraglineError =>
+  new DraglineError(
+    'unavailable',
+    `Gave up waiting for PostgreSQL at ${server}: ${causeOf(failure)}. Nothing is lost. Run the same command again when it is back.`,
+    { cause: failure.cause },
+  );

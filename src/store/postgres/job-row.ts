@@ -1,0 +1,92 @@
+// A job's row, and its lock. Commits share the lock and run side by side. Edits take it alone, and so do commits under
+// a depth limit, since a lower depth is passed on along links and not in key order.
+//
+// Within that, locks are taken in one order: the worker's row, URLs by key, queues by name, facts, the job's row.
+import { randomUUID } from 'node:crypto';
+import { DraglineError } from '../../errors.js';
+import type { Block, SavedJob } from '../store.js';
+import { type Totals, noTotals } from '../summary.js';
+import type { Sql } from './connection.js';
+import type { Database } from './database.js';
+import { LOCK_SPACE } from './schema.js';
+
+/** How many edits a job remembers, so that one whose answer was lost is not made twice. */
+const EDITS_KEPT = 32;
+
+export interface JobRow {
+  readonly id: number;
+  saved: SavedJob | undefined;
+  blocks: Block[];
+  /** What edits have added. Each worker's row has what its commits have. */
+  totals: Totals;
+  seedsUnread: boolean;
+  /** Raised by what workers must hear of as `edited`. */
+  generation: number;
+  readonly lastEdits: string[];
+}
+
+export const parseTotals = (json: string | null): Totals => (json === null ? noTotals() : (JSON.parse(json) as Totals));
+
+export const jobGone = (): DraglineError =>
+  new DraglineError('unavailable', 'The shared job was deleted, or started over with --fresh. Run the command again.');
+
+export const JOB_COLUMNS = `j.id, j.saved::json, j.blocks::json, j.totals as "jobTotals",
+  j.seeds_unread as "seedsUnread", j.generation, j.last_edits as "lastEdits"`;
+
+export type JobColumns = Omit<JobRow, 'saved' | 'totals'> & { saved: SavedJob | null; jobTotals: string | null };
+
+export function jobFrom(row: JobColumns | undefined): JobRow {
+  if (!row) throw jobGone();
+  const { id, saved, blocks, jobTotals, seedsUnread, generation, lastEdits } = row;
+  return { id, saved: saved ?? undefined, blocks, totals: parseTotals(jobTotals), seedsUnread, generation, lastEdits };
+}
+
+export async function readJob(sql: Sql, id: number): Promise<JobRow> {
+  const text = `select ${JOB_COLUMNS} from dragline.jobs j where id = $1 and name is not null`;
+  return jobFrom((await sql<JobColumns>(text, [id]))[0]);
+}
+
+export const lockAlone = (sql: Sql, id: number): Promise<unknown> =>
+  sql('select pg_advisory_xact_lock($1, $2)', [LOCK_SPACE, id]);
+
+export const lockForCommit = (sql: Sql, id: number): Promise<unknown> =>
+  sql(
+    `select case when max_depth is null then pg_advisory_xact_lock_shared($1, id) else pg_advisory_xact_lock($1, id) end
+     from dragline.jobs where id = $2`,
+    [LOCK_SPACE, id],
+  );
+
+/** Runs `change` alone and, in effect, once. What it does to the row is saved. */
+export function editJob<Value>(
+  db: Database,
+  id: number,
+  change: (sql: Sql, job: JobRow) => Promise<Value>,
+): Promise<Value> {
+  const token = randomUUID();
+  let value: Value;
+  return db.transaction(async ({ sql, commitAfter }) => {
+    const [, job] = await Promise.all([lockAlone(sql, id), readJob(sql, id)]);
+    if (job.lastEdits.includes(token)) return value;
+    value = await change(sql, job);
+    const { saved, blocks, totals, seedsUnread, generation, lastEdits } = job;
+    const saving = sql(
+      `update dragline.jobs set saved = $2, max_depth = $3, max_pages = $4, budgets = $5, blocks = $6, totals = $7,
+         seeds_unread = $8, generation = $9, last_edits = $10
+       where id = $1`,
+      [
+        id,
+        JSON.stringify(saved),
+        saved?.maxDepth,
+        saved?.maxPages,
+        JSON.stringify(saved?.budgets ?? ''),
+        JSON.stringify(blocks),
+        JSON.stringify(totals),
+        seedsUnread,
+        generation,
+        [token, ...lastEdits].slice(0, EDITS_KEPT),
+      ],
+    );
+    await commitAfter(saving);
+    return value;
+  });
+}

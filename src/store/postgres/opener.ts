@@ -1,0 +1,136 @@
+// From an address and a name to a shared job, and from a directory to one of its workers.
+//
+// The database is reached before anything is written, so a wrong address leaves no directory behind. A directory's WARC
+// files are accounted for under its worker's token: it gets another token only while it has none.
+import { randomUUID } from 'node:crypto';
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { usageError } from '../../errors.js';
+import { type SharedJob, isJobDirectory, readJobFile, writeJobFile } from '../job-file.js';
+import type { StoreOpener } from '../open.js';
+import type { Store } from '../store.js';
+import { type Address, parseAddress } from './address.js';
+import type { Sql } from './connection.js';
+import { Database } from './database.js';
+import { PostgresStore } from './postgres-store.js';
+import { isCurrent, migrate, schemaVersion } from './schema.js';
+import { wipeJob } from './wipe.js';
+import { type WorkerDirectory, readWorkers, runsElsewhere } from './workers.js';
+
+interface FoundJob {
+  id: number;
+  /** Tells this job from one of the same name in another database, or before --fresh. */
+  token: string;
+  isBegun: boolean;
+}
+
+const archiveFolder = (dir: string): string => join(dir, 'warc');
+
+const hasArchives = (dir: string): boolean =>
+  existsSync(archiveFolder(dir)) && readdirSync(archiveFolder(dir)).length > 0;
+
+class PostgresOpener implements StoreOpener {
+  constructor(
+    private readonly address: Address,
+    private readonly name: string,
+    private readonly dir: string | undefined,
+  ) {}
+
+  open(): Promise<Store | undefined> {
+    return this.connected(async (db) => {
+      const job = await this.find(db);
+      return job?.isBegun ? this.storeFor(db, job) : undefined;
+    });
+  }
+
+  create(): Promise<Store> {
+    return this.connected(async (db) => {
+      const job = (await this.find(db)) ?? (await this.insert(db));
+      if (this.dir !== undefined) await this.moveIn(db, job, this.dir);
+      return this.storeFor(db, job);
+    });
+  }
+
+  wipe(also: () => Promise<void>): Promise<void> {
+    return this.connected(async (db) => {
+      const job = await this.find(db);
+      const dir = this.membership() && this.dir;
+      // The files in a directory that is no worker's are not the job's to delete.
+      const alsoIfOwn = dir === undefined ? async (): Promise<void> => {} : also;
+      await (job ? wipeJob(db, { id: job.id, name: this.name }, dir, alsoIfOwn) : alsoIfOwn());
+    });
+  }
+
+  /** The connection stays open only for a store to use. */
+  private async connected<Value>(use: (db: Database) => Promise<Value>): Promise<Value> {
+    const db = new Database(this.address);
+    let value: Value | undefined;
+    try {
+      return (value = await use(db));
+    } finally {
+      if (!value) db.close();
+    }
+  }
+
+  private membership(): SharedJob | undefined {
+    return this.dir === undefined ? undefined : readJobFile(this.dir)?.shared;
+  }
+
+  private async select(sql: Sql): Promise<FoundJob | undefined> {
+    const text = 'select id, token, saved is not null as "isBegun" from dragline.jobs where name = $1';
+    return (await sql<FoundJob>(text, [this.name]))[0];
+  }
+
+  private async find(db: Database): Promise<FoundJob | undefined> {
+    const { server, url } = this.address;
+    const version = await db.run((sql) => schemaVersion(sql, server));
+    if (version > 0 && !isCurrent(version)) await db.transaction(({ sql }) => migrate(sql, server));
+    const job = version > 0 ? await db.run((sql) => this.select(sql)) : undefined;
+    const shared = this.membership();
+    if (!shared || shared.store === url || shared.job === job?.token) return job;
+    throw usageError(
+      `${this.dir} belongs to the shared job "${shared.name}" at ${shared.store}, which is not the one at ${url}. Choose another --dir, or leave out --store.`,
+    );
+  }
+
+  private insert(db: Database): Promise<FoundJob> {
+    return db.transaction(async ({ sql }) => {
+      await migrate(sql, this.address.server);
+      await sql('insert into dragline.jobs (name) values ($1) on conflict do nothing', [this.name]);
+      return (await this.select(sql))!;
+    });
+  }
+
+  /** Under the lock on the list of jobs, so that two processes that start in one new directory agree on its token. */
+  private moveIn(db: Database, job: FoundJob, dir: string): Promise<WorkerDirectory> {
+    return db.transaction(async ({ sql }) => {
+      await migrate(sql, this.address.server);
+      const shared = this.membership();
+      const isMember = shared?.job === job.token;
+      if (!isMember && hasArchives(dir)) {
+        const origin = isJobDirectory(dir) ? 'are from before the job was deleted or started over' : 'are in the way';
+        throw usageError(`The files in ${archiveFolder(dir)} ${origin}. Move them, or choose another --dir.`);
+      }
+      const own = isMember && (await readWorkers(sql, job.id)).find(({ token }) => token === shared.worker);
+      const isSpareCopy = own && runsElsewhere(own, dir) && !hasArchives(dir);
+      const worker = isMember && !isSpareCopy ? shared.worker : randomUUID();
+      const store = this.address.url;
+      if (worker !== shared?.worker || store !== shared.store) {
+        await writeJobFile(dir, { shared: { store, name: this.name, job: job.token, worker } });
+      }
+      return { dir, token: worker };
+    });
+  }
+
+  private storeFor(db: Database, job: FoundJob): Store {
+    const { dir } = this;
+    const shared = this.membership();
+    return new PostgresStore(db, job.id, shared && { dir: dir!, token: shared.worker }, () => {
+      if (dir === undefined) throw usageError('A worker needs a directory of its own. Name one with --dir.');
+      return this.moveIn(db, job, dir);
+    });
+  }
+}
+
+export const postgresOpener = (store: string, name: string, dir: string | undefined): StoreOpener =>
+  new PostgresOpener(parseAddress(store), name, dir);

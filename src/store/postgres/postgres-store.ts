@@ -1,0 +1,166 @@
+// A job that workers share in a PostgreSQL database. Every statement names the job, so jobs never see one another.
+import type { PageRecord } from '../../output/record.js';
+import type { Target } from '../../policy/candidate.js';
+import type { Lease } from '../lease.js';
+import { type QueueInfo, describeQueue } from '../queue.js';
+import type {
+  AddOutcome,
+  ArchiveFile,
+  Block,
+  PendingUrl,
+  SavedJob,
+  Seeds,
+  Store,
+  StoredRecord,
+  UrlState,
+} from '../store.js';
+import type { Summary } from '../summary.js';
+import { urlKey } from '../url-key.js';
+import type { Database } from './database.js';
+import { addBlock, addSeeds, removeUrls, requeueUrls } from './edits.js';
+import { Facts } from './facts.js';
+import { readJob } from './job-row.js';
+import { PostgresLease } from './postgres-lease.js';
+import { QUEUE_COLUMNS, type QueueColumns, statusFrom } from './queue-rows.js';
+import { readSummary } from './read-summary.js';
+import { readRecords, recentRecords, streamRecords } from './records.js';
+import { URL_COLUMNS, type UrlColumns, asPending, keyColumns, placeInKey, readUrls, urlFrom } from './url-rows.js';
+import type { WorkerDirectory } from './workers.js';
+
+export class PostgresStore implements Store {
+  private readonly facts: Facts;
+  private lastLease: PostgresLease | undefined;
+
+  constructor(
+    private readonly db: Database,
+    private readonly job: number,
+    private home: WorkerDirectory | undefined,
+    /** Makes the directory one of the job's workers, if it is not yet. */
+    private readonly moveIn: () => Promise<WorkerDirectory>,
+  ) {
+    this.facts = new Facts(db, job);
+  }
+
+  async saved(): Promise<SavedJob | undefined> {
+    return (await this.db.run((sql) => readJob(sql, this.job))).saved;
+  }
+
+  async lease(settle: (saved: SavedJob | undefined) => SavedJob): Promise<Lease> {
+    const isReturning = this.lastLease !== undefined;
+    if (!isReturning) this.home = await this.moveIn();
+    this.lastLease = await PostgresLease.take(this.db, this.job, this.facts, { ...this.home!, isReturning }, settle);
+    return this.lastLease;
+  }
+
+  summary(): Promise<Summary> {
+    return readSummary(this.db, this.job, this.home?.dir);
+  }
+
+  records({ notes = false, from }: { notes?: boolean; from?: string } = {}): AsyncIterable<StoredRecord[]> {
+    const own = from === undefined ? undefined : { token: this.home?.token, after: Number(from) };
+    return streamRecords(this.db, this.job, notes, own);
+  }
+
+  recent(limit: number): Promise<PageRecord[]> {
+    return recentRecords(this.db, this.job, limit);
+  }
+
+  async problems({ after, limit }: { after?: Target; limit: number }): Promise<Target[]> {
+    const [[host = ''], [key = '']] = keyColumns(after ? [urlKey(after)] : []);
+    const rows = await this.db.query<UrlColumns>(
+      `select ${URL_COLUMNS} from dragline.urls u
+       where job = $1 and problem and (job, host, key) > ($1, $2, $3) order by host, key limit $4`,
+      [this.job, host, key, limit],
+    );
+    return rows.map((row) => urlFrom(row).candidate).map(({ url, id, queue }) => ({ url, id, queue }));
+  }
+
+  lookUp(targets: readonly Target[], { notes }: { notes?: boolean } = {}): Promise<(UrlState | undefined)[]> {
+    return this.db.run(async (sql) => {
+      const rows = await readUrls(sql, this.job, targets.map(urlKey));
+      const ids = rows.flatMap((row) => row?.record ?? []);
+      const records = new Map((await readRecords(sql, this.job, ids, notes)).map((record, n) => [ids[n], record]));
+      return rows.map((row) => {
+        if (!row) return undefined;
+        const { state, depth, via, record } = row;
+        const pending = state === 'pending' ? asPending(row) : undefined;
+        return { state, depth, via, pending, ...(record !== null && records.get(record)) };
+      });
+    });
+  }
+
+  queues({ after = '', limit }: { after?: string; limit: number }): Promise<QueueInfo[]> {
+    return this.readQueues('>', after, limit);
+  }
+
+  async queue(name: string): Promise<QueueInfo | undefined> {
+    return (await this.readQueues('=', name, 1))[0];
+  }
+
+  async pending({ queue, after, limit }: Parameters<Store['pending']>[0]): Promise<PendingUrl[]> {
+    if (queue !== undefined && after && after.queue > queue) return [];
+    const from = after && after.queue >= (queue ?? '') ? after : undefined;
+    const [rank, ordinal] = from ? placeInKey(from.key) : [0, 0];
+    const range =
+      queue === undefined
+        ? '(job, host, rank, ordinal) > ($1, $2, $3::integer, $4)'
+        : 'host = $2 and (rank, ordinal) > ($3::integer, $4)';
+    const rows = await this.db.query<UrlColumns>(
+      `select ${URL_COLUMNS} from dragline.urls u
+       where job = $1 and state = 'pending' and ${range} order by host, rank, ordinal limit $5`,
+      [this.job, queue ?? from?.queue ?? '', rank, ordinal, limit],
+    );
+    return rows.map((row) => asPending(urlFrom(row)));
+  }
+
+  knows(facts: readonly string[]): Promise<boolean[]> {
+    return this.facts.knows(facts);
+  }
+
+  async blocks(): Promise<Block[]> {
+    return (await this.db.run((sql) => readJob(sql, this.job))).blocks;
+  }
+
+  async archives(): Promise<ArchiveFile[]> {
+    const rows = await this.db.query<{ file: string; committedBytes: number; token: string; name: string }>(
+      `select file, committed_bytes as "committedBytes", token, name
+       from dragline.archives a join dragline.workers w on w.id = a.worker where a.job = $1 order by number`,
+      [this.job],
+    );
+    return rows.map(({ token, name, ...archive }) =>
+      token === this.home?.token ? archive : { ...archive, heldBy: name },
+    );
+  }
+
+  async add(seeds: Seeds): Promise<AddOutcome[]> {
+    const outcomes = await addSeeds(this.db, this.job, seeds);
+    this.facts.sync(undefined);
+    if (seeds.unread !== undefined) await this.lastLease?.seedsAdded(seeds.unread);
+    return outcomes;
+  }
+
+  remove(targets: readonly Target[]): Promise<number> {
+    return removeUrls(this.db, this.job, targets);
+  }
+
+  block(block: Block): Promise<void> {
+    return addBlock(this.db, this.job, block);
+  }
+
+  requeue(targets: readonly Target[]): Promise<number> {
+    return requeueUrls(this.db, this.job, targets);
+  }
+
+  async close(): Promise<void> {
+    this.db.close();
+  }
+
+  private async readQueues(comparison: '>' | '=', name: string, limit: number): Promise<QueueInfo[]> {
+    const rows = await this.db.query<QueueColumns>(
+      `select ${QUEUE_COLUMNS} from dragline.queues where job = $1 and host ${comparison} $2 order by host limit $3`,
+      [this.job, name, limit],
+    );
+    const now = Date.now();
+    return rows.map((row) => describeQueue(row.host, statusFrom(row), row.pending, row.spent, now));
+  }
+}

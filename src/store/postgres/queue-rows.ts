@@ -1,0 +1,87 @@
+// A row for each host: its counts, its status, and the worker that holds it (0 for none).
+//
+// No wake-up is lost, because adding to a queue, claiming it and releasing it all lock that row. So an adder either
+// sees the holder and leaves it word in `gains`, or leaves a row that can be claimed.
+import type { Group } from '../lease.js';
+import { NEW_QUEUE, type QueueStatus } from '../queue.js';
+import type { Sql } from './connection.js';
+import type { QueueChange } from './draft.js';
+
+export interface QueueColumns extends Omit<QueueStatus, 'reason' | 'answered'> {
+  host: string;
+  pending: number;
+  spent: number;
+  notes: string | null;
+}
+
+export const QUEUE_COLUMNS = `host, pending, spent, due_at as "dueAt", paused_until as "pausedUntil",
+  backoff_ms as "backoffMs", delay_ms as "delayMs", slowed, hold, notes`;
+
+export function statusFrom({ dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, notes }: QueueColumns): QueueStatus {
+  const [reason, answered] = notes === null ? ['', []] : (JSON.parse(notes) as [string, string[]]);
+  return { dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, reason, answered };
+}
+
+/** Only a row that brings a status has notes. */
+const STATUS_IF_GIVEN = ['due_at', 'paused_until', 'backoff_ms', 'delay_ms', 'slowed', 'hold', 'notes']
+  .map((column) => `${column} = case when excluded.notes is null then q.${column} else excluded.${column} end`)
+  .join(', ');
+
+const WRITE = `
+  with written as (
+    insert into dragline.queues as q
+      (job, host, pending, spent, due_at, paused_until, backoff_ms, delay_ms, slowed, hold, notes)
+    select $1, * from unnest($5::text[], $6::bigint[], $7::bigint[], $8::float8[], $9::float8[], $10::float8[],
+      $11::float8[], $12::boolean[], $13::text[], $14::text[])
+    on conflict (job, host) do update
+    set pending = q.pending + excluded.pending, spent = q.spent + excluded.spent, ${STATUS_IF_GIVEN},
+      worker = case when q.worker = $2 and q.host = any($3::text[]) then 0 else q.worker end
+    returning host, worker
+  )
+  insert into dragline.gains (worker, ranks)
+  select worker, json_agg(json_build_array(host, $4::jsonb -> host)) from written
+  where worker not in (0, $2) and $4::jsonb ? host group by worker`;
+
+/** `worker` is the one that commits, and is told nothing of its own gains; 0 for an edit. */
+export async function writeQueues(
+  sql: Sql,
+  job: number,
+  worker: number,
+  changes: Map<string, QueueChange>,
+  updates: Group['queues'] = [],
+): Promise<void> {
+  const statuses = new Map(updates.map(({ name, status }) => [name, status]));
+  const names = [...new Set([...changes.keys(), ...statuses.keys()])].sort();
+  if (names.length === 0) return;
+  const column = (field: keyof QueueStatus): unknown[] => names.map((name) => (statuses.get(name) ?? NEW_QUEUE)[field]);
+  await sql(WRITE, [
+    job,
+    worker,
+    updates.filter(({ release }) => release).map(({ name }) => name),
+    JSON.stringify(Object.fromEntries([...changes].map(([name, { gained }]) => [name, gained]))),
+    names,
+    names.map((name) => changes.get(name)?.pending ?? 0),
+    names.map((name) => changes.get(name)?.spent ?? 0),
+    ...(['dueAt', 'pausedUntil', 'backoffMs', 'delayMs', 'slowed', 'hold'] as const).map(column),
+    names.map((name) => statuses.get(name)).map((status) => status && JSON.stringify([status.reason, status.answered])),
+  ]);
+}
+
+/** Hands back the queues of workers whose rows the caller has locked, but those that `kept` names. */
+export const freeQueues = (sql: Sql, job: number, workers: number[], kept: string[] = []): Promise<unknown> =>
+  sql(
+    `update dragline.queues set worker = 0 where job = $1 and host = any(array(
+       select host from dragline.queues where worker = any($2) and worker <> 0 and host <> all($3)
+       order by host for no key update))`,
+    [job, workers, kept],
+  );
+
+/** What a new run owes to held queues. */
+export async function wakeQueues(sql: Sql, job: number, budgetsMoved: boolean): Promise<void> {
+  const unclaimed = 'where job = $1 and worker = 0 and stage';
+  await sql(
+    `update dragline.queues set hold = null, due_at = paused_until, backoff_ms = 0, slowed = false ${unclaimed} = 'parked'`,
+    [job],
+  );
+  if (budgetsMoved) await sql(`update dragline.queues set hold = null ${unclaimed} = 'retired'`, [job]);
+}

@@ -1,0 +1,138 @@
+// The seen set: a row for each URL. Those that are pending form the queues, through a partial index.
+import { type Candidate, PRIORITIES, type Role, type Trail, rankOf } from '../../policy/candidate.js';
+import type { PendingUrl, UrlState } from '../store.js';
+import { hostInKey } from '../url-key.js';
+import type { Sql } from './connection.js';
+
+export interface UrlRow {
+  candidate: Candidate;
+  state: UrlState['state'];
+  depth: number;
+  via: string | undefined;
+  tries: number;
+  retryAt: number;
+  /** Its arrival in its queue; `null` until the database has given it one. */
+  ordinal: number | null;
+  /** The id of its latest record. */
+  record: number | null;
+  /** That record is a problem, and the URL has not been queued since. */
+  problem: boolean;
+  /** 0 for a row that is not stored yet. */
+  version: number;
+}
+
+/** What few URLs have. */
+interface Rarities {
+  id?: string;
+  role?: Role;
+  trail?: Trail;
+  tries?: number;
+  retryAt?: number;
+}
+
+export interface UrlColumns extends Pick<UrlRow, 'state' | 'depth' | 'record' | 'problem' | 'version'> {
+  host: string;
+  url: string;
+  via: string | null;
+  rank: number;
+  ordinal: number;
+  rarities: string | null;
+}
+
+export const URL_COLUMNS =
+  'u.host, u.url, u.state, u.depth, u.via, u.rank, u.ordinal, u.rarities, u.record, u.problem, u.version';
+
+export function urlFrom(columns: UrlColumns): UrlRow {
+  const { host, url, state, depth, via, rank, ordinal, rarities, record, problem, version } = columns;
+  const rare = rarities === null ? {} : (JSON.parse(rarities) as Rarities);
+  const { id = url, role = 'page', trail, tries = 0, retryAt = 0 } = rare;
+  const candidate = { url, id, queue: host, role, priority: PRIORITIES[rank >> 8]!, trail };
+  return { candidate, state, depth, via: via ?? undefined, tries, retryAt, ordinal, record, problem, version };
+}
+
+function raritiesOf({ candidate: { url, id, role, trail }, tries, retryAt }: UrlRow): string | null {
+  if (id === url && role === 'page' && !trail && tries === 0) return null;
+  const rare: Rarities = { ...(id !== url && { id }), ...(role !== 'page' && { role }), trail };
+  return JSON.stringify(tries > 0 ? { ...rare, tries, retryAt } : rare);
+}
+
+const RANK_DIGITS = 4;
+const ORDINAL_DIGITS = 12;
+
+export function asPending({ candidate, depth, ordinal }: UrlRow): PendingUrl {
+  const { url, id, queue, priority } = candidate;
+  const key =
+    rankOf(candidate).toString(16).padStart(RANK_DIGITS, '0') + ordinal!.toString(16).padStart(ORDINAL_DIGITS, '0');
+  return { url, id, queue, priority, depth, key };
+}
+
+export const placeInKey = (key: string): [rank: number, ordinal: number] => [
+  Number.parseInt(key.slice(0, RANK_DIGITS), 16),
+  Number.parseInt(key.slice(RANK_DIGITS), 16),
+];
+
+/** `urlKey`s as the two columns that they are stored in, since text cannot hold the 00 between them. */
+export const keyColumns = (keys: readonly string[]): [hosts: string[], rests: string[]] => [
+  keys.map((key) => hostInKey(key)),
+  keys.map((key) => key.slice(key.indexOf('\0') + 1)),
+];
+
+/** In the order of `keys`. */
+export async function readUrls(sql: Sql, job: number, keys: readonly string[]): Promise<(UrlRow | undefined)[]> {
+  const rows: (UrlRow | undefined)[] = keys.map(() => undefined);
+  if (keys.length === 0) return rows;
+  const found = await sql<UrlColumns & { n: number }>(
+    `select wanted.n, found.* from unnest($2::text[], $3::text[]) with ordinality wanted (host, key, n),
+     lateral (select ${URL_COLUMNS} from dragline.urls u
+              where u.job = $1 and u.host = wanted.host and u.key = wanted.key limit 1) found`,
+    [job, ...keyColumns(keys)],
+  );
+  for (const columns of found) rows[columns.n - 1] = urlFrom(columns);
+  return rows;
+}
+
+const WRITE = `
+  with given as materialized (
+    select host, key, url, state, depth, via, rank, coalesce(ordinal, nextval('dragline.ordinals')) as ordinal,
+      rarities, record, problem, version + 1 as version
+    from unnest($2::text[], $3::text[], $4::text[], $5::dragline.url_state[], $6::integer[], $7::text[], $8::smallint[],
+      $9::bigint[], $10::text[], $11::bigint[], $12::boolean[], $13::integer[])
+      as given (host, key, url, state, depth, via, rank, ordinal, rarities, record, problem, version)
+  ), written as (
+    insert into dragline.urls as u
+      (job, host, key, url, state, depth, via, rank, ordinal, rarities, record, problem, version)
+    select $1, * from given order by host collate "C", key collate "C"
+    on conflict (job, host, key) do update
+    set url = excluded.url, state = excluded.state, depth = excluded.depth, via = excluded.via, rank = excluded.rank,
+      ordinal = excluded.ordinal, rarities = excluded.rarities, record = excluded.record, problem = excluded.problem,
+      version = excluded.version
+    where u.version = excluded.version - 1
+    returning host, key
+  )
+  select host, key from (select host collate "C", key collate "C" from given except select host, key from written) lost
+  where (select count(*) from written) < $14`;
+
+/**
+ * Writes the rows that still have the version that was read, and gives the keys of the others. All of them are locked
+ * afterwards, so those cannot change again. Ordinals are given out in the order of `rows`.
+ */
+export async function writeUrls(sql: Sql, job: number, rows: readonly [string, UrlRow][]): Promise<string[]> {
+  if (rows.length === 0) return [];
+  const column = (pick: (row: UrlRow) => unknown): unknown[] => rows.map(([, row]) => pick(row));
+  const lost = await sql<{ host: string; key: string }>(WRITE, [
+    job,
+    ...keyColumns(rows.map(([key]) => key)),
+    column((row) => row.candidate.url),
+    column((row) => row.state),
+    column((row) => row.depth),
+    column((row) => row.via),
+    column((row) => rankOf(row.candidate)),
+    column((row) => row.ordinal),
+    column(raritiesOf),
+    column((row) => row.record),
+    column((row) => row.problem),
+    column((row) => row.version),
+    rows.length,
+  ]);
+  return lost.map(({ host, key }) => `${host}\0${key}`);
+}
