@@ -1,30 +1,37 @@
 // The words of a page's Markdown without its marks, so that a phrase is found across emphasis and never in a link's URL.
-// This undoes what the crawl's converter writes. It is no parser of Markdown at large.
-import { decodeHTMLStrict } from 'entities/decode';
+// This undoes what page/markdown writes, where text that could be taken for a mark is escaped. It is no general parser.
 import { tidyText } from '../page/visible-text.js';
 
-const MARKS = new RegExp(
-  [
-    /^[ >]*(?:[-*] |\d+\. )*(`{3,}|~{3,}).*\n([^]*?)^[ >]*\1$/, // a fenced block
-    /(?<!`)(?<ticks>`+)(?!`)(.+?)(?<!`)\k<ticks>(?!`)/, // a code span
-    /\\([!-/:-@[-`{-~])/, // an escape
-    /(&#?\w{1,32};)/,
-    /(^[-|: ]{3,}$|^(?: *(?:#{1,6}|>|-|\d+\.)(?= |$))+|\||<br>)/, // what parts blocks and cells
-    /<(https?:[^\s<>]*)>/, // a link that shows its URL
-    /!\[(?:\\.|[^\\\]\n]){0,1000}\](?=\()/, // an image's description, which no reader sees
-    /\]?(?<=\])\((?:<[^<>\n]*>|(?:\\.|[^\s\\()]|\([^\s()]*\))*)(?: "(?:\\.|[^\\"\n])*")?\)/, // a link's target
-    /[[*]|~~|(?<![\p{L}\p{N}])_+|_+(?![\p{L}\p{N}])|<\/?(?:su[bp]|u|mark|ins|kbd)>/u,
-  ]
-    .map(({ source }) => source)
-    .join('|'),
-  'gmu',
-);
+/** The marks of quotations, lists and headings. */
+const LINE_START = /^(?: +|>|(?:#{1,6}|-|\d+\.)(?= |$))*/;
+const FENCE = /^(`{3,})[^`]*$/;
+const RULE = /^[-|: ]+$/;
+const CODE_SPAN = /(`+)(?!`)(.*?[^`])\1(?!`)/;
+const ESCAPE = /\\(.)/;
+const IMAGE = /!\[(?:\\.|[^\\\]])*\]\((?:\\.|[^\\)])*\)/;
+const LINK_END = /\]\((?:\\.|[^\\)])*\)/;
+const OTHER_MARK = /[[*~]+|<\/?su[bp]>/;
+const MARK = new RegExp([CODE_SPAN, ESCAPE, IMAGE, LINK_END, OTHER_MARK].map(({ source }) => source).join('|'), 'g');
 
-export const textOfMarkdown = (markdown: string): string =>
-  tidyText(
-    markdown.replace(MARKS, (_, ...groups: (string | undefined)[]) => {
-      const [, block, , span, escaped, reference, gap, url] = groups;
-      if (reference) return decodeHTMLStrict(reference);
-      return block ?? span ?? escaped ?? url ?? (gap ? ' ' : '');
-    }),
-  );
+const withoutMarks = (line: string): string => line.replace(MARK, '$2$3');
+
+const withoutCells = (row: string): string => row.replace(/(?<!\\)\||<br>/g, ' ').replaceAll('\\|', '|');
+
+export function textOfMarkdown(markdown: string): string {
+  const lines: string[] = [];
+  let block: { fence: string; indent: number } | undefined;
+  for (const line of markdown.split('\n')) {
+    if (block) {
+      const code = line.slice(block.indent);
+      if (code === block.fence) block = undefined;
+      else lines.push(code);
+      continue;
+    }
+    const indent = LINE_START.exec(line)![0].length;
+    const rest = line.slice(indent);
+    const fence = FENCE.exec(rest)?.[1];
+    if (fence) block = { fence, indent };
+    else if (!RULE.test(rest)) lines.push(withoutMarks(/^\| .* \|$/.test(rest) ? withoutCells(rest) : rest));
+  }
+  return tidyText(lines.join(' '));
+}
