@@ -9,9 +9,14 @@ const commander = createRequire(import.meta.url)('commander') as typeof import('
 
 /** In the order that `--help` lists them. A command that does not end with 0 sets `process.exitCode`. */
 const COMMANDS = new Map<string, () => Promise<{ define(program: Command): void }>>([
+  ['crawl', () => import('./crawl.js')],
+  ['resume', () => import('./resume.js')],
   ['status', () => import('./status.js')],
   ['export', () => import('./export.js')],
   ['search', () => import('./search.js')],
+  ['why', () => import('./why.js')],
+  ['retry', () => import('./retry.js')],
+  ['frontier', () => import('./frontier.js')],
 ]);
 
 const EXAMPLES = `

@@ -13,6 +13,7 @@ const SKIPPED_AS: Record<string, string> = {
   trap: 'traps',
   pattern: 'by --include or --exclude',
   block: 'blocked',
+  sitemap: 'to sitemaps that could not be read',
   nofollow: 'nofollow',
   shouldFollow: 'by shouldFollow',
 };

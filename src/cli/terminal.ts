@@ -54,3 +54,9 @@ export function coloursFor(stream: NodeJS.WriteStream): Colours {
 /** An argument as it must be typed into a shell. */
 export const quoted = (argument: string): string =>
   /^[\w@%+=:,./-]+$/.test(argument) ? argument : `'${argument.replaceAll("'", "'\\''")}'`;
+
+/** A command to suggest, in the form that this one was started in. */
+export function commandLine(...args: string[]): string {
+  const isNpmStart = process.env.npm_lifecycle_event === 'start' && process.env.npm_package_name === 'dragline';
+  return plain([isNpmStart ? 'npm start --' : 'dragline', ...args.map(quoted)].join(' '));
+}

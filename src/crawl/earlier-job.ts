@@ -98,6 +98,15 @@ export class EarlierJob {
     return earlier;
   }
 
+  /** After a 304. */
+  carryOver(earlier: Recollection, record: PageRecord): void {
+    Object.assign(record, carriedOver(earlier, this.settings));
+  }
+
+  markChange(record: PageRecord, earlier: Recollection | undefined): void {
+    record.change = changeOf(record, earlier?.record);
+  }
+
   async close(): Promise<void> {
     await this.archives.close();
     await this.job.store.close();

@@ -22,6 +22,8 @@ export interface SharedJob {
 export interface JobFile {
   format: number;
   shared?: SharedJob;
+  /** The options that a shared job leaves to each worker. */
+  options?: Record<string, unknown>;
 }
 
 export const isJobDirectory = (dir: string): boolean => existsSync(join(dir, JOB_FILE));
@@ -43,7 +45,7 @@ export function readJobFile(dir: string): JobFile | undefined {
     if (codeOf(error) === 'ENOTDIR') throw usageError(`${dir} is not a directory. Name a job's directory.`);
     if (codeOf(error)) throw new DraglineError('disk', `Cannot read ${path}: ${fileProblem(error)}.`);
   }
-  const { application, format, shared } = content ?? ({} as Partial<JobFile & { application: string }>);
+  const { application, format, shared, options } = content ?? ({} as Partial<JobFile & { application: string }>);
   if (application !== 'dragline' || typeof format !== 'number') {
     throw new DraglineError(
       'damaged',
@@ -51,7 +53,7 @@ export function readJobFile(dir: string): JobFile | undefined {
     );
   }
   assertKnownFormat(format, path);
-  return { format, shared };
+  return { format, shared, options };
 }
 
 /** Creates the directory if need be. The file appears whole or not at all, and outlives a power cut. */

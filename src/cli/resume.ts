@@ -1,0 +1,17 @@
+import type { Command } from 'commander';
+import { readCrawlInput, withCrawlFlags } from './crawl-flags.js';
+import { DIR_HELP, onlyJob } from './job-argument.js';
+
+export function define(program: Command): void {
+  const command = program
+    .command('resume')
+    .description('Continue a job with its saved options')
+    .argument('[dir]', DIR_HELP);
+  withCrawlFlags(command)
+    .addHelpText('after', '\nPace and limits may change. An option that would change what the results mean is refused.')
+    .action(async (dir: string | undefined, flags: Record<string, unknown>) => {
+      const input = readCrawlInput([], flags);
+      const location = dir ?? input.dir ?? (input.name === undefined ? onlyJob() : undefined);
+      await (await import('./watch-run.js')).watchRun({ ...input, dir: location, fresh: false });
+    });
+}

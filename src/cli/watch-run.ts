@@ -1,0 +1,117 @@
+// Runs a crawl for `crawl` and `resume`: prints its pages and progress, and turns signals into a stop.
+import { constants } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Run, type RunStart, StoppedEarly } from '../crawl/run.js';
+import type { SeedBatches } from '../crawl/seed-source.js';
+import { usageError } from '../errors.js';
+import { counted } from '../units.js';
+import { tellEnding } from './closing.js';
+import type { CrawlInput } from './crawl-flags.js';
+import { onlyJob } from './job-argument.js';
+import { pageLines } from './page-lines.js';
+import { Progress } from './progress.js';
+import { plain, print, tell } from './terminal.js';
+
+/** One Ctrl-C often arrives twice, from the terminal and from npm, so only a later signal means "now". */
+const SECOND_SIGNAL_MS = 1000;
+/** What a stop waits for a reader of stdout, or a writer of stdin, that has stalled. */
+const GRACE_MS = 150;
+const MAX_BAD_LINES_SHOWN = 20;
+
+async function* seedsOf({ seeds = [], seedFiles }: CrawlInput): SeedBatches {
+  yield seeds;
+  for (const path of seedFiles) {
+    const name = path === '-' ? 'stdin' : plain(path);
+    let [good, bad] = [0, 0];
+    const onBadLine = (line: number, problem: string): void => {
+      if (++bad <= MAX_BAD_LINES_SHOWN) tell(`${name}, line ${line} is skipped: ${plain(problem)}`);
+    };
+    for await (const batch of (await import('./seed-file.js')).readSeedFile(path, onBadLine)) {
+      good += batch.length;
+      yield batch;
+    }
+    if (bad > MAX_BAD_LINES_SHOWN) tell(`${name}: ${counted(bad, 'line')} skipped in all.`);
+    if (good === 0) throw usageError(`--seeds: ${name} holds no URL. Put one on each line, or in a column of a CSV.`);
+  }
+}
+
+function onSignal(stop: (exitCode: number) => void): void {
+  let firstAt: number | undefined;
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
+    process.on(signal, () => {
+      const exitCode = 128 + constants.signals[signal];
+      if (Date.now() - (firstAt ??= Date.now()) > SECOND_SIGNAL_MS) process.exit(exitCode);
+      stop(exitCode);
+    });
+  }
+}
+
+function jobWithoutSeeds(): string {
+  try {
+    return onlyJob();
+  } catch {
+    throw usageError('There is nothing to crawl. Give a URL, or a file of them with --seeds.');
+  }
+}
+
+export async function watchRun(input: CrawlInput): Promise<void> {
+  const { given, store, name, fresh, quiet, jsonl = false } = input;
+  const namesNothing = !input.seeds?.length && input.seedFiles.length === 0 && name === undefined;
+  const dir = input.dir ?? (namesNothing ? jobWithoutSeeds() : undefined);
+  const beganAt = Date.now();
+  const progress = new Progress();
+  const signalled = new AbortController();
+  let start: RunStart;
+  let printing: Promise<unknown> = Promise.resolve();
+  let outputError: unknown;
+
+  async function printPages(): Promise<void> {
+    const linesFor = pageLines(jsonl, start.settings.find.length > 0);
+    for await (const records of run.records()) await progress.above(() => print(records.map(linesFor).join('')));
+  }
+
+  async function onStarted(started: RunStart): Promise<void> {
+    start = started;
+    if (start.continued) {
+      const added = start.seedsAdded > 0 ? `, with ${counted(start.seedsAdded, 'new seed')}` : '';
+      tell(`Continuing the job in ${plain(start.dir)}${added}.${namesNothing ? '' : ' --fresh would start it over.'}`);
+    }
+    await progress.start(start.store, () => run.engine?.holdingBack());
+    if (quiet) return;
+    printing = printPages().catch((error: unknown) => {
+      outputError = error;
+      run.stop();
+    });
+  }
+
+  const run = new Run({ given, dir, store, name, fresh, seeds: seedsOf(input), hooks: {}, onStarted });
+  const impatience = new Promise((resolve) =>
+    signalled.signal.addEventListener('abort', () => resolve(sleep(GRACE_MS, 0, { ref: false }))),
+  );
+  onSignal((exitCode) => {
+    signalled.abort(exitCode);
+    run.stop();
+  });
+
+  try {
+    await run.run(async (end) => {
+      await Promise.race([printing, impatience]);
+      progress.stop();
+      if (outputError) throw outputError;
+      process.exitCode = await tellEnding(end, { ...start, label: start.dir }, Date.now() - beganAt);
+    });
+  } catch (error) {
+    leaveSoon();
+    if (!(error instanceof StoppedEarly)) throw error;
+  } finally {
+    progress.stop();
+  }
+  if (signalled.signal.aborted) process.exitCode = signalled.signal.reason as number;
+  if (signalled.signal.aborted) leaveSoon();
+  else if (input.seedFiles.includes('-')) process.stdin.destroy();
+}
+
+/** Normally nothing is left to keep the process alive, and it ends before this does it. */
+function leaveSoon(): void {
+  setTimeout(() => process.exit(), GRACE_MS).unref();
+}

@@ -1,0 +1,88 @@
+// The library's way to start or continue a crawl.
+import { usageError } from '../errors.js';
+import type { PageRecord } from '../output/record.js';
+import { type Summary, noTotals } from '../store/summary.js';
+import { type Parser, Unfit } from './option-values.js';
+import type { CrawlOptions } from './options.js';
+import { JOB_OPTIONS, type JobOptions, parseOptions } from './parse-options.js';
+import { Run, StoppedEarly } from './run.js';
+import { inBatches } from './seed-source.js';
+
+/**
+ * A crawl that is under way. Iterating gives this run's records as they are committed; a slow reader slows the crawl,
+ * and leaving the loop stops it.
+ */
+export interface Crawl extends AsyncIterable<PageRecord> {
+  /** The job's summary once this run has ended, iterated or not. Rejects with a `DraglineError` if it could not go on. */
+  readonly done: Promise<Summary>;
+  /** Ends the run within a second, keeping what is unfinished. Resolves as `done` does. */
+  stop(): Promise<Summary>;
+}
+
+const only =
+  (wanted: string, fits: (value: unknown) => boolean): Parser<unknown> =>
+  (value) => {
+    if (fits(value)) return value;
+    throw new Unfit(wanted);
+  };
+
+const aFunction = only('a function', (value) => typeof value === 'function');
+
+const OWN_OPTIONS = {
+  ...JOB_OPTIONS,
+  seeds: only(
+    'a URL, or a list of them',
+    (value) => value instanceof URL || Symbol.iterator in Object(value) || Symbol.asyncIterator in Object(value),
+  ),
+  signal: only('an AbortSignal', (value) => value instanceof AbortSignal),
+  shouldFollow: aFunction,
+  onPage: aFunction,
+};
+
+type OwnOptions = JobOptions & Pick<CrawlOptions, 'seeds' | 'signal' | 'shouldFollow' | 'onPage'>;
+
+const NOT_BEGUN: Summary = { state: 'stopped', ...noTotals(), parked: [], slowedHosts: [], seedsUnread: true };
+
+/**
+ * Starts a crawl, or continues the job that `dir` holds. It never prints, exits or handles signals. Errors, bad options
+ * among them, reject `done` and are thrown by iteration.
+ *
+ * @example
+ * for await (const record of crawl({ seeds: ['https://example.com/'], maxDepth: 2 })) console.log(record.url);
+ */
+export function crawl(options: CrawlOptions): Crawl {
+  let run: Run | undefined;
+  const stop = (): void => run?.stop();
+  const done = (async () => {
+    if (typeof options !== 'object' || options === null)
+      throw usageError('crawl needs its options, such as { seeds: [url] }.');
+    const { settings, others } = parseOptions<OwnOptions>({ ...options }, OWN_OPTIONS, (name) => name);
+    const { seeds, signal, shouldFollow, onPage, ...job } = others;
+    run = new Run({ ...job, given: settings, seeds: inBatches(seeds), hooks: { shouldFollow, onPage } });
+    signal?.addEventListener('abort', stop);
+    if (signal?.aborted) stop();
+    try {
+      return (await run.run()).summary;
+    } catch (error) {
+      if (error instanceof StoppedEarly) return structuredClone(NOT_BEGUN);
+      throw error;
+    } finally {
+      signal?.removeEventListener('abort', stop);
+    }
+  })();
+  // A program that only iterates gets the error from its loop.
+  done.catch(() => {});
+
+  return {
+    done,
+    stop: () => (stop(), done),
+    async *[Symbol.asyncIterator]() {
+      try {
+        for await (const records of run?.records() ?? []) yield* records;
+      } finally {
+        stop();
+        await done;
+      }
+    },
+  };
+}

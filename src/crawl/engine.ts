@@ -1,0 +1,167 @@
+// Starts whatever can start. `dispatch` runs after every change, so no slot waits on a timer unless a delay says so.
+import type { Fetcher } from '../fetch/fetcher.js';
+import { Frontier } from '../frontier/frontier.js';
+import type { HostQueue } from '../frontier/host-queue.js';
+import { originOf, pathOf } from '../policy/identity.js';
+import type { Lease } from '../store/lease.js';
+import type { Store } from '../store/store.js';
+import { Admission } from './admission.js';
+import type { Archive } from './archive.js';
+import { Batch } from './batch.js';
+import type { Equipment } from './equipment.js';
+import { Facts } from './facts.js';
+import type { Feed } from './feed.js';
+import { Gate } from './gate.js';
+import { Outcomes } from './outcome.js';
+import { Requester } from './requester.js';
+import type { RobotsErrand } from './robots-file.js';
+import { Traffic } from './traffic.js';
+import { Visitor } from './visit.js';
+
+/** URLs that are turned away need no slot, so something else must bound how many are in hand. */
+const MAX_VISITS_WITHOUT_SLOT = 500;
+
+export interface EngineParts {
+  equipment: Equipment;
+  store: Store;
+  lease: Lease;
+  feed: Feed;
+  passwords: ReadonlyMap<string, string>;
+  archive: Archive | undefined;
+  Sitemaps: typeof import('./sitemaps.js').Sitemaps | undefined;
+}
+
+export class Engine {
+  /** Called after each dispatch. */
+  onChange: () => void = () => {};
+  /** Called with an error that the crawl cannot go on from. */
+  onError: (error: unknown) => void = () => {};
+  readonly frontier: Frontier;
+  readonly batch = new Batch();
+  readonly facts: Facts;
+  readonly admission: Admission;
+  readonly requester: Requester;
+  readonly traffic: Traffic;
+  readonly outcomes: Outcomes;
+  /** Visits that have begun and not ended. */
+  visits = 0;
+  /** Records that are being committed. */
+  committing = 0;
+  private readonly fetcher: Fetcher;
+  private readonly gate: Gate;
+  private readonly visitor: Visitor;
+  private isDispatching = false;
+  private timer: NodeJS.Timeout | undefined;
+  private timerAt = Infinity;
+
+  constructor(private readonly parts: EngineParts) {
+    const { equipment, store, passwords, archive, Sitemaps } = parts;
+    const { settings } = equipment;
+    const { batch } = this;
+    this.fetcher = equipment.newFetcher();
+    this.frontier = new Frontier(settings);
+    this.facts = new Facts(store);
+    const admission = (this.admission = new Admission(settings, equipment.rules, this.facts));
+    const requester = (this.requester = new Requester(this.fetcher, this.facts, settings, passwords));
+    const traffic = (this.traffic = new Traffic(this.frontier, batch, requester, () => this.dispatch()));
+    const outcomes = (this.outcomes = new Outcomes(equipment, admission));
+    const errand: RobotsErrand = {
+      traffic,
+      agent: settings.robotsAgent,
+      archive: archive && (async (...exchange) => batch.add({ exchange: await archive.pack(...exchange) })),
+    };
+    const gate = (this.gate = new Gate(settings, errand, this.frontier, requester));
+    const sitemaps = Sitemaps && new Sitemaps(admission, outcomes, batch);
+    this.visitor = new Visitor({ equipment, requester, traffic, gate, admission, outcomes, batch, sitemaps, archive });
+  }
+
+  /** Slots stand free, and only the lack of a due host keeps them so. */
+  get hasIdleSlots(): boolean {
+    return this.obstacle() === undefined && !this.frontier.isShortOfPlaces;
+  }
+
+  dispatch(): void {
+    if (this.isDispatching || this.batch.isShut) return;
+    this.isDispatching = true;
+    const now = Date.now();
+    for (let queue; this.obstacle(now) === undefined && (queue = this.frontier.next(now));) this.start(queue, now);
+    this.isDispatching = false;
+    const dueAt = this.frontier.nextDue?.heapKey ?? Infinity;
+    if (dueAt > now && dueAt < this.timerAt) this.wakeAt(dueAt, now);
+    this.onChange();
+  }
+
+  /** Aborts every request. Results that are in the batch already can still be committed. */
+  stop(): void {
+    this.batch.isShut = true;
+    clearTimeout(this.timer);
+    this.fetcher.close();
+  }
+
+  /** What keeps the crawl from going faster, for people. */
+  holdingBack(): string | undefined {
+    const obstacle = this.obstacle();
+    if (obstacle !== undefined) return obstacle;
+    const { nextDue, queues } = this.frontier;
+    if (nextDue)
+      return `${nextDue.pace.dueAt < nextDue.heapKey ? 'a wait to retry' : nextDue.pace.reason} on ${nextDue.name}`;
+    for (const queue of queues.values()) {
+      if (queue.errands > 0) return `robots.txt on ${queue.name}`;
+      if (queue.inFlight >= queue.pace.limits.perHost) return `--per-host on ${queue.name}`;
+    }
+    return undefined;
+  }
+
+  /** The one check for back-pressure. */
+  private obstacle(now = Date.now()): string | undefined {
+    const { equipment, feed, lease } = this.parts;
+    const { busy, inFlight } = this.traffic;
+    if (busy >= equipment.settings.concurrency) return inFlight * 2 < busy ? 'handling pages' : '--concurrency';
+    if (this.batch.isFull || this.visits - busy >= MAX_VISITS_WITHOUT_SLOT || now > lease.heldUntil) return 'the store';
+    return feed.isBehind(this.visits + this.batch.size + this.committing) ? 'the reader of the output' : undefined;
+  }
+
+  private start(queue: HostQueue, now: number): void {
+    const { frontier, traffic, visitor } = this;
+    const turn = queue.turns.shift();
+    if (turn) {
+      traffic.start(queue, now);
+      return turn.begin();
+    }
+    const { url } = frontier.peek(queue, now);
+    const origin = originOf(url);
+    const standing = this.gate.standingOf(queue, origin, now);
+    if (!standing) return void this.gate.learn(queue, origin).catch(this.failed);
+
+    const ticket = frontier.take(queue, now);
+    const rule = 'rules' in standing ? standing.rules.forbids(pathOf(url)) : undefined;
+    let visit: Promise<void>;
+    if ('failure' in standing) visit = visitor.turnAway(ticket, standing, standing.failure, standing.attempts);
+    else if (rule !== undefined)
+      visit = visitor.turnAway(ticket, standing, { code: 'robots', message: `robots.txt has "${rule}".` }, 0);
+    else {
+      queue.pace.crawlDelayMs = standing.rules.crawlDelayMs;
+      traffic.start(queue, now);
+      visit = visitor.visit(ticket, standing);
+    }
+    if ('failure' in standing || rule !== undefined) frontier.schedule(queue, now);
+    this.visits++;
+    visit.then(this.visited, this.failed);
+  }
+
+  private readonly visited = (): void => {
+    this.visits--;
+    this.dispatch();
+  };
+
+  private readonly failed = (error: unknown): void => this.onError(error);
+
+  private wakeAt(time: number, now: number): void {
+    clearTimeout(this.timer);
+    this.timerAt = time;
+    this.timer = setTimeout(() => {
+      this.timerAt = Infinity;
+      this.dispatch();
+    }, time - now);
+  }
+}

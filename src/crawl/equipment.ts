@@ -1,0 +1,77 @@
+// What a run's options call for. Making it checks those options, so it comes before anything is created.
+import { resolve } from 'node:path';
+import { usageError } from '../errors.js';
+import { Fetcher } from '../fetch/fetcher.js';
+import { PageReader } from '../page/reader.js';
+import type { ReadSettings } from '../page/reading.js';
+import { type Settings, keepsNotes } from '../policy/settings.js';
+import { type Rules, compileRules } from '../policy/verdict.js';
+import type { EarlierJob } from './earlier-job.js';
+import type { CrawlOptions } from './options.js';
+
+/** The program's own functions. */
+export type Hooks = Pick<CrawlOptions, 'onPage' | 'shouldFollow'>;
+
+export interface Equipment {
+  settings: Settings;
+  hooks: Hooks;
+  /** The job's directory, which also takes the nameless files of large bodies. */
+  dir: string;
+  rules: Rules;
+  reader: PageReader;
+  earlier: EarlierJob | undefined;
+  /** Each lease has a fetcher of its own, since closing one is how its requests are aborted. */
+  newFetcher(): Fetcher;
+  close(): Promise<void>;
+}
+
+function readSettingsFor(settings: Settings, hooks: Hooks): ReadSettings {
+  const { find, regex, ignoreCase, word, markdown, select, assets, robotsAgent } = settings;
+  return {
+    find: { patterns: find, regex, ignoreCase, word, in: settings.in },
+    text: settings.text || hooks.onPage !== undefined,
+    markdown,
+    select,
+    assets,
+    linkDetails: keepsNotes(settings),
+    anchors: settings.checkLinks,
+    robotsAgent,
+  };
+}
+
+async function openEarlierJob(settings: Settings, hooks: Hooks, dir: string): Promise<EarlierJob | undefined> {
+  if (settings.since === undefined) return undefined;
+  if (settings.since === resolve(dir))
+    throw usageError(`--since names this job itself (${dir}). Give the recrawl a --dir of its own.`);
+  const { EarlierJob } = await import('./earlier-job.js');
+  return EarlierJob.open(settings, hooks.onPage !== undefined || settings.render !== false);
+}
+
+export async function equip(settings: Settings, hooks: Hooks, dir: string): Promise<Equipment> {
+  const { userAgent, idleTimeout, timeout, maxSize, insecure, proxy, cookies } = settings;
+  const create = (): Fetcher =>
+    new Fetcher({
+      userAgent,
+      idleTimeoutMs: idleTimeout,
+      timeoutMs: timeout,
+      maxBytes: maxSize,
+      insecure,
+      proxy,
+      cookiesFile: cookies,
+      spoolDir: dir,
+    });
+  const rules = compileRules(settings);
+  const reader = await PageReader.create(readSettingsFor(settings, hooks));
+  const unused = [create()];
+  const earlier = await openEarlierJob(settings, hooks, dir);
+  return {
+    settings,
+    hooks,
+    dir,
+    rules,
+    reader,
+    earlier,
+    newFetcher: () => unused.pop() ?? create(),
+    close: async () => earlier?.close(),
+  };
+}

@@ -1,0 +1,68 @@
+// Every request of a crawl passes through here, and gets what its host is entitled to: the user's headers and
+// passwords only on the seeds' hosts, secrets never downgraded to http, and private addresses only if a seed named them.
+import type { FetchRequest, FetchResult } from '../fetch/exchange.js';
+import type { Fetcher } from '../fetch/fetcher.js';
+import { hostOf } from '../policy/identity.js';
+import { namedFact, schemeOf, trustedFact } from '../policy/scope.js';
+import { isSecretHeader } from '../policy/secrets.js';
+import type { Settings } from '../policy/settings.js';
+import type { Facts } from './facts.js';
+
+export type Request = Omit<FetchRequest, 'allowPrivate' | 'secretsInClear'>;
+
+export class Requester {
+  private readonly hasUserHeaders: boolean;
+
+  constructor(
+    private readonly fetcher: Fetcher,
+    private readonly facts: Facts,
+    private readonly settings: Settings,
+    private readonly passwords: ReadonlyMap<string, string>,
+  ) {
+    this.hasUserHeaders = settings.header.length > 0 || passwords.size > 0 || settings.cookies !== undefined;
+  }
+
+  /** Looks up what `send` will need for these hosts, so that no request starts later than its host's pace planned. */
+  async prepare(hosts: readonly string[]): Promise<void> {
+    const facts = this.settings.allowPrivate ? [] : hosts.map(namedFact);
+    if (this.hasUserHeaders)
+      for (const host of hosts) facts.push(trustedFact(host, 'http'), trustedFact(host, 'https'));
+    if (facts.length > 0) await this.facts.load(facts);
+  }
+
+  async mayBePrivate(host: string): Promise<boolean> {
+    return this.settings.allowPrivate || this.facts.any([namedFact(host)]);
+  }
+
+  async send(request: Request): Promise<FetchResult> {
+    const host = hostOf(request.url);
+    const allowPrivate =
+      this.settings.allowPrivate || (this.facts.anyCached([namedFact(host)]) ?? (await this.mayBePrivate(host)));
+    const own = this.hasUserHeaders ? await this.userHeaders(host, schemeOf(request.url)) : undefined;
+    const secretsInClear = this.hasUserHeaders && (await this.facts.any([trustedFact(host, 'http')]));
+    const { url, method, payload, bodyUse, maxBytes, keepWire } = request;
+    const headers = own ? [...own, ...(request.headers ?? [])] : request.headers;
+    return this.fetcher.fetch({
+      url,
+      method,
+      payload,
+      headers,
+      allowPrivate,
+      secretsInClear,
+      bodyUse,
+      maxBytes,
+      keepWire,
+    });
+  }
+
+  private async userHeaders(host: string, scheme: 'http' | 'https'): Promise<[string, string][]> {
+    const { header } = this.settings;
+    if (!(await this.facts.any([trustedFact(host, 'http')]))) {
+      if (!(await this.facts.any([trustedFact(host, 'https')]))) return [];
+      if (scheme === 'http') return header.filter(([name]) => !isSecretHeader(name));
+    }
+    const password = this.passwords.get(host);
+    if (password === undefined || header.some(([name]) => name.toLowerCase() === 'authorization')) return header;
+    return [...header, ['Authorization', `Basic ${Buffer.from(password).toString('base64')}`]];
+  }
+}

@@ -1,0 +1,254 @@
+// One run of a job, from options to summary. Nothing is created until every option has been checked.
+import { join } from 'node:path';
+import { usageError } from '../errors.js';
+import type { PageRecord } from '../output/record.js';
+import { hostOf } from '../policy/identity.js';
+import type { Settings } from '../policy/settings.js';
+import { JOBS_FOLDER, readJobFile, writeJobFile } from '../store/job-file.js';
+import { type Lease, LeaseLost } from '../store/lease.js';
+import { type JobLocation, openStore, openerFor } from '../store/open.js';
+import type { SavedJob, Store } from '../store/store.js';
+import type { Summary } from '../store/summary.js';
+import { CommitLoop, type LoopEnd } from './commit-loop.js';
+import { assertSecretsGiven, jobToSave, optionsToSave, secretsOf, settingsFor } from './continuing.js';
+import { Engine, type EngineParts } from './engine.js';
+import { type Equipment, type Hooks, equip } from './equipment.js';
+import { Feed } from './feed.js';
+import type { JobOptions } from './parse-options.js';
+import { type SeedBatches, SeedSource } from './seed-source.js';
+
+export interface RunRequest extends JobOptions {
+  given: Partial<Settings>;
+  seeds: SeedBatches;
+  hooks: Hooks;
+  /** Called once every option has been checked, and before anything is created. */
+  onChecked?(): Promise<void>;
+  /** Called once the seeds are stored, and before the first request. */
+  onStarted?(start: RunStart): Promise<void>;
+}
+
+export interface RunStart {
+  store: Store;
+  dir: string;
+  settings: Settings;
+  firstSeed: string | undefined;
+  continued: boolean;
+  seedsAdded: number;
+}
+
+export interface RunEnd {
+  summary: Summary;
+  cause: LoopEnd | 'time';
+  sawScriptedPage: boolean;
+}
+
+/** The run was stopped while it waited for seeds, before there was a job to sum up. */
+export class StoppedEarly extends Error {}
+
+const REQUEUE_BATCH = 5000;
+
+/** An IPv6 address has brackets and colons, which not every disk takes. */
+const defaultDir = (name: string): string => join(JOBS_FOLDER, name.replace(/[^\w.-]+/g, '_').replace(/^\.+$/, '_'));
+
+export class Run {
+  readonly feed = new Feed();
+  engine: Engine | undefined;
+  private readonly seeds: SeedSource;
+  private location: JobLocation = {};
+  private mark: string | undefined;
+  private loop: CommitLoop | undefined;
+  private stopCause: 'stopped' | 'time' | undefined;
+  private readonly stopped: Promise<void>;
+  private onStop!: () => void;
+
+  constructor(private readonly request: RunRequest) {
+    this.seeds = new SeedSource(request.seeds);
+    this.stopped = new Promise((resolve) => (this.onStop = resolve));
+  }
+
+  /** `after` may use the job before it is closed. */
+  async run(after?: (end: RunEnd) => Promise<void>): Promise<RunEnd> {
+    const { maxTime = Infinity } = this.request.given;
+    const timer = maxTime < Infinity ? setTimeout(() => this.stop('time'), maxTime) : undefined;
+    const closing: { close(): Promise<void> }[] = [];
+    try {
+      const { store, equipment, saved } = await this.open(closing);
+      const cause = await this.crawl(store, equipment, saved);
+      this.feed.close();
+      const end = {
+        summary: await store.summary(),
+        cause,
+        sawScriptedPage: this.engine?.outcomes.sawScriptedPage === true,
+      };
+      await after?.(end);
+      return end;
+    } finally {
+      clearTimeout(timer);
+      this.feed.close();
+      for (const open of closing) await open.close();
+    }
+  }
+
+  stop(cause: 'stopped' | 'time' = 'stopped'): void {
+    this.stopCause ??= cause;
+    this.onStop();
+    this.loop?.stop();
+  }
+
+  records(): AsyncGenerator<PageRecord[]> {
+    return this.feed.read((count) => this.replay(count));
+  }
+
+  private async open(
+    closing: { close(): Promise<void> }[],
+  ): Promise<{ store: Store; equipment: Equipment; saved: SavedJob | undefined }> {
+    const { request, seeds } = this;
+    await this.readSeeds();
+    if (seeds.first === undefined && !seeds.isRead) throw new StoppedEarly();
+    const named = request.name ?? (seeds.first && hostOf(seeds.first));
+    if (request.dir === undefined && named === undefined)
+      throw usageError('There is nothing to crawl. Give a URL, or a file of seeds.');
+    const dir = request.dir ?? defaultDir(named!);
+    this.location = { dir, store: request.store, name: request.name };
+    const opener = await openerFor(this.location);
+    let store = request.fresh ? undefined : await opener.open();
+    if (store) closing.push(store);
+    const saved = await store?.saved();
+    if (seeds.first === undefined) await assertSeeded(dir, saved && store, request.fresh === true);
+
+    const settings = settingsFor(request.given, saved, request.fresh ? undefined : readJobFile(dir)?.options);
+    assertSecretsGiven(saved, secretsOf(settings, seeds.passwords.keys()), seeds.isRead);
+    const equipment = await equip(settings, request.hooks, dir);
+    closing.push(equipment);
+    await request.onChecked?.();
+
+    if (request.fresh) await opener.wipe(async () => (await import('../output/warc-writer.js')).removeArchives(dir));
+    if (!store) closing.push((store = await opener.create()));
+    return { store, equipment, saved };
+  }
+
+  private async crawl(store: Store, equipment: Equipment, saved: SavedJob | undefined): Promise<RunEnd['cause']> {
+    const { settings, dir } = equipment;
+    const horizon = Date.now() + longestDelay(saved) - settings.delay;
+    let lease = await this.takeLease(store, equipment);
+    try {
+      this.mark = lease.mark;
+      const hasMoreSeeds = !this.seeds.isRead;
+      const seedsAdded = await this.storeSeeds(store, settings);
+      if (hasMoreSeeds && !this.stopCause) {
+        // The seeds that came late may hold passwords, which have to be checked and named in the job.
+        await lease.release();
+        lease = await this.takeLease(store, equipment);
+      }
+      if (saved) await tryAgainIfNeverAnswered(store, lease);
+      const firstSeed = saved?.firstSeed ?? this.seeds.first;
+      await this.request.onStarted?.({ store, dir, settings, firstSeed, continued: saved !== undefined, seedsAdded });
+      for (;;) {
+        const end = await this.work(store, lease, equipment, horizon).catch((error: unknown) => {
+          if (!(error instanceof LeaseLost)) throw error;
+        });
+        if (end === 'stopped' || (!end && this.stopCause)) return this.stopCause!;
+        if (end) return end;
+        await lease.release();
+        lease = await store.lease((current) => current!);
+      }
+    } finally {
+      await lease.release();
+    }
+  }
+
+  private async takeLease(store: Store, { settings, dir }: Equipment): Promise<Lease> {
+    const { seeds } = this;
+    const jobFile = readJobFile(dir)!;
+    const isShared = jobFile.shared !== undefined;
+    const secrets = secretsOf(settings, seeds.passwords.keys());
+    const lease = await store.lease((saved) => {
+      // Another process may have begun the job since this one looked.
+      settingsFor(settings, saved);
+      assertSecretsGiven(saved, secrets, seeds.isRead);
+      const named = [...new Set([...(saved?.secrets ?? []), ...secrets])];
+      return jobToSave(settings, named, saved?.firstSeed ?? seeds.first ?? null, isShared);
+    });
+    if (isShared) await writeJobFile(dir, { shared: jobFile.shared, options: optionsToSave(settings, ['worker']) });
+    return lease;
+  }
+
+  private readSeeds(): Promise<void> {
+    return Promise.race([this.seeds.readAhead(), this.stopped.then(() => nextTurn())]);
+  }
+
+  /** A stop leaves the rest unread, which the job remembers. */
+  private async storeSeeds(store: Store, settings: Settings): Promise<number> {
+    let added = 0;
+    if (this.seeds.first === undefined) return added;
+    do {
+      added += await this.seeds.storeBatch(store, settings);
+      if (!this.stopCause) await this.readSeeds();
+    } while (!this.seeds.isFinished && !this.stopCause);
+    return added;
+  }
+
+  private async work(store: Store, lease: Lease, equipment: Equipment, horizon: number): Promise<LoopEnd> {
+    const { settings, dir } = equipment;
+    const Sitemaps = settings.sitemaps ? (await import('./sitemaps.js')).Sitemaps : undefined;
+    const witnesses = await lease.witnesses();
+    const archive = settings.warc ? await (await import('./archive.js')).Archive.open(store, dir) : undefined;
+    try {
+      const parts: EngineParts = {
+        equipment,
+        store,
+        lease,
+        feed: this.feed,
+        passwords: this.seeds.passwords,
+        archive,
+        Sitemaps,
+      };
+      this.engine = new Engine(parts);
+      this.engine.traffic.witnesses = witnesses;
+      this.loop = new CommitLoop(this.engine, parts, horizon);
+      if (this.stopCause) this.loop.stop();
+      return await this.loop.run();
+    } finally {
+      await archive?.close();
+    }
+  }
+
+  private async *replay(count: number): AsyncGenerator<PageRecord[]> {
+    const store = await openStore(this.location);
+    try {
+      for await (const batch of store.records({ from: this.mark })) {
+        yield batch.slice(0, count).map(({ json }) => JSON.parse(json) as PageRecord);
+        if ((count -= batch.length) <= 0) return;
+      }
+    } finally {
+      await store.close();
+    }
+  }
+}
+
+/** Seeds that are in memory already are read before a stop is heeded. */
+const nextTurn = (): Promise<void> => new Promise((resolve) => setImmediate(resolve));
+
+function longestDelay(saved: SavedJob | undefined): number {
+  if (!saved) return 0;
+  const { delay, hosts } = settingsFor({}, saved);
+  return Math.max(delay, ...Object.values(hosts).map((host) => host.delay ?? 0));
+}
+
+/** For a run that brings no seeds of its own. */
+async function assertSeeded(dir: string, store: Store | undefined, fresh: boolean): Promise<void> {
+  if (fresh) throw usageError('--fresh starts over, so it needs a URL or a file of seeds.');
+  if (!store) throw usageError(`There is no job in ${dir} to continue. To start one, give a URL or a file of seeds.`);
+  const { seedsUnread, state } = await store.summary();
+  if (!seedsUnread || state === 'running') return;
+  throw usageError(
+    `${dir} was stopped before all of its seeds were read. Run the "dragline crawl" command that started it again.`,
+  );
+}
+
+/** A job in which no host has ever answered was probably started offline. */
+async function tryAgainIfNeverAnswered(store: Store, lease: Lease): Promise<void> {
+  if ((await lease.witnesses()).length > 0) return;
+  for (let problems; (problems = await store.problems({ limit: REQUEUE_BATCH })).length > 0;)
+    await store.requeue(problems);
+}

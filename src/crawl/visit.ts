@@ -1,0 +1,171 @@
+// One try at one URL, from its request to its place in the batch. A visit ends in exactly one of three ways: a result,
+// a wait for a retry, or nothing at all (a stop or an outage), and then the URL is simply still pending.
+import { messageOf } from '../errors.js';
+import type { BodyUse, Response, ResponseHead } from '../fetch/exchange.js';
+import type { Ticket } from '../frontier/host-queue.js';
+import { isSuccess } from '../output/record.js';
+import type { PackedExchange } from '../output/warc-record.js';
+import { isReadable } from '../page/media-type.js';
+import type { Failure } from '../policy/failure.js';
+import { originOf } from '../policy/identity.js';
+import type { Admission } from './admission.js';
+import type { Archive } from './archive.js';
+import type { Batch } from './batch.js';
+import { ByteBudget } from './byte-budget.js';
+import type { Recollection } from './earlier-job.js';
+import type { Equipment } from './equipment.js';
+import { type Gate, type Standing, mayBeOutage } from './gate.js';
+import { type Outcome, type Outcomes, fail, newOutcome, noteResponse, redirectIn } from './outcome.js';
+import type { Request, Requester } from './requester.js';
+import type { Sitemaps } from './sitemaps.js';
+import { type Answer, type Traffic, freeBodies, mayPass } from './traffic.js';
+
+/** For bodies that were too large for memory and are read back into it. */
+const LARGE_BODY_BYTES = 32_000_000;
+
+export interface VisitParts {
+  equipment: Equipment;
+  requester: Requester;
+  traffic: Traffic;
+  gate: Gate;
+  admission: Admission;
+  outcomes: Outcomes;
+  batch: Batch;
+  sitemaps: Sitemaps | undefined;
+  archive: Archive | undefined;
+}
+
+/** What is known before the request is made. */
+interface Plan {
+  ticket: Ticket;
+  /** An asset or an outside link is read as a page too, if a link to it would have been followed. */
+  isPage: boolean;
+  earlier: Recollection | undefined;
+  startedAt: number;
+}
+
+export class Visitor {
+  private readonly largeBodies = new ByteBudget(LARGE_BODY_BYTES);
+
+  constructor(private readonly parts: VisitParts) {}
+
+  /** For a URL that robots.txt forbids, or whose origin cannot be reached. It takes no slot. */
+  async turnAway(ticket: Ticket, standing: Standing, failure: Failure, attempts: number): Promise<void> {
+    const plan = await this.plan(ticket, standing);
+    if (ticket.url.role === 'sitemap') return this.dropSitemap(ticket);
+    const outcome = newOutcome(ticket.url, plan.startedAt);
+    fail(outcome, failure);
+    outcome.record.attempts = attempts;
+    this.submit(plan, outcome, undefined);
+  }
+
+  /** The caller has started the request in `traffic`. */
+  async visit(ticket: Ticket, standing: Standing): Promise<void> {
+    const { equipment, requester, traffic, gate, sitemaps } = this.parts;
+    const { url, queue } = ticket;
+    const plan = await this.plan(ticket, standing);
+    const result = await requester.send(url.role === 'sitemap' ? sitemaps!.request(url.url) : this.requestFor(plan));
+    traffic.finish(queue, url.url, result, plan.startedAt);
+    let holdsSlot = true;
+    try {
+      if (result.kind === 'aborted') return;
+      if (mayPass(result) && url.tries < equipment.settings.retries) return traffic.retryLater(ticket);
+      const outcome = newOutcome(url, plan.startedAt);
+      if (result.kind === 'failure' && mayBeOutage(result)) {
+        // The probe needs a slot of its own.
+        holdsSlot = false;
+        traffic.freeSlot();
+        if (await gate.isOutage(queue, originOf(url.url), result, plan.startedAt)) return traffic.spare([ticket]);
+      }
+      if (url.role === 'sitemap') return await sitemaps!.read(url, result).then(() => this.dropSitemap(ticket));
+      await this.conclude(plan, outcome, result);
+    } finally {
+      freeBodies(result);
+      if (holdsSlot) traffic.freeSlot();
+    }
+  }
+
+  private async plan(ticket: Ticket, standing: Standing): Promise<Plan> {
+    const { equipment, admission, sitemaps } = this.parts;
+    const { url } = ticket;
+    if (url.role === 'sitemap') return { ticket, isPage: false, earlier: undefined, startedAt: Date.now() };
+    const isPage = url.role === 'page' || (await admission.isPage(url));
+    if (isPage && 'sitemaps' in standing && standing.sitemaps.length > 0) {
+      await sitemaps!.announce(standing.sitemaps.splice(0), originOf(url.url));
+    }
+    const earlier = equipment.earlier && (await equipment.earlier.recall(url.url));
+    return { ticket, isPage, earlier, startedAt: Date.now() };
+  }
+
+  private requestFor({ ticket: { url }, isPage, earlier }: Plan): Request {
+    const { hooks, settings } = this.parts.equipment;
+    const onlyHead = url.role === 'check' && !isPage;
+    const bodyUse = ({ status, headers }: ResponseHead): BodyUse => {
+      if (onlyHead) return 'skip';
+      return isSuccess(status) && (hooks.onPage || isReadable(headers['content-type'])) ? 'keep' : 'count';
+    };
+    return { url: url.url, headers: earlier?.conditions, bodyUse, keepWire: settings.warc };
+  }
+
+  private async conclude(plan: Plan, outcome: Outcome, result: Answer): Promise<void> {
+    const { equipment, outcomes, archive, batch } = this.parts;
+    const { ticket, isPage, earlier, startedAt } = plan;
+    if (isPage) delete outcome.record.role;
+    if (result.kind === 'failure') {
+      fail(outcome, result);
+      return this.submit(plan, outcome, undefined);
+    }
+    const { body, status, headers } = result;
+    const isUnchanged = status === 304 && earlier !== undefined && earlier.conditions.length > 0;
+    const redirect = redirectIn(result, ticket.url.url);
+    noteResponse(outcome, result);
+    if (isUnchanged) {
+      equipment.earlier!.carryOver(earlier, outcome.record);
+      outcome.notes = earlier.notes;
+      if (earlier.notes) await outcomes.follow(outcome, earlier.notes.links, earlier.notes.nofollow === true);
+    } else if (redirect !== undefined) await outcomes.redirect(outcome, ticket.url, redirect, 'set-cookie' in headers);
+    else if (body?.inMemory) await this.read(plan, outcome, result, body.inMemory);
+    else if (body) {
+      await this.largeBodies.spend(body.length, async () => {
+        await batch.room();
+        await this.read(plan, outcome, result, await body.read());
+      });
+    }
+    if (equipment.hooks.shouldFollow) {
+      await outcomes
+        .consult(outcome)
+        .catch((error: unknown) => fail(outcome, { code: 'handler', message: `shouldFollow: ${messageOf(error)}` }));
+    }
+    this.submit(
+      plan,
+      outcome,
+      archive && (await archive.pack(ticket.url.url, startedAt, result, isUnchanged ? earlier.original : undefined)),
+    );
+  }
+
+  private read(
+    { ticket: { url }, isPage }: Plan,
+    outcome: Outcome,
+    { status, headers }: Response,
+    body: Buffer,
+  ): Promise<void> {
+    const source = { url: url.url, headers, body };
+    const reading = this.parts.equipment.reader.read(source);
+    return this.parts.outcomes.read(outcome, { url, status, headers, body, source, reading }, isPage);
+  }
+
+  private submit(
+    { ticket, earlier }: Plan,
+    { record, notes, links, skipped }: Outcome,
+    exchange: PackedExchange | undefined,
+  ): void {
+    const { equipment, admission, batch } = this.parts;
+    equipment.earlier?.markChange(record, earlier);
+    const result = { target: ticket.url, record, notes, links: admission.withoutKnown(links, ticket.url.depth + 1) };
+    batch.add({ ticket, result, skipped, exchange });
+  }
+
+  private dropSitemap(ticket: Ticket): void {
+    this.parts.batch.add({ ticket, result: { target: ticket.url, links: [] } });
+  }
+}

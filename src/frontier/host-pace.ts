@@ -1,0 +1,105 @@
+// When one host may next be asked for something, and why not sooner.
+import { type Backoff, NO_BACKOFF, easeOff, nextProbeMs, slowDown } from '../policy/pace.js';
+import type { Settings } from '../policy/settings.js';
+import type { QueueStatus } from '../store/queue.js';
+
+export interface HostLimits {
+  delayMs: number;
+  maxDelayMs: number;
+  perHost: number;
+  budget: number;
+}
+
+export function limitsFor(host: string, settings: Settings): HostLimits {
+  const own = Object.hasOwn(settings.hosts, host) ? settings.hosts[host]! : {};
+  const { delay = settings.delay, perHost = settings.perHost, budget = settings.budget } = own;
+  return { delayMs: delay, maxDelayMs: settings.maxDelay, perHost, budget };
+}
+
+export class HostPace {
+  /** From the robots.txt of the origin that was last served. */
+  crawlDelayMs = 0;
+  /** Why the host is parked, if it is. */
+  parkedFor: string | undefined;
+  private backoff: Backoff;
+  private lastStartAt = 0;
+  private pausedUntil: number;
+  private notBefore = 0;
+
+  constructor(
+    public limits: HostLimits,
+    status: QueueStatus,
+  ) {
+    this.pausedUntil = status.pausedUntil;
+    this.parkedFor = status.hold === 'parked' ? status.reason : undefined;
+    const backoffMs = this.parkedFor === undefined ? Math.min(status.backoffMs, limits.maxDelayMs) : status.backoffMs;
+    this.backoff = { delayMs: backoffMs, slowedAt: 0 };
+    // A wait that only the user's delay caused is worked out afresh, since that delay may have changed.
+    if (status.slowed || this.parkedFor !== undefined) this.notBefore = status.dueAt;
+    else if (status.dueAt > status.pausedUntil) this.lastStartAt = status.dueAt - status.delayMs;
+  }
+
+  get dueAt(): number {
+    return Math.max(this.lastStartAt + this.delayMs, this.pausedUntil, this.notBefore);
+  }
+
+  get reason(): string {
+    if (this.parkedFor !== undefined) return this.parkedFor;
+    if (this.pausedUntil > this.lastStartAt + this.delayMs) return 'Retry-After';
+    if (this.backoff.delayMs > this.usualMs) return 'back-off after errors';
+    return this.crawlDelayMs > this.limits.delayMs ? 'Crawl-delay' : '--delay';
+  }
+
+  get status(): Omit<QueueStatus, 'answered'> {
+    const { dueAt, pausedUntil, delayMs, reason } = this;
+    const isParked = this.parkedFor !== undefined;
+    const slowed = !isParked && delayMs > this.limits.delayMs;
+    return {
+      dueAt,
+      pausedUntil,
+      backoffMs: this.backoff.delayMs,
+      delayMs,
+      slowed,
+      hold: isParked ? 'parked' : null,
+      reason,
+    };
+  }
+
+  started(now: number): void {
+    this.lastStartAt = now;
+  }
+
+  succeeded(startedAt: number): void {
+    if (this.parkedFor === undefined) this.backoff = easeOff(this.backoff, startedAt, this.usualMs);
+  }
+
+  refused(startedAt: number, now: number): void {
+    if (this.parkedFor !== undefined) return;
+    this.backoff = slowDown(this.backoff, startedAt, now, { usualMs: this.usualMs, maxMs: this.limits.maxDelayMs });
+  }
+
+  pause(until: number): void {
+    this.pausedUntil = Math.max(this.pausedUntil, until);
+  }
+
+  /** While the host is parked, its back-off is the wait between probes. */
+  park(cause: string, now: number): void {
+    this.backoff = { delayMs: nextProbeMs(this.parkedFor === undefined ? 0 : this.backoff.delayMs), slowedAt: now };
+    this.notBefore = now + this.backoff.delayMs;
+    this.parkedFor = cause;
+  }
+
+  unpark(): void {
+    if (this.parkedFor === undefined) return;
+    this.parkedFor = undefined;
+    this.backoff = NO_BACKOFF;
+  }
+
+  private get usualMs(): number {
+    return Math.max(this.limits.delayMs, this.crawlDelayMs);
+  }
+
+  private get delayMs(): number {
+    return Math.ceil(this.parkedFor === undefined ? Math.max(this.usualMs, this.backoff.delayMs) : this.usualMs);
+  }
+}

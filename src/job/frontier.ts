@@ -1,0 +1,157 @@
+// Reading and editing the queues. Every scan goes a page at a time, so it holds no lock and little memory however long it is.
+import { usageError } from '../errors.js';
+import { PRIORITIES, type Priority, type Target, costOf, targetOf } from '../policy/candidate.js';
+import { hostOf } from '../policy/identity.js';
+import { compilePattern } from '../policy/pattern.js';
+import { factsOfSeeds, seedCandidate } from '../policy/scope.js';
+import { parseSeed } from '../policy/seed.js';
+import type { QueueInfo } from '../store/queue.js';
+import { type AddOutcome, KEY_DIGITS, type PendingUrl } from '../store/store.js';
+import type { OpenedJob } from './opened-job.js';
+
+const PAGE = 2000;
+
+/** A URL that waits in a queue. */
+export interface FrontierEntry {
+  url: string;
+  /** Its host name. */
+  queue: string;
+  priority: Priority;
+  cost: number;
+  depth: number;
+  /** Give this as `after` to go on from here. */
+  cursor: string;
+}
+
+export interface ListOptions {
+  /** Only this host's queue. */
+  queue?: string;
+  /** Only URLs that match this RE2 pattern. */
+  match?: string;
+  limit?: number;
+  /** The `cursor` of the last entry that was read. */
+  after?: string;
+}
+
+export interface RemoveOptions {
+  /** An RE2 pattern for the whole URL. */
+  match: string;
+  /** Only in this host's queue. */
+  queue?: string;
+  /** Also refuse matching URLs from now on. */
+  block?: boolean;
+  /** Only count them. */
+  dryRun?: boolean;
+}
+
+export interface Addition {
+  url: string;
+  /** `moved`: it was pending or deleted, and is now queued at the given priority. `fetched`: it has a record, and was left alone. */
+  outcome: 'added' | 'moved' | 'fetched';
+}
+
+/** A URL as a user typed it. */
+export function typedUrl(text: string | URL): string {
+  const seed = parseSeed(String(text));
+  if ('problem' in seed) throw usageError(seed.problem);
+  return seed.url;
+}
+
+/** A queue's name is a host name, which people may write as a URL or in capitals. */
+const queueNamed = (text: string | undefined): string | undefined =>
+  text === undefined ? undefined : hostOf(typedUrl(text));
+
+export function matcher(match: string | undefined): (target: Target) => boolean {
+  if (match === undefined) return () => true;
+  if (typeof match !== 'string' || match === '')
+    throw usageError('--match needs a pattern, as text. "." matches every URL.');
+  const pattern = compilePattern(match, '--match');
+  return ({ url }) => pattern.test(url);
+}
+
+function parseCursor(cursor: string): { queue: string; key: string } {
+  const [, queue, key] = new RegExp(`^([!-~]{1,255})/([\\da-f]{${KEY_DIGITS}})$`).exec(cursor) ?? [];
+  if (queue && key) return { queue, key };
+  throw usageError(`--after: "${cursor}" is not a cursor. Take one from the last entry of an earlier listing.`);
+}
+
+export async function* pendingUrls({ store }: OpenedJob, options: ListOptions): AsyncGenerator<PendingUrl[]> {
+  const queue = queueNamed(options.queue);
+  const matches = matcher(options.match);
+  let after = options.after === undefined ? undefined : parseCursor(options.after);
+  let wanted = options.limit ?? Infinity;
+  if (!(wanted >= 0)) throw usageError('limit needs a whole number, 0 or more.');
+  while (wanted > 0) {
+    const limit = options.match === undefined ? Math.min(Math.ceil(wanted), PAGE) : PAGE;
+    const page = await store.pending({ queue, after, limit });
+    const found = page.filter(matches).slice(0, wanted);
+    if (found.length > 0) yield found;
+    if (page.length < limit) return;
+    wanted -= found.length;
+    after = page.at(-1);
+    await breathe();
+  }
+}
+
+/** The embedded store answers without ever waiting, and a long scan must not freeze a crawl in the same process. */
+const breathe = (): Promise<void> => new Promise((resume) => setImmediate(resume));
+
+export const asEntry = ({ url, queue, priority, depth, key }: PendingUrl): FrontierEntry => ({
+  url,
+  queue,
+  priority,
+  cost: costOf(url),
+  depth,
+  cursor: `${queue}/${key}`,
+});
+
+export async function* allQueues({ store }: OpenedJob): AsyncGenerator<QueueInfo[]> {
+  for (let page: QueueInfo[] = []; (page = await store.queues({ after: page.at(-1)?.queue, limit: PAGE })).length > 0;)
+    yield page;
+}
+
+export async function removeUrls(
+  job: OpenedJob,
+  { match, queue, block, dryRun }: RemoveOptions,
+): Promise<{ deleted: number }> {
+  // A program that forgets the pattern must not delete everything.
+  matcher(match ?? '');
+  // The block comes first, so that nothing can slip in behind the scan.
+  if (block && !dryRun) await job.store.block({ pattern: match, queue: queueNamed(queue) });
+  let deleted = 0;
+  for await (const urls of pendingUrls(job, { match, queue }))
+    deleted += dryRun ? urls.length : await job.store.remove(urls);
+  return { deleted };
+}
+
+export async function addUrls(
+  { store, settings }: OpenedJob,
+  urls: readonly (string | URL)[],
+  priority: Priority = 'normal',
+): Promise<Addition[]> {
+  if (!PRIORITIES.includes(priority))
+    throw usageError(`--priority needs one of ${PRIORITIES.join(', ')}, not "${priority}".`);
+  const all = urls.map((url) => targetOf(typedUrl(url), settings.ignoreParam));
+  const additions: Addition[] = [];
+  for (let at = 0; at < all.length; at += PAGE) {
+    const targets = all.slice(at, at + PAGE);
+    const seeds = targets.map((target) => seedCandidate(target, priority));
+    const outcomes = await store.add({
+      seeds,
+      facts: factsOfSeeds(targets, settings.scope, { trusted: false }),
+      move: true,
+    });
+    targets.forEach(({ url }, n) => additions.push({ url, outcome: outcomes[n] as AddOutcome & Addition['outcome'] }));
+  }
+  return additions;
+}
+
+export async function retryProblems({ store }: OpenedJob, match?: string): Promise<{ queued: number }> {
+  const matches = matcher(match);
+  let queued = 0;
+  for (let page: Target[] = []; (page = await store.problems({ after: page.at(-1), limit: PAGE })).length > 0;) {
+    const chosen = page.filter(matches);
+    if (chosen.length > 0) queued += await store.requeue(chosen);
+  }
+  return { queued };
+}

@@ -1,0 +1,107 @@
+// What became of one URL, and how the crawl came to it.
+import type { PageRecord } from '../output/record.js';
+import { type Target, targetOf } from '../policy/candidate.js';
+import { scopesHolding } from '../policy/scope.js';
+import { compileRules, judge } from '../policy/verdict.js';
+import { blockFor } from '../store/blocks.js';
+import type { PendingUrl, UrlState } from '../store/store.js';
+import { counted, formatCount } from '../units.js';
+import { pendingUrls, typedUrl } from './frontier.js';
+import type { OpenedJob } from './opened-job.js';
+
+const MAX_CHAIN = 10_000;
+const MAX_COUNTED_AHEAD = 50_000;
+
+/** What became of one URL. */
+export interface Explanation {
+  url: string;
+  /** `cut` is beyond the depth limit. `rejected` would be refused if a page linked to it; `unseen` would not. */
+  state: PageRecord['outcome'] | 'pending' | 'deleted' | 'cut' | 'rejected' | 'unseen';
+  /** The same for people, with the rule, the error or the place in the queue. */
+  reason: string;
+  /** The links that lead to it, from a seed down to the URL itself. Empty if the crawl has not come to it. */
+  chain: string[];
+  record?: PageRecord;
+}
+
+async function chainTo(job: OpenedJob, url: string, state: UrlState): Promise<string[]> {
+  const { ignoreParam } = job.settings;
+  const chain = new Set([url]);
+  for (let { via } = state; via !== undefined && !chain.has(via) && chain.size < MAX_CHAIN;) {
+    chain.add(via);
+    const [page, sitemap] = await job.store.lookUp([targetOf(via, ignoreParam), targetOf(via, ignoreParam, 'sitemap')]);
+    via = (page ?? sitemap)?.via;
+  }
+  return [...chain].reverse();
+}
+
+async function placeOf(job: OpenedJob, { queue, key, priority }: PendingUrl): Promise<string> {
+  let ahead = 0;
+  for await (const urls of pendingUrls(job, { queue, limit: MAX_COUNTED_AHEAD })) {
+    ahead += urls.filter((url) => url.key < key).length;
+    if (urls.at(-1)!.key >= key) break;
+  }
+  const info = await job.store.queue(queue);
+  const behind =
+    ahead === 0 ? 'next' : `behind ${ahead === MAX_COUNTED_AHEAD ? 'at least ' : ''}${counted(ahead, 'other')}`;
+  const standing = info
+    ? ` The queue holds ${formatCount(info.pending)} and is ${info.state}${info.reason ? ` (${info.reason})` : ''}.`
+    : '';
+  return `It is ${behind} in the queue of ${queue}, with priority ${priority}.${standing}`;
+}
+
+function storyOf({ status, error, redirect, attempts, fetchedAt, durationMs, contentType }: PageRecord): string {
+  const tries = attempts > 1 ? `, after ${attempts} tries` : '';
+  if (error) return `${error.message} (${error.code}, at ${fetchedAt}${tries})`;
+  const answer = `It answered ${status}${contentType ? ` (${contentType})` : ''} in ${durationMs} ms at ${fetchedAt}${tries}`;
+  return redirect ? `${answer}, and redirects to ${redirect}` : `${answer}.`;
+}
+
+async function blockOn(job: OpenedJob, target: Target): Promise<string | undefined> {
+  const block = blockFor(await job.store.blocks(), target);
+  return block && `it matches "${block.pattern}", which frontier rm --block refuses`;
+}
+
+async function whyUnseen(job: OpenedJob, target: Target): Promise<Pick<Explanation, 'state' | 'reason'>> {
+  const { store, settings } = job;
+  const inScope = settings.scope === 'any' || (await store.knows(scopesHolding(target, settings.scope))).includes(true);
+  const verdict = judge(target, 'link', inScope, compileRules(settings));
+  const rule = verdict.admit ? await blockOn(job, target) : verdict.rule;
+  if (rule !== undefined) return { state: 'rejected', reason: `Links to it are not followed: ${rule}.` };
+  return {
+    state: 'unseen',
+    reason: 'No rule rejects it, but no link to it has been followed. "dragline frontier add" would queue it.',
+  };
+}
+
+async function whySeen(
+  job: OpenedJob,
+  target: Target,
+  { state, record, pending, depth }: UrlState,
+): Promise<Pick<Explanation, 'state' | 'reason'>> {
+  if (pending) return { state: 'pending', reason: await placeOf(job, pending) };
+  if (record) return { state: record.outcome, reason: storyOf(record) };
+  if (state === 'cut')
+    return {
+      state,
+      reason: `It is at depth ${depth}, past --max-depth ${job.settings.maxDepth}. Resume with a higher one to fetch it.`,
+    };
+  const cause = (await blockOn(job, target)) ?? 'frontier rm took it from its queue';
+  return {
+    state: 'deleted',
+    reason: `It will not be fetched: ${cause}. "dragline frontier add" would queue it again.`,
+  };
+}
+
+export async function explain(job: OpenedJob, text: string | URL): Promise<Explanation> {
+  const target = targetOf(typedUrl(text), job.settings.ignoreParam);
+  const [state] = await job.store.lookUp([target]);
+  if (!state) return { url: target.url, ...(await whyUnseen(job, target)), chain: [] };
+  const url = state.record?.url ?? state.pending?.url ?? target.url;
+  return {
+    url,
+    ...(await whySeen(job, target, state)),
+    chain: await chainTo(job, url, state),
+    ...(state.record && { record: state.record }),
+  };
+}

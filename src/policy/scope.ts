@@ -1,0 +1,62 @@
+// The scope, and what seeds vouch for, as facts: strings in a set that the store keeps. A seed adds some, and a link is
+// in scope if the set holds any of those that it asks about. So half a million seeds cost no more per link than one.
+import { createRequire } from 'node:module';
+import type { Candidate, Priority, Target } from './candidate.js';
+import { hostOf, pathOf, portOf } from './identity.js';
+import type { Scope } from './settings.js';
+
+let tldts: typeof import('tldts') | undefined;
+
+/** `a.github.io` and `b.github.io` have different owners, so private suffixes count. An address is its own domain. */
+function registrableDomain(host: string): string {
+  tldts ??= createRequire(import.meta.url)('tldts') as typeof import('tldts');
+  return tldts.getDomain(host, { allowPrivateDomains: true, extractHostname: false }) ?? host;
+}
+
+const withoutWww = (host: string): string => (host.startsWith('www.') ? host.slice(4) : host);
+
+/** From `/` down to the URL's own. */
+function directoriesOf(id: string): string[] {
+  const path = pathOf(id).split('?', 1)[0]!;
+  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index + 1));
+}
+
+/** The facts that bring a seed's surroundings into scope. */
+export function scopeOfSeed({ id, queue }: Target, scope: Scope): string[] {
+  if (scope === 'any') return [];
+  if (scope === 'domain') return [`scope ${registrableDomain(queue)}`];
+  const directory = scope === 'prefix' ? directoriesOf(id).at(-1)! : '';
+  return [...new Set(['', portOf(id)])].map((port) => `scope ${withoutWww(queue)}${port}${directory}`);
+}
+
+/** The facts of which any one puts a URL in scope. */
+export function scopesHolding({ id, queue }: Target, scope: Exclude<Scope, 'any'>): string[] {
+  if (scope === 'domain') return [`scope ${registrableDomain(queue)}`];
+  const site = `scope ${withoutWww(queue)}${portOf(id)}`;
+  return scope === 'host' ? [site] : directoriesOf(id).map((directory) => site + directory);
+}
+
+/** The user named this host, so it may be a private one. */
+export const namedFact = (host: string): string => `named ${host}`;
+
+/** The user's headers and passwords may go to this host by this scheme, and if that is http then by https too. */
+export const trustedFact = (host: string, scheme: 'http' | 'https'): string => `trusted ${scheme} ${host}`;
+
+export const schemeOf = (url: string): 'http' | 'https' => (url.startsWith('https:') ? 'https' : 'http');
+
+export const seedCandidate = (target: Target, priority: Priority): Candidate => ({
+  ...target,
+  role: 'page',
+  priority,
+  trail: { seed: true },
+});
+
+export function factsOfSeeds(seeds: readonly Target[], scope: Scope, { trusted }: { trusted: boolean }): string[] {
+  const facts = new Set<string>();
+  for (const seed of seeds) {
+    for (const fact of scopeOfSeed(seed, scope)) facts.add(fact);
+    facts.add(namedFact(seed.queue));
+    if (trusted) facts.add(trustedFact(hostOf(seed.url), schemeOf(seed.url)));
+  }
+  return [...facts];
+}

@@ -1,0 +1,49 @@
+// Whether a URL is wanted. Every URL but a seed is judged here; depth and blocks are the store's, since they change.
+import type { Role, Target } from './candidate.js';
+import { type Pattern, compilePattern } from './pattern.js';
+import type { Settings } from './settings.js';
+import { trapIn } from './traps.js';
+
+export type Verdict =
+  | { admit: true; role: Role }
+  | { admit: false; reason: 'scope' | 'trap' | 'pattern'; rule: string };
+
+/** How a URL was come by. Where a seed redirects is as good as a seed. */
+export type FoundAs = 'link' | 'asset' | 'sitemap' | 'seed';
+
+export interface Rules {
+  include: Pattern[];
+  exclude: Pattern[];
+  checkLinks: boolean;
+  outOfScope: Verdict;
+}
+
+export const compileRules = ({ include, exclude, checkLinks, scope }: Settings): Rules => ({
+  include: include.map((source) => compilePattern(source, '--include')),
+  exclude: exclude.map((source) => compilePattern(source, '--exclude')),
+  checkLinks,
+  outOfScope: { admit: false, reason: 'scope', rule: `it is outside the scope (--scope ${scope})` },
+});
+
+const AS: Record<Role, Verdict> = {
+  page: { admit: true, role: 'page' },
+  asset: { admit: true, role: 'asset' },
+  check: { admit: true, role: 'check' },
+  sitemap: { admit: true, role: 'sitemap' },
+};
+
+/** `--include` chooses pages. It would be useless with `--assets` or `--check-links` if it chose among those too. */
+export function judge(target: Target, foundAs: FoundAs, inScope: boolean, rules: Rules): Verdict {
+  if (foundAs === 'link' && !inScope && !rules.checkLinks) return rules.outOfScope;
+  const trap = trapIn(target);
+  if (trap !== undefined) return { admit: false, reason: 'trap', rule: `it looks like a trap: ${trap}` };
+  if (foundAs === 'seed') return AS.page;
+  if (foundAs === 'sitemap') return AS.sitemap;
+  const excluding = rules.exclude.find((pattern) => pattern.test(target.url));
+  if (excluding) return { admit: false, reason: 'pattern', rule: `it matches --exclude ${excluding.source}` };
+  if (foundAs === 'asset') return AS.asset;
+  if (!inScope) return AS.check;
+  if (rules.include.length === 0 || rules.include.some((pattern) => pattern.test(target.url))) return AS.page;
+  const sources = rules.include.map(({ source }) => `--include ${source}`).join(' or ');
+  return { admit: false, reason: 'pattern', rule: `it does not match ${sources}` };
+}
