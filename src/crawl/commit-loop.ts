@@ -164,6 +164,7 @@ export class CommitLoop {
 
   private async hear(news: News): Promise<void> {
     const { frontier, batch, facts, admission } = this.engine;
+    if (news.askedToStop) return this.stop();
     this.outlook = news;
     this.isFull = news.full;
     for (const [name, rank] of news.gained) frontier.gained(name, rank);

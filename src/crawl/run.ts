@@ -147,7 +147,7 @@ export class Run {
         const end = await this.work(store, lease, equipment, horizon).catch((error: unknown) => {
           if (!(error instanceof LeaseLost)) throw error;
         });
-        if (end === 'stopped' || (!end && this.stopCause)) return this.stopCause!;
+        if (end === 'stopped' || (!end && this.stopCause)) return this.stopCause ?? 'stopped';
         if (end) return end;
         await lease.release();
         lease = await store.lease((current) => current!);

@@ -70,6 +70,8 @@ export interface Outlook {
 export interface News extends Outlook {
   /** Something other than this lease's commits changed queues, facts, blocks or saved options. */
   edited: boolean;
+  /** `askToStop` has been called since this crawler's store gave its first lease. */
+  askedToStop: boolean;
   /** This crawler's queues that have gained URLs, each with the lowest rank gained. */
   gained: Map<string, number>;
   /** How many new records this crawler may commit from here on. */

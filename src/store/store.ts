@@ -115,5 +115,8 @@ export interface Store {
   /** Queues those that `problems` lists, with priority `soon` and no tries, and counts them. */
   requeue(targets: readonly Target[]): Promise<number>;
 
+  /** Every crawler that is running hears of it as `askedToStop`. One that begins later does not. */
+  askToStop(): Promise<void>;
+
   close(): Promise<void>;
 }

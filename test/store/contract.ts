@@ -1,5 +1,6 @@
 // What every store must do. `newJob` gives the location of a job that does not exist yet.
 import { describe, expect, test } from 'vitest';
+import { emptyGroup } from '../../src/store/lease.ts';
 import { openStore, openerFor } from '../../src/store/open.ts';
 import { NEW_QUEUE } from '../../src/store/queue.ts';
 import { collect } from '../support/scratch.ts';
@@ -224,6 +225,20 @@ export function storeContract(newJob) {
       expect(await pending()).toEqual(['/c', '/a', '/b', '/d', 'http://b.test/no']);
       expect((await commit()).edited).toBe(true);
       expect((await commit({ facts: ['its own'] })).edited).toBe(false);
+    });
+
+    test('a request to stop reaches the running crawler, even under its next lease, and no later one', async () => {
+      const job = newJob();
+      const { store, lease, commit, stop } = await startCrawler(job, ['/']);
+      expect((await commit()).askedToStop).toBe(false);
+      await store.askToStop();
+      expect((await commit()).askedToStop).toBe(true);
+      await lease.release();
+      const next = await store.lease((saved) => saved);
+      expect((await next.commit(emptyGroup(), 1)).askedToStop).toBe(true);
+      await next.release();
+      await stop();
+      expect((await (await startCrawler(job, [])).commit()).askedToStop).toBe(false);
     });
 
     test('do not keep a URL that was in flight from its record', async () => {

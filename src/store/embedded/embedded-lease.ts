@@ -63,6 +63,7 @@ export class EmbeddedLease implements Lease {
     private readonly file: AppendFile,
     private readonly holder: Holder,
     private readonly maxPages: number,
+    private readonly earlierStops: number,
   ) {
     this.mark = String(file.length);
     this.generation = readHead(db).generation;
@@ -72,6 +73,7 @@ export class EmbeddedLease implements Lease {
     db: Database,
     records: RecordFile,
     settle: (saved: SavedJob | undefined) => SavedJob,
+    earlierStops: number,
   ): Promise<Lease> {
     const dir = dirname(records.path);
     const holder = newHolder(dir);
@@ -87,7 +89,7 @@ export class EmbeddedLease implements Lease {
       });
       while (!isAwake) isAwake = await Transaction.run(db, (transaction) => wakeSome(transaction, job.budgets));
       const file = await AppendFile.open(records.path, readHead(db).recordsBytes);
-      return new EmbeddedLease(db, records, file, holder, job.maxPages ?? Infinity);
+      return new EmbeddedLease(db, records, file, holder, job.maxPages ?? Infinity, earlierStops);
     } catch (error) {
       letGo(holder);
       throw error;
@@ -103,12 +105,13 @@ export class EmbeddedLease implements Lease {
       gained.delete(name);
       this.outlook = undefined;
     }
-    const { generation } = readHead(this.db);
+    const { generation, stops } = readHead(this.db);
+    const askedToStop = stops > this.earlierStops;
     const edited = generation !== this.generation;
     this.generation = generation;
     if (edited) this.outlook = undefined;
     const allowance = Math.max(0, this.maxPages - recordCount(readTotals(this.db)));
-    return { ...this.look(), edited, gained, allowance, full: allowance === 0, shed: 0 };
+    return { ...this.look(), edited, askedToStop, gained, allowance, full: allowance === 0, shed: 0 };
   }
 
   async claim({ count, urlsEach, now }: Parameters<Lease['claim']>[0]): Promise<Outlook & { queues: ClaimedQueue[] }> {

@@ -43,6 +43,7 @@ import { Transaction } from './transaction.js';
 
 export class EmbeddedStore implements Store {
   private isClosed = false;
+  private stopsAtFirstLease: number | undefined;
 
   constructor(
     private readonly database: Database,
@@ -60,7 +61,8 @@ export class EmbeddedStore implements Store {
   }
 
   lease(settle: (saved: SavedJob | undefined) => SavedJob): Promise<Lease> {
-    return EmbeddedLease.take(this.db, this.file, settle);
+    this.stopsAtFirstLease ??= readHead(this.db).stops;
+    return EmbeddedLease.take(this.db, this.file, settle, this.stopsAtFirstLease);
   }
 
   async summary(): Promise<Summary> {
@@ -204,6 +206,10 @@ export class EmbeddedStore implements Store {
       }
       return transaction.totals.pending - before;
     });
+  }
+
+  askToStop(): Promise<void> {
+    return Transaction.run(this.database, ({ head }) => void head.stops++);
   }
 
   async close(): Promise<void> {

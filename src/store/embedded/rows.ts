@@ -90,6 +90,8 @@ export interface Head {
   holder: Holder | null;
   /** Raised by every edit. */
   generation: number;
+  /** Raised by every request to stop. */
+  stops: number;
   /** The last number given out as an ordinal or a `via`. */
   serial: number;
   recordsBytes: number;
@@ -105,6 +107,7 @@ export interface Head {
 export const NEW_HEAD: Head = {
   holder: null,
   generation: 0,
+  stops: 0,
   serial: 0,
   recordsBytes: 0,
   recordsTail: '',

@@ -46,6 +46,13 @@ export async function readJob(sql: Sql, id: number): Promise<JobRow> {
   return jobFrom((await sql<JobColumns>(text, [id]))[0]);
 }
 
+/** How often the job's workers have been asked to stop. */
+export async function readStops(db: Database, id: number): Promise<number> {
+  const [row] = await db.query<{ stops: number }>('select stops from dragline.jobs where id = $1', [id]);
+  if (!row) throw jobGone();
+  return row.stops;
+}
+
 export const lockAlone = (sql: Sql, id: number): Promise<unknown> =>
   sql('select pg_advisory_xact_lock($1, $2)', [LOCK_SPACE, id]);
 

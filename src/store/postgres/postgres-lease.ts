@@ -43,6 +43,7 @@ const noNews = (): News => ({
   claimAt: Infinity,
   moreToCome: true,
   edited: false,
+  askedToStop: false,
   gained: new Map(),
   allowance: 0,
   full: false,
@@ -68,6 +69,7 @@ export class PostgresLease implements Lease {
     /** The job's generation, less this worker's own part in it. */
     private edits: number,
     private isLimited: boolean,
+    private readonly earlierStops: number,
   ) {
     this.beat();
   }
@@ -76,7 +78,7 @@ export class PostgresLease implements Lease {
     db: Database,
     id: number,
     facts: Facts,
-    home: WorkerDirectory & { isReturning: boolean },
+    home: WorkerDirectory & { isReturning: boolean; earlierStops: number },
     settle: (saved: SavedJob | undefined) => SavedJob,
   ): Promise<PostgresLease> {
     const tenant = newTenant(home.dir);
@@ -93,7 +95,8 @@ export class PostgresLease implements Lease {
         return { joined: member, job: row };
       });
       const edits = job.generation - joined.ownEdits;
-      lease = new PostgresLease(db, facts, tenant, joined, String(joined.mark), edits, job.saved!.maxPages !== null);
+      const isLimited = job.saved!.maxPages !== null;
+      lease = new PostgresLease(db, facts, tenant, joined, String(joined.mark), edits, isLimited, home.earlierStops);
       lease.renewedAt(startedAt);
       while (await queueCut(db, id));
       return lease;
@@ -230,6 +233,7 @@ export class PostgresLease implements Lease {
     return {
       ...outlookOf(heard, this.held.size),
       edited,
+      askedToStop: heard.stops > this.earlierStops,
       gained,
       allowance: this.allowance,
       full: heard.recorded + heard.othersRecorded >= (heard.maxPages ?? Infinity),

@@ -19,7 +19,7 @@ import { urlKey } from '../url-key.js';
 import type { Database } from './database.js';
 import { addBlock, addSeeds, removeUrls, requeueUrls } from './edits.js';
 import { Facts } from './facts.js';
-import { readJob } from './job-row.js';
+import { readJob, readStops } from './job-row.js';
 import { PostgresLease } from './postgres-lease.js';
 import { QUEUE_COLUMNS, type QueueColumns, statusFrom } from './queue-rows.js';
 import { readSummary } from './read-summary.js';
@@ -30,6 +30,7 @@ import type { WorkerDirectory } from './workers.js';
 export class PostgresStore implements Store {
   private readonly facts: Facts;
   private lastLease: PostgresLease | undefined;
+  private stopsAtFirstLease: number | undefined;
 
   constructor(
     private readonly db: Database,
@@ -48,7 +49,9 @@ export class PostgresStore implements Store {
   async lease(settle: (saved: SavedJob | undefined) => SavedJob): Promise<Lease> {
     const isReturning = this.lastLease !== undefined;
     if (!isReturning) this.home = await this.moveIn();
-    this.lastLease = await PostgresLease.take(this.db, this.job, this.facts, { ...this.home!, isReturning }, settle);
+    const earlierStops = (this.stopsAtFirstLease ??= await readStops(this.db, this.job));
+    const home = { ...this.home!, isReturning, earlierStops };
+    this.lastLease = await PostgresLease.take(this.db, this.job, this.facts, home, settle);
     return this.lastLease;
   }
 
@@ -149,6 +152,10 @@ export class PostgresStore implements Store {
 
   requeue(targets: readonly Target[]): Promise<number> {
     return requeueUrls(this.db, this.job, targets);
+  }
+
+  async askToStop(): Promise<void> {
+    await this.db.query('update dragline.jobs set stops = stops + 1 where id = $1', [this.job]);
   }
 
   async close(): Promise<void> {

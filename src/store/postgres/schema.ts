@@ -25,6 +25,7 @@ const MIGRATIONS = [
     seeds_unread boolean not null default true,
     facts bigint not null default 0,
     generation bigint not null default 0,
+    stops integer not null default 0,
     last_edits text[] not null default '{}'
   );
 

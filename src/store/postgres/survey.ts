@@ -10,6 +10,7 @@ const TOLERANCE = 1.1;
 
 export interface Survey {
   generation: number;
+  stops: number;
   facts: number;
   maxPages: number | null;
   budgets: string;
@@ -34,7 +35,7 @@ const countDue = (stage: string): string =>
 
 /** $1 is the job, $2 the worker and $3 the time. One statement, so that a queue changing hands is seen on one side. */
 export const SURVEY = `
-  select j.generation, j.facts, j.max_pages as "maxPages", j.budgets::json, others.*,
+  select j.generation, j.stops, j.facts, j.max_pages as "maxPages", j.budgets::json, others.*,
     ${countDue('open')} + ${countDue('parked')} as due,
     (select due_at ${unclaimed('open')} order by due_at limit 1) as "openAt",
     (select due_at ${unclaimed('parked')} order by due_at limit 1) as "parkedAt"
