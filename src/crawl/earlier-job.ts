@@ -116,8 +116,6 @@ export class EarlierJob {
     const isWhole = record.outcome === 'fetched' && isSuccess(record.status) && record.digest !== undefined;
     if (this.needsBodies || !isWhole || record.bytes! > this.settings.maxSize) return false;
     if (!isReadable(record.contentType)) return true;
-    // An asset is not read as a page is, and this time the URL may be wanted as a page.
-    if (record.role === 'asset' && record.contentType !== 'text/css') return false;
     const wantsData = Object.keys(this.settings.select).length > 0 && /html/.test(record.contentType ?? 'html');
     return this.readAsMuch && notes !== undefined && (!wantsData || selectedFrom(record, this.settings) !== undefined);
   }
@@ -145,7 +143,7 @@ export class EarlierJob {
 }
 
 /** After a 304: the fields of the earlier record that a job with these settings would have taken from the response. */
-export function carriedOver({ record, notes }: Recollection, settings: Settings): Partial<PageRecord> {
+function carriedOver({ record, notes }: Recollection, settings: Settings): Partial<PageRecord> {
   const { status, contentType, charset, bytes, title, digest, etag, lastModified } = record;
   const { matches, matchesCut, snippets, text, markdown } = record;
   const fields: Partial<PageRecord> = {
@@ -166,7 +164,7 @@ export function carriedOver({ record, notes }: Recollection, settings: Settings)
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
 }
 
-export function changeOf(record: PageRecord, earlier: PageRecord | undefined): NonNullable<PageRecord['change']> {
+function changeOf(record: PageRecord, earlier: PageRecord | undefined): NonNullable<PageRecord['change']> {
   if (!earlier) return 'new';
   const isSame = (['status', 'digest', 'redirect'] as const).every((field) => record[field] === earlier[field]);
   return isSame ? 'unchanged' : 'changed';

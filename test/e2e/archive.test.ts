@@ -29,7 +29,7 @@ it('archives each body as it came, under headers that are true of it and hold no
   const records = await warcRecords(dir);
   const responses = records.filter(({ type }) => type === 'response');
   const payloadOf = (path) => responses.find(({ url }) => url === site.url(path)).payload;
-  expect(responses.map(({ url }) => url).sort()).toEqual(site.log.map(({ url }) => url).sort());
+  expect(responses.map(({ url }) => String(url)).sort()).toEqual(site.log.map(({ url }) => String(url)).sort());
   expect(records.filter(({ type }) => type === 'request')).toHaveLength(responses.length);
   expect(String(gunzipSync(payloadOf('/zipped')))).toBe('squeezed');
   expect(String(payloadOf('/moved'))).toBe('this way');

@@ -14,6 +14,7 @@ const filesUnder = (dir) =>
   fs
     .readdirSync(dir, { recursive: true })
     .filter((name) => fs.statSync(join(dir, name)).isFile())
+    .map(String)
     .sort();
 const many = (count, more) => Array.from({ length: count }, (_, n) => ({ url: at(`/${n}`), ...more }));
 
@@ -159,7 +160,7 @@ describe('--out', () => {
       [['--format', 'markdown', '--out', 'new/docs'], '--markdown'],
       [['--out', 'a.wacz'], '--warc'],
     ])
-      expect((await dragline(['export', dir, ...args], { cwd, exit: 2 })).stderr).toContain(message);
+      expect((await dragline(['export', dir, args].flat(), { cwd, exit: 2 })).stderr).toContain(message);
     expect(fs.readdirSync(cwd)).toEqual(['link']);
     expect(read(dir, 'pages.jsonl')).toBe(before);
   });

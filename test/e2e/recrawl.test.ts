@@ -38,7 +38,7 @@ async function startEditable(more = {}) {
       .requests()
       .slice(before)
       .filter(({ status }) => status === 304);
-    return { dir, records, notModified: notModified.map(({ path }) => path).sort() };
+    return { dir, records, notModified: notModified.map(({ path }) => String(path)).sort() };
   }
   return { pages, site, crawl };
 }

@@ -60,7 +60,7 @@ it("has grep's flags and exit status", async () => {
     [[''], '', 2],
     [['--in', 'source', 'ebb'], '', 2],
   ])
-    expect((await dragline(['search', ...args, dir], { exit })).stdout).toBe(stdout);
+    expect((await dragline(['search', args, dir].flat(), { exit })).stdout).toBe(stdout);
 });
 
 it('says what to crawl with when the job kept no text', async () => {
