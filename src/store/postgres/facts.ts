@@ -41,8 +41,12 @@ export class Facts {
   async knows(facts: readonly string[]): Promise<boolean[]> {
     if (facts.length === 0) return [];
     const keys = facts.map(bounded);
-    const known = await this.covering(keys);
-    return keys.map((key) => known.has(key));
+    for (;;) {
+      const { count } = this;
+      const known = await this.covering(keys);
+      // A "no" from before the news of more facts would be cached after it.
+      if (count === this.count || this.count === undefined) return keys.map((key) => known.has(key));
+    }
   }
 
   private covering(keys: string[]): Promise<Set<string>> {

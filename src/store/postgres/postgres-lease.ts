@@ -123,7 +123,8 @@ export class PostgresLease implements Lease {
       isSeeding: this.hasSeedsUnread,
       isLimited: this.isLimited,
       wanted: Math.min(wanted, MAX_WANTED),
-      left: this.allowance,
+      // Under a limit that is new, what the worker may start is reserved afresh.
+      left: this.allowance === Infinity ? 0 : this.allowance,
     };
     const heard = await (isEmpty(group) && group.retries === 0 ? this.poll(standing) : this.write(group, standing));
     for (const { name, status } of group.queues) {
@@ -146,7 +147,9 @@ export class PostgresLease implements Lease {
     for (const { name, status } of queues) {
       this.held.set(name, { budgets: survey.budgets, answered: status.answered.length });
     }
-    return { ...outlookOf(survey, this.held.size), queues };
+    const { claimAt, moreToCome } = outlookOf(survey, this.held.size);
+    // What the others left in this worker's queues as they finished is told by its next commit.
+    return { claimAt, moreToCome: moreToCome || survey.hasGains, queues };
   }
 
   async heads(requests: Parameters<Lease['heads']>[0]): Promise<QueuedUrl[][]> {

@@ -25,6 +25,7 @@ export interface Survey {
   othersAtWork: boolean;
   awaitsFirstSeeds: boolean;
   hasOverdue: boolean;
+  hasGains: boolean;
 }
 
 const unclaimed = (stage: string): string =>
@@ -36,6 +37,7 @@ const countDue = (stage: string): string =>
 /** $1 is the job, $2 the worker and $3 the time. One statement, so that a queue changing hands is seen on one side. */
 export const SURVEY = `
   select j.generation, j.stops, j.facts, j.max_pages as "maxPages", j.budgets::json, others.*,
+    exists (select from dragline.gains where worker = $2) as "hasGains",
     ${countDue('open')} + ${countDue('parked')} as due,
     (select due_at ${unclaimed('open')} order by due_at limit 1) as "openAt",
     (select due_at ${unclaimed('parked')} order by due_at limit 1) as "parkedAt"
