@@ -65,7 +65,7 @@ export async function startNginx({ root, dir, hosts = 1, tls = false }) {
   };
 }
 
-async function freePort() {
+export async function freePort() {
   const server = createServer().listen(0, hostAddress(0));
   await once(server, 'listening');
   const { port } = server.address();

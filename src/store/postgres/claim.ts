@@ -63,7 +63,7 @@ export async function claimQueues(
   );
   if (!before) throw new LeaseLost();
   // An attempt whose answer was lost may have taken queues that this worker never heard of.
-  if (isRepeat) await freeQueues(sql, me.job, [me.worker], held);
+  if (isRepeat) await freeQueues(sql, me.job, [me.worker], { kept: held });
   const taken = await sql<QueueColumns>(TAKE, [...here, Math.min(count, roomFor(before, held.length))]);
   // A statement of its own, which sees every URL that was committed before the queues were locked.
   const requests = taken.map(({ host }) => ({ queue: host, limit: urlsEach, except: [] }));

@@ -22,6 +22,7 @@ import { type Report, type Standing, report } from './report.js';
 import { excessOf, outlookOf } from './survey.js';
 import {
   LEASE_MS,
+  MARGIN_MS,
   type Membership,
   type Tenant,
   type WorkerDirectory,
@@ -33,8 +34,6 @@ import {
 } from './workers.js';
 import { type Commit, MAX_WITNESSES, writeGroup } from './write-group.js';
 
-/** Requests stop this long before the lease runs out. */
-const MARGIN_MS = 2000;
 const HEARTBEAT_MS = 2000;
 const MAX_WANTED = 2 ** 31 - 1;
 

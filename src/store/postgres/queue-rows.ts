@@ -67,13 +67,22 @@ export async function writeQueues(
   ]);
 }
 
-/** Hands back the queues of workers whose rows the caller has locked, but those that `kept` names. */
-export const freeQueues = (sql: Sql, job: number, workers: number[], kept: string[] = []): Promise<unknown> =>
+/**
+ * Hands back the queues of workers whose rows the caller has locked, but those that are `kept`. Each host's delay runs
+ * from `lastRequestAt`, for workers that could not say when they last asked it.
+ */
+export const freeQueues = (
+  sql: Sql,
+  job: number,
+  workers: number[],
+  { kept = [], lastRequestAt }: { kept?: string[]; lastRequestAt?: number },
+): Promise<unknown> =>
   sql(
-    `update dragline.queues set worker = 0 where job = $1 and host = any(array(
+    `update dragline.queues set worker = 0, due_at = greatest(due_at, $4 + nullif(delay_ms, 0))
+     where job = $1 and host = any(array(
        select host from dragline.queues where worker = any($2) and worker <> 0 and host <> all($3)
        order by host for no key update))`,
-    [job, workers, kept],
+    [job, workers, kept, lastRequestAt],
   );
 
 /** What a new run owes to held queues. */

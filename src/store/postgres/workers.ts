@@ -9,6 +9,8 @@ import { type Database, END_FROZEN_SESSIONS } from './database.js';
 import { freeQueues } from './queue-rows.js';
 
 export const LEASE_MS = 10_000;
+/** A worker starts no request for this long before its lease runs out. */
+export const MARGIN_MS = 2000;
 export const RENEWED = `expires_at = clock_timestamp() + interval '${LEASE_MS} ms'`;
 /** After a restart every lease has run out. Their workers get time to come back. */
 export const OVERDUE = `expires_at < now() and now() > pg_postmaster_start_time() + interval '3s'`;
@@ -94,9 +96,9 @@ export async function join(
   return { job, ...row! };
 }
 
-async function vacate(sql: Sql, job: number, workers: number[]): Promise<void> {
+async function vacate(sql: Sql, job: number, workers: number[], lastRequestAt?: number): Promise<void> {
   if (workers.length === 0) return;
-  await freeQueues(sql, job, workers);
+  await freeQueues(sql, job, workers, { lastRequestAt });
   await sql('delete from dragline.gains where worker = any($1)', [workers]);
 }
 
@@ -117,7 +119,7 @@ export function reap(db: Database, job: number): Promise<void> {
       [job],
     );
     const workers = ended.map(({ id }) => id);
-    await (workers.length > 0 ? vacate(sql, job, workers) : sql(END_FROZEN_SESSIONS));
+    await (workers.length > 0 ? vacate(sql, job, workers, Date.now() - MARGIN_MS) : sql(END_FROZEN_SESSIONS));
   });
 }
 

@@ -139,6 +139,15 @@ describe.runIf(hasPostgres)('workers', () => {
     await (await a.store.lease((saved) => saved)).release();
   });
 
+  test("keep a host's delay after a request that a lost worker never reported", async () => {
+    const [a, b, job] = await pair(['/']);
+    await a.claim();
+    await a.commit({ queues: [{ ...released('a.test', { delayMs: 3_600_000 }), release: false }] });
+    await expire(job);
+    await waitFor('the queue', async () => (await b.commit()).claimAt < Infinity);
+    expect(await b.store.queue('a.test')).toMatchObject({ state: 'waiting' });
+  });
+
   test('commit overlapping links at once, and queue each URL once at its least depth', async () => {
     const pages = fc.array(fc.array(fc.nat(150), { minLength: 30, maxLength: 60 }), { minLength: 4, maxLength: 4 });
     const url = (n) => `http://h${n % 5}.test/${n}`;
