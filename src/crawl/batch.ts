@@ -16,6 +16,8 @@ export interface Entry {
   found?: Group['found'][number];
   skipped?: Record<string, number>;
   exchange?: PackedExchange;
+  /** Those of a rendered page's own requests. */
+  requested?: PackedExchange[];
 }
 
 export interface Sealed {
@@ -38,10 +40,13 @@ export function weightOf({ text, markdown, links, data }: PageRecord): number {
 }
 
 /** As a share of one group, by whichever bound it uses most of. */
-function fillOf({ result, found, exchange }: Entry): number {
+function fillOf({ result, found, exchange, requested }: Entry): number {
   const links = (result?.links.length ?? 0) + (found?.links.length ?? 0);
   const bytes =
-    (result?.record ? weightOf(result.record) : 0) + 100 * (result?.notes?.links.length ?? 0) + (exchange?.length ?? 0);
+    (result?.record ? weightOf(result.record) : 0) +
+    100 * (result?.notes?.links.length ?? 0) +
+    (exchange?.length ?? 0) +
+    (requested?.reduce((sum, { length }) => sum + length, 0) ?? 0);
   return Math.max(1 / GROUP_RECORDS, links / GROUP_LINKS, bytes / GROUP_BYTES);
 }
 
@@ -71,7 +76,7 @@ export class Batch {
   }
 
   add(entry: Entry): void {
-    if (this.isShut) return entry.exchange?.free();
+    if (this.isShut) return [entry.exchange, ...(entry.requested ?? [])].forEach((packed) => packed?.free());
     const fill = fillOf(entry);
     this.entries.push({ entry, fill });
     this.fill += fill;
@@ -101,7 +106,7 @@ export class Batch {
     const sealed: Sealed = { group, records: [], recorded: [], letGo: this.letGo, exchanges: [] };
     let taken = 0;
     for (let fill = 0; fill < 1 && taken < this.entries.length; taken++) {
-      const { ticket, result, found, skipped, exchange } = this.entries[taken]!.entry;
+      const { ticket, result, found, skipped, exchange, requested } = this.entries[taken]!.entry;
       fill += this.entries[taken]!.fill;
       if (ticket) sealed.recorded.push(ticket);
       if (result) group.results.push(result);
@@ -109,6 +114,7 @@ export class Batch {
       if (found) group.found.push(found);
       if (skipped) addCounts(group.skipped, skipped);
       if (exchange) sealed.exchanges.push({ exchange, record: result?.record });
+      if (requested) for (const packed of requested) sealed.exchanges.push({ exchange: packed, record: undefined });
     }
     this.entries = this.entries.slice(taken);
     this.fill = this.entries.reduce((sum, { fill }) => sum + fill, 0);

@@ -58,7 +58,8 @@ export function crawl(options: CrawlOptions): Crawl {
       throw usageError('crawl needs its options, such as { seeds: [url] }.');
     const { settings, others } = parseOptions<OwnOptions>({ ...options }, OWN_OPTIONS, (name) => name);
     const { seeds, signal, shouldFollow, onPage, ...job } = others;
-    run = new Run({ ...job, given: settings, seeds: inBatches(seeds), hooks: { shouldFollow, onPage } });
+    const shouldRender = typeof options.render === 'function' ? options.render : undefined;
+    run = new Run({ ...job, given: settings, seeds: inBatches(seeds), hooks: { shouldFollow, onPage, shouldRender } });
     signal?.addEventListener('abort', stop);
     if (signal?.aborted) stop();
     try {

@@ -117,6 +117,7 @@ export class Engine {
     const { equipment, feed, lease } = this.parts;
     const { busy, inFlight } = this.traffic;
     if (busy >= equipment.settings.concurrency) return inFlight * 2 < busy ? 'handling pages' : '--concurrency';
+    if (equipment.rendering?.isBehind) return 'rendering';
     if (this.batch.isFull || this.visits - busy >= MAX_VISITS_WITHOUT_SLOT || now > lease.heldUntil) return 'the store';
     return feed.isBehind(this.visits + this.batch.size + this.committing) ? 'the reader of the output' : undefined;
   }

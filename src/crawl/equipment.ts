@@ -8,9 +8,10 @@ import { type Settings, keepsNotes } from '../policy/settings.js';
 import { type Rules, compileRules } from '../policy/verdict.js';
 import type { EarlierJob } from './earlier-job.js';
 import type { CrawlOptions } from './options.js';
+import type { Rendering } from './rendering.js';
 
 /** The program's own functions. */
-export type Hooks = Pick<CrawlOptions, 'onPage' | 'shouldFollow'>;
+export type Hooks = Pick<CrawlOptions, 'onPage' | 'shouldFollow'> & { shouldRender?: (url: URL) => unknown };
 
 export interface Equipment {
   settings: Settings;
@@ -20,6 +21,7 @@ export interface Equipment {
   rules: Rules;
   reader: PageReader;
   earlier: EarlierJob | undefined;
+  rendering: Rendering | undefined;
   /** Each lease has a fetcher of its own, since closing one is how its requests are aborted. */
   newFetcher(): Fetcher;
   close(): Promise<void>;
@@ -63,6 +65,9 @@ export async function equip(settings: Settings, hooks: Hooks, dir: string): Prom
   const rules = compileRules(settings);
   const reader = await PageReader.create(readSettingsFor(settings, hooks));
   const unused = [create()];
+  const rendering = settings.render
+    ? new (await import('./rendering.js')).Rendering(settings, hooks.shouldRender)
+    : undefined;
   const earlier = await openEarlierJob(settings, hooks, dir);
   return {
     settings,
@@ -71,7 +76,11 @@ export async function equip(settings: Settings, hooks: Hooks, dir: string): Prom
     rules,
     reader,
     earlier,
+    rendering,
     newFetcher: () => unused.pop() ?? create(),
-    close: async () => earlier?.close(),
+    async close() {
+      await rendering?.close();
+      await earlier?.close();
+    },
   };
 }

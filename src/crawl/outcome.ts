@@ -3,6 +3,7 @@ import { BoundedCache } from '../bounded-cache.js';
 import { messageOf } from '../errors.js';
 import type { Response } from '../fetch/exchange.js';
 import { type PageNotes, type PageRecord, isSuccess } from '../output/record.js';
+import type { PackedExchange } from '../output/warc-record.js';
 import { mediaTypeOf } from '../page/media-type.js';
 import type { Link, Reading } from '../page/reading.js';
 import { resolveLocation } from '../page/resolve.js';
@@ -25,6 +26,8 @@ const MAX_MESSAGE_LENGTH = 2000;
 export interface Outcome extends Outflow {
   record: PageRecord;
   notes?: PageNotes;
+  /** The exchanges of a rendered page's own requests. */
+  requested?: PackedExchange[];
 }
 
 export function newOutcome({ url, depth, via, role, tries }: QueuedUrl, startedAt: number): Outcome {

@@ -1,7 +1,10 @@
 // Every request of a crawl passes through here, and gets what its host is entitled to: the user's headers and
 // passwords only on the seeds' hosts, secrets never downgraded to http, and private addresses only if a seed named them.
+import type { Socket } from 'node:net';
+import type { StoredCookie } from '../fetch/cookies-file.js';
 import type { FetchRequest, FetchResult } from '../fetch/exchange.js';
 import type { Fetcher } from '../fetch/fetcher.js';
+import { endpointOf } from '../fetch/proxy.js';
 import { hostOf } from '../policy/identity.js';
 import { namedFact, schemeOf, trustedFact } from '../policy/scope.js';
 import { isSecretHeader } from '../policy/secrets.js';
@@ -9,6 +12,12 @@ import type { Settings } from '../policy/settings.js';
 import type { Facts } from './facts.js';
 
 export type Request = Omit<FetchRequest, 'allowPrivate' | 'secretsInClear'>;
+
+type Fields = NonNullable<Request['headers']>;
+
+/** The user's header stands in place of one that a rendered page sends under the same name. */
+const withoutNamesOf = (own: Fields, others: Fields = []): Fields =>
+  others.filter(([name]) => !own.some(([ownName]) => ownName.toLowerCase() === name.toLowerCase()));
 
 export class Requester {
   private readonly hasUserHeaders: boolean;
@@ -40,8 +49,8 @@ export class Requester {
       this.settings.allowPrivate || (this.facts.anyCached([namedFact(host)]) ?? (await this.mayBePrivate(host)));
     const own = this.hasUserHeaders ? await this.userHeaders(host, schemeOf(request.url)) : undefined;
     const secretsInClear = this.hasUserHeaders && (await this.facts.any([trustedFact(host, 'http')]));
-    const { url, method, payload, bodyUse, maxBytes, keepWire } = request;
-    const headers = own ? [...own, ...(request.headers ?? [])] : request.headers;
+    const { url, method, payload, bodyUse, maxBytes, keepWire, signal } = request;
+    const headers = own ? [...own, ...withoutNamesOf(own, request.headers)] : request.headers;
     return this.fetcher.fetch({
       url,
       method,
@@ -52,7 +61,23 @@ export class Requester {
       bodyUse,
       maxBytes,
       keepWire,
+      signal,
     });
+  }
+
+  /** For a rendered page's WebSocket. */
+  async tunnel(url: URL): Promise<Socket> {
+    return this.fetcher.tunnel(url, await this.mayBePrivate(hostOf(url.href)));
+  }
+
+  /** For a rendered page's `document.cookie`, as is `storeCookie`. */
+  async cookiesOf(url: string): Promise<StoredCookie[]> {
+    const secretsInClear = this.hasUserHeaders && (await this.facts.any([trustedFact(hostOf(url), 'http')]));
+    return this.fetcher.cookies.heldFor(endpointOf(new URL(url)).host, secretsInClear);
+  }
+
+  storeCookie(url: string, line: string): void {
+    this.fetcher.cookies.store(url, line);
   }
 
   private async userHeaders(host: string, scheme: 'http' | 'https'): Promise<[string, string][]> {

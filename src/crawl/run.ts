@@ -120,6 +120,7 @@ export class Run {
     assertSecretsGiven(saved, secretsOf(settings, seeds.passwords.keys()), seeds.isRead);
     const equipment = await equip(settings, request.hooks, dir);
     closing.push(equipment);
+    await equipment.rendering?.check(this.stopped);
     await request.onChecked?.();
 
     if (request.fresh) await opener.wipe(async () => (await import('../output/warc-writer.js')).removeArchives(dir));

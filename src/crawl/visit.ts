@@ -16,6 +16,7 @@ import type { Recollection } from './earlier-job.js';
 import type { Equipment } from './equipment.js';
 import { type Gate, type Standing, mayBeOutage } from './gate.js';
 import { type Outcome, type Outcomes, fail, newOutcome, noteResponse, redirectIn } from './outcome.js';
+import type { Rendition } from './rendering.js';
 import type { Request, Requester } from './requester.js';
 import type { Sitemaps } from './sitemaps.js';
 import { type Answer, type Traffic, freeBodies, mayPass } from './traffic.js';
@@ -119,7 +120,14 @@ export class Visitor {
     const isUnchanged = status === 304 && earlier !== undefined && earlier.conditions.length > 0;
     const redirect = redirectIn(result, ticket.url.url);
     noteResponse(outcome, result);
-    if (isUnchanged) {
+    const rendition =
+      equipment.rendering &&
+      isPage &&
+      body &&
+      (await equipment.rendering.render(ticket.url.url, result, body, this.parts));
+    if (rendition) {
+      if (!(await this.useRendition(plan, outcome, result, rendition))) return;
+    } else if (isUnchanged) {
       equipment.earlier!.carryOver(earlier, outcome.record);
       outcome.notes = earlier.notes;
       if (earlier.notes) await outcomes.follow(outcome, earlier.notes.links, earlier.notes.nofollow === true);
@@ -143,8 +151,38 @@ export class Visitor {
     );
   }
 
+  /** False if the URL stays pending. A page that fails in the browser says nothing of its host, whose pace is kept. */
+  private async useRendition(
+    { ticket }: Plan,
+    outcome: Outcome,
+    response: Response,
+    rendition: Rendition,
+  ): Promise<boolean> {
+    const { equipment, outcomes, traffic, batch } = this.parts;
+    const { url } = ticket;
+    const { status, headers } = response;
+    const mayPassLater = rendition.kind === 'failure' && (rendition.code === 'timeout' || rendition.code === 'browser');
+    if (batch.isShut || (mayPassLater && url.tries < equipment.settings.retries)) {
+      for (const exchange of rendition.exchanges) exchange.free();
+      if (!batch.isShut) traffic.retryLater(ticket);
+      return false;
+    }
+    outcome.requested = rendition.exchanges;
+    if (rendition.kind === 'failure') fail(outcome, rendition);
+    else if (rendition.kind === 'redirect') await outcomes.redirect(outcome, url, rendition.to, rendition.setsCookie);
+    else if (rendition.kind === 'replaced')
+      await this.read({ ticket, isPage: true }, outcome, response, await response.body!.read());
+    else {
+      const { source, charset } = rendition;
+      const reading = equipment.reader.read(source);
+      await outcomes.read(outcome, { url, status, headers, body: await response.body!.read(), source, reading }, true);
+      outcome.record.charset = charset;
+    }
+    return true;
+  }
+
   private read(
-    { ticket: { url }, isPage }: Plan,
+    { ticket: { url }, isPage }: Pick<Plan, 'ticket' | 'isPage'>,
     outcome: Outcome,
     { status, headers }: Response,
     body: Buffer,
@@ -156,13 +194,13 @@ export class Visitor {
 
   private submit(
     { ticket, earlier }: Plan,
-    { record, notes, links, skipped }: Outcome,
+    { record, notes, links, skipped, requested }: Outcome,
     exchange: PackedExchange | undefined,
   ): void {
     const { equipment, admission, batch } = this.parts;
     equipment.earlier?.markChange(record, earlier);
     const result = { target: ticket.url, record, notes, links: admission.withoutKnown(links, ticket.url.depth + 1) };
-    batch.add({ ticket, result, skipped, exchange });
+    batch.add({ ticket, result, skipped, exchange, requested });
   }
 
   private dropSitemap(ticket: Ticket): void {

@@ -49,6 +49,7 @@ function parse(line: string, { host, isSecure }: Endpoint, pathname: string): St
     isHostOnly: cookie.domain === null || isPublicSuffix,
     path: cookie.path ?? tough().defaultPath(pathname),
     isSecure: cookie.secure && isSecure,
+    isHttpOnly: cookie.httpOnly || undefined,
     expiresAt: cookie.expiryTime(new Date()) ?? Infinity,
   };
 }
@@ -86,6 +87,17 @@ export class CookieJar {
     if (cookies.length === 0) return undefined;
     cookies.sort((a, b) => b.path.length - a.path.length);
     return cookies.map(({ name, value }) => (name ? `${name}=${value}` : value)).join('; ');
+  }
+
+  /** Those of a host, on any path. One of the user's that must not go over plain http is given as secure. */
+  heldFor(host: string, secretsInClear: boolean): StoredCookie[] {
+    const now = Date.now();
+    return domainsOf(host)
+      .flatMap((domain) => [
+        ...(this.#fromUser.get(domain) ?? []).map((one) => (secretsInClear ? one : { ...one, isSecure: true })),
+        ...(this.#fromServers.get(domain) ?? []),
+      ])
+      .filter(({ expiresAt, isHostOnly, domain }) => expiresAt > now && (!isHostOnly || domain === host));
   }
 
   /** `setCookies` holds a cookie a line. */

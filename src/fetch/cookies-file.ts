@@ -13,6 +13,8 @@ export interface StoredCookie {
   isHostOnly: boolean;
   path: string;
   isSecure: boolean;
+  /** Hidden from scripts. */
+  isHttpOnly?: true;
   expiresAt: number;
 }
 
@@ -82,6 +84,6 @@ export function readCookiesFile(path: string): StoredCookie[] {
     if (line === '' || line.startsWith('#')) return [];
     const cookie = cookieOf(line);
     if (!cookie) throw usageError(`Line ${n + 1} of --cookies ${path} is not a cookie. A line holds ${COLUMNS}.`);
-    return [cookie];
+    return [/#HttpOnly_/i.test(spelt) ? { ...cookie, isHttpOnly: true } : cookie];
   });
 }

@@ -50,6 +50,8 @@ export interface FetchRequest {
   maxBytes?: number;
   /** Also keep the exchange as it crossed the wire, for the archive. */
   keepWire?: boolean;
+  /** Ends the request as `aborted`. */
+  signal?: AbortSignal;
 }
 
 /** Bytes that are in memory while they are few and in a temporary file beyond that. Whoever receives one frees it. */

@@ -40,11 +40,19 @@ export class Fetcher {
     };
   }
 
+  get cookies(): CookieJar {
+    return this.#context.cookies;
+  }
+
   /** Rejects only when a body cannot be written to disk. */
   fetch(request: FetchRequest): Promise<FetchResult> {
-    if (this.#isClosed) return Promise.resolve({ kind: 'aborted' });
+    if (this.#isClosed || request.signal?.aborted) return Promise.resolve({ kind: 'aborted' });
     this.#clock ??= this.#startClock();
-    return new Promise((resolve, reject) => new Transfer(this.#context, request, resolve, reject).start());
+    return new Promise((resolve, reject) => {
+      const transfer = new Transfer(this.#context, request, resolve, reject);
+      request.signal?.addEventListener('abort', () => transfer.abort());
+      transfer.start();
+    });
   }
 
   /**

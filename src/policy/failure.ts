@@ -2,7 +2,7 @@
 export type FetchErrorCode = 'timeout' | 'dns' | 'connection' | 'tls' | 'protocol' | 'too-large' | 'private-address';
 
 /** Why a URL's record is `failed`, or `blocked` (`robots` and `private-address`). */
-export type ErrorCode = FetchErrorCode | 'redirect-loop' | 'handler' | 'robots';
+export type ErrorCode = FetchErrorCode | 'redirect-loop' | 'handler' | 'browser' | 'robots';
 
 export interface Failure<Code extends ErrorCode = ErrorCode> {
   code: Code;

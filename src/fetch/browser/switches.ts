@@ -1,0 +1,69 @@
+// How Chromium is started. It can reach nothing by itself: no name resolves, and its proxy is such a name. What a page
+// asks for is answered over DevTools or, for a WebSocket, by the tab's own proxy.
+
+export const NOWHERE = 'nowhere.invalid:1';
+/** Without this, requests for loopback skip a proxy. */
+export const NO_BYPASS = '<-loopback>';
+const SCRIPT_HEAP_MB = 1024;
+
+const FEATURES_OFF = [
+  // The address guard decides these, and Chromium would refuse what --allow-private permits.
+  'LocalNetworkAccessChecks',
+  'LocalNetworkAccessChecksWebSockets',
+  'BlockInsecurePrivateNetworkRequests',
+  // A page is run under the URL that it was fetched from, and only when its turn has come.
+  'HttpsUpgrades',
+  'HttpsFirstBalancedModeAutoEnable',
+  'Prerender2',
+  // Work for a user who is not there.
+  'AutofillServerCommunication',
+  'MediaRouter',
+  'OptimizationHints',
+  'PaintHolding',
+  'Translate',
+];
+
+export function switchesFor(profileDir: string, userAgent: string, insecure: boolean): string[] {
+  return [
+    '--headless',
+    '--remote-debugging-pipe',
+    `--user-data-dir=${profileDir}`,
+    `--user-agent=${userAgent}`,
+    // Chromium does not start as root with its sandbox.
+    ...(process.getuid?.() === 0 ? ['--no-sandbox'] : []),
+    ...(insecure ? ['--ignore-certificate-errors'] : []),
+
+    `--proxy-server=${NOWHERE}`,
+    `--proxy-bypass-list=${NO_BYPASS}`,
+    '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
+    // The first is Chrome's spelling, the second that of its headless shell.
+    '--webrtc-ip-handling-policy=disable_non_proxied_udp',
+    '--force-webrtc-ip-handling-policy=disable_non_proxied_udp',
+    '--disable-quic',
+    '--disable-background-networking',
+    '--disable-component-update',
+    '--disable-sync',
+    '--disable-breakpad',
+
+    `--disable-features=${FEATURES_OFF.join(',')}`,
+    `--js-flags=--max-old-space-size=${SCRIPT_HEAP_MB}`,
+    '--disable-back-forward-cache',
+    '--disable-background-timer-throttling',
+    '--disable-backgrounding-occluded-windows',
+    '--disable-renderer-backgrounding',
+    '--disable-component-extensions-with-background-pages',
+    '--disable-default-apps',
+    '--disable-dev-shm-usage',
+    '--disable-extensions',
+    '--disable-field-trial-config',
+    '--disable-gpu',
+    '--disable-hang-monitor',
+    '--disable-popup-blocking',
+    '--mute-audio',
+    '--no-default-browser-check',
+    '--no-first-run',
+    '--no-startup-window',
+    '--password-store=basic',
+    '--use-mock-keychain',
+  ];
+}
