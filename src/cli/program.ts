@@ -14,6 +14,7 @@ const COMMANDS = new Map<string, () => Promise<{ define(program: Command): void 
   ['status', () => import('./status.js')],
   ['export', () => import('./export.js')],
   ['search', () => import('./search.js')],
+  ['report', () => import('./report.js')],
   ['why', () => import('./why.js')],
   ['retry', () => import('./retry.js')],
   ['frontier', () => import('./frontier.js')],

@@ -1,0 +1,54 @@
+// What a report counts and ranks as the records go by. Its size does not depend on how many there are.
+import { type PageRecord, isSuccess } from '../../output/record.js';
+import { addCount } from '../../store/summary.js';
+
+const RANKED = 10;
+/** The last depth stands for all deeper ones too. */
+export const DEEPEST = 20;
+const TIME_BOUNDS_MS = [10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000];
+
+export type Measured = Pick<PageRecord, 'url' | 'status' | 'contentType' | 'durationMs' | 'bytes'>;
+
+function rank(list: Measured[], record: PageRecord, by: 'durationMs' | 'bytes'): void {
+  if (list.length === RANKED && record[by]! <= list.at(-1)![by]!) return;
+  const { url, status, contentType, durationMs, bytes } = record;
+  list.push({ url, status, contentType, durationMs, bytes });
+  list.sort((a, b) => b[by]! - a[by]!).splice(RANKED);
+}
+
+export class Figures {
+  records = 0;
+  bytes = 0;
+  /** When the latest request began, in ISO 8601. */
+  lastFetchedAt: string | undefined;
+  /** The first seed that answered with a page, after its redirects. */
+  home: string | undefined;
+  /** By status code, `failed` or `blocked`. */
+  readonly statuses: Record<string, number> = {};
+  readonly depths: number[] = [];
+  /** The last has no bound. */
+  readonly responseTimes = [...TIME_BOUNDS_MS, undefined].map((underMs) => ({ underMs, count: 0 }));
+  readonly changes = { new: 0, changed: 0, unchanged: 0 };
+  readonly slowest: Measured[] = [];
+  readonly largest: Measured[] = [];
+
+  add(record: PageRecord): void {
+    const { outcome, status, durationMs, fetchedAt, bytes, change } = record;
+    this.records++;
+    this.bytes += bytes ?? 0;
+    if (fetchedAt > (this.lastFetchedAt ?? '')) this.lastFetchedAt = fetchedAt;
+    addCount(this.statuses, outcome === 'fetched' ? String(status) : outcome, 1);
+    const depth = Math.min(record.depth, DEEPEST);
+    while (this.depths.length <= depth) this.depths.push(0);
+    this.depths[depth]!++;
+    if (change) this.changes[change]++;
+
+    // How fast and large other people's pages are is no concern of the site's owner.
+    if (outcome !== 'fetched' || record.role === 'check') return;
+    this.responseTimes.find(({ underMs = Infinity }) => durationMs < underMs)!.count++;
+    rank(this.slowest, record, 'durationMs');
+    if (!isSuccess(status)) return;
+    if (depth === 0) this.home ??= record.url;
+    if (bytes) rank(this.largest, record, 'bytes');
+  }
+}

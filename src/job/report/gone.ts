@@ -1,0 +1,69 @@
+// URLs that worked in the earlier job and are gone from this one. One that this job may yet come to is never called gone.
+import { DraglineError } from '../../errors.js';
+import type { PageRecord } from '../../output/record.js';
+import { type OpenedJob, openJobAt } from '../opened-job.js';
+import type { Listing } from './listing.js';
+import { type DeadEnd, type Route, deadEndOf, follow, hopOf, isBroken, lookUpEach } from './route.js';
+
+export interface Gone extends DeadEnd {
+  /** `unlinked`: the crawl finished without meeting a link that it would follow there. */
+  reason: 'broken' | 'unlinked';
+  /** In the earlier job. */
+  title?: string;
+}
+
+export interface Comparison {
+  earlierJob: string;
+  /** URLs of the earlier job that this one has not requested, though it has met them or is unfinished. */
+  undecided: number;
+  /** Why the earlier job could not be read. Nothing is then known to be gone. */
+  problem?: string;
+}
+
+export async function findGone(
+  job: OpenedJob,
+  earlierJob: string,
+  isFinished: boolean,
+  gone: Listing<Gone>,
+): Promise<Comparison> {
+  let earlier: OpenedJob;
+  try {
+    earlier = await openJobAt({ dir: earlierJob });
+  } catch (error) {
+    if (!(error instanceof DraglineError)) throw error;
+    return { earlierJob, undecided: 0, problem: error.kind === 'usage' ? 'It is no longer there.' : error.message };
+  }
+  const wasThere = (record: PageRecord): boolean =>
+    record.outcome === 'fetched' &&
+    !isBroken(record) &&
+    (record.role === undefined || (record.role === 'asset' && job.settings.assets));
+
+  let undecided = 0;
+  try {
+    for await (const batch of earlier.store.records()) {
+      const records = batch.map(({ json }) => JSON.parse(json) as PageRecord).filter(wasThere);
+      const routes = await lookUpEach(
+        job,
+        records.map(({ url }) => url),
+        ({ record }): Route | undefined =>
+          record && record.outcome !== 'blocked' ? { hops: [hopOf(record)] } : undefined,
+      );
+      await follow(
+        job,
+        [...routes.values()].filter((route) => route !== undefined),
+      );
+      for (const { url, title, redirect } of records) {
+        const route = routes.get(url);
+        const end = route && deadEndOf(route);
+        // A redirect that still leads where it did has not gone, even if its target has.
+        if (end && (redirect === undefined || redirect !== route.hops[0]!.redirect))
+          gone.add(url, { ...end, url, reason: 'broken', title });
+        else if (!routes.has(url) && isFinished) gone.add(url, { url, reason: 'unlinked', title });
+        else if (!route) undecided++;
+      }
+    }
+  } finally {
+    await earlier.store.close();
+  }
+  return { earlierJob, undecided };
+}

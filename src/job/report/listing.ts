@@ -1,0 +1,99 @@
+// A list of findings that may outgrow memory, as may the members of any one of them. It lives in a sorted file.
+import { LineSorter } from '../line-sorter.js';
+
+/** How many of an entry's members are at hand without reading the file again. */
+const FIRST_MEMBERS = 20;
+
+/** A line is key, kind, member's key, rank and JSON, with tabs between. Heads sort before members. */
+const HEAD = '\t0\t';
+const MEMBER = '\t1\t';
+
+export interface Entry<Head, Member> {
+  head: Head;
+  /** Of its members. */
+  count: number;
+  first: Member[];
+  /** Every member, in batches. Works any number of times, until the listing gives its next entry. */
+  members(): AsyncIterable<Member[]> | Iterable<Member[]>;
+}
+
+const valueIn = <Value>(line: string): Value => JSON.parse(line.slice(line.lastIndexOf('\t') + 1)) as Value;
+
+/** The lines that share one key. */
+class Gathering {
+  count = 0;
+  private head: string | undefined;
+  private memberPrefix: string | undefined;
+  private readonly first: string[] = [];
+  private rest: LineSorter | undefined;
+
+  constructor(readonly prefix: string) {}
+
+  take(line: string): void {
+    const keyEnd = this.prefix.length - 1;
+    if (line.startsWith(HEAD, keyEnd)) return void (this.head ??= line);
+    if (this.memberPrefix !== undefined && line.startsWith(this.memberPrefix)) return;
+    this.memberPrefix = line.slice(0, line.indexOf('\t', keyEnd + MEMBER.length) + 1);
+    if (++this.count <= FIRST_MEMBERS) this.first.push(line);
+    else (this.rest ??= new LineSorter()).add(line);
+  }
+
+  entry<Head, Member>(): Entry<Head, Member> {
+    const { rest, count } = this;
+    const first = this.first.map(valueIn<Member>);
+    async function* all(): AsyncGenerator<Member[]> {
+      yield first;
+      for await (const lines of rest!.sorted()) yield lines.map(valueIn<Member>);
+    }
+    const head = (this.head && valueIn<Head>(this.head)) as Head;
+    return { head, count, first, members: rest ? all : () => (count > 0 ? [first] : []) };
+  }
+
+  close(): void {
+    this.rest?.close();
+  }
+}
+
+/** Keys hold no tab or newline; no URL does. Where `Head` is not `undefined`, every key that has members needs one. */
+export class Listing<Head, Member = never> {
+  isEmpty = true;
+  private readonly sorter = new LineSorter();
+
+  /** Entries with fewer than `leastMembers` are left out. */
+  constructor(private readonly leastMembers = 0) {}
+
+  /** One head is kept for each key. */
+  add(key: string, head: Head): void {
+    this.isEmpty = false;
+    this.sorter.add(key + HEAD + JSON.stringify(head));
+  }
+
+  /** One member is kept for each `memberKey`: the one of lowest rank. */
+  addMember(key: string, memberKey: string, member: Member, rank: 0 | 1 = 0): void {
+    this.sorter.add(`${key}${MEMBER}${memberKey}\t${rank}\t${JSON.stringify(member)}`);
+  }
+
+  /** In the order of their keys, as are each one's members. */
+  async *entries(): AsyncGenerator<Entry<Head, Member>> {
+    let current: Gathering | undefined;
+    try {
+      for await (const lines of this.sorter.sorted()) {
+        for (const line of lines) {
+          if (!current || !line.startsWith(current.prefix)) {
+            if (current && current.count >= this.leastMembers) yield current.entry();
+            current?.close();
+            current = new Gathering(line.slice(0, line.indexOf('\t') + 1));
+          }
+          current.take(line);
+        }
+      }
+      if (current && current.count >= this.leastMembers) yield current.entry();
+    } finally {
+      current?.close();
+    }
+  }
+
+  close(): void {
+    this.sorter.close();
+  }
+}

@@ -1,0 +1,124 @@
+// The part of a long list that is worth showing, in bounded memory. Findings that crowd one folder become one row.
+
+/** A list no longer than this is never folded. */
+const SHORT_LIST = 20;
+const LEAST_FOLDED = 10;
+/** A folder is left open when one within it holds this share, since that one says more. */
+const DOMINANT_SHARE = 0.9;
+const MAX_ROWS = 500;
+const LEAST_EXAMPLES = 3;
+
+/** A line under a finding: a page that holds it, a step of a redirect, a snippet. */
+export interface Detail {
+  lead?: string;
+  url?: string;
+  note?: string;
+}
+
+export interface Finding {
+  url: string;
+  /** A word or two, such as `404`. */
+  tag: string;
+  note?: string;
+  /** Heavier findings come first. */
+  weight: number;
+  /** The first of `detailCount`. */
+  details: Detail[];
+  detailCount: number;
+}
+
+export interface Folder {
+  /** Ends in `/`, or in `#` for the fragments of one page. */
+  prefix: string;
+  count: number;
+  tags: string[];
+  examples: Finding[];
+}
+
+export type Row = Finding | Folder;
+
+export const isFolder = (row: Row): row is Folder => 'prefix' in row;
+
+export const countIn = (rows: Row[]): number => rows.reduce((sum, row) => sum + (isFolder(row) ? row.count : 1), 0);
+
+interface OpenFolder {
+  prefix: string;
+  count: number;
+  tags: Set<string>;
+  rows: Row[];
+}
+
+const opened = (prefix: string): OpenFolder => ({ prefix, count: 0, tags: new Set(), rows: [] });
+
+function inOrder(a: Row, b: Row): number {
+  if (isFolder(a)) return isFolder(b) ? b.count - a.count : -1;
+  return isFolder(b) ? 1 : b.weight - a.weight;
+}
+
+/** The nth folder keeps an nth of the examples, so that all of them together stay few. */
+function best<Kind extends Row>(rows: Kind[]): Kind[] {
+  rows.sort(inOrder).splice(MAX_ROWS);
+  for (const [n, row] of rows.entries())
+    if (isFolder(row)) row.examples.splice(Math.max(LEAST_EXAMPLES, MAX_ROWS / (n + 1)));
+  return rows;
+}
+
+function addRows(folder: OpenFolder, rows: Row[]): void {
+  if (folder.rows.push(...rows) >= 2 * MAX_ROWS || rows.some(isFolder)) best(folder.rows);
+}
+
+/** The folders that hold `url`, outermost first, from those longer than `from` characters. */
+function* prefixesOf(url: string, from: number): Generator<string> {
+  const pathEnd = url.search(/[?#]|$/);
+  const start = Math.max(from, url.indexOf('//') + 2);
+  for (let at = url.indexOf('/', start); at >= 0 && at < pathEnd; at = url.indexOf('/', at + 1))
+    yield url.slice(0, at + 1);
+  const hash = url.indexOf('#');
+  if (hash >= from) yield url.slice(0, hash + 1);
+}
+
+export class Outline {
+  private readonly open = [opened('')];
+  private readonly firstFew: Finding[] = [];
+
+  /**
+   * With `folding`, findings must come in the order of their URLs. The folders that hold `home` are the site itself,
+   * and to say that everything lies under them would say nothing.
+   */
+  constructor(private readonly folding?: { home: string }) {}
+
+  add(finding: Finding): void {
+    if (this.firstFew.length < SHORT_LIST) this.firstFew.push(finding);
+    if (this.folding) {
+      while (!finding.url.startsWith(this.innermost.prefix)) this.closeInnermost();
+      for (const prefix of prefixesOf(finding.url, this.innermost.prefix.length)) this.open.push(opened(prefix));
+      this.innermost.tags.add(finding.tag);
+    }
+    this.innermost.count++;
+    addRows(this.innermost, [finding]);
+  }
+
+  finish(): { total: number; rows: Row[] } {
+    while (this.open.length > 1) this.closeInnermost();
+    const { count, rows } = this.innermost;
+    return { total: count, rows: best(count <= SHORT_LIST ? this.firstFew : rows) };
+  }
+
+  private get innermost(): OpenFolder {
+    return this.open.at(-1)!;
+  }
+
+  private closeInnermost(): void {
+    const { prefix, count, tags, rows } = this.open.pop()!;
+    const parent = this.innermost;
+    parent.count += count;
+    for (const tag of tags) parent.tags.add(tag);
+    const staysOpen =
+      count < LEAST_FOLDED ||
+      this.folding!.home.startsWith(prefix) ||
+      rows.some((row) => isFolder(row) && row.count >= count * DOMINANT_SHARE);
+    if (staysOpen) return addRows(parent, rows);
+    const examples = best(rows.flatMap((row) => (isFolder(row) ? row.examples : [row])));
+    addRows(parent, [{ prefix, count, tags: [...tags].sort(), examples }]);
+  }
+}

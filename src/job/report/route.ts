@@ -1,0 +1,120 @@
+// Where a URL leads once its redirects are followed. Routes advance together, one batch of look-ups for each hop.
+import type { PageNotes, PageRecord } from '../../output/record.js';
+import { targetOf } from '../../policy/candidate.js';
+import type { Failure } from '../../policy/failure.js';
+import { MAX_REDIRECTS } from '../../policy/traps.js';
+import type { UrlState } from '../../store/store.js';
+import type { OpenedJob } from '../opened-job.js';
+
+/** Bound what one look-up brings into memory: a record can hold a page's text, and notes all of its links. */
+const URLS_AT_ONCE = 256;
+const URLS_WITH_NOTES_AT_ONCE = 64;
+
+/** A URL that does not work, and why. */
+export interface DeadEnd {
+  url: string;
+  status?: number;
+  error?: Failure;
+}
+
+export type Hop = DeadEnd & Pick<PageRecord, 'outcome' | 'redirect' | 'via'>;
+
+export interface Route {
+  /** The URL itself, then each that it redirects to, as far as they have records. */
+  hops: Hop[];
+  /** Which hop the last one leads back to. */
+  loopsTo?: number;
+  /** Those of the last hop, if they were asked for and are known. */
+  anchors?: PageNotes['anchors'];
+}
+
+export const hopOf = ({ url, status, error, outcome, redirect, via }: PageRecord): Hop => ({
+  url,
+  status,
+  error,
+  outcome,
+  redirect,
+  via,
+});
+
+export const isBroken = ({ outcome, status = 0 }: Hop): boolean => outcome === 'failed' || status >= 400;
+
+export const leadsOn = (hop: Hop): boolean => hop.redirect !== undefined && !isBroken(hop);
+
+/** Asks once for each distinct URL, and keeps only what `keep` takes from the answer. */
+export async function lookUpEach<Kept>(
+  { store, settings }: OpenedJob,
+  urls: Iterable<string>,
+  keep: (state: UrlState) => Kept,
+  notes = false,
+): Promise<Map<string, Kept>> {
+  const distinct = [...new Set(urls)];
+  const atOnce = notes ? URLS_WITH_NOTES_AT_ONCE : URLS_AT_ONCE;
+  const found = new Map<string, Kept>();
+  for (let from = 0; from < distinct.length; from += atOnce) {
+    const targets = distinct.slice(from, from + atOnce).map((url) => targetOf(url, settings.ignoreParam));
+    for (const [n, state] of (await store.lookUp(targets, { notes })).entries())
+      if (state) found.set(targets[n]!.url, keep(state));
+  }
+  return found;
+}
+
+const firstStep = ({ record, notes }: UrlState): Route | undefined =>
+  record && { hops: [hopOf(record)], anchors: notes?.anchors };
+
+/** Extends each route to its end. */
+export async function follow(job: OpenedJob, routes: Route[], withAnchors = false): Promise<void> {
+  const isOpen = ({ hops }: Route): boolean => leadsOn(hops.at(-1)!) && hops.length <= MAX_REDIRECTS;
+  const nextUrl = ({ hops }: Route): string => hops.at(-1)!.redirect!;
+  for (let open = routes.filter(isOpen); open.length > 0;) {
+    const steps = await lookUpEach(job, open.map(nextUrl), firstStep, withAnchors);
+    open = open.filter((route) => {
+      const step = steps.get(nextUrl(route));
+      if (!step) return false;
+      const hop = step.hops[0]!;
+      const earlier = route.hops.findIndex(({ url }) => url === hop.url);
+      if (earlier >= 0) {
+        route.loopsTo = earlier;
+        return false;
+      }
+      route.hops.push(hop);
+      route.anchors = step.anchors;
+      return isOpen(route);
+    });
+  }
+}
+
+/** A URL that has no record has no route. */
+export async function routesFrom(
+  job: OpenedJob,
+  urls: Iterable<string>,
+  withAnchors = false,
+): Promise<Map<string, Route | undefined>> {
+  const routes = await lookUpEach(job, urls, firstStep, withAnchors);
+  await follow(
+    job,
+    [...routes.values()].filter((route) => route !== undefined),
+    withAnchors,
+  );
+  return routes;
+}
+
+const looping = ({ url, status }: Hop, message: string): DeadEnd => ({
+  url,
+  status,
+  error: { code: 'redirect-loop', message },
+});
+
+/** Every route into one loop gives the same dead end: the URL by which the crawl entered it. */
+export function deadEndOf({ hops, loopsTo }: Route): DeadEnd | undefined {
+  if (loopsTo !== undefined) {
+    const loop = hops.slice(loopsTo).sort((a, b) => (a.url < b.url ? -1 : 1));
+    const entrance = loop.find(({ via }) => !loop.some(({ url }) => url === via)) ?? loop[0]!;
+    return looping(entrance, 'Its redirects lead back to it.');
+  }
+  const last = hops.at(-1)!;
+  if (isBroken(last)) return { url: last.url, status: last.status, error: last.error };
+  if (leadsOn(last) && hops.length > MAX_REDIRECTS)
+    return looping(hops[0]!, `It leads to more than ${MAX_REDIRECTS} redirects in a row.`);
+  return undefined;
+}
