@@ -67,7 +67,7 @@ const costCells = ({ server, pages }) => [
 async function rate(postgres) {
   const rows = [];
   for (const { title, hosts, concurrency, site } of [WORKLOADS.manual, SMALL_PAGES]) {
-    const { paths, serve } = await site();
+    const { paths, serve } = site();
     const options = ['--concurrency', concurrency, '--per-host', 16];
     const served = (run) =>
       inScratch(async (dir) => {

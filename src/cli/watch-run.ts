@@ -3,7 +3,7 @@ import { constants } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Run, type RunStart, StoppedEarly } from '../crawl/run.js';
 import type { SeedBatches } from '../crawl/seed-source.js';
-import { usageError } from '../errors.js';
+import { DraglineError, usageError } from '../errors.js';
 import { counted } from '../units.js';
 import { tellEnding } from './closing.js';
 import type { CrawlInput } from './crawl-flags.js';
@@ -102,7 +102,9 @@ export async function watchRun(input: CrawlInput): Promise<void> {
     });
   } catch (error) {
     leaveSoon();
-    if (!(error instanceof StoppedEarly)) throw error;
+    const isUnavailable = error instanceof DraglineError && error.kind === 'unavailable';
+    if (isUnavailable && signalled.signal.aborted) tell(plain(error.message));
+    else if (!(error instanceof StoppedEarly)) throw error;
   } finally {
     progress.stop();
   }

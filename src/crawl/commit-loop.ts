@@ -67,7 +67,6 @@ export class CommitLoop {
   stop(): void {
     this.isStopping = true;
     this.engine.stop();
-    this.parts.lease.hurry();
     this.poke();
   }
 
@@ -75,6 +74,7 @@ export class CommitLoop {
     if (this.commitAt() <= Date.now()) await this.commit(true);
     if (this.claimAt() <= Date.now()) await this.claim();
     await this.refill();
+    if (this.parts.lease.hasNewFacts) this.forgetFacts();
     this.turnOver();
     this.engine.dispatch();
   }
@@ -163,7 +163,7 @@ export class CommitLoop {
   }
 
   private async hear(news: News): Promise<void> {
-    const { frontier, batch, facts, admission } = this.engine;
+    const { frontier, batch } = this.engine;
     if (news.askedToStop) return this.stop();
     this.outlook = news;
     this.isFull = news.full;
@@ -172,10 +172,14 @@ export class CommitLoop {
     const toShed = news.shed - (frontier.queues.size - staying.length);
     for (const queue of staying.slice(0, Math.max(toShed, 0))) batch.release(frontier.leave(queue));
     if (!news.edited) return;
-    facts.forget();
-    admission.forget();
+    this.forgetFacts();
     batch.release(frontier.edited());
     frontier.setLimits((this.settings = withSavedPace(this.settings, (await this.parts.store.saved())!)));
+  }
+
+  private forgetFacts(): void {
+    this.engine.facts.forget();
+    this.engine.admission.forget();
   }
 
   private async claim(): Promise<void> {

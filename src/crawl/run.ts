@@ -1,6 +1,6 @@
 // One run of a job, from options to summary. Nothing is created until every option has been checked.
 import { join } from 'node:path';
-import { usageError } from '../errors.js';
+import { DraglineError, usageError } from '../errors.js';
 import type { PageRecord } from '../output/record.js';
 import { hostOf } from '../policy/identity.js';
 import type { Settings } from '../policy/settings.js';
@@ -56,6 +56,7 @@ export class Run {
   private readonly seeds: SeedSource;
   private location: JobLocation = {};
   private mark: string | undefined;
+  private lease: Lease | undefined;
   private loop: CommitLoop | undefined;
   private stopCause: 'stopped' | 'time' | undefined;
   private readonly stopped: Promise<void>;
@@ -73,7 +74,11 @@ export class Run {
     const closing: { close(): Promise<void> }[] = [];
     try {
       const { store, equipment, saved } = await this.open(closing);
-      const cause = await this.crawl(store, equipment, saved);
+      const cause = await this.crawl(store, equipment, saved).catch((error: unknown) => {
+        // A stop does not wait for a slow database. What it could not commit stays pending.
+        if (this.stopCause && error instanceof DraglineError && error.kind === 'unavailable') return this.stopCause;
+        throw error;
+      });
       this.feed.close();
       const end = {
         summary: await store.summary(),
@@ -92,6 +97,7 @@ export class Run {
   stop(cause: 'stopped' | 'time' = 'stopped'): void {
     this.stopCause ??= cause;
     this.onStop();
+    this.lease?.hurry();
     this.loop?.stop();
   }
 
@@ -114,7 +120,7 @@ export class Run {
     let store = request.fresh ? undefined : await opener.open();
     if (store) closing.push(store);
     const saved = await store?.saved();
-    if (seeds.first === undefined) await assertSeeded(dir, saved && store, request.fresh === true);
+    if (seeds.first === undefined) await assertSeeded({ ...request, dir }, saved && store);
 
     const settings = settingsFor(request.given, saved, request.fresh ? undefined : readJobFile(dir)?.options);
     assertSecretsGiven(saved, secretsOf(settings, seeds.passwords.keys()), seeds.isRead);
@@ -160,17 +166,20 @@ export class Run {
 
   private async takeLease(store: Store, { settings, dir }: Equipment): Promise<Lease> {
     const { seeds } = this;
-    const jobFile = readJobFile(dir)!;
-    const isShared = jobFile.shared !== undefined;
+    const isShared = this.request.name !== undefined || readJobFile(dir)?.shared !== undefined;
     const secrets = secretsOf(settings, seeds.passwords.keys());
     const lease = await store.lease((saved) => {
       // Another process may have begun the job since this one looked.
       settingsFor(settings, saved);
       assertSecretsGiven(saved, secrets, seeds.isRead);
       const named = [...new Set([...(saved?.secrets ?? []), ...secrets])];
-      return jobToSave(settings, named, saved?.firstSeed ?? seeds.first ?? null, isShared);
+      // A limit that this worker left out is the job's, even if another worker has only just set it.
+      const agreed = isShared ? settingsFor(this.request.given, saved) : settings;
+      return jobToSave(agreed, named, saved?.firstSeed ?? seeds.first ?? null, isShared);
     });
-    if (isShared) await writeJobFile(dir, { shared: jobFile.shared, options: optionsToSave(settings, ['worker']) });
+    this.lease = lease;
+    const { shared } = readJobFile(dir)!;
+    if (shared) await writeJobFile(dir, { shared, options: optionsToSave(settings, ['worker']) });
     return lease;
   }
 
@@ -237,9 +246,10 @@ function longestDelay(saved: SavedJob | undefined): number {
 }
 
 /** For a run that brings no seeds of its own. */
-async function assertSeeded(dir: string, store: Store | undefined, fresh: boolean): Promise<void> {
+async function assertSeeded({ dir, name, fresh }: JobOptions, store: Store | undefined): Promise<void> {
   if (fresh) throw usageError('--fresh starts over, so it needs a URL or a file of seeds.');
-  if (!store) throw usageError(`There is no job in ${dir} to continue. To start one, give a URL or a file of seeds.`);
+  const place = name === undefined ? `in ${dir}` : `named "${name}" in that database`;
+  if (!store) throw usageError(`There is no job ${place} to continue. To start one, give a URL or a file of seeds.`);
   const { seedsUnread, state } = await store.summary();
   if (!seedsUnread || state === 'running') return;
   throw usageError(

@@ -98,6 +98,8 @@ export interface Lease {
   readonly mark: string;
   /** No request may start after this time, when another worker might have taken its host. */
   readonly heldUntil: number;
+  /** `claim` or `heads` may have given URLs that came with facts of which the next news has yet to tell. */
+  readonly hasNewFacts?: boolean;
   /**
    * Makes the group durable, whole or not at all. An empty one only renews the lease and fetches the news.
    * `wanted` is the allowance that the crawler could use after it. The answer is never below the smaller of that and

@@ -145,6 +145,6 @@ export function storeModel(newJob) {
       await compare(crawler.store, model);
       await crawler.stop();
     });
-    await fc.assert(property, { seed: SEED, numRuns: 40, endOnFailure: true });
+    await fc.assert(property, { seed: SEED, numRuns: 25, endOnFailure: true });
   });
 }

@@ -8,7 +8,8 @@ export type Sql = <Row = unknown>(text: string, values?: unknown[]) => Promise<R
 const SILENCE_MS = 30_000;
 
 /**
- * A frozen worker's locks must be gone well before the others' leases run out, hence the time-outs.
+ * A frozen worker's locks must be gone well before the others' leases run out, hence the time-outs. Those of
+ * a worker that hung up while it waited for a lock go sooner, on the systems where the server can check for that.
  *
  * Every statement is written to follow one index. A job grows from nothing faster than statistics are gathered, so
  * the planner is left no other way. That inflates its cost figures, which would set off the compiler.
@@ -17,6 +18,7 @@ const SETTINGS = `
   set idle_in_transaction_session_timeout = '4s'; set lock_timeout = '5s';
   set default_transaction_isolation = 'read committed';
   set enable_seqscan = off; set enable_bitmapscan = off; set enable_sort = off; set jit = off;
+  do $$ begin set client_connection_check_interval = 100; exception when others then end $$;
   select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off'`;
 
 const types = new pg.TypeOverrides();

@@ -6,7 +6,7 @@ import { Connection, type Sql } from './connection.js';
 import { ServerFailure, stayedAway, unusable } from './failures.js';
 
 const PATIENCE_MS = 120_000;
-const HURRIED_SILENCE_MS = 450;
+const HURRIED_SILENCE_MS = 400;
 const MAX_PAUSE_MS = 1000;
 const MAX_CONNECTIONS = 3;
 
@@ -36,7 +36,9 @@ export class Database {
   private hasAnswered = false;
   private failingSince: number | undefined;
   private silence: NodeJS.Timeout | undefined;
-  private readonly abandoned = new AbortController();
+  private answers = 0;
+  private answersWhenAbandoned = -1;
+  private abandoned = new AbortController();
 
   constructor(readonly address: Address) {
     this.configs = address.configs;
@@ -72,12 +74,12 @@ export class Database {
     }
   }
 
-  /** From now on a short silence fails the calls under way, and all later ones. */
+  /** From now on a short silence fails the calls under way. */
   hurry(): void {
     this.silence ??= setTimeout(() => {
-      if (this.calls === 0) return;
-      this.abandoned.abort();
-      for (const connection of this.connections) connection.destroy(new Error('it did not answer'));
+      // A busy process runs its timers before it reads what has arrived meanwhile.
+      const { answers } = this;
+      setImmediate(() => this.calls > 0 && answers === this.answers && this.abandon());
     }, HURRIED_SILENCE_MS).unref();
   }
 
@@ -85,6 +87,15 @@ export class Database {
     clearTimeout(this.silence);
     this.abandoned.abort();
     for (const connection of this.connections) connection.close();
+  }
+
+  /** Later calls get their chance, unless this is the second time without a word from the server. */
+  private abandon(): void {
+    this.abandoned.abort();
+    for (const connection of this.connections) connection.destroy(new Error('it did not answer'));
+    if (this.answers !== this.answersWhenAbandoned) this.abandoned = new AbortController();
+    this.answersWhenAbandoned = this.answers;
+    this.silence?.refresh();
   }
 
   private async persist<Value>(
@@ -133,7 +144,10 @@ export class Database {
   private async connect(): Promise<Connection> {
     const failures: ServerFailure[] = [];
     for (const config of this.configs) {
-      const connection = new Connection(config, () => this.silence?.refresh());
+      const connection = new Connection(config, () => {
+        this.answers++;
+        this.silence?.refresh();
+      });
       this.connections.add(connection);
       try {
         await connection.open();

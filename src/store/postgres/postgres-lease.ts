@@ -51,6 +51,10 @@ const noNews = (): News => ({
 
 export class PostgresLease implements Lease {
   heldUntil = 0;
+  hasNewFacts = false;
+  private factsHeardOf = 0;
+  /** The job's generation, less this worker's own part in it. The first news says `edited`, so that options are read. */
+  private edits = -1;
   private readonly held = new Map<string, { budgets: string; answered: number }>();
   private commits = 0;
   private allowance = 0;
@@ -65,8 +69,6 @@ export class PostgresLease implements Lease {
     private readonly tenant: Tenant,
     private readonly me: Membership,
     readonly mark: string,
-    /** The job's generation, less this worker's own part in it. */
-    private edits: number,
     private isLimited: boolean,
     private readonly earlierStops: number,
   ) {
@@ -93,9 +95,8 @@ export class PostgresLease implements Lease {
         await wakeQueues(sql, id, row.saved.budgets !== budgets);
         return { joined: member, job: row };
       });
-      const edits = job.generation - joined.ownEdits;
       const isLimited = job.saved!.maxPages !== null;
-      lease = new PostgresLease(db, facts, tenant, joined, String(joined.mark), edits, isLimited, home.earlierStops);
+      lease = new PostgresLease(db, facts, tenant, joined, String(joined.mark), isLimited, home.earlierStops);
       lease.renewedAt(startedAt);
       while (await queueCut(db, id));
       return lease;
@@ -142,7 +143,7 @@ export class PostgresLease implements Lease {
       return claimQueues(transaction, this.me, [...this.held.keys()], request);
     });
     this.renewedAt(startedAt);
-    this.facts.sync(survey.facts);
+    this.sawFacts(survey.facts);
     for (const { name, status } of queues) {
       this.held.set(name, { budgets: survey.budgets, answered: status.answered.length });
     }
@@ -153,7 +154,7 @@ export class PostgresLease implements Lease {
 
   async heads(requests: Parameters<Lease['heads']>[0]): Promise<QueuedUrl[][]> {
     const { heads, facts } = await this.db.run((sql) => readHeads(sql, this.me.job, requests));
-    if (facts !== undefined) this.facts.sync(facts);
+    if (facts !== undefined) this.sawFacts(facts);
     return heads;
   }
 
@@ -231,7 +232,7 @@ export class PostgresLease implements Lease {
     this.edits = edits;
     this.isLimited = heard.maxPages !== null;
     this.allowance = this.isLimited ? heard.reserved : Infinity;
-    this.facts.sync(heard.facts);
+    this.sawFacts((this.factsHeardOf = heard.facts));
     return {
       ...outlookOf(heard, this.held.size),
       edited,
@@ -241,6 +242,11 @@ export class PostgresLease implements Lease {
       full: heard.recorded + heard.othersRecorded >= (heard.maxPages ?? Infinity),
       shed: excessOf(heard, this.held.size),
     };
+  }
+
+  private sawFacts(count: number): void {
+    this.facts.sync(count);
+    this.hasNewFacts = count !== this.factsHeardOf;
   }
 
   /** `time` is from before the renewal was sent, so this clock's lease ends before the database's. */

@@ -72,7 +72,7 @@ export async function join(
   { dir, token }: WorkerDirectory,
   tenant: Tenant,
   isReturning: boolean,
-): Promise<Membership & { mark: number; ownEdits: number }> {
+): Promise<Membership & { mark: number }> {
   const rows = await readWorkers(sql, job);
   const own = rows.find((row) => row.token === token);
   const isThisProcess = own?.holder?.pid === tenant.pid && own.holder.started === tenant.started;
@@ -83,13 +83,13 @@ export async function join(
       `${dir} is the same worker as ${own.name}, which is running. Give each worker an empty --dir of its own or, if that one has just died, try again in ${LEASE_MS / 1000} seconds.`,
     );
   }
-  const [row] = await sql<{ worker: number; epoch: number; mark: number; ownEdits: number }>(
+  const [row] = await sql<{ worker: number; epoch: number; mark: number }>(
     `insert into dragline.workers as w (job, token, name, holder, seeding, expires_at)
      select $1, $2, $3, $4, case when exists (select from dragline.workers where job = $1 and (recorded > 0 or queues > 0))
        then 'more' else 'first' end, clock_timestamp() + interval '${LEASE_MS} ms'
      on conflict (job, token) do update
      set name = $3, holder = $4, seeding = excluded.seeding, ${RENEWED}, epoch = w.epoch + 1, queues = 0, reserved = 0
-     returning id as worker, epoch, nextval('dragline.record_ids') as mark, own_edits as "ownEdits"`,
+     returning id as worker, epoch, nextval('dragline.record_ids') as mark`,
     [job, token, `${tenant.machine}:${resolve(dir)}`, JSON.stringify(tenant)],
   );
   await vacate(sql, job, [row!.worker]);

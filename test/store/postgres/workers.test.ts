@@ -83,6 +83,17 @@ describe.runIf(hasPostgres)('workers', () => {
     expect(await b.commit()).toMatchObject({ edited: true, allowance: 0 });
   });
 
+  test('warn of facts that came with the URLs they hand out', async () => {
+    const [a, b] = await pair([]);
+    await b.commit();
+    expect(await b.store.knows(['scope'])).toEqual([false]);
+    await a.add(['/'], { facts: ['scope'] });
+    await b.claim();
+    expect([b.lease.hasNewFacts, await b.store.knows(['scope'])]).toEqual([true, [true]]);
+    await b.commit();
+    expect(b.lease.hasNewFacts).toBe(false);
+  });
+
   test('look up many facts in few statements', async () => {
     const { a, faults } = await relayedPair([]);
     await a.commit({ facts: Array.from({ length: 10_001 }, (_, n) => `f${n}`) });
