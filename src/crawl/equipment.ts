@@ -35,7 +35,8 @@ function readSettingsFor(settings: Settings, hooks: Hooks): ReadSettings {
     markdown,
     select,
     assets,
-    linkDetails: keepsNotes(settings),
+    // Links' text nearly doubles the cost of reading a page, and an archive alone has no use for it.
+    linkDetails: keepsNotes({ ...settings, warc: false }),
     anchors: settings.checkLinks,
     robotsAgent,
   };
