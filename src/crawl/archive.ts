@@ -1,7 +1,8 @@
 // The crawl's side of the WARC files. Exchanges are packed as they arrive, and written and synced just before the
 // commit that counts them. Loaded only for `warc`.
 import type { Response } from '../fetch/exchange.js';
-import { type Original, type PackedExchange, packExchange } from '../output/warc-record.js';
+import type { Original } from '../output/warc-format.js';
+import { type PackedExchange, packExchange } from '../output/warc-record.js';
 import { WarcWriter } from '../output/warc-writer.js';
 import type { Store } from '../store/store.js';
 import type { Sealed } from './batch.js';

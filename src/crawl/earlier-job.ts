@@ -5,7 +5,7 @@ import { DraglineError, usageError } from '../errors.js';
 import { ArchiveChain, MAX_JOBS_BACK } from '../job/archive-chain.js';
 import { type OpenedJob, openJobAt } from '../job/opened-job.js';
 import { type PageNotes, type PageRecord, isSuccess } from '../output/record.js';
-import type { Original } from '../output/warc-record.js';
+import type { Original } from '../output/warc-format.js';
 import { isReadable } from '../page/media-type.js';
 import { targetOf } from '../policy/candidate.js';
 import { identityOf } from '../policy/identity.js';

@@ -6,7 +6,8 @@ import { join } from 'node:path';
 import { codeOf, diskError } from '../errors.js';
 import { AppendFile, assertWhole, syncDirectory } from './append-file.js';
 import type { PageRecord } from './record.js';
-import { type PackedExchange, warcinfoMember } from './warc-record.js';
+import { warcinfoMember } from './warc-format.js';
+import type { PackedExchange } from './warc-record.js';
 
 export const WARC_FOLDER = 'warc';
 /** The size that WARC 1.1's Annex C recommends. */
@@ -46,7 +47,7 @@ export async function removeArchives(dir: string): Promise<void> {
 export class WarcWriter {
   private current: { name: string; file: AppendFile } | undefined;
   /** Small members wait here, so that a group takes one write. */
-  private unwritten: Buffer[] = [];
+  private unwritten: Uint8Array[] = [];
 
   private constructor(
     private readonly folder: string,

@@ -1,11 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { appendFileSync, existsSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { gunzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { Spool } from '../../src/fetch/spool.ts';
-import { deflatedMember, storedMember } from '../../src/output/gzip-member.ts';
 import { WarcFile } from '../../src/output/warc-reader.ts';
 import { packExchange } from '../../src/output/warc-record.ts';
 import { WarcWriter, removeArchives } from '../../src/output/warc-writer.ts';
@@ -44,19 +42,21 @@ function opened(dir, file) {
   return warc;
 }
 
-describe('gzip members', () => {
-  it('each stand alone, however many are made at once and whatever came before', async () => {
-    const shared = randomBytes(300);
-    const sizes = [0, 1, 65_534, 65_535, 65_536, 131_070, 400_000, ...Array.from({ length: 80 }, (_, n) => n * 97)];
-    const inputs = sizes.map((size, n) => (n % 2 ? randomBytes(size) : Buffer.alloc(size, shared)));
-    for (const make of [storedMember, deflatedMember, deflatedMember]) {
-      const members = await Promise.all(inputs.map(async (bytes) => make(bytes)));
-      expect(members.filter((member, n) => !gunzipSync(member).equals(inputs[n]))).toEqual([]);
-    }
-  });
-});
-
 describe('WARC records', () => {
+  it('stay with their own exchanges when there are enough for another thread to pack them', async () => {
+    const dir = tempDir();
+    // The larger ones cross the end of a stored block, one byte at a time.
+    const bodies = Array.from({ length: 500 }, (_, n) => randomBytes(n % 5 ? n : 65_080 + n / 5));
+    await writeOnce(
+      dir,
+      [],
+      bodies.map((body, n) => packed(dir, `${n}`, body, { type: n % 5 ? 'text/html' : 'image/png' })),
+    );
+    const pages = await archivedPages(dir);
+    expect(pages.map(({ url }) => url)).toEqual(bodies.map((_, n) => `http://example.com/${n}`));
+    expect(pages.filter(({ payload }, n) => !payload.equals(bodies[n]))).toEqual([]);
+  });
+
   it('hold bodies of every size as they came, at the places that were given', async () => {
     const dir = tempDir();
     const bodies = ['', 'a\r\n\r\nWARC/1.1\r\n', 'word '.repeat(200_000), randomBytes(70_000), randomBytes(6_000_000)];

@@ -7,7 +7,7 @@ import { ZipFile } from 'yazl';
 import { usageError } from '../../errors.js';
 import { type PageRecord, isSuccess } from '../../output/record.js';
 import { WarcFile } from '../../output/warc-reader.js';
-import { warcinfoMember } from '../../output/warc-record.js';
+import { warcinfoMember } from '../../output/warc-format.js';
 import { counted } from '../../units.js';
 import { VERSION } from '../../version.js';
 import { ArchiveChain } from '../archive-chain.js';

@@ -1,0 +1,9 @@
+// The thread that packing-thread.ts starts. It answers each batch, in order, with two members for each exchange.
+import { parentPort } from 'node:worker_threads';
+import { type SmallExchange, membersOf, movable } from './warc-format.js';
+
+const port = parentPort!;
+port.on('message', (batch: SmallExchange[]) => {
+  const { buffer, copies } = movable(batch.flatMap(membersOf));
+  port.postMessage(copies, [buffer]);
+});

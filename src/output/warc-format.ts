@@ -1,0 +1,180 @@
+// The bytes of WARC 1.1 records (ISO 28500:2017), each a gzip member of its own. Plain data in and out, so any thread
+// can make them.
+import { createHash, type Hash, randomUUID } from 'node:crypto';
+import { crc32, gzipSync } from 'node:zlib';
+import { VERSION } from '../version.js';
+
+/** The response record that holds the body which a 304 left out. */
+export interface Original {
+  date: string;
+  /** If it was spelt differently. */
+  url?: string;
+  recordId?: string;
+  payloadDigest?: string;
+}
+
+/** All of an exchange but its body. */
+export interface Heads {
+  url: string;
+  /** In ISO 8601. */
+  date: string;
+  requestHead: Uint8Array;
+  responseHead: Uint8Array;
+  truncated: boolean;
+  address: string | undefined;
+  /** The response is a 304 to a conditional request, and becomes a revisit record. */
+  revisitOf: Original | undefined;
+}
+
+export interface SmallExchange extends Heads {
+  body: Uint8Array;
+}
+
+export type Members = [request: Uint8Array, response: Uint8Array];
+
+/** Those without a value are left out. */
+type Fields = Record<string, string | undefined>;
+
+export const RECORD_END = Buffer.from('\r\n\r\n');
+/** On HTML, level 6 saves a further 8% and takes 1.8 times as long. */
+const GZIP_LEVEL = 2;
+const GZIP_HEADER = Buffer.from([0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff]);
+const MAX_STORED_BLOCK_BYTES = 0xffff;
+const NOT_MODIFIED = 'http://netpreserve.org/warc/1.1/revisit/server-not-modified';
+const BASE32 = 'ABCDEFGHIJKLMNOPQRSTUVWXYZ234567';
+const COMPRESSED_ALREADY =
+  /\ncontent-(?:encoding: *(?:gzip|br|zstd|deflate)|type: *(?:image\/(?:jpeg|png|gif|webp|avif)|video\/|font\/woff|application\/(?:x-)?g?zip))/i;
+
+export const gzipLevelFor = ({ responseHead }: Heads): number =>
+  COMPRESSED_ALREADY.test(Buffer.from(responseHead).toString('latin1')) ? 0 : GZIP_LEVEL;
+
+/** Setting zlib up costs as much as compressing 3 KB, so bytes that are only stored are framed here (RFC 1951 §3.2.4). */
+function gzipMember(parts: Uint8Array[], level: number): Buffer {
+  const bytes = Buffer.concat(parts);
+  if (level > 0) return gzipSync(bytes, { level });
+  const blocks: Buffer[] = [];
+  for (let at = 0; at < bytes.length; at += MAX_STORED_BLOCK_BYTES) {
+    const block = bytes.subarray(at, at + MAX_STORED_BLOCK_BYTES);
+    const { length } = block;
+    const isLast = at + length === bytes.length;
+    blocks.push(Buffer.from([Number(isLast), length, length >> 8, ~length, ~length >> 8]), block);
+  }
+  const trailer = Buffer.allocUnsafe(8);
+  trailer.writeUInt32LE(crc32(bytes), 0);
+  trailer.writeUInt32LE(bytes.length, 4);
+  return Buffer.concat([GZIP_HEADER, ...blocks, trailer]);
+}
+
+/** SHA-1 in base 32 is what other crawlers write, so their indexes and ours can be compared. */
+function labelOf(sha1: Hash): string {
+  const digest = sha1.digest();
+  let label = 'sha1:';
+  for (let bit = 0; bit < digest.length * 8; bit += 5) {
+    const pair = (digest[bit >> 3]! << 8) | (digest[(bit >> 3) + 1] ?? 0);
+    label += BASE32[(pair >> (11 - (bit & 7))) & 31];
+  }
+  return label;
+}
+
+const newRecordId = (): string => `<urn:uuid:${randomUUID()}>`;
+
+function fieldLines(fields: Fields): string {
+  let lines = '';
+  for (const name in fields) if (fields[name] !== undefined) lines += `${name}: ${fields[name]}\r\n`;
+  return lines;
+}
+
+const recordHead = (fields: Fields, block: Hash, blockBytes: number): Buffer =>
+  Buffer.from(
+    `WARC/1.1\r\n${fieldLines(fields)}WARC-Block-Digest: ${labelOf(block)}\r\nContent-Length: ${blockBytes}\r\n\r\n`,
+  );
+
+const storedRecord = (fields: Fields, block: Uint8Array): Buffer =>
+  gzipMember([recordHead(fields, createHash('sha1').update(block), block.length), block, RECORD_END], 0);
+
+export function warcinfoMember(file: string): Buffer {
+  const about = fieldLines({
+    software: `Dragline/${VERSION}`,
+    format: 'WARC File Format 1.1',
+    conformsTo: 'https://iipc.github.io/warc-specifications/specifications/warc-format/warc-1.1/',
+  });
+  const fields = {
+    'WARC-Type': 'warcinfo',
+    'WARC-Record-ID': newRecordId(),
+    'WARC-Date': new Date().toISOString(),
+    'WARC-Filename': file,
+    'Content-Type': 'application/warc-fields',
+  };
+  return storedRecord(fields, Buffer.from(about));
+}
+
+/** The records of one exchange. A record states its digests before its body, so the body must be measured first. */
+export class RecordPair {
+  private readonly responseId = newRecordId();
+  private readonly block = createHash('sha1');
+  private readonly payload = createHash('sha1');
+  private bodyBytes = 0;
+
+  constructor(private readonly heads: Heads) {
+    this.block.update(heads.responseHead);
+  }
+
+  measure(piece: Uint8Array): void {
+    this.block.update(piece);
+    this.payload.update(piece);
+    this.bodyBytes += piece.length;
+  }
+
+  requestMember(): Buffer {
+    const { url, date, requestHead } = this.heads;
+    const fields = {
+      'WARC-Type': 'request',
+      'WARC-Record-ID': newRecordId(),
+      'WARC-Target-URI': url,
+      'WARC-Date': date,
+      'WARC-Concurrent-To': this.responseId,
+      'Content-Type': 'application/http; msgtype=request',
+    };
+    return storedRecord(fields, requestHead);
+  }
+
+  /** What the response record has before the body. */
+  responseStart(): Uint8Array[] {
+    const { url, date, address, truncated, revisitOf, responseHead } = this.heads;
+    const fields = {
+      'WARC-Type': revisitOf ? 'revisit' : 'response',
+      'WARC-Record-ID': this.responseId,
+      'WARC-Target-URI': url,
+      'WARC-Date': date,
+      'WARC-IP-Address': address,
+      'WARC-Truncated': truncated ? 'length' : undefined,
+      'WARC-Profile': revisitOf && NOT_MODIFIED,
+      'WARC-Refers-To': revisitOf?.recordId,
+      'WARC-Refers-To-Target-URI': revisitOf && (revisitOf.url ?? url),
+      'WARC-Refers-To-Date': revisitOf?.date,
+      'WARC-Payload-Digest': revisitOf ? revisitOf.payloadDigest : labelOf(this.payload),
+      'Content-Type': 'application/http; msgtype=response',
+    };
+    return [recordHead(fields, this.block, responseHead.length + this.bodyBytes), responseHead];
+  }
+}
+
+export function membersOf(exchange: SmallExchange): Members {
+  const records = new RecordPair(exchange);
+  records.measure(exchange.body);
+  const response = gzipMember([...records.responseStart(), exchange.body, RECORD_END], gzipLevelFor(exchange));
+  return [records.requestMember(), response];
+}
+
+/** Copies `pieces` into one new buffer, which can be moved to another thread as a whole. */
+export function movable(pieces: Uint8Array[]): { buffer: ArrayBuffer; copies: Uint8Array[] } {
+  const { buffer } = Buffer.allocUnsafeSlow(pieces.reduce((sum, { length }) => sum + length, 0));
+  let end = 0;
+  const copies = pieces.map((piece) => {
+    const copy = new Uint8Array(buffer, end, piece.length);
+    copy.set(piece);
+    end += piece.length;
+    return copy;
+  });
+  return { buffer, copies };
+}
