@@ -1,14 +1,15 @@
 // The report for a terminal: an outline of each section or, with `all`, every finding with every detail.
+import { caveatsOf } from '../job/report/caveats.js';
 import { type Detail, type Finding, type Row, countIn, isFolder } from '../job/report/outline.js';
 import type { Report } from '../job/report/report.js';
-import { type Section, caveatsOf, folderCaption } from '../job/report/sections.js';
+import { type Section, folderCaption, totalOf } from '../job/report/sections.js';
 import { shorten } from '../page/detach.js';
 import { counted, formatBytes, formatCount } from '../units.js';
 import { type Colours, plain } from './terminal.js';
 
 const ROWS: Record<Section['kind'], number> = { fault: 20, warning: 10, information: 10, ranking: 5 };
-const EXAMPLES = 2;
-const DETAILS = 5;
+/** The rows of a section share these lines, so a short list is shown whole. */
+const DETAIL_LINES = 60;
 const DETAILS_OF_EXAMPLE = 1;
 const MAX_NOTE_LENGTH = 400;
 const TAG_WIDTHS: Record<Section['kind'], number> = { fault: 3, warning: 3, information: 3, ranking: 7 };
@@ -27,17 +28,18 @@ class SectionText {
   }
 
   heading(): string {
-    const { title, kind, total, remarks } = this.section;
+    const { title, kind, remarks } = this.section;
     const { bold, dim } = this.colours;
-    const count = kind === 'ranking' ? '' : `: ${total > 0 ? formatCount(total) : 'none'}`;
+    const count = kind === 'ranking' ? '' : `: ${totalOf(this.section)}`;
     return `\n${bold(title + count)}\n${remarks.map((remark) => `  ${dim(plain(remark))}\n`).join('')}`;
   }
 
   outline(): string {
     const { kind, total } = this.section;
     const rows = this.section.rows.slice(0, ROWS[kind]);
+    const details = Math.floor(DETAIL_LINES / rows.length);
     const left = kind === 'ranking' ? 0 : total - countIn(rows);
-    return rows.map((row) => this.row(row)).join('') + this.more('  ', left, `${formatCount(left)} more`);
+    return rows.map((row) => this.row(row, details)).join('') + this.more('  ', left, `${formatCount(left)} more`);
   }
 
   async *whole(): AsyncGenerator<string> {
@@ -47,14 +49,12 @@ class SectionText {
     }
   }
 
-  private row(row: Row): string {
-    if (!isFolder(row)) return this.finding('  ', row, DETAILS);
+  private row(row: Row, details: number): string {
+    if (!isFolder(row)) return this.finding('  ', row, details);
     const { lead, url, note } = folderCaption(row);
     this.isCut = true;
-    const examples = row.examples
-      .slice(0, EXAMPLES)
-      .map((example) => this.finding('    ', example, DETAILS_OF_EXAMPLE));
-    return `  ${this.tint(lead)} ${plain(url)}${note && ` (${note})`}, such as\n${examples.join('')}`;
+    const example = this.finding('    ', row.examples[0]!, DETAILS_OF_EXAMPLE);
+    return `  ${this.tint(lead)} ${plain(url)}${note && ` (${note})`}, such as\n${example}`;
   }
 
   private finding(indent: string, finding: Finding, limit: number): string {

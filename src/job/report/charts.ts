@@ -37,10 +37,10 @@ function statusBars({ statuses }: Figures): Bar[] {
 }
 
 function timeBars({ responseTimes }: Figures): Bar[] {
-  const bars = responseTimes.map(({ underMs, count }, n) => ({
-    label: underMs ? `< ${formatDuration(underMs)}` : `≥ ${formatDuration(responseTimes[n - 1]!.underMs!)}`,
-    count,
-  }));
+  const bars = responseTimes.map(({ underMs, count }, n) => {
+    const from = formatDuration(responseTimes[n - 1]?.underMs ?? 0);
+    return { label: underMs ? `${from}–${formatDuration(underMs)}` : `${from}+`, count };
+  });
   const isUsed = ({ count }: Bar): boolean => count > 0;
   return bars.slice(bars.findIndex(isUsed), bars.findLastIndex(isUsed) + 1);
 }

@@ -1,6 +1,8 @@
 // URLs that worked in the earlier job and are gone from this one. One that this job may yet come to is never called gone.
 import { DraglineError } from '../../errors.js';
 import type { PageRecord } from '../../output/record.js';
+import { targetOf } from '../../policy/candidate.js';
+import { compileRules, judge } from '../../policy/verdict.js';
 import { type OpenedJob, openJobAt } from '../opened-job.js';
 import type { Listing } from './listing.js';
 import { type DeadEnd, type Route, deadEndOf, follow, hopOf, isBroken, lookUpEach } from './route.js';
@@ -14,7 +16,7 @@ export interface Gone extends DeadEnd {
 
 export interface Comparison {
   earlierJob: string;
-  /** URLs of the earlier job that this one has not requested, though it has met them or is unfinished. */
+  /** URLs of the earlier job that this one has not requested because it is unfinished, or a rule or limit forbids it. */
   undecided: number;
   /** Why the earlier job could not be read. Nothing is then known to be gone. */
   problem?: string;
@@ -38,6 +40,12 @@ export async function findGone(
     !isBroken(record) &&
     (record.role === undefined || (record.role === 'asset' && job.settings.assets));
 
+  const { settings } = job;
+  const rules = compileRules(settings);
+  const wouldBeRequested = ({ url, depth, role }: PageRecord): boolean =>
+    depth <= settings.maxDepth + (role === 'asset' ? 1 : 0) &&
+    judge(targetOf(url, settings.ignoreParam), role === 'asset' ? 'asset' : 'link', true, rules).admit;
+
   let undecided = 0;
   try {
     for await (const batch of earlier.store.records()) {
@@ -52,13 +60,15 @@ export async function findGone(
         job,
         [...routes.values()].filter((route) => route !== undefined),
       );
-      for (const { url, title, redirect } of records) {
+      for (const record of records) {
+        const { url, title, redirect } = record;
         const route = routes.get(url);
         const end = route && deadEndOf(route);
         // A redirect that still leads where it did has not gone, even if its target has.
         if (end && (redirect === undefined || redirect !== route.hops[0]!.redirect))
           gone.add(url, { ...end, url, reason: 'broken', title });
-        else if (!routes.has(url) && isFinished) gone.add(url, { url, reason: 'unlinked', title });
+        else if (!routes.has(url) && isFinished && wouldBeRequested(record))
+          gone.add(url, { url, reason: 'unlinked', title });
         else if (!route) undecided++;
       }
     }

@@ -3,11 +3,12 @@ import { shorten } from '../../page/detach.js';
 import { originOf, pathOf } from '../../policy/identity.js';
 import { counted, formatBytes, formatCount } from '../../units.js';
 import { VERSION } from '../../version.js';
+import { caveatsOf } from './caveats.js';
 import { chartsOf } from './charts.js';
 import { type Markup, markup } from './markup.js';
 import { type Detail, type Finding, type Folder, type Row, countIn, isFolder } from './outline.js';
 import type { Report } from './report.js';
-import { type Section, caveatsOf, folderCaption } from './sections.js';
+import { type Section, folderCaption, totalOf } from './sections.js';
 import { STYLE } from './style.js';
 
 /** A section stops taking findings once it has this many characters. */
@@ -15,7 +16,7 @@ const SECTION_CHARACTERS = 400_000;
 const MAX_TEXT_LENGTH = 300;
 /** How many stand open; the rest are a click away. */
 const OPEN_ROWS = 15;
-const OPEN_EXAMPLES = 3;
+const OPEN_EXAMPLES = 1;
 const OPEN_DETAILS = 5;
 
 const more = (count: number, name: string): string => `and ${counted(count, `more ${name}`)}`;
@@ -31,7 +32,7 @@ class SectionWriter {
 
   write(): Markup {
     const { id, title, kind, total, remarks, rows } = this.section;
-    const count = kind !== 'ranking' && markup` <span class="quiet">${total > 0 ? formatCount(total) : 'none'}</span>`;
+    const count = kind !== 'ranking' && markup` <span class="quiet">${totalOf(this.section)}</span>`;
     const said = remarks.map((remark) => markup`<p class="quiet">${shorten(remark, 2 * MAX_TEXT_LENGTH)}</p>`);
     const list = total > 0 && this.list(rows, total, OPEN_ROWS);
     return markup`<section id="${id}"><h2>${title}${count}</h2>${said}${list}</section>\n`;
@@ -96,8 +97,8 @@ class SectionWriter {
   }
 }
 
-function tile({ id, title, kind, total }: Section): Markup {
-  const tone = total > 0 ? kind : kind === 'fault' ? 'good' : 'quiet';
+function tile({ id, title, kind, total, isPartial }: Section): Markup {
+  const tone = total > 0 ? kind : kind === 'fault' && !isPartial ? 'good' : 'quiet';
   return markup`<a href="#${id}"><b class="${tone}">${formatCount(total)}</b>${title}</a>`;
 }
 

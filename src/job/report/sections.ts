@@ -1,5 +1,6 @@
 // The report in words. The terminal and the HTML file both show these sections, so they say the same things.
 import { STATUS_CODES } from 'node:http';
+import { hostOf } from '../../policy/identity.js';
 import { keepsNotes } from '../../policy/settings.js';
 import { counted, formatBytes, formatCount, formatDuration } from '../../units.js';
 import type { Holder } from './broken-links.js';
@@ -24,6 +25,8 @@ interface Subject {
   detailName: string;
   remarks: string[];
   isFolded?: true;
+  /** There may be findings that the job cannot tell of yet. */
+  isPartial?: boolean;
   findings(): AsyncIterable<FullFinding> | Iterable<FullFinding>;
 }
 
@@ -59,11 +62,13 @@ const joined = (...parts: (string | false | undefined)[]): string => parts.filte
 const foundOn = (via: string | undefined): Detail[] => (via === undefined ? [] : [{ lead: 'on', url: via }]);
 
 function holderDetail({ page, links }: Holder, url: string): Detail {
-  const notes = links.map(({ href, text }) => [text && `“${text}”`, href !== url && `as ${href}`].filter(Boolean));
+  const notes = links.map(({ href, text }) =>
+    [text !== href && text && `“${text}”`, href !== url && `as ${href}`].filter(Boolean),
+  );
   return { lead: 'on', url: page, note: joined(...new Set(notes.map((parts) => parts.join(' ')))) };
 }
 
-function brokenLinks({ broken, job }: Report): Subject {
+function brokenLinks({ broken, job, summary }: Report): Subject {
   const onlyFirst = 'Each shows only the page on which it was first found. Crawl with --check-links for all of them.';
   return {
     id: 'broken',
@@ -71,6 +76,7 @@ function brokenLinks({ broken, job }: Report): Subject {
     kind: 'fault',
     detailName: 'page',
     remarks: keepsNotes(job.settings) || broken.listing.isEmpty ? [] : [onlyFirst],
+    isPartial: summary.state !== 'finished',
     isFolded: true,
     findings: findingsIn(
       broken.listing,
@@ -87,9 +93,10 @@ function brokenLinks({ broken, job }: Report): Subject {
   };
 }
 
-const missingAnchors = ({ anchors }: Report): Subject => ({
+const missingAnchors = ({ anchors, summary }: Report): Subject => ({
   id: 'anchors',
   title: 'Missing anchors',
+  isPartial: summary.state !== 'finished',
   kind: 'fault',
   detailName: 'page',
   remarks: [],
@@ -136,7 +143,7 @@ function gone({ gone: listing, comparison, figures: { changes }, summary }: Repo
   const counts = Object.entries(changes).map(([change, count]) => `${formatCount(count)} ${change}`);
   const remarks = [`Against ${earlierJob}: ${counts.join(', ')}.`];
   if (problem) remarks.push(`That job cannot be read, so what has gone is not known. ${problem}`);
-  const cause = summary.state === 'finished' ? 'were blocked, removed or too deep' : 'have not been reached yet';
+  const cause = summary.state === 'finished' ? 'this job was not allowed to request' : 'have not been reached yet';
   if (undecided > 0)
     remarks.push(`Of that job's URLs, those that ${cause} may have gone too: ${formatCount(undecided)}.`);
   return {
@@ -145,6 +152,7 @@ function gone({ gone: listing, comparison, figures: { changes }, summary }: Repo
     kind: 'fault',
     detailName: 'line',
     remarks,
+    isPartial: problem !== undefined || undecided > 0,
     isFolded: true,
     findings: findingsIn(listing, ({ head }) => ({
       url: head.url,
@@ -207,6 +215,9 @@ const ranking = (id: string, title: string, pages: Measured[], tag: (page: Measu
     })),
 });
 
+export const totalOf = ({ total, isPartial }: Section): string =>
+  total > 0 ? formatCount(total) : isPartial ? 'none known' : 'none';
+
 /** Such as `423 under`, the folder, and `all 404`. */
 export function folderCaption({ prefix, count, tags }: Folder): Required<Detail> {
   const note = tags.length === 1 ? tags[0] && `all ${tags[0]}` : tags.join(', ');
@@ -214,23 +225,20 @@ export function folderCaption({ prefix, count, tags }: Folder): Required<Detail>
   return { lead: `${formatCount(count)} under`, url: prefix, note: note ?? '' };
 }
 
-/** What the crawl did not look at, so that "no broken links" is never taken for more than it is. */
-export function caveatsOf({ summary: { state, pending, skipped }, job: { settings } }: Report): string[] {
-  const caveats = [];
-  if (state !== 'finished') {
-    const standing = state === 'running' ? 'is still running' : 'has not finished';
-    caveats.push(`The crawl ${standing}: ${counted(pending, 'pending URL is', 'pending URLs are')} not checked yet.`);
-  }
-  if (!settings.checkLinks) {
-    const outside = skipped.scope ? ` and ${counted(skipped.scope, 'link')} out of scope` : '';
-    caveats.push(`Anchors${outside} were not checked. A crawl with --check-links checks them.`);
-  }
-  const others = Object.entries(skipped).filter(([reason, count]) => reason !== 'scope' && count > 0);
-  if (others.length > 0) {
-    const counts = others.map(([reason, count]) => `${formatCount(count)} (${reason})`);
-    caveats.push(`Links that were skipped, and so not checked there: ${counts.join(', ')}.`);
-  }
-  return caveats;
+const siteOf = (url: string): string => hostOf(url).replace(/^www\./, '');
+
+/** The site's own faults come first: they are few among the dead links to other sites, and its owner can mend them. */
+async function outlined(subject: Subject, home: string | undefined): Promise<Section> {
+  const folding = subject.isFolded && home !== undefined ? { home } : undefined;
+  const site = folding && siteOf(folding.home);
+  const [here, elsewhere] = [new Outline(folding), new Outline(folding)];
+  for await (const { finding } of subject.findings())
+    (site === undefined || siteOf(finding.url) === site ? here : elsewhere).add(finding);
+  const [own, other] = [here.finish(), elsewhere.finish()];
+  const split =
+    other.total > 0 ? [`${formatCount(own.total)} at ${site}, ${formatCount(other.total)} at other hosts.`] : [];
+  const remarks = [...split, ...subject.remarks];
+  return { ...subject, remarks, total: own.total + other.total, rows: [...own.rows, ...other.rows] };
 }
 
 /** Those that the job's options allow, with or without findings. */
@@ -248,11 +256,8 @@ export async function sectionsOf(report: Report): Promise<Section[]> {
       ranking('slowest', 'Slowest', figures.slowest, ({ durationMs }) => formatDuration(durationMs)),
     figures.largest.length > 0 && ranking('largest', 'Largest', figures.largest, ({ bytes }) => formatBytes(bytes!)),
   ];
+  const home = figures.home ?? job.firstSeed;
   const sections = [];
-  for (const subject of subjects.filter((each) => each !== false)) {
-    const outline = new Outline(subject.isFolded && { home: figures.home ?? job.firstSeed ?? '' });
-    for await (const { finding } of subject.findings()) outline.add(finding);
-    sections.push({ ...subject, ...outline.finish() });
-  }
+  for (const subject of subjects) if (subject) sections.push(await outlined(subject, home));
   return sections;
 }
