@@ -14,7 +14,7 @@ export interface Entry<Head, Member> {
   count: number;
   first: Member[];
   /** Every member, in batches. Works any number of times, until the listing gives its next entry. */
-  members(): AsyncIterable<Member[]> | Iterable<Member[]>;
+  members: () => AsyncIterable<Member[]> | Iterable<Member[]>;
 }
 
 const valueIn = <Value>(line: string): Value => JSON.parse(line.slice(line.lastIndexOf('\t') + 1)) as Value;

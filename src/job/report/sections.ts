@@ -1,5 +1,6 @@
 // The report in words. The terminal and the HTML file both show these sections, so they say the same things.
 import { STATUS_CODES } from 'node:http';
+import { basename } from 'node:path';
 import { hostOf } from '../../policy/identity.js';
 import { keepsNotes } from '../../policy/settings.js';
 import { counted, formatBytes, formatCount, formatDuration } from '../../units.js';
@@ -141,7 +142,7 @@ const redirects = (report: Report): Subject => ({
 function gone({ gone: listing, comparison, figures: { changes }, summary }: Report): Subject {
   const { earlierJob, undecided, problem } = comparison!;
   const counts = Object.entries(changes).map(([change, count]) => `${formatCount(count)} ${change}`);
-  const remarks = [`Against ${earlierJob}: ${counts.join(', ')}.`];
+  const remarks = [`Against ${basename(earlierJob)}: ${counts.join(', ')}.`];
   if (problem) remarks.push(`That job cannot be read, so what has gone is not known. ${problem}`);
   const cause = summary.state === 'finished' ? 'this job was not allowed to request' : 'have not been reached yet';
   if (undecided > 0)
