@@ -35,3 +35,20 @@ export function textOfMarkdown(markdown: string): string {
   }
   return tidyText(lines.join(' '));
 }
+
+/** What `textOfMarkdown` can take out from between two letters. */
+const WITHIN_WORD = String.raw`(?:[[*~\x60\u2060]|</?su[bp]>|${IMAGE.source}|${LINK_END.source})*`;
+
+/**
+ * Matches the Markdown of every page whose text holds one of these phrases, and of few others. It looks for a word of
+ * each, which is several times quicker than taking the marks out.
+ */
+export function sieveFor(phrases: string[], ignoreCase: boolean): RegExp {
+  const words = phrases.map((phrase) => {
+    // NFC makes a K of the kelvin sign, and makes no other ASCII letter.
+    const runs = phrase.normalize().match(/[A-JL-Za-z\d]{1,12}/g) ?? [];
+    const longest = runs.reduce((best, run) => (run.length > best.length ? run : best), '');
+    return longest.split('').join(WITHIN_WORD);
+  });
+  return new RegExp(words.join('|'), ignoreCase ? 'iu' : '');
+}

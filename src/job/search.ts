@@ -33,14 +33,15 @@ async function archiveSource(job: OpenedJob, find: FindSettings): Promise<Source
   };
 }
 
-async function markdownSource(finder: Finder): Promise<Source> {
-  const { textOfMarkdown } = await import('./markdown-text.js');
+async function markdownSource({ patterns, regex, ignoreCase }: FindSettings, finder: Finder): Promise<Source> {
+  const { sieveFor, textOfMarkdown } = await import('./markdown-text.js');
+  const sieve = regex ? undefined : sieveFor(patterns, ignoreCase);
   return {
     find({ markdown, title = '', contentType = 'text/html' }) {
       if (markdown === undefined) return undefined;
-      return finder.find(
-        contentType.includes('html') ? `${title} ${textOfMarkdown(markdown)}`.trim() : tidyText(markdown),
-      );
+      if (!title && !contentType.includes('html')) return finder.find(tidyText(markdown));
+      const mayMatch = !sieve || sieve.test(title) || sieve.test(markdown);
+      return finder.find(mayMatch ? `${title} ${textOfMarkdown(markdown)}`.trim() : '');
     },
   };
 }
@@ -51,7 +52,7 @@ function sourceFor(job: OpenedJob, find: FindSettings, finder: Finder): Promise<
     return { find: ({ text }) => (text === undefined ? undefined : finder.find(text)) };
   if (settings.warc) return archiveSource(job, find);
   if (find.in === 'source') throw usageError(`${label} did not keep its pages' source. Crawl again with --warc.`);
-  if (settings.markdown) return markdownSource(finder);
+  if (settings.markdown) return markdownSource(find, finder);
   throw usageError(`${label} kept no text to search. Crawl again with --text, --warc or --markdown.`);
 }
 

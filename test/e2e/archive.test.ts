@@ -1,12 +1,13 @@
 import { randomBytes } from 'node:crypto';
-import { createReadStream, readdirSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
+import { cpSync, createReadStream, readdirSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { CDXIndexer } from 'warcio';
 import { checkedWacz } from '../job/wacz-check.ts';
 import { archivedPages, warcNames, warcRecords } from '../output/warc-check.ts';
 import { FAST, crawlInto, dragline, exported, launch } from '../support/command.ts';
+import { hasPostgres, usePostgres } from '../support/postgres.ts';
 import { collect, jobPath, tempDir, waitFor } from '../support/scratch.ts';
 import { linksTo, startSite } from '../support/site.ts';
 
@@ -103,4 +104,24 @@ it("starts over with a new archive, beside the user's own files", async () => {
   writeFileSync(join(dir, 'warc', 'notes.txt'), 'mine');
   await dragline(['crawl', site.url('/0'), '--dir', dir, '--warc', '--fresh', ...FAST]);
   expect(warcNames(dir)).toEqual([expect.not.stringContaining(first), 'notes.txt']);
+});
+
+describe.runIf(hasPostgres)('a shared job', () => {
+  const postgres = usePostgres();
+
+  it('says when other workers hold archives, and reads them once they are copied in', async () => {
+    const site = await startSite(tree(10));
+    const { store, name } = postgres.newJob();
+    const job = [site.url('/0'), '--store', store, '--name', name, '--warc'];
+    const first = await crawlInto([...job, '--max-pages', 2]);
+    const { dir } = await crawlInto([...job, '--max-pages', 'none']);
+    const { stderr } = await dragline(['search', 'to /1', dir], { exit: 2 });
+    expect(stderr).toContain('1 WARC file that other workers hold');
+    expect((await checkedWacz(dir)).pages).toHaveLength(8);
+
+    cpSync(join(first.dir, 'warc'), join(dir, 'warc'), { recursive: true });
+    await dragline(['resume', dir]);
+    expect((await dragline(['search', '-l', 'to /1', dir])).stdout).toBe(`${site.url('/0')}\n`);
+    expect((await checkedWacz(dir)).pages).toHaveLength(10);
+  });
 });

@@ -58,14 +58,18 @@ describe('CSV', () => {
 
 describe('sitemap', () => {
   it('lists only the 2xx pages that the protocol can take', async () => {
-    const dir = await storedJob([
-      { url: at("/it's?a=1&b=2"), lastModified: 'Tue, 03 Mar 2020 10:00:00 GMT' },
-      { url: at('/undated'), lastModified: 'soon' },
-      { url: at('/gone'), status: 404 },
-      { url: at('/logo.png'), role: 'asset' },
-      { url: 'https://example.org/', role: 'check' },
-      { url: at(`/${'a'.repeat(2100)}`) },
-    ]);
+    const dir = await storedJob(
+      [
+        { url: at("/it's?a=1&b=2"), lastModified: 'Tue, 03 Mar 2020 10:00:00 GMT' },
+        { url: at('/undated'), lastModified: 'soon' },
+        { url: at('/gone'), status: 404 },
+        { url: at('/logo.png'), contentType: 'image/png' },
+        { url: 'https://example.org/site.css', role: 'asset' },
+        { url: 'https://example.org/', role: 'check' },
+        { url: at(`/${'a'.repeat(2100)}`) },
+      ],
+      { assets: true },
+    );
     const { stdout, stderr } = await dragline(['export', dir, '--format', 'sitemap']);
     expect(locsIn(stdout)).toEqual([at('/it&apos;s?a=1&amp;b=2'), at('/undated')]);
     expect(stdout.match(/<lastmod>[^<]*/g)).toEqual(['<lastmod>2020-03-03T10:00:00Z']);

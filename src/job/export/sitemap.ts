@@ -2,11 +2,12 @@
 // of numbered files beside it.
 import { parse } from 'node:path';
 import { usageError } from '../../errors.js';
-import { type PageRecord, isSuccess } from '../../output/record.js';
+import type { PageRecord } from '../../output/record.js';
 import { originOf } from '../../policy/identity.js';
 import { counted } from '../../units.js';
 import type { OpenedJob } from '../opened-job.js';
 import type { Exported, Format, Output } from './format.js';
+import { isListed } from './listed-pages.js';
 
 const MAX_URLS = 50_000;
 /** The protocol allows 52,428,800, and calls that 50 MB. This is within either reading. */
@@ -38,14 +39,14 @@ class Parts {
   elsewhere = 0;
 
   /** The text of the files, with `undefined` wherever the next file begins. */
-  async *pieces({ store }: OpenedJob): AsyncGenerator<string | undefined> {
+  async *pieces({ store, settings }: OpenedJob): AsyncGenerator<string | undefined> {
     let text = OPENING;
     let urls = 0;
     let bytes = OPENING.length + CLOSING.length;
     for await (const batch of store.records()) {
       for (const { json } of batch) {
         const record = JSON.parse(json) as PageRecord;
-        if (!this.admits(record)) continue;
+        if (!isListed(record, settings) || !this.admits(record.url)) continue;
         const entry = entryOf(record);
         if (urls === MAX_URLS || bytes + entry.length > MAX_BYTES) {
           yield text + CLOSING;
@@ -76,8 +77,7 @@ class Parts {
     };
   }
 
-  private admits({ url, status, role }: PageRecord): boolean {
-    if (!isSuccess(status) || role !== undefined) return false;
+  private admits(url: string): boolean {
     if (url.length > MAX_URL_LENGTH) {
       this.tooLong++;
       return false;

@@ -5,7 +5,7 @@ import { basename } from 'node:path';
 import { Readable } from 'node:stream';
 import { ZipFile } from 'yazl';
 import { usageError } from '../../errors.js';
-import { type PageRecord, isSuccess } from '../../output/record.js';
+import type { PageRecord } from '../../output/record.js';
 import { WarcFile } from '../../output/warc-reader.js';
 import { warcinfoMember } from '../../output/warc-format.js';
 import { counted } from '../../units.js';
@@ -17,6 +17,7 @@ import type { OpenedJob } from '../opened-job.js';
 import { indexLine } from './cdxj.js';
 import type { Write } from './draft.js';
 import type { Format } from './format.js';
+import { isListed } from './listed-pages.js';
 
 const EARLIER_FILE = 'earlier.warc.gz';
 const MANIFEST = 'datapackage.json';
@@ -104,7 +105,7 @@ class Package {
   private async *pageLines(): AsyncGenerator<string> {
     yield `${JSON.stringify({ format: 'json-pages-1.0', id: 'pages', title: 'All Pages' })}\n`;
     for await (const records of this.records()) {
-      const pages = records.filter(({ status, role }) => isSuccess(status) && role === undefined);
+      const pages = records.filter((record) => isListed(record, this.job.settings));
       this.mainPage ??= pages[0];
       yield pages
         .map(({ url, fetchedAt, title, bytes, text }) => {
