@@ -5,12 +5,14 @@ import { flag, texts } from '../crawl/option-values.js';
 import { JOB_OPTIONS, type JobOptions, parseOptions } from '../crawl/parse-options.js';
 import type { Settings } from '../policy/settings.js';
 import { readConfigFile } from './config-file.js';
+import { portOrFlag } from './ui-flag.js';
 
 /** What the command takes beyond the library's options. */
 export interface CommandOptions extends JobOptions {
   quiet?: boolean;
   jsonl?: boolean;
   seeds?: string[];
+  ui?: number | boolean;
 }
 
 export interface CrawlInput extends CommandOptions {
@@ -18,7 +20,7 @@ export interface CrawlInput extends CommandOptions {
   seedFiles: string[];
 }
 
-const COMMAND_OPTIONS = { ...JOB_OPTIONS, quiet: flag, jsonl: flag, seeds: texts };
+const COMMAND_OPTIONS = { ...JOB_OPTIONS, quiet: flag, jsonl: flag, seeds: texts, ui: portOrFlag };
 
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
@@ -41,6 +43,7 @@ export function withCrawlFlags(command: Command): Command {
   return command
     .optionsGroup('Output:')
     .option('--jsonl', 'print each record as a line of JSON')
+    .option('--ui [port]', 'serve the dashboard on 127.0.0.1 (default: 7373 if it is free)')
     .option('-q, --quiet', 'print no line for each page');
 }
 

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { collect, readCrawlInput, withCrawlFlags } from './crawl-flags.js';
+import { reclaimArgument } from './ui-flag.js';
 
 const EXAMPLES = `
 Durations are written 250ms, 10s, 5m or 2h, and sizes 500KB or 50MB; "none" lifts a limit.
@@ -24,7 +25,7 @@ export function define(program: Command): void {
   withCrawlFlags(command)
     .addHelpText('after', EXAMPLES)
     .action(async (urls: string[], flags: Record<string, unknown>) => {
-      const input = readCrawlInput(urls, flags);
+      const input = readCrawlInput(...reclaimArgument(urls, flags));
       await (await import('./watch-run.js')).watchRun(input);
     });
 }

@@ -18,6 +18,7 @@ const COMMANDS = new Map<string, () => Promise<{ define(program: Command): void 
   ['why', () => import('./why.js')],
   ['retry', () => import('./retry.js')],
   ['frontier', () => import('./frontier.js')],
+  ['ui', () => import('./ui.js')],
 ]);
 
 const EXAMPLES = `

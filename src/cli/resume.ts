@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { readCrawlInput, withCrawlFlags } from './crawl-flags.js';
 import { DIR_HELP, onlyJob } from './job-argument.js';
+import { reclaimArgument } from './ui-flag.js';
 
 export function define(program: Command): void {
   const command = program
@@ -9,7 +10,9 @@ export function define(program: Command): void {
     .argument('[dir]', DIR_HELP);
   withCrawlFlags(command)
     .addHelpText('after', '\nPace and limits may change. An option that would change what the results mean is refused.')
-    .action(async (dir: string | undefined, flags: Record<string, unknown>) => {
+    .action(async (_, typed: Record<string, unknown>) => {
+      const [[dir, extra], flags] = reclaimArgument(command.args, typed);
+      if (extra !== undefined) command.error('error: resume takes one directory, and --ui a port number or nothing');
       const input = readCrawlInput([], flags);
       const location = dir ?? input.dir ?? (input.name === undefined ? onlyJob() : undefined);
       await (await import('./watch-run.js')).watchRun({ ...input, dir: location, fresh: false });

@@ -4,13 +4,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Run, type RunStart, StoppedEarly } from '../crawl/run.js';
 import type { SeedBatches } from '../crawl/seed-source.js';
 import { DraglineError, usageError } from '../errors.js';
+import type { Dashboard } from '../ui/dashboard.js';
 import { counted } from '../units.js';
 import { tellEnding } from './closing.js';
 import type { CrawlInput } from './crawl-flags.js';
 import { onlyJob } from './job-argument.js';
 import { pageLines } from './page-lines.js';
 import { Progress } from './progress.js';
-import { plain, print, tell } from './terminal.js';
+import { commandLine, plain, print, tell } from './terminal.js';
 
 /** One Ctrl-C often arrives twice, from the terminal and from npm, so only a later signal means "now". */
 const SECOND_SIGNAL_MS = 1000;
@@ -64,10 +65,18 @@ export async function watchRun(input: CrawlInput): Promise<void> {
   let start: RunStart;
   let printing: Promise<unknown> = Promise.resolve();
   let outputError: unknown;
+  let dashboard: Dashboard | undefined;
 
   async function printPages(): Promise<void> {
     const linesFor = pageLines(jsonl, start.settings.find.length > 0);
     for await (const records of run.records()) await progress.above(() => print(records.map(linesFor).join('')));
+  }
+
+  async function onChecked(): Promise<void> {
+    const { ui = false } = input;
+    if (ui === false) return;
+    dashboard = await (await import('../ui/dashboard.js')).Dashboard.listen(ui === true ? undefined : ui);
+    tell(`The dashboard is at ${dashboard.url}`);
   }
 
   async function onStarted(started: RunStart): Promise<void> {
@@ -76,7 +85,9 @@ export async function watchRun(input: CrawlInput): Promise<void> {
       const added = start.seedsAdded > 0 ? `, with ${counted(start.seedsAdded, 'new seed')}` : '';
       tell(`Continuing the job in ${plain(start.dir)}${added}.${namesNothing ? '' : ' --fresh would start it over.'}`);
     }
-    await progress.start(start.store, () => run.engine?.holdingBack());
+    const holdingBack = (): string | undefined => run.engine?.holdingBack();
+    await dashboard?.show({ ...start, label: start.dir, holdingBack, command: (verb) => commandLine(verb, start.dir) });
+    await progress.start(start.store, holdingBack);
     if (quiet) return;
     printing = printPages().catch((error: unknown) => {
       outputError = error;
@@ -84,7 +95,7 @@ export async function watchRun(input: CrawlInput): Promise<void> {
     });
   }
 
-  const run = new Run({ given, dir, store, name, fresh, seeds: seedsOf(input), hooks: {}, onStarted });
+  const run = new Run({ given, dir, store, name, fresh, seeds: seedsOf(input), hooks: {}, onChecked, onStarted });
   const impatience = new Promise((resolve) =>
     signalled.signal.addEventListener('abort', () => resolve(sleep(GRACE_MS, 0, { ref: false }))),
   );
@@ -95,7 +106,7 @@ export async function watchRun(input: CrawlInput): Promise<void> {
 
   try {
     await run.run(async (end) => {
-      await Promise.race([printing, impatience]);
+      await Promise.all([Promise.race([printing, impatience]), dashboard?.close(end.summary)]);
       progress.stop();
       if (outputError) throw outputError;
       process.exitCode = await tellEnding(end, { ...start, label: start.dir }, Date.now() - beganAt);
@@ -107,6 +118,7 @@ export async function watchRun(input: CrawlInput): Promise<void> {
     else if (!(error instanceof StoppedEarly)) throw error;
   } finally {
     progress.stop();
+    await dashboard?.close();
   }
   if (signalled.signal.aborted) process.exitCode = signalled.signal.reason as number;
   if (signalled.signal.aborted) leaveSoon();

@@ -209,7 +209,9 @@ export class EmbeddedStore implements Store {
   }
 
   askToStop(): Promise<void> {
-    return Transaction.run(this.database, ({ head }) => void head.stops++);
+    return Transaction.run(this.database, ({ head }) => {
+      head.stops++;
+    });
   }
 
   async close(): Promise<void> {

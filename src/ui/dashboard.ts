@@ -1,0 +1,131 @@
+// The dashboard's server. It listens before there is a job, so that a port in use is known before anything is created,
+// and it has let go of the job by the time `close` resolves.
+import { once } from 'node:events';
+import { readFile } from 'node:fs/promises';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { getRequestListener } from '@hono/node-server';
+import { Hono } from 'hono';
+import { type SSEStreamingApi, streamSSE } from 'hono/streaming';
+import { DraglineError, codeOf, messageOf } from '../errors.js';
+import type { Summary } from '../store/summary.js';
+import { api } from './api.js';
+import { guard } from './guard.js';
+import { METRICS_TYPE, metricsOf } from './metrics.js';
+import { Monitor, type WatchedJob } from './monitor.js';
+
+const ADDRESS = '127.0.0.1';
+const USUAL_PORT = 7373;
+/** What closing waits for answers that are on their way. */
+const FAREWELL_MS = 150;
+const RECONNECT_MS = 1000;
+
+/** The build puts the page in dist/, which is at the same place from there as from src/. */
+const PAGE_FOLDER = new URL('../../dist/ui/page/', import.meta.url);
+const PAGE_FILES = {
+  '/': ['index.html', 'text/html; charset=utf-8'],
+  '/app.js': ['app.js', 'text/javascript; charset=utf-8'],
+  '/app.css': ['app.css', 'text/css; charset=utf-8'],
+  '/icon.svg': ['icon.svg', 'image/svg+xml'],
+} as const;
+
+function listenError(port: number, cause: unknown): DraglineError {
+  const problem = { EADDRINUSE: 'it is in use', EACCES: 'permission is denied' }[codeOf(cause) ?? ''];
+  const message = `The dashboard cannot listen on port ${port}: ${problem ?? messageOf(cause)}. Give another port, or 0 for any that is free.`;
+  return new DraglineError('unavailable', message, { cause });
+}
+
+export class Dashboard {
+  private readonly server = createServer();
+  private job: WatchedJob | undefined;
+  private onShown!: () => void;
+  private readonly shown = new Promise<void>((resolve) => (this.onShown = resolve));
+  private monitor: Monitor | undefined;
+  /** Answers that are being made or sent. */
+  private readonly underWay = new Set<Promise<unknown>>();
+
+  private constructor() {
+    const answer = getRequestListener(this.routes().fetch, { overrideGlobalObjects: false });
+    this.server.on('request', (request, response) => {
+      const answering = answer(request, response).finally(() => this.underWay.delete(answering));
+      this.underWay.add(answering);
+    });
+  }
+
+  /** With no port, the usual one or, if that is taken, any. */
+  static async listen(port: number | undefined): Promise<Dashboard> {
+    const dashboard = new Dashboard();
+    try {
+      await once(dashboard.server.listen(port ?? USUAL_PORT, ADDRESS), 'listening');
+      return dashboard;
+    } catch (error) {
+      if (port === undefined) return Dashboard.listen(0);
+      throw listenError(port, error);
+    }
+  }
+
+  get url(): string {
+    return `http://${ADDRESS}:${(this.server.address() as AddressInfo).port}/`;
+  }
+
+  /** In place of any job that is shown already. Open pages connect again by themselves. */
+  async show(job: WatchedJob): Promise<void> {
+    const monitor = await Monitor.start(job);
+    this.monitor?.close();
+    this.monitor = monitor;
+    this.job = job;
+    this.onShown();
+  }
+
+  /** Open pages are left showing `last`, the summary of a crawl that has ended in this process. */
+  async close(last?: Summary): Promise<void> {
+    this.job = undefined;
+    this.monitor?.close(last);
+    this.server.close();
+    await Promise.race([Promise.allSettled(this.underWay), sleep(FAREWELL_MS, 0, { ref: false })]);
+    this.server.closeAllConnections();
+  }
+
+  private routes(): Hono {
+    const app = new Hono().use(guard);
+    for (const [path, [file, type]] of Object.entries(PAGE_FILES)) {
+      app.get(path, async (context) =>
+        context.body(await readFile(new URL(file, PAGE_FOLDER), 'utf8'), 200, { 'content-type': type }),
+      );
+    }
+    app.get('/metrics', async (context) =>
+      context.body(metricsOf(await this.openJob().store.summary()), 200, { 'content-type': METRICS_TYPE }),
+    );
+    // Hono answers HEAD by running the handler, and nobody would read that stream.
+    app.get('/api/events', (context) =>
+      context.req.method === 'HEAD' ? context.body(null) : streamSSE(context, (stream) => this.sendOverviews(stream)),
+    );
+    app.route(
+      '/api',
+      api(() => this.openJob()),
+    );
+    return app.onError((error, context) => {
+      const status = error instanceof DraglineError ? (error.kind === 'usage' ? 400 : 503) : 500;
+      return context.json({ error: messageOf(error) }, status);
+    });
+  }
+
+  private openJob(): WatchedJob {
+    if (this.job) return this.job;
+    throw new DraglineError('unavailable', this.monitor ? 'The dashboard is closing.' : 'The crawl is still starting.');
+  }
+
+  /** A page that reads slowly misses overviews, so none pile up. */
+  private async sendOverviews(stream: SSEStreamingApi): Promise<void> {
+    await stream.write(`retry: ${RECONNECT_MS}\n\n`);
+    await this.shown;
+    const monitor = this.monitor!;
+    const send = (): Promise<void> => stream.writeSSE({ data: JSON.stringify(monitor.overview) });
+    monitor.viewers++;
+    do await send();
+    while (!stream.aborted && (await monitor.changed()));
+    monitor.viewers--;
+    await send();
+  }
+}

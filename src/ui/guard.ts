@@ -1,0 +1,32 @@
+// Only the dashboard's own page, and programs on this machine, get an answer. A web page elsewhere can reach loopback
+// through the user's browser, directly or under a name of its own that it points here, and must learn and change nothing.
+import type { MiddlewareHandler } from 'hono';
+
+/** Any port, since a tunnel may bring the dashboard to another. */
+const LOOPBACK_HOST = /^(?:127\.0\.0\.1|localhost|\[::1\])(?::\d{1,5})?$/i;
+
+const HEADERS = {
+  'content-security-policy':
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+  'cross-origin-opener-policy': 'same-origin',
+  'cross-origin-resource-policy': 'same-origin',
+  'referrer-policy': 'no-referrer',
+  'x-content-type-options': 'nosniff',
+  'x-dns-prefetch-control': 'off',
+  'cache-control': 'no-store',
+};
+
+export const guard: MiddlewareHandler = async (context, next) => {
+  const { req: request } = context;
+  for (const [name, value] of Object.entries(HEADERS)) context.header(name, value);
+  const host = request.header('host') ?? '';
+  const origin = request.header('origin');
+  // A browser sends no Origin for an image or a link, but says whose page asked. A link may open the dashboard.
+  const isFromElsewhere = request.header('sec-fetch-site')?.endsWith('-site') === true && request.path !== '/';
+  if (!LOOPBACK_HOST.test(host) || isFromElsewhere || (origin !== undefined && origin !== `http://${host}`))
+    return context.text('The dashboard answers only its own page, at 127.0.0.1 or localhost.\n', 403);
+  if (request.method === 'POST' && !/^application\/json\s*(?:;|$)/i.test(request.header('content-type') ?? ''))
+    return context.json({ error: 'Send JSON, with Content-Type: application/json.' }, 415);
+  return next();
+};

@@ -1,0 +1,138 @@
+// Looks at the job once a second, however many pages are open, so that one opened late still has the whole timeline.
+import { EventEmitter, once } from 'node:events';
+import { messageOf } from '../errors.js';
+import type { OpenedJob } from '../job/opened-job.js';
+import { type Summary, recordCount } from '../store/summary.js';
+import { obstacleInQueues } from './queues.js';
+import { readPast } from './past.js';
+import { type Slice, Timeline, countsBy, countsOf, totalOf } from './timeline.js';
+
+const EVERY_MS = 1000;
+/** The rate is that of this many looks. A cause of waiting is kept as long, since a paced queue is ready now and then. */
+const RECENT_LOOKS = 5;
+
+export interface WatchedJob extends OpenedJob {
+  /** A command on this job, as the user would type it. */
+  command(name: string): string;
+  /** Only when the crawl runs in this process. */
+  holdingBack?(): string | undefined;
+}
+
+/** What the page is sent every second. */
+export interface Overview {
+  label: string;
+  firstSeed: string | undefined;
+  summary: Omit<Summary, 'parked' | 'slowedHosts'>;
+  parkedHosts: number;
+  slowedHosts: number;
+  matches: [pattern: string, count: number][];
+  maxPages: number | null;
+  pagesPerSecond: number;
+  limitedBy: string | undefined;
+  slices: Slice[];
+  /** How many records the timeline's first part was rebuilt from, and how many older ones it leaves out. */
+  past: { rebuilt: number; leftOut: number };
+  commands: Record<'resume' | 'ui', string>;
+  /** The store cannot be read, so the rest is as it was last seen. */
+  trouble?: string;
+}
+
+export class Monitor {
+  /** Pages that are open. With none, only what the timeline needs is read. */
+  viewers = 0;
+  private readonly changes = new EventEmitter().setMaxListeners(0);
+  private readonly timeline = new Timeline();
+  private past = { rebuilt: 0, leftOut: 0 };
+  private recent: { pages: number; lengthMs: number; limitedBy: string | undefined }[] = [];
+  private seen!: { summary: Summary; at: number };
+  private maxPages: number | null = null;
+  private trouble: string | undefined;
+  private timer: NodeJS.Timeout | undefined;
+  private isClosed = false;
+
+  private constructor(private readonly job: WatchedJob) {}
+
+  static async start(job: WatchedJob): Promise<Monitor> {
+    const monitor = new Monitor(job);
+    await monitor.begin(await job.store.summary());
+    monitor.schedule();
+    return monitor;
+  }
+
+  get overview(): Overview {
+    const { job, recent, past, maxPages, trouble } = this;
+    const { parked, slowedHosts, ...summary } = this.seen.summary;
+    const sum = (name: 'pages' | 'lengthMs'): number => recent.reduce((total, look) => total + look[name], 0);
+    const patterns = new Set([...job.settings.find, ...Object.keys(summary.matches)]);
+    return {
+      label: job.label,
+      firstSeed: job.firstSeed,
+      summary,
+      parkedHosts: parked.length,
+      slowedHosts: slowedHosts.length,
+      matches: [...patterns].map((name) => [name, Object.hasOwn(summary.matches, name) ? summary.matches[name]! : 0]),
+      maxPages,
+      pagesPerSecond: (sum('pages') * 1000) / Math.max(sum('lengthMs'), 1),
+      limitedBy: recent.findLast(({ limitedBy }) => limitedBy !== undefined)?.limitedBy,
+      slices: this.timeline.slices,
+      past,
+      commands: { resume: job.command('resume'), ui: job.command('ui') },
+      trouble,
+    };
+  }
+
+  /** Resolves at the next overview, and says whether more will follow. */
+  async changed(): Promise<boolean> {
+    if (!this.isClosed) await once(this.changes, 'change');
+    return !this.isClosed;
+  }
+
+  /** `last` is how a crawl in this process has ended. */
+  close(last?: Summary): void {
+    if (last) this.note(last, undefined);
+    this.isClosed = true;
+    clearTimeout(this.timer);
+    this.changes.emit('change');
+  }
+
+  private async begin(summary: Summary): Promise<void> {
+    const { slices, records } = await readPast(this.job.store, summary.pending);
+    this.maxPages = (await this.job.store.saved())?.maxPages ?? null;
+    for (const slice of slices) this.timeline.add(slice);
+    this.past = { rebuilt: records, leftOut: Math.max(0, recordCount(summary) - records) };
+    this.seen = { summary, at: Date.now() };
+  }
+
+  private schedule(): void {
+    this.timer = setTimeout(() => {
+      void this.look()
+        .then(() => undefined, messageOf)
+        .then((trouble) => {
+          if (this.isClosed) return;
+          this.trouble = trouble;
+          this.changes.emit('change');
+          this.schedule();
+        });
+    }, EVERY_MS);
+  }
+
+  private async look(): Promise<void> {
+    const { job } = this;
+    const summary = await job.store.summary();
+    this.maxPages = (await job.store.saved())?.maxPages ?? null;
+    const isAsked = summary.state === 'running' && this.viewers > 0;
+    const limitedBy = isAsked ? (job.holdingBack?.() ?? (await obstacleInQueues(job))) : undefined;
+    if (!this.isClosed) this.note(summary, limitedBy);
+  }
+
+  private note(summary: Summary, limitedBy: string | undefined): void {
+    const [before, after] = [countsOf(this.seen.summary), countsOf(summary)];
+    // A retried page leaves one kind for another.
+    const added = countsBy((kind) => Math.max(0, after[kind] - before[kind]));
+    const [at, pages, isRunning] = [Date.now(), totalOf(added), summary.state === 'running'];
+    const lengthMs = Math.max(at - this.seen.at, 1);
+    if (isRunning || pages > 0) this.timeline.add({ at, lengthMs, added, pending: summary.pending });
+    this.recent = isRunning ? [...this.recent, { pages, lengthMs, limitedBy }].slice(-RECENT_LOOKS) : [];
+    this.seen = { summary, at };
+  }
+}

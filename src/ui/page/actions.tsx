@@ -1,0 +1,191 @@
+// The dialogs that change a job. Nothing is removed until the count of what would go has been shown.
+import type { VNode } from 'preact';
+import { useEffect, useRef, useState } from 'preact/hooks';
+import type { Addition } from '../../job/frontier.js';
+import { counted, formatCount } from '../../units.js';
+import type { Overview } from '../monitor.js';
+import type { EditStep } from '../urls.js';
+import { Choice, Dialog } from './parts.js';
+import { act } from './server.js';
+import { useTask } from './task.js';
+import type { UrlView } from './url-panel.js';
+
+const EXAMPLES_SHOWN = 5;
+const ADDED_AS: [Addition['outcome'], string][] = [
+  ['added', 'added'],
+  ['moved', 'queued again'],
+  ['fetched', 'already fetched, and left alone'],
+];
+
+export interface ActionProps {
+  overview: Overview;
+  /** Its filter is what a dialog begins with. */
+  view: UrlView;
+  onClose: () => void;
+}
+
+export const toFetchThem = ({ summary, commands }: Overview): string =>
+  summary.state === 'running' ? '' : ` To fetch: ${commands.resume}`;
+
+/** `onStep` says whether to go on. */
+async function inSteps(name: 'remove' | 'retry', body: object, onStep: (sum: EditStep) => boolean): Promise<EditStep> {
+  let sum: EditStep = { count: 0, scanned: 0, examples: [] };
+  do {
+    const { count, scanned, examples, next } = await act(name, { ...body, after: sum.next });
+    const shown = [...sum.examples, ...examples].slice(0, EXAMPLES_SHOWN);
+    sum = { count: sum.count + count, scanned: sum.scanned + scanned, examples: shown, next };
+  } while (sum.next !== undefined && onStep(sum));
+  return sum;
+}
+
+const Field = ({ label, value, onChange }: { label: string; value: string; onChange: (value: string) => void }) => (
+  <label class="field">
+    {label}
+    <input type="text" spellcheck={false} value={value} onInput={(event) => onChange(event.currentTarget.value)} />
+  </label>
+);
+
+export function AddDialog({ overview, onClose }: ActionProps): VNode {
+  const [text, setText] = useState('');
+  const [priority, setPriority] = useState('normal');
+  const task = useTask();
+  async function add(): Promise<string> {
+    const urls = text.split('\n').filter((line) => line.trim() !== '');
+    if (urls.length === 0) throw new Error('Give at least one URL.');
+    const additions = await act('add', { urls, priority });
+    const parts = ADDED_AS.flatMap(([outcome, words]) => {
+      const { length } = additions.filter((addition) => addition.outcome === outcome);
+      return length > 0 ? `${counted(length, 'URL')} ${words}` : [];
+    });
+    setText('');
+    return `${parts.join('; ')}.${additions.some(({ outcome }) => outcome !== 'fetched') ? toFetchThem(overview) : ''}`;
+  }
+  return (
+    <Dialog
+      title="Add URLs"
+      onClose={onClose}
+      onSubmit={() => task.run(add)}
+      action={<button class="primary">Add</button>}
+    >
+      <label class="field">
+        One on each line. They become seeds, so their sites join the scope.
+        <textarea rows={6} spellcheck={false} value={text} onInput={(event) => setText(event.currentTarget.value)} />
+      </label>
+      <Choice
+        label="Priority"
+        value={priority}
+        onChange={setPriority}
+        choices={[
+          ['normal', 'Normal'],
+          ['soon', 'Soon'],
+          ['immediate', 'Immediate'],
+        ]}
+      />
+      {task.outcome}
+    </Dialog>
+  );
+}
+
+export function RemoveDialog({ view, onClose }: ActionProps): VNode {
+  const [filter, setFilter] = useState({ match: view.match, queue: view.queue });
+  const [block, setBlock] = useState(false);
+  const [counting, setCounting] = useState<EditStep & { filter: object }>();
+  const preview = counting?.filter === filter ? counting : undefined;
+  const task = useTask();
+  const isOpen = useRef(true);
+  useEffect(() => () => void (isOpen.current = false), []);
+
+  async function count(show: (message: string) => void): Promise<string> {
+    const sum = await inSteps('remove', { ...filter, dryRun: true }, (soFar) => {
+      show(`${formatCount(soFar.count)} so far, of ${formatCount(soFar.scanned)} searched…`);
+      return isOpen.current;
+    });
+    setCounting({ ...sum, filter });
+    return `${counted(sum.count, 'pending URL matches', 'pending URLs match')}.`;
+  }
+
+  async function remove(show: (message: string) => void): Promise<string> {
+    setCounting(undefined);
+    const sum = await inSteps('remove', { ...filter, block }, (soFar) => {
+      show(`Removed ${formatCount(soFar.count)} so far. Keep this page open…`);
+      return true;
+    });
+    return `Removed ${counted(sum.count, 'pending URL')}.${block ? ' Matching URLs are refused from now on.' : ''}`;
+  }
+
+  const canRemove = preview !== undefined && (preview.count > 0 || block);
+  // Enter in a field presses Count, so that pressing it twice removes nothing.
+  const action = [
+    <button class={canRemove ? undefined : 'primary'}>Count</button>,
+    canRemove && (
+      <button type="button" class="danger" onClick={() => task.run(remove)}>
+        {`Remove ${formatCount(preview.count)}${block ? ' and block' : ''}`}
+      </button>
+    ),
+  ];
+  return (
+    <Dialog title="Remove pending URLs" onClose={onClose} onSubmit={() => task.run(count)} action={action}>
+      <Field
+        label="Pattern: a regular expression, anywhere in the URL"
+        value={filter.match}
+        onChange={(match) => setFilter({ ...filter, match })}
+      />
+      <Field label="Only on this host" value={filter.queue} onChange={(queue) => setFilter({ ...filter, queue })} />
+      <label>
+        <input type="checkbox" checked={block} onChange={() => setBlock(!block)} /> Also block such URLs from now on
+      </label>
+      {task.outcome}
+      {preview && (
+        <ul class="examples">
+          {preview.examples.map((url) => (
+            <li>{url}</li>
+          ))}
+        </ul>
+      )}
+    </Dialog>
+  );
+}
+
+export function RetryDialog({ overview, view, onClose }: ActionProps): VNode {
+  const [match, setMatch] = useState(view.tab === 'problems' ? view.match : '');
+  const task = useTask();
+  async function retry(show: (message: string) => void): Promise<string> {
+    const { count } = await inSteps('retry', { match }, (soFar) => {
+      show(`Queued ${formatCount(soFar.count)} so far…`);
+      return true;
+    });
+    return `Queued ${counted(count, 'problem page')}.${count > 0 ? toFetchThem(overview) : ''}`;
+  }
+  const action = <button class="primary">Retry</button>;
+  return (
+    <Dialog title="Retry problem pages" onClose={onClose} onSubmit={() => task.run(retry)} action={action}>
+      <p>
+        {counted(overview.summary.problems, 'page')} failed, or ended on 408, 429 or 5xx. A new record replaces the old.
+      </p>
+      <Field label="Only URLs that match this pattern" value={match} onChange={setMatch} />
+      {task.outcome}
+    </Dialog>
+  );
+}
+
+export function StopDialog({ overview, onClose }: ActionProps): VNode {
+  const { summary, commands } = overview;
+  const task = useTask();
+  const isRunning = summary.state === 'running';
+  const stop = (): Promise<string> => act('stop', {}).then(() => 'Asked to stop…');
+  const action = isRunning && <button class="danger">Stop the crawl</button>;
+  return (
+    <Dialog
+      title={isRunning ? 'Stop the crawl?' : 'The crawl has stopped'}
+      onClose={onClose}
+      onSubmit={() => task.run(stop)}
+      action={action}
+    >
+      <p>
+        {summary.workers && isRunning && 'Every worker stops. '}Nothing is lost. To go on:{' '}
+        <code>{commands.resume}</code>
+      </p>
+      {isRunning && task.outcome}
+    </Dialog>
+  );
+}

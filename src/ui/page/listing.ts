@@ -1,0 +1,92 @@
+// A list that is filtered, paged and kept fresh. The server scans a little for each request, so filling one page may
+// take many; the longer that takes, the less often it is done again.
+import { useEffect, useRef, useState } from 'preact/hooks';
+import { messageOf } from '../../errors.js';
+import type { Listing } from '../scan.js';
+import { type Rows, edits, read } from './server.js';
+
+const TYPING_MS = 150;
+/** After this a search stops where it is, and offers to go on. */
+const SEARCH_MS = 8000;
+const REFRESH_MS = 2000;
+/** A refresh takes at most one part in this many of the time. */
+const REST_FACTOR = 50;
+
+export interface Paged<Row> extends Listing<Row> {
+  isSearching: boolean;
+  isFull: boolean;
+  error?: string;
+  page: number;
+  turn(by: 1 | -1): void;
+  /** Rows stay as they are while the pointer or the focus is on them. */
+  holder: { current: HTMLDivElement | null };
+}
+
+/** `version` changes whenever the job does. */
+export function useListing<Name extends keyof Rows>(
+  name: Name,
+  filter: Record<string, string>,
+  limit: number,
+  version: string,
+): Paged<Rows[Name]> {
+  type Found = Listing<Rows[Name]> & { isSearching: boolean; error?: string };
+  const key = JSON.stringify(filter);
+  const [trail, setTrail] = useState({ key, cursors: [] as string[] });
+  const cursors = trail.key === key ? trail.cursors : [];
+  const [found, setFound] = useState<Found>({ rows: [], scanned: 0, isSearching: true });
+  const holder = useRef<HTMLDivElement | null>(null);
+  const latestVersion = useRef(version);
+  latestVersion.current = version;
+
+  useEffect(() => {
+    let reading = new AbortController();
+    let readVersion: string | undefined;
+    let timer = window.setTimeout(() => void fill(true), TYPING_MS);
+
+    async function fill(showsProgress: boolean): Promise<void> {
+      clearTimeout(timer);
+      reading.abort();
+      const { signal } = (reading = new AbortController());
+      const startedAt = performance.now();
+      const all: Found = { rows: [], scanned: 0, next: cursors.at(-1), isSearching: true };
+      readVersion = latestVersion.current;
+      try {
+        while (all.isSearching) {
+          const query = { ...filter, after: all.next ?? '', limit: String(limit - all.rows.length) };
+          const { rows, scanned, next } = (await read(name, query, signal)) as Listing<Rows[Name]>;
+          Object.assign(all, { rows: [...all.rows, ...rows], scanned: all.scanned + scanned, next });
+          all.isSearching = next !== undefined && all.rows.length < limit && performance.now() - startedAt < SEARCH_MS;
+          if (!signal.aborted && (showsProgress || !all.isSearching)) setFound({ ...all });
+        }
+      } catch (error) {
+        const failed = { rows: [], scanned: 0, isSearching: false, error: messageOf(error) };
+        if (showsProgress && !signal.aborted) setFound(failed);
+        readVersion = undefined;
+      }
+      if (signal.aborted) return;
+      timer = window.setTimeout(refresh, Math.max(REFRESH_MS, (performance.now() - startedAt) * REST_FACTOR));
+    }
+
+    function refresh(): void {
+      const isHeld = document.hidden || holder.current?.querySelector('tbody:hover, tbody :focus-visible');
+      if (isHeld || readVersion === latestVersion.current) timer = window.setTimeout(refresh, TYPING_MS);
+      else void fill(false);
+    }
+
+    const onEdit = (): void => void fill(false);
+    edits.addEventListener('edit', onEdit);
+    return () => {
+      reading.abort();
+      clearTimeout(timer);
+      edits.removeEventListener('edit', onEdit);
+    };
+  }, [key, cursors.at(-1)]);
+
+  return {
+    ...found,
+    isFull: found.rows.length === limit,
+    page: cursors.length + 1,
+    turn: (by) => setTrail({ key, cursors: by === 1 ? [...cursors, found.next!] : cursors.slice(0, -1) }),
+    holder,
+  };
+}

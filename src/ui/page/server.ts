@@ -1,0 +1,81 @@
+// The page's requests. Only types come from the server's modules.
+import { useEffect, useState } from 'preact/hooks';
+import type { Addition, FrontierEntry } from '../../job/frontier.js';
+import type { Explanation } from '../../job/why.js';
+import type { QueueInfo } from '../../store/queue.js';
+import type { Block } from '../../store/store.js';
+import type { Overview } from '../monitor.js';
+import type { Listing } from '../scan.js';
+import type { EditStep, PageRow } from '../urls.js';
+
+export interface Rows {
+  queues: QueueInfo;
+  frontier: FrontierEntry;
+  recent: PageRow;
+  problems: PageRow;
+}
+
+type Reads = { [Name in keyof Rows]: Listing<Rows[Name]> } & { why: Explanation; blocks: Block[] };
+
+interface Actions {
+  add: Addition[];
+  remove: EditStep;
+  retry: EditStep;
+  'retry-page': EditStep;
+  stop: object;
+}
+
+/** Overviews come every second. */
+const SILENCE_MS = 6000;
+
+/** Tells the lists to read again. */
+export const edits = new EventTarget();
+
+async function ask<Answer>(path: string, init: RequestInit): Promise<Answer> {
+  const response = await fetch(`/api/${path}`, init).catch(() => {
+    throw new Error('The dashboard’s server does not answer.');
+  });
+  const body: unknown = await response.json().catch(() => ({ error: `The server answered ${response.status}.` }));
+  if (response.ok) return body as Answer;
+  throw new Error((body as { error: string }).error);
+}
+
+export const read = <Name extends keyof Reads>(
+  name: Name,
+  query: Record<string, string>,
+  signal?: AbortSignal,
+): Promise<Reads[Name]> => ask(`${name}?${new URLSearchParams(query)}`, { signal });
+
+export const act = <Name extends keyof Actions>(name: Name, body: object): Promise<Actions[Name]> =>
+  ask(name, { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) });
+
+export type Connection = 'live' | 'silent' | 'lost';
+
+/** A hidden tab hangs up: it would cost the crawl time, and a browser allows only six connections to one server. */
+export function useOverview(): { overview: Overview | undefined; connection: Connection } {
+  const [overview, setOverview] = useState<Overview>();
+  const [connection, setConnection] = useState<Connection>('live');
+  useEffect(() => {
+    let events: EventSource | undefined;
+    let watchdog: number | undefined;
+    const connect = (): void => {
+      events?.close();
+      clearTimeout(watchdog);
+      if (document.hidden) return;
+      events = new EventSource('/api/events');
+      events.onmessage = ({ data }: MessageEvent<string>) => {
+        setOverview(JSON.parse(data) as Overview);
+        setConnection('live');
+        clearTimeout(watchdog);
+        watchdog = window.setTimeout(() => setConnection('silent'), SILENCE_MS);
+      };
+      events.onerror = () => {
+        clearTimeout(watchdog);
+        setConnection('lost');
+      };
+    };
+    connect();
+    document.addEventListener('visibilitychange', connect);
+  }, []);
+  return { overview, connection };
+}

@@ -1,0 +1,78 @@
+// The top of the page: whether the crawl is working, what it waits for, and how far it has come.
+import type { ComponentChildren, VNode } from 'preact';
+import { recordCount } from '../../store/summary.js';
+import { counted, formatCount, formatDuration } from '../../units.js';
+import type { Overview } from '../monitor.js';
+import { KINDS, countsOf } from '../timeline.js';
+import { formatRate } from './parts.js';
+
+function headlineOf({ summary, pagesPerSecond, maxPages }: Overview): string {
+  const { state, pending } = summary;
+  const visited = recordCount(summary);
+  if (state === 'finished') return `Finished: ${counted(visited, 'page')} visited`;
+  if (state === 'running') {
+    if (pagesPerSecond === 0)
+      return visited === 0 ? 'Running, with no page yet' : 'Running, but no page has come lately';
+    const rate = formatRate(pagesPerSecond);
+    return `Running at ${rate} ${rate === '1' ? 'page' : 'pages'} a second`;
+  }
+  if (summary.seedsUnread) return 'Stopped while reading seeds';
+  const where = maxPages !== null && visited >= maxPages ? ' at --max-pages,' : '';
+  return `Stopped${where} with ${counted(pending, 'URL')} pending`;
+}
+
+function detailOf(overview: Overview): ComponentChildren {
+  const { summary, limitedBy, parkedHosts, pagesPerSecond, maxPages, commands } = overview;
+  const roomLeft = (maxPages ?? Infinity) - recordCount(summary);
+  if (summary.state === 'finished') return 'Nothing is pending.';
+  if (summary.state === 'stopped') {
+    if (summary.seedsUnread) return 'To go on, run the command that started it again.';
+    return ['To go on: ', <code>{commands.resume + (roomLeft <= 0 ? ' --max-pages none' : '')}</code>];
+  }
+  const leftMs = (Math.min(summary.pending, roomLeft) * 1000) / pagesPerSecond;
+  return [
+    limitedBy !== undefined && ['Limited by ', <strong>{limitedBy}</strong>, '. '],
+    summary.seedsUnread && 'Seeds are still being read. ',
+    parkedHosts > 0 && `${counted(parkedHosts, 'host is', 'hosts are')} parked. `,
+    leftMs >= 1000 && leftMs < Infinity && `What is pending takes ${formatDuration(leftMs)} at this rate.`,
+  ];
+}
+
+const Figure = ({ label, value, isBad }: { label: string; value: number; isBad?: boolean }): VNode => (
+  <div>
+    <dt>{label}</dt>
+    <dd class={isBad ? 'error' : undefined}>{formatCount(value)}</dd>
+  </div>
+);
+
+export function Standing({ overview }: { overview: Overview }): VNode {
+  const { summary, matches } = overview;
+  const counts = { ...countsOf(summary), pending: summary.pending };
+  const shares = [...KINDS, 'pending' as const].filter((kind) => counts[kind] > 0);
+  return (
+    <section class="card standing" aria-label="How the job stands">
+      <div class="story">
+        <h2>{headlineOf(overview)}</h2>
+        <p>{detailOf(overview)}</p>
+      </div>
+      <dl class="figures">
+        <Figure label="Visited" value={recordCount(summary)} />
+        <Figure label="Pending" value={summary.pending} />
+        <Figure label="Problems" value={summary.problems} isBad={summary.problems > 0} />
+        {matches.length > 0 && <Figure label="Matches" value={matches.reduce((sum, [, count]) => sum + count, 0)} />}
+      </dl>
+      <div class="shares" aria-hidden="true">
+        {shares.map((kind) => (
+          <span key={kind} class={`tone-${kind}`} style={{ flexGrow: counts[kind] }} />
+        ))}
+      </div>
+      <ul class="legend">
+        {shares.map((kind) => (
+          <li key={kind} class={`tone-${kind}`}>
+            {kind} <b>{formatCount(counts[kind])}</b>
+          </li>
+        ))}
+      </ul>
+    </section>
+  );
+}

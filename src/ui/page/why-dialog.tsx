@@ -1,0 +1,68 @@
+import type { VNode } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import { messageOf } from '../../errors.js';
+import type { Explanation } from '../../job/why.js';
+import { isProblem } from '../../output/record.js';
+import { formatCount } from '../../units.js';
+import type { Overview } from '../monitor.js';
+import { kindOf } from '../timeline.js';
+import { toFetchThem } from './actions.js';
+import { Badge, Dialog, OutsideLink } from './parts.js';
+import { act, read } from './server.js';
+import { useTask } from './task.js';
+
+/** Of a longer chain, its two ends are shown. */
+const LINKS_SHOWN = 20;
+
+function Story({ explanation: { url, state, reason, chain, record } }: { explanation: Explanation }): VNode {
+  const matches = Object.entries(record?.matches ?? {}).filter(([, count]) => count > 0);
+  return (
+    <>
+      <p class="subject">
+        <Badge tone={record && state !== 'pending' ? kindOf(record) : state}>{state}</Badge> <OutsideLink url={url} />
+      </p>
+      {record?.title && <h3>{record.title}</h3>}
+      <p>{reason}</p>
+      {matches.length > 0 && <h3>{matches.map(([text, count]) => `${formatCount(count)} × ${text}`).join(', ')}</h3>}
+      {record?.snippets?.map((snippet) => (
+        <blockquote>{snippet}</blockquote>
+      ))}
+      {chain.length === 1 && <p>It is a seed.</p>}
+      {chain.length > 1 && <h3>The way to it</h3>}
+      {chain.length > 1 && (
+        <ol class="chain" start={0}>
+          {chain.map(
+            (link, n) =>
+              Math.min(n, chain.length - 1 - n) < LINKS_SHOWN / 2 && (
+                <li value={n}>
+                  <OutsideLink url={link} />
+                </li>
+              ),
+          )}
+        </ol>
+      )}
+    </>
+  );
+}
+
+export function WhyDialog({ url, overview, onClose }: { url: string; overview: Overview; onClose: () => void }): VNode {
+  const [explanation, setExplanation] = useState<Explanation>();
+  const [error, setError] = useState<string>();
+  const task = useTask();
+  const load = (): Promise<void> =>
+    read('why', { url }).then(setExplanation, (cause: unknown) => setError(messageOf(cause)));
+  useEffect(() => void load(), []);
+  async function retry(): Promise<string> {
+    await act('retry-page', { url: explanation!.url });
+    await load();
+    return `It is queued again.${toFetchThem(overview)}`;
+  }
+  const canRetry = explanation?.record && explanation.state !== 'pending' && isProblem(explanation.record);
+  const action = canRetry && <button class="primary">Retry this page</button>;
+  return (
+    <Dialog title="What became of this URL" onClose={onClose} onSubmit={() => task.run(retry)} action={action}>
+      {explanation ? <Story explanation={explanation} /> : <p class={error && 'error'}>{error ?? 'Looking it up…'}</p>}
+      {task.outcome}
+    </Dialog>
+  );
+}

@@ -1,0 +1,78 @@
+// The timeline from before the dashboard began, rebuilt from a bounded number of the job's last records.
+//
+// A job keeps no history of its pending count. A URL is taken to have been pending since the page that led to it was
+// fetched, and a sample stands in for those that are pending still, so that curve is an estimate.
+import type { PageRecord } from '../output/record.js';
+import type { Store } from '../store/store.js';
+import { type Slice, countsBy, kindOf } from './timeline.js';
+
+const MAX_RECORDS = 20_000;
+/** Records that hold their pages' text are large, and the embedded store reads them without a pause. */
+const MAX_CHARACTERS = 8_000_000;
+const FIRST_READ = 20;
+const MAX_PENDING_SAMPLED = 2000;
+const SLICES = 80;
+/** With fewer, a steady crawl would be drawn as a comb. */
+const LEAST_RECORDS_A_SLICE = 12;
+/** A longer silence is taken for time between two runs, unless it is usual for this job. */
+const PAUSE_MS = 15_000;
+const PAUSE_IN_USUAL_GAPS = 3;
+
+async function lastRecords(store: Store): Promise<PageRecord[]> {
+  const few = await store.recent(FIRST_READ);
+  if (few.length < FIRST_READ) return few;
+  const affordable = Math.floor((MAX_CHARACTERS * few.length) / JSON.stringify(few).length);
+  return affordable > FIRST_READ ? store.recent(Math.min(affordable, MAX_RECORDS)) : few;
+}
+
+/** For times in order, how long the crawl had run by each. */
+function crawlTimes(times: number[]): number[] {
+  const gaps = times.map((at, n) => at - (times[n - 1] ?? at));
+  const usualMs = gaps.toSorted((a, b) => a - b)[(gaps.length - 1) >> 1]!;
+  const pauseMs = Math.max(PAUSE_MS, usualMs * PAUSE_IN_USUAL_GAPS);
+  let elapsedMs = 0;
+  return gaps.map((gapMs) => (elapsedMs += gapMs > pauseMs ? usualMs : gapMs));
+}
+
+/** `waitingVia` has the `via` of some of the `pending` URLs. */
+export function slicesOf(records: PageRecord[], pending: number, waitingVia: (string | undefined)[]): Slice[] {
+  if (records.length === 0) return [];
+  const ended = records
+    .map((record) => ({ record, at: Date.parse(record.fetchedAt) + record.durationMs }))
+    .sort((a, b) => a.at - b.at);
+  const elapsed = crawlTimes(ended.map(({ at }) => at));
+  const spanMs = Math.max(elapsed.at(-1)! + ended[0]!.record.durationMs, 1);
+  const count = Math.min(SLICES, Math.ceil(records.length / LEAST_RECORDS_A_SLICE));
+  const lengthMs = spanMs / count;
+  const slices = Array.from({ length: count }, (): Slice => ({
+    at: 0,
+    lengthMs,
+    added: countsBy(() => 0),
+    pending: 0,
+  }));
+  const sliceOfUrl = new Map<string | undefined, number>();
+  const growth = slices.map(() => 0);
+  ended.forEach(({ record, at }, n) => {
+    const place = count - 1 - Math.min(count - 1, Math.floor((elapsed.at(-1)! - elapsed[n]!) / lengthMs));
+    slices[place]!.at = at;
+    slices[place]!.added[kindOf(record)]++;
+    sliceOfUrl.set(record.url, place);
+    growth[sliceOfUrl.get(record.via) ?? 0]!++;
+    growth[place]!--;
+  });
+  for (const via of waitingVia) growth[sliceOfUrl.get(via) ?? 0]! += pending / waitingVia.length;
+  let level = 0;
+  slices.forEach((slice, n) => {
+    slice.at ||= n === 0 ? ended[0]!.at : slices[n - 1]!.at + lengthMs;
+    slice.pending = Math.max(0, Math.round((level += growth[n]!)));
+  });
+  return slices;
+}
+
+export async function readPast(store: Store, pending: number): Promise<{ slices: Slice[]; records: number }> {
+  const records = await lastRecords(store);
+  if (records.length === 0) return { slices: [], records: 0 };
+  const waiting = await store.lookUp(await store.pending({ limit: MAX_PENDING_SAMPLED }));
+  const waitingVia = waiting.map((state) => state?.via);
+  return { slices: slicesOf(records, pending, waitingVia), records: records.length };
+}

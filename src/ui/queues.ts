@@ -1,0 +1,77 @@
+// Finding the queues that matter among very many. Empty ones are jumped over, and parked and slowed ones are read from
+// the summary's lists for as long as those are whole.
+import type { OpenedJob } from '../job/opened-job.js';
+import type { QueueInfo } from '../store/queue.js';
+import { KEY_DIGITS, type Store } from '../store/store.js';
+import { MAX_HOSTS_LISTED } from '../store/summary.js';
+import { type Listing, type Source, scan } from './scan.js';
+
+export const QUEUE_FILTERS = ['all', 'pending', 'waiting', 'slowed', 'parked', 'retired'] as const;
+export type QueueFilter = (typeof QUEUE_FILTERS)[number];
+
+const LAST_KEY = 'f'.repeat(KEY_DIGITS);
+/** A crawl with more busy queues than this is not held back by any one of them. */
+const FEW_QUEUES = 200;
+
+const cursorOf = ({ queue }: QueueInfo): string => queue;
+
+const everyQueue = (store: Store): Source<QueueInfo> => ({
+  cursorOf,
+  read: (after, limit) => store.queues({ after, limit }),
+});
+
+/** Each batch begins at a queue that holds URLs. */
+const fromBusyQueues = (store: Store): Source<QueueInfo> => ({
+  cursorOf,
+  async read(after, limit) {
+    const [url] = await store.pending({ after: after ? { queue: after, key: LAST_KEY } : undefined, limit: 1 });
+    if (!url) return [];
+    return [(await store.queue(url.queue))!, ...(await store.queues({ after: url.queue, limit: limit - 1 }))];
+  },
+});
+
+const namedQueues = (store: Store, names: string[]): Source<QueueInfo> => ({
+  cursorOf,
+  async read(after = '', limit) {
+    const queues = [];
+    for (const name of names.filter((other) => other > after).slice(0, limit)) queues.push((await store.queue(name))!);
+    return queues;
+  },
+});
+
+async function listedHosts(store: Store, filter: QueueFilter): Promise<string[] | undefined> {
+  if (filter !== 'parked' && filter !== 'slowed') return undefined;
+  const { parked, slowedHosts } = await store.summary();
+  const names = filter === 'parked' ? parked : slowedHosts.map(({ host }) => host);
+  return names.length < MAX_HOSTS_LISTED ? names.sort() : undefined;
+}
+
+function passes({ settings }: OpenedJob, filter: QueueFilter, { queue, state, delayMs }: QueueInfo): boolean {
+  if (filter === 'all') return true;
+  if (filter === 'pending') return state !== 'empty';
+  if (filter !== 'slowed') return state === filter;
+  return state !== 'parked' && delayMs > (settings.hosts[queue]?.delay ?? settings.delay);
+}
+
+/** `name` is any part of a host name. */
+export async function listQueues(
+  job: OpenedJob,
+  { filter, name, after, limit }: { filter: QueueFilter; name?: string; after?: string; limit: number },
+): Promise<Listing<QueueInfo>> {
+  const { store } = job;
+  const part = (name ?? '').trim().toLowerCase();
+  const isNamed = (host: string): boolean => host.includes(part);
+  const listed = await listedHosts(store, filter);
+  if (listed) return scan(namedQueues(store, listed.filter(isNamed)), { after, limit, keep: undefined });
+  const source = filter === 'all' || filter === 'slowed' ? everyQueue(store) : fromBusyQueues(store);
+  return scan(source, { after, limit, keep: (queue) => isNamed(queue.queue) && passes(job, filter, queue) });
+}
+
+/** What holds a crawl back, as far as its queues show: all that another process can know. */
+export async function obstacleInQueues(job: OpenedJob): Promise<string | undefined> {
+  const { rows, next } = await listQueues(job, { filter: 'pending', limit: FEW_QUEUES });
+  const waiting = rows.filter(({ state }) => state === 'waiting');
+  if (next !== undefined || waiting.length < rows.filter(({ state }) => state === 'ready').length) return undefined;
+  const [first] = waiting.sort((a, b) => a.nextFetchAt!.localeCompare(b.nextFetchAt!));
+  return first && `${first.reason} on ${first.queue}`;
+}

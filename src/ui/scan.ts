@@ -1,0 +1,47 @@
+// One request's share of a scan. It ends when it has enough or its time is up, and says where to go on from.
+import { setImmediate as nextTurn } from 'node:timers/promises';
+
+/** The embedded store answers without ever waiting, so a crawl in the same process stands still for one batch. */
+const BATCH = 500;
+const BUDGET_MS = 50;
+
+export interface Listing<Row> {
+  rows: Row[];
+  /** How many items were looked at. */
+  scanned: number;
+  /** The cursor to go on from; absent at the end. */
+  next?: string;
+}
+
+export interface Source<Item> {
+  /** The items past a cursor: at most `limit`, and none only at the end. */
+  read(after: string | undefined, limit: number): Promise<Item[]>;
+  cursorOf(item: Item): string;
+}
+
+export interface Search<Item> {
+  after: string | undefined;
+  limit: number;
+  keep: ((item: Item) => boolean) | undefined;
+}
+
+export async function scan<Item>(source: Source<Item>, { after, limit, keep }: Search<Item>): Promise<Listing<Item>> {
+  const giveUpAt = performance.now() + BUDGET_MS;
+  const rows: Item[] = [];
+  let scanned = 0;
+  do {
+    // One more than is wanted shows whether there is a next page.
+    const items = await source.read(after, keep ? BATCH : Math.min(limit - rows.length + 1, BATCH));
+    if (items.length === 0) return { rows, scanned };
+    for (const item of items) {
+      if (!keep || keep(item)) {
+        if (rows.length === limit) return { rows, scanned, next: after };
+        rows.push(item);
+      }
+      scanned++;
+      after = source.cursorOf(item);
+    }
+    await nextTurn();
+  } while (performance.now() < giveUpAt);
+  return { rows, scanned, next: after };
+}

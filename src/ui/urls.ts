@@ -1,0 +1,114 @@
+// Listing and editing a job's URLs, a bounded step for each request. The page asks again until a step has no `next`.
+import { usageError } from '../errors.js';
+import { type FrontierEntry, asEntry, pendingUrls, typedUrl } from '../job/frontier.js';
+import type { OpenedJob } from '../job/opened-job.js';
+import type { PageRecord } from '../output/record.js';
+import { type Target, targetOf } from '../policy/candidate.js';
+import { hostOf } from '../policy/identity.js';
+import { compilePattern } from '../policy/pattern.js';
+import type { PendingUrl } from '../store/store.js';
+import { type Listing, type Source, scan } from './scan.js';
+
+/** An edit is one transaction, during which a crawl cannot commit. */
+const MAX_EDITED = 2000;
+const MAX_EXAMPLES = 5;
+const MAX_TITLE_LENGTH = 300;
+
+export interface UrlFilter {
+  /** An RE2 pattern. */
+  match?: string;
+  /** Only for pending URLs. */
+  queue?: string;
+  after?: string;
+}
+
+/** A record without the parts that can be large. */
+export type PageRow = Omit<PageRecord, 'links' | 'text' | 'markdown' | 'data'>;
+
+export interface EditStep {
+  /** URLs that were edited, or would be. */
+  count: number;
+  examples: string[];
+  scanned: number;
+  next?: string;
+}
+
+export function asRow(record: PageRecord): PageRow {
+  const { links: _links, text: _text, markdown: _markdown, data: _data, ...row } = record;
+  return { ...row, title: row.title?.slice(0, MAX_TITLE_LENGTH) };
+}
+
+function matching(match: string | undefined): ((target: Target) => boolean) | undefined {
+  if (match === undefined) return undefined;
+  const pattern = compilePattern(match, 'The pattern');
+  return ({ url }) => pattern.test(url);
+}
+
+function scanPending(job: OpenedJob, { match, queue, after }: UrlFilter, limit: number): Promise<Listing<PendingUrl>> {
+  const source: Source<PendingUrl> = {
+    cursorOf: (url) => `${url.queue}/${url.key}`,
+    async read(cursor, count) {
+      for await (const urls of pendingUrls(job, { queue, after: cursor, limit: count })) return urls;
+      return [];
+    },
+  };
+  return scan(source, { after, limit, keep: matching(match) });
+}
+
+function scanProblems(job: OpenedJob, { match, after }: UrlFilter, limit: number): Promise<Listing<Target>> {
+  const source: Source<Target> = {
+    cursorOf: ({ url }) => url,
+    read: (cursor, count) =>
+      job.store.problems({ after: cursor === undefined ? undefined : targetFor(job, cursor), limit: count }),
+  };
+  return scan(source, { after, limit, keep: matching(match) });
+}
+
+function targetFor({ settings }: OpenedJob, url: string): Target {
+  if (!/^https?:/.test(url) || !URL.canParse(url)) throw usageError('That is not a URL from a listing of this job.');
+  return targetOf(url, settings.ignoreParam);
+}
+
+export async function listPending(job: OpenedJob, filter: UrlFilter, limit: number): Promise<Listing<FrontierEntry>> {
+  const listing = await scanPending(job, filter, limit);
+  return { ...listing, rows: listing.rows.map(asEntry) };
+}
+
+export async function listProblems(job: OpenedJob, filter: UrlFilter, limit: number): Promise<Listing<PageRow>> {
+  const listing = await scanProblems(job, filter, limit);
+  const states = await job.store.lookUp(listing.rows);
+  return { ...listing, rows: states.flatMap((state) => (state?.record ? asRow(state.record) : [])) };
+}
+
+export async function listRecent({ store }: OpenedJob, limit: number): Promise<Listing<PageRow>> {
+  const rows = (await store.recent(limit)).map(asRow);
+  return { rows, scanned: rows.length };
+}
+
+async function stepOf(
+  { rows, scanned, next }: Listing<Target>,
+  edit: ((targets: Target[]) => Promise<number>) | undefined,
+): Promise<EditStep> {
+  const count = edit && rows.length > 0 ? await edit(rows) : rows.length;
+  return { count, examples: rows.slice(0, MAX_EXAMPLES).map(({ url }) => url), scanned, next };
+}
+
+export async function removeSome(
+  job: OpenedJob,
+  { block, dryRun, ...filter }: UrlFilter & { block: boolean; dryRun: boolean },
+): Promise<EditStep> {
+  const { match, queue, after } = filter;
+  if (!matching(match)) throw usageError('Give a pattern. "." matches every URL.');
+  // The block comes first, so that nothing can slip in behind the scan.
+  if (block && !dryRun && after === undefined)
+    await job.store.block({ pattern: match!, queue: queue && hostOf(typedUrl(queue)) });
+  return stepOf(await scanPending(job, filter, MAX_EDITED), dryRun ? undefined : (urls) => job.store.remove(urls));
+}
+
+export async function retrySome(job: OpenedJob, filter: UrlFilter & { dryRun: boolean }): Promise<EditStep> {
+  const listing = await scanProblems(job, filter, MAX_EDITED);
+  return stepOf(listing, filter.dryRun ? undefined : (urls) => job.store.requeue(urls));
+}
+
+export const retryOne = (job: OpenedJob, url: string): Promise<EditStep> =>
+  stepOf({ rows: [targetFor(job, url)], scanned: 1 }, (urls) => job.store.requeue(urls));
