@@ -1,4 +1,5 @@
 // What a run's options call for. Making it checks those options, so it comes before anything is created.
+import { existsSync, realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { usageError } from '../errors.js';
 import { Fetcher } from '../fetch/fetcher.js';
@@ -6,6 +7,7 @@ import { PageReader } from '../page/reader.js';
 import type { ReadSettings } from '../page/reading.js';
 import { type Settings, keepsNotes } from '../policy/settings.js';
 import { type Rules, compileRules } from '../policy/verdict.js';
+import { isJobDirectory } from '../store/job-file.js';
 import type { EarlierJob } from './earlier-job.js';
 import type { CrawlOptions } from './options.js';
 import type { Rendering } from './rendering.js';
@@ -42,9 +44,11 @@ function readSettingsFor(settings: Settings, hooks: Hooks): ReadSettings {
   };
 }
 
+const realPath = (path: string): string => (existsSync(path) ? realpathSync(path) : resolve(path));
+
 async function openEarlierJob(settings: Settings, hooks: Hooks, dir: string): Promise<EarlierJob | undefined> {
   if (settings.since === undefined) return undefined;
-  if (settings.since === resolve(dir))
+  if (realPath(settings.since) === realPath(dir))
     throw usageError(`--since names this job itself (${dir}). Give the recrawl a --dir of its own.`);
   const { EarlierJob } = await import('./earlier-job.js');
   return EarlierJob.open(settings, hooks.onPage !== undefined || settings.render !== false);
@@ -63,6 +67,7 @@ export async function equip(settings: Settings, hooks: Hooks, dir: string): Prom
       cookiesFile: cookies,
       spoolDir: dir,
     });
+  if (settings.warc && !isJobDirectory(dir)) await (await import('../output/warc-writer.js')).assertNoArchives(dir);
   const rules = compileRules(settings);
   const reader = await PageReader.create(readSettingsFor(settings, hooks));
   const unused = [create()];

@@ -3,7 +3,7 @@
 import { randomBytes } from 'node:crypto';
 import { mkdir, readdir, rm, rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { codeOf, diskError } from '../errors.js';
+import { codeOf, diskError, usageError } from '../errors.js';
 import { AppendFile, assertWhole, syncDirectory } from './append-file.js';
 import type { PageRecord } from './record.js';
 import { warcinfoMember } from './warc-format.js';
@@ -42,6 +42,13 @@ export async function removeArchives(dir: string): Promise<void> {
     if (codeOf(error) !== 'ENOENT' && codeOf(error) !== 'ENOTDIR') throw diskError(folder, error);
   }
   await rmdir(folder).catch(() => {});
+}
+
+/** For a directory that is not a job yet: the new job would take such files for its own uncommitted ones. */
+export async function assertNoArchives(dir: string): Promise<void> {
+  const folder = join(dir, WARC_FOLDER);
+  if ((await readdir(folder).catch(() => [])).some((file) => OWN_NAME.test(file)))
+    throw usageError(`${folder} holds another crawl's WARC files. Move them, or choose another --dir.`);
 }
 
 export class WarcWriter {

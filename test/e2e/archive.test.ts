@@ -106,6 +106,15 @@ it("starts over with a new archive, beside the user's own files", async () => {
   expect(warcNames(dir)).toEqual([expect.not.stringContaining(first), 'notes.txt']);
 });
 
+it("does not begin a job on top of another crawl's archive", async () => {
+  const site = await startSite(tree(1));
+  const dir = tempDir();
+  cpSync(join((await crawlInto([site.url('/0'), '--warc'])).dir, 'warc'), join(dir, 'warc'), { recursive: true });
+  const { stderr } = await dragline(['crawl', site.url('/0'), '--dir', dir, '--warc'], { exit: 2 });
+  expect(stderr).toContain("another crawl's WARC files");
+  expect(await archivedPages(dir)).toHaveLength(1);
+});
+
 describe.runIf(hasPostgres)('a shared job', () => {
   const postgres = usePostgres();
 

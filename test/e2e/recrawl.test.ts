@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { existsSync, renameSync, rmSync } from 'node:fs';
+import { existsSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, it } from 'vitest';
@@ -152,6 +152,7 @@ it('refuses an earlier job that is missing, or is this one, before any work', as
   expect(stderr).toContain('--since: there is no job');
   expect([existsSync(dir), site.log.length]).toEqual([false, 0]);
   const first = await crawl();
-  await dragline(['crawl', site.url(), '--dir', first.dir, '--since', first.dir, '--fresh'], { exit: 2 });
+  symlinkSync(first.dir, dir);
+  await dragline(['crawl', site.url(), '--dir', first.dir, '--since', dir, '--fresh'], { exit: 2 });
   expect(await exported(first.dir)).toHaveLength(3);
 });
