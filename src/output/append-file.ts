@@ -2,16 +2,20 @@
 import { constants } from 'node:fs';
 import { type FileHandle, open, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { DraglineError, diskError } from '../errors.js';
+import { DraglineError, codeOf, diskError } from '../errors.js';
 
 /** A new or renamed file survives a power cut only once its directory is synced. */
 export async function syncDirectory(path: string): Promise<void> {
   if (process.platform === 'win32') return;
-  const directory = await open(path, 'r');
+  let directory: FileHandle | undefined;
   try {
+    directory = await open(path, 'r');
     await directory.sync();
+  } catch (error) {
+    // Some network and virtual file systems cannot sync a directory at all.
+    if (codeOf(error) !== 'EINVAL' && codeOf(error) !== 'ENOTSUP') throw diskError(path, error);
   } finally {
-    await directory.close();
+    await directory?.close();
   }
 }
 

@@ -9,9 +9,9 @@ export interface Backoff {
 export const NO_BACKOFF: Backoff = { delayMs: 0, slowedAt: 0 };
 
 const FIRST_BACKOFF_MS = 100;
-/** About three successes undo one doubling, so a rate limit is met again only every dozen requests or so. */
-const EASING = 0.8;
-const NEGLIGIBLE_MS = 10;
+/** Two successes undo a doubling of a long delay. A short one takes seven, so a rate limit is seldom met again. */
+const easingOf = (delayMs: number): number => (delayMs > 1000 ? 0.7 : 0.9);
+const NEGLIGIBLE_MS = 2;
 const FIRST_PROBE_MS = 5000;
 const LAST_PROBE_MS = 300_000;
 
@@ -29,7 +29,7 @@ export function slowDown(
 
 export function easeOff(backoff: Backoff, startedAt: number, usualMs: number): Backoff {
   if (backoff.delayMs === 0 || startedAt < backoff.slowedAt) return backoff;
-  const eased = Math.floor(backoff.delayMs * EASING);
+  const eased = Math.floor(backoff.delayMs * easingOf(backoff.delayMs));
   return { delayMs: eased > Math.max(usualMs, NEGLIGIBLE_MS) ? eased : 0, slowedAt: backoff.slowedAt };
 }
 
