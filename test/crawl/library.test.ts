@@ -1,0 +1,177 @@
+import { existsSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, it } from 'vitest';
+import * as api from '../../src/index.ts';
+import { launchNode } from '../support/command.ts';
+import { collect, jobPath, waitFor } from '../support/scratch.ts';
+import { linksTo, startSite } from '../support/site.ts';
+import { crawled, inJob, numbered, recordsOnDisk, startWeb, urlsIn } from '../support/web.ts';
+
+const { crawl, openJob, DraglineError } = api;
+const FAST = { delay: 0, perHost: 8 };
+
+it('exports only what it promises', () => {
+  expect(Object.keys(api).sort()).toEqual(['DraglineError', 'crawl', 'openJob']);
+});
+
+it('gives onPage the page, and records what it returns', async () => {
+  const body = Buffer.from(`<h1>Caf\xe9</h1>${linksTo('/gone')}`, 'latin1');
+  const site = await startSite({ '/': { headers: { 'content-type': 'text/html; charset=latin1' }, body } });
+  const { at } = await crawled({
+    seeds: site.url(),
+    onPage: ({ $, html, text, links, status, depth, body: bytes }) => [
+      $('h1').text(),
+      html.slice(0, 8),
+      text,
+      links,
+      status,
+      depth,
+      bytes.length,
+    ],
+  });
+  expect(at['/'].data).toEqual(['Café', '<h1>Café', 'Café to /gone', [site.url('/gone')], 200, 0, body.length]);
+  expect([at['/'].text, at['/gone'].data]).toEqual([undefined, undefined]);
+});
+
+it("keeps enqueue's priority and context through a stop and a redirect", async () => {
+  const site = await startSite({
+    '/': linksTo('/plain', '/item'),
+    '/item': { status: 302, headers: { location: '/item/1' } },
+    '/item/1': '',
+    '/plain': '',
+  });
+  const onPage = (page) =>
+    page.depth === 0 ? page.enqueue('item', { priority: 'soon', context: { shelf: 4 } }) : page.context;
+  const { dir } = await crawled({ seeds: [site.url()], onPage, maxPages: 1 });
+  const { at } = await crawled({ dir, onPage, maxPages: 'none', perHost: 1 });
+  expect([site.paths()[1], at['/item/1'].data, at['/plain'].data]).toEqual(['/item', { shelf: 4 }, undefined]);
+});
+
+it('fails only the page whose hook throws or returns what JSON cannot hold', async () => {
+  const site = await startSite({
+    '/': linksTo('/throws', '/bigint', '/asks', '/no'),
+    '/throws': linksTo('/behind'),
+    '/bigint': '',
+    '/asks': linksTo('/bad'),
+  });
+  const { at } = await crawled({
+    seeds: [site.url()],
+    shouldFollow: async ({ pathname }) =>
+      pathname === '/bad' ? Promise.reject(new Error('odd link')) : pathname !== '/no',
+    onPage({ url }) {
+      if (url.endsWith('/throws')) throw new Error('odd page');
+      return url.endsWith('/bigint') ? 1n : undefined;
+    },
+  });
+  const codes = Object.fromEntries(Object.entries(at).map(([path, { error }]) => [path, error?.code]));
+  expect(codes).toStrictEqual({
+    '/': undefined,
+    '/throws': 'handler',
+    '/bigint': 'handler',
+    '/asks': 'handler',
+    '/behind': undefined,
+  });
+  expect(at['/throws']).toMatchObject({ outcome: 'failed', error: { message: 'odd page' } });
+});
+
+it.each(['stop', 'abort', 'break'])('ends on %s while a handler hangs, and keeps that page pending', async (how) => {
+  const site = await startSite({ '/': linksTo('/hangs'), '/hangs': '' });
+  const dir = jobPath();
+  const abort = new AbortController();
+  let isHanging = false;
+  const onPage = ({ depth }) => depth > 0 && new Promise(() => (isHanging = true));
+  const run = crawl({ seeds: [site.url()], dir, ...FAST, onPage, signal: abort.signal });
+  await waitFor('the handler', () => isHanging);
+  if (how === 'stop') await run.stop();
+  else if (how === 'abort') abort.abort();
+  else for await (const _ of run) break;
+  expect(await run.done).toMatchObject({ state: 'stopped', fetched: 1, pending: 1 });
+  expect((await crawled({ dir })).at['/hangs']).toMatchObject({ status: 200, attempts: 1 });
+});
+
+it('queues the seeds and fetches nothing if the signal was aborted already', async () => {
+  const { summary } = await crawled({ seeds: ['http://127.0.0.1:9/'], signal: AbortSignal.abort() });
+  expect(summary).toMatchObject({ state: 'stopped', failed: 0, pending: 1 });
+});
+
+it('is held back by a slow reader', async () => {
+  const web = await startWeb({ pages: 3000 });
+  const run = crawl({ seeds: web.seeds, dir: jobPath(), ...FAST });
+  const records = [];
+  for await (const record of run) {
+    if (records.push(record) > 1) continue;
+    await waitFor('the crawl to get ahead', () => web.requests().length >= 1900);
+    await sleep(1000);
+    expect(web.requests().length).toBeLessThanOrEqual(2001);
+  }
+  expect(urlsIn(records)).toEqual(web.urls);
+});
+
+it('is held back by slow handlers', async () => {
+  const site = await startSite(({ path }) => (path === '/' ? linksTo(...numbered(50)) : ''));
+  const run = crawl({
+    seeds: [site.url()],
+    dir: jobPath(),
+    ...FAST,
+    concurrency: 5,
+    onPage: ({ depth }) => depth > 0 && new Promise(() => {}),
+  });
+  await waitFor('five handlers', () => site.paths().length >= 6);
+  await sleep(300);
+  await run.stop();
+  expect(site.paths()).toHaveLength(6);
+});
+
+it("gives a reader that comes late all of this run's records, and no others", async () => {
+  const web = await startWeb({ pages: 3500 });
+  const { dir } = await crawled({ seeds: web.seeds, maxPages: 10 });
+  const run = crawl({ dir, maxPages: 'none' });
+  await run.done;
+  expect(await collect(run)).toEqual(recordsOnDisk(dir).slice(10));
+});
+
+it('rejects bad options by name, and creates nothing', async () => {
+  const dir = jobPath();
+  const seeds = ['http://127.0.0.1:9/'];
+  await expect(crawl({ seeds, dir, perHost: 0 }).done).rejects.toMatchObject({
+    kind: 'usage',
+    message: expect.stringContaining('perHost'),
+  });
+  await expect(collect(crawl({ seeds, dir, headers: {} }))).rejects.toThrow('Did you mean header?');
+  await expect(crawl({ seeds: ['ftp://127.0.0.1/'], dir }).done).rejects.toThrow(DraglineError);
+  await expect(openJob(dir)).rejects.toThrow('There is no job');
+  expect(existsSync(dir)).toBe(false);
+});
+
+it('can be steered through openJob from the process that crawls, which cannot crawl it twice', async () => {
+  let held;
+  const site = await startSite({ '/': linksTo('/held', '/a', '/b'), '/held': (_, response) => void (held = response) });
+  const dir = jobPath();
+  const run = crawl({ seeds: [site.url()], dir, delay: 0, perHost: 1 });
+  await waitFor('the held request', () => held);
+  await expect(crawl({ dir }).done).rejects.toMatchObject({ kind: 'busy' });
+  await inJob(dir, async ({ frontier, summary }) => {
+    expect((await summary()).state).toBe('running');
+    await expect(frontier.remove({})).rejects.toThrow('needs a pattern');
+    expect(await frontier.remove({ match: '/a$' })).toEqual({ deleted: 1 });
+    await frontier.add(site.url('/first'), { priority: 'immediate' });
+    expect((await collect(frontier.list())).map(({ url }) => url)).toEqual(
+      ['/first', '/held', '/b'].map((path) => site.url(path)),
+    );
+    expect(await collect(frontier.queues())).toMatchObject([{ queue: '127.0.0.1', pending: 3 }]);
+  });
+  await sleep(1500);
+  held.end();
+  await run.done;
+  expect(site.paths()).toEqual(['/', '/held', '/first', '/b']);
+});
+
+it('prints nothing, handles no signal and lets the process end', async () => {
+  const site = await startSite({ '/': linksTo('/never'), '/never': () => {} });
+  const program = `
+    import { crawl } from 'dragline';
+    for await (const _ of crawl({ seeds: [process.argv[1]], dir: process.argv[2], delay: 0, maxTime: '1h' })) break;
+    process.exitCode = 40 + process.listenerCount('SIGINT');`;
+  const { ended } = launchNode(['--input-type=module', '-e', program, site.url(), jobPath()]);
+  expect(await ended).toMatchObject({ code: 40, stdout: '', stderr: '' });
+});

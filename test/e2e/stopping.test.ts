@@ -1,0 +1,185 @@
+import {
+  appendFileSync,
+  cpSync,
+  existsSync,
+  readFileSync,
+  renameSync,
+  statSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describe, expect, it } from 'vitest';
+import { FAST, crawlInto, dragline, launch, linesOf, statusOf } from '../support/command.ts';
+import { jobPath, tempDir, waitFor } from '../support/scratch.ts';
+import { linksTo, startSite } from '../support/site.ts';
+import { crawled, numbered, randomFrom, recordsOnDisk, startWeb, urlsIn } from '../support/web.ts';
+
+/** A crawl that is stuck on eight pages which never answer, until `site.mend()`. */
+async function stuckCrawl(...args) {
+  let isMended = false;
+  const site = await startSite(({ path }) => (path === '/' ? linksTo(...numbered(12)) : isMended ? 'here' : undefined));
+  const dir = jobPath();
+  const running = launch(['crawl', site.url(), '--dir', dir, ...FAST, ...args]);
+  await waitFor('eight requests that hang', () => site.requests().length === 9 || running.child.exitCode !== null);
+  return { site: { ...site, mend: () => (isMended = true) }, dir, ...running };
+}
+
+it('loses and repeats no record when it is killed at random moments', async () => {
+  const web = await startWeb({ pages: 2500, hosts: 4, maxLatencyMs: 20 });
+  const dir = jobPath();
+  const args = ['crawl', ...web.seeds, '--dir', dir, '--find', 'kelp', '--jsonl', ...FAST];
+  const random = randomFrom(9);
+  const printed = [];
+  for (let kill = 0; kill < 12; kill++) {
+    const { child, ended } = launch(args);
+    const requests = web.log.length + random(300);
+    if (kill % 3 === 0) await sleep(random(400));
+    else await waitFor('more requests', () => web.log.length > requests || child.exitCode !== null);
+    child.kill('SIGKILL');
+    const { code, stdout, stderr } = await ended;
+    expect(code ?? 0, stderr).toBe(0);
+    printed.push(...linesOf(stdout.slice(0, stdout.lastIndexOf('\n') + 1)));
+  }
+  printed.push(...linesOf((await dragline(args)).stdout));
+  expect(urlsIn(recordsOnDisk(dir))).toEqual(web.urls);
+  expect(new Set(urlsIn(printed)).size).toBe(printed.length);
+  expect(await statusOf(dir)).toMatchObject({ state: 'finished', fetched: 2500, matches: { kelp: web.kelp } });
+});
+
+it.each([
+  ['SIGINT', 130],
+  ['SIGTERM', 143],
+])('keeps interrupted pages pending after %s, with no try used up', async (signal, code) => {
+  const { site, dir, child, ended } = await stuckCrawl();
+  child.kill(signal);
+  child.kill(signal);
+  expect(await ended).toMatchObject({ code, stderr: expect.stringContaining(`resume ${dir}`) });
+  expect(await statusOf(dir)).toMatchObject({ state: 'stopped', fetched: 1, pending: 12 });
+  site.mend();
+  await dragline(['resume', dir]);
+  expect(recordsOnDisk(dir).map(({ attempts }) => attempts)).toEqual(Array(13).fill(1));
+});
+
+it('stops at --max-time while responses hang, and does not save that limit', async () => {
+  const { site, dir, ended } = await stuckCrawl('--max-time', '2s');
+  expect(await ended).toMatchObject({ code: 0, stderr: expect.stringContaining('Reached --max-time') });
+  site.mend();
+  await dragline(['resume', dir, '--delay', '200ms']);
+  expect(await statusOf(dir)).toMatchObject({ state: 'finished', fetched: 13 });
+});
+
+it('refuses a second crawler, but not on a copy of the job, nor after a kill', async () => {
+  const { site, dir, child, ended } = await stuckCrawl();
+  for (const args of [
+    ['resume', dir],
+    ['crawl', site.url(), '--dir', dir, '--fresh'],
+  ]) {
+    expect((await dragline(args, { exit: 1 })).stderr).toContain(`is being crawled by process ${child.pid}`);
+  }
+  expect((await statusOf(dir)).state).toBe('running');
+  await sleep(600);
+  const copy = jobPath();
+  cpSync(dir, copy, { recursive: true });
+  site.mend();
+  await dragline(['resume', copy]);
+  child.kill('SIGKILL');
+  await ended;
+  await dragline(['resume', dir]);
+  expect([recordsOnDisk(copy).length, recordsOnDisk(dir).length]).toEqual([13, 13]);
+});
+
+it('meets --max-pages exactly, and goes on in a job that was moved', async () => {
+  const web = await startWeb({ pages: 400, hosts: 3, maxLatencyMs: 10 });
+  const { dir, stderr } = await crawlInto([...web.seeds, '--max-pages', 53]);
+  expect([recordsOnDisk(dir).length, web.requests().length]).toEqual([53, 53]);
+  expect(stderr).toContain('--max-pages none');
+  const moved = jobPath();
+  renameSync(dir, moved);
+  await dragline(['resume', moved, '--max-pages', 'none']);
+  expect(urlsIn(web.requests())).toEqual(web.urls);
+});
+
+it('ends quietly when its reader goes away, and loses nothing', async () => {
+  const web = await startWeb({ pages: 800, maxLatencyMs: 10 });
+  const dir = jobPath();
+  const { child, ended } = launch(['crawl', ...web.seeds, '--dir', dir, ...FAST]);
+  child.stdout.once('data', () => child.stdout.destroy());
+  expect(await ended).toMatchObject({ code: 0, stderr: expect.not.stringMatching(/EPIPE|error/i) });
+  await dragline(['resume', dir, '--quiet']);
+  expect(urlsIn(recordsOnDisk(dir))).toEqual(web.urls);
+});
+
+it('does not take a job for finished when its seeds were cut short', async () => {
+  const dir = jobPath();
+  async function* seeds() {
+    yield* numbered(25_000, 'http://127.0.0.1:9/');
+    throw new Error('the list broke off');
+  }
+  await expect(crawled({ dir, seeds: seeds(), maxPages: 0 })).rejects.toThrow('the list broke off');
+  expect((await dragline(['resume', dir], { exit: 2 })).stderr).toMatch(/before all of its seeds were read/);
+  const { summary } = await crawled({ dir, seeds: numbered(25_001, 'http://127.0.0.1:9/') });
+  expect([summary.pending, summary.seedsUnread]).toEqual([25_001, undefined]);
+});
+
+describe('a job that was tampered with', () => {
+  async function halfDone() {
+    const web = await startWeb({ pages: 300 });
+    const { dir } = await crawled({ seeds: web.seeds, maxPages: 100 });
+    return { web, dir, records: join(dir, 'pages.jsonl'), store: join(dir, 'store.mdb') };
+  }
+
+  it('has an uncommitted tail cut off', async () => {
+    const { web, dir, records } = await halfDone();
+    appendFileSync(records, '{"url":"http://127.0.0.1/whole"}\n{"url":"ht');
+    expect(linesOf((await dragline(['export', dir])).stdout)).toHaveLength(100);
+    await dragline(['resume', dir, '--max-pages', 'none']);
+    expect(urlsIn(recordsOnDisk(dir))).toEqual(web.urls);
+  });
+
+  const rewrite = (path, change) => writeFileSync(path, change(readFileSync(path)));
+
+  it.each([
+    ['shortened records', /pages\.jsonl holds only/, ({ records }) => truncateSync(records, 900)],
+    [
+      'edited records',
+      /pages\.jsonl is not what was committed/,
+      ({ records }) => rewrite(records, (text) => String(text).replaceAll('\n', '\r\n')),
+    ],
+    ['an empty store', /store\.mdb is missing or empty/, ({ store }) => truncateSync(store, 0)],
+    ['a shortened store', /store\.mdb is damaged/, ({ store }) => truncateSync(store, statSync(store).size >> 2)],
+    ['an overwritten store', /store\.mdb is damaged/, ({ store }) => rewrite(store, (bytes) => bytes.fill(0x5a))],
+    ['overwritten pages', /store\.mdb is damaged/, ({ store }) => rewrite(store, (bytes) => bytes.fill(0x5a, 32_768))],
+    [
+      'a newer format',
+      /format 99, from a newer Dragline/,
+      ({ dir }) => rewrite(join(dir, 'job.json'), (text) => JSON.stringify({ ...JSON.parse(text), format: 99 })),
+    ],
+  ])('is refused by name and left untouched: %s', async (_, cause, damage) => {
+    const job = await halfDone();
+    damage(job);
+    const contents = () => [job.records, job.store].map((path) => readFileSync(path, 'base64'));
+    const before = contents();
+    for (const command of ['resume', 'status'])
+      expect((await dragline([command, job.dir], { exit: 1 })).stderr).toMatch(cause);
+    expect(contents()).toEqual(before);
+  });
+
+  it("can be started over, and --fresh spares what is not the job's", async () => {
+    const { web, dir, store } = await halfDone();
+    truncateSync(store, 5000);
+    writeFileSync(join(dir, 'mine.txt'), 'mine');
+    await dragline(['crawl', ...web.seeds, '--dir', dir, '--fresh', '--max-pages', 7, ...FAST]);
+    expect([recordsOnDisk(dir).length, existsSync(join(dir, 'mine.txt'))]).toEqual([7, true]);
+  });
+});
+
+it("leaves someone else's pages.jsonl alone, even with --fresh", async () => {
+  const dir = tempDir();
+  writeFileSync(join(dir, 'pages.jsonl'), 'mine');
+  expect((await dragline(['crawl', 'http://127.0.0.1:9/', '--dir', dir, '--fresh'], { exit: 2 })).stderr).toMatch(
+    /in the way/,
+  );
+  expect(readFileSync(join(dir, 'pages.jsonl'), 'utf8')).toBe('mine');
+});
