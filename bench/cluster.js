@@ -15,7 +15,7 @@ const USAGE = `Usage: node bench/cluster.js [rate] [workers] [growth] [options]
   growth    the time of a commit as the queues grow, and whether its plans keep to their indexes
 
   --rounds N      for rate (3)
-  --pages N       on each host, for workers (60)
+  --pages N       on each host, for workers (120)
   --sizes N,N,…   queued URLs, for growth (100000,1000000,5000000)
   --plans         print the plans of the last commit`;
 
@@ -36,7 +36,7 @@ const SMALL_PAGES = {
   }),
 };
 
-const args = readArguments(USAGE, { rounds: 3, pages: 60, sizes: '100000,1000000,5000000', plans: false });
+const args = readArguments(USAGE, { rounds: 3, pages: 120, sizes: '100000,1000000,5000000', plans: false });
 const sizes = args.sizes.split(',').map(Number);
 if (!sizes.every((size) => size >= 2 * GROUP_PAGES * GROUPS)) giveUp(`--sizes are numbers from 12000 up.\n\n${USAGE}`);
 
