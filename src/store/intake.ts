@@ -2,12 +2,16 @@
 //
 // With a depth limit, every URL's depth is the least over the links committed so far, whatever their order. So the
 // pages queued are exactly those within the limit.
+import { usageError } from '../errors.js';
 import type { Candidate } from '../policy/candidate.js';
 import { blockFor } from './blocks.js';
 import { improved } from './improved.js';
 import type { AddOutcome, Block, UrlState } from './store.js';
 import { type Totals, addCount } from './summary.js';
 import { urlKey } from './url-key.js';
+
+/** RFC 1035 §2.3.4. A host name is a part of keys, and links with a longer one never get here. */
+const MAX_HOST_LENGTH = 255;
 
 type Standing = Pick<UrlState, 'state' | 'depth'>;
 
@@ -63,6 +67,11 @@ export class Intake<Entry extends Standing> {
 
   addSeed(seed: Candidate, move: boolean): AddOutcome {
     const { seen } = this;
+    if (seed.queue.length > MAX_HOST_LENGTH) {
+      throw usageError(
+        `"${seed.url.slice(0, 60)}…" is not a URL: a host name has at most ${MAX_HOST_LENGTH} characters.`,
+      );
+    }
     const key = urlKey(seed);
     const entry = seen.read(key);
     if (!entry || entry.state === 'cut') {

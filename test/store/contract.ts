@@ -241,6 +241,12 @@ export function storeContract(newJob) {
       expect((await (await startCrawler(job, [])).commit()).askedToStop).toBe(false);
     });
 
+    test('refuse a host name that no key could hold', async () => {
+      const { add, pending } = await start([]);
+      await expect(add(['/', `//${'x'.repeat(3000)}/`])).rejects.toMatchObject({ kind: 'usage' });
+      expect(await pending()).toEqual([]);
+    });
+
     test('do not keep a URL that was in flight from its record', async () => {
       const { store, finish } = await start(['/']);
       await store.remove([link('/')]);

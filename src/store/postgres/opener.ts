@@ -15,7 +15,7 @@ import { Database } from './database.js';
 import { PostgresStore } from './postgres-store.js';
 import { isCurrent, migrate, schemaVersion } from './schema.js';
 import { wipeJob } from './wipe.js';
-import { type WorkerDirectory, readWorkers, runsElsewhere } from './workers.js';
+import { type WorkerDirectory, readWorkers, comesFromElsewhere } from './workers.js';
 
 interface FoundJob {
   id: number;
@@ -112,7 +112,7 @@ class PostgresOpener implements StoreOpener {
         throw usageError(`The files in ${archiveFolder(dir)} ${origin}. Move them, or choose another --dir.`);
       }
       const own = isMember && (await readWorkers(sql, job.id)).find(({ token }) => token === shared.worker);
-      const isSpareCopy = own && runsElsewhere(own, dir) && !hasArchives(dir);
+      const isSpareCopy = own && comesFromElsewhere(own, dir) && !hasArchives(dir);
       const worker = isMember && !isSpareCopy ? shared.worker : randomUUID();
       const store = this.address.url;
       if (worker !== shared?.worker || store !== shared.store) {

@@ -5,7 +5,7 @@ import { JOB_COLUMNS, type JobColumns, jobFrom, parseTotals } from './job-row.js
 import { WORKER_COLUMNS, type WorkerRow, isAlive } from './workers.js';
 
 interface Columns extends JobColumns {
-  workers: (WorkerRow & { queues: number; recorded: number; totals: string | null })[] | null;
+  workers: (WorkerRow & { queues: number; recorded: number; seeding: string | null; totals: string | null })[] | null;
   parked: string[];
   slowedHosts: Summary['slowedHosts'];
 }
@@ -17,7 +17,7 @@ export async function readSummary(db: Database, id: number, dir: string | undefi
   const [row] = await db.query<Columns>(
     `select ${JOB_COLUMNS},
        (select json_agg(w order by id)
-        from (select ${WORKER_COLUMNS}, queues, recorded, totals from dragline.workers where job = $1) w) as workers,
+        from (select ${WORKER_COLUMNS}, queues, recorded, seeding, totals from dragline.workers where job = $1) w) as workers,
        array(select host ${firstHosts(`stage = 'parked'`)}) as parked,
        array(select json_build_object('host', host, 'delayMs', delay_ms) ${firstHosts('slowed')}) as "slowedHosts"
      from dragline.jobs j where j.id = $1 and j.name is not null`,
@@ -30,7 +30,9 @@ export async function readSummary(db: Database, id: number, dir: string | undefi
     const alive = isAlive(worker, dir);
     return { name: worker.name, alive, queues: alive ? worker.queues : 0, records: worker.recorded };
   });
-  const isRunning = workers.some(({ alive }) => alive);
+  // Workers notice the end a moment apart, and each should report a job that has finished.
+  const hasWork = totals.pending > 0 || seedsUnread;
+  const isRunning = workers.some(({ alive }, n) => alive && (hasWork || row!.workers![n]!.seeding !== null));
   const state = stateOf(isRunning, totals.pending, seedsUnread);
   return { state, ...totals, parked, slowedHosts, ...(seedsUnread && { seedsUnread }), workers };
 }

@@ -59,7 +59,13 @@ export function isAlive(row: WorkerRow, dir: string | undefined): boolean {
 }
 
 /** The row's worker is running in another directory, of which `dir` must be a copy. */
-export const runsElsewhere = (row: WorkerRow, dir: string): boolean => row.unexpired && !isIn(row, newTenant(dir));
+const runsElsewhere = (row: WorkerRow, dir: string): boolean => row.unexpired && !isIn(row, newTenant(dir));
+
+const nameOf = (dir: string): string => `${hostname()}:${resolve(dir)}`;
+
+/** The row's worker last ran in another directory, from which `dir` was copied or moved. */
+export const comesFromElsewhere = (row: WorkerRow, dir: string): boolean =>
+  row.name !== nameOf(dir) || runsElsewhere(row, dir);
 
 export function assertVacant(rows: WorkerRow[], dir: string): void {
   for (const { holder } of rows) if (holder?.machine === hostname()) assertFree(holder, dir);
@@ -90,7 +96,7 @@ export async function join(
      on conflict (job, token) do update
      set name = $3, holder = $4, seeding = excluded.seeding, ${RENEWED}, epoch = w.epoch + 1, queues = 0, reserved = 0
      returning id as worker, epoch, nextval('dragline.record_ids') as mark`,
-    [job, token, `${tenant.machine}:${resolve(dir)}`, JSON.stringify(tenant)],
+    [job, token, nameOf(dir), JSON.stringify(tenant)],
   );
   await vacate(sql, job, [row!.worker]);
   return { job, ...row! };

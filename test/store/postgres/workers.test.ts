@@ -117,6 +117,13 @@ describe.runIf(hasPostgres)('workers', () => {
     expect(short((await b.claim()).queues[0].urls)).toEqual(['/first', '/last']);
   });
 
+  test('call the job finished before the last of them has left', async () => {
+    const [a] = await pair(['/']);
+    expect((await a.store.summary()).state).toBe('running');
+    await a.finish('/');
+    expect((await a.store.summary()).state).toBe('finished');
+  });
+
   test('share the page limit exactly, and get back what one leaves', async () => {
     const [a, b] = await pair(hosts(9), { maxPages: 8 });
     const allowances = async () => (await Promise.all([a.commit(), b.commit()])).map(({ allowance }) => allowance);
@@ -285,6 +292,16 @@ describe.runIf(hasPostgres)('workers', () => {
       const b = await startCrawler(copyOf(job), []);
       await a.commit();
       expect((await b.store.summary()).workers).toMatchObject([{ alive: true }, { alive: true }]);
+    });
+
+    test('never take over archives that they lack', async () => {
+      const job = server.newJob();
+      const a = await startCrawler(job, ['/']);
+      const copy = copyOf(job);
+      await a.commit({ archives: [{ file: 'later.warc.gz', committedBytes: 1 }] });
+      await a.stop();
+      const { store } = await startCrawler(copy, []);
+      expect(await store.archives()).toMatchObject([{ heldBy: expect.stringContaining(job.dir) }]);
     });
 
     test('are refused if they hold its archives, until it has stopped', async () => {
