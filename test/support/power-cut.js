@@ -40,9 +40,9 @@ fs.promises.open = async (name, ...rest) => {
   if (!before) unlisted.add(path);
   if (!before?.isDirectory() && !syncedBytes.has(path)) syncedBytes.set(path, before?.size ?? 0);
   const synced = () => {
-    if (before?.isDirectory()) for (const entry of unlisted) void (dirname(entry) === path && unlisted.delete(entry));
-    else if (CUT_AS !== 'unsynced' || !path.endsWith('pages.jsonl'))
-      syncedBytes.set(path, fs.fstatSync(handle.fd).size);
+    for (const entry of unlisted) if (dirname(entry) === path) unlisted.delete(entry);
+    const isLying = CUT_AS === 'unsynced' && path.endsWith('pages.jsonl');
+    if (syncedBytes.has(path) && !isLying) syncedBytes.set(path, fs.fstatSync(handle.fd).size);
   };
   for (const method of ['write', 'writeFile', 'truncate']) around(handle, method, `${method} ${path}`);
   for (const method of ['sync', 'datasync']) around(handle, method, `sync ${path}`, synced);
