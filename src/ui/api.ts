@@ -88,7 +88,7 @@ const ACTIONS: Record<string, Handler> = {
   },
   remove: (job, fields) =>
     removeSome(job, { ...filterOf(fields), block: flag(fields, 'block'), dryRun: flag(fields, 'dryRun') }),
-  retry: (job, fields) => retrySome(job, { ...filterOf(fields), dryRun: flag(fields, 'dryRun') }),
+  retry: (job, fields) => retrySome(job, filterOf(fields)),
   'retry-page': (job, fields) => retryOne(job, text(fields, 'url') ?? ''),
   async stop({ store }) {
     await store.askToStop();

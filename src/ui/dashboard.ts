@@ -4,7 +4,6 @@ import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import { type SSEStreamingApi, streamSSE } from 'hono/streaming';
@@ -83,7 +82,10 @@ export class Dashboard {
     this.job = undefined;
     this.monitor?.close(last);
     this.server.close();
-    await Promise.race([Promise.allSettled(this.underWay), sleep(FAREWELL_MS, 0, { ref: false })]);
+    await new Promise((resolve) => {
+      const timer = setTimeout(resolve, FAREWELL_MS);
+      void Promise.allSettled(this.underWay).then(() => resolve(clearTimeout(timer)));
+    });
     this.server.closeAllConnections();
   }
 

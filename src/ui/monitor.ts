@@ -21,7 +21,7 @@ export interface WatchedJob extends OpenedJob {
 /** What the page is sent every second. */
 export interface Overview {
   label: string;
-  firstSeed: string | undefined;
+
   summary: Omit<Summary, 'parked' | 'slowedHosts'>;
   parkedHosts: number;
   slowedHosts: number;
@@ -66,7 +66,7 @@ export class Monitor {
     const patterns = new Set([...job.settings.find, ...Object.keys(summary.matches)]);
     return {
       label: job.label,
-      firstSeed: job.firstSeed,
+
       summary,
       parkedHosts: parked.length,
       slowedHosts: slowedHosts.length,

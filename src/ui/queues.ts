@@ -1,5 +1,6 @@
 // Finding the queues that matter among very many. Empty ones are jumped over, and parked and slowed ones are read from
 // the summary's lists for as long as those are whole.
+import { usageError } from '../errors.js';
 import type { OpenedJob } from '../job/opened-job.js';
 import type { QueueInfo } from '../store/queue.js';
 import { KEY_DIGITS, type Store } from '../store/store.js';
@@ -59,6 +60,7 @@ export async function listQueues(
   { filter, name, after, limit }: { filter: QueueFilter; name?: string; after?: string; limit: number },
 ): Promise<Listing<QueueInfo>> {
   const { store } = job;
+  if (after !== undefined && !/^[!-~]{1,255}$/.test(after)) throw usageError('That is not a cursor of the queues.');
   const part = (name ?? '').trim().toLowerCase();
   const isNamed = (host: string): boolean => host.includes(part);
   const listed = await listedHosts(store, filter);

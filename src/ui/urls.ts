@@ -105,9 +105,8 @@ export async function removeSome(
   return stepOf(await scanPending(job, filter, MAX_EDITED), dryRun ? undefined : (urls) => job.store.remove(urls));
 }
 
-export async function retrySome(job: OpenedJob, filter: UrlFilter & { dryRun: boolean }): Promise<EditStep> {
-  const listing = await scanProblems(job, filter, MAX_EDITED);
-  return stepOf(listing, filter.dryRun ? undefined : (urls) => job.store.requeue(urls));
+export async function retrySome(job: OpenedJob, filter: UrlFilter): Promise<EditStep> {
+  return stepOf(await scanProblems(job, filter, MAX_EDITED), (urls) => job.store.requeue(urls));
 }
 
 export const retryOne = (job: OpenedJob, url: string): Promise<EditStep> =>

@@ -13,6 +13,7 @@ import { Standing } from './standing.js';
 import { UrlPanel, type UrlView } from './url-panel.js';
 import { WhyDialog } from './why-dialog.js';
 
+const AT_REST_REFRESH_MS = 10_000;
 const DIALOGS = { add: AddDialog, remove: RemoveDialog, retry: RetryDialog, stop: StopDialog };
 
 function Banner({ overview, connection }: { overview: Overview; connection: Connection }): VNode | null {
@@ -34,13 +35,9 @@ function Job({ overview, connection }: { overview: Overview; connection: Connect
   const [explained, setExplained] = useState<string>();
   useEffect(() => void (document.title = `${state} · ${label} · Dragline`), [state, label]);
 
-  // While a crawl runs, its queues change even when no count does.
-  const version = [
-    state,
-    recordCount(summary),
-    summary.pending,
-    state === 'running' && overview.slices.at(-1)?.at,
-  ].join();
+  // Queues change even when no count does: all the time while a crawl runs, and at rest as their waits end.
+  const moment = state === 'running' ? overview.slices.at(-1)?.at : Math.floor(Date.now() / AT_REST_REFRESH_MS);
+  const version = [state, recordCount(summary), summary.pending, moment].join();
   const isLost = connection === 'lost';
   const ActionDialog = action && DIALOGS[action];
   const button = (name: keyof typeof DIALOGS, text: string, isPossible = true): VNode => (

@@ -4,11 +4,11 @@ import { useEffect, useRef, useState } from 'preact/hooks';
 import uPlot from 'uplot';
 import { formatCount, formatDuration } from '../../units.js';
 import type { Overview } from '../monitor.js';
-import { KINDS, type Slice, totalOf } from '../timeline.js';
+import { KINDS, type Kind, type Slice } from '../timeline.js';
 import { formatRate, formatTime } from './parts.js';
 
 const HEIGHT = 140;
-const WHOLE_STEPS = [1, 2, 5].flatMap((digit) => Array.from({ length: 12 }, (_, power) => digit * 10 ** power));
+const WHOLE_STEPS = Array.from({ length: 12 }, (_, power) => [1, 2, 5].map((digit) => digit * 10 ** power)).flat();
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
 const darkScheme = matchMedia('(prefers-color-scheme: dark)');
 
@@ -18,13 +18,12 @@ interface Plan {
   tones: string[];
   values: (slice: Slice) => number[];
   describe: (slice: Slice) => string;
-  /** The series are percentages, piled up. */
+  /** Each series includes the ones in front of it. */
   isStacked?: true;
 }
 
-const rateOf = ({ added, lengthMs }: Slice): number => (totalOf(added) * 1000) / lengthMs;
-
-const shareOf = ({ added }: Slice, count: number): number => (count * 100) / Math.max(totalOf(added), 1);
+const rateOf = ({ added, lengthMs }: Slice, kinds: readonly Kind[] = KINDS): number =>
+  (kinds.reduce((sum, kind) => sum + added[kind], 0) * 1000) / lengthMs;
 
 const PLANS: Plan[] = [
   {
@@ -40,14 +39,13 @@ const PLANS: Plan[] = [
     describe: ({ pending }) => formatCount(pending),
   },
   {
-    title: 'Status',
+    title: 'By status',
     tones: [...KINDS],
     isStacked: true,
-    values: (slice) =>
-      KINDS.map((_, n) => KINDS.slice(n).reduce((sum, kind) => sum + shareOf(slice, slice.added[kind]), 0)),
+    values: (slice) => KINDS.map((_, n) => rateOf(slice, KINDS.slice(n))),
     describe: (slice) =>
       KINDS.filter((kind) => slice.added[kind] > 0)
-        .map((kind) => `${Math.round(shareOf(slice, slice.added[kind])) || '<1'}% ${kind}`)
+        .map((kind) => `${kind} ${formatRate(rateOf(slice, [kind]))}/s`)
         .join(', ') || 'no pages',
   },
 ];
@@ -78,7 +76,7 @@ function optionsOf({ tones, isStacked }: Plan, slices: () => Slice[], onPoint: (
     legend: { show: false },
     cursor: { y: false, drag: { x: false }, points: { show: false }, sync: { key: 'timeline' } },
     hooks: { setCursor: [({ cursor }) => onPoint(cursor.idx ?? undefined)] },
-    scales: { x: { time: false }, y: { range: (_, __, most) => [0, isStacked ? 100 : Math.max(most * 1.1, 1)] } },
+    scales: { x: { time: false }, y: { range: (_, __, most) => [0, Math.max(most * 1.1, 1)] } },
     axes: [
       {
         ...axis,
@@ -91,9 +89,9 @@ function optionsOf({ tones, isStacked }: Plan, slices: () => Slice[], onPoint: (
         ...axis,
         size: 40,
         space: 28,
-        incrs: isStacked ? [50] : WHOLE_STEPS.toSorted((a, b) => a - b),
+        incrs: WHOLE_STEPS,
         grid: { stroke: colour('line'), width: 1 },
-        values: (_, splits) => splits.map((value) => compact.format(value) + (isStacked ? '%' : '')),
+        values: (_, splits) => splits.map((value) => compact.format(value)),
       },
     ],
     series: [

@@ -49,7 +49,7 @@ export function Findings({ overview: { summary, matches } }: { overview: Overvie
         `${alive ? counted(queues, 'queue') : 'gone'}, ${counted(records, 'page')}`,
       ]),
     ],
-    ['Commonest answers', asLines([...largestFirst(statuses).slice(0, STATUSES_SHOWN), ...largestFirst({ retries })])],
+    ['Answers', asLines([...largestFirst(statuses).slice(0, STATUSES_SHOWN), ...largestFirst({ retries })])],
     ['Links not followed', asLines(largestFirst(skipped).map(([why, count]) => [SKIPPED_AS[why] ?? why, count]))],
     ['Blocked patterns', blocks.map(({ pattern, queue }) => [pattern, queue ?? 'every host'])],
   ];

@@ -1,7 +1,7 @@
 // The top of the page: whether the crawl is working, what it waits for, and how far it has come.
 import type { ComponentChildren, VNode } from 'preact';
 import { recordCount } from '../../store/summary.js';
-import { counted, formatCount, formatDuration } from '../../units.js';
+import { counted, formatCount } from '../../units.js';
 import type { Overview } from '../monitor.js';
 import { KINDS, countsOf } from '../timeline.js';
 import { formatRate } from './parts.js';
@@ -22,19 +22,18 @@ function headlineOf({ summary, pagesPerSecond, maxPages }: Overview): string {
 }
 
 function detailOf(overview: Overview): ComponentChildren {
-  const { summary, limitedBy, parkedHosts, pagesPerSecond, maxPages, commands } = overview;
+  const { summary, limitedBy, parkedHosts, slowedHosts, maxPages, commands } = overview;
   const roomLeft = (maxPages ?? Infinity) - recordCount(summary);
   if (summary.state === 'finished') return 'Nothing is pending.';
   if (summary.state === 'stopped') {
     if (summary.seedsUnread) return 'To go on, run the command that started it again.';
     return ['To go on: ', <code>{commands.resume + (roomLeft <= 0 ? ' --max-pages none' : '')}</code>];
   }
-  const leftMs = (Math.min(summary.pending, roomLeft) * 1000) / pagesPerSecond;
   return [
     limitedBy !== undefined && ['Limited by ', <strong>{limitedBy}</strong>, '. '],
     summary.seedsUnread && 'Seeds are still being read. ',
+    slowedHosts > 0 && `${counted(slowedHosts, 'host is', 'hosts are')} slowed. `,
     parkedHosts > 0 && `${counted(parkedHosts, 'host is', 'hosts are')} parked. `,
-    leftMs >= 1000 && leftMs < Infinity && `What is pending takes ${formatDuration(leftMs)} at this rate.`,
   ];
 }
 

@@ -28,8 +28,9 @@ const UrlButton = ({ url, onExplain }: { url: string } & Pick<ListProps, 'onExpl
   </button>
 );
 
-function Gist({ row: { error, redirect, title, contentType, matches = {} } }: { row: PageRow }): VNode {
-  const text = error?.message ?? (redirect ? `→ ${redirect}` : title || contentType);
+function Gist({ row: { error, redirect, title, contentType, attempts, matches = {} } }: { row: PageRow }): VNode {
+  const text =
+    error?.message ?? (redirect ? `→ ${redirect}` : title || (attempts > 1 ? `after ${attempts} tries` : contentType));
   const found = Object.values(matches).reduce((sum, count) => sum + count, 0);
   return (
     <span title={text}>
@@ -47,10 +48,10 @@ function PageList({ name, view, version, onExplain }: ListProps & { name: 'recen
       empty={name === 'recent' ? 'No page has been visited yet.' : noProblems}
       columns={[
         ['Status', 'short'],
-        ['URL', 'wide'],
+        ['URL', 'wide widest'],
         ['Title or cause', 'wide muted'],
-        ['Size', 'number minor'],
-        ['Took', 'number minor'],
+        ['Size', 'number small minor'],
+        ['Took', 'number small minor'],
         ['At', 'number time minor'],
       ]}
       keyOf={({ url, fetchedAt }) => `${fetchedAt} ${url}`}
