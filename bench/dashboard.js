@@ -24,16 +24,15 @@ for (const [name, part] of Object.entries(PARTS))
   if (!options.names.length || options.names.includes(name)) await part();
 printHardware();
 
-function addressOf({ child, ended }) {
+async function addressOf({ child, ended }) {
   const printed = new Promise((resolve) => {
     child.stderr.on('data', (text) => {
       const [, url] = /dashboard .*is at (\S+)/.exec(text) ?? [];
-      if (url) resolve(url);
+      if (url) resolve({ url });
     });
   });
-  return Promise.race([printed, ended.then(({ stderr }) => ({ stderr }))]).then((url) =>
-    typeof url === 'string' ? url : giveUp(`The dashboard did not start:\n${url.stderr}`),
-  );
+  const { url, stderr } = await Promise.race([printed, ended]);
+  return url ?? giveUp(`The dashboard did not start:\n${stderr}`);
 }
 
 /** Until the dashboard closes. Gives how many overviews came. */

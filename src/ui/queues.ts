@@ -54,14 +54,17 @@ function passes({ settings }: OpenedJob, filter: QueueFilter, { queue, state, de
   return state !== 'parked' && delayMs > (settings.hosts[queue]?.delay ?? settings.delay);
 }
 
-/** `name` is any part of a host name. */
+/** `name` is any part of a host name, or a URL on that host. */
 export async function listQueues(
   job: OpenedJob,
   { filter, name, after, limit }: { filter: QueueFilter; name?: string; after?: string; limit: number },
 ): Promise<Listing<QueueInfo>> {
   const { store } = job;
   if (after !== undefined && !/^[!-~]{1,255}$/.test(after)) throw usageError('That is not a cursor of the queues.');
-  const part = (name ?? '').trim().toLowerCase();
+  const part = (name ?? '')
+    .trim()
+    .toLowerCase()
+    .replace(/^https?:\/\/|(?::\d+)?\/.*/g, '');
   const isNamed = (host: string): boolean => host.includes(part);
   const listed = await listedHosts(store, filter);
   if (listed) return scan(namedQueues(store, listed.filter(isNamed)), { after, limit, keep: undefined });

@@ -14,7 +14,7 @@ export interface Listing<Row> {
 }
 
 export interface Source<Item> {
-  /** The items past a cursor: at most `limit`, and none only at the end. */
+  /** The items past a cursor: `limit` of them, or fewer at the end. */
   read(after: string | undefined, limit: number): Promise<Item[]>;
   cursorOf(item: Item): string;
 }
@@ -31,8 +31,8 @@ export async function scan<Item>(source: Source<Item>, { after, limit, keep }: S
   let scanned = 0;
   do {
     // One more than is wanted shows whether there is a next page.
-    const items = await source.read(after, keep ? BATCH : Math.min(limit - rows.length + 1, BATCH));
-    if (items.length === 0) return { rows, scanned };
+    const asked = keep ? BATCH : Math.min(limit - rows.length + 1, BATCH);
+    const items = await source.read(after, asked);
     for (const item of items) {
       if (!keep || keep(item)) {
         if (rows.length === limit) return { rows, scanned, next: after };
@@ -41,6 +41,7 @@ export async function scan<Item>(source: Source<Item>, { after, limit, keep }: S
       scanned++;
       after = source.cursorOf(item);
     }
+    if (items.length < asked) return { rows, scanned };
     await nextTurn();
   } while (performance.now() < giveUpAt);
   return { rows, scanned, next: after };

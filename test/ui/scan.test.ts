@@ -64,6 +64,7 @@ test('finds the few queues that matter without looking at the empty ones', async
     [[3000, 3001, 3999], [3000], [3000], [3001], [3999]].map((some) => some.map(host)),
   );
   expect(await find('all', ' H123')).toHaveLength(10);
+  expect(await find('all', `http://${host(7)}:81/page`)).toEqual([host(7)]);
   expect((await listQueues(job, { filter: 'pending', limit: 100 })).scanned).toBeLessThan(1000);
   expect(await obstacleInQueues(job)).toBe(`Retry-After on ${host(3000)}`);
 });

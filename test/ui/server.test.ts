@@ -4,7 +4,7 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { crawlInto, dragline, launch, statusOf } from '../support/command.ts';
-import { hasPostgres, usePostgres } from '../support/postgres.ts';
+import { hasPostgres, startRelay, usePostgres } from '../support/postgres.ts';
 import { jobPath, tempDir, waitFor } from '../support/scratch.ts';
 import { listenOn, startSite } from '../support/site.ts';
 import { endlessSite, serving } from './rig.ts';
@@ -122,6 +122,21 @@ test('stops a crawl in another process, and not the next one', async () => {
 
 describe.runIf(hasPostgres)('a shared job', () => {
   const postgres = usePostgres();
+
+  test('is followed when it is started over, and Ctrl-C works while its database is silent', async () => {
+    const site = await endlessSite();
+    const { dir, store, name } = postgres.newJob();
+    const crawl = (...flags) =>
+      dragline(['crawl', site.url(), '--dir', dir, '--store', store, '--name', name, ...flags]);
+    await crawl('--max-pages', 3);
+    const relay = await startRelay(postgres);
+    const { send, child, ended } = await serving(['ui', '--store', relay.url, '--name', name, '--port', 0]);
+    await crawl('--fresh', '--max-pages', 1);
+    await waitFor('the new job', async () => (await send('/metrics')).text.includes('\ndragline_records_total 1\n'));
+    await new Promise((onAsked) => (relay.faults.toServer = () => new Promise(() => onAsked())));
+    child.kill('SIGINT');
+    expect((await ended).code).toBe(130);
+  });
 
   test('shows its workers and queues, and stops every worker', async () => {
     const site = await endlessSite({ hosts: 2 });

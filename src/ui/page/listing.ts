@@ -8,9 +8,8 @@ import { type Rows, edits, read } from './server.js';
 const TYPING_MS = 150;
 /** After this a search stops where it is, and offers to go on. */
 const SEARCH_MS = 8000;
+/** For each request that the list took, so that refreshing has a small, fixed share of the server's time. */
 const REFRESH_MS = 2000;
-/** A refresh takes at most one part in this many of the time. */
-const REST_FACTOR = 50;
 
 export interface Paged<Row> extends Listing<Row> {
   isSearching: boolean;
@@ -50,8 +49,10 @@ export function useListing<Name extends keyof Rows>(
       const startedAt = performance.now();
       const all: Found = { rows: [], scanned: 0, next: cursors.at(-1), isSearching: true };
       readVersion = latestVersion.current;
+      let requests = 0;
       try {
         while (all.isSearching) {
+          requests++;
           const query = { ...filter, after: all.next ?? '', limit: String(limit - all.rows.length) };
           const { rows, scanned, next } = (await read(name, query, signal)) as Listing<Rows[Name]>;
           Object.assign(all, { rows: [...all.rows, ...rows], scanned: all.scanned + scanned, next });
@@ -64,7 +65,7 @@ export function useListing<Name extends keyof Rows>(
         readVersion = undefined;
       }
       if (signal.aborted) return;
-      timer = window.setTimeout(refresh, Math.max(REFRESH_MS, (performance.now() - startedAt) * REST_FACTOR));
+      timer = window.setTimeout(refresh, REFRESH_MS * requests);
     }
 
     function refresh(): void {
