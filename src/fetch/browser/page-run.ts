@@ -58,7 +58,7 @@ export class PageRun implements Occupant {
   private loadedAt = Infinity;
   private activeAt = 0;
   private inFlight = 0;
-  private expectsRefresh = false;
+  private scriptsAskedToLeave = false;
   private lacksSelector = false;
   private isOver = false;
   private end!: (rendered: Rendered) => void;
@@ -111,8 +111,8 @@ export class PageRun implements Occupant {
     this.activeAt = performance.now();
   }
 
-  onRefresh(): void {
-    this.expectsRefresh = true;
+  onLeaving(isRefresh: boolean): void {
+    this.scriptsAskedToLeave = !isRefresh;
   }
 
   onCommitted(): void {
@@ -200,7 +200,7 @@ export class PageRun implements Occupant {
     return reply;
   }
 
-  /** A refresh is a link, as it is without rendering. A POST, or a reload that nothing would change, leads nowhere. */
+  /** A refresh is a link, as it is without rendering. A download, a POST, or a reload that nothing would change, leads nowhere. */
   private async navigate({ request }: PausedRequest): Promise<PageReply> {
     if (this.stage === 'asked') {
       this.stage = 'served';
@@ -209,8 +209,7 @@ export class PageRun implements Occupant {
     await this.whileActive(this.cookies.copyToJar().catch(ignoreRefusal));
     const to = crawlableUrl(request.url);
     const setsCookie = this.cookies.scriptsSetCookie;
-    const isRedirect = !this.expectsRefresh && request.method === 'GET' && (to !== this.url || setsCookie);
-    this.expectsRefresh = false;
+    const isRedirect = this.scriptsAskedToLeave && request.method === 'GET' && (to !== this.url || setsCookie);
     if (to !== undefined && isRedirect) this.end({ kind: 'redirect', to, setsCookie });
     return NO_CONTENT;
   }

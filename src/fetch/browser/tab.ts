@@ -17,8 +17,8 @@ export interface Occupant {
   onRequest(session: Session, paused: PausedRequest): void;
   onWebSocket(url: URL): Promise<Socket>;
   onTraffic(): void;
-  /** The document asks, by no script, to be replaced. */
-  onRefresh(): void;
+  /** Comes before the request of a navigation, and not before that of a download. */
+  onLeaving(isRefresh: boolean): void;
   onCommitted(): void;
   onParsed(): void;
   onLoaded(): void;
@@ -74,7 +74,6 @@ export class Tab {
   adopt({ sessionId, targetInfo: { type, targetId } }: Attached, parent: Session): void {
     const session = this.devTools.open(sessionId, parent);
     const isMain = type === 'page' && !this.targetId;
-    const isDocument = type === 'page' || type === 'iframe';
     if (isMain) this.watch(session, targetId);
     else if (type !== 'iframe' && type !== 'worker') this.isSpoilt = true;
     if (type === 'page' && !isMain && ++this.popups > MAX_POPUPS)
@@ -92,7 +91,7 @@ export class Tab {
     const steps = [
       type !== 'worker' && session.send('Fetch.enable'),
       type === 'page' && session.send('Page.enable'),
-      isDocument && session.send('Target.setAutoAttach', { ...AUTO_ATTACH, filter: [{ type: 'iframe' }] }),
+      session.send('Target.setAutoAttach', AUTO_ATTACH),
       session.send('Runtime.runIfWaitingForDebugger'),
     ];
     const ready = Promise.all(steps.filter((step) => step !== false));
@@ -137,7 +136,7 @@ export class Tab {
     page.on('Page.domContentEventFired', () => this.occupant?.onParsed());
     page.on('Page.frameStoppedLoading', ({ frameId }) => frameId === targetId && this.occupant?.onLoaded());
     page.on('Page.frameRequestedNavigation', ({ frameId, reason }) => {
-      if (frameId === targetId && reason === 'metaTagRefresh') this.occupant?.onRefresh();
+      if (frameId === targetId) this.occupant?.onLeaving(reason === 'metaTagRefresh');
     });
     page.on('Inspector.targetCrashed', () => this.break('The page crashed Chromium or ran out of memory.'));
     page.onClose(() => this.break('The page was closed before it could be read.'));

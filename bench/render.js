@@ -1,0 +1,141 @@
+// A site that scripts build: pages a second beside Crawlee's PlaywrightCrawler in the same Chromium, and whether memory
+// stays flat. CPU and memory are those of the crawler with all of its browser's processes, sampled from /proc.
+import { execFileSync } from 'node:child_process';
+import { existsSync, readFileSync, readdirSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { dragline, launch, summaryOf } from './lib/measure.js';
+import { figure, giveUp, holds, median, printHardware, printTable, readArguments } from './lib/script.js';
+import { pageTree, startSite } from './lib/site.js';
+import { WORK, inScratch } from './lib/work.js';
+
+const options = readArguments(
+  'Usage: node bench/render.js [speed] [memory] [--pages 200] [--memory-pages 2000] [--concurrency 8 (of Crawlee)]',
+  { pages: 200, 'memory-pages': 2000, concurrency: Math.min(4 * availableParallelism(), 16) },
+);
+const PEERS = ['@crawlee/playwright@3.18.1', 'playwright@1.66.1'];
+const WORD = 'kilobyte';
+const WORDS_A_PAGE = 15;
+const SAMPLE_MS = 500;
+const MOST_GROWTH = 1.15;
+const SHELL = '<!doctype html><title>App</title><div id="root"></div><script src="/app.js"></script>';
+/** About the size of a small framework. */
+const APP = `${Array.from({ length: 2000 }, (_, n) => `function part${n}(props) { return [${n}, props]; }`).join('\n')}
+fetch('/api' + location.pathname).then((reply) => reply.text()).then((html) => { root.innerHTML = html; });`;
+
+dragline();
+const chromium = (await import('../dist/fetch/browser/find-chromium.js')).findChromium();
+if (!chromium) giveUp('Chromium is missing. Install it with: apt-get install chromium');
+
+function readProc(pid, file) {
+  try {
+    return readFileSync(`/proc/${pid}/${file}`, 'latin1');
+  } catch {
+    return '';
+  }
+}
+
+/** A process and all below it, as `{pid, parent, cpuMs}`. */
+function familyOf(root) {
+  const all = readdirSync('/proc')
+    .filter(Number)
+    .map((pid) => {
+      const fields = readProc(pid, 'stat').split(') ').at(-1).split(' ').map(Number);
+      return { pid: Number(pid), parent: fields[1], cpuMs: (fields[11] + fields[12]) * 10 };
+    });
+  const family = all.filter(({ pid }) => pid === root);
+  for (const { pid } of family) family.push(...all.filter(({ parent }) => parent === pid));
+  return family;
+}
+
+/** Proportional, so that what processes share counts once. */
+const megabytesOf = (pid) => Number(/^Pss:\s*(\d+)/m.exec(readProc(pid, 'smaps_rollup'))?.[1] ?? 0) / 1024;
+
+/** `start(seed, dir)` gives the command, and `count(result, dir)` the word's total. */
+async function run({ label, start, count }, pages) {
+  const content = pageTree(pages);
+  const site = await startSite(({ path }) => {
+    if (path.startsWith('/api/')) return content({ path: path.slice('/api'.length) });
+    return path === '/app.js' ? APP : content({ path }) && SHELL;
+  });
+  return inScratch(async (dir) => {
+    const { child, ended } = launch(start(site.url('/0'), dir), { cwd: dir });
+    const cpuByPid = new Map();
+    const samples = [];
+    let ticks = 0;
+    const sampler = setInterval(() => {
+      const family = familyOf(child.pid);
+      for (const { pid, cpuMs } of family) cpuByPid.set(pid, cpuMs);
+      // Reading proportional memory is slow enough to disturb the crawl.
+      if (++ticks % 6 > 0) return;
+      samples.push({ own: megabytesOf(child.pid), all: family.reduce((sum, { pid }) => sum + megabytesOf(pid), 0) });
+    }, SAMPLE_MS);
+    const result = await ended.finally(() => clearInterval(sampler));
+    site.stop();
+    if (result.code !== 0) giveUp(`${label} ended with ${result.signal ?? result.code}:\n${result.stderr}`);
+    const found = await count(result, dir);
+    if (found !== pages * WORDS_A_PAGE) giveUp(`${label} counted ${found} words, not ${pages * WORDS_A_PAGE}.`);
+    const cpuMs = [...cpuByPid.values()].reduce((sum, ms) => sum + ms, 0);
+    return { label, rate: (pages * 1000) / result.wallMs, cpuMs, samples };
+  });
+}
+
+const DRAGLINE = {
+  label: 'Dragline',
+  start: (seed, dir) =>
+    dragline('crawl', seed, '--dir', join(dir, 'job'), '--render', '--delay', 0, '--find', WORD, '--quiet'),
+  count: async (_, dir) => (await summaryOf(join(dir, 'job'))).matches[WORD],
+};
+
+const PEER_SCRIPT = fileURLToPath(new URL('peers/crawlee-playwright.js', import.meta.url));
+const crawlee = (label, wait) => ({
+  label,
+  start: (seed) => [process.execPath, PEER_SCRIPT, chromium, WORD, options.concurrency, wait, seed],
+  count: ({ stdout }) => Number(stdout),
+});
+
+async function compareSpeed(pages) {
+  const dir = join(WORK, 'crawlee-playwright');
+  if (!existsSync(join(dir, 'node_modules/@crawlee/playwright'))) {
+    const install = ['install', '--no-audit', '--no-fund', '--ignore-scripts', '--prefix', dir, ...PEERS];
+    execFileSync('npm', install, { stdio: ['ignore', 2, 2] });
+  }
+  const results = [];
+  for (const crawler of [
+    DRAGLINE,
+    crawlee('Crawlee, until quiet', 'quiet'),
+    crawlee('Crawlee, until a link', '#root a'),
+  ])
+    results.push(await run(crawler, pages));
+  console.log(`${figure(pages)} pages:\n`);
+  printTable(
+    ['crawler', 'pages a second', 'CPU a page (ms)', 'peak memory (MB)', 'Dragline is as fast'],
+    results.map(({ label, rate, cpuMs, samples }, n) => [
+      label,
+      figure(rate, 1),
+      figure(cpuMs / pages),
+      figure(Math.max(0, ...samples.map(({ all }) => all))),
+      n === 0 ? '' : holds(results[0].rate >= rate),
+    ]),
+  );
+}
+
+async function watchMemory(pages) {
+  const { rate, samples } = await run(DRAGLINE, pages);
+  if (samples.length < 4) giveUp('The crawl was too short to show a trend. Raise --memory-pages.');
+  const quarters = [0, 1, 2, 3].map((n) => samples.slice((n * samples.length) >> 2, ((n + 1) * samples.length) >> 2));
+  console.log(`Median memory in MB by quarter of ${figure(pages)} pages, at ${figure(rate, 1)} pages a second:\n`);
+  printTable(
+    ['', 'first', 'second', 'third', 'last', `last within ${MOST_GROWTH} times the second`],
+    Object.entries({ own: 'Dragline', all: 'with Chromium' }).map(([key, label]) => {
+      const medians = quarters.map((quarter) => median(quarter.map((sample) => sample[key])));
+      return [label, ...medians.map((mb) => figure(mb)), holds(medians[3] <= medians[1] * MOST_GROWTH)];
+    }),
+  );
+}
+
+const wants = (name) => options.names.length === 0 || options.names.includes(name);
+if (wants('speed')) await compareSpeed(options.pages);
+if (wants('memory')) await watchMemory(options['memory-pages']);
+printHardware();
