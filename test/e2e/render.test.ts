@@ -35,6 +35,12 @@ describe.runIf(hasChromium)('rendering', () => {
     expect(site.paths()).toEqual(['/', '/api', '/next']);
   });
 
+  test('shows a page on a desktop screen, where frames are drawn', async () => {
+    const show = `document.body.append([innerWidth, document.visibilityState, navigator.userAgent].join(' '))`;
+    const site = await startSite({ '/': `<body>${script(`requestAnimationFrame(() => ${show})`)}` });
+    expect((await render([site.url(), '--user-agent', 'kelp/1'])).pages['/'].text).toBe('1280 visible kelp/1');
+  });
+
   test('keeps the charset, for text and for queries', async () => {
     const html = `<body>caf\xe9 ${script(`document.body.innerHTML += '<a href="/q?x=\xe9">\\u2603</a>'`)}`;
     const headers = { 'content-type': 'text/html; charset=iso-8859-1', 'content-encoding': 'gzip' };

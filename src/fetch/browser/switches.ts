@@ -15,6 +15,20 @@ const FEATURES_OFF = [
   'HttpsUpgrades',
   'HttpsFirstBalancedModeAutoEnable',
   'Prerender2',
+  // Such a frame would start before its requests could be routed.
+  'IsolateSandboxedIframes',
+  // A tab keeps its process and its frame from page to page.
+  'BackForwardCache',
+  'ProactivelySwapBrowsingInstance',
+  'RenderDocument',
+  'SpareRendererForSitePerProcess',
+  // The address bar's own pages, which cost each tab a process and half a second.
+  'AimEnabled',
+  'InitialWebUI',
+  'PreloadTopChromeWebUI',
+  'WebUIOmniboxAimPopup',
+  'WebUIOmniboxFullPopup',
+  'WebUIOmniboxPopup',
   // Work for a user who is not there.
   'AutofillServerCommunication',
   'MediaRouter',
@@ -26,6 +40,7 @@ const FEATURES_OFF = [
 export function switchesFor(profileDir: string, userAgent: string, insecure: boolean): string[] {
   return [
     '--headless',
+    '--screen-info={1280x900}',
     '--remote-debugging-pipe',
     `--user-data-dir=${profileDir}`,
     `--user-agent=${userAgent}`,

@@ -34,8 +34,9 @@ export const AUTO_ATTACH = { autoAttach: true, waitForDebuggerOnStart: true, fla
 /** A renderer grows with every page that it has shown. */
 const MAX_USES = 100;
 const MAX_POPUPS = 10;
-const CLEARING_LIMIT_MS = 3000;
-const WINDOW = { width: 1280, height: 900 };
+const CLEARING_LIMIT_MS = 10_000;
+/** It has no toolbar to draw. */
+const WINDOW = { newWindow: true, windowState: 'fullscreen' } as const;
 
 export class Tab {
   occupant: Occupant | undefined;
