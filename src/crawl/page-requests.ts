@@ -144,10 +144,11 @@ export class PageRequests implements PageNetwork {
     startedAt: number,
     isShared: boolean,
   ): Promise<void> {
-    const { archive, batch } = this.parts;
+    const { archive, batch, equipment } = this.parts;
     if (!archive) return;
     const wire = response.wire!;
-    if (payload) wire.requestHead = Buffer.concat([wire.requestHead, payload]);
+    // A script can copy the user's cookies into what it posts.
+    if (payload && equipment.settings.cookies === undefined) wire.requestHead = Buffer.concat([wire.requestHead, payload]);
     const exchange = await archive.pack(url, startedAt, response);
     if (isShared) batch.add({ exchange });
     else this.exchanges.push(exchange);

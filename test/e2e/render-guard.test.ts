@@ -109,7 +109,7 @@ describe.runIf(hasChromium)("a rendered page's own requests", () => {
     const site = await startSite(
       ({ path }) => {
         if (path === '/bounce') return { status: 307, headers: { location: site.url('/bounced', 2) } };
-        const asks = `fetch('/own', { headers: { 'X-Token': 'from-page' } }); fetch('/bounce'); fetch('${site.url('/other', 2)}')`;
+        const asks = `fetch('/own', { method: 'POST', body: document.cookie, headers: { 'X-Token': 'from-page' } }); fetch('/bounce'); fetch('${site.url('/other', 2)}')`;
         return path === '/' ? script(asks) : '';
       },
       { hosts: 2 },
