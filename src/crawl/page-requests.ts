@@ -148,7 +148,8 @@ export class PageRequests implements PageNetwork {
     if (!archive) return;
     const wire = response.wire!;
     // A script can copy the user's cookies into what it posts.
-    if (payload && equipment.settings.cookies === undefined) wire.requestHead = Buffer.concat([wire.requestHead, payload]);
+    if (payload && equipment.settings.cookies === undefined)
+      wire.requestHead = Buffer.concat([wire.requestHead, payload]);
     const exchange = await archive.pack(url, startedAt, response);
     if (isShared) batch.add({ exchange });
     else this.exchanges.push(exchange);

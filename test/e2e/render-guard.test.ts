@@ -61,7 +61,7 @@ describe.runIf(hasChromium)("a rendered page's own requests", () => {
 
   test('reach it by every way with --allow-private', async () => {
     const { paths, names } = await crawlEveryWay(['--allow-private']);
-    expect([...paths].toSorted()).toEqual(names.map((name) => `/${name}`).toSorted());
+    expect(paths).toEqual(new Set(names.map((name) => `/${name}`)));
   });
 
   test('send nothing by WebRTC', async () => {
@@ -143,6 +143,6 @@ describe.runIf(hasChromium)("a rendered page's own requests", () => {
     proxy.on('connect', ({ url }, socket) => void (asked.add(url), socket.destroy()));
     await render(['http://site.test/', '--proxy', `http://127.0.0.1:${await listenOn(proxy)}`]);
     const onSite = ['/', '/api', '/robots.txt'].map((path) => `http://site.test${path}`);
-    expect([...asked].toSorted()).toEqual([...onSite, 'socket.test:81']);
+    expect(asked).toEqual(new Set([...onSite, 'socket.test:81']));
   });
 });

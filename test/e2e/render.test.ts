@@ -130,7 +130,7 @@ describe.runIf(hasChromium)('rendering', () => {
     const { dir, pages } = await render([...paths.map((path) => site.url(path)), '--warc']);
     expect(Object.keys(pages)).toEqual(paths.toSorted());
     const expected = [...paths, '/app.js', ...paths.map(() => '/api')].toSorted();
-    expect(site.paths().toSorted()).toEqual(expected);
+    expect(site.paths().map(String).toSorted()).toEqual(expected);
     expect((await archivedPages(dir)).map(({ url }) => new URL(url).pathname).toSorted()).toEqual(expected);
   });
 
