@@ -43,7 +43,7 @@ class SectionText {
   }
 
   async *whole(): AsyncGenerator<string> {
-    for await (const { finding, details } of this.section.findings()) {
+    for await (const { finding, details } of this.section.findings(true)) {
       yield this.headline('  ', finding);
       for await (const batch of details()) yield batch.map((detail) => this.detail('  ', detail)).join('');
     }

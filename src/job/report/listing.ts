@@ -4,6 +4,9 @@ import { LineSorter } from '../line-sorter.js';
 /** How many of an entry's members are at hand without reading the file again. */
 const FIRST_MEMBERS = 20;
 
+/** Several listings fill at once, so runs are short. Much shorter, and merging a million lines would take more. */
+export const RUN_BYTES = 2 * 1024 * 1024;
+
 /** A line is key, kind, member's key, rank and JSON, with tabs between. Heads sort before members. */
 const HEAD = '\t0\t';
 const MEMBER = '\t1\t';
@@ -27,7 +30,10 @@ class Gathering {
   private readonly first: string[] = [];
   private rest: LineSorter | undefined;
 
-  constructor(readonly prefix: string) {}
+  constructor(
+    readonly prefix: string,
+    private readonly keepsAll: boolean,
+  ) {}
 
   take(line: string): void {
     const keyEnd = this.prefix.length - 1;
@@ -35,7 +41,7 @@ class Gathering {
     if (this.memberPrefix !== undefined && line.startsWith(this.memberPrefix)) return;
     this.memberPrefix = line.slice(0, line.indexOf('\t', keyEnd + MEMBER.length) + 1);
     if (++this.count <= FIRST_MEMBERS) this.first.push(line);
-    else (this.rest ??= new LineSorter()).add(line);
+    else if (this.keepsAll) (this.rest ??= new LineSorter(RUN_BYTES)).add(line);
   }
 
   entry<Head, Member>(): Entry<Head, Member> {
@@ -57,7 +63,7 @@ class Gathering {
 /** Keys hold no tab or newline; no URL does. Where `Head` is not `undefined`, every key that has members needs one. */
 export class Listing<Head, Member = never> {
   isEmpty = true;
-  private readonly sorter = new LineSorter();
+  private readonly sorter = new LineSorter(RUN_BYTES);
 
   /** Entries with fewer than `leastMembers` are left out. */
   constructor(private readonly leastMembers = 0) {}
@@ -73,8 +79,8 @@ export class Listing<Head, Member = never> {
     this.sorter.add(`${key}${MEMBER}${memberKey}\t${rank}\t${JSON.stringify(member)}`);
   }
 
-  /** In the order of their keys, as are each one's members. */
-  async *entries(): AsyncGenerator<Entry<Head, Member>> {
+  /** In the order of their keys, as are each one's members. Without `keepsAll`, all but the first are only counted. */
+  async *entries(keepsAll = true): AsyncGenerator<Entry<Head, Member>> {
     let current: Gathering | undefined;
     try {
       for await (const lines of this.sorter.sorted()) {
@@ -82,7 +88,7 @@ export class Listing<Head, Member = never> {
           if (!current || !line.startsWith(current.prefix)) {
             if (current && current.count >= this.leastMembers) yield current.entry();
             current?.close();
-            current = new Gathering(line.slice(0, line.indexOf('\t') + 1));
+            current = new Gathering(line.slice(0, line.indexOf('\t') + 1), keepsAll);
           }
           current.take(line);
         }

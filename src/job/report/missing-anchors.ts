@@ -5,7 +5,7 @@ import { unescape } from 'node:querystring';
 import { LineSorter } from '../line-sorter.js';
 import type { OpenedJob } from '../opened-job.js';
 import type { PageLinks } from './broken-links.js';
-import { Listing } from './listing.js';
+import { Listing, RUN_BYTES } from './listing.js';
 import { routesFrom } from './route.js';
 
 export interface MissingAnchor {
@@ -35,7 +35,7 @@ const targetIn = (line: string): string => line.slice(0, line.indexOf('\t'));
 export class MissingAnchors {
   /** The members are the pages that hold the link. */
   readonly listing = new Listing<MissingAnchor, string>();
-  private readonly references = new LineSorter();
+  private readonly references = new LineSorter(RUN_BYTES);
 
   constructor(private readonly job: OpenedJob) {}
 

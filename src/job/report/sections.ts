@@ -28,7 +28,8 @@ interface Subject {
   isFolded?: true;
   /** There may be findings that the job cannot tell of yet. */
   isPartial?: boolean;
-  findings(): AsyncIterable<FullFinding> | Iterable<FullFinding>;
+  /** Without `everyDetail` it is quicker, and `details` gives only the first. */
+  findings(everyDetail: boolean): AsyncIterable<FullFinding> | Iterable<FullFinding>;
 }
 
 export type Section = Subject & { total: number; rows: Row[] };
@@ -39,8 +40,8 @@ function findingsIn<Head, Member>(
   describe: (entry: Entry<Head, Member>) => Pick<Finding, 'url' | 'tag' | 'note'> & { own?: Detail[] },
   detailOf?: (member: Member, head: Head) => Detail,
 ): Subject['findings'] {
-  return async function* () {
-    for await (const entry of listing.entries()) {
+  return async function* (everyDetail) {
+    for await (const entry of listing.entries(everyDetail)) {
       const { url, tag, note, own } = describe(entry);
       const detailsOf = (members: Member[]): Detail[] => members.map((member) => detailOf!(member, entry.head));
       const details = own ?? detailsOf(entry.first);
@@ -170,8 +171,8 @@ const duplicates = (report: Report): Subject => ({
   kind: 'warning',
   detailName: 'page',
   remarks: [],
-  async *findings() {
-    for await (const entry of report.duplicates.entries()) {
+  async *findings(everyDetail) {
+    for await (const entry of report.duplicates.entries(everyDetail)) {
       const { url, title, bytes } = entry.first[0]!;
       const others = (copies: { url: string }[]): Detail[] =>
         copies.filter((copy) => copy.url !== url).map((copy) => ({ lead: '=', url: copy.url }));
@@ -233,7 +234,7 @@ async function outlined(subject: Subject, home: string | undefined): Promise<Sec
   const folding = subject.isFolded && home !== undefined ? { home } : undefined;
   const site = folding && siteOf(folding.home);
   const [here, elsewhere] = [new Outline(folding), new Outline(folding)];
-  for await (const { finding } of subject.findings())
+  for await (const { finding } of subject.findings(false))
     (site === undefined || siteOf(finding.url) === site ? here : elsewhere).add(finding);
   const [own, other] = [here.finish(), elsewhere.finish()];
   const split =
