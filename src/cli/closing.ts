@@ -72,6 +72,8 @@ async function endingOf(end: RunEnd, job: OpenedJob): Promise<Ending> {
     };
   }
   const advice = await whyShort(end, job);
+  const { checkLinks, since } = job.settings;
+  if (checkLinks || since !== undefined) advice.push(`For the findings: ${commandLine('report', job.label)}`);
   if (summary.problems > 0 && summary.fetched > 0)
     advice.push(`To try the problem pages again: ${commandLine('retry', job.label)}`);
   const isVain = summary.fetched === 0 && cause === 'idle' && recordCount(summary) > 0;

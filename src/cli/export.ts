@@ -1,12 +1,13 @@
-import { closeSync, fstatSync, openSync, statSync, writeFileSync } from 'node:fs';
+import { fstatSync } from 'node:fs';
 import { extname } from 'node:path';
 import type { Command } from 'commander';
-import { DraglineError, fileProblem, usageError } from '../errors.js';
+import { usageError } from '../errors.js';
 import { Draft, type Write } from '../job/export/draft.js';
 import type { Exported, Format } from '../job/export/format.js';
 import type { OpenedJob } from '../job/opened-job.js';
 import { crawlableUrl } from '../policy/identity.js';
 import { counted } from '../units.js';
+import { isDevice, isStdout, toDevice } from './device.js';
 import { type JobFlags, takingJob, withJob } from './job-argument.js';
 import { plain, print, tell } from './terminal.js';
 
@@ -27,37 +28,12 @@ const FORMAT_NAMES = [...FORMATS.keys()].join(', ');
 const BY_EXTENSION: Record<string, string> = { '.csv': 'csv', '.xml': 'sitemap', '.wacz': 'wacz' };
 const EXIT_STATUS = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 };
 
-/** A pipe or a device, which must be written to and never replaced. */
-function isStream(path: string): boolean {
-  try {
-    const stats = statSync(path);
-    return !stats.isFile() && !stats.isDirectory();
-  } catch {
-    return false;
-  }
-}
-
-async function toDevice(path: string, use: (write: Write) => Promise<Exported>): Promise<Exported> {
-  let fd: number | undefined;
-  try {
-    return await use((data) => {
-      try {
-        writeFileSync((fd ??= openSync(path, 'w')), data);
-      } catch (error) {
-        throw new DraglineError('disk', `Cannot write to ${path}: ${fileProblem(error)}.`);
-      }
-    });
-  } finally {
-    if (fd !== undefined) closeSync(fd);
-  }
-}
-
 async function exportJob(job: OpenedJob, name: string, { out, baseUrl }: Flags): Promise<Exported> {
   const { format } = await FORMATS.get(name)!();
   const toStream = (write: Write, isSaved = false): Promise<Exported> =>
     format.write(job, { draft: undefined, begin: () => write, isSaved, baseUrl });
   if (out === undefined) return toStream(print, fstatSync(process.stdout.fd).isFile());
-  if (name !== 'markdown' && isStream(out)) return toDevice(out, toStream);
+  if (name !== 'markdown' && isDevice(out)) return toDevice(out, toStream);
 
   let draft: Draft | undefined;
   for (const [signal, status] of Object.entries(EXIT_STATUS))
@@ -78,7 +54,7 @@ async function exportJob(job: OpenedJob, name: string, { out, baseUrl }: Flags):
 }
 
 async function run(dir: string | undefined, flags: Flags): Promise<void> {
-  const out = flags.out === '-' || flags.out === '/dev/stdout' ? undefined : flags.out;
+  const out = isStdout(flags.out) ? undefined : flags.out;
   const name = flags.format?.toLowerCase() ?? BY_EXTENSION[extname(out ?? '').toLowerCase()] ?? 'jsonl';
   if (!FORMATS.has(name))
     throw usageError(`--format: there is no format "${flags.format}". Choose from: ${FORMAT_NAMES}.`);

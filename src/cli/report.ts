@@ -1,13 +1,13 @@
-import { statSync, writeFileSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
-import { DraglineError, fileProblem, usageError } from '../errors.js';
+import { usageError } from '../errors.js';
 import { Draft } from '../job/export/draft.js';
 import { reportHtml } from '../job/report/html.js';
 import { reportJson } from '../job/report/json.js';
 import { Report } from '../job/report/report.js';
 import { sectionsOf } from '../job/report/sections.js';
 import { counted } from '../units.js';
+import { isDevice, isStdout, toDevice } from './device.js';
 import { type JobFlags, takingJob, withJob } from './job-argument.js';
 import { reportText } from './report-text.js';
 import { OutputClosed, coloursFor, plain, plainJson, print, tell } from './terminal.js';
@@ -32,29 +32,11 @@ async function printAll(pieces: AsyncIterable<string>, escape = (text: string): 
   await print(escape(text));
 }
 
-/** A pipe or a device, which must be written to and never replaced. */
-function isStream(path: string): boolean {
-  try {
-    const stats = statSync(path);
-    return !stats.isFile() && !stats.isDirectory();
-  } catch {
-    return false;
-  }
-}
-
 /** Refuses a path that cannot be written, and gives the function that writes it. */
 function htmlWriter(path: string): (html: string) => void | Promise<void> {
   if (path === '') throw usageError('--html is empty. Give a path.');
-  if (path === '-' || path === '/dev/stdout') return print;
-  if (isStream(path)) {
-    return (html) => {
-      try {
-        writeFileSync(path, html);
-      } catch (error) {
-        throw new DraglineError('disk', `Cannot write to ${path}: ${fileProblem(error)}.`);
-      }
-    };
-  }
+  if (isStdout(path)) return print;
+  if (isDevice(path)) return (html) => toDevice(path, (write) => write(html));
   // No draft is held while the job is read, so a signal then leaves nothing behind.
   new Draft(path, 'file').discard();
   return async (html) => {

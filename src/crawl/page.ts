@@ -31,7 +31,7 @@ export interface Page {
    * Adds a link that the page does not hold, resolved against the page's URL. Scope, patterns and depth apply to it as
    * to any other, and it is committed with this page's record. `context` must be JSON.
    */
-  enqueue(url: string | URL, options?: { priority?: Priority; context?: unknown }): void;
+  readonly enqueue: (url: string | URL, options?: { priority?: Priority; context?: unknown }) => void;
 }
 
 export interface Enqueued {

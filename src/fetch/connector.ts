@@ -1,12 +1,12 @@
 // Finds a request its connection: a kept one, else a new one. When the machine is short of sockets it waits.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { BoundedCache } from '../bounded-cache.js';
 import type { Connection } from './connection.js';
 import type { Dialer, DialOptions } from './dialer.js';
 import { isShortage } from './fetch-error.js';
 import { Http1Connection } from './http1.js';
 import type { Pool } from './pool.js';
 import { endpointOf } from './proxy.js';
-import { RecentMap } from './recent-map.js';
 
 const SHORTAGE_PAUSE_MS = 100;
 /** Five minutes' worth. Closed ports come free within four, so a longer shortage is not of the crawl's making. */
@@ -26,7 +26,7 @@ const keyOf = (origin: string, allowPrivate: boolean): string => (allowPrivate ?
 export class Connector {
   readonly #pool: Pool;
   readonly #dialer: Dialer;
-  readonly #http1Origins = new RecentMap<true>(MAX_HTTP1_ORIGINS);
+  readonly #http1Origins = new BoundedCache<true>(MAX_HTTP1_ORIGINS);
 
   constructor(pool: Pool, dialer: Dialer) {
     this.#pool = pool;

@@ -3,9 +3,9 @@
 import { createRequire } from 'node:module';
 import { isIP } from 'node:net';
 import type * as ToughCookie from 'tough-cookie';
+import { BoundedCache } from '../bounded-cache.js';
 import type { StoredCookie } from './cookies-file.js';
 import { type Endpoint, endpointOf } from './proxy.js';
-import { RecentMap } from './recent-map.js';
 
 /** The first two are Chromium's limits. */
 const MAX_COOKIE_BYTES = 4096;
@@ -56,7 +56,7 @@ function parse(line: string, { host, isSecure }: Endpoint, pathname: string): St
 
 export class CookieJar {
   readonly #fromUser = new Map<string, StoredCookie[]>();
-  readonly #fromServers = new RecentMap<StoredCookie[]>(MAX_DOMAINS);
+  readonly #fromServers = new BoundedCache<StoredCookie[]>(MAX_DOMAINS);
   #isEmpty: boolean;
 
   constructor(fromUser: readonly StoredCookie[]) {

@@ -4,9 +4,9 @@ import dns from 'node:dns';
 import { readFileSync } from 'node:fs';
 import { isIP } from 'node:net';
 import { codeOf } from '../errors.js';
+import { BoundedCache } from '../bounded-cache.js';
 import { isLocalhost } from './address-guard.js';
 import { FetchError, isShortage } from './fetch-error.js';
-import { RecentMap } from './recent-map.js';
 
 const MAX_NAMES = 10_000;
 const MIN_TTL_MS = 30_000;
@@ -59,7 +59,7 @@ function inDialOrder(addresses: string[]): string[] {
 
 export class NameCache {
   readonly #sources: NameSources;
-  readonly #entries = new RecentMap<Entry>(MAX_NAMES);
+  readonly #entries = new BoundedCache<Entry>(MAX_NAMES);
   readonly #systemTurns: Promise<unknown>[] = Array.from({ length: MAX_SYSTEM_LOOKUPS }, () => Promise.resolve());
   #hosts: Map<string, string[]> | undefined;
   #resolver: dns.promises.Resolver | undefined;

@@ -1,4 +1,5 @@
 // The text of a response's head, read as Chromium reads it (net/http/http_util.cc, http_response_headers.cc).
+import { isRedirect } from '../policy/retry.js';
 import type { Headers, ResponseHead } from './exchange.js';
 import { FetchError } from './fetch-error.js';
 
@@ -86,8 +87,6 @@ function laterContentType(earlier: string, later: string): string {
   if (type === undefined) return earlier;
   return type === MEDIA_TYPE.exec(earlier)?.[0].toLowerCase() && !/charset=/i.test(later) ? earlier : later;
 }
-
-export const isRedirect = (status: number): boolean => [301, 302, 303, 307, 308].includes(status);
 
 export const isInterim = (status: number): boolean => status >= 100 && status < 200;
 

@@ -4,9 +4,9 @@ import { once } from 'node:events';
 import { isIP, type Socket } from 'node:net';
 import { connect, createSecureContext, type TLSSocket } from 'node:tls';
 import { codeOf, messageOf } from '../errors.js';
+import { BoundedCache } from '../bounded-cache.js';
 import { connectionError, FetchError } from './fetch-error.js';
 import { type Endpoint, hostAndPort } from './proxy.js';
-import { RecentMap } from './recent-map.js';
 
 const MAX_SESSIONS = 2000;
 
@@ -23,7 +23,7 @@ function handshakeError(peer: string, socket: TLSSocket, cause: unknown): FetchE
 
 export class TlsClient {
   readonly #insecure: boolean;
-  readonly #sessions = new RecentMap<Buffer>(MAX_SESSIONS);
+  readonly #sessions = new BoundedCache<Buffer>(MAX_SESSIONS);
   // Browsers still talk to servers that lack RFC 5746, which OpenSSL 3 refuses by default.
   readonly #context = createSecureContext({ secureOptions: constants.SSL_OP_LEGACY_SERVER_CONNECT });
 

@@ -1,4 +1,6 @@
 // One request, from finding a connection to its result. It settles exactly once, and then holds nothing.
+import { isRedirect } from '../policy/retry.js';
+import { formatDuration } from '../units.js';
 import { type BodyListener, BodyReader, type ReadBody } from './body-reader.js';
 import type { Connection, Flow, Incoming, Receiver, ResendReason } from './connection.js';
 import type { Connector } from './connector.js';
@@ -6,7 +8,7 @@ import type { CookieJar } from './cookie-jar.js';
 import type { FetchRequest, FetchResult, FetchSettings } from './exchange.js';
 import { FetchError } from './fetch-error.js';
 import { type OutgoingRequest, outgoingRequest } from './request-head.js';
-import { type Field, isRedirect, type ReceivedHead } from './response-head.js';
+import type { Field, ReceivedHead } from './response-head.js';
 import { Spool } from './spool.js';
 import { archivedRequestHead, archivedResponseHead } from './wire-heads.js';
 
@@ -21,8 +23,6 @@ export interface TransferContext {
   cookies: CookieJar;
   inFlight: Set<Transfer>;
 }
-
-const duration = (ms: number): string => (ms % 1000 === 0 ? `${ms / 1000}s` : `${ms}ms`);
 
 export class Transfer implements Receiver, BodyListener, Flow {
   readonly #context: TransferContext;
@@ -74,9 +74,11 @@ export class Transfer implements Receiver, BodyListener, Flow {
     this.#silentMs = this.#silentMs === undefined || this.#waitsFor === 'decoder' ? 0 : this.#silentMs + elapsedMs;
     if (this.#silentMs >= idleTimeoutMs) {
       const what = this.#incoming ? 'The server was silent for' : 'No connection was made within';
-      this.#fail(new FetchError('timeout', `${what} ${duration(idleTimeoutMs)}. Raise --idle-timeout to wait longer.`));
+      this.#fail(
+        new FetchError('timeout', `${what} ${formatDuration(idleTimeoutMs)}. Raise --idle-timeout to wait longer.`),
+      );
     } else if (this.#ageMs >= timeoutMs) {
-      const message = `The response was not complete after ${duration(timeoutMs)}. Raise --timeout to wait longer.`;
+      const message = `The response was not complete after ${formatDuration(timeoutMs)}. Raise --timeout to wait longer.`;
       this.#fail(new FetchError('timeout', message));
     }
   }

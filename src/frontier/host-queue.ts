@@ -64,6 +64,8 @@ export class HostQueue implements HeapItem {
 
   get status(): QueueStatus {
     const status = { ...this.pace.status, answered: this.answered };
+    // A dead link's host is not slow.
+    status.slowed &&= this.answered.length > 0;
     return this.retired ? { ...status, hold: 'retired', reason: 'its --budget is spent' } : status;
   }
 
