@@ -49,8 +49,8 @@ function familyOf(root) {
   return family;
 }
 
-/** Proportional, so that what processes share counts once. */
-const megabytesOf = (pid) => Number(/^Pss:\s*(\d+)/m.exec(readProc(pid, 'smaps_rollup'))?.[1] ?? 0) / 1024;
+/** Anonymous and proportional: what the system cannot take back, with what processes share counted once. */
+const megabytesOf = (pid) => Number(/^Pss_Anon:\s*(\d+)/m.exec(readProc(pid, 'smaps_rollup'))?.[1] ?? 0) / 1024;
 
 /** `start(seed, dir)` gives the command, and `count(result, dir)` the word's total. */
 async function run({ label, start, count }, pages) {

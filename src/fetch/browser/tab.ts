@@ -32,7 +32,7 @@ export interface Attached {
 
 export const AUTO_ATTACH = { autoAttach: true, waitForDebuggerOnStart: true, flatten: true };
 /** A renderer grows with every page that it has shown. */
-const MAX_USES = 100;
+const MAX_USES = 20;
 const MAX_POPUPS = 10;
 const CLEARING_LIMIT_MS = 10_000;
 /** It has no toolbar to draw. */
