@@ -3,7 +3,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { usageError } from '../errors.js';
 import { Fetcher } from '../fetch/fetcher.js';
-import { PageReader } from '../page/reader.js';
+import { ReadingThreads } from '../page/reading-threads.js';
 import type { ReadSettings } from '../page/reading.js';
 import { type Settings, keepsNotes } from '../policy/settings.js';
 import { type Rules, compileRules } from '../policy/verdict.js';
@@ -21,7 +21,7 @@ export interface Equipment {
   /** The job's directory, which also takes the nameless files of large bodies. */
   dir: string;
   rules: Rules;
-  reader: PageReader;
+  reader: ReadingThreads;
   earlier: EarlierJob | undefined;
   rendering: Rendering | undefined;
   /** Each lease has a fetcher of its own, since closing one is how its requests are aborted. */
@@ -69,7 +69,7 @@ export async function equip(settings: Settings, hooks: Hooks, dir: string): Prom
     });
   if (settings.warc && !isJobDirectory(dir)) await (await import('../output/warc-writer.js')).assertNoArchives(dir);
   const rules = compileRules(settings);
-  const reader = await PageReader.create(readSettingsFor(settings, hooks));
+  const reader = await ReadingThreads.create(readSettingsFor(settings, hooks));
   const unused = [create()];
   const rendering = settings.render
     ? new (await import('./rendering.js')).Rendering(settings, hooks.shouldRender)
@@ -85,6 +85,7 @@ export async function equip(settings: Settings, hooks: Hooks, dir: string): Prom
     rendering,
     newFetcher: () => unused.pop() ?? create(),
     async close() {
+      reader.close();
       await rendering?.close();
       await earlier?.close();
     },

@@ -174,21 +174,21 @@ export class Visitor {
       await this.read({ ticket, isPage: true }, outcome, response, await response.body!.read());
     else {
       const { source, charset } = rendition;
-      const reading = equipment.reader.read(source);
+      const reading = await equipment.reader.read(source);
       await outcomes.read(outcome, { url, status, headers, body: await response.body!.read(), source, reading }, true);
       outcome.record.charset = charset;
     }
     return true;
   }
 
-  private read(
+  private async read(
     { ticket: { url }, isPage }: Pick<Plan, 'ticket' | 'isPage'>,
     outcome: Outcome,
     { status, headers }: Response,
     body: Buffer,
   ): Promise<void> {
     const source = { url: url.url, headers, body };
-    const reading = this.parts.equipment.reader.read(source);
+    const reading = await this.parts.equipment.reader.read(source);
     return this.parts.outcomes.read(outcome, { url, status, headers, body, source, reading }, isPage);
   }
 

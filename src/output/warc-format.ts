@@ -165,16 +165,3 @@ export function membersOf(exchange: SmallExchange): Members {
   const response = gzipMember([...records.responseStart(), exchange.body, RECORD_END], gzipLevelFor(exchange));
   return [records.requestMember(), response];
 }
-
-/** Copies `pieces` into one new buffer, which can be moved to another thread as a whole. */
-export function movable(pieces: Uint8Array[]): { buffer: ArrayBuffer; copies: Uint8Array[] } {
-  const { buffer } = Buffer.allocUnsafeSlow(pieces.reduce((sum, { length }) => sum + length, 0));
-  let end = 0;
-  const copies = pieces.map((piece) => {
-    const copy = new Uint8Array(buffer, end, piece.length);
-    copy.set(piece);
-    end += piece.length;
-    return copy;
-  });
-  return { buffer, copies };
-}

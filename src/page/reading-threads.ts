@@ -1,0 +1,94 @@
+// Spreads the reading of pages over the cores. A page goes to another thread when this one is busy and that one has
+// room; otherwise it is read here, so the load balances itself. Reading that may take seconds (a tree, a regular
+// expression) always goes, which keeps this thread free to hear a stop.
+import { availableParallelism } from 'node:os';
+import { SideThread, type Work, movable } from '../side-thread.js';
+import { PageReader } from './reader.js';
+import type { Link, PageSource, ReadSettings, Reading } from './reading.js';
+
+const MAX_THREADS = 4;
+/** A thread costs 50 ms to start, which only a crawl that spends this much of a second on reading wins back. */
+const BUSY_MS = 25;
+const MAX_BACKLOG = 40;
+/** Reading a page as large as this takes a moment here, and would take its memory twice over there. */
+const MAX_MOVED_BYTES = 8_000_000;
+
+/** A source as it crosses: its URL, the headers that are read, and its length in the batch's buffer. */
+export type SentSource = [
+  url: string,
+  contentType: string | undefined,
+  refresh: string | undefined,
+  robotsTag: string | undefined,
+  bytes: number,
+];
+
+/** Copying objects between threads is slow, so links that are only a URL cross as one string, a line each. */
+export type SentReading = Omit<Reading, 'links'> & { links: Link[] | string };
+
+const readingOf = (sent: SentReading): Reading =>
+  typeof sent.links === 'string'
+    ? Object.assign(sent, { links: sent.links.split('\n').map((url) => ({ url })) })
+    : (sent as Reading);
+
+export class ReadingThreads {
+  private readonly threads: SideThread<PageSource, Reading>[];
+  private readonly isCostly: boolean;
+  private isBusy = false;
+  private second = 0;
+  private spentMs = 0;
+
+  /** A bad pattern or selector is a usage error. */
+  static async create(settings: ReadSettings): Promise<ReadingThreads> {
+    return new ReadingThreads(await PageReader.create(settings), settings);
+  }
+
+  private constructor(
+    private readonly reader: PageReader,
+    settings: ReadSettings,
+  ) {
+    this.isCostly = settings.markdown || Object.keys(settings.select ?? {}).length > 0 || settings.find?.regex === true;
+    const work: Work<PageSource, Reading> = {
+      file: '#reading-worker',
+      workerData: settings,
+      pack(sources) {
+        const { buffer } = movable(sources.map(({ body }) => body));
+        const sent = sources.map(({ url, headers, body }): SentSource => [
+          url,
+          headers['content-type'],
+          headers.refresh,
+          headers['x-robots-tag'],
+          body.length,
+        ]);
+        return { message: [sent, buffer], buffer };
+      },
+      unpack: (answer) => (answer as SentReading[]).map(readingOf),
+      doHere: (source) => reader.read(source),
+    };
+    const count = Math.min(availableParallelism() - (this.isCostly ? 0 : 1), MAX_THREADS);
+    this.threads = Array.from({ length: count }, () => new SideThread(work));
+  }
+
+  read(source: PageSource): Reading | Promise<Reading> {
+    if (this.isCostly)
+      return this.threads.reduce((best, thread) => (thread.backlog < best.backlog ? thread : best)).run(source);
+    if (!this.isBusy) return this.readAndTime(source);
+    const hasRoom = ({ backlog, isWarm, hasFailed }: SideThread<PageSource, Reading>): boolean =>
+      !hasFailed && backlog < (isWarm ? MAX_BACKLOG : 1);
+    const thread = source.body.length <= MAX_MOVED_BYTES ? this.threads.find(hasRoom) : undefined;
+    return thread ? thread.run(source) : this.reader.read(source);
+  }
+
+  close(): void {
+    for (const thread of this.threads) thread.close();
+  }
+
+  private readAndTime(source: PageSource): Reading {
+    const began = performance.now();
+    const reading = this.reader.read(source);
+    const second = Math.floor(began / 1000);
+    this.spentMs = (second === this.second ? this.spentMs : 0) + performance.now() - began;
+    this.second = second;
+    this.isBusy = this.spentMs > BUSY_MS;
+    return reading;
+  }
+}

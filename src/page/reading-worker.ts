@@ -1,0 +1,23 @@
+// The thread that reading-threads.ts starts. It answers each batch of pages, in order, with their readings.
+import { parentPort, workerData } from 'node:worker_threads';
+import { PageReader } from './reader.js';
+import type { SentReading, SentSource } from './reading-threads.js';
+import type { ReadSettings, Reading } from './reading.js';
+
+const port = parentPort!;
+const reader = await PageReader.create(workerData as ReadSettings);
+
+function toSend(reading: Reading): SentReading {
+  const { links } = reading;
+  const arePlain = links.length > 0 && links.every(({ asset, text, fragments }) => !asset && !text && !fragments);
+  return arePlain ? { ...reading, links: links.map(({ url }) => url).join('\n') } : reading;
+}
+
+port.on('message', ([sources, buffer]: [SentSource[], ArrayBuffer]) => {
+  let end = 0;
+  const readings = sources.map(([url, contentType, refresh, robotsTag, bytes]) => {
+    const headers = { 'content-type': contentType, refresh, 'x-robots-tag': robotsTag };
+    return toSend(reader.read({ url, headers, body: Buffer.from(buffer, (end += bytes) - bytes, bytes) }));
+  });
+  port.postMessage(readings);
+});
