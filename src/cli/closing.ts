@@ -40,9 +40,9 @@ function hintsFor({ summary, sawScriptedPage }: RunEnd, { settings }: OpenedJob,
     scope > 0 && `${counted(scope, 'link')} led out of scope. ${wider} follows more of them.`,
   ].filter((hint) => typeof hint === 'string');
   if (hints.length > 0) return [...hints, 'To change such an option, add --fresh.'];
-  return depth > 0 || summary.fetched === 0
-    ? []
-    : ['No further links were found. --sitemaps or --render may find more pages.'];
+  const untried = [!settings.sitemaps && '--sitemaps', !settings.render && '--render'].filter(Boolean).join(' or ');
+  if (depth > 0 || summary.fetched === 0) return [];
+  return [`No further links were found.${untried && ` With --fresh, ${untried} may find more pages.`}`];
 }
 
 async function whyShort(end: RunEnd, job: OpenedJob): Promise<string[]> {

@@ -41,6 +41,8 @@ export function withCrawlFlags(command: Command): Command {
     }
   }
   return command
+    .optionsGroup('Requests:')
+    .option('--no-insecure', 'verify certificates again, in a job that was started with --insecure')
     .optionsGroup('Output:')
     .option('--jsonl', 'print each record as a line of JSON')
     .option('--ui [port]', 'serve the dashboard on 127.0.0.1 (default: 7373 if it is free)')

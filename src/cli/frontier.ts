@@ -77,7 +77,7 @@ function add(
   flags: Flags<{ priority: Priority }>,
   command: Command,
 ): Promise<void> {
-  const isDir = first !== undefined && (isJobDirectory(first) || /^(?:[./~]|crawls\/|[\w-]+$)/.test(first));
+  const isDir = first !== undefined && (isJobDirectory(first) || /^(?:[./~]|[\w-]+(?:\/|$))/.test(first));
   const urls = isDir || first === undefined ? rest : [first, ...rest];
   if (urls.length === 0) command.error('error: give at least one URL to add');
   return withJob(isDir ? first : undefined, flags, async (job) => {

@@ -39,6 +39,7 @@ async function problemRows({ store }: OpenedJob, summary: Summary): Promise<stri
   if (summary.problems === 0) return [];
   const states = await store.lookUp(await store.problems({ limit: SHOWN }));
   const lines = states.flatMap((state) => (state?.record ? [`${state.record.url}  ${causeOf(state.record)}`] : []));
+  if (lines.length === 0) return [`${counted(summary.problems, 'page')}, queued again`];
   return [counted(summary.problems, 'page'), ...withRest(lines, summary.problems)];
 }
 

@@ -15,8 +15,12 @@ export class Archive {
 
   /** The caller holds the lease, since this cuts the files back to what was committed. */
   static async open(store: Store, dir: string): Promise<Archive> {
-    const own = (await store.archives()).filter(({ heldBy }) => heldBy === undefined);
-    return new Archive(await WarcWriter.open(dir, own), dir);
+    const all = await store.archives();
+    const [own, others] = [
+      all.filter(({ heldBy }) => heldBy === undefined),
+      all.filter(({ heldBy }) => heldBy !== undefined),
+    ];
+    return new Archive(await WarcWriter.open(dir, own, { others }), dir);
   }
 
   pack(url: string, startedAt: number, { wire }: Response, revisitOf?: Original): Promise<PackedExchange> {

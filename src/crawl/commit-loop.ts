@@ -157,6 +157,7 @@ export class CommitLoop {
     engine.committing = 0;
     for (const ticket of recorded) frontier.forget(ticket, 'recorded');
     for (const ticket of letGo) frontier.forget(ticket, 'let go');
+    frontier.reread(group.results.flatMap(({ links }) => links.filter(({ trail }) => trail?.context !== undefined)));
     frontier.allow(news.allowance);
     this.parts.feed.push(records);
     if (goesOn) await this.hear(news);

@@ -61,6 +61,7 @@ export function settingsFor(
   const givenNames = new Set(given.header?.map(([name]) => name.toLowerCase()));
   const header = [...before.header.filter(([name]) => !givenNames.has(name.toLowerCase())), ...(given.header ?? [])];
   const settings = { ...before, ...given, header };
+  if (settings.proxy === 'none') settings.proxy = undefined;
   assertCoherent(settings);
   return settings;
 }

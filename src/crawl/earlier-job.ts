@@ -7,6 +7,7 @@ import { type OpenedJob, openJobAt } from '../job/opened-job.js';
 import { type PageNotes, type PageRecord, isSuccess } from '../output/record.js';
 import type { Original } from '../output/warc-format.js';
 import { isReadable } from '../page/media-type.js';
+import { linkUrls } from '../page/reading.js';
 import { targetOf } from '../policy/candidate.js';
 import { identityOf } from '../policy/identity.js';
 import type { Settings } from '../policy/settings.js';
@@ -156,7 +157,7 @@ function carriedOver({ record, notes }: Recollection, settings: Settings): Parti
     etag,
     lastModified,
     ...(settings.find.length > 0 && { matches, matchesCut, snippets }),
-    ...(settings.links && { links: notes?.links.filter(({ asset }) => !asset).map(({ url }) => url) }),
+    ...(settings.links && { links: notes && linkUrls(notes.links) }),
     ...(settings.text && { text }),
     ...(settings.markdown && { markdown }),
     data: selectedFrom(record, settings),

@@ -2,7 +2,7 @@
 import type { Fetcher } from '../fetch/fetcher.js';
 import { Frontier } from '../frontier/frontier.js';
 import type { HostQueue } from '../frontier/host-queue.js';
-import { originOf, pathOf } from '../policy/identity.js';
+import { originOf } from '../policy/identity.js';
 import type { Lease } from '../store/lease.js';
 import type { Store } from '../store/store.js';
 import { Admission } from './admission.js';
@@ -11,12 +11,13 @@ import { Batch } from './batch.js';
 import type { Equipment } from './equipment.js';
 import { Facts } from './facts.js';
 import type { Feed } from './feed.js';
-import { Gate } from './gate.js';
+import { Gate, refusalOf } from './gate.js';
 import { Outcomes } from './outcome.js';
 import { Requester } from './requester.js';
 import type { RobotsErrand } from './robots-file.js';
 import { Traffic } from './traffic.js';
 import { Visitor } from './visit.js';
+import { Witnesses } from './witnesses.js';
 
 /** URLs that are turned away need no slot, so something else must bound how many are in hand. */
 const MAX_VISITS_WITHOUT_SLOT = 500;
@@ -70,7 +71,7 @@ export class Engine {
       agent: settings.robotsAgent,
       archive: archive && (async (...exchange) => batch.add({ exchange: await archive.pack(...exchange) })),
     };
-    const gate = (this.gate = new Gate(settings, errand, this.frontier, requester));
+    const gate = (this.gate = new Gate(settings, errand, new Witnesses(traffic, this.frontier, requester, store)));
     const sitemaps = Sitemaps && new Sitemaps(admission, outcomes, batch);
     this.visitor = new Visitor({ equipment, requester, traffic, gate, admission, outcomes, batch, sitemaps, archive });
   }
@@ -129,25 +130,21 @@ export class Engine {
       traffic.start(queue, now);
       return turn.begin();
     }
-    const { url } = frontier.peek(queue, now);
-    const origin = originOf(url);
-    const standing = this.gate.standingOf(queue, origin, now);
+    const url = frontier.peek(queue, now);
+    const origin = originOf(url.url);
+    const standing = this.gate.standingFor(queue, url, origin, now);
     if (!standing) return void this.gate.learn(queue, origin).catch(this.failed);
 
     const ticket = frontier.take(queue, now);
-    const rule = 'rules' in standing ? standing.rules.forbids(pathOf(url)) : undefined;
-    let visit: Promise<void>;
-    if ('failure' in standing) visit = visitor.turnAway(ticket, standing, standing.failure, standing.attempts);
-    else if (rule !== undefined)
-      visit = visitor.turnAway(ticket, standing, { code: 'robots', message: `robots.txt has "${rule}".` }, 0);
-    else {
-      queue.pace.crawlDelayMs = standing.rules.crawlDelayMs;
-      traffic.start(queue, now);
-      visit = visitor.visit(ticket, standing);
-    }
-    if ('failure' in standing || rule !== undefined) frontier.schedule(queue, now);
+    const refusal = refusalOf(standing, url.url);
+    if ('rules' in standing) queue.pace.crawlDelayMs = standing.rules.crawlDelayMs;
+    if (refusal) frontier.schedule(queue, now);
+    else traffic.start(queue, now);
     this.visits++;
-    visit.then(this.visited, this.failed);
+    (refusal ? visitor.turnAway(ticket, standing, refusal) : visitor.visit(ticket, standing)).then(
+      this.visited,
+      this.failed,
+    );
   }
 
   private readonly visited = (): void => {

@@ -168,7 +168,7 @@ const REQUESTS = {
   },
   proxy: {
     flags: '--proxy <url>',
-    help: 'an HTTP proxy, in place of HTTP_PROXY and HTTPS_PROXY',
+    help: 'an HTTP proxy, in place of HTTP_PROXY and HTTPS_PROXY; none forgets a saved one',
     parse: as.text,
     kept: 'worker',
     secret: true,

@@ -5,7 +5,7 @@ import type { Response } from '../fetch/exchange.js';
 import { type PageNotes, type PageRecord, isSuccess } from '../output/record.js';
 import type { PackedExchange } from '../output/warc-record.js';
 import { mediaTypeOf } from '../page/media-type.js';
-import type { Link, Reading } from '../page/reading.js';
+import { type Link, type Reading, linkUrls } from '../page/reading.js';
 import { resolveLocation } from '../page/resolve.js';
 import type { Candidate, Trail } from '../policy/candidate.js';
 import type { Failure } from '../policy/failure.js';
@@ -17,9 +17,9 @@ import type { FoundAs } from '../policy/verdict.js';
 import type { QueuedUrl } from '../store/lease.js';
 import { type Admission, type Outflow, skip } from './admission.js';
 import type { Equipment } from './equipment.js';
-import { type Enqueued, type PageParts, handlePage, linkUrls } from './page.js';
+import { type Enqueued, type PageParts, handlePage } from './page.js';
 
-const MAX_ASKED_AGAIN = 50_000;
+const REMEMBERED_REDIRECTS = 20_000;
 const MAX_MESSAGE_LENGTH = 2000;
 
 /** A result in the making. */
@@ -70,7 +70,9 @@ export class Outcomes {
   /** Whether a page was met that scripts would have filled in. */
   sawScriptedPage = false;
   /** Cookies last for the run, and so does this: a later run has to earn its cookie again. */
-  private readonly askedAgain = new BoundedCache<true>(MAX_ASKED_AGAIN);
+  private readonly askedAgain = new BoundedCache<true>(REMEMBERED_REDIRECTS);
+  /** A URL that was pending already when a redirect led to it does not carry that redirect in its trail. */
+  private readonly redirects = new BoundedCache<string>(REMEMBERED_REDIRECTS);
 
   constructor(
     private readonly equipment: Equipment,
@@ -125,7 +127,8 @@ export class Outcomes {
     }
     const trail: Trail = { ...from.trail, redirects, ...(setsCookie && { cookie: true }) };
     const id = identityOf(to, this.equipment.settings.ignoreParam);
-    const again = trail.cookie && redirects.includes(id) && !this.askedAgain.get(id);
+    this.redirects.set(from.id, id);
+    const again = trail.cookie && (redirects.includes(id) || this.leadsTo(id, from.id)) && !this.askedAgain.get(id);
     if (again) this.askedAgain.set(id, true);
     const foundAs: FoundAs = trail.seed ? 'seed' : from.role === 'asset' ? 'asset' : 'link';
     await this.admission.admit(
@@ -136,16 +139,30 @@ export class Outcomes {
     );
   }
 
-  /** Leaves only the links that the program wants. Throws what `shouldFollow` throws. */
-  async consult(outflow: Outflow): Promise<void> {
+  /** Leaves only the links that the program wants. One that it throws on is not wanted, and the first such fault is given. */
+  async consult(outflow: Outflow): Promise<Failure | undefined> {
     const { shouldFollow } = this.equipment.hooks;
-    if (!shouldFollow) return;
-    const wanted: Candidate[] = [];
+    if (!shouldFollow) return undefined;
+    let failure: Failure | undefined;
+    const isWanted = async ({ url }: Candidate): Promise<boolean> => {
+      try {
+        return await shouldFollow(new URL(url));
+      } catch (error) {
+        failure ??= { code: 'handler', message: `shouldFollow, for ${url}: ${messageOf(error)}` };
+        return false;
+      }
+    };
     for (const link of outflow.links.splice(0)) {
-      if (link.role === 'sitemap' || link.trail?.seed || (await shouldFollow(new URL(link.url)))) wanted.push(link);
+      if (link.role === 'sitemap' || link.trail?.seed || (await isWanted(link))) outflow.links.push(link);
       else skip(outflow, 'shouldFollow');
     }
-    outflow.links = wanted;
+    return failure;
+  }
+
+  private leadsTo(from: string, to: string): boolean {
+    let at: string | undefined = from;
+    for (let hops = 0; at !== undefined && at !== to && hops < MAX_REDIRECTS; hops++) at = this.redirects.get(at);
+    return at === to;
   }
 
   private noteReading({ record }: Outcome, reading: Reading): void {

@@ -3,7 +3,7 @@ import type { CheerioAPI } from 'cheerio';
 import { usageError } from '../errors.js';
 import { decodeBody } from '../page/charset.js';
 import { loadDom } from '../page/dom.js';
-import type { PageSource, Reading } from '../page/reading.js';
+import { type PageSource, type Reading, linkUrls } from '../page/reading.js';
 import { PRIORITIES, type Priority } from '../policy/candidate.js';
 import { crawlableUrl } from '../policy/identity.js';
 import type { QueuedUrl } from '../store/lease.js';
@@ -49,9 +49,6 @@ export interface PageParts {
   source: PageSource;
   reading: Reading;
 }
-
-export const linkUrls = (links: Reading['links']): string[] =>
-  links.filter(({ asset }) => !asset).map(({ url }) => url);
 
 /** Runs the handler, and gives its result as JSON would carry it. What it enqueues is added to `enqueued`. */
 export async function handlePage(

@@ -7,11 +7,11 @@ import type { Fetcher } from '../fetch/fetcher.js';
 import { endpointOf } from '../fetch/proxy.js';
 import { hostOf } from '../policy/identity.js';
 import { namedFact, schemeOf, trustedFact } from '../policy/scope.js';
-import { isSecretHeader } from '../policy/secrets.js';
+import { type Trust, isSecretHeader } from '../policy/secrets.js';
 import type { Settings } from '../policy/settings.js';
 import type { Facts } from './facts.js';
 
-export type Request = Omit<FetchRequest, 'allowPrivate' | 'secretsInClear'>;
+export type Request = Omit<FetchRequest, 'allowPrivate' | 'trust'>;
 
 type Fields = NonNullable<Request['headers']>;
 
@@ -48,7 +48,7 @@ export class Requester {
     const allowPrivate =
       this.settings.allowPrivate || (this.facts.anyCached([namedFact(host)]) ?? (await this.mayBePrivate(host)));
     const own = this.hasUserHeaders ? await this.userHeaders(host, schemeOf(request.url)) : undefined;
-    const secretsInClear = this.hasUserHeaders && (await this.facts.any([trustedFact(host, 'http')]));
+    const trust = this.settings.cookies === undefined ? 'none' : await this.trustWithCookies(host);
     const { url, method, payload, bodyUse, maxBytes, keepWire, signal } = request;
     const headers = own ? [...own, ...withoutNamesOf(own, request.headers)] : request.headers;
     return this.fetcher.fetch({
@@ -57,7 +57,7 @@ export class Requester {
       payload,
       headers,
       allowPrivate,
-      secretsInClear,
+      trust,
       bodyUse,
       maxBytes,
       keepWire,
@@ -72,20 +72,30 @@ export class Requester {
 
   /** For a rendered page's `document.cookie`, as is `storeCookie`. */
   async cookiesOf(url: string): Promise<StoredCookie[]> {
-    const secretsInClear = this.hasUserHeaders && (await this.facts.any([trustedFact(hostOf(url), 'http')]));
-    return this.fetcher.cookies.heldFor(endpointOf(new URL(url)).host, secretsInClear);
+    return this.fetcher.cookies.heldFor(endpointOf(new URL(url)).host, await this.trustWithCookies(hostOf(url)));
   }
 
   storeCookie(url: string, line: string): void {
     this.fetcher.cookies.store(url, line);
   }
 
+  private async trustIn(hosts: string[]): Promise<Trust> {
+    for (const scheme of ['http', 'https'] as const) {
+      if (await this.facts.any(hosts.map((host) => trustedFact(host, scheme)))) return scheme;
+    }
+    return 'none';
+  }
+
+  /** A cookie names its own domain, so it may follow a seed that redirects to or from `www.`. */
+  private trustWithCookies(host: string): Promise<Trust> {
+    return this.trustIn([host, host.startsWith('www.') ? host.slice(4) : `www.${host}`]);
+  }
+
   private async userHeaders(host: string, scheme: 'http' | 'https'): Promise<[string, string][]> {
     const { header } = this.settings;
-    if (!(await this.facts.any([trustedFact(host, 'http')]))) {
-      if (!(await this.facts.any([trustedFact(host, 'https')]))) return [];
-      if (scheme === 'http') return header.filter(([name]) => !isSecretHeader(name));
-    }
+    const trust = await this.trustIn([host]);
+    if (trust === 'none') return [];
+    if (trust === 'https' && scheme === 'http') return header.filter(([name]) => !isSecretHeader(name));
     const password = this.passwords.get(host);
     if (password === undefined || header.some(([name]) => name.toLowerCase() === 'authorization')) return header;
     return [...header, ['Authorization', `Basic ${Buffer.from(password).toString('base64')}`]];

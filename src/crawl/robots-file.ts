@@ -2,10 +2,10 @@
 import type { Response } from '../fetch/exchange.js';
 import type { HostQueue } from '../frontier/host-queue.js';
 import { isSuccess } from '../output/record.js';
-import { resolveLocation } from '../page/resolve.js';
 import type { Failure } from '../policy/failure.js';
-import { isNetworkError, isRedirect, retryWaitMs } from '../policy/retry.js';
+import { isNetworkError, retryWaitMs } from '../policy/retry.js';
 import { ALLOW_ALL, ROBOTS_MAX_BYTES, type RobotsRules, parseRobots } from '../policy/robots.js';
+import { redirectIn } from './outcome.js';
 import type { Request } from './requester.js';
 import { type Traffic, freeBodies } from './traffic.js';
 
@@ -55,11 +55,11 @@ export async function askForRobots(
         const { code, message } = result;
         return { kind: 'failure', failure: { code, message }, attempts: failedTries + 1, startedAt };
       }
-      const { status, headers, body } = result;
+      const { status, body } = result;
       await archive?.(url, startedAt, result);
       if (isPassing) return { kind: 'refusal', status };
       if (isSuccess(status) && body) return { kind: 'rules', rules: parseRobots(await body.read(), agent), url };
-      const next = isRedirect(status) && headers.location ? resolveLocation(headers.location, url) : undefined;
+      const next = redirectIn(result, url);
       if (next === undefined || ++hops > MAX_HOPS) return { kind: 'rules', rules: ALLOW_ALL, url };
       url = next;
     } finally {

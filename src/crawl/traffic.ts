@@ -4,10 +4,9 @@ import type { Frontier } from '../frontier/frontier.js';
 import type { HostQueue, Ticket } from '../frontier/host-queue.js';
 import { originOf } from '../policy/identity.js';
 import { isNetworkError, isPassingStatus, isRefusal, pauseAskedMs, retryWaitMs } from '../policy/retry.js';
+import { MAX_WITNESSES } from '../store/lease.js';
 import type { Batch } from './batch.js';
 import type { Request, Requester } from './requester.js';
-
-const MAX_WITNESSES = 3;
 
 export type Answer = Exclude<FetchResult, { kind: 'aborted' }>;
 

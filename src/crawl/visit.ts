@@ -1,6 +1,5 @@
 // One try at one URL, from its request to its place in the batch. A visit ends in exactly one of three ways: a result,
 // a wait for a retry, or nothing at all (a stop or an outage), and then the URL is simply still pending.
-import { messageOf } from '../errors.js';
 import type { BodyUse, Response, ResponseHead } from '../fetch/exchange.js';
 import type { Ticket } from '../frontier/host-queue.js';
 import { isSuccess } from '../output/record.js';
@@ -51,12 +50,12 @@ export class Visitor {
   constructor(private readonly parts: VisitParts) {}
 
   /** For a URL that robots.txt forbids, or whose origin cannot be reached. It takes no slot. */
-  async turnAway(ticket: Ticket, standing: Standing, failure: Failure, attempts: number): Promise<void> {
+  async turnAway(ticket: Ticket, standing: Standing, failure: Failure): Promise<void> {
     const plan = await this.plan(ticket, standing);
     if (ticket.url.role === 'sitemap') return this.dropSitemap(ticket);
     const outcome = newOutcome(ticket.url, plan.startedAt);
     fail(outcome, failure);
-    outcome.record.attempts = attempts;
+    outcome.record.attempts = 'attempts' in standing ? standing.attempts : 0;
     this.submit(plan, outcome, undefined);
   }
 
@@ -139,11 +138,8 @@ export class Visitor {
         await this.read(plan, outcome, result, await body.read());
       });
     }
-    if (equipment.hooks.shouldFollow) {
-      await outcomes
-        .consult(outcome)
-        .catch((error: unknown) => fail(outcome, { code: 'handler', message: `shouldFollow: ${messageOf(error)}` }));
-    }
+    const hookFailure = equipment.hooks.shouldFollow && (await outcomes.consult(outcome));
+    if (hookFailure) fail(outcome, hookFailure);
     this.submit(
       plan,
       outcome,

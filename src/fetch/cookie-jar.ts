@@ -4,6 +4,7 @@ import { createRequire } from 'node:module';
 import { isIP } from 'node:net';
 import type * as ToughCookie from 'tough-cookie';
 import { BoundedCache } from '../bounded-cache.js';
+import type { Trust } from '../policy/secrets.js';
 import type { StoredCookie } from './cookies-file.js';
 import { type Endpoint, endpointOf } from './proxy.js';
 
@@ -67,8 +68,8 @@ export class CookieJar {
     this.#isEmpty = fromUser.length === 0;
   }
 
-  /** The value of `Cookie` for a request. `secretsInClear` is as in `FetchRequest`. */
-  headerFor(url: string, secretsInClear: boolean): string | undefined {
+  /** The value of `Cookie` for a request. */
+  headerFor(url: string, trust: Trust): string | undefined {
     if (this.#isEmpty) return undefined;
     const parsed = new URL(url);
     const { host, isSecure } = endpointOf(parsed);
@@ -77,7 +78,7 @@ export class CookieJar {
     for (const domain of domainsOf(host)) {
       const fromServers = this.#fromServers.get(domain);
       if (fromServers) this.#fromServers.set(domain, fromServers);
-      const fromUser = isSecure || secretsInClear ? this.#fromUser.get(domain) : undefined;
+      const fromUser = trust === 'http' || (trust === 'https' && isSecure) ? this.#fromUser.get(domain) : undefined;
       for (const cookie of [...(fromUser ?? []), ...(fromServers ?? [])]) {
         if (cookie.expiresAt <= now || (cookie.isSecure && !isSecure) || (cookie.isHostOnly && domain !== host))
           continue;
@@ -90,11 +91,13 @@ export class CookieJar {
   }
 
   /** Those of a host, on any path. One of the user's that must not go over plain http is given as secure. */
-  heldFor(host: string, secretsInClear: boolean): StoredCookie[] {
+  heldFor(host: string, trust: Trust): StoredCookie[] {
     const now = Date.now();
     return domainsOf(host)
       .flatMap((domain) => [
-        ...(this.#fromUser.get(domain) ?? []).map((one) => (secretsInClear ? one : { ...one, isSecure: true })),
+        ...((trust !== 'none' && this.#fromUser.get(domain)) || []).map((one) =>
+          trust === 'http' ? one : { ...one, isSecure: true },
+        ),
         ...(this.#fromServers.get(domain) ?? []),
       ])
       .filter(({ expiresAt, isHostOnly, domain }) => expiresAt > now && (!isHostOnly || domain === host));

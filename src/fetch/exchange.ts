@@ -1,6 +1,7 @@
 // What goes into the fetcher and what comes out of it.
 import type { Readable } from 'node:stream';
 import type { Failure, FetchErrorCode } from '../policy/failure.js';
+import type { Trust } from '../policy/secrets.js';
 
 export interface FetchSettings {
   userAgent: string;
@@ -43,8 +44,8 @@ export interface FetchRequest {
   headers?: readonly (readonly [name: string, value: string])[];
   /** Whether the host may be, or resolve to, a private address. */
   allowPrivate: boolean;
-  /** Whether the `--cookies` may go to this URL even if it is plain http: for a host that a seed names by http. */
-  secretsInClear?: boolean;
+  /** For the cookies of `--cookies`. Default: `none`. */
+  trust?: Trust;
   bodyUse(head: ResponseHead): BodyUse;
   /** In place of the fetcher's own size limit. */
   maxBytes?: number;

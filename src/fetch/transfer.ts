@@ -52,7 +52,7 @@ export class Transfer implements Receiver, BodyListener, Flow {
     this.#request = request;
     this.#resolve = resolve;
     this.#reject = reject;
-    const cookies = context.cookies.headerFor(request.url, request.secretsInClear ?? false);
+    const cookies = context.cookies.headerFor(request.url, request.trust ?? 'none');
     this.#outgoing = outgoingRequest(request, context.defaultFields, cookies);
   }
 

@@ -1,5 +1,6 @@
 // Which host is due, among the queues that this crawler has claimed. Nothing here sleeps or touches the store: a queue
 // that cannot start a request is in neither heap, and whatever changes that calls `schedule`.
+import type { Target } from '../policy/candidate.js';
 import type { Settings } from '../policy/settings.js';
 import type { ClaimedQueue, QueuedUrl } from '../store/lease.js';
 import { Heap } from './heap.js';
@@ -92,6 +93,19 @@ export class Frontier {
     const queue = this.queues.get(name);
     queue?.noteGain(rank);
     if (queue) this.schedule(queue);
+  }
+
+  /** The store may have changed these URLs, so what was read ahead of their queues is read again. */
+  reread(targets: readonly Target[]): void {
+    const ids = new Set(targets.map(({ id }) => id));
+    for (const name of new Set(targets.map(({ queue }) => queue))) {
+      const queue = this.queues.get(name);
+      const kept = queue?.window.filter(({ id }) => !ids.has(id));
+      if (!queue || !kept || kept.length === queue.window.length) continue;
+      this.readAhead -= queue.window.length - kept.length;
+      Object.assign(queue, { window: kept, drained: false, outranked: true });
+      this.schedule(queue);
+    }
   }
 
   setLimits(settings: Settings): void {

@@ -24,7 +24,9 @@ export interface Turn {
   begin(): void;
 }
 
-export const chargeFor = ({ url, role }: QueuedUrl): number => (role === 'sitemap' ? 0 : costOf(url));
+/** A URL spends its cost once, with its first record. */
+export const chargeFor = ({ url, role, replaces }: QueuedUrl): number =>
+  role === 'sitemap' || replaces ? 0 : costOf(url);
 
 const MAX_ORIGINS_KEPT = 8;
 
@@ -54,6 +56,8 @@ export class HostQueue implements HeapItem {
   /** Requests for robots.txt that are under way or waiting. No URL starts until they are over. */
   errands = 0;
   readonly turns: Turn[] = [];
+  /** Its robots.txt has been read and no URL has started since. It stays in memory until one has. */
+  hasJustLearnt = false;
 
   constructor({ name, status, spent }: ClaimedQueue, limits: HostLimits) {
     this.name = name;
@@ -75,7 +79,7 @@ export class HostQueue implements HeapItem {
   }
 
   canAfford(url: QueuedUrl): boolean {
-    return this.spent + chargeFor(url) <= this.pace.limits.budget;
+    return url.replaces || this.spent + chargeFor(url) <= this.pace.limits.budget;
   }
 
   /** Says whether this is the origin's first answer. Where robots.txt redirects to another host, that does not count. */

@@ -33,7 +33,7 @@ export function isOverBudget(queue: HostQueue): boolean {
 
 /** `horizon` is the time up to which queues are claimed. */
 export function shouldMakeWay(frontier: Frontier, queue: HostQueue, horizon: number, othersAreDue: boolean): boolean {
-  if (queue.leaving) return false;
+  if (queue.leaving || queue.hasJustLearnt) return false;
   if (isAtRest(queue) && queue.pace.dueAt > horizon + MAX_IDLE_MS) return true;
   return othersAreDue && queue.served >= URLS_PER_STAY && frontier.queues.size > USUAL_QUEUES - MIN_CLAIM;
 }

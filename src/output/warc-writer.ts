@@ -63,16 +63,16 @@ export class WarcWriter {
     private readonly rotateBytes: number,
   ) {}
 
-  /** `committed` are this directory's files, in order. Whatever else was written is cut off or deleted. */
+  /** `committed` are this directory's files, in order, and `others` other workers'. Whatever else was written is cut off or deleted. */
   static async open(
     dir: string,
     committed: FileLength[],
-    { rotateBytes = ROTATE_BYTES }: { rotateBytes?: number } = {},
+    { rotateBytes = ROTATE_BYTES, others = [] }: { rotateBytes?: number; others?: FileLength[] } = {},
   ): Promise<WarcWriter> {
     const folder = join(dir, WARC_FOLDER);
     for (const { file, committedBytes } of committed) await assertWhole(join(folder, file), committedBytes);
     const series = committed[0] && seriesOf(committed[0].file);
-    const kept = new Set(committed.map(({ file }) => file));
+    const kept = new Set([...committed, ...others].map(({ file }) => file));
     try {
       await mkdir(folder, { recursive: true });
       await syncDirectory(dir);

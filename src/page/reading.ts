@@ -64,3 +64,6 @@ export interface Reading {
   /** The values of `id`, and of `name` on `a`. */
   anchors?: string[];
 }
+
+/** Where a page leads, without its assets. */
+export const linkUrls = (links: readonly Link[]): string[] => links.filter(({ asset }) => !asset).map(({ url }) => url);

@@ -4,3 +4,6 @@ export const isSecretHeader = (name: string): boolean => /auth|cookie|key|token|
 /** Text that may be a URL, even a malformed one, without its password. */
 export const withoutPassword = (text: string): string =>
   text.replace(/^(\s*(?:[a-z][\w+.-]*:\/\/)?[^/:@\s]*):(?!\/\/).*@/i, '$1@');
+
+/** How the user's secrets may reach a host: not at all, by https only, or by plain http too. */
+export type Trust = 'none' | 'https' | 'http';

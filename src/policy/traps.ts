@@ -4,7 +4,7 @@ import { pathOf } from './identity.js';
 
 const MAX_URL_LENGTH = 4096;
 /** RFC 1035 §2.3.4. */
-const MAX_HOST_LENGTH = 255;
+export const MAX_HOST_LENGTH = 255;
 const MAX_SEGMENTS = 30;
 const MAX_REPEATS = 3;
 export const MAX_REDIRECTS = 20;

@@ -4,12 +4,14 @@ import { type Candidate, PRIORITIES } from '../policy/candidate.js';
 export function improved(pending: Candidate, found: Candidate): Candidate | undefined {
   const isSooner = PRIORITIES.indexOf(found.priority) < PRIORITIES.indexOf(pending.priority);
   const gainsContext = found.trail?.context !== undefined && pending.trail?.context === undefined;
-  const gainsBody = pending.role === 'check' && found.role !== 'check';
-  if (found.role === 'check' || !(isSooner || gainsContext || gainsBody)) return undefined;
+  // An asset's redirect is followed to any host, and an asset that a link would reach is still read as a page.
+  const gainsRole =
+    pending.role === 'check' || (found.role === 'asset' && pending.role === 'page' && !pending.trail?.seed);
+  if (found.role === 'check' || !(isSooner || gainsContext || gainsRole)) return undefined;
   return {
     ...pending,
     priority: isSooner ? found.priority : pending.priority,
-    role: gainsBody ? found.role : pending.role,
+    role: gainsRole ? found.role : pending.role,
     trail: gainsContext ? { ...pending.trail, context: found.trail.context } : pending.trail,
   };
 }

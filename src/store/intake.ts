@@ -4,14 +4,12 @@
 // pages queued are exactly those within the limit.
 import { usageError } from '../errors.js';
 import type { Candidate } from '../policy/candidate.js';
+import { MAX_HOST_LENGTH } from '../policy/traps.js';
 import { blockFor } from './blocks.js';
 import { improved } from './improved.js';
 import type { AddOutcome, Block, UrlState } from './store.js';
 import { type Totals, addCount } from './summary.js';
 import { urlKey } from './url-key.js';
-
-/** RFC 1035 §2.3.4. A host name is a part of keys, and links with a longer one never get here. */
-const MAX_HOST_LENGTH = 255;
 
 type Standing = Pick<UrlState, 'state' | 'depth'>;
 

@@ -14,7 +14,7 @@ export interface QueuedUrl extends PendingUrl, Candidate {
 }
 
 export interface Result {
-  /** Recorded even if it was deleted or moved while in flight. It spends its cost. */
+  /** Recorded even if it was deleted or moved while in flight. Its first record spends its cost. */
   target: Target;
   /** Absent for a sitemap. The store sets its `depth` and `via` to the shortest path known. */
   record?: PageRecord;
@@ -24,7 +24,8 @@ export interface Result {
    * - A new one is queued, unless it is blocked, or is a `page` beyond the depth limit, which is kept as cut.
    * - A shorter path lowers a known URL's depth and replaces its `via`. With a depth limit the store keeps each result's
    *   links, and passes the lower depth on through them, queueing what is then within the limit.
-   * - A pending one is queued anew if this gives it a higher priority or its first context, or makes more of a `check`.
+   * - A pending one is queued anew if this gives it a higher priority or its first context, or makes more of a `check`,
+   *   or an `asset` of a `page`.
    */
   links: Candidate[];
 }
@@ -92,6 +93,8 @@ export interface ClaimedQueue {
 
 /** The lease ran out, and nothing of the call was done. The crawler drops all that it holds and takes a new one. */
 export class LeaseLost extends Error {}
+
+export const MAX_WITNESSES = 4;
 
 export interface Lease {
   /** Where this run's records begin, for `Store.records`. */

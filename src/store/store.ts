@@ -112,7 +112,7 @@ export interface Store {
   /** Takes those that are pending out of their queues, and counts them. They stay seen. */
   remove(targets: readonly Target[]): Promise<number>;
   block(block: Block): Promise<void>;
-  /** Queues those that `problems` lists, with priority `soon` and no tries, and counts them. */
+  /** Queues those that `problems` lists, with priority `soon` and no tries, and counts them. A retired queue wakes for them. */
   requeue(targets: readonly Target[]): Promise<number>;
 
   /** Every crawler that is running hears of it as `askedToStop`. One that begins later does not. */

@@ -148,3 +148,21 @@ it('keeps an unread sitemap through a stop, and gives sitemaps no record', async
   expect(Object.keys(at)).toEqual(['/', '/lone']);
   expect(at['/lone']).toMatchObject({ depth: 0, via: site.url('/list.txt') });
 });
+
+it('follows the redirect of an asset that is also a link', async () => {
+  const site = await startSite(
+    { '/': '<a href=/i.png><img src=/i.png></a>', '/i.png': () => to(site.url('/cdn.png', 2)) },
+    { hosts: 2 },
+  );
+  await crawled({ seeds: [site.url()], assets: true, allowPrivate: true });
+  expect(site.paths()).toEqual(['/', '/i.png', '/cdn.png']);
+});
+
+it('gets through a cookie gate that was linked before a redirect led to it', async () => {
+  const site = await startSite({
+    '/': linksTo('/a', '/gate'),
+    '/a': ({ headers }) => (headers.cookie ? linksTo('/inside') : to('/gate')),
+    '/gate': to('/a', { 'set-cookie': 'seen=1' }),
+  });
+  expect(Object.keys((await crawled({ seeds: [site.url()], perHost: 1, delay: 50 })).at)).toContain('/inside');
+});

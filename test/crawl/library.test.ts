@@ -175,3 +175,28 @@ it('prints nothing, handles no signal and lets the process end', async () => {
   const { ended } = launchNode(['--input-type=module', '-e', program, site.url(), jobPath()]);
   expect(await ended).toMatchObject({ code: 40, stdout: '', stderr: '' });
 });
+
+it('gives a context to a URL that has been read ahead already', async () => {
+  const site = await startSite(({ path }) => (path === '/' ? linksTo(...numbered(40)) : ''));
+  const onPage = ({ url, context, enqueue }) => (url.endsWith('/p0') ? enqueue('/p39', { context: 'late' }) : context);
+  expect((await crawled({ seeds: [site.url()], onPage, perHost: 1, delay: 40 })).at['/p39'].data).toBe('late');
+});
+
+it('really retries an unreachable origin when asked to in mid-crawl', async () => {
+  let held;
+  let isDown = true;
+  const robots = ({ host }, response) => (isDown && host.endsWith('2') ? void response.destroy() : '');
+  const site = await startSite({ '/held': (_, response) => void (held = response), '/': '' }, { hosts: 2, robots });
+  const dir = jobPath();
+  const run = crawl({ seeds: [site.url('/held'), site.url('/', 2)], dir, delay: 0, retries: 0, idleTimeout: '1m' });
+  await waitFor('the held request', () => held);
+  await inJob(dir, async (job) => {
+    await waitFor('the failure', async () => (await job.summary()).failed === 1);
+    await sleep(1100);
+    isDown = false;
+    await job.retry();
+    await waitFor('the second record', async () => (await job.summary()).pending === 1);
+  });
+  held.end();
+  expect(await run.done).toMatchObject({ fetched: 2, failed: 0 });
+});

@@ -173,3 +173,33 @@ describe('an outage', () => {
     expect([summary, (await crawled({ dir })).summary]).toMatchObject([{ failed: 1 }, { failed: 0, fetched: 1 }]);
   });
 });
+
+it('does not break a pause to find out whether the network is down', async () => {
+  let refusedAt;
+  const site = await startSite({
+    '/': linksTo('/busy', 'http://127.0.0.2:9/'),
+    '/busy': ({ at }) => (refusedAt ? '' : ((refusedAt = at), { status: 429, headers: { 'retry-after': '7' } })),
+  });
+  const { summary } = await crawled({ seeds: [site.url()], scope: 'any', allowPrivate: true, retries: 1 });
+  expect(site.log.filter(({ at }) => at > refusedAt && at < refusedAt + 6990)).toEqual([]);
+  expect(summary).toMatchObject({ state: 'finished', fetched: 2, failed: 1 });
+});
+
+it('parks a host whose robots.txt can no longer be read, and fails none of its URLs', async () => {
+  let robots = '';
+  const site = await fanOut(5, undefined, { robots: () => robots });
+  const { dir } = await crawled({ seeds: [site.url()], maxPages: 1 });
+  robots = { headers: { 'content-encoding': 'gzip' }, body: Buffer.alloc(100, 1) };
+  expect((await crawled({ dir, maxPages: 'none' })).summary).toMatchObject({
+    failed: 0,
+    pending: 5,
+    parked: ['127.0.0.1'],
+  });
+});
+
+it('reads each robots.txt once even if together they outgrow their cache', async () => {
+  const robots = `User-agent: *\n${numbered(20_000, 'Disallow: /shut/*/').join('\n')}`;
+  const site = await startSite(() => '', { hosts: 60, robots });
+  await crawled({ seeds: Array.from({ length: 60 }, (_, n) => site.url('/', n + 1)), delay: '3s' });
+  expect([site.log.length, site.paths().length]).toEqual([120, 60]);
+});

@@ -152,7 +152,10 @@ describe('on continuing', () => {
     const secrets = {
       'the password for 127.0.0.1': [site.url().replace('//', '//kim:hush1@')],
       '--header X-Token': ['--header', 'X-Token: hush2'],
-      '--cookies': ['--cookies', fileOf('127.0.0.1\tFALSE\t/\tFALSE\t0\tid\thush3\n')],
+      '--cookies': [
+        '--cookies',
+        fileOf([1, 2].map((host) => `127.0.0.${host}\tFALSE\t/\tFALSE\t0\tid\thush3\n`).join('')),
+      ],
     };
     const rest = ['--dir', jobPath(), '--scope', 'any', '--allow-private', '--warc', ...FAST];
     const runs = [

@@ -128,3 +128,24 @@ it('retries problem pages, even at the page limit, and exports only their last r
   expect((await exported(dir)).map(({ status }) => status)).toEqual([200, 404, 200, 200]);
   expect(await statusOf(dir)).toMatchObject({ fetched: 4, failed: 0, problems: 0, pending: 1 });
 });
+
+it('retries a problem page of a retired queue, at no cost', async () => {
+  let status = 500;
+  const site = await startSite({ '/': linksTo('/odd', '/more'), '/odd': () => ({ status }) });
+  const { dir } = await crawlInto([site.url(), '--budget', 2, '--retries', 0]);
+  status = 200;
+  await dragline(['retry', dir]);
+  await dragline(['resume', dir]);
+  expect(await statusOf(dir)).toMatchObject({ problems: 0, pending: 1 });
+  expect(await json('frontier', 'queues', dir)).toMatchObject([{ state: 'retired', spent: 2 }]);
+});
+
+it('wakes a retired queue even if it was empty when the budget rose', async () => {
+  const site = await startSite({ '/': linksTo('/a') });
+  const { dir } = await crawlInto([site.url(), '--budget', 1]);
+  await dragline(['frontier', 'rm', dir, '--match', '.']);
+  await dragline(['resume', dir, '--budget', 'none']);
+  await dragline(['frontier', 'add', dir, site.url('/b')]);
+  await dragline(['resume', dir]);
+  expect(site.paths()).toEqual(['/', '/b']);
+});

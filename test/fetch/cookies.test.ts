@@ -35,9 +35,9 @@ test.each([
   ['with padding and lower case', FILE.replaceAll('\n', ' \t\n ').replaceAll('TRUE', 'true')],
 ])('reads a cookies.txt %s', (_, contents) => {
   const jar = jarFrom(contents);
-  expect(jar.headerFor('https://www.example.com/cart/1', false)).toBe('cart="7"; blank=; sid=hush hush');
-  expect(jar.headerFor('https://img.www.example.com/cart', false)).toBe('sid=hush hush');
-  expect(jar.headerFor('https://badexample.com/', false)).toBeUndefined();
+  expect(jar.headerFor('https://www.example.com/cart/1', 'https')).toBe('cart="7"; blank=; sid=hush hush');
+  expect(jar.headerFor('https://img.www.example.com/cart', 'https')).toBe('sid=hush hush');
+  expect(jar.headerFor('https://badexample.com/', 'https')).toBeUndefined();
 });
 
 test.each([
@@ -57,8 +57,8 @@ test('names a file that is missing', () => {
 test("sends the user's cookies by plain http only where allowed, also once a server has renewed them", () => {
   const jar = jarFrom(FILE);
   jar.store('https://example.com/', 'sid=renewed; Domain=example.com; Path=/\nlang=fi');
-  expect(jar.headerFor('http://example.com/', false)).toBe('lang=fi');
-  expect(jar.headerFor('http://example.com/', true)).toBe('sid=renewed; lang=fi');
+  expect(jar.headerFor('http://example.com/', 'https')).toBe('lang=fi');
+  expect(jar.headerFor('http://example.com/', 'http')).toBe('sid=renewed; lang=fi');
 });
 
 test.each([
@@ -76,21 +76,25 @@ test.each([
 ])('after %j, sends %s the header %s', (setCookies, url, header) => {
   const jar = new CookieJar([]);
   jar.store('https://www.shop.co.uk/dir/page', setCookies);
-  expect(jar.headerFor(url, false)).toBe(header);
+  expect(jar.headerFor(url, 'https')).toBe(header);
+});
+
+test("keeps the user's cookies from a host that is not trusted, even by https", () => {
+  expect(jarFrom(FILE).headerFor('https://example.com/', 'none')).toBeUndefined();
 });
 
 test("forgets the oldest cookies and sites, but never the user's", () => {
   const jar = jarFrom(FILE);
   for (let n = 0; n < 500; n++) jar.store('https://example.com/', `c${n}=1`);
-  expect(jar.headerFor('https://example.com/', false)).toMatch(/^sid=hush hush; c320=1; .*c499=1$/);
+  expect(jar.headerFor('https://example.com/', 'https')).toMatch(/^sid=hush hush; c320=1; .*c499=1$/);
   for (let n = 0; n < 5000; n++) jar.store(`https://site${n}.example/`, 'a=1');
-  expect(jar.headerFor('https://example.com/', false)).toBe('sid=hush hush');
+  expect(jar.headerFor('https://example.com/', 'https')).toBe('sid=hush hush');
 });
 
 test('sends back what a server set, beside the cookies of the file and of a header', async () => {
   const site = await startSite(({ headers }) => ({ headers: { 'set-cookie': ['a=1', 'b=2'] }, body: headers.cookie }));
   const { get } = newFetcher({ cookiesFile: fileWith('127.0.0.1\tFALSE\t/\tFALSE\t0\tfile\t0') });
   await get(site.url());
-  const { text } = await get(site.url(), { headers: [['Cookie', 'given=0']], secretsInClear: true });
+  const { text } = await get(site.url(), { headers: [['Cookie', 'given=0']], trust: 'http' });
   expect(text).toBe('given=0; file=0; a=1; b=2');
 });

@@ -2,7 +2,7 @@
 import { isProblem } from '../../output/record.js';
 import { costOf } from '../../policy/candidate.js';
 import { Intake } from '../intake.js';
-import type { Group, Result } from '../lease.js';
+import { type Group, MAX_WITNESSES, type Result } from '../lease.js';
 import type { ArchiveFile } from '../store.js';
 import { addCounts, tally } from '../summary.js';
 import { urlKey } from '../url-key.js';
@@ -12,8 +12,6 @@ import { type Seen, packWaiting } from './rows.js';
 import { EmbeddedSeenSet } from './seen-set.js';
 import { keyInQueue, readSeen, readWaiting } from './tables.js';
 import type { Transaction } from './transaction.js';
-
-const MAX_WITNESSES = 4;
 
 function applyResult(
   transaction: Transaction,
@@ -33,7 +31,7 @@ function applyResult(
       db.put(`o${packNumber(seen.recordAt)}`, offset);
       db.remove(`n${packNumber(seen.recordAt)}`);
       db.remove(`b${url}`);
-    }
+    } else transaction.queue(target.queue).spent += costOf(target.url);
     tally(totals, record, 1);
     seen.recordAt = offset;
     if (notes) db.put(`n${packNumber(offset)}`, JSON.stringify(notes));
@@ -44,7 +42,6 @@ function applyResult(
         packWaiting(isPending ? readWaiting(db, target.queue, seen) : { ...target, role, priority: 'normal' }),
       );
     }
-    transaction.queue(target.queue).spent += costOf(target.url);
   }
   if (isPending) transaction.dequeue(target.queue, seen);
   seen.state = 'done';

@@ -20,7 +20,7 @@ import { recordCount } from '../summary.js';
 import { urlKey } from '../url-key.js';
 import { applyGroup } from './apply-group.js';
 import { type Database, assertRoom } from './database.js';
-import { packNumber, queueRange, table, unpackNumber } from './keys.js';
+import { DUE_PREFIX_BYTES, packNumber, queueRange, table, unpackNumber } from './keys.js';
 import { type RecordFile, tailOf } from './record-file.js';
 import { unpackWaiting } from './rows.js';
 import { EmbeddedSeenSet } from './seen-set.js';
@@ -28,7 +28,6 @@ import { SAVED, placeInHex, readHead, readQueue, readSeen, readTotals, readVia }
 import { Transaction } from './transaction.js';
 
 const WAKE_BATCH = 10_000;
-const DUE_PREFIX_BYTES = 7;
 /** A generous guess at what one link adds to the store's file. */
 const BYTES_PER_LINK = 400;
 

@@ -22,7 +22,7 @@ import { MAX_HOSTS_LISTED, type Summary, stateOf } from '../summary.js';
 import { hostInKey, urlKey } from '../url-key.js';
 import type { Database } from './database.js';
 import { EmbeddedLease } from './embedded-lease.js';
-import { factKey, packNumber, past, queueKey, queueRange, table, unpackNumber } from './keys.js';
+import { DUE_PREFIX_BYTES, factKey, packNumber, past, queueKey, queueRange, table, unpackNumber } from './keys.js';
 import type { RecordFile } from './record-file.js';
 import { unpackQueue, unpackWaiting } from './rows.js';
 import { EmbeddedSeenSet } from './seen-set.js';
@@ -73,7 +73,7 @@ export class EmbeddedStore implements Store {
     return {
       state: stateOf(stillHolds(holder, dirname(this.file.path)), totals.pending, seedsUnread),
       ...totals,
-      parked: [...db.keys(table('p'), MAX_HOSTS_LISTED)].map((key) => key.slice(7)).sort(),
+      parked: [...db.keys(table('p'), MAX_HOSTS_LISTED)].map((key) => key.slice(DUE_PREFIX_BYTES)).sort(),
       slowedHosts: slowed.map((host) => ({ host, delayMs: readQueue(db, host).status.delayMs })),
       ...(seedsUnread && { seedsUnread }),
     };
@@ -199,6 +199,8 @@ export class EmbeddedStore implements Store {
         const url = urlKey(target);
         const row = transaction.db.get(`b${url}`);
         if (row === undefined) continue;
+        const queue = transaction.queue(target.queue);
+        if (queue.status.hold === 'retired') queue.status = { ...queue.status, hold: null };
         transaction.enqueue(url, readSeen(transaction.db, url)!, {
           ...unpackWaiting(row, target.queue),
           priority: 'soon',

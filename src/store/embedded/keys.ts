@@ -73,3 +73,6 @@ export const table = (letter: string): Range => ({ start: letter, end: String.fr
 /** The part of `range` that lies past `key`. */
 export const past = (range: Range, key: string | undefined): Range =>
   key === undefined || key < range.start ? range : { start: `${key}\0`, end: range.end };
+
+/** Before the host in a key of the `d` or `p` table. */
+export const DUE_PREFIX_BYTES = 7;

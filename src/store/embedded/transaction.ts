@@ -10,8 +10,8 @@ import { HEAD, TOTALS, keyInQueue, readHead, readQueue, readTotals } from './tab
 /** The keys under which a queue can be found by its state. */
 function indexKeys(name: string, { pending, status }: QueueRow): string[] {
   const keys = status.slowed ? [`w${name}`] : [];
-  if (pending === 0) return keys;
   if (status.hold === 'retired') return [...keys, `r${name}`];
+  if (pending === 0) return keys;
   return [...keys, `${status.hold === 'parked' ? 'p' : 'd'}${packNumber(Math.ceil(status.dueAt))}${name}`];
 }
 

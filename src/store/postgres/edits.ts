@@ -53,15 +53,21 @@ export function removeUrls(db: Database, id: number, targets: readonly Target[])
 
 export function requeueUrls(db: Database, id: number, targets: readonly Target[]): Promise<number> {
   const keys = targets.map(urlKey);
-  return editJob(db, id, (sql, job) =>
-    editUrls(sql, job, keys, (draft) => {
+  return editJob(db, id, async (sql, job) => {
+    const queued = await editUrls(sql, job, keys, (draft) => {
       for (const key of keys) {
         const row = draft.read(key);
         if (row?.problem) draft.enqueue(key, row, { ...row.candidate, priority: 'soon' });
       }
       return draft.changed.size;
-    }),
-  );
+    });
+    const hosts = [...new Set(targets.map(({ queue }) => queue))];
+    await sql(`update dragline.queues set hold = null where job = $1 and host = any($2) and hold = 'retired'`, [
+      id,
+      hosts,
+    ]);
+    return queued;
+  });
 }
 
 export function addBlock(db: Database, id: number, block: Block): Promise<void> {

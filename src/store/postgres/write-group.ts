@@ -71,7 +71,7 @@ function applyGroup(draft: Draft, group: Group, recordIds: number[]): NewRecord[
       row.record = recordIds[records.length]!;
       row.problem = isProblem(record);
       records.push({ id: row.record, host: target.queue, record, notes, replaces });
-      draft.queue(target.queue).spent += costOf(target.url);
+      if (!replaces) draft.queue(target.queue).spent += costOf(target.url);
     }
     draft.settle(key, row, 'done');
     intake.follow(key, target.url, row.depth, links);
