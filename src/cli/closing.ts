@@ -17,7 +17,11 @@ interface Ending {
   exitCode: 0 | 1;
 }
 
-function hintsFor({ summary, sawScriptedPage }: RunEnd, { settings }: OpenedJob, records: PageRecord[]): string[] {
+function hintsFor(
+  { summary, sawScriptedPage }: RunEnd,
+  { settings, label }: OpenedJob,
+  records: PageRecord[],
+): string[] {
   const { scope = 0, pattern = 0, nofollow = 0, depth = 0 } = summary.skipped;
   const robots = records.find(({ error }) => error?.code === 'robots');
   const guarded = records.find(({ error }) => error?.code === 'private-address');
@@ -29,7 +33,10 @@ function hintsFor({ summary, sawScriptedPage }: RunEnd, { settings }: OpenedJob,
   const wider = { prefix: '--scope host', host: '--scope domain or --scope any', domain: '--scope any', any: '' }[
     settings.scope
   ];
+  const misspelt = records.find(({ depth: at, error }) => at === 0 && error?.message.includes('only http://'));
   const hints = [
+    misspelt &&
+      `To start over by http: ${commandLine('crawl', misspelt.url.replace('https:', 'http:'), '--dir', label, '--fresh')}`,
     robots &&
       `${robots.url} was not fetched: ${causeOf(robots)} If the site's owner allows it, --ignore-robots gets past that.`,
     guarded && `${guarded.url} was not fetched: ${causeOf(guarded)}`,
@@ -39,7 +46,8 @@ function hintsFor({ summary, sawScriptedPage }: RunEnd, { settings }: OpenedJob,
     pattern > 0 && `${counted(pattern, 'link')} did not pass --include or --exclude.`,
     scope > 0 && `${counted(scope, 'link')} led out of scope. ${wider} follows more of them.`,
   ].filter((hint) => typeof hint === 'string');
-  if (hints.length > 0) return [...hints, 'To change such an option, add --fresh.'];
+  const namesOption = hints.some((hint) => /--(?:scope|render|ignore-robots|allow-private)/.test(hint));
+  if (hints.length > 0) return namesOption ? [...hints, 'To start over with such an option, add --fresh.'] : hints;
   const untried = [!settings.sitemaps && '--sitemaps', !settings.render && '--render'].filter(Boolean).join(' or ');
   if (depth > 0 || summary.fetched === 0) return [];
   return [`No further links were found.${untried && ` With --fresh, ${untried} may find more pages.`}`];
@@ -64,7 +72,13 @@ async function endingOf(end: RunEnd, job: OpenedJob): Promise<Ending> {
     if (cause === 'stopped') return stopped('Stopped', resume());
     if (cause === 'time') return stopped('Reached --max-time', resume());
     if (cause === 'full') return stopped('Reached --max-pages', resume('--max-pages', 'none'));
-    if (summary.parked.length === 0) return stopped('Reached --budget', resume('--budget', 'none'));
+    if (summary.parked.length === 0) {
+      const hasOwn = Object.values(job.settings.hosts).some(({ budget = Infinity }) => budget < Infinity);
+      const advice = hasOwn
+        ? `${resume('--config', 'FILE')}, with larger budgets under "hosts" in FILE`
+        : resume('--budget', 'none');
+      return stopped('Reached --budget', advice);
+    }
     return {
       headline: 'Only parked hosts are left',
       advice: [`Their URLs are kept until they answer again. ${resume()}`],

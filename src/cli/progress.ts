@@ -8,6 +8,8 @@ const LIVE_EVERY_MS = 250;
 const FIRST_PLAIN_MS = 2000;
 const PLAIN_EVERY_MS = 10_000;
 const RATE_OVER_MS = 5000;
+/** Room for the terminal to echo ^C without wrapping the line. */
+const ECHO_COLUMNS = 3;
 const CLEAR_LINE = '\r\x1b[K';
 
 export class Progress {
@@ -70,7 +72,7 @@ export class Progress {
 
   private show(text: string): void {
     if (!this.isLive) return tell(text);
-    this.line = coloursFor(process.stderr).cyan(text.slice(0, (process.stderr.columns || 80) - 1));
+    this.line = coloursFor(process.stderr).cyan(text.slice(0, (process.stderr.columns || 80) - ECHO_COLUMNS));
     process.stderr.write(CLEAR_LINE + this.line);
   }
 }

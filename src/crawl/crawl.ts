@@ -12,7 +12,7 @@ import { inBatches } from './seed-source.js';
  * A crawl that is under way. Iterating gives this run's records as they are committed; a slow reader slows the crawl,
  * and leaving the loop stops it.
  */
-export interface Crawl extends AsyncIterable<PageRecord> {
+export interface Crawl<Data = unknown> extends AsyncIterable<PageRecord<Data>> {
   /** The job's summary once this run has ended, iterated or not. Rejects with a `DraglineError` if it could not go on. */
   readonly done: Promise<Summary>;
   /** Ends the run within a second, keeping what is unfinished. Resolves as `done` does. */
@@ -50,7 +50,7 @@ const NOT_BEGUN: Summary = { state: 'stopped', ...noTotals(), parked: [], slowed
  * @example
  * for await (const record of crawl({ seeds: ['https://example.com/'], maxDepth: 2 })) console.log(record.url);
  */
-export function crawl(options: CrawlOptions): Crawl {
+export function crawl<Data = unknown>(options: CrawlOptions<Data>): Crawl<Data> {
   let run: Run | undefined;
   const stop = (): void => run?.stop();
   const done = (async () => {
@@ -79,7 +79,7 @@ export function crawl(options: CrawlOptions): Crawl {
     stop: () => (stop(), done),
     async *[Symbol.asyncIterator]() {
       try {
-        for await (const records of run?.records() ?? []) yield* records;
+        for await (const records of run?.records() ?? []) yield* records as PageRecord<Data>[];
       } finally {
         stop();
         await done;

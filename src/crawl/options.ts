@@ -11,7 +11,7 @@ export type Limit = number | 'none';
  * What to crawl, and how. When a job is continued, an option that is left out keeps its saved value. Pace and limits
  * may then change; an option that would change what the results mean is refused.
  */
-export interface CrawlOptions {
+export interface CrawlOptions<Data = unknown> {
   /** Where to start. A URL without a scheme gets `https://`. May be left out when continuing. */
   seeds?: string | URL | Iterable<string | URL> | AsyncIterable<string | URL>;
   /** The job's directory. Default: `crawls/` and the first seed's host. */
@@ -119,5 +119,5 @@ export interface CrawlOptions {
    * Runs for each 2xx response. What it returns becomes the record's `data`, and must be JSON. If it throws, that
    * record is `failed` and the crawl goes on. After a crash it can run again for a page; its result is recorded once.
    */
-  onPage?: (page: Page) => unknown;
+  onPage?: (page: Page) => Data | Promise<Data>;
 }

@@ -34,8 +34,11 @@ function unknownOption(label: string, name: string, known: string[]): Error {
   const typed = squeezed(name);
   const near =
     known.find((other) => squeezed(other) === typed) ??
-    known.find((other) => typed.length > 3 && (squeezed(other).startsWith(typed) || squeezed(other).endsWith(typed)));
-  return usageError(`${label} is not an option. ${near ? `Did you mean ${near}?` : 'The reference lists them all.'}`);
+    known.find((other) => typed.length > 3 && (squeezed(other).startsWith(typed) || squeezed(other).endsWith(typed))) ??
+    known.find((other) => typed.length > 5 && squeezed(other).startsWith(typed.slice(0, 6)));
+  return usageError(
+    `${label} is not an option. ${near ? `Did you mean ${near}?` : 'The options are those of "dragline crawl --help", in camelCase.'}`,
+  );
 }
 
 /**

@@ -26,6 +26,9 @@ export const mayPass = (result: FetchResult): boolean =>
     ? isPassingStatus(result.status)
     : result.kind === 'failure' && isNetworkError(result.code);
 
+const faultIn = (result: FetchResult): string | undefined =>
+  result.kind === 'response' ? `status ${result.status}` : result.kind === 'failure' ? result.message : undefined;
+
 export class Traffic {
   /** Slots in use. A page keeps its slot until it has been read and handled, so a slow handler slows the crawl. */
   busy = 0;
@@ -58,6 +61,7 @@ export class Traffic {
     const { pace } = queue;
     this.inFlight--;
     queue.inFlight--;
+    pace.fault = mayPass(result) ? faultIn(result) : undefined;
     if (result.kind === 'response') {
       this.heardFrom(queue, originOf(url), now);
       if (isRefusal(result.status)) pace.refused(startedAt, now);

@@ -19,6 +19,8 @@ export function limitsFor(host: string, settings: Settings): HostLimits {
 export class HostPace {
   /** From the robots.txt of the origin that was last served. */
   crawlDelayMs = 0;
+  /** The last request's fault, for people. */
+  fault: string | undefined;
   /** Why the host is parked, if it is. */
   parkedFor: string | undefined;
   private backoff: Backoff;

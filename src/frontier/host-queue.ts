@@ -68,9 +68,13 @@ export class HostQueue implements HeapItem {
 
   get status(): QueueStatus {
     const status = { ...this.pace.status, answered: this.answered };
-    // A dead link's host is not slow.
-    status.slowed &&= this.answered.length > 0;
+    // A host that has never answered is not slow, and if it comes to life it starts at the usual pace.
+    if (this.answered.length === 0 && status.hold === null) Object.assign(status, { slowed: false, backoffMs: 0 });
     return this.retired ? { ...status, hold: 'retired', reason: 'its --budget is spent' } : status;
+  }
+
+  get isUsedUp(): boolean {
+    return this.drained && this.window.length === 0 && this.held.size === 0;
   }
 
   /** Every key that a refill must leave out. */

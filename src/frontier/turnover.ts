@@ -20,9 +20,6 @@ export function queuesToClaim({ queues }: Frontier, hasIdleSlots: boolean): numb
 
 const isAtRest = (queue: HostQueue): boolean => queue.errands === 0 && queue.held.size === queue.waiting.length;
 
-export const isUsedUp = (queue: HostQueue): boolean =>
-  queue.drained && queue.window.length === 0 && queue.held.size === 0;
-
 /** Its next URL costs more than is left, and no request under way can hand cost back. */
 export function isOverBudget(queue: HostQueue): boolean {
   if (queue.leaving || queue.outranked || !isAtRest(queue)) return false;
@@ -39,4 +36,4 @@ export function shouldMakeWay(frontier: Frontier, queue: HostQueue, horizon: num
 }
 
 export const canBeReleased = (queue: HostQueue): boolean =>
-  queue.errands === 0 && queue.held.size === 0 && (queue.leaving || isUsedUp(queue));
+  queue.errands === 0 && queue.held.size === 0 && (queue.leaving || queue.isUsedUp);

@@ -51,9 +51,10 @@ function sourceFor(job: OpenedJob, find: FindSettings, finder: Finder): Promise<
   if (find.in === 'text' && settings.text)
     return { find: ({ text }) => (text === undefined ? undefined : finder.find(text)) };
   if (settings.warc) return archiveSource(job, find);
-  if (find.in === 'source') throw usageError(`${label} did not keep its pages' source. Crawl again with --warc.`);
+  if (find.in === 'source')
+    throw usageError(`${label} did not keep its pages' source. Crawl again with --fresh and --warc.`);
   if (settings.markdown) return markdownSource(find, finder);
-  throw usageError(`${label} kept no text to search. Crawl again with --text, --warc or --markdown.`);
+  throw usageError(`${label} kept no text to search. Crawl again with --fresh and --text, --warc or --markdown.`);
 }
 
 export class Search {

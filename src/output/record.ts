@@ -2,7 +2,7 @@ import type { Link } from '../page/reading.js';
 import type { Failure } from '../policy/failure.js';
 
 /** What became of one URL. */
-export interface PageRecord {
+export interface PageRecord<Data = unknown> {
   /** As it was requested. */
   url: string;
   /** Links from the nearest seed, by the shortest path known when the page was fetched. */
@@ -40,7 +40,7 @@ export interface PageRecord {
   text?: string;
   markdown?: string;
   /** What `select` took, or what `onPage` returned. */
-  data?: unknown;
+  data?: Data;
   /** With `since`: how the page differs from the earlier job's. */
   change?: 'new' | 'changed' | 'unchanged';
   /** The gzip member that holds the response, in the job's `warc` folder. */

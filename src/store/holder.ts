@@ -70,8 +70,5 @@ export function stillHolds(holder: Holder | null, dir: string): boolean {
 
 export function assertFree(holder: Holder | null, dir: string): void {
   if (!stillHolds(holder, dir)) return;
-  throw new DraglineError(
-    'busy',
-    `${dir} is being crawled by process ${holder!.pid}. Stop it, or choose another --dir.`,
-  );
+  throw new DraglineError('busy', `${dir} is being crawled by process ${holder!.pid}. Stop it, or wait for it to end.`);
 }

@@ -20,7 +20,7 @@ export const format: Format = {
   async write(job, { draft }) {
     const { settings } = job;
     if (!settings.markdown && !settings.warc)
-      throw usageError(`${job.label} kept no Markdown. Crawl again with --markdown, or with --warc.`);
+      throw usageError(`${job.label} kept no Markdown. Crawl again with --fresh and --markdown or --warc.`);
     const archived = settings.markdown ? undefined : await ArchivedPages.open(job, { markdown: true });
     let pages = 0;
     try {

@@ -161,7 +161,7 @@ async function writeZip(entries: Entry[], write: Write): Promise<void> {
 
 export const format: Format = {
   async write(job, output) {
-    if (!job.settings.warc) throw usageError(`${job.label} kept no archive. Crawl again with --warc.`);
+    if (!job.settings.warc) throw usageError(`${job.label} kept no archive. Crawl again with --fresh and --warc.`);
     const { here, warnings } = await heldArchives(job);
     if (here.length === 0) throw usageError([`${job.label} holds no archived page yet.`, ...warnings].join(' '));
     const wacz = new Package(job, here);
