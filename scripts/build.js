@@ -1,6 +1,7 @@
 // Compiles src/ into an empty dist/. The stamp is written last, so a build that was cut short is never taken for whole.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'rolldown';
 
@@ -12,7 +13,7 @@ try {
   process.exit(1);
 }
 await buildPage();
-chmodSync('dist/cli/main.js', 0o755);
+await buildCommand();
 writeFileSync('dist/.built', '');
 
 /** The dashboard's page, as four files that hold its libraries too. `npm run typecheck` checks its types. */
@@ -27,4 +28,31 @@ async function buildPage() {
   const styles = ['node_modules/uplot/dist/uPlot.min.css', 'src/ui/page/theme.css', 'src/ui/page/layout.css'];
   writeFileSync('dist/ui/page/app.css', styles.map(read).join('\n'));
   for (const name of ['index.html', 'icon.svg']) copyFileSync(`src/ui/page/${name}`, `dist/ui/page/${name}`);
+}
+
+/** The same code as dist/cli, in a few files: finding and loading a hundred small ones took 40% of a one-page crawl. */
+async function buildCommand() {
+  // All that a plain crawl loads goes into one of them. What options load later stays apart, and so does `--version`.
+  const core = new Set(
+    ['cli/program', 'cli/crawl', 'cli/watch-run', 'store/embedded/opener'].map((name) => resolve(`dist/${name}.js`)),
+  );
+  for (const path of core) {
+    for (const [, name] of readFileSync(path, 'utf8').matchAll(/^import .* from '(\..*)';$/gm))
+      core.add(resolve(dirname(path), name));
+  }
+  await build({
+    input: { dragline: './dist/cli/main.js' },
+    platform: 'node',
+    external: /^[^./]/,
+    output: {
+      dir: 'dist/bin',
+      codeSplitting: {
+        groups: [
+          { name: 'version', test: /dist.version\.js$/, priority: 1 },
+          { name: 'core', test: (id) => core.has(id) },
+        ],
+      },
+    },
+  });
+  chmodSync('dist/bin/dragline.js', 0o755);
 }

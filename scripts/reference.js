@@ -7,7 +7,7 @@ process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 const PAGE = 'docs/commands.md';
 
 function sectionsFor(command) {
-  const help = execFileSync(process.execPath, ['dist/cli/main.js', ...command, '--help'], { encoding: 'utf8' });
+  const help = execFileSync(process.execPath, ['dist/bin/dragline.js', ...command, '--help'], { encoding: 'utf8' });
   const listed = /^Commands:\n((?: .*\n)+)/m.exec(help)?.[1] ?? '';
   const subcommands = [...listed.matchAll(/^ {2}(\w+)/gm)].map(([, name]) => name).filter((name) => name !== 'help');
   // Its options are those of `crawl`, which would be shown twice.

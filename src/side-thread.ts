@@ -4,7 +4,7 @@ import { createRequire } from 'node:module';
 import type { Worker } from 'node:worker_threads';
 
 /** Small, so that the thread is at work while the rest of a turn's responses are still being read. */
-const BATCH_TASKS = 8;
+const BATCH_TASKS = 16;
 
 export interface Work<Task, Result> {
   /** The thread's file, by its name under `imports` in package.json. */

@@ -1,3 +1,3 @@
 import { createRequire } from 'node:module';
 
-export const VERSION = (createRequire(import.meta.url)('../package.json') as { version: string }).version;
+export const VERSION = (createRequire(import.meta.url)('#package') as { version: string }).version;

@@ -46,6 +46,8 @@ export const CRAWLERS = {
       const pace = ['--delay', 0, '--concurrency', concurrency, '--per-host', PER_HOST];
       const command = dragline('crawl', '--seeds', seedFile(dir, seeds), '--dir', job, ...pace, '--quiet');
       if (word) command.push('--find', word);
+      // A profile is of the same code before bundling, whose files tell the stages apart.
+      if (nodeOptions.length > 0) command[1] = beside('../../dist/cli/main.js');
       const env = certificate && { NODE_EXTRA_CA_CERTS: certificate };
       const result = await measure(command.toSpliced(1, 0, ...nodeOptions), { env });
       return { ...result, matches: word && (await summaryOf(job)).matches[word] };

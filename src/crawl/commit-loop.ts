@@ -1,6 +1,6 @@
 // All of a run's calls on its lease, one at a time: commit a group, claim queues that are due, refill windows.
 // Fetching goes on meanwhile. A group is first archived, then committed, and only then handed to the reader.
-import { canBeReleased, isOverBudget, isUsedUp, queuesToClaim, shouldMakeWay } from '../frontier/turnover.js';
+import { canBeReleased, isOverBudget, queuesToClaim, shouldMakeWay } from '../frontier/turnover.js';
 import type { Settings } from '../policy/settings.js';
 import type { News, Outlook } from '../store/lease.js';
 import { withSavedPace } from './continuing.js';
@@ -85,7 +85,7 @@ export class CommitLoop {
     if (!this.isFull && this.outlook.moreToCome) return undefined;
     for (const queue of frontier.queues.values()) {
       if (queue.retired || queue.pace.parkedFor !== undefined) continue;
-      if (this.isFull ? frontier.hasWork(queue) : !isUsedUp(queue)) return undefined;
+      if (this.isFull ? frontier.hasWork(queue) : !queue.isUsedUp) return undefined;
     }
     return this.isFull ? 'full' : 'idle';
   }

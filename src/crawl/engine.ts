@@ -104,8 +104,10 @@ export class Engine {
     const obstacle = this.obstacle();
     if (obstacle !== undefined) return obstacle;
     const { nextDue, queues } = this.frontier;
-    if (nextDue)
-      return `${nextDue.pace.dueAt < nextDue.heapKey ? 'a wait to retry' : nextDue.pace.reason} on ${nextDue.name}`;
+    if (nextDue) {
+      const { pace, name, heapKey } = nextDue;
+      return `${pace.dueAt < heapKey ? 'a wait to retry' : pace.reason} on ${name}${pace.fault ? ` (${pace.fault})` : ''}`;
+    }
     for (const queue of queues.values()) {
       if (queue.errands > 0) return `robots.txt on ${queue.name}`;
       if (queue.inFlight >= queue.pace.limits.perHost) return `--per-host on ${queue.name}`;
@@ -117,7 +119,9 @@ export class Engine {
   private obstacle(now = Date.now()): string | undefined {
     const { equipment, feed, lease } = this.parts;
     const { busy, inFlight } = this.traffic;
-    if (busy >= equipment.settings.concurrency) return inFlight * 2 < busy ? 'handling pages' : '--concurrency';
+    // A page on its way through another thread lends its slot, unless a handler is waiting to take the page on.
+    const lent = equipment.hooks.onPage ? 0 : equipment.reader.passingThrough;
+    if (busy - lent >= equipment.settings.concurrency) return inFlight * 2 < busy ? 'handling pages' : '--concurrency';
     if (equipment.rendering?.isBehind) return 'rendering';
     if (this.batch.isFull || this.visits - busy >= MAX_VISITS_WITHOUT_SLOT || now > lease.heldUntil) return 'the store';
     return feed.isBehind(this.visits + this.batch.size + this.committing) ? 'the reader of the output' : undefined;

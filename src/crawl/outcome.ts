@@ -30,6 +30,15 @@ export interface Outcome extends Outflow {
   requested?: PackedExchange[];
 }
 
+let lastSecond = { second: 0, prefix: '' };
+
+/** `toISOString` takes 1% of a fast crawl's time, so it is called once a second. */
+function isoTime(ms: number): string {
+  const second = Math.floor(ms / 1000);
+  if (second !== lastSecond.second) lastSecond = { second, prefix: new Date(ms).toISOString().slice(0, -4) };
+  return `${lastSecond.prefix}${String(ms % 1000).padStart(3, '0')}Z`;
+}
+
 export function newOutcome({ url, depth, via, role, tries }: QueuedUrl, startedAt: number): Outcome {
   const record: PageRecord = {
     url,
@@ -41,7 +50,7 @@ export function newOutcome({ url, depth, via, role, tries }: QueuedUrl, startedA
     charset: undefined,
     bytes: undefined,
     title: undefined,
-    fetchedAt: new Date(startedAt).toISOString(),
+    fetchedAt: isoTime(startedAt),
     durationMs: Date.now() - startedAt,
     attempts: tries + 1,
   };

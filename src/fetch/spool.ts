@@ -171,10 +171,16 @@ export class Spool {
   }
 }
 
+/** Allocating and collecting a buffer for each small body costs more than filling it, so they share larger ones. */
+const SLAB_BYTES = 512 * 1024;
+let slab = Buffer.alloc(0);
+let slabUsed = 0;
+
 export function copyOf(bytes: Buffer): Buffer {
-  const copy = Buffer.allocUnsafe(bytes.length);
-  copy.set(bytes);
-  return copy;
+  if (bytes.length > SLAB_BYTES / 8) return Buffer.from(bytes);
+  if (slabUsed + bytes.length > slab.length) [slab, slabUsed] = [Buffer.allocUnsafeSlow(SLAB_BYTES), 0];
+  slab.set(bytes, slabUsed);
+  return slab.subarray(slabUsed, (slabUsed += bytes.length));
 }
 
 const fitsInMemory = (length: number): boolean =>

@@ -3,13 +3,14 @@
 // expression) always goes, which keeps this thread free to hear a stop.
 import { availableParallelism } from 'node:os';
 import { SideThread, type Work, movable } from '../side-thread.js';
+import { LinkTable, type NumberedLinks } from './link-table.js';
 import { PageReader } from './reader.js';
 import type { Link, PageSource, ReadSettings, Reading } from './reading.js';
 
 const MAX_THREADS = 4;
 /** A thread costs 50 ms to start, which only a crawl that spends this much of a second on reading wins back. */
 const BUSY_MS = 25;
-const MAX_BACKLOG = 40;
+const MAX_BACKLOG = 96;
 /** Reading a page as large as this takes a moment here, and would take its memory twice over there. */
 const MAX_MOVED_BYTES = 8_000_000;
 
@@ -22,13 +23,32 @@ export type SentSource = [
   bytes: number,
 ];
 
-/** Copying objects between threads is slow, so links that are only a URL cross as one string, a line each. */
-export type SentReading = Omit<Reading, 'links'> & { links: Link[] | string };
+export type SentReading = Omit<Reading, 'links'> & { links: Link[] | NumberedLinks };
 
-const readingOf = (sent: SentReading): Reading =>
-  typeof sent.links === 'string'
-    ? Object.assign(sent, { links: sent.links.split('\n').map((url) => ({ url })) })
-    : (sent as Reading);
+function workFor(reader: PageReader, settings: ReadSettings): Work<PageSource, Reading> {
+  const table = new LinkTable();
+  return {
+    file: '#reading-worker',
+    workerData: settings,
+    pack(sources) {
+      const { buffer } = movable(sources.map(({ body }) => body));
+      const sent = sources.map(({ url, headers, body }): SentSource => [
+        url,
+        headers['content-type'],
+        headers.refresh,
+        headers['x-robots-tag'],
+        body.length,
+      ]);
+      return { message: [sent, buffer], buffer };
+    },
+    unpack: (answer) =>
+      (answer as SentReading[]).map((sent) => {
+        if (!Array.isArray(sent.links)) sent.links = table.linksOf(sent.links);
+        return sent as Reading;
+      }),
+    doHere: (source) => reader.read(source),
+  };
+}
 
 export class ReadingThreads {
   private readonly threads: SideThread<PageSource, Reading>[];
@@ -47,25 +67,13 @@ export class ReadingThreads {
     settings: ReadSettings,
   ) {
     this.isCostly = settings.markdown || Object.keys(settings.select ?? {}).length > 0 || settings.find?.regex === true;
-    const work: Work<PageSource, Reading> = {
-      file: '#reading-worker',
-      workerData: settings,
-      pack(sources) {
-        const { buffer } = movable(sources.map(({ body }) => body));
-        const sent = sources.map(({ url, headers, body }): SentSource => [
-          url,
-          headers['content-type'],
-          headers.refresh,
-          headers['x-robots-tag'],
-          body.length,
-        ]);
-        return { message: [sent, buffer], buffer };
-      },
-      unpack: (answer) => (answer as SentReading[]).map(readingOf),
-      doHere: (source) => reader.read(source),
-    };
     const count = Math.min(availableParallelism() - (this.isCostly ? 0 : 1), MAX_THREADS);
-    this.threads = Array.from({ length: count }, () => new SideThread(work));
+    this.threads = Array.from({ length: count }, () => new SideThread(workFor(reader, settings)));
+  }
+
+  /** Pages that wait for another thread, as far as that is no sign of the crawl outrunning its reading. */
+  get passingThrough(): number {
+    return this.isCostly ? 0 : this.threads.reduce((sum, { backlog }) => sum + backlog, 0);
   }
 
   read(source: PageSource): Reading | Promise<Reading> {

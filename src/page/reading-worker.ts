@@ -1,17 +1,18 @@
 // The thread that reading-threads.ts starts. It answers each batch of pages, in order, with their readings.
 import { parentPort, workerData } from 'node:worker_threads';
+import { LinkNumberer } from './link-table.js';
 import { PageReader } from './reader.js';
 import type { SentReading, SentSource } from './reading-threads.js';
 import type { ReadSettings, Reading } from './reading.js';
 
 const port = parentPort!;
 const reader = await PageReader.create(workerData as ReadSettings);
+const numberer = new LinkNumberer();
 
-function toSend(reading: Reading): SentReading {
-  const { links } = reading;
-  const arePlain = links.length > 0 && links.every(({ asset, text, fragments }) => !asset && !text && !fragments);
-  return arePlain ? { ...reading, links: links.map(({ url }) => url).join('\n') } : reading;
-}
+const toSend = (reading: Reading): SentReading => ({
+  ...reading,
+  links: numberer.number(reading.links) ?? reading.links,
+});
 
 port.on('message', ([sources, buffer]: [SentSource[], ArrayBuffer]) => {
   let end = 0;
