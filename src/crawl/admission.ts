@@ -9,7 +9,7 @@ import { type FoundAs, type Rules, judge } from '../policy/verdict.js';
 import type { Facts } from './facts.js';
 
 /** In characters of URL, with a fixed charge for each entry. */
-const CACHE_WEIGHT = 12_000_000;
+const CACHE_WEIGHT = 11_000_000;
 const ENTRY_WEIGHT = 160;
 
 /** A link that has been judged. */

@@ -7,6 +7,7 @@ import { addCounts } from '../store/summary.js';
 
 const GROUP_RECORDS = 1000;
 const GROUP_LINKS = 20_000;
+const RICH_AS_RECORDS = 10;
 const GROUP_BYTES = 8_000_000;
 
 /** One step that is committed whole. Any part may be absent: robots.txt has only an exchange, a sitemap's URLs only `found`. */
@@ -54,6 +55,8 @@ export class Batch {
   /** When the oldest uncommitted thing happened. */
   since = Infinity;
   hasLinks = false;
+  /** Its pages are so rich in links or text that a few more in flight would be a lot of memory. */
+  fillsQuickly = false;
   /** The run is stopping. Whatever ends from now on stays pending in the store. */
   isShut = false;
   private entries: { entry: Entry; fill: number }[] = [];
@@ -80,6 +83,7 @@ export class Batch {
     const fill = fillOf(entry);
     this.entries.push({ entry, fill });
     this.fill += fill;
+    this.fillsQuickly = fill * GROUP_RECORDS > RICH_AS_RECORDS;
     this.hasLinks ||= entry.found !== undefined || (entry.result?.links.length ?? 0) > 0;
     this.touch();
   }

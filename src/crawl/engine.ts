@@ -120,7 +120,7 @@ export class Engine {
     const { equipment, feed, lease } = this.parts;
     const { busy, inFlight } = this.traffic;
     // A page on its way through another thread lends its slot, unless a handler is waiting to take the page on.
-    const lent = equipment.hooks.onPage ? 0 : equipment.reader.passingThrough;
+    const lent = equipment.hooks.onPage || this.batch.fillsQuickly ? 0 : equipment.reader.passingThrough;
     if (busy - lent >= equipment.settings.concurrency) return inFlight * 2 < busy ? 'handling pages' : '--concurrency';
     if (equipment.rendering?.isBehind) return 'rendering';
     if (this.batch.isFull || this.visits - busy >= MAX_VISITS_WITHOUT_SLOT || now > lease.heldUntil) return 'the store';

@@ -3,7 +3,7 @@
 import type { Link } from './reading.js';
 
 /** Past this both sides start again. */
-const MAX_LINKS = 40_000;
+const MAX_LINKS = 25_000;
 
 export interface NumberedLinks {
   /** Numbers start again from 0 with this page. */

@@ -10,7 +10,7 @@ import type { Link, PageSource, ReadSettings, Reading } from './reading.js';
 const MAX_THREADS = 4;
 /** A thread costs 50 ms to start, which only a crawl that spends this much of a second on reading wins back. */
 const BUSY_MS = 25;
-const MAX_BACKLOG = 96;
+const MAX_BACKLOG = 64;
 /** Reading a page as large as this takes a moment here, and would take its memory twice over there. */
 const MAX_MOVED_BYTES = 8_000_000;
 
