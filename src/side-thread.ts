@@ -1,17 +1,22 @@
 // A worker thread that takes small tasks in batches and answers each batch in order. It only ever saves time: whatever
 // keeps it from running, such as a bundler that left its file out, has the same work done on this thread.
 import { createRequire } from 'node:module';
-import type { Worker } from 'node:worker_threads';
+import type { MessagePort, Worker } from 'node:worker_threads';
 
 /** Small, so that the thread is at work while the rest of a turn's responses are still being read. */
 const BATCH_TASKS = 16;
 
+/** A new buffer for each batch would count against both heaps, and set off a full collection several times a second. */
+const SPARE_BYTES = 16 * 1024 * 1024;
+/** So that a buffer also serves for later batches that are a little larger. */
+const SLACK_BYTES = 256 * 1024;
+
 export interface Work<Task, Result> {
-  /** The thread's file, by its name under `imports` in package.json. */
+  /** The thread's file, by its name under `imports` in package.json. It calls `serve`. */
   file: string;
   workerData?: unknown;
-  /** The message for a batch, and the buffer that moves with it. */
-  pack(tasks: Task[]): { message: unknown; buffer: ArrayBuffer };
+  /** The message for a batch, and the bytes that go with it. */
+  pack(tasks: Task[]): { message: unknown; pieces: Uint8Array[] };
   unpack(answer: unknown): Result[];
   doHere(task: Task): Result;
 }
@@ -21,17 +26,21 @@ interface Order<Task, Result> {
   deliver(result: Result | Promise<Result>): void;
 }
 
-/** Copies `pieces` into one new buffer, which can be moved to another thread as a whole. */
-export function movable(pieces: Uint8Array[]): { buffer: ArrayBuffer; copies: Uint8Array[] } {
-  const { buffer } = Buffer.allocUnsafeSlow(pieces.reduce((sum, { length }) => sum + length, 0));
-  let end = 0;
-  const copies = pieces.map((piece) => {
-    const copy = new Uint8Array(buffer, end, piece.length);
-    copy.set(piece);
-    end += piece.length;
-    return copy;
+/** The buffer holds the pieces one after another. It moves to the thread, and back with the answer. */
+type Question = [message: unknown, buffer: ArrayBuffer, lengths: number[]];
+type Answer = [answer: unknown, buffer: ArrayBuffer];
+
+/** The thread's side. The pieces are only lent. An answer may name buffers that move with it. */
+export function serve(
+  port: MessagePort,
+  answerTo: (message: unknown, pieces: Buffer[]) => { answer: unknown; moved?: ArrayBuffer[] },
+): void {
+  port.on('message', ([message, buffer, lengths]: Question) => {
+    let end = 0;
+    const pieces = lengths.map((length) => Buffer.from(buffer, (end += length) - length, length));
+    const { answer, moved = [] } = answerTo(message, pieces);
+    port.postMessage([answer, buffer] satisfies Answer, [buffer, ...moved]);
   });
-  return { buffer, copies };
 }
 
 export class SideThread<Task, Result> {
@@ -43,6 +52,7 @@ export class SideThread<Task, Result> {
   private worker: Worker | undefined;
   private unsent: Order<Task, Result>[] = [];
   private readonly sent: Order<Task, Result>[][] = [];
+  private readonly spares: ArrayBuffer[] = [];
 
   constructor(private readonly work: Work<Task, Result>) {}
 
@@ -59,7 +69,7 @@ export class SideThread<Task, Result> {
   /** Ends the thread, even in mid-task. What it had not answered stays unanswered. */
   close(): void {
     this.hasFailed = true;
-    this.sent.length = this.unsent.length = 0;
+    this.sent.length = this.unsent.length = this.spares.length = 0;
     this.worker?.unref();
     void this.worker?.terminate();
   }
@@ -72,7 +82,7 @@ export class SideThread<Task, Result> {
     const require = createRequire(import.meta.url);
     const threads = require('node:worker_threads') as typeof import('node:worker_threads');
     return new threads.Worker(require.resolve(this.work.file), { execArgv: [], workerData: this.work.workerData })
-      .on('message', (answer: unknown) => this.receive(answer))
+      .on('message', (answer: Answer) => this.receive(answer))
       .on('error', () => this.giveUp());
   }
 
@@ -81,19 +91,33 @@ export class SideThread<Task, Result> {
     if (orders.length === 0) return;
     this.sent.push(orders);
     try {
-      const { message, buffer } = this.work.pack(orders.map(({ task }) => task));
+      const { message, pieces } = this.work.pack(orders.map(({ task }) => task));
+      const buffer = this.bufferWith(pieces);
       this.worker ??= this.start();
       if (this.sent.length === 1) this.worker.ref();
-      this.worker.postMessage(message, [buffer]);
+      this.worker.postMessage([message, buffer, pieces.map(({ length }) => length)] satisfies Question, [buffer]);
     } catch {
       this.giveUp();
     }
   }
 
-  private receive(answer: unknown): void {
+  private bufferWith(pieces: Uint8Array[]): ArrayBuffer {
+    const needed = pieces.reduce((sum, { length }) => sum + length, 0);
+    const spare = this.spares.findLastIndex(({ byteLength }) => byteLength >= needed);
+    const [buffer = Buffer.allocUnsafeSlow(needed + SLACK_BYTES).buffer] =
+      spare < 0 ? [] : this.spares.splice(spare, 1);
+    const bytes = new Uint8Array(buffer);
+    let end = 0;
+    for (const piece of pieces) bytes.set(piece, (end += piece.length) - piece.length);
+    return buffer;
+  }
+
+  private receive([answer, buffer]: Answer): void {
     const orders = this.sent.shift();
     if (!orders) return;
     this.isWarm = true;
+    this.spares.push(buffer);
+    while (this.spares.reduce((sum, { byteLength }) => sum + byteLength, 0) > SPARE_BYTES) this.spares.shift();
     this.backlog -= orders.length;
     this.work.unpack(answer).forEach((result, n) => orders[n]!.deliver(result));
     // An idle thread must not keep the program from ending.

@@ -1,6 +1,5 @@
 // The commands, and how each kind of failure ends the process.
 import { createRequire } from 'node:module';
-import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
 import { DraglineError, messageOf } from '../errors.js';
 import { VERSION } from '../version.js';
@@ -47,8 +46,6 @@ function fail(error: unknown): number {
 }
 
 export async function runProgram(args: string[]): Promise<void> {
-  // Links and sorted lines live just long enough to reach the old heap, which V8 would let grow to four times what is in use.
-  setFlagsFromString('--heap-growing-percent=40');
   process.on('uncaughtException', (error) => process.exit(fail(error)));
   const program = new commander.Command('dragline')
     .description('A web crawler that never loses a page.')

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
 import { usageError } from '../errors.js';
 import { Draft } from '../job/export/draft.js';
@@ -55,6 +56,8 @@ async function run(dir: string | undefined, flags: Flags): Promise<void> {
   if (html !== undefined && (json || all))
     throw usageError(`--html cannot be combined with ${json ? '--json' : '--all'}. Run the report once for each.`);
   const writeHtml = html === undefined ? undefined : htmlWriter(html);
+  // Sorted lines live just long enough to reach the old heap, which V8 would let grow to four times what is in use.
+  setFlagsFromString('--heap-growing-percent=50');
   await withJob(dir, flags, async (job) => {
     const report = await Report.of(job);
     try {

@@ -8,6 +8,7 @@ import type { Dashboard } from '../ui/dashboard.js';
 import { counted } from '../units.js';
 import { tellEnding } from './closing.js';
 import type { CrawlInput } from './crawl-flags.js';
+import { boundHeapRoom } from './heap-room.js';
 import { onlyJob } from './job-argument.js';
 import { pageLines } from './page-lines.js';
 import { Progress } from './progress.js';
@@ -59,6 +60,7 @@ export async function watchRun(input: CrawlInput): Promise<void> {
   const { given, store, name, fresh, quiet, jsonl = false } = input;
   const namesNothing = !input.seeds?.length && input.seedFiles.length === 0 && name === undefined;
   const dir = input.dir ?? (namesNothing ? jobWithoutSeeds() : undefined);
+  boundHeapRoom();
   const beganAt = Date.now();
   const progress = new Progress();
   const signalled = new AbortController();

@@ -2,7 +2,7 @@
 // room; otherwise it is read here, so the load balances itself. Reading that may take seconds (a tree, a regular
 // expression) always goes, which keeps this thread free to hear a stop.
 import { availableParallelism } from 'node:os';
-import { SideThread, type Work, movable } from '../side-thread.js';
+import { SideThread, type Work } from '../side-thread.js';
 import { LinkTable, type NumberedLinks } from './link-table.js';
 import { PageReader } from './reader.js';
 import type { Link, PageSource, ReadSettings, Reading } from './reading.js';
@@ -14,13 +14,12 @@ const MAX_BACKLOG = 64;
 /** Reading a page as large as this takes a moment here, and would take its memory twice over there. */
 const MAX_MOVED_BYTES = 8_000_000;
 
-/** A source as it crosses: its URL, the headers that are read, and its length in the batch's buffer. */
+/** A source as it crosses: its URL, and the headers that are read. */
 export type SentSource = [
   url: string,
   contentType: string | undefined,
   refresh: string | undefined,
   robotsTag: string | undefined,
-  bytes: number,
 ];
 
 export type SentReading = Omit<Reading, 'links'> & { links: Link[] | NumberedLinks };
@@ -31,15 +30,13 @@ function workFor(reader: PageReader, settings: ReadSettings): Work<PageSource, R
     file: '#reading-worker',
     workerData: settings,
     pack(sources) {
-      const { buffer } = movable(sources.map(({ body }) => body));
-      const sent = sources.map(({ url, headers, body }): SentSource => [
+      const sent = sources.map(({ url, headers }): SentSource => [
         url,
         headers['content-type'],
         headers.refresh,
         headers['x-robots-tag'],
-        body.length,
       ]);
-      return { message: [sent, buffer], buffer };
+      return { message: sent, pieces: sources.map(({ body }) => body) };
     },
     unpack: (answer) =>
       (answer as SentReading[]).map((sent) => {
