@@ -68,7 +68,7 @@ async function searchJob(job: OpenedJob, search: Search, flags: Flags): Promise<
   }
   if (flags.quiet && totals.selected > 0) return;
 
-  const { gaps, unreadable } = search;
+  const { gaps, caveats, unreadable } = search;
   const isForPeople = !(flags.quiet || flags.json || flags.filesWithMatches || flags.filesWithoutMatch || flags.count);
   if (isForPeople && totals.selected < limit) {
     const { text, warc } = job.settings;
@@ -79,7 +79,7 @@ async function searchJob(job: OpenedJob, search: Search, flags: Flags): Promise<
   }
   if (totals.cut > 0)
     tell(`The expression ran out of time on ${counted(totals.cut, 'page')}, so the counts there are lower bounds.`);
-  for (const gap of gaps) tell(plain(gap));
+  for (const remark of [...gaps, ...caveats]) tell(plain(remark));
   if (unreadable) throw usageError(`${counted(unreadable.pages, 'page')} could not be searched. ${unreadable.cause}`);
   if (totals.selected === 0) process.exitCode = gaps.length > 0 ? 2 : 1;
 }

@@ -21,7 +21,11 @@ async function decoded(payload: Buffer, contentEncoding: string | undefined): Pr
   return decodeAtOnce(codings, payload) ?? buffer(decode(codings, Readable.from([payload]), false));
 }
 
+const UNRENDERED =
+  'The archive has pages as they were before scripts ran. To keep what scripts made, crawl with --text or --markdown.';
+
 export class ArchivedPages {
+  readonly caveats: string[];
   private readonly chain: ArchiveChain;
   private readonly filesHere: Set<string>;
   private pagesRead = 0;
@@ -31,6 +35,7 @@ export class ArchivedPages {
     private readonly reader: PageReader,
     readonly held: HeldArchives,
   ) {
+    this.caveats = job.settings.render ? [UNRENDERED] : [];
     this.chain = new ArchiveChain(job);
     this.filesHere = new Set(held.here.map(({ file }) => file));
   }

@@ -18,6 +18,7 @@ interface Source {
   find(record: PageRecord): Promise<Found | undefined> | Found | undefined;
   /** Say which pages it cannot see. */
   gaps?: string[];
+  caveats?: string[];
   close?(): Promise<void>;
 }
 
@@ -29,6 +30,7 @@ async function archiveSource(job: OpenedJob, find: FindSettings): Promise<Source
       return matches && { matches, snippets, cut: matchesCut };
     },
     gaps: pages.held.warnings,
+    caveats: find.in === 'text' ? pages.caveats : [],
     close: () => pages.close(),
   };
 }
@@ -50,7 +52,8 @@ function sourceFor(job: OpenedJob, find: FindSettings, finder: Finder): Promise<
   const { label, settings } = job;
   if (find.in === 'text' && settings.text)
     return { find: ({ text }) => (text === undefined ? undefined : finder.find(text)) };
-  if (settings.warc) return archiveSource(job, find);
+  const onlyMarkdownIsRendered = find.in === 'text' && settings.render && settings.markdown;
+  if (settings.warc && !onlyMarkdownIsRendered) return archiveSource(job, find);
   if (find.in === 'source')
     throw usageError(`${label} did not keep its pages' source. Crawl again with --fresh and --warc.`);
   if (settings.markdown) return markdownSource(find, finder);
@@ -61,6 +64,8 @@ export class Search {
   readonly finder: Finder;
   /** Say which pages other workers hold. */
   gaps: string[] = [];
+  /** Say how the text that was searched differs from what the crawl read. */
+  caveats: string[] = [];
   /** Pages whose archive is missing or damaged, and why the first could not be read. The search goes on past them. */
   unreadable: { pages: number; cause: string } | undefined;
 
@@ -73,6 +78,7 @@ export class Search {
   async *pages(job: OpenedJob): AsyncGenerator<SearchedPage[]> {
     const source = await sourceFor(job, this.find, this.finder);
     this.gaps = source.gaps ?? [];
+    this.caveats = source.caveats ?? [];
     try {
       for await (const batch of job.store.records()) {
         const pages: SearchedPage[] = [];

@@ -35,6 +35,14 @@ describe.runIf(hasChromium)('rendering', () => {
     expect(site.paths()).toEqual(['/', '/api', '/next']);
   });
 
+  test('searches what scripts made if the job kept it, and otherwise says that it cannot', async () => {
+    const site = await startSite({ '/': `<body>${script(FILL)}`, '/api': '<h1>Giant kelp</h1>' });
+    const both = await crawlInto([site.url(), '--render', '--warc', '--markdown']);
+    expect((await dragline(['search', 'kelp', both.dir])).stdout).toContain('Giant kelp');
+    const archived = await crawlInto([site.url(), '--render', '--warc']);
+    expect((await dragline(['search', 'kelp', archived.dir], { exit: 1 })).stderr).toContain('before scripts ran');
+  });
+
   test('shows a page on a desktop screen, where frames are drawn', async () => {
     const show = `document.body.append([innerWidth, document.visibilityState, navigator.userAgent].join(' '))`;
     const site = await startSite({ '/': `<body>${script(`requestAnimationFrame(() => ${show})`)}` });

@@ -38,6 +38,6 @@ export const format: Format = {
     } finally {
       await archived?.close();
     }
-    return { what: counted(pages, 'page'), warnings: archived?.held.warnings ?? [] };
+    return { what: counted(pages, 'page'), warnings: archived ? [...archived.held.warnings, ...archived.caveats] : [] };
   },
 };
