@@ -6,10 +6,11 @@ import { pageWith, seedFile, startSite } from './lib/site.js';
 import { diskBytes, inScratch } from './lib/work.js';
 
 const options = readArguments(
-  `Usage: node bench/scale.js [urls] [hosts] [--urls 10000000] [--hosts 500000]
+  `Usage: node bench/scale.js [urls] [hosts] [--urls 10000000] [--hosts 500000] [--scattered]
 
-Each size is that of the large job; the small one is a tenth of it.`,
-  { urls: 10_000_000, hosts: 500_000 },
+Each size is that of the large job; the small one is a tenth of it. A page's links lie in one folder, chosen at random.
+With --scattered each link has a place of its own in the seen set, which is the store's worst case.`,
+  { urls: 10_000_000, hosts: 500_000, scattered: false },
 );
 
 const LINKS_PER_PAGE = 1000;
@@ -19,6 +20,7 @@ const MEMORY_LIMIT_MB = 300;
 /** Caches fill up to their limits, so flat allows for that much growth. */
 const FLAT_RATIO = 1.5;
 
+const shuffled = (n) => (Math.imul(n + 1, 0x9e3779b1) >>> 0).toString(36);
 const jobs = [];
 const verdicts = [];
 const verdict = (target, measured, isMet) => verdicts.push([target, measured, holds(isMet)]);
@@ -54,12 +56,12 @@ async function account(title, dir, result, expected) {
   return bytesPerUrl;
 }
 
-/** The links' paths are scattered, since URLs that arrive in key order flatter a B-tree. */
+/** Folders and names come in no order, since URLs that arrive in key order flatter a B-tree. */
 async function queueUrls(scratch, count, isLarge) {
   let made = 0;
   const newUrl = () => {
-    const id = (Math.imul(++made, 0x9e3779b1) >>> 0).toString(36);
-    return site.url(`/catalogue/${id.slice(-2)}/item-${id}.html`, made % LINKING_HOSTS);
+    const folder = options.scattered ? shuffled(made).slice(-2) : shuffled(Math.floor(made / LINKS_PER_PAGE));
+    return site.url(`/catalogue/${folder}/item-${shuffled(made)}.html`, made++ % LINKING_HOSTS);
   };
   const site = await startSite(() => pageWith(Array.from({ length: LINKS_PER_PAGE }, newUrl)), {
     hosts: LINKING_HOSTS,

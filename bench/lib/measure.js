@@ -1,5 +1,6 @@
 // Runs a program and reads its cost from Linux's /proc. CPU time is that of all children that end meanwhile, so it is
-// right only for one measured program at a time. Proxy settings are not passed on.
+// right only for one measured program at a time. Proxy settings are not passed on, nor are certificates,
+// which would add to every start of Node.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
@@ -14,7 +15,9 @@ const KEPT_STDERR_LENGTH = 8000;
 
 if (!existsSync('/proc/self/stat')) giveUp('The benchmarks need Linux, for /proc and the addresses 127.x.y.z.');
 
-const withoutProxies = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/_proxy$/i.test(name)));
+const plainEnv = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => !/_proxy$|^NODE_EXTRA_CA_CERTS$/i.test(name)),
+);
 
 function childrenCpuMs() {
   const fields = readFileSync('/proc/self/stat', 'utf8').split(') ').at(-1).split(' ');
@@ -41,7 +44,7 @@ export function launch([program, ...args], { env, cwd } = {}) {
   const result = { stdout: '', stderr: '', peakMb: 0, peakAnonymousMb: 0, startedAt: performance.now() };
   const child = spawn(program, args.map(String), {
     cwd,
-    env: { ...withoutProxies, ...env },
+    env: { ...plainEnv, ...env },
     stdio: ['ignore', 'pipe', 'pipe'],
   });
   child.stdout.setEncoding('utf8').on('data', (text) => (result.stdout += text));
