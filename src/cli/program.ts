@@ -1,9 +1,9 @@
 // The commands, and how each kind of failure ends the process.
 import { createRequire } from 'node:module';
 import type { Command } from 'commander';
-import { DraglineError, messageOf } from '../errors.js';
+import { DraglineError, messageOf, usageError } from '../errors.js';
 import { VERSION } from '../version.js';
-import { OutputClosed, plain, tell } from './terminal.js';
+import { OutputClosed, commandLine, plain, tell } from './terminal.js';
 
 const commander = createRequire(import.meta.url)('commander') as typeof import('commander');
 
@@ -30,6 +30,8 @@ Examples:
 
 "dragline COMMAND --help" shows a command's options.`;
 
+const LIKE_A_SEED = /^(?:https?:|localhost|[\w-]+\.\w)/i;
+
 function fail(error: unknown): number {
   if (error instanceof OutputClosed) return 0;
   if (error instanceof commander.CommanderError) return error.exitCode === 0 ? 0 : 2;
@@ -55,7 +57,10 @@ export async function runProgram(args: string[]): Promise<void> {
     .showHelpAfterError('Add --help to see the usage.')
     .exitOverride();
   try {
-    const asked = COMMANDS.get(args[0] ?? '');
+    const [first = ''] = args;
+    if (LIKE_A_SEED.test(first))
+      throw usageError(`A command has to come first. To crawl a site: ${commandLine('crawl', 'URL')}`);
+    const asked = COMMANDS.get(first);
     for (const load of asked ? [asked] : COMMANDS.values()) (await load()).define(program);
     await program.parseAsync(args, { from: 'user' });
   } catch (error) {

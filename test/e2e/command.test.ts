@@ -121,6 +121,10 @@ describe('--config', () => {
   });
 });
 
+it('points to crawl when a URL stands in place of the command', async () => {
+  expect((await dragline([NOWHERE], { exit: 2 })).stderr).toContain('crawl URL');
+});
+
 it('reads seeds from stdin, and reports a bad line by its number', async () => {
   const { dir, stderr } = await crawlInto(['--seeds', '-', '--max-pages', 0], {
     input: `${NOWHERE}a\nftp://127.0.0.1/\n${NOWHERE}b\n`,

@@ -2,7 +2,7 @@ import { PageReader } from '../../src/page/reader.js';
 
 export const PAGE = 'http://site.test/dir/page';
 
-const OFF = {
+export const OFF = {
   text: false,
   markdown: false,
   assets: false,

@@ -86,8 +86,8 @@ function brokenLinks({ broken, job, summary }: Report): Subject {
         url: head.url,
         tag: tagOf(head),
         note: joined(
+          count === 0 && 'a seed',
           head.error?.message ?? (head.status !== 404 && STATUS_CODES[head.status!]),
-          count === 0 && '(a seed)',
         ),
       }),
       (holder, { url }) => holderDetail(holder, url),
