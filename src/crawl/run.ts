@@ -1,28 +1,22 @@
-// One run of a job, from options to summary. Nothing is created until every option has been checked.
-import { join } from 'node:path';
-import { DraglineError, usageError } from '../errors.js';
+// One run of a job, from options to summary.
+import { DraglineError } from '../errors.js';
 import type { PageRecord } from '../output/record.js';
-import { hostOf } from '../policy/identity.js';
 import type { Settings } from '../policy/settings.js';
-import { JOBS_FOLDER, readJobFile, writeJobFile } from '../store/job-file.js';
+import { readJobFile, writeJobFile } from '../store/job-file.js';
 import { type Lease, LeaseLost } from '../store/lease.js';
-import { type JobLocation, openStore, openerFor } from '../store/open.js';
+import { openStore } from '../store/open.js';
 import type { SavedJob, Store } from '../store/store.js';
 import type { Summary } from '../store/summary.js';
 import { CommitLoop, type LoopEnd } from './commit-loop.js';
 import { assertSecretsGiven, jobToSave, optionsToSave, secretsOf, settingsFor } from './continuing.js';
 import { Engine, type EngineParts } from './engine.js';
-import { type Equipment, type Hooks, equip } from './equipment.js';
+import type { Equipment } from './equipment.js';
 import { Feed } from './feed.js';
-import type { JobOptions } from './parse-options.js';
+import { type JobRequest, prepare } from './preparation.js';
 import { type SeedBatches, SeedSource } from './seed-source.js';
 
-export interface RunRequest extends JobOptions {
-  given: Partial<Settings>;
+export interface RunRequest extends JobRequest {
   seeds: SeedBatches;
-  hooks: Hooks;
-  /** Called once every option has been checked, and before anything is created. */
-  onChecked?(): Promise<void>;
   /** Called once the seeds are stored, and before the first request. */
   onStarted?(start: RunStart): Promise<void>;
 }
@@ -47,15 +41,12 @@ export class StoppedEarly extends Error {}
 
 const REQUEUE_BATCH = 5000;
 
-/** An IPv6 address has brackets and colons, which not every disk takes. */
-const defaultDir = (name: string): string => join(JOBS_FOLDER, name.replace(/[^\w.-]+/g, '_').replace(/^\.+$/, '_'));
-
 export class Run {
   readonly feed = new Feed();
   engine: Engine | undefined;
   private readonly seeds: SeedSource;
-  private location: JobLocation = {};
-  private mark: string | undefined;
+  /** Where this run's records begin. */
+  private start: { dir: string; mark: string } | undefined;
   private lease: Lease | undefined;
   private loop: CommitLoop | undefined;
   private stopCause: 'stopped' | 'time' | undefined;
@@ -73,7 +64,9 @@ export class Run {
     const timer = maxTime < Infinity ? setTimeout(() => this.stop('time'), maxTime) : undefined;
     const closing: { close(): Promise<void> }[] = [];
     try {
-      const { store, equipment, saved } = await this.open(closing);
+      await this.readSeeds();
+      if (this.seeds.first === undefined && !this.seeds.isRead) throw new StoppedEarly();
+      const { store, equipment, saved } = await prepare(this.request, this.seeds, this.stopped, closing);
       const cause = await this.crawl(store, equipment, saved).catch((error: unknown) => {
         // A stop does not wait for a slow database. What it could not commit stays pending.
         if (this.stopCause && error instanceof DraglineError && error.kind === 'unavailable') return this.stopCause;
@@ -105,41 +98,12 @@ export class Run {
     return this.feed.read((count) => this.replay(count));
   }
 
-  private async open(
-    closing: { close(): Promise<void> }[],
-  ): Promise<{ store: Store; equipment: Equipment; saved: SavedJob | undefined }> {
-    const { request, seeds } = this;
-    await this.readSeeds();
-    if (seeds.first === undefined && !seeds.isRead) throw new StoppedEarly();
-    const named = request.name ?? (seeds.first && hostOf(seeds.first));
-    if (request.dir === undefined && named === undefined)
-      throw usageError('There is nothing to crawl. Give a URL, or a file of seeds.');
-    const dir = request.dir ?? defaultDir(named!);
-    this.location = { dir, store: request.store, name: request.name };
-    const opener = await openerFor(this.location);
-    let store = request.fresh ? undefined : await opener.open();
-    if (store) closing.push(store);
-    const saved = await store?.saved();
-    if (seeds.first === undefined) await assertSeeded({ ...request, dir }, saved && store);
-
-    const settings = settingsFor(request.given, saved, request.fresh ? undefined : readJobFile(dir)?.options);
-    assertSecretsGiven(saved, secretsOf(settings, seeds.passwords.keys()), seeds.isRead);
-    const equipment = await equip(settings, request.hooks, dir);
-    closing.push(equipment);
-    await equipment.rendering?.check(this.stopped);
-    await request.onChecked?.();
-
-    if (request.fresh) await opener.wipe(async () => (await import('../output/warc-writer.js')).removeArchives(dir));
-    if (!store) closing.push((store = await opener.create()));
-    return { store, equipment, saved };
-  }
-
   private async crawl(store: Store, equipment: Equipment, saved: SavedJob | undefined): Promise<RunEnd['cause']> {
     const { settings, dir } = equipment;
     const horizon = Date.now() + longestDelay(saved) - settings.delay;
     let lease = await this.takeLease(store, equipment);
     try {
-      this.mark = lease.mark;
+      this.start = { dir, mark: lease.mark };
       const hasMoreSeeds = !this.seeds.isRead;
       const seedsAdded = await this.storeSeeds(store, settings);
       if (hasMoreSeeds && !this.stopCause) {
@@ -224,9 +188,10 @@ export class Run {
   }
 
   private async *replay(count: number): AsyncGenerator<PageRecord[]> {
-    const store = await openStore(this.location);
+    const { dir, mark } = this.start!;
+    const store = await openStore({ dir, store: this.request.store, name: this.request.name });
     try {
-      for await (const batch of store.records({ from: this.mark })) {
+      for await (const batch of store.records({ from: mark })) {
         yield batch.slice(0, count).map(({ json }) => JSON.parse(json) as PageRecord);
         if ((count -= batch.length) <= 0) return;
       }
@@ -243,18 +208,6 @@ function longestDelay(saved: SavedJob | undefined): number {
   if (!saved) return 0;
   const { delay, hosts } = settingsFor({}, saved);
   return Math.max(delay, ...Object.values(hosts).map((host) => host.delay ?? 0));
-}
-
-/** For a run that brings no seeds of its own. */
-async function assertSeeded({ dir, name, fresh }: JobOptions, store: Store | undefined): Promise<void> {
-  if (fresh) throw usageError('--fresh starts over, so it needs a URL or a file of seeds.');
-  const place = name === undefined ? `in ${dir}` : `named "${name}" in that database`;
-  if (!store) throw usageError(`There is no job ${place} to continue. To start one, give a URL or a file of seeds.`);
-  const { seedsUnread, state } = await store.summary();
-  if (!seedsUnread || state === 'running') return;
-  throw usageError(
-    `${dir} was stopped before all of its seeds were read. Run the "dragline crawl" command that started it again.`,
-  );
 }
 
 /** A job in which no host has ever answered was probably started offline. */
