@@ -11,7 +11,7 @@ function manualOf(name) {
 }
 
 export const postgresManual = () => manualOf('postgresql-doc-15');
-export const pythonManual = () => manualOf('python3.11-doc');
+const pythonManual = () => manualOf('python3.11-doc');
 
 /** Compressed beforehand, since a server that compresses as it goes would take the CPU from the crawler. */
 export async function gzippedPythonManual() {

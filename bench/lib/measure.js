@@ -7,7 +7,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { giveUp } from './script.js';
 
-export const MAIN = fileURLToPath(new URL('../../dist/bin/dragline.js', import.meta.url));
+const MAIN = fileURLToPath(new URL('../../dist/bin/dragline.js', import.meta.url));
 const SAMPLE_MS = 25;
 /** USER_HZ is 100 on every architecture that Node runs on. */
 const TICK_MS = 10;

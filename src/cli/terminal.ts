@@ -52,7 +52,7 @@ export function coloursFor(stream: NodeJS.WriteStream): Colours {
 }
 
 /** An argument as it must be typed into a shell. */
-export const quoted = (argument: string): string =>
+const quoted = (argument: string): string =>
   /^[\w@%+=:,./-]+$/.test(argument) ? argument : `'${argument.replaceAll("'", "'\\''")}'`;
 
 /** A command to suggest, in the form that this one was started in. */

@@ -61,7 +61,7 @@ export function typedUrl(text: string | URL): string {
 const queueNamed = (text: string | undefined): string | undefined =>
   text === undefined ? undefined : hostOf(typedUrl(text));
 
-export function matcher(match: string | undefined): (target: Target) => boolean {
+function matcher(match: string | undefined): (target: Target) => boolean {
   if (match === undefined) return () => true;
   if (typeof match !== 'string' || match === '')
     throw usageError('--match needs a pattern, as text. "." matches every URL.');

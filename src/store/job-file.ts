@@ -5,8 +5,8 @@ import { dirname, join, resolve } from 'node:path';
 import { DraglineError, codeOf, diskError, fileProblem, usageError } from '../errors.js';
 import { syncDirectory } from '../output/append-file.js';
 
-export const FORMAT = 1;
-export const JOB_FILE = 'job.json';
+const FORMAT = 1;
+const JOB_FILE = 'job.json';
 /** Where jobs go unless a directory is named. */
 export const JOBS_FOLDER = 'crawls';
 
@@ -28,7 +28,7 @@ export interface JobFile {
 
 export const isJobDirectory = (dir: string): boolean => existsSync(join(dir, JOB_FILE));
 
-export function assertKnownFormat(format: number, what: string): void {
+function assertKnownFormat(format: number, what: string): void {
   if (format <= FORMAT) return;
   const message = `${what} has format ${format}, from a newer Dragline; this one reads up to format ${FORMAT}. Upgrade Dragline to open it.`;
   throw new DraglineError('damaged', message);

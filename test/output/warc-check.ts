@@ -6,13 +6,13 @@ import { gunzipSync } from 'node:zlib';
 import { expect } from 'vitest';
 import { WARCParser } from 'warcio';
 
-export function sha1Label(bytes) {
+function sha1Label(bytes) {
   const number = BigInt(`0x${createHash('sha1').update(bytes).digest('hex')}`);
   const digits = Array.from(number.toString(32).padStart(32, '0'), (digit) => Number.parseInt(digit, 32));
   return `sha1:${digits.map((digit) => 'ABCDEFGHIJKLMNOPQRSTUVWXYZ234567'[digit]).join('')}`;
 }
 
-export async function recordsInFile(path) {
+async function recordsInFile(path) {
   const records = [];
   const parser = new WARCParser(createReadStream(path), { parseHttp: false });
   for await (const record of parser) {

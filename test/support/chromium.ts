@@ -2,7 +2,7 @@
 import { findChromium } from '../../src/fetch/browser/find-chromium.ts';
 import { needs } from './programs.ts';
 
-export const chromiumPath = findChromium();
+const chromiumPath = findChromium();
 
 export const hasChromium = needs('Chromium', chromiumPath !== undefined, 'apt-get install chromium');
 

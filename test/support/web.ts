@@ -64,7 +64,7 @@ export async function inJob(dir, use) {
   }
 }
 
-export const recordsIn = (dir) => inJob(dir, (job) => collect(job.records()));
+const recordsIn = (dir) => inJob(dir, (job) => collect(job.records()));
 
 /** Crawls flat out through the library, and gives the job's records by path. */
 export async function crawled(options) {

@@ -5,7 +5,7 @@ import type { QueueStatus } from '../queue.js';
 import type { UrlState } from '../store.js';
 import { withHost, withoutHost } from '../url-key.js';
 
-export const STATES = ['pending', 'done', 'deleted', 'cut'] as const satisfies UrlState['state'][];
+const STATES = ['pending', 'done', 'deleted', 'cut'] as const satisfies UrlState['state'][];
 const ROLES = ['page', 'asset', 'check', 'sitemap'] as const satisfies Role[];
 
 export interface Seen {

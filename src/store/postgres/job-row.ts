@@ -27,7 +27,7 @@ export interface JobRow {
 
 export const parseTotals = (json: string | null): Totals => (json === null ? noTotals() : (JSON.parse(json) as Totals));
 
-export const jobGone = (): DraglineError =>
+const jobGone = (): DraglineError =>
   new DraglineError('unavailable', 'The shared job was deleted, or started over with --fresh. Run the command again.');
 
 export const JOB_COLUMNS = `j.id, j.saved::json, j.blocks::json, j.totals as "jobTotals",
