@@ -22,6 +22,12 @@ export type Rendition = { exchanges: PackedExchange[] } & (
 
 const MEDIA_TYPES: Record<string, string | undefined> = { html: 'text/html', xhtml: 'application/xhtml+xml' };
 
+/** In such a sandbox nothing runs, not even the timer that tells when the page is ready. */
+const forbidsScripts = (policies = ''): boolean =>
+  policies
+    .split(/[;,]/)
+    .some((directive) => /^\s*sandbox(?:\s|$)/i.test(directive) && !/\sallow-scripts/i.test(directive));
+
 export class Rendering {
   private readonly renderer: Renderer;
   private readonly shared = new WeakMap<RequestParts['batch'], SharedReplies>();
@@ -51,7 +57,8 @@ export class Rendering {
     const { essence, charset: label } = parseContentType(headers['content-type']);
     const format = essence === 'text/html' ? 'html' : formatOf(essence, await body.read());
     const mediaType = MEDIA_TYPES[format];
-    if (mediaType === undefined || body.length === 0) return undefined;
+    if (mediaType === undefined || body.length === 0 || forbidsScripts(headers['content-security-policy']))
+      return undefined;
     try {
       if (this.shouldRender && !(await this.shouldRender(new URL(url)))) return undefined;
     } catch (error) {

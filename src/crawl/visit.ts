@@ -165,8 +165,16 @@ export class Visitor {
     }
     outcome.requested = rendition.exchanges;
     if (rendition.kind === 'failure') fail(outcome, rendition);
-    else if (rendition.kind === 'redirect') await outcomes.redirect(outcome, url, rendition.to, rendition.setsCookie);
-    else if (rendition.kind === 'replaced')
+    else if (rendition.kind === 'redirect') {
+      await outcomes.redirect(outcome, url, rendition.to, rendition.setsCookie);
+      // The target may turn out to be a download, which leaves a browser on the page and its links.
+      const { links, nofollow } = await equipment.reader.read({
+        url: url.url,
+        headers,
+        body: await response.body!.read(),
+      });
+      await outcomes.follow(outcome, links, nofollow);
+    } else if (rendition.kind === 'unshown')
       await this.read({ ticket, isPage: true }, outcome, response, await response.body!.read());
     else {
       const { source, charset } = rendition;

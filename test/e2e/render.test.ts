@@ -72,6 +72,32 @@ describe.runIf(hasChromium)('rendering', () => {
     expect([pages['/'].text, pages['/x'].text]).toEqual(['inside slotted link', 'made']);
   });
 
+  test('loses nothing of a page that Chromium does not show whole', async () => {
+    const rest = (name) => `<p>hello</p>${linksTo(`/from/${name}`)}`;
+    const add = (node) => `<body>${script(`document.body.append(${node})`)}`;
+    const json = (text) => add(`Object.assign(document.createElement('script'), { type: 'text/json', text: ${text} })`);
+    const pages = {
+      '/app': script(`location = 'app://open'`) + rest('app'),
+      '/reload': script('location.reload()') + rest('reload'),
+      '/sandbox': { headers: { 'content-security-policy': 'sandbox allow-forms' }, body: rest('sandbox') },
+      '/xml': { headers: { 'content-type': 'application/xhtml+xml' }, body: `<html><br></p>${rest('xml')}` },
+      '/ends': json(`'<' + '/script><a href=/ghost>ghost</a>'`) + rest('ends'),
+      '/swallows': json(`'<!' + '--<' + 'script>'`) + rest('swallows'),
+      '/comment': add(`new Comment('--' + '><a href=/ghost>ghost</a>')`) + rest('comment'),
+    };
+    const site = await startSite({
+      ...pages,
+      '/download': rest('download') + script(`onload = () => (location = '/file.zip')`),
+      '/file.zip': { headers: { 'content-type': 'application/zip' }, body: 'PK' },
+    });
+    const paths = [...Object.keys(pages), '/download'];
+    const read = (await render(paths.map((path) => site.url(path)))).pages;
+    for (const path of Object.keys(pages)) expect(read[path].text).toBe(`hello to /from${path}`);
+    expect(new Set(Object.keys(read))).toEqual(
+      new Set([...paths, ...paths.map((path) => `/from${path}`), '/file.zip']),
+    );
+  });
+
   test('takes a navigation by script as a redirect, and nothing else as one', async () => {
     const site = await startSite({
       '/': linksTo('/early', '/late', '/pushed', '/based', '/reload', '/refresh', '/post', '/blank'),

@@ -5,6 +5,8 @@ export interface Snapshot {
   html?: string;
   /** As `pushState` left it. */
   url: string;
+  /** Chromium shows its own message in place of all that follows the fault. */
+  isFaultyXml?: true;
 }
 
 /** Waits behind the timers that are due. Throws for a bad selector. */
@@ -13,7 +15,8 @@ export const matchExpression = (selector: string | undefined): string =>
 
 /**
  * The markup must read, as UTF-8 and with scripts off, the way the live page does. So open shadow trees take their
- * hosts' place, `noscript` goes, and URLs that depend on the first address or the charset are written out.
+ * hosts' place, `noscript` goes, and URLs that depend on the first address or the charset are written out. Raw
+ * text and comments are written unescaped, so what would end them early, or never, is defused.
  */
 const SNAPSHOT = `(maxLength) => {
   const all = (root, css) => Element.prototype.querySelectorAll.call(root, css);
@@ -21,6 +24,7 @@ const SNAPSHOT = `(maxLength) => {
   let root = own('documentElement');
   const url = own('URL');
   if (!root) return { html: '', url };
+  if (own('contentType') !== 'text/html' && all(root, 'parsererror').length > 0) return { url, isFaultyXml: true };
   if (url !== performance.getEntriesByType('navigation')[0]?.name) all(root, 'base[href]')[0]?.setAttribute('href', own('baseURI'));
   if (own('characterSet') !== 'UTF-8') {
     for (const link of all(root, 'a[href], area[href]')) {
@@ -38,6 +42,13 @@ const SNAPSHOT = `(maxLength) => {
     root = flatten(root);
   }
   for (const element of all(root, 'noscript')) element.remove();
+  for (const element of all(root, 'script, style, xmp, iframe, noembed, noframes')) {
+    const ending = new RegExp('<(?=/' + element.localName + (element.localName === 'script' ? '|!--)' : ')'), 'gi');
+    const text = element.textContent;
+    if (ending.test(text)) element.textContent = text.replace(ending, '\\\\u003c');
+  }
+  const comments = own('createNodeIterator').call(document, root, NodeFilter.SHOW_COMMENT);
+  for (let comment; (comment = comments.nextNode()); ) if (/^-?>|--!?>/.test(comment.data)) comment.data = '';
   const xml = new XMLSerializer();
   const doctype = own('doctype') ? xml.serializeToString(own('doctype')) : '';
   const html = doctype + (own('contentType') === 'text/html' ? root.outerHTML : xml.serializeToString(root));

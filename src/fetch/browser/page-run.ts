@@ -23,8 +23,8 @@ export type Rendered =
   /** `html` is UTF-8, and its links are relative to `url`. */
   | { kind: 'page'; html: Buffer; url: string }
   | { kind: 'redirect'; to: string; setsCookie: boolean }
-  /** Scripts put something without an address, such as a blank page, in the document's place. */
-  | { kind: 'replaced' }
+  /** The tab does not hold the page: scripts replaced it or stopped its parser, or it is XML with a fault. */
+  | { kind: 'unshown' }
   | ({ kind: 'failure' } & Failure<'timeout' | 'too-large' | 'browser'>);
 
 const QUIET_MS = 500;
@@ -59,6 +59,8 @@ export class PageRun implements Occupant {
   private activeAt = 0;
   private inFlight = 0;
   private scriptsAskedToLeave = false;
+  /** A navigation stops the parser, even one that then leads nowhere. */
+  private wasCutShort = false;
   private lacksSelector = false;
   private isOver = false;
   private end!: (rendered: Rendered) => void;
@@ -117,7 +119,7 @@ export class PageRun implements Occupant {
 
   onCommitted(): void {
     if (this.stage === 'served') this.stage = 'committed';
-    else if (this.stage !== 'asked') this.end({ kind: 'replaced' });
+    else if (this.stage !== 'asked') this.end({ kind: 'unshown' });
   }
 
   onParsed(): void {
@@ -126,6 +128,7 @@ export class PageRun implements Occupant {
 
   onLoaded(): void {
     if (this.stage === 'asked' || this.stage === 'served' || this.loadedAt < Infinity) return;
+    this.wasCutShort = this.stage === 'committed';
     this.stage = 'parsed';
     this.loadedAt = this.activeAt = performance.now();
   }
@@ -162,7 +165,8 @@ export class PageRun implements Occupant {
     });
     if (exceptionDetails) throw new DevToolsError(exceptionDetails.exception?.description?.split('\n', 1)[0]);
     await this.cookies.copyToJar();
-    const { html, url } = result.value as Snapshot;
+    const { html, url, isFaultyXml } = result.value as Snapshot;
+    if (isFaultyXml || this.wasCutShort) return { kind: 'unshown' };
     if (html !== undefined && Buffer.byteLength(html) <= maxBytes)
       return { kind: 'page', html: Buffer.from(html), url: crawlableUrl(url) ?? this.url };
     const cure = maxBytes < MAX_REPLY_BYTES ? ' Raise --max-size to read it.' : '';
