@@ -1,4 +1,5 @@
 // How the crawl is doing: one live line on a terminal, and now and then a plain line elsewhere.
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Store } from '../store/store.js';
 import { type Summary, recordCount } from '../store/summary.js';
 import { counted, formatCount } from '../units.js';
@@ -7,6 +8,8 @@ import { coloursFor, isTerminal, plain, tell } from './terminal.js';
 const LIVE_EVERY_MS = 250;
 const FIRST_PLAIN_MS = 2000;
 const PLAIN_EVERY_MS = 10_000;
+/** While the store does not answer, the line goes on with its last counts. */
+const PATIENCE_MS = 1000;
 const RATE_OVER_MS = 5000;
 /** Room for the terminal to echo ^C without wrapping the line. */
 const ECHO_COLUMNS = 3;
@@ -20,13 +23,22 @@ export class Progress {
   private isOver = false;
 
   async start(store: Store, holdingBack: () => string | undefined): Promise<void> {
+    let summary = await store.summary();
+    let asking: Promise<unknown> | undefined;
     const tick = async (): Promise<void> => {
-      const summary = await store.summary().catch(() => undefined);
+      asking ??= store
+        .summary()
+        .then(
+          (latest) => (summary = latest),
+          () => {},
+        )
+        .finally(() => (asking = undefined));
+      await Promise.race([asking, sleep(PATIENCE_MS, undefined, { ref: false })]);
       if (this.isOver) return;
-      if (summary) this.show(this.describe(summary, holdingBack()));
+      this.show(this.describe(summary, holdingBack()));
       this.timer = setTimeout(() => void tick(), this.isLive ? LIVE_EVERY_MS : PLAIN_EVERY_MS);
     };
-    this.samples = [{ at: Date.now(), records: recordCount(await store.summary()) }];
+    this.samples = [{ at: Date.now(), records: recordCount(summary) }];
     this.timer = setTimeout(() => void tick(), this.isLive ? LIVE_EVERY_MS : FIRST_PLAIN_MS);
   }
 

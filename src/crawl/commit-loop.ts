@@ -1,8 +1,10 @@
 // All of a run's calls on its lease, one at a time: commit a group, claim queues that are due, refill windows.
 // Fetching goes on meanwhile. A group is first archived, then committed, and only then handed to the reader.
+import type { HostQueue } from '../frontier/host-queue.js';
 import { canBeReleased, isOverBudget, queuesToClaim, shouldMakeWay } from '../frontier/turnover.js';
 import type { Settings } from '../policy/settings.js';
 import type { News, Outlook } from '../store/lease.js';
+import type { QueueStatus } from '../store/queue.js';
 import { withSavedPace } from './continuing.js';
 import type { Engine, EngineParts } from './engine.js';
 
@@ -71,9 +73,11 @@ export class CommitLoop {
   }
 
   private async step(): Promise<void> {
+    this.engine.storeAskedAt = Date.now();
     if (this.commitAt() <= Date.now()) await this.commit(true);
     if (this.claimAt() <= Date.now()) await this.claim();
     await this.refill();
+    this.engine.storeAskedAt = Infinity;
     if (this.parts.lease.hasNewFacts) this.forgetFacts();
     this.turnOver();
     this.engine.dispatch();
@@ -144,7 +148,7 @@ export class CommitLoop {
     for (const queue of frontier.queues.values()) {
       const release = goesOn && canBeReleased(queue);
       if (release || frontier.changed.delete(queue))
-        group.queues.push({ name: queue.name, status: queue.status, release });
+        group.queues.push({ name: queue.name, status: this.statusOf(queue), release });
       if (release) frontier.deactivate(queue);
     }
     const wanted = goesOn
@@ -161,6 +165,11 @@ export class CommitLoop {
     frontier.allow(news.allowance);
     this.parts.feed.push(records);
     if (goesOn) await this.hear(news);
+  }
+
+  private statusOf({ name, status }: HostQueue): QueueStatus {
+    const cookies = this.parts.handsOnCookies ? this.engine.fetcher.cookies.packFor(name) : undefined;
+    return cookies === undefined ? status : { ...status, cookies };
   }
 
   private async hear(news: News): Promise<void> {
@@ -184,7 +193,7 @@ export class CommitLoop {
   }
 
   private async claim(): Promise<void> {
-    const { frontier, hasIdleSlots, requester } = this.engine;
+    const { frontier, hasIdleSlots, requester, fetcher } = this.engine;
     const count = queuesToClaim(frontier, hasIdleSlots);
     const urlsEach = frontier.share(frontier.queues.size + count);
     const { queues, ...outlook } = await this.parts.lease.claim({
@@ -195,7 +204,10 @@ export class CommitLoop {
     // Another worker may have been quicker. The next commit tells whether to try again.
     this.outlook = queues.length === 0 && outlook.claimAt <= Date.now() ? { ...outlook, claimAt: Infinity } : outlook;
     await requester.prepare(queues.map(({ name }) => name));
-    for (const claimed of queues) frontier.activate(claimed, urlsEach);
+    for (const claimed of queues) {
+      if (claimed.status.cookies !== undefined) fetcher.cookies.adopt(claimed.status.cookies);
+      frontier.activate(claimed, urlsEach);
+    }
   }
 
   private async refill(): Promise<void> {

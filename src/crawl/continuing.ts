@@ -37,7 +37,7 @@ function assertUnchanged(saved: Settings, given: Partial<Settings>): void {
       continue;
     throw usageError(
       `${flagOf(name)} can${isLowered ? ' only rise' : 'not change'} once a job has begun: this one has ${describe(name, before)}, ` +
-        `and you gave ${describe(name, now)}. Start over with --fresh, or choose another --dir.`,
+        `and you gave ${describe(name, now)}. Leave it out to go on, or start a new job: with --fresh, or under another --dir or --name.`,
     );
   }
 }

@@ -22,12 +22,17 @@ import { Witnesses } from './witnesses.js';
 /** URLs that are turned away need no slot, so something else must bound how many are in hand. */
 const MAX_VISITS_WITHOUT_SLOT = 500;
 
+/** What is fetched while the store does not answer may have to be fetched again. */
+const MAX_STORE_WAIT_MS = 900;
+
 export interface EngineParts {
   equipment: Equipment;
   store: Store;
   lease: Lease;
   feed: Feed;
   passwords: ReadonlyMap<string, string>;
+  /** A host's cookies go with it to the next worker. Not in a job with secrets, which cookies may stand for. */
+  handsOnCookies: boolean;
   archive: Archive | undefined;
   Sitemaps: typeof import('./sitemaps.js').Sitemaps | undefined;
 }
@@ -48,7 +53,9 @@ export class Engine {
   visits = 0;
   /** Records that are being committed. */
   committing = 0;
-  private readonly fetcher: Fetcher;
+  /** Since when the commit loop has been waiting for the store. */
+  storeAskedAt = Infinity;
+  readonly fetcher: Fetcher;
   private readonly gate: Gate;
   private readonly visitor: Visitor;
   private isDispatching = false;
@@ -123,7 +130,8 @@ export class Engine {
     const lent = equipment.hooks.onPage || this.batch.fillsQuickly ? 0 : equipment.reader.passingThrough;
     if (busy - lent >= equipment.settings.concurrency) return inFlight * 2 < busy ? 'handling pages' : '--concurrency';
     if (equipment.rendering?.isBehind) return 'rendering';
-    if (this.batch.isFull || this.visits - busy >= MAX_VISITS_WITHOUT_SLOT || now > lease.heldUntil) return 'the store';
+    if (now > lease.heldUntil || now - this.storeAskedAt > MAX_STORE_WAIT_MS) return 'the store';
+    if (this.batch.isFull || this.visits - busy >= MAX_VISITS_WITHOUT_SLOT) return 'the store';
     return feed.isBehind(this.visits + this.batch.size + this.committing) ? 'the reader of the output' : undefined;
   }
 

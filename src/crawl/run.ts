@@ -174,6 +174,7 @@ export class Run {
         lease,
         feed: this.feed,
         passwords: this.seeds.passwords,
+        handsOnCookies: lease.sharesHosts === true && (await store.saved())!.secrets.length === 0,
         archive,
         Sitemaps,
       };

@@ -113,6 +113,18 @@ export class CookieJar {
     }
   }
 
+  /** What servers have set for a host, as text for another jar to `adopt`. */
+  packFor(host: string): string | undefined {
+    const cookies = this.#isEmpty ? [] : this.heldFor(host.replace(/^\[|\]$/g, ''), 'none');
+    return cookies.length > 0 ? JSON.stringify(cookies) : undefined;
+  }
+
+  adopt(packed: string): void {
+    // JSON has made null of a session cookie's Infinity.
+    for (const cookie of JSON.parse(packed) as StoredCookie[])
+      this.#add({ ...cookie, expiresAt: cookie.expiresAt || Infinity });
+  }
+
   #add(cookie: StoredCookie): void {
     this.#isEmpty = false;
     // What replaces a cookie of the user's carries on the user's session, and is as secret.

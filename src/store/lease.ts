@@ -101,6 +101,8 @@ export interface Lease {
   readonly mark: string;
   /** No request may start after this time, when another worker might have taken its host. */
   readonly heldUntil: number;
+  /** Hosts move between workers, so a queue's `cookies` are kept. */
+  readonly sharesHosts?: boolean;
   /** `claim` or `heads` may have given URLs that came with facts of which the next news has yet to tell. */
   readonly hasNewFacts?: boolean;
   /**

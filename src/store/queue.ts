@@ -15,6 +15,8 @@ export interface QueueStatus {
   reason: string;
   /** The host's origins that have answered. */
   answered: string[];
+  /** What the host has set, for the next worker that takes it. */
+  cookies?: string;
 }
 
 export const NEW_QUEUE: QueueStatus = {

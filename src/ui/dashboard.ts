@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import { type SSEStreamingApi, streamSSE } from 'hono/streaming';
@@ -18,6 +19,8 @@ const ADDRESS = '127.0.0.1';
 const USUAL_PORT = 7373;
 /** What closing waits for answers that are on their way. */
 const FAREWELL_MS = 150;
+/** Half of what Prometheus waits by default. */
+const SCRAPE_MS = 5000;
 const RECONNECT_MS = 1000;
 
 /** The build puts the page in dist/, which is at the same place from there as from src/. */
@@ -97,7 +100,7 @@ export class Dashboard {
       );
     }
     app.get('/metrics', async (context) =>
-      context.body(metricsOf(await this.openJob().store.summary()), 200, { 'content-type': METRICS_TYPE }),
+      context.body(metricsOf(await this.summaryInTime()), 200, { 'content-type': METRICS_TYPE }),
     );
     // Hono answers HEAD by running the handler, and nobody would read that stream.
     app.get('/api/events', (context) =>
@@ -111,6 +114,12 @@ export class Dashboard {
       const status = error instanceof DraglineError ? (error.kind === 'usage' ? 400 : 503) : 500;
       return context.json({ error: messageOf(error) }, status);
     });
+  }
+
+  private async summaryInTime(): Promise<Summary> {
+    const summary = await Promise.race([this.openJob().store.summary(), sleep(SCRAPE_MS, undefined, { ref: false })]);
+    if (summary) return summary;
+    throw new DraglineError('unavailable', "The job's store does not answer.");
   }
 
   private openJob(): WatchedJob {

@@ -86,6 +86,20 @@ describe.runIf(hasPostgres)('a shared job', () => {
     });
   });
 
+  test.each([
+    ['hands on the cookies that a host has set', [], 'visit=7'],
+    ['stores no cookie when it has secrets', ['--header', 'X-Token: hush'], undefined],
+  ])('%s', async (_, secret, sent) => {
+    const site = await startSite({
+      '/': { headers: { 'set-cookie': 'visit=7' }, body: linksTo('/next') },
+      '/next': '',
+    });
+    const job = server.newJob();
+    await allEnd([startWorker(job, [site.url(), ...FAST, ...secret, '--max-pages', 1])]);
+    await allEnd([startWorker(job, [...secret, '--max-pages', 2])]);
+    expect(site.requests().map(({ headers }) => headers.cookie)).toEqual([undefined, sent]);
+  });
+
   test('keeps its page limit exactly, and goes on under a higher one', async () => {
     const [job, web] = [server.newJob(), await startWeb(1000)];
     const workers = [1, 2, 3].map(() => startWorker(job, [...web.args, '--max-pages', 333]));

@@ -1,5 +1,6 @@
 // A `postgres://` URL, read as libpq reads it. The password goes into `configs` and nowhere else.
 import { readFileSync } from 'node:fs';
+import { isAbsolute, resolve } from 'node:path';
 import { unescape } from 'node:querystring';
 import type { ConnectionOptions } from 'node:tls';
 import type { ClientConfig } from 'pg';
@@ -41,6 +42,10 @@ const notAnAddress = (): Error =>
     '--store must be a URL such as postgres://user@host:5432/database, with one host. ' +
       'Give the password in PGPASSWORD, or percent-encode any / ? or @ in it.',
   );
+
+/** A later command may run in another directory. */
+const isRelativeFile = (name: string, value: string): boolean =>
+  /^ssl(?:rootcert|cert|key)$/.test(name) && value !== '' && value !== 'system' && !isAbsolute(value);
 
 function readPem(setting: Setting, name: string): Buffer | undefined {
   const path = setting(name);
@@ -107,7 +112,11 @@ export function parseAddress(text: string): Address {
     options: setting('options'),
     connectionTimeoutMillis: 1000 * (Number(setting('connect_timeout')) || CONNECT_TIMEOUT_S),
   };
-  const kept = pairs.filter(({ name }) => !SECRETS.has(name)).map(({ pair }) => pair);
+  const kept = pairs
+    .filter(({ name }) => !SECRETS.has(name))
+    .map(({ pair, name, value }) =>
+      isRelativeFile(name, unescape(value)) ? `${name}=${encodeURIComponent(resolve(unescape(value)))}` : pair,
+    );
   const authority = `${user && `${user}@`}${hostPart}${portPart && `:${portPart}`}`;
   return {
     url: `postgres://${authority}/${database}${kept.length > 0 ? `?${kept.join('&')}` : ''}`,

@@ -50,6 +50,7 @@ const noNews = (): News => ({
 });
 
 export class PostgresLease implements Lease {
+  readonly sharesHosts = true;
   heldUntil = 0;
   hasNewFacts = false;
   private factsHeardOf = 0;

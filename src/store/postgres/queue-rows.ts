@@ -7,20 +7,25 @@ import { NEW_QUEUE, type QueueStatus } from '../queue.js';
 import type { Sql } from './connection.js';
 import type { QueueChange } from './draft.js';
 
-export interface QueueColumns extends Omit<QueueStatus, 'reason' | 'answered'> {
+export interface QueueColumns extends Omit<QueueStatus, 'reason' | 'answered' | 'cookies'> {
   host: string;
   pending: number;
   spent: number;
   notes: string | null;
 }
 
+type Notes = [reason: string, answered: string[], cookies?: string];
+
 export const QUEUE_COLUMNS = `host, pending, spent, due_at as "dueAt", paused_until as "pausedUntil",
   backoff_ms as "backoffMs", delay_ms as "delayMs", slowed, hold, notes`;
 
 export function statusFrom({ dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, notes }: QueueColumns): QueueStatus {
-  const [reason, answered] = notes === null ? ['', []] : (JSON.parse(notes) as [string, string[]]);
-  return { dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, reason, answered };
+  const [reason, answered, cookies] = notes === null ? ['', []] : (JSON.parse(notes) as Notes);
+  return { dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, reason, answered, ...(cookies && { cookies }) };
 }
+
+const notesOf = ({ reason, answered, cookies }: QueueStatus): string =>
+  JSON.stringify(cookies === undefined ? [reason, answered] : [reason, answered, cookies]);
 
 /** Only a row that brings a status has notes. */
 const STATUS_IF_GIVEN = ['due_at', 'paused_until', 'backoff_ms', 'delay_ms', 'slowed', 'hold', 'notes']
@@ -63,7 +68,7 @@ export async function writeQueues(
     names.map((name) => changes.get(name)?.pending ?? 0),
     names.map((name) => changes.get(name)?.spent ?? 0),
     ...(['dueAt', 'pausedUntil', 'backoffMs', 'delayMs', 'slowed', 'hold'] as const).map(column),
-    names.map((name) => statuses.get(name)).map((status) => status && JSON.stringify([status.reason, status.answered])),
+    names.map((name) => statuses.get(name)).map((status) => status && notesOf(status)),
   ]);
 }
 
