@@ -32,6 +32,9 @@ Examples:
 
 const LIKE_A_SEED = /^(?:https?:|localhost|[\w-]+\.\w)/i;
 
+/** The value of a misspelt option may be a secret. */
+const withoutValue = (message: string): string => message.replace(/(unknown option '[^=']*)=.*'/, "$1'");
+
 function fail(error: unknown): number {
   if (error instanceof OutputClosed) return 0;
   if (error instanceof commander.CommanderError) return error.exitCode === 0 ? 0 : 2;
@@ -53,7 +56,7 @@ export async function runProgram(args: string[]): Promise<void> {
     .description('A web crawler that never loses a page.')
     .version(VERSION)
     .addHelpText('after', EXAMPLES)
-    .configureOutput({ outputError: (text, write) => write(text.replace(/^error:/, 'dragline:')) })
+    .configureOutput({ outputError: (text, write) => write(withoutValue(text).replace(/^error:/, 'dragline:')) })
     .showHelpAfterError('Add --help to see the usage.')
     .exitOverride();
   try {

@@ -6,6 +6,7 @@ import type { SavedJob } from '../store/store.js';
 import { OPTIONS, OPTION_NAMES, flagOf } from './option-table.js';
 
 const PASSWORD = 'the password for ';
+const PROXY_PASSWORD = 'the password in --proxy';
 
 const DEFAULTS = Object.fromEntries(
   OPTION_NAMES.map((name) => [
@@ -70,18 +71,24 @@ export function secretsOf({ header, cookies, proxy }: Settings, hostsWithPasswor
   return [
     ...header.filter(([name]) => isSecretHeader(name)).map(([name]) => `--header ${name}`),
     ...(cookies === undefined ? [] : ['--cookies']),
-    ...(proxy === undefined || proxy === withoutPassword(proxy) ? [] : ['the password in --proxy']),
+    ...(proxy === undefined || proxy === withoutPassword(proxy) ? [] : [PROXY_PASSWORD]),
     ...[...hostsWithPasswords].map((host) => PASSWORD + host),
   ];
 }
 
+/** Those that the job was started with, but for the password of a proxy that it no longer uses. */
+export function secretsNeeded(saved: SavedJob | undefined, { proxy }: Settings): string[] {
+  const isSameProxy = proxy !== undefined && withoutPassword(proxy) === saved?.options.proxy;
+  return saved?.secrets.filter((name) => isSameProxy || name !== PROXY_PASSWORD) ?? [];
+}
+
 /** While seeds are still being read, a password may yet turn up among them. */
-export function assertSecretsGiven(saved: SavedJob | undefined, secrets: string[], seedsAreRead: boolean): void {
+export function assertSecretsGiven(needed: string[], secrets: string[], seedsAreRead: boolean): void {
   const given = new Set(secrets.map((name) => name.toLowerCase()));
-  const missing = saved?.secrets.filter(
+  const missing = needed.filter(
     (name) => !given.has(name.toLowerCase()) && (seedsAreRead || !name.startsWith(PASSWORD)),
   );
-  if (!missing?.length) return;
+  if (missing.length === 0) return;
   const how = missing.some((name) => name.startsWith(PASSWORD))
     ? ', by running "dragline crawl" with the seed as you first gave it'
     : '';
@@ -115,7 +122,7 @@ export function jobToSave(
   return {
     options: optionsToSave(settings, isShared ? ['fixed', 'free'] : ['fixed', 'free', 'worker']),
     // A proxy is one worker's business.
-    secrets: isShared ? secrets.filter((name) => !name.endsWith('--proxy')) : secrets,
+    secrets: isShared ? secrets.filter((name) => name !== PROXY_PASSWORD) : secrets,
     firstSeed,
     maxDepth: limit(settings.maxDepth),
     maxPages: limit(settings.maxPages),

@@ -3,7 +3,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { DraglineError, usageError } from '../errors.js';
 import { ArchiveChain, MAX_JOBS_BACK } from '../job/archive-chain.js';
-import { type OpenedJob, openJobAt } from '../job/opened-job.js';
+import { type OpenedJob, findEarlierJob, openJobAt } from '../job/opened-job.js';
 import { type PageNotes, type PageRecord, isSuccess } from '../output/record.js';
 import type { Original } from '../output/warc-format.js';
 import { isReadable } from '../page/media-type.js';
@@ -11,7 +11,6 @@ import { linkUrls } from '../page/reading.js';
 import { targetOf } from '../policy/candidate.js';
 import { identityOf } from '../policy/identity.js';
 import type { Settings } from '../policy/settings.js';
-import { isJobDirectory } from '../store/job-file.js';
 
 export interface Recollection {
   record: PageRecord;
@@ -72,11 +71,13 @@ export class EarlierJob {
     this.readAsMuch = readsAsMuch(job.settings, settings);
   }
 
-  /** With `needsBodies`, as for a handler or a browser, no request is conditional. */
-  static async open(settings: Settings, needsBodies: boolean): Promise<EarlierJob> {
-    const dir = settings.since!;
-    if (!isJobDirectory(dir))
-      throw usageError(`--since: there is no job in ${dir}. Name the directory of an earlier crawl.`);
+  /** `ownDir` is given for a job that has begun. With `needsBodies`, as for a handler or a browser, no request is conditional. */
+  static async open(settings: Settings, ownDir: string | undefined, needsBodies: boolean): Promise<EarlierJob> {
+    const dir = findEarlierJob(settings.since!, ownDir);
+    if (dir === undefined) {
+      const cure = ownDir ? `Put it back, or beside ${ownDir}` : 'Name the directory of an earlier crawl';
+      throw usageError(`--since: there is no job in ${settings.since}. ${cure}.`);
+    }
     return new EarlierJob(await openJobAt({ dir }), settings, needsBodies);
   }
 
@@ -167,6 +168,8 @@ function carriedOver({ record, notes }: Recollection, settings: Settings): Parti
 
 function changeOf(record: PageRecord, earlier: PageRecord | undefined): NonNullable<PageRecord['change']> {
   if (!earlier) return 'new';
-  const isSame = (['status', 'digest', 'redirect'] as const).every((field) => record[field] === earlier[field]);
+  // A link that was only checked has no body to compare.
+  const isBodySame = record.digest === earlier.digest || record.role === 'check' || earlier.role === 'check';
+  const isSame = isBodySame && record.status === earlier.status && record.redirect === earlier.redirect;
   return isSame ? 'unchanged' : 'changed';
 }

@@ -3,6 +3,7 @@ import type { Fetcher } from '../fetch/fetcher.js';
 import { Frontier } from '../frontier/frontier.js';
 import type { HostQueue } from '../frontier/host-queue.js';
 import { originOf } from '../policy/identity.js';
+import type { Passwords } from '../policy/secrets.js';
 import type { Lease } from '../store/lease.js';
 import type { Store } from '../store/store.js';
 import { Admission } from './admission.js';
@@ -30,7 +31,7 @@ export interface EngineParts {
   store: Store;
   lease: Lease;
   feed: Feed;
-  passwords: ReadonlyMap<string, string>;
+  passwords: Passwords;
   /** A host's cookies go with it to the next worker. Not in a job with secrets, which cookies may stand for. */
   handsOnCookies: boolean;
   archive: Archive | undefined;

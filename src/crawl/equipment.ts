@@ -46,15 +46,20 @@ function readSettingsFor(settings: Settings, hooks: Hooks): ReadSettings {
 
 const realPath = (path: string): string => (existsSync(path) ? realpathSync(path) : resolve(path));
 
-async function openEarlierJob(settings: Settings, hooks: Hooks, dir: string): Promise<EarlierJob | undefined> {
+async function openEarlierJob(
+  settings: Settings,
+  hooks: Hooks,
+  dir: string,
+  hasBegun: boolean,
+): Promise<EarlierJob | undefined> {
   if (settings.since === undefined) return undefined;
   if (realPath(settings.since) === realPath(dir))
     throw usageError(`--since names this job itself (${dir}). Give the recrawl a --dir of its own.`);
   const { EarlierJob } = await import('./earlier-job.js');
-  return EarlierJob.open(settings, hooks.onPage !== undefined || settings.render !== false);
+  return EarlierJob.open(settings, hasBegun ? dir : undefined, hooks.onPage !== undefined || settings.render !== false);
 }
 
-export async function equip(settings: Settings, hooks: Hooks, dir: string): Promise<Equipment> {
+export async function equip(settings: Settings, hooks: Hooks, dir: string, hasBegun: boolean): Promise<Equipment> {
   const { userAgent, idleTimeout, timeout, maxSize, insecure, proxy, cookies } = settings;
   const create = (): Fetcher =>
     new Fetcher({
@@ -74,7 +79,7 @@ export async function equip(settings: Settings, hooks: Hooks, dir: string): Prom
   const rendering = settings.render
     ? new (await import('./rendering.js')).Rendering(settings, hooks.shouldRender)
     : undefined;
-  const earlier = await openEarlierJob(settings, hooks, dir);
+  const earlier = await openEarlierJob(settings, hooks, dir, hasBegun);
   return {
     settings,
     hooks,

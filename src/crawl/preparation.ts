@@ -6,7 +6,7 @@ import type { Settings } from '../policy/settings.js';
 import { JOBS_FOLDER, readJobFile } from '../store/job-file.js';
 import { openerFor } from '../store/open.js';
 import type { SavedJob, Store } from '../store/store.js';
-import { assertSecretsGiven, secretsOf, settingsFor } from './continuing.js';
+import { assertSecretsGiven, secretsNeeded, secretsOf, settingsFor } from './continuing.js';
 import { type Equipment, type Hooks, equip } from './equipment.js';
 import type { JobOptions } from './parse-options.js';
 import type { SeedSource } from './seed-source.js';
@@ -46,8 +46,8 @@ export async function prepare(
   if (seeds.first === undefined) await assertSeeded({ ...request, dir }, saved && store);
 
   const settings = settingsFor(request.given, saved, request.fresh ? undefined : readJobFile(dir)?.options);
-  assertSecretsGiven(saved, secretsOf(settings, seeds.passwords.keys()), seeds.isRead);
-  const equipment = await equip(settings, request.hooks, dir);
+  assertSecretsGiven(secretsNeeded(saved, settings), secretsOf(settings, seeds.passwords.keys()), seeds.isRead);
+  const equipment = await equip(settings, request.hooks, dir, saved !== undefined);
   closing.push(equipment);
   await equipment.rendering?.check(stopped);
   await request.onChecked?.();

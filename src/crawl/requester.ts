@@ -5,9 +5,9 @@ import type { StoredCookie } from '../fetch/cookies-file.js';
 import type { FetchRequest, FetchResult } from '../fetch/exchange.js';
 import type { Fetcher } from '../fetch/fetcher.js';
 import { endpointOf } from '../fetch/proxy.js';
-import { hostOf } from '../policy/identity.js';
+import { hostOf, originOf } from '../policy/identity.js';
 import { namedFact, schemeOf, trustedFact } from '../policy/scope.js';
-import { type Trust, isSecretHeader } from '../policy/secrets.js';
+import { type Passwords, type Trust, isSecretHeader } from '../policy/secrets.js';
 import type { Settings } from '../policy/settings.js';
 import type { Facts } from './facts.js';
 
@@ -26,7 +26,7 @@ export class Requester {
     private readonly fetcher: Fetcher,
     private readonly facts: Facts,
     private readonly settings: Settings,
-    private readonly passwords: ReadonlyMap<string, string>,
+    private readonly passwords: Passwords,
   ) {
     this.hasUserHeaders = settings.header.length > 0 || passwords.size > 0 || settings.cookies !== undefined;
   }
@@ -47,7 +47,7 @@ export class Requester {
     const host = hostOf(request.url);
     const allowPrivate =
       this.settings.allowPrivate || (this.facts.anyCached([namedFact(host)]) ?? (await this.mayBePrivate(host)));
-    const own = this.hasUserHeaders ? await this.userHeaders(host, schemeOf(request.url)) : undefined;
+    const own = this.hasUserHeaders ? await this.userHeaders(host, request.url) : undefined;
     const trust = this.settings.cookies === undefined ? 'none' : await this.trustWithCookies(host);
     const { url, method, payload, bodyUse, maxBytes, keepWire, signal } = request;
     const headers = own ? [...own, ...withoutNamesOf(own, request.headers)] : request.headers;
@@ -91,12 +91,13 @@ export class Requester {
     return this.trustIn([host, host.startsWith('www.') ? host.slice(4) : `www.${host}`]);
   }
 
-  private async userHeaders(host: string, scheme: 'http' | 'https'): Promise<[string, string][]> {
+  private async userHeaders(host: string, url: string): Promise<[string, string][]> {
     const { header } = this.settings;
     const trust = await this.trustIn([host]);
     if (trust === 'none') return [];
-    if (trust === 'https' && scheme === 'http') return header.filter(([name]) => !isSecretHeader(name));
-    const password = this.passwords.get(host);
+    if (trust === 'https' && schemeOf(url) === 'http') return header.filter(([name]) => !isSecretHeader(name));
+    const byOrigin = this.passwords.get(host) ?? {};
+    const password = byOrigin[originOf(url)] ?? Object.values(byOrigin)[0];
     if (password === undefined || header.some(([name]) => name.toLowerCase() === 'authorization')) return header;
     return [...header, ['Authorization', `Basic ${Buffer.from(password).toString('base64')}`]];
   }

@@ -8,7 +8,7 @@ import { openStore } from '../store/open.js';
 import type { SavedJob, Store } from '../store/store.js';
 import type { Summary } from '../store/summary.js';
 import { CommitLoop, type LoopEnd } from './commit-loop.js';
-import { assertSecretsGiven, jobToSave, optionsToSave, secretsOf, settingsFor } from './continuing.js';
+import { assertSecretsGiven, jobToSave, optionsToSave, secretsNeeded, secretsOf, settingsFor } from './continuing.js';
 import { Engine, type EngineParts } from './engine.js';
 import type { Equipment } from './equipment.js';
 import { Feed } from './feed.js';
@@ -135,8 +135,9 @@ export class Run {
     const lease = await store.lease((saved) => {
       // Another process may have begun the job since this one looked.
       settingsFor(settings, saved);
-      assertSecretsGiven(saved, secrets, seeds.isRead);
-      const named = [...new Set([...(saved?.secrets ?? []), ...secrets])];
+      const needed = secretsNeeded(saved, settings);
+      assertSecretsGiven(needed, secrets, seeds.isRead);
+      const named = [...new Set([...needed, ...secrets])];
       // A limit that this worker left out is the job's, even if another worker has only just set it.
       const agreed = isShared ? settingsFor(this.request.given, saved) : settings;
       return jobToSave(agreed, named, saved?.firstSeed ?? seeds.first ?? null, isShared);

@@ -1,8 +1,9 @@
 // A run's seeds, a batch at a time, however many there are. Passwords are taken off here and stay in memory.
 import { usageError } from '../errors.js';
 import { targetOf } from '../policy/candidate.js';
-import { hostOf } from '../policy/identity.js';
+import { hostOf, originOf } from '../policy/identity.js';
 import { factsOfSeeds, seedCandidate } from '../policy/scope.js';
+import type { Passwords } from '../policy/secrets.js';
 import { parseSeed } from '../policy/seed.js';
 import type { Settings } from '../policy/settings.js';
 import type { Store } from '../store/store.js';
@@ -27,8 +28,7 @@ export async function* inBatches(seeds: CrawlOptions['seeds']): SeedBatches {
 }
 
 export class SeedSource {
-  /** Host name to `user:password`. */
-  readonly passwords = new Map<string, string>();
+  readonly passwords: Passwords = new Map();
   first: string | undefined;
   /** Every seed has been read, though not yet stored. */
   isRead = false;
@@ -67,7 +67,10 @@ export class SeedSource {
   private take(text: string): void {
     const seed = parseSeed(text);
     if ('problem' in seed) throw usageError(seed.problem);
-    if (seed.credentials !== undefined) this.passwords.set(hostOf(seed.url), seed.credentials);
+    if (seed.credentials !== undefined) {
+      const host = hostOf(seed.url);
+      this.passwords.set(host, { ...this.passwords.get(host), [originOf(seed.url)]: seed.credentials });
+    }
     this.first ??= seed.url;
     this.unstored.push(seed.url);
   }

@@ -38,6 +38,7 @@ export interface VisitParts {
 /** What is known before the request is made. */
 interface Plan {
   ticket: Ticket;
+  standing: Standing;
   /** An asset or an outside link is read as a page too, if a link to it would have been followed. */
   isPage: boolean;
   earlier: Recollection | undefined;
@@ -52,11 +53,11 @@ export class Visitor {
   /** For a URL that robots.txt forbids, or whose origin cannot be reached. It takes no slot. */
   async turnAway(ticket: Ticket, standing: Standing, failure: Failure): Promise<void> {
     const plan = await this.plan(ticket, standing);
-    if (ticket.url.role === 'sitemap') return this.dropSitemap(ticket);
+    if (ticket.url.role === 'sitemap') return this.dropSitemap(ticket, { sitemap: 1 });
     const outcome = newOutcome(ticket.url, plan.startedAt);
     fail(outcome, failure);
     outcome.record.attempts = 'attempts' in standing ? standing.attempts : 0;
-    this.submit(plan, outcome, undefined);
+    return this.submit(plan, outcome, undefined);
   }
 
   /** The caller has started the request in `traffic`. */
@@ -86,15 +87,12 @@ export class Visitor {
   }
 
   private async plan(ticket: Ticket, standing: Standing): Promise<Plan> {
-    const { equipment, admission, sitemaps } = this.parts;
+    const { equipment, admission } = this.parts;
     const { url } = ticket;
-    if (url.role === 'sitemap') return { ticket, isPage: false, earlier: undefined, startedAt: Date.now() };
+    if (url.role === 'sitemap') return { ticket, standing, isPage: false, earlier: undefined, startedAt: Date.now() };
     const isPage = url.role === 'page' || (await admission.isPage(url));
-    if (isPage && 'sitemaps' in standing && standing.sitemaps.length > 0) {
-      await sitemaps!.announce(standing.sitemaps.splice(0), originOf(url.url));
-    }
     const earlier = equipment.earlier && (await equipment.earlier.recall(url.url));
-    return { ticket, isPage, earlier, startedAt: Date.now() };
+    return { ticket, standing, isPage, earlier, startedAt: Date.now() };
   }
 
   private requestFor({ ticket: { url }, isPage, earlier }: Plan): Request {
@@ -140,7 +138,7 @@ export class Visitor {
     }
     const hookFailure = equipment.hooks.shouldFollow && (await outcomes.consult(outcome));
     if (hookFailure) fail(outcome, hookFailure);
-    this.submit(
+    return this.submit(
       plan,
       outcome,
       archive && (await archive.pack(ticket.url.url, startedAt, result, isUnchanged ? earlier.original : undefined)),
@@ -196,18 +194,21 @@ export class Visitor {
     return this.parts.outcomes.read(outcome, { url, status, headers, body, source, reading }, isPage);
   }
 
-  private submit(
-    { ticket, earlier }: Plan,
+  /** An origin's sitemaps wait for one of its pages to end: a seed's redirect may bring what they list into scope. */
+  private async submit(
+    { ticket, standing, isPage, earlier }: Plan,
     { record, notes, links, skipped, requested }: Outcome,
     exchange: PackedExchange | undefined,
-  ): void {
-    const { equipment, admission, batch } = this.parts;
+  ): Promise<void> {
+    const { equipment, admission, batch, sitemaps } = this.parts;
+    if (isPage && 'sitemaps' in standing && standing.sitemaps.length > 0)
+      await sitemaps!.announce(standing.sitemaps.splice(0), originOf(ticket.url.url));
     equipment.earlier?.markChange(record, earlier);
     const result = { target: ticket.url, record, notes, links: admission.withoutKnown(links, ticket.url.depth + 1) };
     batch.add({ ticket, result, skipped, exchange, requested });
   }
 
-  private dropSitemap(ticket: Ticket): void {
-    this.parts.batch.add({ ticket, result: { target: ticket.url, links: [] } });
+  private dropSitemap(ticket: Ticket, skipped?: Outcome['skipped']): void {
+    this.parts.batch.add({ ticket, skipped, result: { target: ticket.url, links: [] } });
   }
 }

@@ -18,8 +18,8 @@ export interface FetchSettings {
 }
 
 /**
- * Names are in lower case and values are latin1. Repeats are joined by ", ", but those of `set-cookie` by "\n"; of a
- * field that is no list, such as `content-type` or `location`, the one that a browser would take is given.
+ * Names are in lower case and values are latin1. Repeats are joined by ", ", but those of `set-cookie` and
+ * `x-robots-tag` by "\n"; of a field that is no list, such as `content-type`, the one that a browser would take is given.
  */
 export type Headers = Record<string, string | undefined>;
 

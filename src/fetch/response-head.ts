@@ -24,6 +24,9 @@ const MEDIA_TYPE = /^[^\s;/*]+\/[^\s;]+/;
 /** Fields that are not lists, so that joining repeats would spoil them. */
 const FIRST_COUNTS = new Set(['location', 'retry-after', 'etag', 'last-modified', 'date', 'expires', 'refresh']);
 
+/** A comma would not show where one of these ends. */
+const KEPT_APART = new Set(['set-cookie', 'x-robots-tag']);
+
 const isBlank = (code: number): boolean => code === 0x20 || code === 0x09;
 
 /** Not `trim`, which would also take 0xA0, the last byte of many UTF-8 letters. */
@@ -76,7 +79,7 @@ export function headersOf(status: number, fields: readonly Field[]): Headers {
     else if (name === 'location' && value && value !== earlier && isRedirect(status))
       throw new FetchError('protocol', 'The response has two different Location headers.');
     else if (name === 'content-type') headers[name] = laterContentType(earlier, value);
-    else if (!FIRST_COUNTS.has(name)) headers[name] = earlier + (name === 'set-cookie' ? '\n' : ', ') + value;
+    else if (!FIRST_COUNTS.has(name)) headers[name] = earlier + (KEPT_APART.has(name) ? '\n' : ', ') + value;
   }
   return headers;
 }

@@ -1,5 +1,5 @@
 // One request, from finding a connection to its result. It settles exactly once, and then holds nothing.
-import { isRedirect } from '../policy/retry.js';
+import { isRedirect, isRefusal } from '../policy/retry.js';
 import { formatDuration } from '../units.js';
 import { type BodyListener, BodyReader, type ReadBody } from './body-reader.js';
 import type { Connection, Flow, Incoming, Receiver, ResendReason } from './connection.js';
@@ -182,6 +182,8 @@ export class Transfer implements Receiver, BodyListener, Flow {
     if (!(error instanceof FetchError)) this.#reject(error);
     // A browser never reads the body of a redirect, so no fault in one keeps it from following.
     else if (head?.headers['location'] && isRedirect(head.status)) this.#respondWithoutBody();
+    // Nor may one hide that the server has asked for a rest.
+    else if (head && isRefusal(head.status)) this.#respondWithoutBody();
     else this.#resolve({ kind: 'failure', code: error.code, message: error.message });
   }
 

@@ -1,13 +1,12 @@
 // Finds the response record that holds a page's body. After a 304 a job has only a revisit record, and the body lies in
 // the job that it was a recrawl of, or further back. A body is taken from there only if its digest is the same.
-import { basename, dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { DraglineError } from '../errors.js';
 import type { PageRecord } from '../output/record.js';
 import { WarcFile, type WarcHead, damagedArchive } from '../output/warc-reader.js';
 import { WARC_FOLDER, type WarcPlace } from '../output/warc-writer.js';
 import { targetOf } from '../policy/candidate.js';
-import { isJobDirectory } from '../store/job-file.js';
-import { type OpenedJob, openJobAt } from './opened-job.js';
+import { type OpenedJob, findEarlierJob, openJobAt } from './opened-job.js';
 
 /** A recrawl fetches a body again rather than refer further back than this, since each job on the way stays open. */
 export const MAX_JOBS_BACK = 32;
@@ -67,10 +66,9 @@ export class ArchiveChain {
     return this.files.get(name)!;
   }
 
-  /** Jobs that were moved together are found side by side. */
   private async openEarlier(): Promise<ArchiveChain | undefined> {
     const { since } = this.job.settings;
-    const dir = since && [since, join(dirname(this.job.dir!), basename(since))].find(isJobDirectory);
+    const dir = since && findEarlierJob(since, this.job.dir);
     return dir ? new ArchiveChain(await openJobAt({ dir })) : undefined;
   }
 }

@@ -1,4 +1,6 @@
+import { basename, dirname, join, resolve } from 'node:path';
 import { type Settings, settingsFromJson } from '../policy/settings.js';
+import { isJobDirectory } from '../store/job-file.js';
 import { type JobLocation, openStore } from '../store/open.js';
 import type { Store } from '../store/store.js';
 
@@ -19,3 +21,9 @@ export async function openJobAt(location: JobLocation): Promise<OpenedJob> {
   const label = location.dir ?? location.name!;
   return { store, dir: location.dir, label, settings: settingsFromJson(options), firstSeed: firstSeed ?? undefined };
 }
+
+/** Where the job is that the one in `dir` is a recrawl of. Jobs that were moved together are found side by side. */
+export const findEarlierJob = (since: string, dir: string | undefined): string | undefined =>
+  [since, ...(dir === undefined ? [] : [join(dirname(resolve(dir)), basename(since))])].find(
+    (place) => isJobDirectory(place) && (dir === undefined || resolve(place) !== resolve(dir)),
+  );

@@ -51,7 +51,7 @@ export class PageReader {
     const contentType = parseContentType(headers['content-type']);
     const format = formatOf(contentType.essence, body);
     const robots = headers['x-robots-tag'];
-    const nofollow = robots !== undefined && saysNofollow(robots, this.settings.robotsAgent);
+    const nofollow = robots?.split('\n').some((rules) => saysNofollow(rules, this.settings.robotsAgent)) ?? false;
     const reading: Reading = { kind: format === 'xhtml' ? 'html' : format, links: [], nofollow, madeByScripts: false };
     if (format === 'other') return reading;
 

@@ -21,7 +21,7 @@ export const retryWaitMs = (failedTries: number): number =>
   Math.min(FIRST_WAIT_MS * 2 ** (failedTries - 1), MAX_WAIT_MS);
 
 /** All three forms of RFC 9110 §5.6.7 are in GMT, though asctime's does not say so. */
-const parseHttpDate = (text: string): number =>
+export const parseHttpDate = (text: string): number =>
   /[a-z]{3}.*\d:\d/i.test(text) ? Date.parse(/(?:GMT|UTC|[+-]\d{4})$/.test(text) ? text : `${text} GMT`) : Number.NaN;
 
 /**

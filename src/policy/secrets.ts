@@ -7,3 +7,6 @@ export const withoutPassword = (text: string): string =>
 
 /** How the user's secrets may reach a host: not at all, by https only, or by plain http too. */
 export type Trust = 'none' | 'https' | 'http';
+
+/** The `user:password` of seeds, by host name and then by origin. */
+export type Passwords = Map<string, Record<string, string>>;

@@ -166,3 +166,39 @@ it('gets through a cookie gate that was linked before a redirect led to it', asy
   });
   expect(Object.keys((await crawled({ seeds: [site.url()], perHost: 1, delay: 50 })).at)).toContain('/inside');
 });
+
+it("reads sitemaps only once a seed's redirect has brought their pages into scope", async () => {
+  const moved = ({ path, host }) => (host === '127.0.0.1' ? to(site.url(path, 2)) : undefined);
+  const site = await startSite(
+    {
+      '/robots.txt': () => `Sitemap: ${site.url('/map.txt', 2)}`,
+      '/': (request) => sleep(500, moved(request) ?? 'front'),
+      '/map.txt': () => site.url('/listed', 2),
+      '/listed': 'listed',
+    },
+    { hosts: 2 },
+  );
+  const { at } = await crawled({ seeds: [site.url()], sitemaps: true, allowPrivate: true });
+  expect(at['/listed'].status).toBe(200);
+});
+
+it('obeys a nofollow in any X-Robots-Tag, after one for another agent too', async () => {
+  const headers = { 'x-robots-tag': ['otherbot: noindex', 'nofollow'] };
+  const site = await startSite({ '/': { headers, body: linksTo('/next') } });
+  await crawled({ seeds: [site.url()] });
+  expect(site.paths()).toEqual(['/']);
+});
+
+it('gives each of two seeds on one host its own password', async () => {
+  const sites = [await startSite({ '/': '' }), await startSite({ '/': '' })];
+  await crawled({ seeds: sites.map((site, n) => site.url().replace('//', `//user:secret${n}@`)) });
+  const sent = sites.map((site) => atob(site.requests()[0].headers.authorization.slice('Basic '.length)));
+  expect(sent).toEqual(['user:secret0', 'user:secret1']);
+});
+
+it('waits out a Retry-After whose body is faulty', async () => {
+  const refusal = { status: 503, headers: { 'retry-after': '2', 'content-encoding': 'gzip' }, body: 'not gzip at all' };
+  const site = await startSite({ '/': () => (site.requests().length === 1 ? refusal : 'fine') });
+  expect((await crawled({ seeds: [site.url()] })).at['/']).toMatchObject({ status: 200, attempts: 2 });
+  expect(site.requests()[1].at - site.requests()[0].at).toBeGreaterThan(1900);
+});

@@ -125,6 +125,18 @@ it('points to crawl when a URL stands in place of the command', async () => {
   expect((await dragline([NOWHERE], { exit: 2 })).stderr).toContain('crawl URL');
 });
 
+it('does not print the value of a misspelt option', async () => {
+  const { stderr } = await crawlInto([NOWHERE, '--heder=Authorization: hush'], { exit: 2 });
+  expect(stderr).toMatch(/^(?!.*hush).*'--heder'/s);
+});
+
+it("asks for a proxy's password again only while that proxy is used", async () => {
+  const { dir } = await crawlInto([NOWHERE, '--proxy', 'http://user:hush@127.0.0.1:9', '--max-pages', 0]);
+  expect((await dragline(['resume', dir], { exit: 2 })).stderr).toContain('the password in --proxy');
+  await dragline(['resume', dir, '--proxy', 'none']);
+  await dragline(['resume', dir]);
+});
+
 it('reads seeds from stdin, and reports a bad line by its number', async () => {
   const { dir, stderr } = await crawlInto(['--seeds', '-', '--max-pages', 0], {
     input: `${NOWHERE}a\nftp://127.0.0.1/\n${NOWHERE}b\n`,

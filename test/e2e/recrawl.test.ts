@@ -156,3 +156,23 @@ it('refuses an earlier job that is missing, or is this one, before any work', as
   await dragline(['crawl', site.url(), '--dir', first.dir, '--since', dir, '--fresh'], { exit: 2 });
   expect(await exported(first.dir)).toHaveLength(3);
 });
+
+it('goes on after both jobs were moved, and calls nothing gone that it did not look for', async () => {
+  const site = await startSite({
+    '/': `<img src="/logo">${linksTo('/a')}`,
+    '/a': 'a',
+    '/logo': { headers: { 'content-type': 'image/png' }, body: 'picture' },
+    '/sitemap.xml': () => site.url('/listed'),
+    '/listed': 'listed',
+  });
+  for (const option of ['--assets', '--sitemaps']) {
+    const [before, after] = [jobPath(), jobPath()];
+    const [monday, tuesday] = [join(before, 'monday'), join(before, 'tuesday')];
+    await dragline(['crawl', site.url(), ...FAST, '--dir', monday, option]);
+    await dragline(['crawl', site.url(), ...FAST, '--dir', tuesday, '--since', monday, '--max-pages', 1]);
+    renameSync(before, after);
+    await dragline(['resume', join(after, 'tuesday'), '--max-pages', 'none']);
+    const report = JSON.parse((await dragline(['report', join(after, 'tuesday'), '--json'])).stdout);
+    expect(report).toMatchObject({ gone: [], since: { unchanged: 2, undecided: 1 } });
+  }
+});

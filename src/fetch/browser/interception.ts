@@ -40,7 +40,7 @@ export async function answer(
 ): Promise<void> {
   if (reply && reply.body.length <= MAX_REPLY_BYTES) {
     const fields = Object.entries(reply.headers).flatMap(([name, value]) =>
-      SPENT.test(name) ? [] : `${name}: ${value}`,
+      SPENT.test(name) ? [] : value!.split('\n').map((one) => `${name}: ${one}`),
     );
     const fulfilment = {
       requestId,

@@ -4,6 +4,7 @@ import { parse } from 'node:path';
 import { usageError } from '../../errors.js';
 import type { PageRecord } from '../../output/record.js';
 import { originOf } from '../../policy/identity.js';
+import { parseHttpDate } from '../../policy/retry.js';
 import { counted } from '../../units.js';
 import type { OpenedJob } from '../opened-job.js';
 import type { Exported, Format, Output } from './format.js';
@@ -24,7 +25,7 @@ const locOf = (url: string): string => `<loc>${url.replace(/[&'"<>]/g, (characte
 
 /** All ASCII, as URLs are. */
 function entryOf({ url, lastModified }: PageRecord): string {
-  const time = lastModified === undefined ? Number.NaN : Date.parse(lastModified);
+  const time = parseHttpDate(lastModified ?? '');
   const isPlausible = time > 0 && time < Date.UTC(10_000, 0);
   const lastmod = isPlausible ? `<lastmod>${new Date(time).toISOString().slice(0, 19)}Z</lastmod>` : '';
   return `<url>${locOf(url)}${lastmod}</url>\n`;

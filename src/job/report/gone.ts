@@ -3,7 +3,8 @@ import { DraglineError } from '../../errors.js';
 import type { PageRecord } from '../../output/record.js';
 import { targetOf } from '../../policy/candidate.js';
 import { compileRules, judge } from '../../policy/verdict.js';
-import { type OpenedJob, openJobAt } from '../opened-job.js';
+import type { Summary } from '../../store/summary.js';
+import { type OpenedJob, findEarlierJob, openJobAt } from '../opened-job.js';
 import type { Listing } from './listing.js';
 import { type DeadEnd, type Route, deadEndOf, follow, hopOf, isBroken, lookUpEach } from './route.js';
 
@@ -16,7 +17,7 @@ export interface Gone extends DeadEnd {
 
 export interface Comparison {
   earlierJob: string;
-  /** URLs of the earlier job that this one has not requested because it is unfinished, or a rule or limit forbids it. */
+  /** URLs of the earlier job that this one has not requested because it is unfinished, looks in fewer places, or is forbidden to. */
   undecided: number;
   /** Why the earlier job could not be read. Nothing is then known to be gone. */
   problem?: string;
@@ -25,12 +26,12 @@ export interface Comparison {
 export async function findGone(
   job: OpenedJob,
   earlierJob: string,
-  isFinished: boolean,
+  { state, skipped }: Summary,
   gone: Listing<Gone>,
 ): Promise<Comparison> {
   let earlier: OpenedJob;
   try {
-    earlier = await openJobAt({ dir: earlierJob });
+    earlier = await openJobAt({ dir: findEarlierJob(earlierJob, job.dir) ?? earlierJob });
   } catch (error) {
     if (!(error instanceof DraglineError)) throw error;
     return { earlierJob, undecided: 0, problem: error.kind === 'usage' ? 'It is no longer there.' : error.message };
@@ -42,7 +43,11 @@ export async function findGone(
 
   const { settings } = job;
   const rules = compileRules(settings);
-  const wouldBeRequested = ({ url, depth, role }: PageRecord): boolean =>
+  // Sitemaps lead to pages that no link does, and a file on the site's own host may have been found only as an asset.
+  const hasSeenAll = state === 'finished' && (!earlier.settings.sitemaps || (settings.sitemaps && !skipped.sitemap));
+  const lacksAssets = earlier.settings.assets && !settings.assets;
+  const wouldBeRequested = ({ url, depth, role, contentType = '' }: PageRecord): boolean =>
+    (!lacksAssets || contentType.includes('html')) &&
     depth <= settings.maxDepth + (role === 'asset' ? 1 : 0) &&
     judge(targetOf(url, settings.ignoreParam), role === 'asset' ? 'asset' : 'link', true, rules).admit;
 
@@ -67,7 +72,7 @@ export async function findGone(
         // A redirect that still leads where it did has not gone, even if its target has.
         if (end && (redirect === undefined || redirect !== route.hops[0]!.redirect))
           gone.add(url, { ...end, url, reason: 'broken', title });
-        else if (!routes.has(url) && isFinished && wouldBeRequested(record))
+        else if (!routes.has(url) && hasSeenAll && wouldBeRequested(record))
           gone.add(url, { url, reason: 'unlinked', title });
         else if (!route) undecided++;
       }

@@ -94,8 +94,7 @@ export class Report {
       await this.addRoutes(routes);
     }
     if (settings.checkLinks || (keepsNotes(settings) && this.hasBrokenLinks)) await this.readLinks();
-    if (settings.since !== undefined)
-      this.comparison = await findGone(job, settings.since, this.summary.state === 'finished', this.gone);
+    if (settings.since !== undefined) this.comparison = await findGone(job, settings.since, this.summary, this.gone);
   }
 
   private addRecord(record: PageRecord): void {

@@ -145,7 +145,8 @@ function gone({ gone: listing, comparison, figures: { changes }, summary }: Repo
   const counts = Object.entries(changes).map(([change, count]) => `${formatCount(count)} ${change}`);
   const remarks = [`Against ${basename(earlierJob)}: ${counts.join(', ')}.`];
   if (problem) remarks.push(`That job cannot be read, so what has gone is not known. ${problem}`);
-  const cause = summary.state === 'finished' ? 'this job was not allowed to request' : 'have not been reached yet';
+  const cause =
+    summary.state === 'finished' ? 'this job did not look for or could not request' : 'have not been reached yet';
   if (undecided > 0)
     remarks.push(`Of that job's URLs, those that ${cause} may have gone too: ${formatCount(undecided)}.`);
   return {
