@@ -21,7 +21,14 @@ export class DraglineError extends Error {
 
 export const usageError = (message: string): DraglineError => new DraglineError('usage', message);
 
-export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+/** A program's handler may throw anything, even what cannot be made a string. */
+export function messageOf(error: unknown): string {
+  try {
+    return String(error instanceof Error ? error.message : error);
+  } catch {
+    return 'something that is not an Error was thrown';
+  }
+}
 
 /** The `code` of a system error, such as `ENOENT`. */
 export const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException | undefined)?.code;

@@ -91,7 +91,8 @@ async function endingOf(end: RunEnd, job: OpenedJob): Promise<Ending> {
   if (summary.problems > 0 && summary.fetched > 0)
     advice.push(`To try the problem pages again: ${commandLine('retry', job.label)}`);
   const isVain = summary.fetched === 0 && cause === 'idle' && recordCount(summary) > 0;
-  return { headline: isVain ? 'Not one page could be fetched' : 'Finished', advice, exitCode: isVain ? 1 : 0 };
+  const headline = summary.fetched === 0 && cause === 'full' ? 'Reached --max-pages' : 'Finished';
+  return { headline: isVain ? 'Not one page could be fetched' : headline, advice, exitCode: isVain ? 1 : 0 };
 }
 
 /** Gives the exit status. */

@@ -19,7 +19,7 @@ import { coloursFor, isTerminal, jsonLine, plain, print, tell } from './terminal
 
 type Flags<Own = unknown> = JobFlags & Own & { json?: boolean };
 
-const ADDED_AS = { added: 'added', moved: 'queued again', fetched: 'already fetched, left alone' };
+const ADDED_AS = { added: 'added', moved: 'queued again', fetched: 'already fetched or refused, left alone' };
 
 /** Column names are for people, so they stay out of a pipe. */
 async function printHeading(heading: string, { json }: Flags): Promise<void> {

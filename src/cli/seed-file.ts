@@ -1,6 +1,8 @@
 // Seeds from a list, CSV or TSV, streamed. Below any title and header, each row gives seeds or is reported by its line
 // number: only blank rows, comments and repeats of the header pass in silence.
-import { createReadStream } from 'node:fs';
+import { constants, createReadStream, openSync, statSync } from 'node:fs';
+import { Socket } from 'node:net';
+import { type Readable, addAbortSignal } from 'node:stream';
 import { DraglineError, fileProblem, usageError } from '../errors.js';
 import { parseSeed } from '../policy/seed.js';
 import { layoutOf, type Layout, type Table } from './seed-layout.js';
@@ -12,10 +14,10 @@ const MAX_HELD_LENGTH = 16 * 1024 * 1024;
 
 type OnBadLine = (line: number, problem: string) => void;
 
-/** Batches of texts that `parseSeed` accepts. `path` is `-` for standard input. */
-export async function* readSeedFile(path: string, onBadLine: OnBadLine): AsyncIterable<string[]> {
+/** Batches of texts that `parseSeed` accepts. `path` is `-` for standard input. `signal` closes a source that is silent. */
+export async function* readSeedFile(path: string, onBadLine: OnBadLine, signal?: AbortSignal): AsyncIterable<string[]> {
   const reader = new SeedReader(onBadLine);
-  for await (const lines of fileLines(path)) {
+  for await (const lines of fileLines(path, signal)) {
     const seeds = reader.read(lines);
     if (seeds.length > 0) yield seeds;
   }
@@ -23,16 +25,25 @@ export async function* readSeedFile(path: string, onBadLine: OnBadLine): AsyncIt
   if (seeds.length > 0) yield seeds;
 }
 
-async function* fileLines(path: string): AsyncIterable<string[]> {
+/** A read of a pipe as a file would block one of libuv's threads, and the process could not end until it returned. */
+function sourceAt(path: string): Readable {
+  if (path === '-') return process.stdin;
+  if (!statSync(path).isFIFO()) return createReadStream(path);
+  return new Socket({ fd: openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), writable: false });
+}
+
+async function* fileLines(path: string, signal: AbortSignal | undefined): AsyncIterable<string[]> {
   const name = path === '-' ? 'standard input' : path;
-  const source = path === '-' ? process.stdin : createReadStream(path);
+  let source: Readable | undefined;
   try {
+    source = sourceAt(path);
+    if (signal) addAbortSignal(signal, source);
     yield* linesOf(source, name);
   } catch (error) {
     if (error instanceof DraglineError) throw error;
     throw usageError(`Cannot read seeds from ${name}: ${fileProblem(error)}. Give --seeds a list or CSV of URLs.`);
   } finally {
-    source.destroy();
+    source?.destroy();
   }
 }
 

@@ -57,6 +57,8 @@ function formatFault(head: Buffer, text: string): string | undefined {
   if (/^(?:%PDF-|\{\\rtf)/.test(magic)) return 'it is a formatted document. Save it as plain text or CSV';
   if (/^\s*(?:\xef\xbb\xbf)?<(?:\?xml|!doctype|html|urlset)/i.test(text))
     return "it is XML or HTML. Save the URLs as a list or as CSV; for a site's sitemaps, use --sitemaps";
+  if (/^(?:\xef\xbb\xbf)?\s*(?:\[ *["{]|\{\s*")/.test(text))
+    return 'it is JSON. Save the URLs as a list or as CSV, or give them as "seeds" in a --config file';
   const controls = text.slice(0, HEAD_BYTES).match(/[\0-\x08\x0e-\x19]/g)?.length ?? 0;
   const isBinary = controls > Math.min(text.length, HEAD_BYTES) / 32;
   return isBinary ? 'it is not a text file. Save it as plain text or CSV, in UTF-8' : undefined;

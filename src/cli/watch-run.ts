@@ -20,7 +20,7 @@ const SECOND_SIGNAL_MS = 1000;
 const GRACE_MS = 150;
 const MAX_BAD_LINES_SHOWN = 20;
 
-async function* seedsOf({ seeds = [], seedFiles }: CrawlInput): SeedBatches {
+async function* seedsOf({ seeds = [], seedFiles }: CrawlInput, ended: AbortSignal): SeedBatches {
   yield seeds;
   for (const path of seedFiles) {
     const name = path === '-' ? 'stdin' : plain(path);
@@ -28,7 +28,7 @@ async function* seedsOf({ seeds = [], seedFiles }: CrawlInput): SeedBatches {
     const onBadLine = (line: number, problem: string): void => {
       if (++bad <= MAX_BAD_LINES_SHOWN) tell(`${name}, line ${line} is skipped: ${plain(problem)}`);
     };
-    for await (const batch of (await import('./seed-file.js')).readSeedFile(path, onBadLine)) {
+    for await (const batch of (await import('./seed-file.js')).readSeedFile(path, onBadLine, ended)) {
       good += batch.length;
       yield batch;
     }
@@ -64,6 +64,7 @@ export async function watchRun(input: CrawlInput): Promise<void> {
   const beganAt = Date.now();
   const progress = new Progress();
   const signalled = new AbortController();
+  const ended = new AbortController();
   let start: RunStart;
   let printing: Promise<unknown> = Promise.resolve();
   let outputError: unknown;
@@ -97,7 +98,17 @@ export async function watchRun(input: CrawlInput): Promise<void> {
     });
   }
 
-  const run = new Run({ given, dir, store, name, fresh, seeds: seedsOf(input), hooks: {}, onChecked, onStarted });
+  const run = new Run({
+    given,
+    dir,
+    store,
+    name,
+    fresh,
+    seeds: seedsOf(input, ended.signal),
+    hooks: {},
+    onChecked,
+    onStarted,
+  });
   const impatience = new Promise((resolve) =>
     signalled.signal.addEventListener('abort', () => resolve(sleep(GRACE_MS, 0, { ref: false }))),
   );
@@ -117,14 +128,16 @@ export async function watchRun(input: CrawlInput): Promise<void> {
     leaveSoon();
     const isUnavailable = error instanceof DraglineError && error.kind === 'unavailable';
     if (isUnavailable && signalled.signal.aborted) tell(plain(error.message));
-    else if (!(error instanceof StoppedEarly)) throw error;
+    else if (error instanceof StoppedEarly)
+      tell('Stopped while waiting for seeds. To go on, run the same command again.');
+    else throw error;
   } finally {
+    ended.abort();
     progress.stop();
     await dashboard?.close();
   }
   if (signalled.signal.aborted) process.exitCode = signalled.signal.reason as number;
   if (signalled.signal.aborted) leaveSoon();
-  else if (input.seedFiles.includes('-')) process.stdin.destroy();
 }
 
 /** Normally nothing is left to keep the process alive, and it ends before this does it. */

@@ -70,7 +70,8 @@ async function whyUnseen(job: OpenedJob, target: Target): Promise<Pick<Explanati
   if (rule !== undefined) return { state: 'rejected', reason: `Links to it are not followed: ${rule}.` };
   return {
     state: 'unseen',
-    reason: 'No rule rejects it, but no link to it has been followed. "dragline frontier add" would queue it.',
+    reason:
+      'No rule rejects it, but no link to it has been followed. "dragline frontier add" would queue it, to be fetched if robots.txt allows.',
   };
 }
 
@@ -81,12 +82,13 @@ async function whySeen(
 ): Promise<Pick<Explanation, 'state' | 'reason'>> {
   if (pending) return { state: 'pending', reason: await placeOf(job, pending) };
   if (record) return { state: record.outcome, reason: storyOf(record) };
+  const block = await blockOn(job, target);
   if (state === 'cut')
     return {
       state,
-      reason: `It is at depth ${depth}, past --max-depth ${job.settings.maxDepth}. Resume with a higher one to fetch it.`,
+      reason: `It is at depth ${depth}, past --max-depth ${job.settings.maxDepth}${block ? `, and ${block}.` : '. Resume with a higher one to fetch it.'}`,
     };
-  const cause = (await blockOn(job, target)) ?? 'frontier rm took it from its queue';
+  const cause = block ?? 'frontier rm took it from its queue';
   return {
     state: 'deleted',
     reason: `It will not be fetched: ${cause}. "dragline frontier add" would queue it again.`,

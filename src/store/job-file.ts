@@ -56,11 +56,13 @@ export function readJobFile(dir: string): JobFile | undefined {
   return { format, shared, options };
 }
 
+let drafts = 0;
+
 /** Creates the directory if need be. The file appears whole or not at all, and outlives a power cut. */
 export async function writeJobFile(dir: string, content: Omit<JobFile, 'format'>): Promise<void> {
   try {
     const firstCreated = await mkdir(resolve(dir), { recursive: true });
-    const draft = join(dir, `.${JOB_FILE}.${process.pid}`);
+    const draft = join(dir, `.${JOB_FILE}.${process.pid}-${++drafts}`);
     const file = await open(draft, 'w');
     try {
       await file.writeFile(`${JSON.stringify({ application: 'dragline', format: FORMAT, ...content }, null, 2)}\n`);

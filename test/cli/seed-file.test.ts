@@ -85,6 +85,7 @@ describe('a file that cannot be used', () => {
   it.each([
     ['a workbook', Buffer.from('PK\x03\x04\x14\x00'), /Save it as CSV/],
     ['gzip', gzipSync(A), /compressed/],
+    ['JSON', JSON.stringify(URLS), /it is JSON/],
     ['a sitemap', '<?xml version="1.0"?><urlset/>', /--sitemaps/],
     ['a picture', Buffer.from('89504e470d0a1a0a0000000d49484452', 'hex'), /not a text file/],
   ])('is refused: %s', (_, content, cause) => expect(read(content)).rejects.toMatchObject(refusal(cause)));

@@ -200,3 +200,27 @@ it('really retries an unreachable origin when asked to in mid-crawl', async () =
   held.end();
   expect(await run.done).toMatchObject({ fetched: 2, failed: 0 });
 });
+
+it('takes no edit through a job that has been started over, or closed', async () => {
+  const site = await startSite({ '/': 'here' });
+  const { dir } = await crawled({ seeds: [site.url()] });
+  const job = await openJob(dir);
+  await crawled({ dir, seeds: [site.url()], fresh: true });
+  await expect(job.frontier.add(site.url('/lost'))).rejects.toThrow(/started over/);
+  const unread = job.records();
+  await job.close();
+  await expect(collect(unread)).rejects.toThrow(/has been closed/);
+});
+
+it('refuses as busy one of two crawls that begin a job together', async () => {
+  const site = await startSite(() => sleep(500, 'here'));
+  const options = { seeds: [site.url()], dir: jobPath(), ...FAST };
+  const ends = await Promise.allSettled([crawl(options).done, crawl(options).done]);
+  expect(new Set(ends.map(({ value, reason }) => value?.fetched ?? reason.kind))).toEqual(new Set([1, 'busy']));
+});
+
+it('records a handler that throws what has no message', async () => {
+  const site = await startSite({ '/': 'here' });
+  const { at } = await crawled({ seeds: [site.url()], onPage: () => Promise.reject(Object.create(null)) });
+  expect(at['/'].error.code).toBe('handler');
+});

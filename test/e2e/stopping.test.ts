@@ -1,13 +1,16 @@
+import { execFileSync } from 'node:child_process';
 import {
   appendFileSync,
   cpSync,
   existsSync,
   readFileSync,
   renameSync,
+  rmSync,
   statSync,
   truncateSync,
   writeFileSync,
 } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
@@ -182,4 +185,30 @@ it("leaves someone else's pages.jsonl alone, even with --fresh", async () => {
     /in the way/,
   );
   expect(readFileSync(join(dir, 'pages.jsonl'), 'utf8')).toBe('mine');
+});
+
+it('reads seeds from a named pipe, and stops while that is silent', async () => {
+  const pipe = join(tempDir(), 'seeds');
+  execFileSync('mkfifo', [pipe]);
+  const silent = await crawlInto(['--seeds', pipe, '--max-time', '300ms']);
+  expect(silent.stderr).toContain('Stopped while waiting for seeds');
+  const [{ dir }] = await Promise.all([
+    crawlInto(['--seeds', pipe, '--max-pages', 0]),
+    writeFile(pipe, 'one.test\ntwo.test'),
+  ]);
+  expect((await statusOf(dir)).pending).toBe(2);
+});
+
+it('ends with the cause when its job is deleted under it', async () => {
+  const { dir, ended } = await stuckCrawl();
+  rmSync(dir, { recursive: true });
+  expect(await ended).toMatchObject({ code: 1, stderr: expect.stringContaining('was deleted or started over') });
+});
+
+it('names pages.jsonl when a part of it has been lost', async () => {
+  const site = await startSite(({ path }) => (path === '/' ? linksTo(...numbered(5)) : 'here'));
+  const { dir } = await crawlInto([site.url()]);
+  const path = join(dir, 'pages.jsonl');
+  writeFileSync(path, readFileSync(path).fill(0, 20, 40));
+  expect((await dragline(['export', dir], { exit: 1 })).stderr).toMatch(/pages\.jsonl is not what was committed/);
 });

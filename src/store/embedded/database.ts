@@ -1,9 +1,9 @@
 // The only file that speaks to LMDB: gets, ranges, and write transactions that are durable when they resolve.
-import { accessSync, constants, existsSync, statSync, statfsSync } from 'node:fs';
+import { accessSync, closeSync, constants, existsSync, fstatSync, openSync, statSync, statfsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
 import type { RootDatabase, RootDatabaseOptionsWithPath } from 'lmdb';
-import { DraglineError, diskError, messageOf } from '../../errors.js';
+import { DraglineError, diskError, messageOf, usageError } from '../../errors.js';
 import { hasSoundHead, hasSoundPages } from './integrity.js';
 import type { Range } from './keys.js';
 
@@ -63,6 +63,8 @@ const opened = new Map<string | undefined, Database>();
 export class Database {
   private users = 1;
   private readonly identity: string | undefined;
+  /** Follows the file if it is moved, and tells if it is deleted. */
+  private readonly fd: number;
 
   private constructor(
     readonly path: string,
@@ -70,6 +72,7 @@ export class Database {
     private readonly readOnly: boolean,
   ) {
     this.identity = identify(path);
+    this.fd = openSync(path, 'r');
     opened.set(this.identity, this);
   }
 
@@ -102,6 +105,7 @@ export class Database {
 
   /** Lets the reads that follow see what other processes have committed. */
   refresh(): void {
+    this.assertThere();
     this.lmdb.resetReadTxn();
   }
 
@@ -138,6 +142,7 @@ export class Database {
 
   /** Keeps all of what `change` does or, if it throws, none. Pages are written and synced off the main thread. */
   async write<Value>(change: () => Value): Promise<Value> {
+    this.assertThere();
     if (this.readOnly) throw diskError(this.path, { code: 'EACCES' });
     assertRoom(dirname(this.path), 0);
     try {
@@ -155,6 +160,16 @@ export class Database {
   async close(): Promise<void> {
     if (--this.users > 0) return;
     opened.delete(this.identity);
+    closeSync(this.fd);
     await this.lmdb.close();
+  }
+
+  private assertThere(): void {
+    if (this.users === 0) throw usageError('This job has been closed. Call openJob again.');
+    if (fstatSync(this.fd).nlink > 0) return;
+    throw new DraglineError(
+      'damaged',
+      `The job in ${dirname(this.path)} was deleted or started over while it was open. Open it again.`,
+    );
   }
 }

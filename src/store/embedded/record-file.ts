@@ -54,6 +54,8 @@ export class RecordFile {
     let offset = start;
     let unfinished: Buffer[] = [];
     for await (const chunk of createReadStream(this.path, { start, end: end - 1, highWaterMark: 256 * 1024 })) {
+      // No JSON holds a NUL, and a block that a disk has lost reads as those.
+      if ((chunk as Buffer).includes(0)) throw this.changed();
       unfinished.push(chunk as Buffer);
       if (!(chunk as Buffer).includes(NEWLINE)) continue;
       const bytes = Buffer.concat(unfinished);
