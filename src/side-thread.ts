@@ -46,6 +46,8 @@ export function serve(
 export class SideThread<Task, Result> {
   /** Tasks that are not yet answered. */
   backlog = 0;
+  /** The buffers that have gone with those. */
+  backlogBytes = 0;
   /** It has answered a batch, so a task no longer waits for it to start. */
   isWarm = false;
   hasFailed = false;
@@ -93,6 +95,7 @@ export class SideThread<Task, Result> {
     try {
       const { message, pieces } = this.work.pack(orders.map(({ task }) => task));
       const buffer = this.bufferWith(pieces);
+      this.backlogBytes += buffer.byteLength;
       this.worker ??= this.start();
       if (this.sent.length === 1) this.worker.ref();
       this.worker.postMessage([message, buffer, pieces.map(({ length }) => length)] satisfies Question, [buffer]);
@@ -119,6 +122,7 @@ export class SideThread<Task, Result> {
     this.spares.push(buffer);
     while (this.spares.reduce((sum, { byteLength }) => sum + byteLength, 0) > SPARE_BYTES) this.spares.shift();
     this.backlog -= orders.length;
+    this.backlogBytes -= buffer.byteLength;
     this.work.unpack(answer).forEach((result, n) => orders[n]!.deliver(result));
     // An idle thread must not keep the program from ending.
     if (this.sent.length === 0) this.worker!.unref();

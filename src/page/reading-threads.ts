@@ -10,7 +10,9 @@ import type { Link, PageSource, ReadSettings, Reading } from './reading.js';
 const MAX_THREADS = 4;
 /** A thread costs 50 ms to start, which only a crawl that spends this much of a second on reading wins back. */
 const BUSY_MS = 25;
-const MAX_BACKLOG = 64;
+/** Answers are heard only between turns of the event loop, and one busy turn takes in a few hundred responses. */
+const MAX_BACKLOG = 320;
+const MAX_BACKLOG_BYTES = 16_000_000;
 /** Reading a page as large as this takes a moment here, and would take its memory twice over there. */
 const MAX_MOVED_BYTES = 8_000_000;
 
@@ -77,8 +79,8 @@ export class ReadingThreads {
     if (this.isCostly)
       return this.threads.reduce((best, thread) => (thread.backlog < best.backlog ? thread : best)).run(source);
     if (!this.isBusy) return this.readAndTime(source);
-    const hasRoom = ({ backlog, isWarm, hasFailed }: SideThread<PageSource, Reading>): boolean =>
-      !hasFailed && backlog < (isWarm ? MAX_BACKLOG : 1);
+    const hasRoom = ({ backlog, backlogBytes, isWarm, hasFailed }: SideThread<PageSource, Reading>): boolean =>
+      !hasFailed && backlog < (isWarm ? MAX_BACKLOG : 1) && backlogBytes < MAX_BACKLOG_BYTES;
     const thread = source.body.length <= MAX_MOVED_BYTES ? this.threads.find(hasRoom) : undefined;
     return thread ? thread.run(source) : this.reader.read(source);
   }
