@@ -197,7 +197,7 @@ export class Frontier {
     if (startsAt > now && !this.hasPlace && !queue.leaving) this.shortOfPlaces.add(queue);
   }
 
-  /** Whether the queue has anything to start, now or later, once its pace allows. */
+  /** Whether the queue can start anything, now or later, once its pace allows. */
   hasWork(queue: HostQueue): boolean {
     return this.mayStartNew(queue) || queue.waiting.some((ticket) => this.mayRetry(ticket));
   }

@@ -141,7 +141,7 @@ const MIGRATIONS = [
 
 /** 0 if the database has never held a job. */
 export async function schemaVersion(sql: Sql, server: string): Promise<number> {
-  // Unlike to_regclass, a query of the catalogue sees a table that was created while this session waited for a lock.
+  // Unlike to_regclass, a query of the catalogue sees a table that was created while this connection waited for a lock.
   const [table] = await sql(`select from pg_tables where schemaname = 'dragline' and tablename = 'migrations'`);
   if (!table) return 0;
   const [row] = await sql<{ version: number }>('select max(version) as version from dragline.migrations');
