@@ -30,15 +30,34 @@ interface Order<Task, Result> {
 type Question = [message: unknown, buffer: ArrayBuffer, lengths: number[]];
 type Answer = [answer: unknown, buffer: ArrayBuffer];
 
+const lengthsOf = (pieces: Uint8Array[]): number[] => pieces.map(({ length }) => length);
+
+/** Copies the pieces, one after another, into a buffer of at least the size that `allocate` is asked for. */
+function joined(pieces: Uint8Array[], allocate: (bytes: number) => ArrayBuffer): ArrayBuffer {
+  const bytes = new Uint8Array(allocate(pieces.reduce((sum, { length }) => sum + length, 0)));
+  let end = 0;
+  for (const piece of pieces) bytes.set(piece, (end += piece.length) - piece.length);
+  return bytes.buffer;
+}
+
+function piecesIn(buffer: ArrayBuffer, lengths: number[]): Buffer[] {
+  let end = 0;
+  return lengths.map((length) => Buffer.from(buffer, (end += length) - length, length));
+}
+
+/** Pieces as a thread's answer. Each may be a view of a larger buffer, all of which would otherwise be copied with it. */
+export function movable(pieces: Uint8Array[]): { answer: Buffer[]; moved: ArrayBuffer[] } {
+  const buffer = joined(pieces, (bytes) => Buffer.allocUnsafeSlow(bytes).buffer);
+  return { answer: piecesIn(buffer, lengthsOf(pieces)), moved: [buffer] };
+}
+
 /** The thread's side. The pieces are only lent. An answer may name buffers that move with it. */
 export function serve(
   port: MessagePort,
   answerTo: (message: unknown, pieces: Buffer[]) => { answer: unknown; moved?: ArrayBuffer[] },
 ): void {
   port.on('message', ([message, buffer, lengths]: Question) => {
-    let end = 0;
-    const pieces = lengths.map((length) => Buffer.from(buffer, (end += length) - length, length));
-    const { answer, moved = [] } = answerTo(message, pieces);
+    const { answer, moved = [] } = answerTo(message, piecesIn(buffer, lengths));
     port.postMessage([answer, buffer] satisfies Answer, [buffer, ...moved]);
   });
 }
@@ -94,25 +113,19 @@ export class SideThread<Task, Result> {
     this.sent.push(orders);
     try {
       const { message, pieces } = this.work.pack(orders.map(({ task }) => task));
-      const buffer = this.bufferWith(pieces);
+      const buffer = joined(pieces, (bytes) => this.bufferFor(bytes));
       this.backlogBytes += buffer.byteLength;
       this.worker ??= this.start();
       if (this.sent.length === 1) this.worker.ref();
-      this.worker.postMessage([message, buffer, pieces.map(({ length }) => length)] satisfies Question, [buffer]);
+      this.worker.postMessage([message, buffer, lengthsOf(pieces)] satisfies Question, [buffer]);
     } catch {
       this.giveUp();
     }
   }
 
-  private bufferWith(pieces: Uint8Array[]): ArrayBuffer {
-    const needed = pieces.reduce((sum, { length }) => sum + length, 0);
+  private bufferFor(needed: number): ArrayBuffer {
     const spare = this.spares.findLastIndex(({ byteLength }) => byteLength >= needed);
-    const [buffer = Buffer.allocUnsafeSlow(needed + SLACK_BYTES).buffer] =
-      spare < 0 ? [] : this.spares.splice(spare, 1);
-    const bytes = new Uint8Array(buffer);
-    let end = 0;
-    for (const piece of pieces) bytes.set(piece, (end += piece.length) - piece.length);
-    return buffer;
+    return spare < 0 ? Buffer.allocUnsafeSlow(needed + SLACK_BYTES).buffer : this.spares.splice(spare, 1)[0]!;
   }
 
   private receive([answer, buffer]: Answer): void {
