@@ -4,6 +4,7 @@ import { createRequire } from 'node:module';
 import { isIP } from 'node:net';
 import type * as ToughCookie from 'tough-cookie';
 import { BoundedCache } from '../bounded-cache.js';
+import { withoutBrackets } from '../policy/identity.js';
 import type { Trust } from '../policy/secrets.js';
 import type { StoredCookie } from './cookies-file.js';
 import { type Endpoint, endpointOf } from './proxy.js';
@@ -115,7 +116,7 @@ export class CookieJar {
 
   /** What servers have set for a host, as text for another jar to `adopt`. */
   packFor(host: string): string | undefined {
-    const cookies = this.#isEmpty ? [] : this.heldFor(host.replace(/^\[|\]$/g, ''), 'none');
+    const cookies = this.#isEmpty ? [] : this.heldFor(withoutBrackets(host), 'none');
     return cookies.length > 0 ? JSON.stringify(cookies) : undefined;
   }
 

@@ -3,6 +3,7 @@
 import { readFileSync } from 'node:fs';
 import { domainToASCII } from 'node:url';
 import { fileProblem, usageError } from '../errors.js';
+import { withoutBrackets } from '../policy/identity.js';
 
 export interface StoredCookie {
   /** Name and value are latin1, as in a header. */
@@ -47,10 +48,7 @@ function columnsOf(line: string): string[] {
 function cookieOf(line: string): StoredCookie | undefined {
   const [site = '', subdomains = '', path = '', secure = '', expiry = '', name, value = '', ...rest] = columnsOf(line);
   // wget writes the port after the host.
-  const host = site
-    .replace(/^\./, '')
-    .replace(/^(\[.*]|[^:]*):\d+$/, '$1')
-    .replace(/^\[|]$/g, '');
+  const host = withoutBrackets(site.replace(/^\./, '').replace(/^(\[.*]|[^:]*):\d+$/, '$1'));
   const domain = host.includes(':') ? host.toLowerCase() : domainToASCII(Buffer.from(host, 'latin1').toString());
   const seconds = Number(expiry);
   if (!domain || name === undefined || !FLAG.test(subdomains) || !FLAG.test(secure)) return undefined;

@@ -2,6 +2,7 @@
 import { BlockList, isIP } from 'node:net';
 import { unescape } from 'node:querystring';
 import { usageError } from '../errors.js';
+import { withoutBrackets } from '../policy/identity.js';
 import { FetchError } from './fetch-error.js';
 import type { Field } from './response-head.js';
 
@@ -19,7 +20,7 @@ export interface Proxy extends Endpoint {
 
 export function endpointOf({ hostname, port, protocol }: URL): Endpoint {
   const isSecure = protocol === 'https:';
-  return { host: hostname.replace(/^\[|]$/g, ''), port: Number(port || (isSecure ? 443 : 80)), isSecure };
+  return { host: withoutBrackets(hostname), port: Number(port || (isSecure ? 443 : 80)), isSecure };
 }
 
 export const hostAndPort = ({ host, port }: Endpoint): string => `${host.includes(':') ? `[${host}]` : host}:${port}`;

@@ -52,6 +52,9 @@ export function hostOf(url: string): string {
   return url.slice(start, colon >= 0 && colon < end ? colon : end);
 }
 
+/** A URL puts an IPv6 address in brackets; sockets and cookies do not. */
+export const withoutBrackets = (host: string): string => host.replace(/^\[|]$/g, '');
+
 /** `:8080`, or nothing for the scheme's default. */
 export const portOf = (url: string): string => url.slice(hostStart(url) + hostOf(url).length, pathStart(url));
 

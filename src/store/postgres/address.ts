@@ -5,6 +5,7 @@ import { unescape } from 'node:querystring';
 import type { ConnectionOptions } from 'node:tls';
 import type { ClientConfig } from 'pg';
 import { fileProblem, usageError } from '../../errors.js';
+import { withoutBrackets } from '../../policy/identity.js';
 
 export interface Address {
   /** Without secrets, to store and to print. */
@@ -91,7 +92,7 @@ export function parseAddress(text: string): Address {
   const given = new Map([
     ['user', user],
     ['password', password.join(':')],
-    ['host', hostPart.replace(/^\[|\]$/g, '')],
+    ['host', withoutBrackets(hostPart)],
     ['port', portPart],
     ['dbname', database],
     ...pairs.map(({ name, value }) => [name, value] as const),
