@@ -181,7 +181,7 @@ async function growth(postgres) {
     for (const size of sizes) {
       while (queued < size) {
         const seeds = Array.from({ length: Math.min(SEED_BATCH, size - queued) }, () => seedNumber(queued++));
-        await store.add({ seeds, facts: [], move: false });
+        await store.add({ seeds, seedRules: [], move: false });
       }
       await database.query('checkpoint');
       await work(store, GROUPS / 3);

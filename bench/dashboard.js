@@ -53,7 +53,7 @@ async function watchAsThePage(url) {
 }
 
 async function startBrowser() {
-  const { findChromium } = await import('../dist/fetch/browser/find-chromium.js');
+  const { findChromium } = await import('../dist/render/find-chromium.js');
   const { chromium } = await import('playwright-core');
   return chromium.launch({ executablePath: findChromium() ?? giveUp('--browser needs Chromium.') });
 }

@@ -52,8 +52,8 @@ const CLIENTS = {
   },
 
   async bare(origin) {
-    const { Dialer } = await import('../dist/fetch/dialer.js');
-    const { Http1Connection } = await import('../dist/fetch/http1.js');
+    const { Dialer } = await import('../dist/fetch/net/dialer.js');
+    const { Http1Connection } = await import('../dist/fetch/http/http1.js');
     const { hostname: host, port, host: authority } = new URL(origin);
     const request = { method: 'GET', origin, authority, target: '/page.html', fields: [] };
     return async () => {

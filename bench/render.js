@@ -25,7 +25,7 @@ const APP = `${Array.from({ length: 2000 }, (_, n) => `function part${n}(props) 
 fetch('/api' + location.pathname).then((reply) => reply.text()).then((html) => { root.innerHTML = html; });`;
 
 dragline();
-const chromium = (await import('../dist/fetch/browser/find-chromium.js')).findChromium();
+const chromium = (await import('../dist/render/find-chromium.js')).findChromium();
 if (!chromium) giveUp('Chromium is missing. Install it with: apt-get install chromium');
 
 function readProc(pid, file) {

@@ -34,7 +34,9 @@ async function buildPage() {
 async function buildCommand() {
   // All that a plain crawl loads goes into one of them. What options load later stays apart, and so does `--version`.
   const core = new Set(
-    ['cli/program', 'cli/crawl', 'cli/watch-run', 'store/embedded/opener'].map((name) => resolve(`dist/${name}.js`)),
+    ['cli/program', 'cli/commands/crawl', 'cli/watch-run', 'store/embedded/opener'].map((name) =>
+      resolve(`dist/${name}.js`),
+    ),
   );
   for (const path of core) {
     for (const [, name] of readFileSync(path, 'utf8').matchAll(/^import .* from '(\..*)';$/gm))

@@ -1,9 +1,9 @@
 // A large job with every output, written through the real store and archive but with no crawl, which is quicker.
 import { createHash } from 'node:crypto';
-import { jobToSave, settingsFor } from '../../dist/crawl/continuing.js';
-import { Spool } from '../../dist/fetch/spool.js';
-import { packExchange } from '../../dist/output/warc-record.js';
-import { WarcWriter } from '../../dist/output/warc-writer.js';
+import { jobToSave, settingsFor } from '../../dist/options/saved.js';
+import { Spool } from '../../dist/fetch/body/spool.js';
+import { packExchange } from '../../dist/warc/pack.js';
+import { WarcWriter } from '../../dist/warc/writer.js';
 import { targetOf } from '../../dist/policy/candidate.js';
 import { emptyGroup } from '../../dist/store/lease.js';
 import { openerFor } from '../../dist/store/open.js';
@@ -51,7 +51,7 @@ export async function storeJob(dir, count) {
     const results = pages.map(({ result }) => result);
     const { places, grown } = await writer.write(await Promise.all(pages.map(({ exchange }) => exchange)));
     results.forEach(({ record }, n) => (record.warc = places[n]));
-    await store.add({ seeds: results.map(({ target }) => target), facts: [], move: false, unread: false });
+    await store.add({ seeds: results.map(({ target }) => target), seedRules: [], move: false, unread: false });
     await lease.commit({ ...emptyGroup(), results, archives: grown }, 0);
   }
   await writer.close();

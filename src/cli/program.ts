@@ -3,22 +3,22 @@ import { createRequire } from 'node:module';
 import type { Command } from 'commander';
 import { DraglineError, messageOf, usageError } from '../errors.js';
 import { VERSION } from '../version.js';
-import { OutputClosed, commandLine, plain, tell } from './terminal.js';
+import { OutputClosed, commandLine, plain, tell } from './output/terminal.js';
 
 const commander = createRequire(import.meta.url)('commander') as typeof import('commander');
 
 /** In the order that `--help` lists them. A command that does not end with 0 sets `process.exitCode`. */
 const COMMANDS = new Map<string, () => Promise<{ define(program: Command): void }>>([
-  ['crawl', () => import('./crawl.js')],
-  ['resume', () => import('./resume.js')],
-  ['status', () => import('./status.js')],
-  ['export', () => import('./export.js')],
-  ['search', () => import('./search.js')],
-  ['report', () => import('./report.js')],
-  ['why', () => import('./why.js')],
-  ['retry', () => import('./retry.js')],
-  ['frontier', () => import('./frontier.js')],
-  ['ui', () => import('./ui.js')],
+  ['crawl', () => import('./commands/crawl.js')],
+  ['resume', () => import('./commands/resume.js')],
+  ['status', () => import('./commands/status.js')],
+  ['export', () => import('./commands/export.js')],
+  ['search', () => import('./commands/search.js')],
+  ['report', () => import('./commands/report.js')],
+  ['why', () => import('./commands/why.js')],
+  ['retry', () => import('./commands/retry.js')],
+  ['frontier', () => import('./commands/frontier.js')],
+  ['ui', () => import('./commands/ui.js')],
 ]);
 
 const EXAMPLES = `

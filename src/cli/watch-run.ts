@@ -2,17 +2,17 @@
 import { constants } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Run, type RunStart, StoppedEarly } from '../crawl/run.js';
-import type { SeedBatches } from '../crawl/seed-source.js';
+import type { SeedBatches } from '../crawl/seeds.js';
 import { DraglineError, usageError } from '../errors.js';
 import type { Dashboard } from '../ui/dashboard.js';
 import { counted } from '../units.js';
-import { tellEnding } from './closing.js';
-import type { CrawlInput } from './crawl-flags.js';
+import { tellEnding } from './output/closing.js';
+import type { CrawlInput } from './input/crawl-flags.js';
 import { boundHeapRoom } from './heap-room.js';
-import { onlyJob } from './job-argument.js';
-import { pageLines } from './page-lines.js';
-import { Progress } from './progress.js';
-import { commandLine, plain, print, tell } from './terminal.js';
+import { onlyJob } from './input/job-argument.js';
+import { pageLines } from './output/page-lines.js';
+import { Progress } from './output/progress.js';
+import { commandLine, plain, print, tell } from './output/terminal.js';
 
 /** One Ctrl-C often arrives twice, from the terminal and from npm, so only a later signal means "now". */
 const SECOND_SIGNAL_MS = 1000;
@@ -28,7 +28,7 @@ async function* seedsOf({ seeds = [], seedFiles }: CrawlInput, ended: AbortSigna
     const onBadLine = (line: number, problem: string): void => {
       if (++bad <= MAX_BAD_LINES_SHOWN) tell(`${name}, line ${line} is skipped: ${plain(problem)}`);
     };
-    for await (const batch of (await import('./seed-file.js')).readSeedFile(path, onBadLine, ended)) {
+    for await (const batch of (await import('./input/seed-file.js')).readSeedFile(path, onBadLine, ended)) {
       good += batch.length;
       yield batch;
     }

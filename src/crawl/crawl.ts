@@ -1,12 +1,12 @@
 // The library's way to start or continue a crawl.
 import { usageError } from '../errors.js';
-import type { PageRecord } from '../output/record.js';
+import type { PageRecord } from '../record.js';
 import { type Summary, noTotals } from '../store/summary.js';
-import { type Parser, Unfit } from './option-values.js';
+import { type Parser, Unfit } from '../options/values.js';
 import type { CrawlOptions } from './options.js';
-import { JOB_OPTIONS, type JobOptions, parseOptions } from './parse-options.js';
+import { JOB_OPTIONS, type JobOptions, parseOptions } from '../options/parse.js';
 import { Run, StoppedEarly } from './run.js';
-import { inBatches } from './seed-source.js';
+import { inBatches } from './seeds.js';
 
 /**
  * A crawl that is under way. Iterating gives this run's records as they are committed; a slow reader slows the crawl,

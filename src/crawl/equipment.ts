@@ -3,14 +3,14 @@ import { existsSync, realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { usageError } from '../errors.js';
 import { Fetcher } from '../fetch/fetcher.js';
-import { ReadingThreads } from '../page/reading-threads.js';
+import { ReadingThreads } from '../page/threads/reading-threads.js';
 import type { ReadSettings } from '../page/reading.js';
 import { type Settings, keepsNotes } from '../policy/settings.js';
 import { type Rules, compileRules } from '../policy/verdict.js';
 import { isJobDirectory } from '../store/job-file.js';
-import type { EarlierJob } from './earlier-job.js';
+import type { EarlierJob } from './visit/earlier-job.js';
 import type { CrawlOptions } from './options.js';
-import type { Rendering } from './rendering.js';
+import type { Rendering } from './visit/rendering.js';
 
 /** The program's own functions. */
 export type Hooks = Pick<CrawlOptions, 'onPage' | 'shouldFollow'> & { shouldRender?: (url: URL) => unknown };
@@ -55,7 +55,7 @@ async function openEarlierJob(
   if (settings.since === undefined) return undefined;
   if (realPath(settings.since) === realPath(dir))
     throw usageError(`--since names this job itself (${dir}). Give the recrawl a --dir of its own.`);
-  const { EarlierJob } = await import('./earlier-job.js');
+  const { EarlierJob } = await import('./visit/earlier-job.js');
   return EarlierJob.open(settings, hasBegun ? dir : undefined, hooks.onPage !== undefined || settings.render !== false);
 }
 
@@ -72,12 +72,12 @@ export async function equip(settings: Settings, hooks: Hooks, dir: string, hasBe
       cookiesFile: cookies,
       spoolDir: dir,
     });
-  if (settings.warc && !isJobDirectory(dir)) await (await import('../output/warc-writer.js')).assertNoArchives(dir);
+  if (settings.warc && !isJobDirectory(dir)) await (await import('../warc/writer.js')).assertNoArchives(dir);
   const rules = compileRules(settings);
   const reader = await ReadingThreads.create(readSettingsFor(settings, hooks));
   const unused = [create()];
   const rendering = settings.render
-    ? new (await import('./rendering.js')).Rendering(settings, hooks.shouldRender)
+    ? new (await import('./visit/rendering.js')).Rendering(settings, hooks.shouldRender)
     : undefined;
   const earlier = await openEarlierJob(settings, hooks, dir, hasBegun);
   return {

@@ -1,5 +1,5 @@
 import type { Scope } from '../policy/settings.js';
-import type { Page } from './page.js';
+import type { Page } from './visit/page.js';
 
 /** Milliseconds, or a number with a unit: `'250ms'`, `'10s'`, `'5m'`, `'2h'`. */
 export type Duration = number | string;

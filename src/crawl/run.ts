@@ -1,19 +1,26 @@
 // One run of a job, from options to summary.
 import { DraglineError } from '../errors.js';
-import type { PageRecord } from '../output/record.js';
+import type { PageRecord } from '../record.js';
 import type { Settings } from '../policy/settings.js';
 import { readJobFile, writeJobFile } from '../store/job-file.js';
 import { type Lease, LeaseLost } from '../store/lease.js';
 import { openStore } from '../store/open.js';
 import type { SavedJob, Store } from '../store/store.js';
 import type { Summary } from '../store/summary.js';
-import { CommitLoop, type LoopEnd } from './commit-loop.js';
-import { assertSecretsGiven, jobToSave, optionsToSave, secretsNeeded, secretsOf, settingsFor } from './continuing.js';
-import { Engine, type EngineParts } from './engine.js';
+import { CommitLoop, type LoopEnd } from './engine/commit-loop.js';
+import {
+  assertSecretsGiven,
+  jobToSave,
+  optionsToSave,
+  secretsNeeded,
+  secretsOf,
+  settingsFor,
+} from '../options/saved.js';
+import { Engine, type EngineParts } from './engine/engine.js';
 import type { Equipment } from './equipment.js';
-import { Feed } from './feed.js';
-import { type JobRequest, prepare } from './preparation.js';
-import { type SeedBatches, SeedSource } from './seed-source.js';
+import { RecordStream } from './engine/record-stream.js';
+import { type JobRequest, prepare } from './setup.js';
+import { type SeedBatches, SeedSource } from './seeds.js';
 
 export interface RunRequest extends JobRequest {
   seeds: SeedBatches;
@@ -42,7 +49,7 @@ export class StoppedEarly extends Error {}
 const REQUEUE_BATCH = 5000;
 
 export class Run {
-  readonly feed = new Feed();
+  readonly feed = new RecordStream();
   engine: Engine | undefined;
   private readonly seeds: SeedSource;
   /** Where this run's records begin. */
@@ -165,9 +172,9 @@ export class Run {
 
   private async work(store: Store, lease: Lease, equipment: Equipment, horizon: number): Promise<LoopEnd> {
     const { settings, dir } = equipment;
-    const Sitemaps = settings.sitemaps ? (await import('./sitemaps.js')).Sitemaps : undefined;
-    const witnesses = await lease.witnesses();
-    const archive = settings.warc ? await (await import('./archive.js')).Archive.open(store, dir) : undefined;
+    const Sitemaps = settings.sitemaps ? (await import('./visit/sitemaps.js')).Sitemaps : undefined;
+    const witnesses = await lease.reachableOrigins();
+    const archive = settings.warc ? await (await import('./engine/archive.js')).Archive.open(store, dir) : undefined;
     try {
       const parts: EngineParts = {
         equipment,
@@ -214,7 +221,7 @@ function longestDelay(saved: SavedJob | undefined): number {
 
 /** A job in which no host has ever answered was probably started offline. */
 async function tryAgainIfNeverAnswered(store: Store, lease: Lease): Promise<void> {
-  if ((await lease.witnesses()).length > 0) return;
+  if ((await lease.reachableOrigins()).length > 0) return;
   for (let problems; (problems = await store.problems({ limit: REQUEUE_BATCH })).length > 0;)
     await store.requeue(problems);
 }

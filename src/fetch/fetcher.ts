@@ -1,16 +1,16 @@
 // Makes single requests, each bounded in time and size. Redirects, retries and pace are the caller's.
 // One timer serves every time-out, and a stall of this process (a long handler, a suspended laptop) counts for little.
 import type { Socket } from 'node:net';
-import { Connector } from './connector.js';
-import { CookieJar } from './cookie-jar.js';
-import { readCookiesFile } from './cookies-file.js';
-import { Dialer } from './dialer.js';
+import { Connector } from './http/connector.js';
+import { CookieJar } from './cookies/cookie-jar.js';
+import { readCookiesFile } from './cookies/cookies-file.js';
+import { Dialer } from './net/dialer.js';
 import type { FetchRequest, FetchResult, FetchSettings } from './exchange.js';
 import { FetchError } from './fetch-error.js';
-import { Pool } from './pool.js';
-import { endpointOf } from './proxy.js';
-import { defaultFields } from './request-head.js';
-import { Transfer, type TransferContext } from './transfer.js';
+import { Pool } from './http/pool.js';
+import { endpointOf } from './net/proxy.js';
+import { defaultFields } from './http/request-head.js';
+import { Transfer, type TransferContext } from './http/transfer.js';
 
 export type { FetchSettings };
 

@@ -2,9 +2,9 @@
 // the job that it was a recrawl of, or further back. A body is taken from there only if its digest is the same.
 import { join } from 'node:path';
 import { DraglineError } from '../errors.js';
-import type { PageRecord } from '../output/record.js';
-import { WarcFile, type WarcHead, damagedArchive } from '../output/warc-reader.js';
-import { WARC_FOLDER, type WarcPlace } from '../output/warc-writer.js';
+import type { PageRecord } from '../record.js';
+import { WarcFile, type WarcHead, damagedArchive } from '../warc/reader.js';
+import { WARC_FOLDER, type WarcPlace } from '../warc/writer.js';
 import { targetOf } from '../policy/candidate.js';
 import { type OpenedJob, findEarlierJob, openJobAt } from './opened-job.js';
 

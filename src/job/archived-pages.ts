@@ -2,9 +2,9 @@
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { codingsOf, decode, decodeAtOnce } from '../fetch/content-coding.js';
-import { type PageRecord, isSuccess } from '../output/record.js';
-import { httpHeader } from '../output/warc-reader.js';
+import { codingsOf, decode, decodeAtOnce } from '../fetch/body/content-coding.js';
+import { type PageRecord, isSuccess } from '../record.js';
+import { httpHeader } from '../warc/reader.js';
 import { isReadable } from '../page/media-type.js';
 import { PageReader } from '../page/reader.js';
 import type { ReadSettings, Reading } from '../page/reading.js';

@@ -3,7 +3,7 @@ import { usageError } from '../errors.js';
 import { PRIORITIES, type Priority, type Target, costOf, targetOf } from '../policy/candidate.js';
 import { hostOf } from '../policy/identity.js';
 import { compilePattern } from '../policy/pattern.js';
-import { factsOfSeeds, seedCandidate } from '../policy/scope.js';
+import { rulesOfSeeds, seedCandidate } from '../policy/scope.js';
 import { parseSeed } from '../policy/seed.js';
 import type { QueueInfo } from '../store/queue.js';
 import { type AddOutcome, KEY_DIGITS, type PendingUrl } from '../store/store.js';
@@ -138,7 +138,7 @@ export async function addUrls(
     const seeds = targets.map((target) => seedCandidate(target, priority));
     const outcomes = await store.add({
       seeds,
-      facts: factsOfSeeds(targets, settings.scope, { trusted: false }),
+      seedRules: rulesOfSeeds(targets, settings.scope, { trusted: false }),
       move: true,
     });
     targets.forEach(({ url }, n) => additions.push({ url, outcome: outcomes[n] as AddOutcome & Addition['outcome'] }));

@@ -2,7 +2,7 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { usageError } from '../errors.js';
-import { WARC_FOLDER } from '../output/warc-writer.js';
+import { WARC_FOLDER } from '../warc/writer.js';
 import type { ArchiveFile } from '../store/store.js';
 import { counted } from '../units.js';
 import type { OpenedJob } from './opened-job.js';

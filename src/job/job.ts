@@ -1,6 +1,6 @@
 // The library's way to read and edit a job.
 import { usageError } from '../errors.js';
-import type { PageRecord } from '../output/record.js';
+import type { PageRecord } from '../record.js';
 import type { Priority } from '../policy/candidate.js';
 import type { QueueInfo } from '../store/queue.js';
 import type { Summary } from '../store/summary.js';

@@ -1,6 +1,6 @@
 // The words of a page's Markdown without its marks, so that a phrase is found across emphasis and never in a link's URL.
 // This undoes what page/markdown writes, where text that could be taken for a mark is escaped. It is no general parser.
-import { tidyText } from '../page/visible-text.js';
+import { tidyText } from '../page/html/visible-text.js';
 
 /** The marks of quotations, lists and headings. */
 const LINE_START = /^(?: +|>|(?:#{1,6}|-|\d+\.)(?= |$))*/;

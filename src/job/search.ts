@@ -1,9 +1,9 @@
 // Searches what a job kept, with the crawl's own finder and no request.
 import { DraglineError, usageError } from '../errors.js';
-import type { PageRecord } from '../output/record.js';
+import type { PageRecord } from '../record.js';
 import { Finder, type Found } from '../page/find.js';
 import type { FindSettings } from '../page/reading.js';
-import { tidyText } from '../page/visible-text.js';
+import { tidyText } from '../page/html/visible-text.js';
 import type { OpenedJob } from './opened-job.js';
 
 export interface SearchedPage extends Found {

@@ -1,9 +1,9 @@
 // What became of one URL, and how the crawl came to it.
-import type { PageRecord } from '../output/record.js';
+import type { PageRecord } from '../record.js';
 import { type Target, targetOf } from '../policy/candidate.js';
 import { scopesHolding } from '../policy/scope.js';
 import { compileRules, judge } from '../policy/verdict.js';
-import { blockFor } from '../store/blocks.js';
+import { blockFor } from '../store/rules/blocks.js';
 import type { PendingUrl, UrlState } from '../store/store.js';
 import { counted, formatCount } from '../units.js';
 import { pendingUrls, typedUrl } from './frontier.js';
@@ -64,7 +64,8 @@ async function blockOn(job: OpenedJob, target: Target): Promise<string | undefin
 
 async function whyUnseen(job: OpenedJob, target: Target): Promise<Pick<Explanation, 'state' | 'reason'>> {
   const { store, settings } = job;
-  const inScope = settings.scope === 'any' || (await store.knows(scopesHolding(target, settings.scope))).includes(true);
+  const inScope =
+    settings.scope === 'any' || (await store.hasSeedRules(scopesHolding(target, settings.scope))).includes(true);
   const verdict = judge(target, 'link', inScope, compileRules(settings));
   const rule = verdict.admit ? await blockOn(job, target) : verdict.rule;
   if (rule !== undefined) return { state: 'rejected', reason: `Links to it are not followed: ${rule}.` };

@@ -2,7 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import { charsetNamed, charsetOfBom } from './charset.js';
 import type { Format } from './media-type.js';
-import { Tokenizer } from './tokenizer.js';
+import { Tokenizer } from './html/tokenizer.js';
 
 /** A `meta` counts anywhere in this many bytes (HTML §13.2.3.2). Chromium looks further for as long as the head lasts. */
 const PRESCAN_BYTES = 1024;

@@ -3,7 +3,7 @@ import { usageError } from '../errors.js';
 import { compileRe2 } from '../policy/pattern.js';
 import { detach } from './detach.js';
 import type { FindSettings } from './reading.js';
-import { collapseText, toNfc } from './visible-text.js';
+import { collapseText, toNfc } from './html/visible-text.js';
 
 export interface Found {
   /** Every pattern, with 0 if it is not there. */

@@ -1,18 +1,18 @@
 // Reads a response's body for what the crawl asked of it. Only `--markdown` and `--select` cost a tree.
 import { decodeBody, toUtf8 } from './charset.js';
-import { cssUrls } from './css.js';
+import { cssUrls } from './formats/css.js';
 import { detectCharset } from './detect-charset.js';
 import { refreshTarget, saysNofollow } from './directives.js';
-import { parseDocument } from './dom.js';
+import { parseDocument } from './html/dom.js';
 import { Finder } from './find.js';
 import { LinkResolver, type Reference } from './links.js';
 import type { toMarkdown } from './markdown/blocks.js';
 import { formatOf, parseContentType } from './media-type.js';
 import type { Link, PageSource, ReadSettings, Reading } from './reading.js';
 import { baseUrl, escapeHighBytes, resolveUrl } from './resolve.js';
-import { scanHtml, type ScanSettings } from './scanner.js';
-import type { Selector } from './select.js';
-import { tidyText } from './visible-text.js';
+import { scanHtml, type ScanSettings } from './html/scanner.js';
+import type { Selector } from './html/select.js';
+import { tidyText } from './html/visible-text.js';
 
 /** The shell of a page that scripts fill in may still have a canonical link and one for those without scripts. */
 const LINKS_OF_A_SHELL = 2;
@@ -31,7 +31,7 @@ export class PageReader {
   static async create(settings: ReadSettings): Promise<PageReader> {
     const reader = new PageReader(settings);
     if (settings.select && Object.keys(settings.select).length > 0) {
-      reader.selector = new (await import('./select.js')).Selector(settings.select);
+      reader.selector = new (await import('./html/select.js')).Selector(settings.select);
     }
     if (settings.markdown) reader.toMarkdown = (await import('./markdown/blocks.js')).toMarkdown;
     return reader;

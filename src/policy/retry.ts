@@ -8,7 +8,7 @@ const MAX_PAUSE_MS = 3_600_000;
 export const isNetworkError = (code: ErrorCode): boolean =>
   code === 'connection' || code === 'timeout' || code === 'dns';
 
-export const isPassingStatus = (status: number): boolean =>
+export const isTransientStatus = (status: number): boolean =>
   status === 408 || status === 429 || status === 500 || (status >= 502 && status <= 504);
 
 /** The server says that it has too much to do. */

@@ -37,10 +37,10 @@ export function scopesHolding({ id, queue }: Target, scope: Exclude<Scope, 'any'
 }
 
 /** The user named this host, so it may be a private one. */
-export const namedFact = (host: string): string => `named ${host}`;
+export const namedRule = (host: string): string => `named ${host}`;
 
 /** The user's headers and passwords may go to this host by this scheme, and if that is http then by https too. */
-export const trustedFact = (host: string, scheme: 'http' | 'https'): string => `trusted ${scheme} ${host}`;
+export const trustedRule = (host: string, scheme: 'http' | 'https'): string => `trusted ${scheme} ${host}`;
 
 export const schemeOf = (url: string): 'http' | 'https' => (url.startsWith('https:') ? 'https' : 'http');
 
@@ -51,12 +51,12 @@ export const seedCandidate = (target: Target, priority: Priority): Candidate => 
   trail: { seed: true },
 });
 
-export function factsOfSeeds(seeds: readonly Target[], scope: Scope, { trusted }: { trusted: boolean }): string[] {
+export function rulesOfSeeds(seeds: readonly Target[], scope: Scope, { trusted }: { trusted: boolean }): string[] {
   const facts = new Set<string>();
   for (const seed of seeds) {
     for (const fact of scopeOfSeed(seed, scope)) facts.add(fact);
-    facts.add(namedFact(seed.queue));
-    if (trusted) facts.add(trustedFact(hostOf(seed.url), schemeOf(seed.url)));
+    facts.add(namedRule(seed.queue));
+    if (trusted) facts.add(trustedRule(hostOf(seed.url), schemeOf(seed.url)));
   }
   return [...facts];
 }

@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { mkdir, open, rename } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { DraglineError, codeOf, diskError, fileProblem, usageError } from '../errors.js';
-import { syncDirectory } from '../output/append-file.js';
+import { syncDirectory } from '../append-file.js';
 
 const FORMAT = 1;
 const JOB_FILE = 'job.json';

@@ -1,5 +1,5 @@
 // A crawler's hold on a job. Its calls are made one at a time, so each sees all that the ones before it did.
-import type { PageNotes, PageRecord } from '../output/record.js';
+import type { PageNotes, PageRecord } from '../record.js';
 import type { Candidate, Target } from '../policy/candidate.js';
 import type { QueueStatus } from './queue.js';
 import type { ArchiveFile, PendingUrl } from './store.js';
@@ -37,7 +37,7 @@ export interface Group {
   /** For URLs that are still pending. The last entry for a URL counts. */
   tries: { target: Target; tries: number; retryAt: number }[];
   queues: { name: string; status: QueueStatus; release: boolean }[];
-  facts: string[];
+  seedRules: string[];
   /** To add to the totals. */
   retries: number;
   skipped: Record<string, number>;
@@ -50,25 +50,26 @@ export const emptyGroup = (): Group => ({
   results: [],
   tries: [],
   queues: [],
-  facts: [],
+  seedRules: [],
   retries: 0,
   skipped: {},
   archives: [],
 });
 
 export const isEmpty = (group: Group): boolean =>
-  [group.found, group.results, group.tries, group.queues, group.facts, group.archives].every((list) => !list.length) &&
-  Object.keys(group.skipped).length === 0;
+  [group.found, group.results, group.tries, group.queues, group.seedRules, group.archives].every(
+    (list) => !list.length,
+  ) && Object.keys(group.skipped).length === 0;
 
 /** The job beyond this crawler's queues. */
-export interface Outlook {
+export interface ClaimState {
   /** When `claim` will next have a queue for this crawler, parked ones included. */
   claimAt: number;
   /** An unclaimed queue is neither empty, parked nor retired, or another worker holds a queue or has yet to add seeds. */
   moreToCome: boolean;
 }
 
-export interface News extends Outlook {
+export interface CommitReply extends ClaimState {
   /** Something other than this lease's commits changed queues, facts, blocks or saved options. */
   edited: boolean;
   /** `askToStop` has been called since this crawler's store gave its first lease. */
@@ -94,7 +95,7 @@ export interface ClaimedQueue {
 /** The lease ran out, and nothing of the call was done. The crawler drops all that it holds and takes a new one. */
 export class LeaseLost extends Error {}
 
-export const MAX_WITNESSES = 4;
+export const MAX_REACHABLE_ORIGINS = 4;
 
 export interface Lease {
   /** Where this run's records begin, for `Store.records`. */
@@ -104,19 +105,19 @@ export interface Lease {
   /** Hosts move between workers, so a queue's `cookies` are kept. */
   readonly sharesHosts?: boolean;
   /** `claim` or `heads` may have given URLs that came with facts of which the next news has yet to tell. */
-  readonly hasNewFacts?: boolean;
+  readonly hasNewSeedRules?: boolean;
   /**
    * Makes the group durable, whole or not at all. An empty one only renews the lease and fetches the news.
    * `wanted` is the allowance that the crawler could use after it. The answer is never below the smaller of that and
    * what was left of the last allowance.
    */
-  commit(group: Group, wanted: number): Promise<News>;
+  commit(group: Group, wanted: number): Promise<CommitReply>;
   /** Takes up to `count` queues that hold URLs, are not retired and are due by `now`, the longest due first. */
-  claim(request: { count: number; urlsEach: number; now: number }): Promise<Outlook & { queues: ClaimedQueue[] }>;
+  claim(request: { count: number; urlsEach: number; now: number }): Promise<ClaimState & { queues: ClaimedQueue[] }>;
   /** For each claimed queue, its first `limit` URLs but those with the given keys. */
   heads(requests: { queue: string; limit: number; except: string[] }[]): Promise<QueuedUrl[][]>;
   /** A few origins that have answered in this job, the latest first if the store knows. */
-  witnesses(): Promise<string[]>;
+  reachableOrigins(): Promise<string[]>;
   /** The run is stopping: calls, even one under way, now fail within half a second instead of waiting for a server. */
   hurry(): void;
   /** Hands back every queue. Never throws. */

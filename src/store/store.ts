@@ -1,7 +1,7 @@
 // What every store offers. Each call works on a batch, so that a round trip to a server costs nothing per URL.
 //
 // The invariant: a URL leaves its queue only in the commit that records its result and admits its links.
-import type { PageNotes, PageRecord } from '../output/record.js';
+import type { PageNotes, PageRecord } from '../record.js';
 import type { Candidate, Priority, Target } from '../policy/candidate.js';
 import type { Lease } from './lease.js';
 import type { QueueInfo } from './queue.js';
@@ -56,7 +56,7 @@ export interface Block {
 export interface Seeds {
   seeds: Candidate[];
   /** Learnt in the same transaction. */
-  facts: string[];
+  seedRules: string[];
   /**
    * A seed that is new or cut is queued at depth 0 either way. With `move`, one that is pending or deleted is queued at
    * the given priority and keeps its depth, and one that is done is left alone. Without, all three only drop to depth 0.
@@ -102,7 +102,7 @@ export interface Store {
   /** By queue and key, from the first URL past `after`. With `queue`, never a URL of another. */
   pending(page: { queue?: string; after?: { queue: string; key: string }; limit: number }): Promise<PendingUrl[]>;
   /** Facts are a set of strings that only grows: the scope, and the hosts that seeds name. */
-  knows(facts: readonly string[]): Promise<boolean[]>;
+  hasSeedRules(facts: readonly string[]): Promise<boolean[]>;
   blocks(): Promise<Block[]>;
   /** In the order they were begun. */
   archives(): Promise<ArchiveFile[]>;

@@ -1,4 +1,4 @@
-import { type PageRecord, isProblem } from '../output/record.js';
+import { type PageRecord, isProblem } from '../record.js';
 
 /** The counts that change with every commit. Each URL counts by its latest record. */
 export interface Totals {

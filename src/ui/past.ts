@@ -2,7 +2,7 @@
 //
 // A job keeps no history of its pending count. A URL is taken to have been pending since the page that led to it was
 // fetched, and a sample stands in for those that are pending still, so that curve is an estimate.
-import type { PageRecord } from '../output/record.js';
+import type { PageRecord } from '../record.js';
 import type { Store } from '../store/store.js';
 import { type Slice, countsBy, kindOf } from './timeline.js';
 

@@ -1,5 +1,5 @@
 // A crawl's course, in a bounded number of slices. Only time spent crawling is on it, so a night's pause takes no room.
-import type { PageRecord } from '../output/record.js';
+import type { PageRecord } from '../record.js';
 import type { Totals } from '../store/summary.js';
 
 export const KINDS = ['2xx', '3xx', '4xx', '5xx', 'failed', 'blocked'] as const;

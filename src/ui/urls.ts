@@ -2,7 +2,7 @@
 import { usageError } from '../errors.js';
 import { type FrontierEntry, asEntry, pendingUrls, typedUrl } from '../job/frontier.js';
 import type { OpenedJob } from '../job/opened-job.js';
-import type { PageRecord } from '../output/record.js';
+import type { PageRecord } from '../record.js';
 import { type Target, targetOf } from '../policy/candidate.js';
 import { hostOf } from '../policy/identity.js';
 import { compilePattern } from '../policy/pattern.js';

@@ -4,7 +4,7 @@ import { gzipSync } from 'node:zlib';
 import { stringify } from 'csv-stringify/sync';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { readSeedFile } from '../../src/cli/seed-file.ts';
+import { readSeedFile } from '../../src/cli/input/seed-file.ts';
 import { parseSeed } from '../../src/policy/seed.ts';
 import { collect, SEED, tempDir } from '../support/scratch.ts';
 
@@ -29,7 +29,7 @@ it.each(
     'a title that holds a URL': `Export of,https://tool.test/\n\nId,Name,Link\n1,a,${A}\n2,b,${B}\n3,c,${C}`,
     'a sep= line': `sep=|\nname|where\na,b|${A}\nc|${B}\nd|${C}`,
     'semicolons with decimal commas': `Preis;Seite\n1,5;${A}\n;\n2,25;${B}\n3;${C}\n`,
-    'no header, URLs first': `${A},Home\n${B},News\n${C},Shop\n`,
+    'no header, URLs first': `${A},Home\n${B},CommitReply\n${C},Shop\n`,
     'no header, URLs last': `1\t${A}\n2\t${B}\n3\tthree.test\n`,
     'ragged rows': `${A},First shop\n${B}\n${C},Third shop,closed\n`,
     'a header in another language': `名前,場所\na,${A}\nb,${B}\nc,${C}\n`,

@@ -5,7 +5,7 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { CDXIndexer } from 'warcio';
 import { checkedWacz } from '../job/wacz-check.ts';
-import { archivedPages, warcNames, warcRecords } from '../output/warc-check.ts';
+import { archivedPages, warcNames, warcRecords } from '../warc/warc-check.ts';
 import { FAST, crawlInto, dragline, exported, launch } from '../support/command.ts';
 import { hasPostgres, usePostgres } from '../support/postgres.ts';
 import { collect, jobPath, tempDir, waitFor } from '../support/scratch.ts';

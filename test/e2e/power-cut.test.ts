@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { archivedPages } from '../output/warc-check.ts';
+import { archivedPages } from '../warc/warc-check.ts';
 import { FAST, launch, linesOf } from '../support/command.ts';
 import { jobPath } from '../support/scratch.ts';
 import { linksTo, startSite } from '../support/site.ts';

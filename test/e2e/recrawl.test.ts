@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, it } from 'vitest';
 import { checkedWacz } from '../job/wacz-check.ts';
-import { archivedPages } from '../output/warc-check.ts';
+import { archivedPages } from '../warc/warc-check.ts';
 import { FAST, crawlInto, dragline, exported } from '../support/command.ts';
 import { jobPath, tempDir } from '../support/scratch.ts';
 import { linksTo, startSite } from '../support/site.ts';

@@ -2,7 +2,7 @@ import { readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { archivedPages } from '../output/warc-check.ts';
+import { archivedPages } from '../warc/warc-check.ts';
 import { hasChromium } from '../support/chromium.ts';
 import { FAST, dragline, launch, launchNode, statusOf } from '../support/command.ts';
 import { pagesOf, render, script } from '../support/rendering.ts';

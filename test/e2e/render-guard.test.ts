@@ -6,7 +6,7 @@ import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { warcRecords } from '../output/warc-check.ts';
+import { warcRecords } from '../warc/warc-check.ts';
 import { hasChromium } from '../support/chromium.ts';
 import { render, script, scriptFile } from '../support/rendering.ts';
 import { tempDir } from '../support/scratch.ts';

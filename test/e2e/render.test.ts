@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { crawl } from '../../dist/index.js';
-import { archivedPages } from '../output/warc-check.ts';
+import { archivedPages } from '../warc/warc-check.ts';
 import { hasChromium } from '../support/chromium.ts';
 import { crawlInto, dragline } from '../support/command.ts';
 import { render, script, scriptFile } from '../support/rendering.ts';

@@ -3,7 +3,7 @@ import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
-import { archivedPages } from '../output/warc-check.ts';
+import { archivedPages } from '../warc/warc-check.ts';
 import { dragline, exported, linesOf, statusOf } from '../support/command.ts';
 import { hasPostgres, usePostgres } from '../support/postgres.ts';
 import { jobPath, tempDir } from '../support/scratch.ts';

@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { CookieJar } from '../../src/fetch/cookie-jar.ts';
-import { readCookiesFile } from '../../src/fetch/cookies-file.ts';
+import { CookieJar } from '../../src/fetch/cookies/cookie-jar.ts';
+import { readCookiesFile } from '../../src/fetch/cookies/cookies-file.ts';
 import { tempDir } from '../support/scratch.ts';
 import { startSite } from '../support/site.ts';
 import { newFetcher } from './rig.ts';

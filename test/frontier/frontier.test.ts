@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { settingsFor } from '../../src/crawl/continuing.ts';
+import { settingsFor } from '../../src/options/saved.ts';
 import { Frontier } from '../../src/frontier/frontier.ts';
 import { Heap } from '../../src/frontier/heap.ts';
-import { shouldMakeWay } from '../../src/frontier/turnover.ts';
+import { shouldMakeWay } from '../../src/frontier/eviction.ts';
 import { targetOf } from '../../src/policy/candidate.ts';
 import { NEW_QUEUE } from '../../src/store/queue.ts';
 import { SEED } from '../support/scratch.ts';

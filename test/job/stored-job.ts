@@ -1,5 +1,5 @@
 // Jobs put straight into a real store, for readers that need more records than a test can crawl.
-import { jobToSave, settingsFor } from '../../src/crawl/continuing.ts';
+import { jobToSave, settingsFor } from '../../src/options/saved.ts';
 import { targetOf } from '../../src/policy/candidate.ts';
 import { emptyGroup } from '../../src/store/lease.ts';
 import { openerFor } from '../../src/store/open.ts';
@@ -14,7 +14,7 @@ export async function storedJob(records, settings = {}) {
     jobToSave(settingsFor(settings, undefined), [], records[0]?.url ?? null, false),
   );
   const seeds = records.map(({ url }) => ({ ...targetOf(url, []), role: 'page', priority: 'normal' }));
-  await store.add({ seeds, facts: [], move: false, unread: false });
+  await store.add({ seeds, seedRules: [], move: false, unread: false });
   const results = records.map((record, n) => ({ target: seeds[n], record: { ...FETCHED, ...record }, links: [] }));
   await lease.commit({ ...emptyGroup(), results }, 0);
   await lease.release();

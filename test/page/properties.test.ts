@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { parse } from 'parse5';
 import { expect, test } from 'vitest';
-import { cssUrls } from '../../src/page/css.js';
+import { cssUrls } from '../../src/page/formats/css.js';
 import { Finder } from '../../src/page/find.js';
 import { LinkResolver } from '../../src/page/links.js';
 import { resolveUrl } from '../../src/page/resolve.js';
-import { isBlock } from '../../src/page/tags.js';
-import { tidyText } from '../../src/page/visible-text.js';
+import { isBlock } from '../../src/page/html/tags.js';
+import { tidyText } from '../../src/page/html/visible-text.js';
 import { PAGE, RUNS, readerWith } from './read.js';
 
 const find = { patterns: ['a'], regex: false, ignoreCase: true, word: true, in: 'text' };

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { decodeBody } from '../../src/page/charset.js';
-import { loadDom } from '../../src/page/dom.js';
+import { loadDom } from '../../src/page/html/dom.js';
 import { isReadable, mediaTypeOf } from '../../src/page/media-type.js';
 import { latin1, pathsOf, readerWith } from './read.js';
 

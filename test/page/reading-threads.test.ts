@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import { LinkNumberer, LinkTable } from '../../src/page/link-table.js';
+import { LinkNumberer, LinkTable } from '../../src/page/threads/link-table.js';
 import { PageReader } from '../../src/page/reader.js';
-import { ReadingThreads } from '../../src/page/reading-threads.js';
+import { ReadingThreads } from '../../src/page/threads/reading-threads.js';
 import { SideThread } from '../../src/side-thread.js';
 import { SEED } from '../support/scratch.ts';
 import { OFF } from './read.ts';

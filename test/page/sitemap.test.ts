@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { readSitemap, SITEMAP_MAX_BYTES } from '../../src/page/sitemap.ts';
+import { readSitemap, SITEMAP_MAX_BYTES } from '../../src/page/sitemap/sitemap.ts';
 import { collect, SEED } from '../support/scratch.ts';
 
 const SITE = 'https://site.test';

@@ -53,10 +53,10 @@ export function storeContract(newJob) {
     test('knows its facts and archives', async () => {
       const { store, add, commit } = await start([]);
       const long = 'x'.repeat(5000);
-      await add([], { facts: ['a', `${long}1`] });
-      expect(await store.knows(['a', 'b'])).toEqual([true, false]);
-      await commit({ facts: ['b', 'a', 'b'], archives: [{ file: 'z', committedBytes: 1 }] });
-      expect(await store.knows(['b', `${long}1`, `${long}2`])).toEqual([true, true, false]);
+      await add([], { seedRules: ['a', `${long}1`] });
+      expect(await store.hasSeedRules(['a', 'b'])).toEqual([true, false]);
+      await commit({ seedRules: ['b', 'a', 'b'], archives: [{ file: 'z', committedBytes: 1 }] });
+      expect(await store.hasSeedRules(['b', `${long}1`, `${long}2`])).toEqual([true, true, false]);
       const archives = [
         { file: 'z', committedBytes: 2 ** 33 },
         { file: 'y', committedBytes: 5 },
@@ -101,7 +101,7 @@ export function storeContract(newJob) {
       expect(await store.queue('a.tes')).toBeUndefined();
       expect((await store.summary()).slowedHosts).toEqual([{ host: 'a.test', delayMs: 500.5 }]);
       expect((await claim({ now: dueAt })).queues).toMatchObject([{ name: 'a.test', status: slow }]);
-      expect(await lease.witnesses()).toEqual(['http://a.test']);
+      expect(await lease.reachableOrigins()).toEqual(['http://a.test']);
     });
 
     test('report what they gain, and come back after running empty', async () => {
@@ -224,7 +224,7 @@ export function storeContract(newJob) {
       expect(await add(urgent, { move: true })).toEqual(['moved', 'moved', 'fetched']);
       expect(await pending()).toEqual(['/c', '/a', '/b', '/d', 'http://b.test/no']);
       expect((await commit()).edited).toBe(true);
-      expect((await commit({ facts: ['its own'] })).edited).toBe(false);
+      expect((await commit({ seedRules: ['its own'] })).edited).toBe(false);
     });
 
     test('a request to stop reaches the running crawler, even under its next lease, and no later one', async () => {

@@ -44,7 +44,7 @@ export async function startCrawler(location, seeds, limits = {}) {
   let stopping;
   const stop = () => (stopping ??= lease.release().then(() => store.close()));
   onTestFinished(stop);
-  const add = (urls, more) => store.add({ seeds: urls.map(asLink), facts: [], move: false, ...more });
+  const add = (urls, more) => store.add({ seeds: urls.map(asLink), seedRules: [], move: false, ...more });
   if (seeds) await add(seeds, { unread: false });
   const commit = (group, wanted = 1000) => lease.commit({ ...emptyGroup(), ...group }, wanted);
   return {

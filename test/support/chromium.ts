@@ -1,5 +1,5 @@
 // The machine's Chromium, for tests that look at pages as a user does.
-import { findChromium } from '../../src/fetch/browser/find-chromium.ts';
+import { findChromium } from '../../src/render/find-chromium.ts';
 import { needs } from './programs.ts';
 
 const chromiumPath = findChromium();

@@ -1,6 +1,6 @@
 // Lines of a CDXJ index, in the form that Webrecorder's tools write and look up.
-import { type WarcHead, httpHeader } from '../../output/warc-reader.js';
-import { type WarcPlace, timestampOf } from '../../output/warc-writer.js';
+import { type WarcHead, httpHeader } from '../../warc/reader.js';
+import { type WarcPlace, timestampOf } from '../../warc/writer.js';
 import { mediaTypeOf } from '../../page/media-type.js';
 
 const STATUS = /^\S+ (\d+)/;

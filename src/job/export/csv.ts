@@ -1,6 +1,6 @@
 // RFC 4180, for spreadsheets: no cell is ever taken for a formula, and none is too long to stay in its row.
 import { stringify } from 'csv-stringify/sync';
-import type { PageRecord } from '../../output/record.js';
+import type { PageRecord } from '../../record.js';
 import type { Settings } from '../../policy/settings.js';
 import { counted, formatCount } from '../../units.js';
 import type { Format } from './format.js';

@@ -1,6 +1,6 @@
 // What each export format offers. It reads the job once, a batch at a time, as it stood when the export began.
 import type { OpenedJob } from '../opened-job.js';
-import type { Draft, Write } from './draft.js';
+import type { Draft, Write } from './staged-output.js';
 
 export interface Exported {
   /** Such as `12 pages`. */

@@ -1,6 +1,6 @@
 // A file for each page, with YAML front matter. A job that kept no Markdown has it made from its archive.
 import { usageError } from '../../errors.js';
-import type { PageRecord } from '../../output/record.js';
+import type { PageRecord } from '../../record.js';
 import { counted } from '../../units.js';
 import { ArchivedPages } from '../archived-pages.js';
 import { fileNamesFor } from './file-name.js';

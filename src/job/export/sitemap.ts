@@ -2,7 +2,7 @@
 // of numbered files beside it.
 import { parse } from 'node:path';
 import { usageError } from '../../errors.js';
-import type { PageRecord } from '../../output/record.js';
+import type { PageRecord } from '../../record.js';
 import { originOf } from '../../policy/identity.js';
 import { parseHttpDate } from '../../policy/retry.js';
 import { counted } from '../../units.js';

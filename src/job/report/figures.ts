@@ -1,5 +1,5 @@
 // What a report counts and ranks as the records go by. Its size does not depend on how many there are.
-import { type PageRecord, isSuccess } from '../../output/record.js';
+import { type PageRecord, isSuccess } from '../../record.js';
 import { addCount } from '../../store/summary.js';
 
 const RANKED = 10;

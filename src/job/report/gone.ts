@@ -1,6 +1,6 @@
 // URLs that worked in the earlier job and are gone from this one. One that this job may yet come to is never called gone.
 import { DraglineError } from '../../errors.js';
-import type { PageRecord } from '../../output/record.js';
+import type { PageRecord } from '../../record.js';
 import { targetOf } from '../../policy/candidate.js';
 import { compileRules, judge } from '../../policy/verdict.js';
 import type { Summary } from '../../store/summary.js';

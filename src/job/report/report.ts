@@ -1,5 +1,5 @@
 // Gathers a job's report in at most two readings of its records. Whatever grows with the job goes into a `Listing`.
-import { type PageRecord, isSuccess } from '../../output/record.js';
+import { type PageRecord, isSuccess } from '../../record.js';
 import { identityOf } from '../../policy/identity.js';
 import { keepsNotes } from '../../policy/settings.js';
 import type { Summary } from '../../store/summary.js';

@@ -1,5 +1,5 @@
 // Where a URL leads once its redirects are followed. Routes advance together, one batch of look-ups for each hop.
-import type { PageNotes, PageRecord } from '../../output/record.js';
+import type { PageNotes, PageRecord } from '../../record.js';
 import { targetOf } from '../../policy/candidate.js';
 import type { Failure } from '../../policy/failure.js';
 import { MAX_REDIRECTS } from '../../policy/traps.js';

@@ -1,8 +1,8 @@
 // A page's main content as Markdown: CommonMark, with GitHub's tables. Text from the page never becomes syntax.
 import { detach } from '../detach.js';
-import { isElement, textOfNode, type Document, type Element } from '../dom.js';
+import { isElement, textOfNode, type Document, type Element } from '../html/dom.js';
 import { MAX_BASE_CHARACTERS, parseUrl } from '../resolve.js';
-import { isBlock } from '../tags.js';
+import { isBlock } from '../html/tags.js';
 import {
   EMPHASIS,
   LINK_START,

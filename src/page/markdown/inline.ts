@@ -1,8 +1,8 @@
 // Markdown within a line: escapes, emphasis, code, links and images (CommonMark §6).
 // Whether `*` or a backtick means anything depends on its neighbours, which may come from other elements. So a draft
 // holds control characters in their place, and `\n` for a line break, until `finishLines` sees it whole.
-import { isElement, textOfNode, type ChildNode, type Element } from '../dom.js';
-import { isBlock } from '../tags.js';
+import { isElement, textOfNode, type ChildNode, type Element } from '../html/dom.js';
+import { isBlock } from '../html/tags.js';
 import type { MainContent } from './main-content.js';
 
 export const EMPHASIS = '\x01';

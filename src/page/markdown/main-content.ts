@@ -1,6 +1,6 @@
 // Which part of a page is its content, and which parts of that are only the site's furniture. When in doubt it keeps.
-import { isElement, textOfNode, type Document, type Element, type ParentNode } from '../dom.js';
-import { isBlock } from '../tags.js';
+import { isElement, textOfNode, type Document, type Element, type ParentNode } from '../html/dom.js';
+import { isBlock } from '../html/tags.js';
 
 const NEVER_CONTENT = new Set(
   `head title script style template nav dialog select input textarea iframe embed svg canvas audio video map noembed

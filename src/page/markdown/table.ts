@@ -1,5 +1,5 @@
 // HTML tables as GitHub's pipe tables, where they hold data and can be written so.
-import { isElement, type Element } from '../dom.js';
+import { isElement, type Element } from '../html/dom.js';
 import { finishLines, type InlineWriter } from './inline.js';
 import type { MainContent } from './main-content.js';
 

@@ -1,11 +1,11 @@
 // What one commit does to the store, once its records are safely in pages.jsonl.
-import { isProblem } from '../../output/record.js';
+import { isProblem } from '../../record.js';
 import { costOf } from '../../policy/candidate.js';
-import { Intake } from '../intake.js';
-import { type Group, MAX_WITNESSES, type Result } from '../lease.js';
+import { Intake } from '../rules/intake.js';
+import { type Group, MAX_REACHABLE_ORIGINS, type Result } from '../lease.js';
 import type { ArchiveFile } from '../store.js';
 import { addCounts, tally } from '../summary.js';
-import { urlKey } from '../url-key.js';
+import { urlKey } from '../rules/url-key.js';
 import { factKey, packNumber, table } from './keys.js';
 import type { RecordFile } from './record-file.js';
 import { type Seen, packWaiting } from './rows.js';
@@ -58,7 +58,7 @@ function noteArchive({ db, head }: Transaction, { file, committedBytes }: Archiv
 export function applyGroup(transaction: Transaction, records: RecordFile, group: Group, offsets: number[]): void {
   const { db, head, totals } = transaction;
   const intake = new Intake(new EmbeddedSeenSet(transaction));
-  for (const fact of group.facts) db.put(factKey(fact), true);
+  for (const fact of group.seedRules) db.put(factKey(fact), true);
   for (const { target, tries, retryAt } of group.tries) {
     const seen = readSeen(db, urlKey(target));
     if (seen?.state !== 'pending') continue;
@@ -69,7 +69,7 @@ export function applyGroup(transaction: Transaction, records: RecordFile, group:
   for (const { name, status } of group.queues) {
     const row = transaction.queue(name);
     if (status.answered.length > row.status.answered.length) {
-      head.witnesses = [status.answered.at(-1)!, ...head.witnesses].slice(0, MAX_WITNESSES);
+      head.witnesses = [status.answered.at(-1)!, ...head.witnesses].slice(0, MAX_REACHABLE_ORIGINS);
     }
     row.status = status;
   }

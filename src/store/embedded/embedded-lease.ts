@@ -3,21 +3,21 @@
 // The order of a commit: append the records, sync them, then write the transaction that counts them.
 import { dirname } from 'node:path';
 import { DraglineError } from '../../errors.js';
-import { AppendFile } from '../../output/append-file.js';
+import { AppendFile } from '../../append-file.js';
 import { type Holder, assertFree, isSameHolder, letGo, newHolder } from '../holder.js';
-import { Intake } from '../intake.js';
+import { Intake } from '../rules/intake.js';
 import {
   type ClaimedQueue,
   type Group,
   type Lease,
-  type News,
-  type Outlook,
+  type CommitReply,
+  type ClaimState,
   type QueuedUrl,
   isEmpty,
 } from '../lease.js';
 import type { SavedJob } from '../store.js';
 import { recordCount } from '../summary.js';
-import { urlKey } from '../url-key.js';
+import { urlKey } from '../rules/url-key.js';
 import { applyGroup } from './apply-group.js';
 import { type Database, assertRoom } from './database.js';
 import { DUE_PREFIX_BYTES, packNumber, queueRange, table, unpackNumber } from './keys.js';
@@ -54,7 +54,7 @@ export class EmbeddedLease implements Lease {
   private readonly claimed = new Set<string>();
   private generation: number;
   /** Kept until an unclaimed queue changes, since finding it means stepping over every claimed one. */
-  private outlook: Outlook | undefined;
+  private outlook: ClaimState | undefined;
 
   private constructor(
     private readonly db: Database,
@@ -95,7 +95,7 @@ export class EmbeddedLease implements Lease {
     }
   }
 
-  async commit(group: Group): Promise<News> {
+  async commit(group: Group): Promise<CommitReply> {
     this.db.refresh();
     const gained = isEmpty(group) ? new Map<string, number>() : await this.write(group);
     for (const { name, release } of group.queues) if (release && this.claimed.delete(name)) this.outlook = undefined;
@@ -113,7 +113,11 @@ export class EmbeddedLease implements Lease {
     return { ...this.look(), edited, askedToStop, gained, allowance, full: allowance === 0, shed: 0 };
   }
 
-  async claim({ count, urlsEach, now }: Parameters<Lease['claim']>[0]): Promise<Outlook & { queues: ClaimedQueue[] }> {
+  async claim({
+    count,
+    urlsEach,
+    now,
+  }: Parameters<Lease['claim']>[0]): Promise<ClaimState & { queues: ClaimedQueue[] }> {
     const due = (letter: string, limit: number): string[] =>
       this.unclaimed({ start: letter, end: letter + packNumber(Math.floor(now) + 1) }, limit);
     const open = due('d', count);
@@ -131,7 +135,7 @@ export class EmbeddedLease implements Lease {
     return requests.map(({ queue, limit, except }) => this.head(queue, limit, except));
   }
 
-  async witnesses(): Promise<string[]> {
+  async reachableOrigins(): Promise<string[]> {
     return readHead(this.db).witnesses;
   }
 
@@ -225,7 +229,7 @@ export class EmbeddedLease implements Lease {
     return keys;
   }
 
-  private look(): Outlook {
+  private look(): ClaimState {
     if (this.outlook) return this.outlook;
     const [openAt, parkedAt] = ['d', 'p'].map((letter) => {
       const [key] = this.unclaimed(table(letter), 1);

@@ -1,10 +1,10 @@
 // A job kept in its own directory: records in pages.jsonl, all else in LMDB. Any number of processes may read and edit it.
 import { dirname } from 'node:path';
-import type { PageNotes, PageRecord } from '../../output/record.js';
+import type { PageNotes, PageRecord } from '../../record.js';
 import type { Target } from '../../policy/candidate.js';
-import { withBlock } from '../blocks.js';
+import { withBlock } from '../rules/blocks.js';
 import { stillHolds } from '../holder.js';
-import { Intake } from '../intake.js';
+import { Intake } from '../rules/intake.js';
 import type { Lease } from '../lease.js';
 import { type QueueInfo, describeQueue } from '../queue.js';
 import type {
@@ -19,7 +19,7 @@ import type {
   UrlState,
 } from '../store.js';
 import { MAX_HOSTS_LISTED, type Summary, stateOf } from '../summary.js';
-import { hostInKey, urlKey } from '../url-key.js';
+import { hostInKey, urlKey } from '../rules/url-key.js';
 import type { Database } from './database.js';
 import { EmbeddedLease } from './embedded-lease.js';
 import { DUE_PREFIX_BYTES, factKey, packNumber, past, queueKey, queueRange, table, unpackNumber } from './keys.js';
@@ -151,7 +151,7 @@ export class EmbeddedStore implements Store {
       });
   }
 
-  async knows(facts: readonly string[]): Promise<boolean[]> {
+  async hasSeedRules(facts: readonly string[]): Promise<boolean[]> {
     return facts.map((fact) => this.database.get(factKey(fact)) !== undefined);
   }
 
@@ -166,11 +166,11 @@ export class EmbeddedStore implements Store {
     });
   }
 
-  add({ seeds, facts, move, unread }: Seeds): Promise<AddOutcome[]> {
+  add({ seeds, seedRules, move, unread }: Seeds): Promise<AddOutcome[]> {
     return this.edit((transaction) => {
       const intake = new Intake(new EmbeddedSeenSet(transaction));
       transaction.head.seedsUnread = unread ?? transaction.head.seedsUnread;
-      for (const fact of facts) transaction.db.put(factKey(fact), true);
+      for (const fact of seedRules) transaction.db.put(factKey(fact), true);
       return seeds.map((seed) => intake.addSeed(seed, move));
     });
   }

@@ -16,7 +16,7 @@
 //
 // No host name holds 00, so one queue's range never takes in a neighbour's keys.
 import { DraglineError } from '../../errors.js';
-import { bounded } from '../url-key.js';
+import { bounded } from '../rules/url-key.js';
 
 export interface Range {
   start: string;

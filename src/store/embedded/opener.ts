@@ -4,7 +4,7 @@ import { existsSync, statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { DraglineError, diskError, usageError } from '../../errors.js';
-import { syncDirectory } from '../../output/append-file.js';
+import { syncDirectory } from '../../append-file.js';
 import { assertFree, letGo, newHolder } from '../holder.js';
 import { writeJobFile } from '../job-file.js';
 import type { StoreOpener } from '../open.js';

@@ -1,8 +1,8 @@
 // pages.jsonl, as readers see it: they stop at the committed length.
 import { closeSync, createReadStream, openSync, readSync } from 'node:fs';
 import { DraglineError } from '../../errors.js';
-import { assertWhole } from '../../output/append-file.js';
-import type { PageRecord } from '../../output/record.js';
+import { assertWhole } from '../../append-file.js';
+import type { PageRecord } from '../../record.js';
 import type { Head } from './rows.js';
 
 export const RECORDS_FILE = 'pages.jsonl';

@@ -3,7 +3,7 @@ import { type Candidate, PRIORITIES, type Role, type Trail } from '../../policy/
 import type { Holder } from '../holder.js';
 import type { QueueStatus } from '../queue.js';
 import type { UrlState } from '../store.js';
-import { withHost, withoutHost } from '../url-key.js';
+import { withHost, withoutHost } from '../rules/url-key.js';
 
 const STATES = ['pending', 'done', 'deleted', 'cut'] as const satisfies UrlState['state'][];
 const ROLES = ['page', 'asset', 'check', 'sitemap'] as const satisfies Role[];

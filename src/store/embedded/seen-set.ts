@@ -1,9 +1,9 @@
 // The keyspace as the intake sees it.
 import type { Candidate } from '../../policy/candidate.js';
-import type { Edges, SeenSet } from '../intake.js';
+import type { Edges, SeenSet } from '../rules/intake.js';
 import type { Block } from '../store.js';
 import type { Totals } from '../summary.js';
-import { hostInKey } from '../url-key.js';
+import { hostInKey } from '../rules/url-key.js';
 import { CUT_PREFIX_BYTES, MAX_DEPTH, cutKey, packNumber } from './keys.js';
 import { type Seen, packWaiting, unpackWaiting } from './rows.js';
 import { readBlocks, readSeen, readWaiting } from './tables.js';

@@ -3,7 +3,7 @@
 // A row that another commit changed in between is not written but locked. It is read again, the draft is made again,
 // and the difference is written. A second draft never takes back a change: beside it run only commits without a depth
 // limit, and all that those can alter for another row is to lower the depth of the page that links to it.
-import type { Edges } from '../intake.js';
+import type { Edges } from '../rules/intake.js';
 import type { Sql } from './connection.js';
 import { Draft, Known, type Snapshot } from './draft.js';
 import type { JobRow } from './job-row.js';

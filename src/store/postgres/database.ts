@@ -119,7 +119,7 @@ export class Database {
         // Closing is the one rollback that cannot hang.
         if (connection) this.discard(connection);
         if (!(error instanceof ServerFailure)) throw error;
-        if (!this.hasAnswered || !error.mayPass) throw unusable(server, error);
+        if (!this.hasAnswered || !error.isTransient) throw unusable(server, error);
         failure = error;
       }
       // A process that was frozen in mid-call has not been waiting for the server all that time.

@@ -1,8 +1,8 @@
 // A transaction's changes to URLs, worked out in memory from rows that were read beforehand. A draft that asked for
 // something that had not been read is thrown away, and made again once it has been.
-import type { PageRecord } from '../../output/record.js';
+import type { PageRecord } from '../../record.js';
 import { type Candidate, rankOf } from '../../policy/candidate.js';
-import type { Edges, SeenSet } from '../intake.js';
+import type { Edges, SeenSet } from '../rules/intake.js';
 import type { Block } from '../store.js';
 import { type Totals, noTotals } from '../summary.js';
 import type { JobRow } from './job-row.js';

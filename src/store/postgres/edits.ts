@@ -1,16 +1,16 @@
 // Changes to a job from outside its commits. Workers hear of URLs that were only added as gains, and of all else as
 // `edited`, which costs them their windows: so any number of them can add the same seeds without disturbing the rest.
 import type { Target } from '../../policy/candidate.js';
-import { withBlock } from '../blocks.js';
-import { Intake } from '../intake.js';
+import { withBlock } from '../rules/blocks.js';
+import { Intake } from '../rules/intake.js';
 import type { AddOutcome, Block, Seeds } from '../store.js';
 import { addTotals } from '../summary.js';
-import { urlKey } from '../url-key.js';
+import { urlKey } from '../rules/url-key.js';
 import { changeUrls } from './change-urls.js';
 import type { Sql } from './connection.js';
 import type { Database } from './database.js';
 import type { Draft } from './draft.js';
-import { writeFacts } from './facts.js';
+import { writeFacts } from './seed-rules.js';
 import { type JobRow, editJob } from './job-row.js';
 import { writeQueues } from './queue-rows.js';
 
@@ -23,14 +23,14 @@ async function editUrls<Value>(sql: Sql, job: JobRow, keys: string[], decide: (d
   return value;
 }
 
-export function addSeeds(db: Database, id: number, { seeds, facts, move, unread }: Seeds): Promise<AddOutcome[]> {
+export function addSeeds(db: Database, id: number, { seeds, seedRules, move, unread }: Seeds): Promise<AddOutcome[]> {
   return editJob(db, id, async (sql, job) => {
     const outcomes = await editUrls(sql, job, seeds.map(urlKey), (draft) => {
       const intake = new Intake(draft);
       return seeds.map((seed) => intake.addSeed(seed, move));
     });
-    const hasNewFacts = await writeFacts(sql, id, 0, facts);
-    if (hasNewFacts || outcomes.includes('moved')) job.generation++;
+    const hasNewSeedRules = await writeFacts(sql, id, 0, seedRules);
+    if (hasNewSeedRules || outcomes.includes('moved')) job.generation++;
     job.seedsUnread = unread ?? job.seedsUnread;
     return outcomes;
   });

@@ -18,7 +18,7 @@ export class ServerFailure extends Error {
   }
 
   /** The network, a deadlock, a lack of resources, a shutdown, or one of the time-outs that a session sets. */
-  get mayPass(): boolean {
+  get isTransient(): boolean {
     return this.sqlState === undefined || /^(?:08|40|53|57|55P03|25P03)/.test(this.sqlState);
   }
 }

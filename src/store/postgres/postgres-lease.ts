@@ -5,8 +5,8 @@ import {
   type Group,
   type Lease,
   LeaseLost,
-  type News,
-  type Outlook,
+  type CommitReply,
+  type ClaimState,
   type QueuedUrl,
   isEmpty,
 } from '../lease.js';
@@ -15,7 +15,7 @@ import { claimQueues, readHeads } from './claim.js';
 import type { Sql } from './connection.js';
 import type { Database } from './database.js';
 import { queueCut } from './edits.js';
-import type { Facts } from './facts.js';
+import type { Facts } from './seed-rules.js';
 import { editJob } from './job-row.js';
 import { wakeQueues } from './queue-rows.js';
 import { type Report, type Standing, report } from './report.js';
@@ -32,13 +32,13 @@ import {
   reap,
   renew,
 } from './workers.js';
-import { type Commit, MAX_WITNESSES, writeGroup } from './write-group.js';
+import { type Commit, MAX_REACHABLE_ORIGINS, writeGroup } from './write-group.js';
 
 const HEARTBEAT_MS = 2000;
 const MAX_WANTED = 2 ** 31 - 1;
 
 /** For a commit that went through just before its lease was lost. The next call says so. */
-const noNews = (): News => ({
+const noNews = (): CommitReply => ({
   claimAt: Infinity,
   moreToCome: true,
   edited: false,
@@ -52,7 +52,7 @@ const noNews = (): News => ({
 export class PostgresLease implements Lease {
   readonly sharesHosts = true;
   heldUntil = 0;
-  hasNewFacts = false;
+  hasNewSeedRules = false;
   private factsHeardOf = 0;
   /** The job's generation, less this worker's own part in it. The first news says `edited`, so that options are read. */
   private edits = -1;
@@ -116,7 +116,7 @@ export class PostgresLease implements Lease {
     await this.db.query('update dragline.workers set seeding = null where id = $1 and epoch = $2', [worker, epoch]);
   }
 
-  async commit(group: Group, wanted: number): Promise<News> {
+  async commit(group: Group, wanted: number): Promise<CommitReply> {
     if (!this.hasSeedsUnread) this.stopBeating();
     const released = new Set(group.queues.flatMap(({ name, release }) => (release && this.held.has(name) ? name : [])));
     const standing: Standing = {
@@ -137,7 +137,7 @@ export class PostgresLease implements Lease {
     return heard ? this.newsFrom(heard) : noNews();
   }
 
-  async claim(request: Parameters<Lease['claim']>[0]): Promise<Outlook & { queues: ClaimedQueue[] }> {
+  async claim(request: Parameters<Lease['claim']>[0]): Promise<ClaimState & { queues: ClaimedQueue[] }> {
     let startedAt = 0;
     const { queues, survey } = await this.db.transaction((transaction) => {
       startedAt = Date.now();
@@ -159,10 +159,10 @@ export class PostgresLease implements Lease {
     return heads;
   }
 
-  async witnesses(): Promise<string[]> {
+  async reachableOrigins(): Promise<string[]> {
     const rows = await this.db.query<{ origin: string }>(
       `select origin from dragline.workers, unnest(witnesses) with ordinality witness (origin, n)
-       where job = $1 order by n, id <> $2, last_record desc limit ${MAX_WITNESSES}`,
+       where job = $1 order by n, id <> $2, last_record desc limit ${MAX_REACHABLE_ORIGINS}`,
       [this.me.job, this.me.worker],
     );
     return rows.map(({ origin }) => origin);
@@ -223,7 +223,7 @@ export class PostgresLease implements Lease {
     }
   }
 
-  private newsFrom(heard: Report): News {
+  private newsFrom(heard: Report): CommitReply {
     const gained = new Map<string, number>();
     for (const [name, rank] of heard.gains?.flat() ?? []) {
       if (this.held.has(name)) gained.set(name, Math.min(rank, gained.get(name) ?? rank));
@@ -247,7 +247,7 @@ export class PostgresLease implements Lease {
 
   private sawFacts(count: number): void {
     this.facts.sync(count);
-    this.hasNewFacts = count !== this.factsHeardOf;
+    this.hasNewSeedRules = count !== this.factsHeardOf;
   }
 
   /** `time` is from before the renewal was sent, so this clock's lease ends before the database's. */

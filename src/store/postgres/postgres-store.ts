@@ -1,5 +1,5 @@
 // A job that workers share in a PostgreSQL database. Every statement names the job, so jobs never see one another.
-import type { PageRecord } from '../../output/record.js';
+import type { PageRecord } from '../../record.js';
 import type { Target } from '../../policy/candidate.js';
 import type { Lease } from '../lease.js';
 import { type QueueInfo, describeQueue } from '../queue.js';
@@ -15,10 +15,10 @@ import type {
   UrlState,
 } from '../store.js';
 import type { Summary } from '../summary.js';
-import { urlKey } from '../url-key.js';
+import { urlKey } from '../rules/url-key.js';
 import type { Database } from './database.js';
 import { addBlock, addSeeds, removeUrls, requeueUrls } from './edits.js';
-import { Facts } from './facts.js';
+import { Facts } from './seed-rules.js';
 import { readJob, readStops } from './job-row.js';
 import { PostgresLease } from './postgres-lease.js';
 import { QUEUE_COLUMNS, type QueueColumns, statusFrom } from './queue-rows.js';
@@ -116,8 +116,8 @@ export class PostgresStore implements Store {
     return rows.map((row) => asPending(urlFrom(row)));
   }
 
-  knows(facts: readonly string[]): Promise<boolean[]> {
-    return this.facts.knows(facts);
+  hasSeedRules(facts: readonly string[]): Promise<boolean[]> {
+    return this.facts.hasSeedRules(facts);
   }
 
   async blocks(): Promise<Block[]> {

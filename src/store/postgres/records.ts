@@ -2,7 +2,7 @@
 //
 // A worker's commits come one at a time and its record ids only rise. So the workers' last ids, read together, say which
 // records existed at that moment, and a slow reader needs no open transaction.
-import type { PageNotes, PageRecord } from '../../output/record.js';
+import type { PageNotes, PageRecord } from '../../record.js';
 import type { StoredRecord } from '../store.js';
 import type { Sql } from './connection.js';
 import type { Database } from './database.js';

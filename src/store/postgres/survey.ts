@@ -1,6 +1,6 @@
 // How the job stands beyond one worker, and that worker's fair share of it. No coordinator decides: each worker reads
 // the same counts and draws the same line.
-import type { Outlook } from '../lease.js';
+import type { ClaimState } from '../lease.js';
 import { OVERDUE } from './workers.js';
 
 /** More than a worker claims at once. A share that this undercounts grows with each claim. */
@@ -70,7 +70,7 @@ export function excessOf(survey: Survey, held: number): number {
   return Math.max(0, Math.min(held - share, lacking - survey.due));
 }
 
-export function outlookOf(survey: Survey, held: number): Outlook {
+export function outlookOf(survey: Survey, held: number): ClaimState {
   const dueAt = Math.min(survey.openAt ?? Infinity, survey.parkedAt ?? Infinity);
   return {
     claimAt: roomFor(survey, held) > 0 ? dueAt : Infinity,

@@ -1,7 +1,7 @@
 // The seen set: a row for each URL. Those that are pending form the queues, through a partial index.
 import { type Candidate, PRIORITIES, type Role, type Trail, rankOf } from '../../policy/candidate.js';
 import type { PendingUrl, UrlState } from '../store.js';
-import { hostInKey } from '../url-key.js';
+import { hostInKey } from '../rules/url-key.js';
 import type { Sql } from './connection.js';
 
 export interface UrlRow {

@@ -1,24 +1,24 @@
 // One commit. URLs, the bulk of it, are written side by side with other workers' commits. The queues' rows, which
 // many commits need, come last and go out together with COMMIT, so they are locked only while the server works.
-import { isProblem } from '../../output/record.js';
+import { isProblem } from '../../record.js';
 import { costOf } from '../../policy/candidate.js';
-import { Intake } from '../intake.js';
+import { Intake } from '../rules/intake.js';
 import { type Group, LeaseLost } from '../lease.js';
 import type { ArchiveFile } from '../store.js';
 import { addCounts, addTotals, recordCount, tally } from '../summary.js';
-import { urlKey } from '../url-key.js';
+import { urlKey } from '../rules/url-key.js';
 import { changeUrls } from './change-urls.js';
 import type { Sql } from './connection.js';
 import type { Transaction } from './database.js';
 import type { Draft } from './draft.js';
-import { writeFacts } from './facts.js';
+import { writeFacts } from './seed-rules.js';
 import { JOB_COLUMNS, type JobColumns, jobFrom, lockForCommit, parseTotals } from './job-row.js';
 import { writeQueues } from './queue-rows.js';
 import { type NewRecord, writeRecords } from './records.js';
 import { type Report, type Standing, report } from './report.js';
 import type { Membership } from './workers.js';
 
-export const MAX_WITNESSES = 4;
+export const MAX_REACHABLE_ORIGINS = 4;
 
 export interface Commit {
   /** Unique among the worker's commits. */
@@ -126,13 +126,13 @@ export async function writeGroup(
     writeRecords(sql, me.job, me.worker, records),
     writeArchives(sql, me, group.archives),
     writeQueues(sql, me.job, me.worker, draft.queues, queues),
-    writeFacts(sql, me.job, me.worker, group.facts),
+    writeFacts(sql, me.job, me.worker, group.seedRules),
     report(sql, me, commit.standing, {
       commit: commit.name,
       totals: addTotals(parseTotals(fence.totals), draft.totals),
       newRecords,
       lastRecord: records.at(-1)?.id,
-      witnesses: [...commit.witnesses, ...fence.witnesses].slice(0, MAX_WITNESSES),
+      witnesses: [...commit.witnesses, ...fence.witnesses].slice(0, MAX_REACHABLE_ORIGINS),
     }),
   ]);
   return (await transaction.commitAfter(statements))[4];

@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { messageOf } from '../../errors.js';
 import type { Explanation } from '../../job/why.js';
-import { isProblem } from '../../output/record.js';
+import { isProblem } from '../../record.js';
 import { formatCount } from '../../units.js';
 import type { Overview } from '../monitor.js';
 import { kindOf } from '../timeline.js';

@@ -71,14 +71,14 @@ describe.runIf(hasPostgres)('workers', () => {
 
   test('hear of new facts and options, but not of the same ones again', async () => {
     const [a, b, job] = await pair(['/']);
-    await a.add([], { facts: ['known'] });
+    await a.add([], { seedRules: ['known'] });
     await b.commit();
-    expect(await b.store.knows(['new'])).toEqual([false]);
-    await (await startCrawler(another(job), [])).add(['/'], { facts: ['known'] });
+    expect(await b.store.hasSeedRules(['new'])).toEqual([false]);
+    await (await startCrawler(another(job), [])).add(['/'], { seedRules: ['known'] });
     expect((await b.commit()).edited).toBe(false);
-    await a.commit({ facts: ['new'] });
+    await a.commit({ seedRules: ['new'] });
     expect((await b.commit()).edited).toBe(true);
-    expect(await b.store.knows(['new'])).toEqual([true]);
+    expect(await b.store.hasSeedRules(['new'])).toEqual([true]);
     await startCrawler(another(job), [], { maxPages: 5 });
     expect(await b.commit()).toMatchObject({ edited: true, allowance: 0 });
   });
@@ -86,20 +86,20 @@ describe.runIf(hasPostgres)('workers', () => {
   test('warn of facts that came with the URLs they hand out', async () => {
     const [a, b] = await pair([]);
     await b.commit();
-    expect(await b.store.knows(['scope'])).toEqual([false]);
-    await a.add(['/'], { facts: ['scope'] });
+    expect(await b.store.hasSeedRules(['scope'])).toEqual([false]);
+    await a.add(['/'], { seedRules: ['scope'] });
     await b.claim();
-    expect([b.lease.hasNewFacts, await b.store.knows(['scope'])]).toEqual([true, [true]]);
+    expect([b.lease.hasNewSeedRules, await b.store.hasSeedRules(['scope'])]).toEqual([true, [true]]);
     await b.commit();
-    expect(b.lease.hasNewFacts).toBe(false);
+    expect(b.lease.hasNewSeedRules).toBe(false);
   });
 
   test('look up many facts in few statements', async () => {
     const { a, faults } = await relayedPair([]);
-    await a.commit({ facts: Array.from({ length: 10_001 }, (_, n) => `f${n}`) });
+    await a.commit({ seedRules: Array.from({ length: 10_001 }, (_, n) => `f${n}`) });
     let sent = 0;
     faults.toServer = (chunk) => (sent++, chunk);
-    const answers = await Promise.all(Array.from({ length: 200 }, (_, n) => a.store.knows([`f${n}`, `g${n}`])));
+    const answers = await Promise.all(Array.from({ length: 200 }, (_, n) => a.store.hasSeedRules([`f${n}`, `g${n}`])));
     expect(new Set(answers.map(String))).toEqual(new Set(['true,false']));
     expect(sent).toBeLessThan(5);
   });
@@ -323,7 +323,7 @@ describe.runIf(hasPostgres)('workers', () => {
 
   test('keep any other from starting the job over, which leaves no row of it', async () => {
     const [a, b, job] = await pair(['/'], { maxDepth: 3 });
-    await a.commit({ results: [result('/', ['/x'])], facts: ['f'] });
+    await a.commit({ results: [result('/', ['/x'])], seedRules: ['f'] });
     await a.stop();
     const [{ id }] = await server.query('select id from dragline.jobs where name = $1', [job.name]);
     const wipe = async () => (await openerFor(job)).wipe(async () => {});

@@ -1,0 +1,115 @@
+import type { Command } from 'commander';
+import { whole } from '../../options/values.js';
+import { parseValue } from '../../options/parse.js';
+import {
+  type ListOptions,
+  type RemoveOptions,
+  addUrls,
+  allQueues,
+  asEntry,
+  pendingUrls,
+  removeUrls,
+} from '../../job/frontier.js';
+import type { Priority } from '../../policy/candidate.js';
+import { isJobDirectory } from '../../store/job-file.js';
+import type { QueueInfo } from '../../store/queue.js';
+import { counted, formatCount, formatDuration } from '../../units.js';
+import { type JobFlags, takingJob, withJob } from '../input/job-argument.js';
+import { coloursFor, isTerminal, jsonLine, plain, print, tell } from '../output/terminal.js';
+
+type Flags<Own = unknown> = JobFlags & Own & { json?: boolean };
+
+const ADDED_AS = { added: 'added', moved: 'queued again', fetched: 'already fetched or refused, left alone' };
+
+/** Column names are for people, so they stay out of a pipe. */
+async function printHeading(heading: string, { json }: Flags): Promise<void> {
+  if (!json && isTerminal(process.stdout)) await print(`${coloursFor(process.stdout).dim(heading)}\n`);
+}
+
+function queueLine({ queue, state, pending, spent, nextFetchAt, reason }: QueueInfo): string {
+  const waitMs = nextFetchAt === null ? 0 : Date.parse(nextFetchAt) - Date.now();
+  const note = [waitMs > 0 && `next in ${formatDuration(waitMs)}`, reason && plain(reason)].filter(Boolean).join(': ');
+  return `${state.padEnd(8)} ${formatCount(pending).padStart(11)} ${formatCount(spent).padStart(11)}  ${queue}${note && `  (${note})`}\n`;
+}
+
+const queues = (dir: string | undefined, flags: Flags): Promise<void> =>
+  withJob(dir, flags, async (job) => {
+    await printHeading(`${'state'.padEnd(8)} ${'pending'.padStart(11)} ${'spent'.padStart(11)}  queue`, flags);
+    for await (const page of allQueues(job)) await print(page.map(flags.json ? jsonLine : queueLine).join(''));
+  });
+
+const list = (dir: string | undefined, flags: Flags<ListOptions>): Promise<void> =>
+  withJob(dir, flags, async (job) => {
+    const limit = flags.limit === undefined ? undefined : parseValue(whole(0), flags.limit, '--limit');
+    let listed = 0;
+    let cursor: string | undefined;
+    for await (const urls of pendingUrls(job, { ...flags, limit })) {
+      const entries = urls.map(asEntry);
+      if (listed === 0) await printHeading('priority  cost depth  url', flags);
+      const lines = entries.map((entry) =>
+        flags.json
+          ? jsonLine(entry)
+          : `${entry.priority.padEnd(9)} ${String(entry.cost).padStart(4)} ${String(entry.depth).padStart(5)}  ${entry.url}\n`,
+      );
+      await print(lines.join(''));
+      listed += entries.length;
+      cursor = entries.at(-1)!.cursor;
+    }
+    if (flags.json) return;
+    if (listed === 0) tell('No pending URL was found.');
+    else if (listed === limit) tell(`For the next ones, add: --after ${cursor}`);
+  });
+
+const remove = (dir: string | undefined, flags: Flags<RemoveOptions>): Promise<void> =>
+  withJob(dir, flags, async (job) => {
+    const result = await removeUrls(job, flags);
+    const urls = counted(result.deleted, 'pending URL');
+    const text = flags.dryRun
+      ? `Would delete ${urls}.`
+      : `Deleted ${urls}.${flags.block ? ' Matching URLs are refused from now on.' : ''}`;
+    await print(flags.json ? jsonLine(result) : `${text}\n`);
+  });
+
+/** DIR may be left out, so the first argument is a URL unless it is a job's directory or plainly a path. */
+function add(
+  first: string | undefined,
+  rest: string[],
+  flags: Flags<{ priority: Priority }>,
+  command: Command,
+): Promise<void> {
+  const isDir = first !== undefined && (isJobDirectory(first) || /^(?:[./~]|[\w-]+(?:\/|$))/.test(first));
+  const urls = isDir || first === undefined ? rest : [first, ...rest];
+  if (urls.length === 0) command.error('error: give at least one URL to add');
+  return withJob(isDir ? first : undefined, flags, async (job) => {
+    const additions = await addUrls(job, urls, flags.priority);
+    await print(
+      additions
+        .map((addition) => (flags.json ? jsonLine(addition) : `${addition.url}  ${ADDED_AS[addition.outcome]}\n`))
+        .join(''),
+    );
+  });
+}
+
+export function define(program: Command): void {
+  const frontier = program.command('frontier').description('Read and edit the queues, even while the crawl runs');
+  const subcommand = (name: string, description: string): Command =>
+    takingJob(frontier.command(name).description(description)).option('--json', 'print JSON, a line each');
+
+  subcommand('queues', "List each host's queue").action(queues);
+  subcommand('ls', 'List pending URLs in the order they will be fetched')
+    .option('--queue <host>', "only this host's queue")
+    .option('--match <regex>', 'only URLs that match')
+    .option('--limit <n>', 'at most this many')
+    .option('--after <cursor>', 'go on from an earlier listing')
+    .action(list);
+  subcommand('rm', 'Delete pending URLs; links do not bring them back')
+    .requiredOption('--match <regex>', 'the URLs to delete')
+    .option('--queue <host>', "only in this host's queue")
+    .option('--block', 'also refuse matching URLs from now on')
+    .option('--dry-run', 'only count them')
+    .action(remove);
+  subcommand('add', 'Add URLs as seeds, or change the priority of pending ones')
+    .argument('[url...]', 'the URLs to add')
+    .option('--priority <priority>', 'immediate, soon or normal', 'normal')
+    .action(add);
+}

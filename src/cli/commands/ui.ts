@@ -1,0 +1,68 @@
+import { statSync } from 'node:fs';
+import { constants } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Command } from 'commander';
+import { parseValue } from '../../options/parse.js';
+import { type OpenedJob, openJobAt } from '../../job/opened-job.js';
+import { type JobFlags, takingJob, withJob } from '../input/job-argument.js';
+import { commandLine, plain, tell } from '../output/terminal.js';
+import { portNumber } from '../input/ui-flag.js';
+
+const CHECK_EVERY_MS = 1000;
+
+/** Resolves on the first signal. One Ctrl-C often arrives twice, and the second must not cut the closing short. */
+const signalled = (): Promise<undefined> =>
+  new Promise((resolve) => {
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
+      process.on(signal, () => {
+        process.exitCode ??= 128 + constants.signals[signal];
+        resolve(undefined);
+      });
+    }
+  });
+
+function birthOf({ dir }: OpenedJob): string {
+  const stats = dir === undefined ? undefined : statSync(join(dir, 'pages.jsonl'), { throwIfNoEntry: false });
+  return `${stats?.ino} ${stats?.birthtimeMs}`;
+}
+
+/** `--fresh` puts a new job in the place of this one. An embedded store goes on reading deleted files; a shared one fails. */
+async function successorOf(job: OpenedJob, { store, name }: JobFlags): Promise<OpenedJob> {
+  const birth = birthOf(job);
+  for (;;) {
+    await sleep(CHECK_EVERY_MS, 0, { ref: false });
+    if (birthOf(job) === birth && (await job.store.saved().catch(() => undefined))) continue;
+    const successor = await openJobAt({ dir: job.dir, store, name }).catch(() => undefined);
+    if (successor) return successor;
+  }
+}
+
+async function serve(first: OpenedJob, flags: JobFlags, port: number | undefined): Promise<void> {
+  const place = first.dir === undefined ? ['--store', 'URL', '--name', first.label] : [first.dir];
+  const command = (name: string): string => commandLine(name, ...place);
+  const dashboard = await (await import('../../ui/dashboard.js')).Dashboard.listen(port);
+  let job = first;
+  try {
+    await dashboard.show({ ...job, command });
+    const ended = signalled();
+    tell(`The dashboard of ${plain(job.label)} is at ${dashboard.url}\nCtrl-C closes it, and stops no crawl.`);
+    for (let successor; (successor = await Promise.race([ended, successorOf(job, flags)]));) {
+      await dashboard.show({ ...successor, command });
+      await job.store.close();
+      job = successor;
+    }
+  } finally {
+    await dashboard.close();
+    await job.store.close();
+  }
+}
+
+export function define(program: Command): void {
+  takingJob(program.command('ui').description('Watch and steer a job in the browser, and serve /metrics'))
+    .option('--port <n>', 'the port on 127.0.0.1; 0 is any (default: 7373 if it is free)')
+    .action((dir: string | undefined, flags: JobFlags & { port?: string }) => {
+      const port = flags.port === undefined ? undefined : parseValue(portNumber, flags.port, '--port');
+      return withJob(dir, flags, (job) => serve(job, flags, port));
+    });
+}

@@ -1,0 +1,105 @@
+// The end of a crawl: how it ended, the summary, why it was short if it was, and how to go on.
+import type { RunEnd } from '../../crawl/run.js';
+import type { OpenedJob } from '../../job/opened-job.js';
+import type { PageRecord } from '../../record.js';
+import { recordCount } from '../../store/summary.js';
+import { counted, formatDuration } from '../../units.js';
+import { causeOf, summaryLines } from './summary-text.js';
+import { coloursFor, commandLine, plain, tell } from './terminal.js';
+
+/** A crawl of no more pages than this, redirects aside, is probably not what the user hoped for. */
+const FEW_PAGES = 2;
+const FEW_RECORDS = 50;
+
+interface Ending {
+  headline: string;
+  advice: string[];
+  exitCode: 0 | 1;
+}
+
+function hintsFor(
+  { summary, sawScriptedPage }: RunEnd,
+  { settings, label }: OpenedJob,
+  records: PageRecord[],
+): string[] {
+  const { scope = 0, pattern = 0, nofollow = 0, depth = 0 } = summary.skipped;
+  const robots = records.find(({ error }) => error?.code === 'robots');
+  const guarded = records.find(({ error }) => error?.code === 'private-address');
+  const refused = records.find(({ depth: at, status = 0, error }) => at === 0 && !error && status >= 400);
+  const cure =
+    refused?.status === 401 || refused?.status === 403
+      ? ' It may want --header, --cookies or another --user-agent.'
+      : '';
+  const wider = { prefix: '--scope host', host: '--scope domain or --scope any', domain: '--scope any', any: '' }[
+    settings.scope
+  ];
+  const misspelt = records.find(({ depth: at, error }) => at === 0 && error?.message.includes('only http://'));
+  const hints = [
+    misspelt &&
+      `To start over by http: ${commandLine('crawl', misspelt.url.replace('https:', 'http:'), '--dir', label, '--fresh')}`,
+    robots &&
+      `${robots.url} was not fetched: ${causeOf(robots)} If the site's owner allows it, --ignore-robots gets past that.`,
+    guarded && `${guarded.url} was not fetched: ${causeOf(guarded)}`,
+    refused && `${refused.url} answered ${refused.status}, so it gave no links.${cure}`,
+    sawScriptedPage && !settings.render && 'The page seems to be made by scripts. --render runs them.',
+    nofollow > 0 && `The site marks its links nofollow. If its owner allows it, --ignore-robots follows them.`,
+    pattern > 0 && `${counted(pattern, 'link')} did not pass --include or --exclude.`,
+    scope > 0 && `${counted(scope, 'link')} led out of scope. ${wider} follows more of them.`,
+  ].filter((hint) => typeof hint === 'string');
+  const namesOption = hints.some((hint) => /--(?:scope|render|ignore-robots|allow-private)/.test(hint));
+  if (hints.length > 0) return namesOption ? [...hints, 'To start over with such an option, add --fresh.'] : hints;
+  const untried = [!settings.sitemaps && '--sitemaps', !settings.render && '--render'].filter(Boolean).join(' or ');
+  if (depth > 0 || summary.fetched === 0) return [];
+  return [`No further links were found.${untried && ` With --fresh, ${untried} may find more pages.`}`];
+}
+
+async function whyShort(end: RunEnd, job: OpenedJob): Promise<string[]> {
+  if (recordCount(end.summary) > FEW_RECORDS && end.summary.fetched > 0) return [];
+  const records = await job.store.recent(FEW_RECORDS);
+  const pages = records.filter(({ outcome, redirect, role }) => outcome === 'fetched' && !redirect && !role);
+  return pages.length > FEW_PAGES ? [] : hintsFor(end, job, records.reverse());
+}
+
+async function endingOf(end: RunEnd, job: OpenedJob): Promise<Ending> {
+  const { summary, cause } = end;
+  const { secrets } = (await job.store.saved())!;
+  const resume = (...flags: string[]): string =>
+    `To go on: ${commandLine('resume', job.label, ...flags)}${secrets.length > 0 ? `, giving ${plain(secrets.slice(0, 3).join(' and '))} again` : ''}`;
+  const stopped = (headline: string, ...advice: string[]): Ending => ({ headline, advice, exitCode: 0 });
+
+  if (summary.seedsUnread) return stopped('Stopped while reading seeds', 'To go on, run the same command again.');
+  if (summary.pending > 0) {
+    if (cause === 'stopped') return stopped('Stopped', resume());
+    if (cause === 'time') return stopped('Reached --max-time', resume());
+    if (cause === 'full') return stopped('Reached --max-pages', resume('--max-pages', 'none'));
+    if (summary.parked.length === 0) {
+      const hasOwn = Object.values(job.settings.hosts).some(({ budget = Infinity }) => budget < Infinity);
+      const advice = hasOwn
+        ? `${resume('--config', 'FILE')}, with larger budgets under "hosts" in FILE`
+        : resume('--budget', 'none');
+      return stopped('Reached --budget', advice);
+    }
+    return {
+      headline: 'Only parked hosts are left',
+      advice: [`Their URLs are kept until they answer again. ${resume()}`],
+      exitCode: 1,
+    };
+  }
+  const advice = await whyShort(end, job);
+  const { checkLinks, since } = job.settings;
+  if (checkLinks || since !== undefined) advice.push(`For the findings: ${commandLine('report', job.label)}`);
+  if (summary.problems > 0 && summary.fetched > 0)
+    advice.push(`To try the problem pages again: ${commandLine('retry', job.label)}`);
+  const isVain = summary.fetched === 0 && cause === 'idle' && recordCount(summary) > 0;
+  const headline = summary.fetched === 0 && cause === 'full' ? 'Reached --max-pages' : 'Finished';
+  return { headline: isVain ? 'Not one page could be fetched' : headline, advice, exitCode: isVain ? 1 : 0 };
+}
+
+/** Gives the exit status. */
+export async function tellEnding(end: RunEnd, job: OpenedJob, elapsedMs: number): Promise<number> {
+  const colours = coloursFor(process.stderr);
+  const { headline, advice, exitCode } = await endingOf(end, job);
+  const title = (exitCode === 0 ? colours.bold : colours.red)(`${headline} after ${formatDuration(elapsedMs)}`);
+  tell([`${title}: ${plain(job.label)}`, ...(await summaryLines(job, end.summary, colours)), ...advice].join('\n'));
+  return exitCode;
+}

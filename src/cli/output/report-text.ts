@@ -1,0 +1,113 @@
+// The report for a terminal: an outline of each section or, with `all`, every finding with every detail.
+import { caveatsOf } from '../../job/report/caveats.js';
+import { type Detail, type Finding, type Row, countIn, isFolder } from '../../job/report/outline.js';
+import type { Report } from '../../job/report/report.js';
+import { type Section, folderCaption, totalOf } from '../../job/report/sections.js';
+import { shorten } from '../../page/detach.js';
+import { counted, formatBytes, formatCount } from '../../units.js';
+import { type Colours, plain } from './terminal.js';
+
+const ROWS: Record<Section['kind'], number> = { fault: 20, warning: 10, information: 10, ranking: 5 };
+/** The rows of a section share these lines, so a short list is shown whole. */
+const DETAIL_LINES = 60;
+const DETAILS_OF_EXAMPLE = 1;
+const MAX_NOTE_LENGTH = 400;
+const TAG_WIDTHS: Record<Section['kind'], number> = { fault: 3, warning: 3, information: 3, ranking: 7 };
+
+class SectionText {
+  /** Whether the outline has left anything out. */
+  isCut = false;
+  private readonly tint: (text: string) => string;
+
+  constructor(
+    private readonly section: Section,
+    private readonly colours: Colours,
+  ) {
+    const { red, yellow, cyan } = colours;
+    this.tint = { fault: red, warning: yellow, information: cyan, ranking: cyan }[section.kind];
+  }
+
+  heading(): string {
+    const { title, kind, remarks } = this.section;
+    const { bold, dim } = this.colours;
+    const count = kind === 'ranking' ? '' : `: ${totalOf(this.section)}`;
+    return `\n${bold(title + count)}\n${remarks.map((remark) => `  ${dim(plain(remark))}\n`).join('')}`;
+  }
+
+  outline(): string {
+    const { kind, total } = this.section;
+    const rows = this.section.rows.slice(0, ROWS[kind]);
+    const details = Math.floor(DETAIL_LINES / rows.length);
+    const left = kind === 'ranking' ? 0 : total - countIn(rows);
+    return rows.map((row) => this.row(row, details)).join('') + this.more('  ', left, `${formatCount(left)} more`);
+  }
+
+  async *whole(): AsyncGenerator<string> {
+    for await (const { finding, details } of this.section.findings(true)) {
+      yield this.headline('  ', finding);
+      for await (const batch of details()) yield batch.map((detail) => this.detail('  ', detail)).join('');
+    }
+  }
+
+  private row(row: Row, details: number): string {
+    if (!isFolder(row)) return this.finding('  ', row, details);
+    const { lead, url, note } = folderCaption(row);
+    this.isCut = true;
+    const example = this.finding('    ', row.examples[0]!, DETAILS_OF_EXAMPLE);
+    return `  ${this.tint(lead)} ${plain(url)}${note && ` (${note})`}, such as\n${example}`;
+  }
+
+  private finding(indent: string, finding: Finding, limit: number): string {
+    const { details, detailCount } = finding;
+    // To say "and 1 more" would take the line that it saves.
+    const shown = details.slice(0, detailCount === limit + 1 ? detailCount : limit);
+    const left = detailCount - shown.length;
+    const rest = this.more(`${indent}     `, left, counted(left, `more ${this.section.detailName}`));
+    return this.headline(indent, finding) + shown.map((detail) => this.detail(indent, detail)).join('') + rest;
+  }
+
+  private headline(indent: string, { tag, url, note }: Finding): string {
+    const tagged = tag && `${this.tint(tag.padStart(TAG_WIDTHS[this.section.kind]))}  `;
+    return `${indent}${tagged}${plain(url)}${this.note(note)}\n`;
+  }
+
+  private detail(indent: string, { lead, url, note }: Detail): string {
+    if (url === undefined) return `${indent}   ${this.note(note)}\n`;
+    return `${indent}     ${this.colours.dim(lead ?? '')} ${plain(url)}${this.note(note)}\n`;
+  }
+
+  private note(note: string | undefined): string {
+    return note ? `  ${this.colours.dim(plain(shorten(note, MAX_NOTE_LENGTH)))}` : '';
+  }
+
+  private more(indent: string, count: number, what: string): string {
+    if (count === 0) return '';
+    this.isCut = true;
+    return `${indent}${this.colours.dim(`and ${what}`)}\n`;
+  }
+}
+
+export async function* reportText(
+  report: Report,
+  sections: Section[],
+  colours: Colours,
+  all: boolean,
+): AsyncGenerator<string> {
+  const { job, figures, summary } = report;
+  const statuses = Object.entries(figures.statuses).map(([status, count]) => `${formatCount(count)} × ${status}`);
+  const size = `${counted(figures.records, 'URL')}, ${formatBytes(figures.bytes)}`;
+  yield `${colours.bold(`${plain(job.label)}: ${summary.state}`)}, ${size}\n`;
+  if (statuses.length > 0) yield `  ${statuses.join(', ')}\n`;
+  for (const caveat of caveatsOf(report)) yield `  ${colours.yellow(plain(caveat))}\n`;
+
+  let isCut = false;
+  for (const section of sections) {
+    const text = new SectionText(section, colours);
+    yield text.heading();
+    if (all) yield* text.whole();
+    else yield text.outline();
+    isCut ||= text.isCut;
+  }
+  if (isCut)
+    yield `\n${colours.dim('Add --all or --json to list everything, or --html FILE for a page to pass on.')}\n`;
+}

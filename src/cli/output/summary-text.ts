@@ -1,0 +1,88 @@
+// A job's summary as people read it, at the end of a crawl and from `status`.
+import type { OpenedJob } from '../../job/opened-job.js';
+import type { PageRecord } from '../../record.js';
+import { type Summary, recordCount } from '../../store/summary.js';
+import { counted, formatCount, formatDuration } from '../../units.js';
+import { type Colours, plain } from './terminal.js';
+
+const SHOWN = 5;
+
+const SKIPPED_AS: Record<string, string> = {
+  scope: 'out of scope',
+  depth: 'past --max-depth',
+  trap: 'traps',
+  pattern: 'by --include or --exclude',
+  block: 'blocked',
+  sitemap: 'to sitemaps that could not be read',
+  nofollow: 'nofollow',
+  shouldFollow: 'by shouldFollow',
+};
+
+const withRest = (shown: string[], total: number): string[] =>
+  total > shown.length ? [...shown, `and ${formatCount(total - shown.length)} more`] : shown;
+
+export const causeOf = ({ error, status }: PageRecord): string => plain(error?.message ?? `status ${status}`);
+
+function pagesRow(summary: Summary): string {
+  const byClass = new Map<string, number>();
+  for (const [status, count] of Object.entries(summary.statuses))
+    byClass.set(`${status[0]}xx`, (byClass.get(`${status[0]}xx`) ?? 0) + count);
+  const statuses = [...byClass].map(([name, count]) => `${formatCount(count)} ${name}`).join(', ');
+  const rest = (['failed', 'blocked'] as const)
+    .filter((name) => summary[name] > 0)
+    .map((name) => `, ${formatCount(summary[name])} ${name}`);
+  const fetched = `${formatCount(summary.fetched)} fetched${statuses && ` (${statuses})`}`;
+  return `${formatCount(recordCount(summary))} visited: ${fetched}${rest.join('')}`;
+}
+
+async function problemRows({ store }: OpenedJob, summary: Summary): Promise<string[]> {
+  if (summary.problems === 0) return [];
+  const states = await store.lookUp(await store.problems({ limit: SHOWN }));
+  const lines = states.flatMap((state) => (state?.record ? [`${state.record.url}  ${causeOf(state.record)}`] : []));
+  if (lines.length === 0) return [`${counted(summary.problems, 'page')}, queued again`];
+  return [counted(summary.problems, 'page'), ...withRest(lines, summary.problems)];
+}
+
+async function parkedRows({ store }: OpenedJob, { parked }: Summary): Promise<string[]> {
+  const lines = [];
+  for (const host of parked.slice(0, SHOWN)) lines.push(`${host}  ${plain((await store.queue(host))?.reason ?? '')}`);
+  return withRest(lines, parked.length);
+}
+
+export async function summaryLines(job: OpenedJob, summary: Summary, colours: Colours): Promise<string[]> {
+  const { matches, skipped, slowedHosts, workers = [] } = summary;
+  const skips = Object.entries(skipped).filter(([, count]) => count > 0);
+  const slowed = slowedHosts
+    .slice(0, SHOWN)
+    .map(({ host, delayMs }) => `${host}  ${formatDuration(delayMs)} between requests`);
+  const rows: [label: string, lines: string[]][] = [
+    ['pages', [pagesRow(summary)]],
+    ['pending', [formatCount(summary.pending) + (summary.seedsUnread ? ', and seeds that are not yet read' : '')]],
+    [
+      'matches',
+      job.settings.find.map(
+        (pattern) => `${plain(pattern)}: ${formatCount(Object.hasOwn(matches, pattern) ? matches[pattern]! : 0)}`,
+      ),
+    ],
+    ['retries', summary.retries > 0 ? [formatCount(summary.retries)] : []],
+    [
+      'skipped',
+      skips.length > 0
+        ? [`links: ${skips.map(([why, count]) => `${formatCount(count)} ${SKIPPED_AS[why] ?? why}`).join(', ')}`]
+        : [],
+    ],
+    ['problems', await problemRows(job, summary)],
+    ['slowed', withRest(slowed, slowedHosts.length)],
+    ['parked', await parkedRows(job, summary)],
+    [
+      'workers',
+      workers.map(
+        ({ name, alive, queues, records }) =>
+          `${plain(name)}  ${alive ? `running, ${counted(queues, 'queue')}` : 'gone'}, ${counted(records, 'record')}`,
+      ),
+    ],
+  ];
+  return rows.flatMap(([label, lines]) =>
+    lines.map((line, n) => `  ${colours.dim((n === 0 ? label : '').padEnd(9))} ${line}`),
+  );
+}

@@ -1,0 +1,63 @@
+// Committed records on their way to whoever iterates over the crawl. A reader that falls behind holds the crawl back.
+// With no reader nothing is held back and little is kept; one that comes late reads what it missed from the store.
+import type { PageRecord } from '../../record.js';
+import { usageError } from '../../errors.js';
+import { weightOf } from './batch.js';
+
+const MAX_AHEAD = 2000;
+const MAX_AHEAD_BYTES = 32_000_000;
+
+export class RecordStream {
+  /** Called when the reader has made room. */
+  onRoom: () => void = () => {};
+  private groups: { records: PageRecord[]; bytes: number }[] = [];
+  private count = 0;
+  private bytes = 0;
+  private missed = 0;
+  private hasReader = false;
+  private isClosed = false;
+  private wake: (() => void) | undefined;
+
+  /** `underWay` are the records that the crawl has started and not yet handed over. */
+  isBehind(underWay: number): boolean {
+    return this.hasReader && this.count > 0 && (this.count + underWay >= MAX_AHEAD || this.bytes >= MAX_AHEAD_BYTES);
+  }
+
+  push(records: PageRecord[]): void {
+    if (records.length === 0) return;
+    if (!this.hasReader && (this.missed > 0 || this.count >= MAX_AHEAD || this.bytes >= MAX_AHEAD_BYTES)) {
+      this.missed += this.count + records.length;
+      [this.groups, this.count, this.bytes] = [[], 0, 0];
+      return;
+    }
+    const bytes = records.reduce((sum, record) => sum + weightOf(record), 0);
+    this.groups.push({ records, bytes });
+    this.count += records.length;
+    this.bytes += bytes;
+    this.wake?.();
+  }
+
+  close(): void {
+    this.isClosed = true;
+    this.wake?.();
+  }
+
+  /** `replay` gives the run's first `count` records again. */
+  async *read(replay: (count: number) => AsyncIterable<PageRecord[]>): AsyncGenerator<PageRecord[]> {
+    if (this.hasReader)
+      throw usageError('A crawl can be iterated only once. openJob(dir) gives all of its records again.');
+    this.hasReader = true;
+    if (this.missed > 0) yield* replay(this.missed);
+    while (this.groups.length > 0 || !this.isClosed) {
+      const group = this.groups.shift();
+      if (!group) {
+        await new Promise<void>((wake) => (this.wake = wake));
+        continue;
+      }
+      yield group.records;
+      this.count -= group.records.length;
+      this.bytes -= group.bytes;
+      this.onRoom();
+    }
+  }
+}

@@ -1,0 +1,70 @@
+// What a run needs before it can take its lease. Nothing is created or wiped until every option has been checked.
+import { join } from 'node:path';
+import { usageError } from '../errors.js';
+import { hostOf } from '../policy/identity.js';
+import type { Settings } from '../policy/settings.js';
+import { JOBS_FOLDER, readJobFile } from '../store/job-file.js';
+import { openerFor } from '../store/open.js';
+import type { SavedJob, Store } from '../store/store.js';
+import { assertSecretsGiven, secretsNeeded, secretsOf, settingsFor } from '../options/saved.js';
+import { type Equipment, type Hooks, equip } from './equipment.js';
+import type { JobOptions } from '../options/parse.js';
+import type { SeedSource } from './seeds.js';
+
+export interface JobRequest extends JobOptions {
+  given: Partial<Settings>;
+  hooks: Hooks;
+  /** Called once every option has been checked, and before anything is created. */
+  onChecked?(): Promise<void>;
+}
+
+export interface Prepared {
+  store: Store;
+  equipment: Equipment;
+  /** Nothing for a job that starts with this run. */
+  saved: SavedJob | undefined;
+}
+
+/** An IPv6 address has brackets and colons, which not every disk takes. */
+const defaultDir = (name: string): string => join(JOBS_FOLDER, name.replace(/[^\w.-]+/g, '_').replace(/^\.+$/, '_'));
+
+/** Whatever it opens goes into `closing`, also when it throws. */
+export async function prepare(
+  request: JobRequest,
+  seeds: SeedSource,
+  stopped: Promise<void>,
+  closing: { close(): Promise<void> }[],
+): Promise<Prepared> {
+  const named = request.name ?? (seeds.first && hostOf(seeds.first));
+  if (request.dir === undefined && named === undefined)
+    throw usageError('There is nothing to crawl. Give a URL, or a file of seeds.');
+  const dir = request.dir ?? defaultDir(named!);
+  const opener = await openerFor({ dir, store: request.store, name: request.name });
+  let store = request.fresh ? undefined : await opener.open();
+  if (store) closing.push(store);
+  const saved = await store?.saved();
+  if (seeds.first === undefined) await assertSeeded({ ...request, dir }, saved && store);
+
+  const settings = settingsFor(request.given, saved, request.fresh ? undefined : readJobFile(dir)?.options);
+  assertSecretsGiven(secretsNeeded(saved, settings), secretsOf(settings, seeds.passwords.keys()), seeds.isRead);
+  const equipment = await equip(settings, request.hooks, dir, saved !== undefined);
+  closing.push(equipment);
+  await equipment.rendering?.check(stopped);
+  await request.onChecked?.();
+
+  if (request.fresh) await opener.wipe(async () => (await import('../warc/writer.js')).removeArchives(dir));
+  if (!store) closing.push((store = await opener.create()));
+  return { store, equipment, saved };
+}
+
+/** For a run that brings no seeds of its own. */
+async function assertSeeded({ dir, name, fresh }: JobOptions, store: Store | undefined): Promise<void> {
+  if (fresh) throw usageError('--fresh starts over, so it needs a URL or a file of seeds.');
+  const place = name === undefined ? `in ${dir}` : `named "${name}" in that database`;
+  if (!store) throw usageError(`There is no job ${place} to continue. To start one, give a URL or a file of seeds.`);
+  const { seedsUnread, state } = await store.summary();
+  if (!seedsUnread || state === 'running') return;
+  throw usageError(
+    `${dir} was stopped before all of its seeds were read. Run the "dragline crawl" command that started it again.`,
+  );
+}

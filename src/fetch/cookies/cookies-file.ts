@@ -1,0 +1,87 @@
+// A Netscape cookies.txt, as curl, wget, browser extensions, editors and spreadsheets save it.
+// Its contents are secret: a message gives a line's number and never its text.
+import { readFileSync } from 'node:fs';
+import { domainToASCII } from 'node:url';
+import { fileProblem, usageError } from '../../errors.js';
+import { withoutBrackets } from '../../policy/identity.js';
+
+export interface StoredCookie {
+  /** Name and value are latin1, as in a header. */
+  name: string;
+  value: string;
+  /** In lower case, with no leading dot and no brackets. */
+  domain: string;
+  isHostOnly: boolean;
+  path: string;
+  isSecure: boolean;
+  /** Hidden from scripts. */
+  isHttpOnly?: true;
+  expiresAt: number;
+}
+
+const COLUMNS = 'domain, TRUE or FALSE, path, TRUE or FALSE, expiry, name and value, with tabs between';
+const FLAG = /^(?:true|false)$/i;
+
+/** Gives the file's bytes as latin1, or UTF-16 as the same text would be in UTF-8. */
+function textOf(bytes: Buffer): string {
+  const isBigEndian = (bytes[0] === 0xfe && bytes[1] === 0xff) || bytes[0] === 0;
+  const isLittleEndian = (bytes[0] === 0xff && bytes[1] === 0xfe) || bytes[1] === 0;
+  if (bytes.length % 2 === 0 && (isBigEndian || isLittleEndian))
+    bytes = Buffer.from((isBigEndian ? bytes.swap16() : bytes).toString('utf16le'));
+  return bytes.toString('latin1');
+}
+
+/** A spreadsheet may put quotes round every column. Elsewhere they are part of a cookie's value. */
+function unquoted(line: string): string {
+  if (!/^(?:\xef\xbb\xbf)?"/.test(line)) return line;
+  const unquote = (column: string): string => column.replace(/"(.*)"/, '$1').replaceAll('""', '"');
+  return line.split('\t').map(unquote).join('\t');
+}
+
+function columnsOf(line: string): string[] {
+  const tabbed = line.split('\t').map((column) => column.replace(/^ +|(?<! ) +$/g, ''));
+  if (tabbed.length >= 6) return tabbed;
+  // Copying from a terminal or a web page turns tabs into spaces.
+  return /^(\S+)\s+(\S+)\s+(\S+)\s+(\S+)\s+(\S+)\s+(\S+)[ \t]*(.*)$/.exec(line)?.slice(1) ?? [];
+}
+
+function cookieOf(line: string): StoredCookie | undefined {
+  const [site = '', subdomains = '', path = '', secure = '', expiry = '', name, value = '', ...rest] = columnsOf(line);
+  // wget writes the port after the host.
+  const host = withoutBrackets(site.replace(/^\./, '').replace(/^(\[.*]|[^:]*):\d+$/, '$1'));
+  const domain = host.includes(':') ? host.toLowerCase() : domainToASCII(Buffer.from(host, 'latin1').toString());
+  const seconds = Number(expiry);
+  if (!domain || name === undefined || !FLAG.test(subdomains) || !FLAG.test(secure)) return undefined;
+  if (Number.isNaN(seconds) || rest.some(Boolean)) return undefined;
+  return {
+    name,
+    value,
+    domain,
+    isHostOnly: subdomains.toLowerCase() === 'false' && !site.startsWith('.'),
+    path: path || '/',
+    isSecure: secure.toLowerCase() === 'true',
+    expiresAt: seconds > 0 ? seconds * 1000 : Infinity,
+  };
+}
+
+/** Throws a usage error if the file cannot be read, or has a line that is neither a cookie nor a comment. */
+export function readCookiesFile(path: string): StoredCookie[] {
+  let text: string;
+  try {
+    text = textOf(readFileSync(path));
+  } catch (error) {
+    throw usageError(`Cannot read --cookies ${path}: ${fileProblem(error)}.`);
+  }
+  if (/^(?:\xef\xbb\xbf)?\s*(?:\[\s*[{\]]|\{)/.test(text))
+    throw usageError(`--cookies ${path} is JSON. Export the cookies in the Netscape format (cookies.txt) instead.`);
+  if (text.trim() === '') throw usageError(`--cookies ${path} is empty. Export the cookies again.`);
+  return text.split(/\r*\n|\r/).flatMap((spelt, n) => {
+    const line = unquoted(spelt)
+      .replace(/^(?:\xef\xbb\xbf|[ \t\x1a])*(?:#HttpOnly_)?/i, '')
+      .replace(/(?<![ \t])[ \t]+$/, '');
+    if (line === '' || line.startsWith('#')) return [];
+    const cookie = cookieOf(line);
+    if (!cookie) throw usageError(`Line ${n + 1} of --cookies ${path} is not a cookie. A line holds ${COLUMNS}.`);
+    return [/#HttpOnly_/i.test(spelt) ? { ...cookie, isHttpOnly: true } : cookie];
+  });
+}

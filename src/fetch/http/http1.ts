@@ -1,0 +1,128 @@
+// An HTTP/1 connection: one request at a time. It is used again only if its last response ended exactly on its frame.
+import type { Connection, ConnectionOwner, Incoming, Receiver } from './connection.js';
+import type { Line } from '../net/dialer.js';
+import { connectionError, FetchError } from '../fetch-error.js';
+import { proxyRefusal } from '../net/proxy.js';
+import { type OutgoingRequest, requestText } from './request-head.js';
+import { keepsAlive, type ReceivedHead } from './response-head.js';
+import { ResponseParser, type ResponseSink } from './response-parser.js';
+
+export class Http1Connection implements Connection, Incoming, ResponseSink {
+  readonly key: string;
+  readonly isSecure: boolean;
+  readonly address: string | undefined;
+  readonly #line: Line;
+  readonly #owner: ConnectionOwner;
+  #parser: ResponseParser | undefined;
+  #receiver: Receiver | undefined;
+  #head: ReceivedHead | undefined;
+  #isReused = false;
+  #hasHeard = false;
+  #isParsing = false;
+
+  constructor(key: string, line: Line, owner: ConnectionOwner) {
+    this.key = key;
+    this.isSecure = line.isSecure;
+    this.address = line.address;
+    this.#line = line;
+    this.#owner = owner;
+    line.listen((bytes) => this.#read(bytes));
+    line.socket.on('error', (error) => this.#fail(connectionError(line.peer, error)));
+    line.socket.on('end', () => this.#closed()).on('close', () => this.#closed());
+  }
+
+  send(request: OutgoingRequest, receiver: Receiver): Incoming {
+    const { socket, forwardingProxy: proxy, isSecure } = this.#line;
+    // Chromium takes HTTP/0.9 only on port 80, where it is unlikely to be some other protocol.
+    const mayBeHeadless = !this.#isReused && !isSecure && this.#line.peer.endsWith(':80');
+    this.#parser = new ResponseParser(this, request.method, mayBeHeadless);
+    this.#receiver = receiver;
+    this.#head = undefined;
+    this.#hasHeard = false;
+    const sent = proxy
+      ? { ...request, target: request.origin + request.target, fields: [...request.fields, ...proxy.fields] }
+      : request;
+    socket.write(requestText(sent), 'latin1');
+    if (request.payload) socket.write(request.payload);
+    return this;
+  }
+
+  pause(): void {
+    this.#line.socket.pause();
+  }
+
+  resume(): void {
+    this.#line.socket.resume();
+  }
+
+  cancel(): void {
+    this.#receiver = undefined;
+    // The rest of the response may be in the bytes at hand, which would save the connection.
+    if (!this.#isParsing) this.destroy();
+  }
+
+  destroy(): void {
+    this.#parser = this.#receiver = undefined;
+    this.#line.socket.destroy();
+    this.#owner.forget(this);
+  }
+
+  onHead(head: ReceivedHead): void {
+    const proxy = this.#line.forwardingProxy;
+    if (proxy && head.status === 407) throw proxyRefusal(proxy, this.#line.peer, head.status);
+    // Some servers write a 408 as they drop an idle connection, and it crosses the next request (RFC 9110 §15.5.9).
+    if (head.status === 408 && this.#isReused && !keepsAlive(head))
+      throw new FetchError('connection', 'The server gave up an idle connection as it was being used again.');
+    this.#head = head;
+    this.#receiver?.onHead(head);
+  }
+
+  onData(bytes: Buffer): void {
+    this.#receiver?.onData(bytes);
+  }
+
+  #read(bytes: Buffer): void {
+    const parser = this.#parser;
+    if (!parser) return this.destroy();
+    this.#hasHeard = true;
+    this.#receiver?.onActivity();
+    let usedBytes: number;
+    this.#isParsing = true;
+    try {
+      usedBytes = parser.write(bytes);
+    } catch (error) {
+      // Nonsense on a kept connection may be the late tail of the response before.
+      return this.#fail(connectionError(this.#line.peer, error), !this.#head);
+    } finally {
+      this.#isParsing = false;
+    }
+    if (parser.isDone) this.#complete(usedBytes === bytes.length && keepsAlive(this.#head!));
+    else if (!this.#receiver) this.destroy();
+  }
+
+  #closed(): void {
+    try {
+      this.#parser?.end();
+    } catch (error) {
+      return this.#fail(connectionError(this.#line.peer, error));
+    }
+    this.#complete(false);
+  }
+
+  #complete(isReusable: boolean): void {
+    const receiver = this.#receiver;
+    const { socket } = this.#line;
+    this.#parser = this.#receiver = this.#head = undefined;
+    this.#isReused = true;
+    receiver?.onEnd();
+    if (!isReusable || socket.destroyed || socket.writableLength > 0) return this.destroy();
+    if (socket.isPaused()) socket.resume();
+    this.#owner.offer(this, true);
+  }
+
+  #fail(error: FetchError, mayBeStale = !this.#hasHeard): void {
+    const receiver = this.#receiver;
+    this.destroy();
+    receiver?.onError(error, this.#isReused && mayBeStale ? 'stale' : undefined);
+  }
+}

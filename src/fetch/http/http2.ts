@@ -1,0 +1,190 @@
+// An HTTP/2 connection: a stream per request. Only a stream that the server ended in good order gives a response.
+import { type ClientHttp2Session, type ClientHttp2Stream, connect, constants } from 'node:http2';
+import { codeOf } from '../../errors.js';
+import type { Connection, ConnectionOwner, Incoming, Receiver, ResendReason } from './connection.js';
+import type { Line } from '../net/dialer.js';
+import { connectionError, cutShort, FetchError, unanswered } from '../fetch-error.js';
+import type { OutgoingRequest } from './request-head.js';
+import { type Field, hasNoBody, headersOf, type ReceivedHead, statedLength } from './response-head.js';
+import { MAX_HEAD_BYTES } from './response-parser.js';
+
+/** What RFC 9113 §6.5.2 advises servers to allow; past it, or past the server's own limit, a second connection opens. */
+const MAX_STREAMS = 100;
+/** The default windows of 64 KB would hold a download to that much per round trip. */
+const STREAM_WINDOW_BYTES = 1024 * 1024;
+const SESSION_WINDOW_BYTES = 8 * 1024 * 1024;
+const NEEDS_HTTP1 = [constants.NGHTTP2_PROTOCOL_ERROR, constants.NGHTTP2_HTTP_1_1_REQUIRED];
+
+function headOf(namesAndValues: string[], method: string): ReceivedHead {
+  const fields: Field[] = [];
+  let status = 0;
+  for (let at = 0; at < namesAndValues.length; at += 2) {
+    const [name, value] = [namesAndValues[at]!, namesAndValues[at + 1]!];
+    if (name === ':status') status = Number(value);
+    else fields.push([name, value]);
+  }
+  const headers = headersOf(status, fields);
+  const framing = hasNoBody(status, method) ? 0 : (statedLength(headers) ?? 'stream');
+  return { status, headers, version: '1.1', reason: '', fields, framing };
+}
+
+/**
+ * Node also emits `end`, with no error, for a stream that was reset or whose connection was lost. The one difference
+ * is that it closes such a stream first, whereas END_STREAM ends the data of a stream that is still open.
+ */
+function watchEnd(stream: ClientHttp2Stream): () => boolean {
+  const push = stream.push.bind(stream);
+  let wasEndedByServer = false;
+  stream.push = (bytes: Buffer | null) => {
+    if (bytes === null && !stream.closed && !stream.destroyed) wasEndedByServer = true;
+    return push(bytes);
+  };
+  return () => wasEndedByServer;
+}
+
+export class Http2Connection implements Connection {
+  readonly key: string;
+  readonly isSecure = true;
+  readonly address: string | undefined;
+  readonly #line: Line;
+  readonly #owner: ConnectionOwner;
+  readonly #session: ClientHttp2Session;
+  #streams = 0;
+  #hasAnswered = false;
+  #isRetired = false;
+  /** From a GOAWAY: the server did nothing with later streams. */
+  #lastProcessedId = Infinity;
+
+  constructor(key: string, line: Line, owner: ConnectionOwner) {
+    this.key = key;
+    this.address = line.address;
+    this.#line = line;
+    this.#owner = owner;
+    this.#session = connect(`https://${line.peer}`, {
+      createConnection: () => line.socket,
+      maxHeaderListPairs: 2000,
+      maxSessionMemory: 64,
+      settings: { enablePush: false, initialWindowSize: STREAM_WINDOW_BYTES, maxHeaderListSize: MAX_HEAD_BYTES },
+    });
+    this.#session.once('connect', () => {
+      if (!this.#session.destroyed) this.#session.setLocalWindowSize(SESSION_WINDOW_BYTES);
+    });
+    this.#session.on('goaway', (_code, lastStreamId) => {
+      this.#lastProcessedId = lastStreamId;
+      this.#retire();
+    });
+    // A session's error reaches each of its streams too.
+    this.#session.on('error', () => this.#retire()).on('close', () => this.#retire());
+  }
+
+  send(request: OutgoingRequest, receiver: Receiver): Incoming {
+    const { method, authority, target, fields, payload } = request;
+    const headers = { ':method': method, ':authority': authority, ':path': target, ...Object.fromEntries(fields) };
+    let stream: ClientHttp2Stream;
+    try {
+      stream = this.#session.request(headers, { endStream: !payload });
+    } catch (error) {
+      return this.#refuse(receiver, error);
+    }
+    if (payload) stream.end(payload);
+    this.#streams++;
+    this.#report();
+    return this.#receive(stream, method, receiver);
+  }
+
+  destroy(): void {
+    this.#isRetired = true;
+    this.#session.destroy();
+    this.#line.socket.destroy();
+    this.#owner.forget(this);
+  }
+
+  /** The session has closed, and word of it has not come yet. */
+  #refuse(receiver: Receiver, cause: unknown): Incoming {
+    let isCancelled = false;
+    this.#retire();
+    queueMicrotask(() => {
+      if (!isCancelled) receiver.onError(connectionError(this.#line.peer, cause), 'unprocessed');
+    });
+    return { pause() {}, resume() {}, cancel: () => void (isCancelled = true) };
+  }
+
+  #receive(stream: ClientHttp2Stream, method: string, receiver: Receiver): Incoming {
+    const isReused = this.#hasAnswered;
+    const wasEndedByServer = watchEnd(stream);
+    let head: ReceivedHead | undefined;
+    let receivedBytes = 0;
+    let isOver = false;
+    const leave = (): void => {
+      isOver = true;
+      if (!stream.closed) stream.close(constants.NGHTTP2_CANCEL);
+      stream.resume();
+      this.#streams--;
+      this.#report();
+    };
+    const fail = (cause?: unknown): void => {
+      if (isOver) return;
+      const resend = head || cause instanceof FetchError ? undefined : this.#resendReason(stream, cause, isReused);
+      if (resend) this.#isRetired = true;
+      leave();
+      receiver.onError(head ? cutShort() : cause ? connectionError(this.#line.peer, cause) : unanswered(), resend);
+    };
+    // The last argument has every repeat of a field, where the first drops some.
+    stream.on('response', (_headers: unknown, _flags: number, namesAndValues: string[]) => {
+      if (isOver) return;
+      this.#hasAnswered = true;
+      try {
+        head = headOf(namesAndValues, method);
+      } catch (error) {
+        return fail(error);
+      }
+      receiver.onActivity();
+      receiver.onHead(head);
+    });
+    stream.on('data', (bytes: Buffer) => {
+      if (isOver) return;
+      receivedBytes += bytes.length;
+      receiver.onActivity();
+      receiver.onData(bytes);
+    });
+    stream.on('end', () => {
+      if (isOver || !head) return;
+      if (typeof head.framing === 'number' ? receivedBytes !== head.framing : !wasEndedByServer()) return fail();
+      leave();
+      receiver.onEnd();
+    });
+    stream.on('error', fail).on('close', fail);
+    return {
+      pause: () => void stream.pause(),
+      resume: () => void stream.resume(),
+      cancel: () => {
+        // Giving up before any answer may mean that the whole connection is dead.
+        if (!head) this.#isRetired = true;
+        if (!isOver) leave();
+      },
+    };
+  }
+
+  #resendReason(stream: ClientHttp2Stream, cause: unknown, isReused: boolean): ResendReason | undefined {
+    if (NEEDS_HTTP1.includes(stream.rstCode) || codeOf(cause) === 'ERR_HTTP2_ERROR') return 'needs-http1';
+    if (stream.rstCode === constants.NGHTTP2_REFUSED_STREAM || (stream.id ?? Infinity) > this.#lastProcessedId)
+      return 'unprocessed';
+    return isReused && (this.#session.closed || this.#session.destroyed) ? 'stale' : undefined;
+  }
+
+  #retire(): void {
+    this.#isRetired = true;
+    this.#report();
+  }
+
+  #report(): void {
+    if (this.#isRetired || this.#session.closed || this.#session.destroyed) {
+      if (this.#streams === 0) this.destroy();
+      else this.#owner.withdraw(this);
+      return;
+    }
+    const maxStreams = Math.min(this.#session.remoteSettings.maxConcurrentStreams || 1, MAX_STREAMS);
+    if (this.#streams < maxStreams) this.#owner.offer(this, this.#streams === 0);
+    else this.#owner.withdraw(this);
+  }
+}

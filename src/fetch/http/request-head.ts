@@ -1,0 +1,80 @@
+// What is sent. Nothing that a caller passes in can add a line to the head or change how the message is framed.
+import type { FetchRequest } from '../exchange.js';
+import { type Field, TOKEN } from './response-head.js';
+
+export interface OutgoingRequest {
+  method: string;
+  /** Scheme, host and port, as in the URL. */
+  origin: string;
+  /** The value of `Host`. */
+  authority: string;
+  /** Path and query. */
+  target: string;
+  /** In latin1, without `Host`. */
+  fields: readonly Field[];
+  payload: Buffer | undefined;
+}
+
+/** These describe one connection or one message's framing, which is the client's business (RFC 9110 §7.6.1). */
+const CLIENTS_OWN = /^(?:connection|keep-alive|proxy-connection|te|transfer-encoding|upgrade|content-length|expect)$/;
+
+/** Control characters become spaces. Text beyond latin1 is sent as UTF-8. */
+function fieldValue(text: string): string {
+  const bytes = /[^\0-\xff]/.test(text) ? Buffer.from(text).toString('latin1') : text;
+  return bytes.replace(/[\0-\x08\n-\x1f\x7f]/g, ' ').replace(/^[ \t]+|(?<![ \t])[ \t]+$/g, '');
+}
+
+export const defaultFields = (userAgent: string): Field[] => [
+  ['User-Agent', fieldValue(userAgent)],
+  ['Accept', 'text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8'],
+  ['Accept-Encoding', 'gzip, deflate, br'],
+];
+
+const escaped = (character: string): string =>
+  Buffer.from(character).toString('hex').toUpperCase().replace(/../g, '%$&');
+
+export function outgoingRequest(
+  request: FetchRequest,
+  defaults: readonly Field[],
+  cookies: string | undefined,
+): OutgoingRequest {
+  const { url, payload, headers } = request;
+  const hostStart = url.indexOf('//') + 2;
+  const pathStart = url.indexOf('/', hostStart);
+  const method = request.method !== undefined && TOKEN.test(request.method) ? request.method : 'GET';
+  const outgoing = {
+    method,
+    origin: url.slice(0, pathStart),
+    authority: url.slice(hostStart, pathStart),
+    target: url.slice(pathStart).replace(/[^!-~]/gu, escaped),
+    fields: defaults,
+    payload,
+  };
+  if (headers?.length || cookies !== undefined) addFields(outgoing, headers ?? [], cookies);
+  if (payload || method === 'POST' || method === 'PUT')
+    outgoing.fields = [...outgoing.fields, ['Content-Length', String(payload?.length ?? 0)]];
+  return outgoing;
+}
+
+function addFields(outgoing: OutgoingRequest, given: readonly Field[], jarCookies: string | undefined): void {
+  const added = new Map<string, Field>();
+  for (const [name, text] of jarCookies === undefined ? given : [...given, ['Cookie', jarCookies] as const]) {
+    const key = name.toLowerCase();
+    if (!TOKEN.test(name) || CLIENTS_OWN.test(key)) continue;
+    const value = fieldValue(text);
+    const earlier = added.get(key)?.[1];
+    if (key === 'host') outgoing.authority = value;
+    else added.set(key, [name, earlier === undefined ? value : earlier + (key === 'cookie' ? '; ' : ', ') + value]);
+  }
+  outgoing.fields = [...outgoing.fields.filter(([name]) => !added.has(name.toLowerCase())), ...added.values()];
+}
+
+/** In latin1, with the closing blank line. */
+export function headText(firstLine: string, fields: readonly Field[]): string {
+  let text = `${firstLine}\r\n`;
+  for (const [name, value] of fields) text += `${name}: ${value}\r\n`;
+  return `${text}\r\n`;
+}
+
+export const requestText = ({ method, target, authority, fields }: OutgoingRequest): string =>
+  headText(`${method} ${target} HTTP/1.1\r\nHost: ${authority}`, fields);

@@ -1,0 +1,26 @@
+// The heads of an exchange as the archive keeps them: well-formed HTTP/1, true of the archived body, with no secret.
+import { isSecretHeader } from '../../policy/secrets.js';
+import { headText, type OutgoingRequest, requestText } from './request-head.js';
+import type { Field, ReceivedHead } from './response-head.js';
+
+/** The prefix that replay tools use for a header that no longer describes the bytes. */
+const ORIGINAL = 'X-Archive-Orig-';
+
+const withoutSecrets = (fields: readonly Field[]): Field[] => fields.filter(([name]) => !isSecretHeader(name));
+
+export const archivedRequestHead = (request: OutgoingRequest): Buffer =>
+  Buffer.from(requestText({ ...request, fields: withoutSecrets(request.fields) }), 'latin1');
+
+export function archivedResponseHead(head: ReceivedHead, bodyBytes: number): Buffer {
+  const length = String(bodyBytes);
+  let hasLength = false;
+  const fields = withoutSecrets(head.fields).map(([name, value]): Field => {
+    const key = name.toLowerCase();
+    if (key !== 'content-length' && key !== 'transfer-encoding') return [name, value];
+    if (key === 'transfer-encoding' || hasLength || value !== length) return [ORIGINAL + name, value];
+    hasLength = true;
+    return [name, value];
+  });
+  if (!hasLength && head.status !== 204 && head.status !== 304) fields.push(['Content-Length', length]);
+  return Buffer.from(headText(`HTTP/${head.version} ${head.status} ${head.reason}`, fields), 'latin1');
+}

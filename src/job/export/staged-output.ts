@@ -1,0 +1,173 @@
+// An export is written into a hidden folder beside its destination and moved into place when it is whole, so one that
+// fails or is stopped changes nothing. The calls are synchronous: a signal then never finds one half done.
+import * as fs from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { DraglineError, codeOf, fileProblem, usageError } from '../../errors.js';
+import { WARC_FOLDER } from '../../warc/writer.js';
+import { isJobDirectory } from '../../store/job-file.js';
+
+const DRAFT_PREFIX = '.dragline-export-';
+const JOBS_OWN = /^(?:job\.json|pages\.jsonl|store\.mdb(?:-lock)?|warc)$/i;
+
+export type Write = (data: string | Uint8Array) => void | Promise<void>;
+
+const statOf = (path: string): fs.Stats | undefined => fs.statSync(path, { throwIfNoEntry: false });
+
+const nearestExisting = (path: string): string => (statOf(path) ? path : nearestExisting(dirname(path)));
+
+/** With every symbolic link followed, as far as the path exists. */
+function realPath(path: string): string {
+  return statOf(path) ? fs.realpathSync(path) : join(realPath(dirname(path)), basename(path));
+}
+
+function belongsToJob(path: string): boolean {
+  const parent = dirname(path);
+  if (JOBS_OWN.test(basename(path)) && isJobDirectory(parent)) return true;
+  return basename(parent) === WARC_FOLDER && isJobDirectory(dirname(parent));
+}
+
+function hasEnded(pid: number): boolean {
+  try {
+    return !process.kill(pid, 0);
+  } catch (error) {
+    return codeOf(error) === 'ESRCH';
+  }
+}
+
+/** Only kill -9 or a power cut leaves a draft behind. */
+function removeAbandonedDrafts(folder: string): void {
+  try {
+    for (const name of fs.readdirSync(folder))
+      if (name.startsWith(DRAFT_PREFIX) && hasEnded(Number.parseInt(name.slice(DRAFT_PREFIX.length))))
+        fs.rmSync(join(folder, name), { recursive: true, force: true });
+  } catch {
+    // They may be another user's, and are in nobody's way.
+  }
+}
+
+function startsWith(path: string, opening: string): boolean {
+  const fd = fs.openSync(path, 'r');
+  const start = Buffer.alloc(opening.length);
+  fs.readSync(fd, start);
+  fs.closeSync(fd);
+  return start.toString('latin1') === opening;
+}
+
+function* namesIn(folder: string): Generator<string> {
+  const listing = fs.opendirSync(folder);
+  try {
+    for (let entry; (entry = listing.readSync());) yield entry.name;
+  } finally {
+    listing.closeSync();
+  }
+}
+
+/** Calls `visit` for each file or whole folder of `from` that has a place of its own to take in `to`. */
+function pairUp(from: string, to: string, visit: (from: string, to: string, inTheWay?: fs.Stats) => void): void {
+  const inTheWay = fs.lstatSync(to, { throwIfNoEntry: false });
+  if (!inTheWay?.isDirectory() || !fs.statSync(from).isDirectory()) return visit(from, to, inTheWay);
+  for (const name of namesIn(from)) pairUp(join(from, name), join(to, name), visit);
+}
+
+export class Draft {
+  /** The name of the file that was asked for. */
+  readonly name: string;
+  /** How many files `publish` has replaced. */
+  replaced = 0;
+  private readonly target: string;
+  private readonly destination: string;
+  private readonly hidden: string;
+  private readonly content: string;
+  private fd: number | undefined;
+
+  /** `out` is the file or folder to make. If it cannot be made, that is a usage error here. */
+  constructor(
+    private readonly out: string,
+    kind: 'file' | 'folder',
+  ) {
+    const refusal = (reason: string): DraglineError => usageError(`Cannot write to ${out}: ${reason}.`);
+    try {
+      this.target = realPath(resolve(out));
+      const existing = statOf(this.target);
+      if (belongsToJob(this.target)) throw refusal("it is among a job's own files. Choose another path");
+      if (kind === 'file' && (existing?.isDirectory() || out.endsWith('/')))
+        throw refusal('it is a directory. Name a file in it');
+      if (kind === 'folder' && existing?.isDirectory() === false) throw refusal('it is a file. Name a directory');
+      if (existing) fs.accessSync(this.target, fs.constants.W_OK);
+      this.name = basename(this.target);
+      this.destination = kind === 'file' ? dirname(this.target) : this.target;
+      const home = kind === 'file' ? this.destination : nearestExisting(this.destination);
+      removeAbandonedDrafts(home);
+      this.hidden = fs.mkdtempSync(join(home, `${DRAFT_PREFIX}${process.pid}-`));
+      this.content = join(this.hidden, 'content');
+      fs.mkdirSync(this.content);
+    } catch (error) {
+      throw error instanceof DraglineError ? error : refusal(fileProblem(error));
+    }
+  }
+
+  /** Ends the file that was being written, and begins another. */
+  begin(name: string): Write {
+    this.guarded(() => {
+      this.endFile();
+      this.fd = fs.openSync(join(this.content, name), 'wx');
+    });
+    return (data) => this.guarded(() => fs.writeFileSync(this.fd!, data));
+  }
+
+  rename(from: string, to: string): void {
+    this.guarded(() => fs.renameSync(join(this.content, from), join(this.content, to)));
+  }
+
+  /** Adds a whole file, and the folders that it needs. False if the draft has one of that name. */
+  add(name: string, text: string): boolean {
+    const path = join(this.content, name);
+    return this.guarded(() => {
+      if (fs.existsSync(path)) return false;
+      fs.mkdirSync(dirname(path), { recursive: true });
+      fs.writeFileSync(path, text);
+      return true;
+    });
+  }
+
+  /** Of the files in the way, only the one that the user named and those that start with `opening` are replaced. */
+  publish(opening?: string): void {
+    this.guarded(() => {
+      this.endFile();
+      pairUp(this.content, this.destination, (from, to, inTheWay) => {
+        if (!inTheWay || to === this.target) return;
+        if (opening && inTheWay.isFile() && fs.statSync(from).isFile() && startsWith(to, opening)) return;
+        throw usageError(`${to} is in the way, and is not from an export. Move it, or choose another --out.`);
+      });
+      fs.mkdirSync(dirname(this.destination), { recursive: true });
+      pairUp(this.content, this.destination, (from, to, inTheWay) => {
+        if (inTheWay) fs.chmodSync(from, inTheWay.mode);
+        fs.renameSync(from, to);
+        if (inTheWay) this.replaced++;
+      });
+    });
+  }
+
+  /** Removes whatever has not been published. */
+  discard(): void {
+    if (this.fd !== undefined) fs.closeSync(this.fd);
+    this.fd = undefined;
+    fs.rmSync(this.hidden, { recursive: true, force: true });
+  }
+
+  private endFile(): void {
+    if (this.fd === undefined) return;
+    fs.fdatasyncSync(this.fd);
+    fs.closeSync(this.fd);
+    this.fd = undefined;
+  }
+
+  private guarded<Value>(step: () => Value): Value {
+    try {
+      return step();
+    } catch (error) {
+      if (error instanceof DraglineError) throw error;
+      throw new DraglineError('disk', `Cannot write to ${this.out}: ${fileProblem(error)}.`, { cause: error });
+    }
+  }
+}

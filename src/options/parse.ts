@@ -1,0 +1,65 @@
+// From options as a user gave them to checked values. An error names the option as that user spelt it.
+import { usageError } from '../errors.js';
+import type { Settings } from '../policy/settings.js';
+import { OPTIONS, OPTION_NAMES } from './table.js';
+import { type Parser, Unfit, flag, text } from './values.js';
+import type { CrawlOptions } from '../crawl/options.js';
+
+/** Which job, and what to do with it first. */
+export type JobOptions = Pick<CrawlOptions, 'dir' | 'fresh' | 'store' | 'name'>;
+
+export const JOB_OPTIONS: Record<keyof JobOptions, Parser<unknown>> = {
+  dir: text,
+  fresh: flag,
+  store: text,
+  name: text,
+};
+
+export function parseValue<Value>(parse: Parser<Value>, value: unknown, label: string, isSecret = false): Value {
+  try {
+    return parse(value);
+  } catch (error) {
+    if (!(error instanceof Unfit)) throw error;
+    const given = Array.isArray(value) && value.length === 1 ? (value[0] as unknown) : value;
+    const shown =
+      isSecret || typeof given === 'object'
+        ? ''
+        : `, not ${typeof given === 'string' ? JSON.stringify(given) : String(given as number)}`;
+    throw usageError(`${label} needs ${error.message}${shown}.`);
+  }
+}
+
+function unknownOption(label: string, name: string, known: string[]): Error {
+  const squeezed = (spelling: string): string => spelling.toLowerCase().replace(/[^a-z]|s$/g, '');
+  const typed = squeezed(name);
+  const near =
+    known.find((other) => squeezed(other) === typed) ??
+    known.find((other) => typed.length > 3 && (squeezed(other).startsWith(typed) || squeezed(other).endsWith(typed))) ??
+    known.find((other) => typed.length > 5 && squeezed(other).startsWith(typed.slice(0, 6)));
+  return usageError(
+    `${label} is not an option. ${near ? `Did you mean ${near}?` : 'The options are those of "dragline crawl --help", in camelCase.'}`,
+  );
+}
+
+/**
+ * Checks every option that is given. `others` are the caller's own, beside those of a crawl; `labelOf` spells an
+ * option's name for an error.
+ */
+export function parseOptions<Others>(
+  given: Record<string, unknown>,
+  others: Record<keyof Others, Parser<unknown>>,
+  labelOf: (name: string) => string,
+): { settings: Partial<Settings>; others: Others } {
+  const settings: Record<string, unknown> = {};
+  const rest: Record<string, unknown> = {};
+  for (const [name, value] of Object.entries(given)) {
+    if (value === undefined) continue;
+    if (Object.hasOwn(OPTIONS, name)) {
+      const { parse, secret } = OPTIONS[name as keyof Settings];
+      settings[name] = parseValue<unknown>(parse, value, labelOf(name), secret);
+    } else if (Object.hasOwn(others, name)) {
+      rest[name] = parseValue(others[name as keyof Others], value, labelOf(name), name === 'store');
+    } else throw unknownOption(labelOf(name), name, [...OPTION_NAMES, ...Object.keys(others)]);
+  }
+  return { settings, others: rest as Others };
+}

@@ -1,0 +1,139 @@
+// What a run's options become when the job has saved some, and what is saved in turn. Secrets are saved by name only.
+import { usageError } from '../errors.js';
+import { isSecretHeader, withoutPassword } from '../policy/secrets.js';
+import { type Settings, settingsFromJson, settingsToJson } from '../policy/settings.js';
+import type { SavedJob } from '../store/store.js';
+import { OPTIONS, OPTION_NAMES, flagOf } from './table.js';
+
+const PASSWORD = 'the password for ';
+const PROXY_PASSWORD = 'the password in --proxy';
+
+const DEFAULTS = Object.fromEntries(
+  OPTION_NAMES.map((name) => [
+    name,
+    OPTIONS[name].default === undefined ? undefined : OPTIONS[name].parse(OPTIONS[name].default),
+  ]),
+) as unknown as Settings;
+
+/** Equal for values that differ only in their order. */
+function canonical(value: unknown): string {
+  if (typeof value !== 'object' || value === null) return String(value as string);
+  const parts = Array.isArray(value) ? value.map(String) : Object.entries(value).map((pair) => pair.join('='));
+  return JSON.stringify(parts.sort());
+}
+
+function describe(name: keyof Settings, value: unknown): string {
+  const parts = typeof value === 'object' && value !== null ? (JSON.parse(canonical(value)) as string[]) : [value];
+  if (value === false || value === undefined || parts.length === 0) return `no ${flagOf(name)}`;
+  return value === true
+    ? flagOf(name)
+    : parts.map((part) => `${flagOf(name)} ${part === Infinity ? 'none' : String(part)}`).join(' ');
+}
+
+function assertUnchanged(saved: Settings, given: Partial<Settings>): void {
+  for (const name of OPTION_NAMES) {
+    const [before, now] = [saved[name], given[name]];
+    const isLowered = name === 'maxDepth' && (now as number) < saved.maxDepth;
+    if (now === undefined || !(isLowered || (OPTIONS[name].kept === 'fixed' && canonical(now) !== canonical(before))))
+      continue;
+    throw usageError(
+      `${flagOf(name)} can${isLowered ? ' only rise' : 'not change'} once a job has begun: this one has ${describe(name, before)}, ` +
+        `and you gave ${describe(name, now)}. Leave it out to go on, or start a new job: with --fresh, or under another --dir or --name.`,
+    );
+  }
+}
+
+function assertCoherent(settings: Settings): void {
+  const needy = (['regex', 'ignoreCase', 'word', 'in'] as const).find((name) => settings[name] !== DEFAULTS[name]);
+  if (needy && settings.find.length === 0)
+    throw usageError(`${flagOf(needy)} does nothing by itself. Add --find TEXT.`);
+  if (settings.waitFor !== undefined && !settings.render)
+    throw usageError('--wait-for does nothing by itself. Add --render.');
+}
+
+/** `own` is what a shared job's worker saved for itself. */
+export function settingsFor(
+  given: Partial<Settings>,
+  saved: SavedJob | undefined,
+  own: Record<string, unknown> = {},
+): Settings {
+  const before: Settings = { ...DEFAULTS, ...settingsFromJson({ ...saved?.options, ...own }) };
+  if (saved) assertUnchanged(before, given);
+  const givenNames = new Set(given.header?.map(([name]) => name.toLowerCase()));
+  const header = [...before.header.filter(([name]) => !givenNames.has(name.toLowerCase())), ...(given.header ?? [])];
+  const settings = { ...before, ...given, header };
+  if (settings.proxy === 'none') settings.proxy = undefined;
+  assertCoherent(settings);
+  return settings;
+}
+
+export function secretsOf({ header, cookies, proxy }: Settings, hostsWithPasswords: Iterable<string>): string[] {
+  return [
+    ...header.filter(([name]) => isSecretHeader(name)).map(([name]) => `--header ${name}`),
+    ...(cookies === undefined ? [] : ['--cookies']),
+    ...(proxy === undefined || proxy === withoutPassword(proxy) ? [] : [PROXY_PASSWORD]),
+    ...[...hostsWithPasswords].map((host) => PASSWORD + host),
+  ];
+}
+
+/** Those that the job was started with, but for the password of a proxy that it no longer uses. */
+export function secretsNeeded(saved: SavedJob | undefined, { proxy }: Settings): string[] {
+  const isSameProxy = proxy !== undefined && withoutPassword(proxy) === saved?.options.proxy;
+  return saved?.secrets.filter((name) => isSameProxy || name !== PROXY_PASSWORD) ?? [];
+}
+
+/** While seeds are still being read, a password may yet turn up among them. */
+export function assertSecretsGiven(needed: string[], secrets: string[], seedsAreRead: boolean): void {
+  const given = new Set(secrets.map((name) => name.toLowerCase()));
+  const missing = needed.filter(
+    (name) => !given.has(name.toLowerCase()) && (seedsAreRead || !name.startsWith(PASSWORD)),
+  );
+  if (missing.length === 0) return;
+  const how = missing.some((name) => name.startsWith(PASSWORD))
+    ? ', by running "dragline crawl" with the seed as you first gave it'
+    : '';
+  throw usageError(
+    `This job was started with ${missing.slice(0, 5).join(' and ')}. Secrets are never stored, so give ${missing.length > 1 ? 'them' : 'it'} again${how}.`,
+  );
+}
+
+/** The options of the given kinds, as JSON without secrets. A default user agent is left out, so that it follows upgrades. */
+export function optionsToSave(
+  settings: Settings,
+  kinds: readonly ('fixed' | 'free' | 'worker')[],
+): Record<string, unknown> {
+  const safe: Partial<Settings> = {
+    ...settings,
+    header: settings.header.filter(([name]) => !isSecretHeader(name)),
+    proxy: settings.proxy && withoutPassword(settings.proxy),
+    userAgent: settings.userAgent === DEFAULTS.userAgent ? undefined : settings.userAgent,
+  };
+  const names = OPTION_NAMES.filter((name) => kinds.some((kind) => kind === OPTIONS[name].kept));
+  return settingsToJson(Object.fromEntries(names.map((name) => [name, safe[name]])));
+}
+
+export function jobToSave(
+  settings: Settings,
+  secrets: string[],
+  firstSeed: string | null,
+  isShared: boolean,
+): SavedJob {
+  const limit = (value: number): number | null => (value === Infinity ? null : value);
+  return {
+    options: optionsToSave(settings, isShared ? ['fixed', 'free'] : ['fixed', 'free', 'worker']),
+    // A proxy is one worker's business.
+    secrets: isShared ? secrets.filter((name) => name !== PROXY_PASSWORD) : secrets,
+    firstSeed,
+    maxDepth: limit(settings.maxDepth),
+    maxPages: limit(settings.maxPages),
+    budgets: [settings.budget, ...Object.entries(settings.hosts).map(([host, { budget }]) => `${host}=${budget}`)].join(
+      ' ',
+    ),
+  };
+}
+
+/** Another worker may change the pace and limits of a shared job while this one runs. */
+export function withSavedPace(settings: Settings, saved: SavedJob): Settings {
+  const { delay, maxDelay, perHost, budget, hosts, maxPages } = settingsFromJson(saved.options);
+  return { ...settings, delay, maxDelay, perHost, budget, hosts, maxPages };
+}

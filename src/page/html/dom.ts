@@ -1,0 +1,98 @@
+// A page's tree, as a browser with scripts off builds it. Whatever walks a tree recurses, so its depth is bounded; a
+// few bytes of misnested markup can make many elements, so the work of building it is bounded too.
+import type { CheerioAPI } from 'cheerio';
+import type { TreeAdapter } from 'parse5';
+import type { Htmlparser2TreeAdapterMap as Tree } from 'parse5-htmlparser2-tree-adapter';
+import { lazy } from '../lazy.js';
+import { isVoid } from './tags.js';
+
+export type Document = Tree['document'];
+export type Element = Tree['element'];
+export type ParentNode = Tree['parentNode'];
+export type ChildNode = Tree['childNode'];
+
+// The full cheerio would also load an HTTP client and a second set of charset tables.
+const cheerio = lazy<typeof import('cheerio/slim')>('cheerio/slim');
+const parse5 = lazy<typeof import('parse5')>('parse5');
+const trees = lazy<typeof import('parse5-htmlparser2-tree-adapter')>('parse5-htmlparser2-tree-adapter');
+
+/** Deeper elements become siblings, as they do in Chromium from 512 on. */
+const MAX_DEPTH = 256;
+const MAX_ELEMENTS = 250_000;
+/** Moving a node searches its siblings. Passing this many of them costs about as much as making an element. */
+const SIBLINGS_PER_ELEMENT = 1000;
+
+class TreeIsFull extends Error {}
+
+function boundedAdapter(document: Document): TreeAdapter<Tree> {
+  const { adapter } = trees();
+  let spent = 0;
+  const spend = (elements: number): void => {
+    if ((spent += elements) > MAX_ELEMENTS) throw new TreeIsFull();
+  };
+  const search = (parent: ParentNode | null): void => spend((parent?.children.length ?? 0) / SIBLINGS_PER_ELEMENT);
+  return {
+    ...adapter,
+    createDocument: () => document,
+    createElement(name, namespace, attributes) {
+      spend(1);
+      return adapter.createElement(name, namespace, attributes);
+    },
+    insertBefore(parent, node, next) {
+      search(parent);
+      adapter.insertBefore(parent, node, next);
+    },
+    insertTextBefore(parent, text, next) {
+      search(parent);
+      adapter.insertTextBefore(parent, text, next);
+    },
+    detachNode(node) {
+      search(node.parent);
+      adapter.detachNode(node);
+    },
+  };
+}
+
+function limitDepth(parent: ParentNode, depth: number): void {
+  if (depth === MAX_DEPTH) return flatten(parent);
+  for (const child of parent.children) if ('children' in child) limitDepth(child, depth + 1);
+}
+
+/** Makes each descendant a child, in the page's order. An element keeps the text that it starts with. */
+function flatten(parent: ParentNode): void {
+  const pending = parent.children.splice(0).reverse();
+  for (let node = pending.pop(); node; node = pending.pop()) {
+    node.prev = node.next = null;
+    trees().adapter.appendChild(parent, node);
+    if (!('children' in node)) continue;
+    while (node.children.length > (node.children[0]?.nodeType === 3 ? 1 : 0)) pending.push(node.children.pop()!);
+    if (node.children[0]) node.children[0].next = null;
+  }
+}
+
+const withEndTags = (xhtml: string): string =>
+  xhtml.replace(/<([a-z][\w:-]*)(\s[^<>]*)?\/>/gi, (tag, name: string, attributes = '') =>
+    isVoid(name) ? tag : `<${name}${attributes}></${name}>`,
+  );
+
+/** With `xml`, `/>` closes any element. A page with too many elements gives the tree of its beginning. */
+export function parseDocument(html: string, xml = false): Document {
+  const document = trees().adapter.createDocument();
+  try {
+    parse5().parse(xml ? withEndTags(html) : html, { treeAdapter: boundedAdapter(document), scriptingEnabled: false });
+  } catch (error) {
+    if (!(error instanceof TreeIsFull)) throw error;
+  }
+  limitDepth(document, 0);
+  return document;
+}
+
+export const queryDocument = (document: Document): CheerioAPI =>
+  cheerio().load(document, { xml: { xmlMode: false, encodeEntities: 'utf8' } });
+
+export const loadDom = (html: string): CheerioAPI => queryDocument(parseDocument(html));
+
+export const isElement = (node: ChildNode): node is Element => 'attribs' in node;
+
+/** The characters of a text node; none for any other node. */
+export const textOfNode = (node: ChildNode): string | undefined => (node.nodeType === 3 ? node.data : undefined);

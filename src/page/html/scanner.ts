@@ -1,0 +1,286 @@
+// One pass over a page's UTF-8 bytes for its references, title and text, as a browser with scripts off would find them.
+// It builds no tree: it counts open elements, and keeps a stack only inside `svg` and `math`. Time is linear.
+import { assetsOf } from './assets.js';
+import { cssUrls } from '../formats/css.js';
+import { detach, shorten } from '../detach.js';
+import { refreshTarget, saysNofollow } from '../directives.js';
+import { decodeText } from './entities.js';
+import { ForeignContent } from './foreign.js';
+import type { Reference } from '../links.js';
+import type { ReadSettings } from '../reading.js';
+import { TAG_COUNT } from './tags.js';
+import { Tokenizer } from './tokenizer.js';
+import { VisibleText, tidyText } from './visible-text.js';
+
+/** `text` asks for the visible text, whatever it is wanted for. */
+export type ScanSettings = Pick<ReadSettings, 'text' | 'assets' | 'linkDetails' | 'anchors' | 'robotsAgent'>;
+
+export interface Scan {
+  references: Reference[];
+  /** The first `base` element's `href`, unresolved. */
+  base: string | undefined;
+  title: string | undefined;
+  /** Holds the text until the next page is scanned. */
+  text: VisibleText | undefined;
+  anchors: Set<string> | undefined;
+  nofollow: boolean;
+  hasScripts: boolean;
+}
+
+const MAX_TITLE_LENGTH = 1000;
+const MAX_LINK_TEXT_LENGTH = 200;
+const MAX_SRCDOC_DEPTH = 3;
+const FOLLOWED_REL = /(?:^|\s)(?:next|prev|previous|canonical)(?:\s|$)/i;
+const SVG_BLOCKS = new Set(['text', 'title', 'desc', 'foreignobject']);
+const SCRIPT_TYPE = /^\s*$|module|script/i;
+
+export const scanHtml = (bytes: Buffer, settings: ScanSettings, xml: boolean): Scan =>
+  Scanner.scan(bytes, settings, xml, 0);
+
+class Scanner {
+  private readonly tokens: Tokenizer;
+  private readonly settings: ScanSettings;
+  private readonly xml: boolean;
+  private readonly srcdocDepth: number;
+  private readonly scan: Scan;
+  private readonly foreign = new ForeignContent();
+  /** By tag id, start tags less end tags. An element that closes by itself stays counted. */
+  private readonly open = Array<number>(TAG_COUNT).fill(0);
+  /** Templates open since the outermost inert one. Nothing inside that is part of the page. */
+  private inertDepth = 0;
+  /** Only notable tags are read, so `open` is not kept. Foreign content is always read in full. */
+  private skimming = false;
+  private unsure = false;
+  private titleSeen = false;
+  /** The `a` element whose text is being gathered. */
+  private link: { reference: Reference; textStart: number } | undefined = undefined;
+
+  constructor(bytes: Buffer, settings: ScanSettings, xml: boolean, srcdocDepth: number) {
+    this.tokens = new Tokenizer(bytes);
+    this.tokens.allowCdata = xml;
+    this.settings = settings;
+    this.xml = xml;
+    this.srcdocDepth = srcdocDepth;
+    this.scan = {
+      references: [],
+      base: undefined,
+      title: undefined,
+      text: settings.text || settings.linkDetails ? new VisibleText(bytes, this.tokens.latin1) : undefined,
+      anchors: settings.anchors ? new Set() : undefined,
+      nofollow: false,
+      hasScripts: false,
+    };
+  }
+
+  /** Skims where it can, and reads the page again in the rare case that skimming left it unsure. */
+  static scan(bytes: Buffer, settings: ScanSettings, xml: boolean, srcdocDepth: number): Scan {
+    const first = new Scanner(bytes, settings, xml, srcdocDepth);
+    const scan = first.run(!settings.text && !settings.linkDetails && !settings.assets && !settings.anchors);
+    return first.unsure ? new Scanner(bytes, settings, xml, srcdocDepth).run(false) : scan;
+  }
+
+  private run(skim: boolean): Scan {
+    const { tokens, scan } = this;
+    this.skimming = skim;
+    for (;;) {
+      if (this.skimming && this.foreign.current === undefined) tokens.skipPlainMarkup();
+      const token = tokens.next();
+      if (tokens.textEnd > tokens.textStart) this.onText(true);
+      if (token === 'start') this.onStartTag();
+      else if (token === 'end') this.onEndTag();
+      else if (token === 'eof') break;
+      else if (token === 'cdata') {
+        tokens.readContent(token);
+        this.onText(false);
+      }
+    }
+    this.endLink();
+    return scan;
+  }
+
+  private onText(hasReferences: boolean): void {
+    const { tokens, scan } = this;
+    if (this.inertDepth > 0) return;
+    const parent = this.foreign.current;
+    if (parent?.hidden) {
+      if (parent.name === 'style') this.onStyleSheet(hasReferences);
+      return;
+    }
+    scan.text?.add(tokens.textStart, tokens.textEnd, hasReferences);
+  }
+
+  private onStartTag(): void {
+    const { tokens, scan } = this;
+    const { tag } = tokens;
+    const mayBeForeign =
+      this.foreign.current !== undefined || (tag.notable && (tag.name === 'svg' || tag.name === 'math'));
+    if (mayBeForeign && this.onForeignStartTag()) return;
+    this.open[tag.id]!++;
+    if (this.inertDepth === 0) {
+      if (tag.block) scan.text?.addGap();
+      if (this.settings.assets || scan.anchors || this.link) this.onAnyElement(false);
+      if (tag.notable) this.onNotableElement();
+    } else if (tag.name === 'template') this.inertDepth++;
+    if (!this.xml || !tokens.selfClosing) {
+      if (tag.content !== undefined) this.onContent();
+    } else if (!tag.void) this.onEndTag();
+  }
+
+  /** False if the element is HTML after all. */
+  private onForeignStartTag(): boolean {
+    const { tokens } = this;
+    const namespace = this.foreign.open(tokens);
+    this.followNamespace();
+    if (namespace === 'html') return false;
+    if (this.inertDepth > 0) return true;
+    this.onAnyElement(true);
+    if (tokens.tag.name === 'a') this.startLink(tokens.attribute('href') ?? tokens.attribute('xlink:href'));
+    else if (namespace === 'svg' && SVG_BLOCKS.has(tokens.name())) this.scan.text?.addGap();
+    return true;
+  }
+
+  private followNamespace(): void {
+    this.tokens.allowCdata = this.xml || (this.foreign.current?.namespace ?? 'html') !== 'html';
+  }
+
+  private onEndTag(): void {
+    const { tag } = this.tokens;
+    const wasOpen = this.open[tag.id]! > 0;
+    if (this.foreign.current !== undefined && this.onForeignEndTag(wasOpen)) return;
+    if (wasOpen) this.open[tag.id]!--;
+    if (this.inertDepth > 0) {
+      if (tag.name === 'template') this.inertDepth--;
+    } else if (tag.block) {
+      // A stray end tag is ignored, except that these two make an element (HTML §13.2.6.4.7).
+      if (wasOpen || tag.name === 'p' || tag.name === 'br') this.scan.text?.addGap();
+    } else if (this.link && tag.name === 'a') this.endLink();
+  }
+
+  private onForeignEndTag(wasOpen: boolean): boolean {
+    const { tag } = this.tokens;
+    const name = this.tokens.name();
+    this.unsure ||= this.skimming && !this.foreign.isOpen(name);
+    const closesAncestor = wasOpen && !tag.void && !['', 'html', 'head', 'body'].includes(tag.name);
+    const namespace = this.foreign.close(name, closesAncestor);
+    this.followNamespace();
+    if (namespace !== 'html' && this.inertDepth === 0) {
+      if (name === 'a') this.endLink();
+      else if (namespace === 'svg' && SVG_BLOCKS.has(name)) this.scan.text?.addGap();
+    }
+    return namespace !== 'html';
+  }
+
+  private onAnyElement(foreign: boolean): void {
+    const { tokens, scan } = this;
+    if (this.settings.assets) this.addAssets(assetsOf(tokens, foreign));
+    if (this.link && tokens.tag.name === 'img') this.link.reference.text ||= tokens.attribute('alt');
+    if (!scan.anchors) return;
+    const id = tokens.attribute('id');
+    const name = tokens.tag.name === 'a' && tokens.attribute('name');
+    if (id) scan.anchors.add(detach(id));
+    if (name) scan.anchors.add(detach(name));
+  }
+
+  private onNotableElement(): void {
+    const { tokens, scan } = this;
+    switch (tokens.tag.name) {
+      case 'a':
+        return this.startLink(tokens.attribute('href'));
+      case 'area':
+        return this.addLink(tokens.attribute('href'), linkText(tokens.attribute('alt')));
+      case 'link':
+        if (FOLLOWED_REL.test(tokens.attribute('rel') ?? '')) this.addLink(tokens.attribute('href'));
+        return;
+      case 'frame':
+      case 'iframe':
+        return this.onFrame();
+      case 'meta':
+        return this.onMeta();
+      case 'base':
+        scan.base ??= tokens.attribute('href');
+        return;
+      case 'script':
+        scan.hasScripts ||= SCRIPT_TYPE.test(tokens.attribute('type') ?? '');
+        return;
+      case 'template':
+        // A declarative shadow root is shown, scripts or no scripts.
+        if (!/^(?:open|closed)$/i.test(tokens.attribute('shadowrootmode') ?? '')) this.inertDepth = 1;
+    }
+  }
+
+  private onMeta(): void {
+    const { tokens, settings } = this;
+    const name = tokens.attribute('name')?.trim().toLowerCase();
+    if (name === 'robots' || name === settings.robotsAgent.toLowerCase()) {
+      this.scan.nofollow ||= saysNofollow(tokens.attribute('content') ?? '', settings.robotsAgent);
+    }
+    if (tokens.attribute('http-equiv')?.toLowerCase() === 'refresh') {
+      this.addLink(refreshTarget(tokens.attribute('content') ?? ''));
+    }
+  }
+
+  /** `srcdoc` takes the place of `src`. Its links count as the page's; its text, being an attribute, does not. */
+  private onFrame(): void {
+    const { tokens } = this;
+    const srcdoc = tokens.tag.name === 'iframe' ? tokens.attribute('srcdoc') : undefined;
+    if (srcdoc === undefined) return this.addLink(tokens.attribute('src')?.trim() || undefined);
+    if (this.srcdocDepth === MAX_SRCDOC_DEPTH) return;
+    const settings = { ...this.settings, text: false, linkDetails: false, anchors: false };
+    const inner = Scanner.scan(Buffer.from(srcdoc), settings, false, this.srcdocDepth + 1);
+    for (const reference of inner.references) this.scan.references.push({ base: inner.base, ...reference });
+  }
+
+  private onContent(): void {
+    const { tokens } = this;
+    const { name, content } = tokens.tag;
+    tokens.readContent('start');
+    if (this.inertDepth > 0) return;
+    if (name === 'style') this.onStyleSheet(this.xml);
+    else if (name === 'title') this.onTitle();
+    else if (name === 'textarea' || name === 'xmp' || name === 'plaintext') this.onText(content === 'rcdata');
+  }
+
+  private onTitle(): void {
+    if (this.titleSeen) return;
+    this.titleSeen = true;
+    const { bytes, textStart, textEnd } = this.tokens;
+    this.scan.text?.add(textStart, textEnd, true);
+    const title = tidyText(decodeText(bytes.toString('utf8', textStart, textEnd)));
+    this.scan.title = shorten(title, MAX_TITLE_LENGTH) || undefined;
+  }
+
+  private onStyleSheet(hasReferences: boolean): void {
+    if (!this.settings.assets) return;
+    const css = this.tokens.bytes.toString('utf8', this.tokens.textStart, this.tokens.textEnd);
+    this.addAssets(cssUrls(hasReferences ? decodeText(css) : css));
+  }
+
+  private addAssets(hrefs: string[]): void {
+    for (const href of hrefs) this.scan.references.push({ href, asset: true, text: undefined });
+  }
+
+  private addLink(href: string | undefined, text?: string): void {
+    if (href !== undefined) this.scan.references.push({ href, asset: false, text });
+  }
+
+  private startLink(href: string | undefined): void {
+    if (!this.settings.linkDetails) return this.addLink(href);
+    this.endLink();
+    if (href === undefined) return;
+    this.addLink(href, this.tokens.attribute('aria-label'));
+    this.link = { reference: this.scan.references.at(-1)!, textStart: this.scan.text!.length };
+  }
+
+  /** Until now the reference's text was the fallback: its label, or an image's `alt`. */
+  private endLink(): void {
+    if (!this.link) return;
+    const { reference, textStart } = this.link;
+    const text = this.scan.text!;
+    const own = text.slice(textStart, Math.min(text.length, textStart + 2 * MAX_LINK_TEXT_LENGTH));
+    reference.text = own ? shorten(own, MAX_LINK_TEXT_LENGTH) : linkText(reference.text);
+    this.link = undefined;
+  }
+}
+
+const linkText = (label: string | undefined): string | undefined =>
+  shorten(tidyText(label ?? ''), MAX_LINK_TEXT_LENGTH) || undefined;

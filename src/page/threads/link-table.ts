@@ -1,0 +1,46 @@
+// Copying objects between threads is slow, and a site's pages repeat each other's links. So both threads number the
+// links that have crossed, and a page's plain links cross as numbers.
+import type { Link } from '../reading.js';
+
+/** Past this both sides start again. */
+const MAX_LINKS = 25_000;
+
+export interface NumberedLinks {
+  /** Numbers start again from 0 with this page. */
+  restart: boolean;
+  /** The links that get the next numbers. */
+  added: string[];
+  numbers: number[];
+}
+
+export class LinkNumberer {
+  private readonly numbers = new Map<string, number>();
+
+  /** Nothing if a link has more to it than its URL. */
+  number(links: readonly Link[]): NumberedLinks | undefined {
+    if (links.some(({ asset, text, fragments }) => asset ?? text ?? fragments)) return undefined;
+    const restart = this.numbers.size > MAX_LINKS;
+    if (restart) this.numbers.clear();
+    const added: string[] = [];
+    const numbers = links.map(({ url }) => {
+      let number = this.numbers.get(url);
+      if (number === undefined) {
+        this.numbers.set(url, (number = this.numbers.size));
+        added.push(url);
+      }
+      return number;
+    });
+    return { restart, added, numbers };
+  }
+}
+
+/** Must be given every page that the numberer gave, in order. */
+export class LinkTable {
+  private links: Link[] = [];
+
+  linksOf({ restart, added, numbers }: NumberedLinks): Link[] {
+    if (restart) this.links = [];
+    for (const url of added) this.links.push({ url });
+    return numbers.map((number) => this.links[number]!);
+  }
+}

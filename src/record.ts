@@ -1,0 +1,61 @@
+import type { Link } from './page/reading.js';
+import type { Failure } from './policy/failure.js';
+
+/** What became of one URL. */
+export interface PageRecord<Data = unknown> {
+  /** As it was requested. */
+  url: string;
+  /** Links from the nearest seed, by the shortest path known when the page was fetched. */
+  depth: number;
+  /** The page, redirect or sitemap that led here; absent for a seed. */
+  via?: string;
+  /** `fetched` is a whole HTTP response of any status. */
+  outcome: 'fetched' | 'failed' | 'blocked';
+  status?: number;
+  /** Without parameters, in lower case. */
+  contentType?: string;
+  charset?: string;
+  /** Of the body after decompression. */
+  bytes?: number;
+  title?: string;
+  /** When the last try began, in ISO 8601. */
+  fetchedAt: string;
+  durationMs: number;
+  attempts: number;
+  /** Where a 3xx leads. The target gets a record of its own. */
+  redirect?: string;
+  error?: Failure;
+  /** Present on an asset, and on an outside link that was only checked. */
+  role?: 'asset' | 'check';
+  /** Of the body after decompression. */
+  digest?: string;
+  etag?: string;
+  lastModified?: string;
+  /** The count of each `find` pattern. */
+  matches?: Record<string, number>;
+  /** A regular expression ran out of its budget on this page, so `matches` are lower bounds. */
+  matchesCut?: true;
+  snippets?: string[];
+  links?: string[];
+  text?: string;
+  markdown?: string;
+  /** What `select` took, or what `onPage` returned. */
+  data?: Data;
+  /** With `since`: how the page differs from the earlier job's. */
+  change?: 'new' | 'changed' | 'unchanged';
+  /** The gzip member that holds the response, in the job's `warc` folder. */
+  warc?: { file: string; offset: number; length: number };
+}
+
+/** What reports and recrawls need to know of a page beyond its record. */
+export interface PageNotes {
+  links: Link[];
+  anchors?: string[];
+  nofollow?: true;
+}
+
+/** A page that another try might mend: it failed, or ended on 408, 429 or 5xx. */
+export const isProblem = ({ outcome, status = 0 }: PageRecord): boolean =>
+  outcome === 'failed' || status === 408 || status === 429 || status >= 500;
+
+export const isSuccess = (status: number | undefined): boolean => status !== undefined && status >= 200 && status < 300;

@@ -1,0 +1,115 @@
+// Keeps `document.cookie` and the crawl's jar alike. The jar decides what is sent. A tab holds a copy of the part that
+// its page may see, and only what scripts have changed in it is copied back, so a stale copy overwrites nothing.
+import type { StoredCookie } from '../fetch/cookies/cookies-file.js';
+import { type Session, ignoreRefusal } from './devtools.js';
+import type { PageNetwork } from './page-network.js';
+
+interface TabCookie {
+  name: string;
+  value: string;
+  /** With a leading dot if subdomains get it too. */
+  domain: string;
+  path: string;
+  secure: boolean;
+  httpOnly: boolean;
+  /** In seconds; -1 for the session. */
+  expires: number;
+}
+
+const LONG_AGO = 1;
+
+const keyOf = ({ name, domain, path }: TabCookie): string => `${domain} ${path} ${name}`;
+const byKey = (cookies: TabCookie[]): Map<string, TabCookie> => new Map(cookies.map((one) => [keyOf(one), one]));
+const asText = (latin1: string): string => Buffer.from(latin1, 'latin1').toString();
+
+function toTabCookie(cookie: StoredCookie): TabCookie {
+  const host = cookie.domain.includes(':') ? `[${cookie.domain}]` : cookie.domain;
+  return {
+    name: asText(cookie.name),
+    value: asText(cookie.value),
+    domain: cookie.isHostOnly ? host : `.${host}`,
+    path: cookie.path,
+    secure: cookie.isSecure,
+    httpOnly: cookie.isHttpOnly === true,
+    expires: cookie.expiresAt === Infinity ? -1 : cookie.expiresAt / 1000,
+  };
+}
+
+function store(network: PageNetwork, { name, value, domain, path, secure, expires }: TabCookie): void {
+  const parts = [name ? `${name}=${value}` : value, `Path=${path}`];
+  if (domain.startsWith('.')) parts.push(`Domain=${domain}`);
+  if (secure) parts.push('Secure');
+  if (expires > 0) parts.push(`Expires=${new Date(expires * 1000).toUTCString()}`);
+  const url = `${secure ? 'https' : 'http'}://${domain.replace(/^\./, '')}/`;
+  if (URL.canParse(url)) network.storeCookie(url, Buffer.from(parts.join('; ')).toString('latin1'));
+}
+
+/** Lasts for one page. */
+export class CookieMirror {
+  scriptsSetCookie = false;
+  /** The tab is being cleared for another page, which is no script's doing. */
+  isOver = false;
+  /** What the tab held when it was last looked at. */
+  private known = new Map<string, TabCookie>();
+  private turn: Promise<void> = Promise.resolve();
+
+  constructor(
+    private readonly browser: Session,
+    private readonly browserContextId: string,
+    private readonly network: PageNetwork,
+  ) {}
+
+  get isEmpty(): boolean {
+    return this.known.size === 0;
+  }
+
+  copyToJar(): Promise<void> {
+    return this.inTurn(() => this.takeChanges());
+  }
+
+  copyFromJar(url: string): Promise<void> {
+    return this.inTurn(async () => {
+      if (!this.isEmpty) await this.takeChanges();
+      const wanted = byKey((await this.network.cookiesOf(url)).map(toTabCookie));
+      const { hostname } = new URL(url);
+      const changes = [...wanted.values()].filter((cookie) => this.known.get(keyOf(cookie))?.value !== cookie.value);
+      for (const [key, cookie] of this.known) {
+        const applies = cookie.domain.startsWith('.')
+          ? `.${hostname}`.endsWith(cookie.domain)
+          : cookie.domain === hostname;
+        if (applies && !wanted.has(key)) changes.push({ ...cookie, expires: LONG_AGO });
+      }
+      if (!this.isOver) await Promise.all(changes.map((cookie) => this.set(cookie)));
+    });
+  }
+
+  /** One at a time, since a cookie that Chromium refuses would take the others with it. */
+  private async set(cookie: TabCookie): Promise<void> {
+    const { name, value, domain, path, secure, httpOnly, expires } = cookie;
+    const cookies = [{ name, value, domain, path, secure, httpOnly, expires }];
+    const { browserContextId } = this;
+    if (!(await this.browser.send('Storage.setCookies', { browserContextId, cookies }).catch(ignoreRefusal))) return;
+    if (expires === LONG_AGO) this.known.delete(keyOf(cookie));
+    else this.known.set(keyOf(cookie), cookie);
+  }
+
+  private async takeChanges(): Promise<void> {
+    const { browserContextId, known, network } = this;
+    const held = byKey((await this.browser.send('Storage.getCookies', { browserContextId })).cookies);
+    if (this.isOver) return;
+    for (const [key, cookie] of held) {
+      if (known.get(key)?.value === cookie.value) continue;
+      this.scriptsSetCookie = true;
+      store(network, cookie);
+    }
+    for (const [key, cookie] of known) {
+      const hasLapsed = cookie.expires > 0 && cookie.expires * 1000 <= Date.now();
+      if (!held.has(key) && !hasLapsed && !cookie.httpOnly) store(network, { ...cookie, expires: LONG_AGO });
+    }
+    this.known = held;
+  }
+
+  private inTurn(work: () => Promise<void>): Promise<void> {
+    return (this.turn = this.turn.then(work).catch(ignoreRefusal));
+  }
+}

@@ -1,0 +1,229 @@
+// One page in one tab, from its bytes to what its scripts made of them. The document never leaves the tab: a navigation
+// is reported or ignored, never made. The run ends within its time-out whatever the page does.
+import type { Socket } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { usageError } from '../errors.js';
+import type { Failure } from '../policy/failure.js';
+import { crawlableUrl } from '../policy/identity.js';
+import { formatCount, formatDuration } from '../units.js';
+import { CookieMirror } from './cookie-mirror.js';
+import { DevToolsError, type Session, ignoreRefusal } from './devtools.js';
+import { type Snapshot, matchExpression, snapshotExpression } from './in-page.js';
+import { MAX_REPLY_BYTES, answer, requestOf } from './interception.js';
+import type { PageNetwork, PageReply } from './page-network.js';
+import type { Occupant, PausedRequest, Tab } from './tab.js';
+
+export interface RunLimits {
+  timeoutMs: number;
+  maxBytes: number;
+  waitFor: string | undefined;
+}
+
+export type Rendered =
+  /** `html` is UTF-8, and its links are relative to `url`. */
+  | { kind: 'page'; html: Buffer; url: string }
+  | { kind: 'redirect'; to: string; setsCookie: boolean }
+  /** The tab does not hold the page: scripts replaced it or stopped its parser, or it is XML with a fault. */
+  | { kind: 'unshown' }
+  | ({ kind: 'failure' } & Failure<'timeout' | 'too-large' | 'browser'>);
+
+const QUIET_MS = 500;
+const MAX_WAIT_AFTER_LOAD_MS = 10_000;
+const POLL_MS = 50;
+/** A page that was this slow to answer was busy, and a request that it has just made may not have been reported yet. */
+const BUSY_MS = 50;
+/** Of the time-out. A page that is still waiting for something then is read as it is. */
+const SHARE_FOR_WAITING = 0.8;
+const MAX_TIMER_MS = 2 ** 31 - 1;
+/** Tells a browser to stay where it is. */
+const NO_CONTENT: PageReply = { status: 204, headers: {}, body: Buffer.alloc(0) };
+
+/** Throws a usage error if Chromium does not take the selector. */
+export async function matches(page: Session, selector: string | undefined, contextId?: number): Promise<boolean> {
+  const expression = matchExpression(selector);
+  const { result, exceptionDetails } = await page.send('Runtime.evaluate', {
+    expression,
+    contextId,
+    awaitPromise: true,
+  });
+  if (exceptionDetails?.exception?.description?.includes('not a valid selector'))
+    throw usageError(`--wait-for needs a CSS selector, such as "#results li", not ${JSON.stringify(selector)}.`);
+  return result.value === true;
+}
+
+export class PageRun implements Occupant {
+  private readonly cookies: CookieMirror;
+  private readonly startedAt = performance.now();
+  private stage: 'asked' | 'served' | 'committed' | 'parsed' = 'asked';
+  private loadedAt = Infinity;
+  private activeAt = 0;
+  private inFlight = 0;
+  private scriptsAskedToLeave = false;
+  /** A navigation stops the parser, even one that then leads nowhere. */
+  private wasCutShort = false;
+  private lacksSelector = false;
+  private isOver = false;
+  private end!: (rendered: Rendered) => void;
+  private abandon!: (error: unknown) => void;
+
+  constructor(
+    private readonly tab: Tab,
+    private readonly url: string,
+    private readonly document: PageReply,
+    private readonly network: PageNetwork,
+    private readonly limits: RunLimits,
+  ) {
+    this.cookies = new CookieMirror(tab.devTools.browser, tab.contextId, network);
+  }
+
+  async run(): Promise<Rendered> {
+    if (this.document.body.length > MAX_REPLY_BYTES) {
+      const message = `A page of more than ${formatCount(MAX_REPLY_BYTES)} bytes cannot be rendered.`;
+      return { kind: 'failure', code: 'too-large', message };
+    }
+    const timer = setTimeout(() => this.timeOut(), Math.min(this.limits.timeoutMs, MAX_TIMER_MS));
+    this.tab.occupant = this;
+    try {
+      return await new Promise<Rendered>((resolve, reject) => {
+        this.end = resolve;
+        this.abandon = (error) =>
+          error instanceof DevToolsError
+            ? this.onBroken(`Chromium could not show the page: ${error.message}`)
+            : reject(error);
+        this.show().catch(this.abandon);
+      });
+    } finally {
+      clearTimeout(timer);
+      this.isOver = this.cookies.isOver = true;
+      this.tab.occupant = undefined;
+    }
+  }
+
+  onRequest(session: Session, paused: PausedRequest): void {
+    const isNavigation = paused.resourceType === 'Document' && paused.frameId === this.tab.targetId;
+    const reply = isNavigation ? this.navigate(paused) : this.whileActive(this.fetch(paused));
+    reply.then((given) => answer(session, paused, given)).catch(this.abandon);
+  }
+
+  onWebSocket(url: URL): Promise<Socket> {
+    return this.whileActive(this.network.tunnel(url));
+  }
+
+  onTraffic(): void {
+    this.activeAt = performance.now();
+  }
+
+  onLeaving(isRefresh: boolean): void {
+    this.scriptsAskedToLeave = !isRefresh;
+  }
+
+  onCommitted(): void {
+    if (this.stage === 'served') this.stage = 'committed';
+    else if (this.stage !== 'asked') this.end({ kind: 'unshown' });
+  }
+
+  onParsed(): void {
+    if (this.stage === 'committed') this.stage = 'parsed';
+  }
+
+  onLoaded(): void {
+    if (this.stage === 'asked' || this.stage === 'served' || this.loadedAt < Infinity) return;
+    this.wasCutShort = this.stage === 'committed';
+    this.stage = 'parsed';
+    this.loadedAt = this.activeAt = performance.now();
+  }
+
+  onBroken(message: string): void {
+    this.end({ kind: 'failure', code: 'browser', message });
+  }
+
+  private async show(): Promise<void> {
+    const { page, targetId: frameId } = this.tab;
+    await this.cookies.copyFromJar(this.url);
+    const { errorText } = await page.send('Page.navigate', { url: this.url });
+    if (errorText) throw new DevToolsError(errorText);
+    await this.quiet();
+    if (this.isOver) return;
+    const { executionContextId: contextId } = await page.send('Page.createIsolatedWorld', { frameId });
+    while (!this.isOver) {
+      const askedAt = performance.now();
+      this.lacksSelector = !(await matches(page, this.limits.waitFor, contextId));
+      if (this.lacksSelector || performance.now() - askedAt > BUSY_MS) await sleep(2 * POLL_MS);
+      if (!this.lacksSelector && this.waitLeftMs() <= 0) break;
+      await this.quiet();
+    }
+    if (!this.isOver) this.end(await this.read(contextId));
+  }
+
+  private async read(contextId: number): Promise<Rendered> {
+    const maxBytes = Math.min(this.limits.maxBytes, MAX_REPLY_BYTES);
+    const expression = snapshotExpression(maxBytes);
+    const { result, exceptionDetails } = await this.tab.page.send('Runtime.evaluate', {
+      expression,
+      contextId,
+      returnByValue: true,
+    });
+    if (exceptionDetails) throw new DevToolsError(exceptionDetails.exception?.description?.split('\n', 1)[0]);
+    await this.cookies.copyToJar();
+    const { html, url, isFaultyXml } = result.value as Snapshot;
+    if (isFaultyXml || this.wasCutShort) return { kind: 'unshown' };
+    if (html !== undefined && Buffer.byteLength(html) <= maxBytes)
+      return { kind: 'page', html: Buffer.from(html), url: crawlableUrl(url) ?? this.url };
+    const cure = maxBytes < MAX_REPLY_BYTES ? ' Raise --max-size to read it.' : '';
+    const message = `Scripts made the page larger than ${formatCount(maxBytes)} bytes.${cure}`;
+    return { kind: 'failure', code: 'too-large', message };
+  }
+
+  private async quiet(): Promise<void> {
+    for (let leftMs; !this.isOver && (leftMs = this.waitLeftMs()) > 0;) await sleep(Math.min(leftMs, POLL_MS));
+  }
+
+  private waitLeftMs(): number {
+    if (this.stage !== 'parsed') return Infinity;
+    const quietAt = this.inFlight > 0 || this.loadedAt === Infinity ? Infinity : this.activeAt + QUIET_MS;
+    const lastChanceAt = this.startedAt + this.limits.timeoutMs * SHARE_FOR_WAITING;
+    return Math.min(quietAt, this.loadedAt + MAX_WAIT_AFTER_LOAD_MS, lastChanceAt) - performance.now();
+  }
+
+  private async whileActive<Value>(work: Promise<Value>): Promise<Value> {
+    this.inFlight++;
+    try {
+      return await work;
+    } finally {
+      this.inFlight--;
+      this.onTraffic();
+    }
+  }
+
+  private async fetch(paused: PausedRequest): Promise<PageReply | undefined> {
+    const request = requestOf(paused);
+    if (!request) return undefined;
+    if (!this.cookies.isEmpty || 'Cookie' in paused.request.headers) await this.cookies.copyToJar();
+    const reply = await this.network.fetch(request);
+    if (reply?.headers['set-cookie'] !== undefined) await this.cookies.copyFromJar(request.url);
+    return reply;
+  }
+
+  /** A refresh is a link, as it is without rendering. A download, a POST, or a reload that nothing would change, leads nowhere. */
+  private async navigate({ request }: PausedRequest): Promise<PageReply> {
+    if (this.stage === 'asked') {
+      this.stage = 'served';
+      return this.document;
+    }
+    await this.whileActive(this.cookies.copyToJar().catch(ignoreRefusal));
+    const to = crawlableUrl(request.url);
+    const setsCookie = this.cookies.scriptsSetCookie;
+    const isRedirect = this.scriptsAskedToLeave && request.method === 'GET' && (to !== this.url || setsCookie);
+    if (to !== undefined && isRedirect) this.end({ kind: 'redirect', to, setsCookie });
+    return NO_CONTENT;
+  }
+
+  private timeOut(): void {
+    const { timeoutMs, waitFor } = this.limits;
+    const what = this.lacksSelector
+      ? `Nothing matched --wait-for ${waitFor}`
+      : 'The page was still loading or running its scripts';
+    const message = `${what} after ${formatDuration(timeoutMs)}. Raise --timeout to wait longer.`;
+    this.end({ kind: 'failure', code: 'timeout', message });
+  }
+}

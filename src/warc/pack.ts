@@ -1,0 +1,73 @@
+// From an exchange to the gzip members that the archive keeps of it. A large body is streamed, never held in memory.
+import { pipeline } from 'node:stream/promises';
+import { createGzip } from 'node:zlib';
+import type { Body, Wire } from '../fetch/exchange.js';
+import { Spool } from '../fetch/body/spool.js';
+import { packSmall } from './packing-thread.js';
+import { type Heads, type Original, RECORD_END, RecordPair, gzipLevelFor } from './format.js';
+
+const MAX_UNSTREAMED_BYTES = 512 * 1024;
+const STREAM_CHUNK_BYTES = 128 * 1024;
+
+export interface Exchange {
+  url: string;
+  /** In ISO 8601. */
+  date: string;
+  wire: Wire;
+  /** The response is a 304 to a conditional request, and becomes a revisit record. */
+  revisitOf?: Original;
+}
+
+/** The two gzip members of an exchange. Whoever receives one frees it. */
+export interface PackedExchange {
+  readonly length: number;
+  readonly request: Uint8Array;
+  readonly response: Body;
+  /** May be called more than once. */
+  free(): void;
+}
+
+/** Writes the response's member to `spool`, and gives the request's. */
+async function packWhole(heads: Heads, body: Buffer, spool: Spool): Promise<Uint8Array> {
+  const [request, response] = await packSmall({ ...heads, body });
+  spool.write(Buffer.from(response.buffer, response.byteOffset, response.length));
+  return request;
+}
+
+/** The same, reading the body twice. */
+async function packInPieces(heads: Heads, body: Body, spool: Spool): Promise<Uint8Array> {
+  const records = new RecordPair(heads);
+  for await (const piece of body.stream()) records.measure(piece as Buffer);
+  await pipeline(
+    async function* () {
+      yield* records.responseStart();
+      yield* body.stream();
+      yield RECORD_END;
+    },
+    createGzip({ level: gzipLevelFor(heads), chunkSize: STREAM_CHUNK_BYTES }),
+    async (pieces: AsyncIterable<Buffer>) => {
+      for await (const piece of pieces) spool.write(piece);
+    },
+  );
+  return records.requestMember();
+}
+
+/** Frees `wire.body`, even if it fails. */
+export async function packExchange(
+  { url, date, wire, revisitOf }: Exchange,
+  spoolDir: string,
+): Promise<PackedExchange> {
+  const { requestHead, responseHead, truncated, address, body } = wire;
+  const heads = { url, date, requestHead, responseHead, truncated, address, revisitOf };
+  const spool = new Spool(spoolDir);
+  try {
+    const request = await (body.inMemory && body.length <= MAX_UNSTREAMED_BYTES
+      ? packWhole(heads, body.inMemory, spool)
+      : packInPieces(heads, body, spool));
+    const response = spool.finish();
+    return { length: request.length + response.length, request, response, free: () => response.free() };
+  } finally {
+    spool.discard();
+    body.free();
+  }
+}

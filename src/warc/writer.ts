@@ -1,0 +1,146 @@
+// A job directory's WARC files. Each opens with a warcinfo record and, up to its committed length, holds whole exchanges.
+// A name is `dragline-SERIES-NUMBER.warc.gz`. The series is one directory's, so no two workers' files share a name.
+import { randomBytes } from 'node:crypto';
+import { mkdir, readdir, rm, rmdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { codeOf, diskError, usageError } from '../errors.js';
+import { AppendFile, assertWhole, syncDirectory } from '../append-file.js';
+import type { PageRecord } from '../record.js';
+import { warcinfoMember } from './format.js';
+import type { PackedExchange } from './pack.js';
+
+export const WARC_FOLDER = 'warc';
+/** The size that WARC 1.1's Annex C recommends. */
+const ROTATE_BYTES = 1e9;
+const OWN_NAME = /^dragline-(\d{14}-[\da-f]{8})-\d{5,}\.warc\.gz$/;
+
+export type WarcPlace = NonNullable<PageRecord['warc']>;
+
+interface FileLength {
+  file: string;
+  committedBytes: number;
+}
+
+const seriesOf = (file: string): string | undefined => OWN_NAME.exec(file)?.[1];
+
+/** `YYYYMMDDhhmmss`, as archives write times. */
+export const timestampOf = (isoDate: string): string => isoDate.replace(/\D/g, '').slice(0, 14);
+
+const newSeries = (): string => `${timestampOf(new Date().toISOString())}-${randomBytes(4).toString('hex')}`;
+
+async function removeOwnFiles(folder: string, isUnwanted: (file: string) => boolean): Promise<void> {
+  for (const file of await readdir(folder)) if (OWN_NAME.test(file) && isUnwanted(file)) await rm(join(folder, file));
+  await syncDirectory(folder);
+}
+
+/** Deletes the files that Dragline wrote, and their folder unless it holds others. */
+export async function removeArchives(dir: string): Promise<void> {
+  const folder = join(dir, WARC_FOLDER);
+  try {
+    await removeOwnFiles(folder, () => true);
+  } catch (error) {
+    if (codeOf(error) !== 'ENOENT' && codeOf(error) !== 'ENOTDIR') throw diskError(folder, error);
+  }
+  await rmdir(folder).catch(() => {});
+}
+
+/** For a directory that is not a job yet: the new job would take such files for its own uncommitted ones. */
+export async function assertNoArchives(dir: string): Promise<void> {
+  const folder = join(dir, WARC_FOLDER);
+  if ((await readdir(folder).catch(() => [])).some((file) => OWN_NAME.test(file)))
+    throw usageError(`${folder} holds another crawl's WARC files. Move them, or choose another --dir.`);
+}
+
+export class WarcWriter {
+  private current: { name: string; file: AppendFile } | undefined;
+  /** Small members wait here, so that a group takes one write. */
+  private unwritten: Uint8Array[] = [];
+
+  private constructor(
+    private readonly folder: string,
+    private readonly series: string,
+    private filesBegun: number,
+    private readonly rotateBytes: number,
+  ) {}
+
+  /** `committed` are this directory's files, in order, and `others` other workers'. Whatever else was written is cut off or deleted. */
+  static async open(
+    dir: string,
+    committed: FileLength[],
+    { rotateBytes = ROTATE_BYTES, others = [] }: { rotateBytes?: number; others?: FileLength[] } = {},
+  ): Promise<WarcWriter> {
+    const folder = join(dir, WARC_FOLDER);
+    for (const { file, committedBytes } of committed) await assertWhole(join(folder, file), committedBytes);
+    const series = committed[0] && seriesOf(committed[0].file);
+    const kept = new Set([...committed, ...others].map(({ file }) => file));
+    try {
+      await mkdir(folder, { recursive: true });
+      await syncDirectory(dir);
+      // Files of another series were copied in, as when a shared job's archives are gathered.
+      await removeOwnFiles(folder, (file) => !kept.has(file) && (series === undefined || seriesOf(file) === series));
+    } catch (error) {
+      throw diskError(folder, error);
+    }
+    const writer = new WarcWriter(folder, series ?? newSeries(), committed.length, rotateBytes);
+    for (const { file, committedBytes } of committed) await writer.turnTo(file, committedBytes);
+    return writer;
+  }
+
+  /**
+   * Appends the exchanges durably and frees them. `places` are those of their responses; `grown` is for the commit.
+   * After a failure the writer can only be closed.
+   */
+  async write(exchanges: PackedExchange[]): Promise<{ places: WarcPlace[]; grown: FileLength[] }> {
+    const places: WarcPlace[] = [];
+    const grown: FileLength[] = [];
+    let end = this.current?.file.length ?? 0;
+    try {
+      for (const { request, response, length } of exchanges) {
+        if (!this.current || end + length > this.rotateBytes) {
+          if (places.length > 0) grown.push(await this.settle());
+          end = await this.beginFile();
+        }
+        places.push({ file: this.current!.name, offset: end + request.length, length: response.length });
+        end += length;
+        this.unwritten.push(request);
+        if (response.inMemory) this.unwritten.push(response.inMemory);
+        else for await (const piece of response.stream()) await this.flush(piece as Buffer);
+      }
+      if (places.length > 0) grown.push(await this.settle());
+      return { places, grown };
+    } finally {
+      for (const exchange of exchanges) exchange.free();
+    }
+  }
+
+  async close(): Promise<void> {
+    const { current } = this;
+    this.current = undefined;
+    await current?.file.close();
+  }
+
+  private async turnTo(name: string, committedBytes: number): Promise<void> {
+    await this.close();
+    this.current = { name, file: await AppendFile.open(join(this.folder, name), committedBytes) };
+  }
+
+  /** Gives the offset at which the first exchange will begin. */
+  private async beginFile(): Promise<number> {
+    const name = `dragline-${this.series}-${String(this.filesBegun++).padStart(5, '0')}.warc.gz`;
+    await this.turnTo(name, 0);
+    const warcinfo = warcinfoMember(name);
+    this.unwritten.push(warcinfo);
+    return warcinfo.length;
+  }
+
+  private flush(...last: Buffer[]): Promise<void> {
+    return this.current!.file.append(Buffer.concat([...this.unwritten.splice(0), ...last]));
+  }
+
+  private async settle(): Promise<FileLength> {
+    const { name, file } = this.current!;
+    await this.flush();
+    await file.sync();
+    return { file: name, committedBytes: file.length };
+  }
+}
