@@ -40,12 +40,12 @@ export function textOfMarkdown(markdown: string): string {
 const WITHIN_WORD = String.raw`(?:[[*~\x60\u2060]|</?su[bp]>|${IMAGE.source}|${LINK_END.source})*`;
 
 /**
- * Matches the Markdown of every page whose text holds one of these phrases, and of few others. It looks for a word of
- * each, which is several times quicker than taking the marks out.
+ * A quick first test for a search. The pattern matches the Markdown of every page whose text holds one of the phrases,
+ * and of few other pages. It looks for one word of each phrase, which is several times quicker than removing the marks.
  */
 export function sieveFor(phrases: string[], ignoreCase: boolean): RegExp {
   const words = phrases.map((phrase) => {
-    // NFC makes a K of the kelvin sign, and makes no other ASCII letter.
+    // K is left out because NFC turns the kelvin sign into it, so the Markdown may spell it either way.
     const runs = phrase.normalize().match(/[A-JL-Za-z\d]{1,12}/g) ?? [];
     const longest = runs.reduce((best, run) => (run.length > best.length ? run : best), '');
     return longest.split('').join(WITHIN_WORD);

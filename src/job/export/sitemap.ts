@@ -23,7 +23,7 @@ const ENTITIES: Record<string, string> = { '&': '&amp;', "'": '&apos;', '"': '&q
 
 const locOf = (url: string): string => `<loc>${url.replace(/[&'"<>]/g, (character) => ENTITIES[character]!)}</loc>`;
 
-/** All ASCII, as URLs are. */
+/** The entry is all ASCII, as URLs are, so its length is its size in bytes. */
 function entryOf({ url, lastModified }: PageRecord): string {
   const time = parseHttpDate(lastModified ?? '');
   const isPlausible = time > 0 && time < Date.UTC(10_000, 0);
@@ -31,7 +31,7 @@ function entryOf({ url, lastModified }: PageRecord): string {
   return `<url>${locOf(url)}${lastmod}</url>\n`;
 }
 
-/** Deals a job's pages out to files. */
+/** Divides a job's pages among files that are within the protocol's limits. */
 class Parts {
   count = 1;
   pages = 0;
@@ -53,7 +53,9 @@ class Parts {
           yield text + CLOSING;
           this.count++;
           yield undefined;
-          [text, urls, bytes] = [OPENING, 0, OPENING.length + CLOSING.length];
+          text = OPENING;
+          urls = 0;
+          bytes = OPENING.length + CLOSING.length;
         }
         text += entry;
         bytes += entry.length;
@@ -84,7 +86,8 @@ class Parts {
       return false;
     }
     this.pages++;
-    if (originOf(url) !== (this.origin ??= originOf(url))) this.elsewhere++;
+    this.origin ??= originOf(url);
+    if (originOf(url) !== this.origin) this.elsewhere++;
     return true;
   }
 }

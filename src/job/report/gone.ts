@@ -1,4 +1,5 @@
-// URLs that worked in the earlier job and are gone from this one. One that this job may yet come to is never called gone.
+// Finds the URLs that worked in the earlier job and are gone from this one. A URL that this job may still reach is
+// never called gone.
 import { DraglineError } from '../../errors.js';
 import type { PageRecord } from '../../record.js';
 import { targetOf } from '../../policy/candidate.js';
@@ -11,13 +12,13 @@ import { type DeadEnd, type Route, deadEndOf, follow, hopOf, isBroken, lookUpEac
 export interface Gone extends DeadEnd {
   /** `unlinked`: the crawl finished without meeting a link that it would follow there. */
   reason: 'broken' | 'unlinked';
-  /** In the earlier job. */
+  /** The title that the page had in the earlier job. */
   title?: string;
 }
 
 export interface Comparison {
   earlierJob: string;
-  /** URLs of the earlier job that this one has not requested because it is unfinished, looks in fewer places, or is forbidden to. */
+  /** How many of the earlier job's URLs this one did not request: it is unfinished, has a narrower scope, or was blocked. */
   undecided: number;
   /** Why the earlier job could not be read. Nothing is then known to be gone. */
   problem?: string;

@@ -36,9 +36,9 @@ class BlockWriter {
   private readonly inline: InlineWriter;
   private readonly nesting: number;
   private readonly blocks: string[] = [];
-  /** The paragraph under way. */
-  private draft = '';
-  /** Where a link around whole blocks leads, until the first of them takes it. */
+  /** The marked text of the paragraph that is being written. */
+  private paragraph = '';
+  /** The destination of a link that wraps whole blocks. Markdown has no such link, so the first block gets it. */
   private link: string | undefined;
 
   constructor(content: MainContent, inline: InlineWriter, nesting: number) {
@@ -59,10 +59,10 @@ class BlockWriter {
 
   private addChildren(parent: Element): void {
     for (const child of parent.children) {
-      if (!isElement(child)) this.draft += this.inline.draft(child);
+      if (!isElement(child)) this.paragraph += this.inline.write(child);
       else if (this.content.omits(child)) continue;
       else if (isBlock(child.name) && child.name !== 'br') this.addBlock(child);
-      else if (!this.content.measureOf(child).hasBlock) this.draft += this.inline.draft(child);
+      else if (!this.content.measureOf(child).hasBlock) this.paragraph += this.inline.write(child);
       else if (child.name === 'a') this.addLinkedBlocks(child);
       else this.addChildren(child);
     }
@@ -76,7 +76,7 @@ class BlockWriter {
     this.endParagraph();
   }
 
-  /** None for an element that only groups what it holds. */
+  /** Returns undefined if the element has no form of its own in Markdown, so that its children are written instead. */
   private wholeBlock(element: Element): string | undefined {
     const mayNest = this.nesting < MAX_NESTING;
     switch (element.name) {
@@ -90,7 +90,7 @@ class BlockWriter {
       case 'menu':
         return mayNest ? this.list(element, 'li') : undefined;
       case 'dl':
-        // One of nothing but links is a table of contents.
+        // A definition list that holds only links is a table of contents.
         return mayNest && this.content.measureOf(element).prose === 0 ? this.list(element, 'dt') : undefined;
       case 'blockquote':
         return mayNest ? this.quotation(element) : undefined;
@@ -113,37 +113,37 @@ class BlockWriter {
     this.link = undefined;
   }
 
-  private linked(draft: string): string {
+  private linked(marked: string): string {
     const { link } = this;
-    if (link === undefined || draft.trim() === '' || draft.includes(LINK_START)) return draft;
+    if (link === undefined || marked.trim() === '' || marked.includes(LINK_START)) return marked;
     this.link = undefined;
-    return withLink(draft, link);
+    return withLink(marked, link);
   }
 
-  /** Two line breaks in a row part paragraphs. */
+  /** Two line breaks in a row start a new paragraph. */
   private endParagraph(): void {
-    const { draft } = this;
-    this.draft = '';
-    if (draft.trim() === '') return;
-    const lines = finishLines(this.linked(draft)).map(escapeLineStart).join('\n').trim();
+    const marked = this.paragraph;
+    this.paragraph = '';
+    if (marked.trim() === '') return;
+    const lines = finishLines(this.linked(marked)).map(escapeLineStart).join('\n').trim();
     if (lines === '') return;
     for (const paragraph of lines.split(/\n{2,}/)) this.blocks.push(paragraph.replaceAll('\n', '  \n'));
   }
 
-  private oneLine(draft: string): string {
-    return finishLines(this.linked(draft)).filter(Boolean).join(' ');
+  private oneLine(marked: string): string {
+    return finishLines(this.linked(marked)).filter(Boolean).join(' ');
   }
 
   private heading(element: Element): string {
-    const text = this.oneLine(this.inline.draftChildren(element)).replace(/(?<=^| )#(?=#*$)/, '\\#');
+    const text = this.oneLine(this.inline.writeChildren(element)).replace(/(?<=^| )#(?=#*$)/, '\\#');
     return text && `${'#'.repeat(Number(element.name[1]))} ${text}`;
   }
 
-  /** A term that is a link, as in a table of contents, stands out already. */
+  /** Terms are written in bold, except links, which stand out already. */
   private term(element: Element): string | undefined {
     const { hasStructure, prose } = this.content.measureOf(element);
     if (hasStructure || prose === 0) return undefined;
-    return this.oneLine(withMark(this.inline.draftChildren(element, STRONG + EMPHASIS), STRONG));
+    return this.oneLine(withMark(this.inline.writeChildren(element, STRONG + EMPHASIS), STRONG));
   }
 
   private codeBlock(element: Element): string {
@@ -177,7 +177,7 @@ class BlockWriter {
     return text.replace(/^(?=.)/gm, '> ').replace(/^$/gm, '>');
   }
 
-  /** An element that is no item belongs to the item before it. None if there is text outside the items. */
+  /** A child that is not an item joins the item before it. Returns undefined if there is text outside the items. */
   private list(element: Element, itemName: string): string | undefined {
     const children = element.children.filter(isElement).filter((child) => !this.content.omits(child));
     const hasOwnText = element.children.some((child) => textOfNode(child)?.trim());

@@ -1,6 +1,7 @@
 // Markdown within a line: escapes, emphasis, code, links and images (CommonMark §6).
-// Whether `*` or a backtick means anything depends on its neighbours, which may come from other elements. So a draft
-// holds control characters in their place, and `\n` for a line break, until `finishLines` sees it whole.
+// Whether `*` or a backtick means anything depends on its neighbours, which may come from other elements. So text is
+// first written as "marked" text, with a control character for each such delimiter and `\n` for a line break.
+// `finishLines` turns the marks into Markdown once the whole line is known.
 import { isElement, textOfNode, type ChildNode, type Element } from '../html/dom.js';
 import { isBlock } from '../html/tags.js';
 import type { MainContent } from './main-content.js';
@@ -34,21 +35,21 @@ const PUNCTUATION = /[\p{P}\p{S}\x05]/u;
 const plain = (text: string): string => text.replace(UNPRINTABLE, '').replace(/\s{2,}|[^\S ]/g, ' ');
 const escape = (text: string): string => plain(text).replace(SYNTAX, '\\$&');
 
-/** Puts `before` and `after` inside any spaces at the ends of `text`. Blank text gets neither. */
+/** Wraps `text` in `before` and `after`, leaving any spaces at its ends outside. Blank text is returned as it is. */
 function surround(text: string, before: string, after: string): string {
   const core = text.trim();
   if (core === '') return text;
   return `${text.startsWith(' ') ? ' ' : ''}${before}${core}${after}${text.endsWith(' ') ? ' ' : ''}`;
 }
 
-export const withMark = (draft: string, mark: string): string =>
-  draft
+export const withMark = (marked: string, mark: string): string =>
+  marked
     .split('\n')
     .map((line) => surround(line, mark, mark))
     .join('\n');
 
-export const withLink = (draft: string, destination: string): string =>
-  surround(draft.replaceAll('\n', ' '), LINK_START, `](${destination})`);
+export const withLink = (marked: string, destination: string): string =>
+  surround(marked.replaceAll('\n', ' '), LINK_START, `](${destination})`);
 
 /** A run of backticks longer than any in `code`. */
 export function fenceFor(code: string, shortest: number): string {
@@ -62,13 +63,13 @@ function codeSpan(_: string, code: string): string {
   return fence.length > 1 ? surround(code, `${fence} `, ` ${fence}`) : surround(code, fence, fence);
 }
 
-function finishLine(draft: string): string {
-  let line = draft;
+function finishLine(marked: string): string {
+  let line = marked;
   if (/[\x01-\x05]/.test(line)) {
     line = line.replace(/([\x01-\x04])\1/g, '').replace(/\x03([^\x03]*)\x03/g, codeSpan);
-    for (const [marked, delimiter] of DELIMITERS) {
-      line = line.replace(marked, (whole, text: string, at: number, all: string) => {
-        // Between a letter and punctuation a delimiter would show as itself (CommonMark §6.2).
+    for (const [pattern, delimiter] of DELIMITERS) {
+      line = line.replace(pattern, (whole, text: string, at: number, all: string) => {
+        // A delimiter between a letter and punctuation would be shown as an asterisk (CommonMark §6.2), so it is left out.
         const opens = !(WORD_CHARACTER.test(all[at - 1] ?? '') && PUNCTUATION.test(text[0] ?? ''));
         const closes = !(WORD_CHARACTER.test(all[at + whole.length] ?? '') && PUNCTUATION.test(text.at(-1) ?? ''));
         return opens && closes ? delimiter + text + delimiter : text;
@@ -79,8 +80,8 @@ function finishLine(draft: string): string {
   return line.replace(/ {2,}/g, ' ').trim();
 }
 
-/** The lines of a draft as Markdown, blank ones included. */
-export const finishLines = (draft: string): string[] => draft.split('\n').map(finishLine);
+/** Turns marked text into lines of Markdown, blank ones included. */
+export const finishLines = (marked: string): string[] => marked.split('\n').map(finishLine);
 
 /** Keeps a line of a paragraph from being read as a heading, a list, a quotation or a rule. */
 export const escapeLineStart = (line: string): string =>
@@ -95,20 +96,20 @@ export class InlineWriter {
     this.resolve = resolve;
   }
 
-  /** `marks` are those in force around the node. */
-  draft(node: ChildNode, marks = ''): string {
-    if (isElement(node)) return this.content.omits(node) ? '' : this.draftElement(node, marks);
+  /** Returns the node as marked text. `marks` are the ones that are already open around it. */
+  write(node: ChildNode, marks = ''): string {
+    if (isElement(node)) return this.content.omits(node) ? '' : this.writeElement(node, marks);
     const text = textOfNode(node) ?? '';
     return marks.includes(CODE) && text !== '' ? CODE + plain(text) + CODE : escape(text);
   }
 
-  draftChildren(parent: Element, marks = ''): string {
-    let draft = '';
-    for (const child of parent.children) draft += this.draft(child, marks);
-    return draft;
+  writeChildren(parent: Element, marks = ''): string {
+    let marked = '';
+    for (const child of parent.children) marked += this.write(child, marks);
+    return marked;
   }
 
-  /** An absolute URL that is safe between parentheses. None for one that would run a script or hold a whole file. */
+  /** An absolute URL that is safe between parentheses. Returns undefined for a script or an inlined file. */
   destination(href: string | undefined): string | undefined {
     const url = href === undefined ? undefined : this.resolve(href);
     if (!url || /^(?:javascript|vbscript|data|blob|about):$/.test(url.protocol)) return undefined;
@@ -116,35 +117,36 @@ export class InlineWriter {
     return url.href.replace(/[ `<>|]/g, encodeURIComponent).replace(/[()\\]|&(?=#?\w{1,32};)/g, '\\$&');
   }
 
-  private draftElement(element: Element, marks: string): string {
+  private writeElement(element: Element, marks: string): string {
     const { name } = element;
     if (name === 'br') return '\n';
-    if (name === 'img') return this.draftImage(element);
-    if (name === 'a') return this.draftLink(element, marks);
+    if (name === 'img') return this.writeImage(element);
+    if (name === 'a') return this.writeLink(element, marks);
     const mark = MARKS.get(name);
     if (mark !== undefined && !marks.includes(mark) && !marks.includes(CODE)) {
-      const draft = this.draftChildren(element, marks + mark);
-      return mark === CODE ? draft : withMark(draft, mark);
+      const marked = this.writeChildren(element, marks + mark);
+      return mark === CODE ? marked : withMark(marked, mark);
     }
-    const draft = this.draftChildren(element, marks);
-    if (name === 'sup' || name === 'sub') return surround(draft, `<${name}>`, `</${name}>`);
-    if (name === 'q') return surround(draft, '“', '”');
-    return isBlock(name) && name !== 'button' ? `\n${draft}\n` : draft;
+    const marked = this.writeChildren(element, marks);
+    if (name === 'sup' || name === 'sub') return surround(marked, `<${name}>`, `</${name}>`);
+    if (name === 'q') return surround(marked, '“', '”');
+    return isBlock(name) && name !== 'button' ? `\n${marked}\n` : marked;
   }
 
-  private draftImage({ attribs }: Element): string {
+  private writeImage({ attribs }: Element): string {
     const source = this.destination(attribs['data-src']) ?? this.destination(attribs.src?.trim() || undefined);
     const alt = escape(attribs.alt ?? '').trim();
     return source === undefined ? alt : `![${alt}](${source})`;
   }
 
-  private draftLink(link: Element, marks: string): string {
+  private writeLink(link: Element, marks: string): string {
     const { href } = link.attribs;
-    if (marks.includes(LINK_START)) return this.draftChildren(link, marks);
-    const draft = this.draftChildren(link, marks + LINK_START);
-    if (href?.includes('#') && draft.length < 20 && PERMALINK_TEXT.test(draft)) return draft.includes(' ') ? ' ' : '';
+    if (marks.includes(LINK_START)) return this.writeChildren(link, marks);
+    const marked = this.writeChildren(link, marks + LINK_START);
+    if (href?.includes('#') && marked.length < 20 && PERMALINK_TEXT.test(marked))
+      return marked.includes(' ') ? ' ' : '';
     const isOwnHeading = href?.startsWith('#') && /^h\d$/.test((link.parent as Element).name);
     const destination = isOwnHeading ? undefined : this.destination(href);
-    return destination === undefined ? draft : withLink(draft, destination);
+    return destination === undefined ? marked : withLink(marked, destination);
   }
 }

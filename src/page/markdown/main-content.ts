@@ -1,4 +1,4 @@
-// Which part of a page is its content, and which parts of that are only the site's furniture. When in doubt it keeps.
+// Finds a page's main content, and the boilerplate (menus, footers) inside it. When in doubt, text is kept.
 import { isElement, textOfNode, type Document, type Element, type ParentNode } from '../html/dom.js';
 import { isBlock } from '../html/tags.js';
 
@@ -6,9 +6,10 @@ const NEVER_CONTENT = new Set(
   `head title script style template nav dialog select input textarea iframe embed svg canvas audio video map noembed
   noframes datalist annotation annotation-xml rp`.split(/\s+/),
 );
-const FURNITURE_ROLE = /^(?:navigation|banner|contentinfo|complementary|search|menu|menubar|toolbar|(?:alert)?dialog)$/;
-const PLACE = '(?:(?:site|page|main|top|bottom|sub|global|primary|left|right|search)[-_]?)?';
-const FURNITURE = [
+const BOILERPLATE_ROLE =
+  /^(?:navigation|banner|contentinfo|complementary|search|menu|menubar|toolbar|(?:alert)?dialog)$/;
+const POSITION = '(?:(?:site|page|main|top|bottom|sub|global|primary|left|right|search)[-_]?)?';
+const BOILERPLATE = [
   'nav(?:igation|bar|header|footer|menu|links)?',
   'menu(?:bar)?',
   'footer',
@@ -20,7 +21,7 @@ const FURNITURE = [
   'cookie[-_]?(?:banner|notice|consent|bar)',
 ];
 /** A whole class or id, such as `navbar`, `site-footer` or `mainMenu`. */
-const FURNITURE_NAME = new RegExp(`^${PLACE}(?:${FURNITURE.join('|')})$`, 'i');
+const BOILERPLATE_NAME = new RegExp(`^${POSITION}(?:${BOILERPLATE.join('|')})$`, 'i');
 const MASTHEAD_NAME = /^(?:(?:site|top|global)[-_]?)?(?:header|masthead|logo|tagline)$/i;
 const CONTENT_NAME = /^(?:main|content|main[-_]?content|page[-_]?content)$/i;
 /** Names mean something on these only: `<span class="menu">` and `<section id="navigation">` are about such things. */
@@ -48,7 +49,7 @@ const hasName = ({ name, attribs }: Element, pattern: RegExp): boolean =>
 
 export const isHeading = (name: string): boolean => name.length === 2 && /^h[1-6]$/.test(name);
 
-/** From the parent outwards. */
+/** Yields the parent first and the root last. */
 export function* ancestorsOf(element: Element): Generator<Element> {
   for (let node: ParentNode | null = element.parent; node && 'attribs' in node; node = node.parent) yield node;
 }
@@ -60,7 +61,7 @@ function isInside(element: Element, ...names: string[]): boolean {
 
 export class MainContent {
   readonly root: Element;
-  /** Of the shown elements, in the page's order. */
+  /** Has an entry for each element that is shown, in the page's order. */
   private readonly measures = new Map<Element, Measure>();
   /** The last `h1` that is more than a link to the home page, and all that holds it. */
   private readonly aroundTitle: Set<Element>;
@@ -74,7 +75,7 @@ export class MainContent {
     this.root = this.findRoot(elements, elements.find(({ name }) => name === 'body') ?? html);
   }
 
-  /** For an element that is not omitted. */
+  /** The element must not be one that is omitted. */
   measureOf(element: Element): Measure {
     return this.measures.get(element)!;
   }
@@ -83,7 +84,7 @@ export class MainContent {
   omits(element: Element): boolean {
     const { name, attribs } = element;
     const size = this.measures.get(element);
-    if (!size || (attribs.role !== undefined && FURNITURE_ROLE.test(attribs.role))) return true;
+    if (!size || (attribs.role !== undefined && BOILERPLATE_ROLE.test(attribs.role))) return true;
     const inBody = this.root.name === 'body';
     const mostlyLinks = size.linkText > size.prose;
     switch (name) {
@@ -103,7 +104,7 @@ export class MainContent {
     if ((attribs.id ?? attribs.class) === undefined || this.aroundTitle.has(element)) return false;
     // A wrapper around the whole page may well be called `sidebar`, and a restaurant's page may have a `menu`.
     if (size.prose > SHORTEST_ARTICLE && size.prose * 2 > this.measureOf(this.root).prose) return false;
-    if (hasName(element, FURNITURE_NAME)) return inBody || mostlyLinks;
+    if (hasName(element, BOILERPLATE_NAME)) return inBody || mostlyLinks;
     return inBody && hasName(element, MASTHEAD_NAME) && !isInside(element, 'article', 'section');
   }
 

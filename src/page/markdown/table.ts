@@ -10,7 +10,10 @@ export const childrenNamed = (parent: Element, ...names: string[]): Element[] =>
 
 const spanOf = (value: string | undefined): number => Math.max(1, Number.parseInt(value ?? '', 10) || 1);
 
-/** Each cell stands in its first row and column; the others that it spans are holes. None if there are too many columns. */
+/**
+ * Puts each cell in the first row and column that it spans, and leaves the rest of its span empty. Returns undefined if
+ * there are too many columns.
+ */
 function layOut(rows: Element[][]): (Element | undefined)[][] | undefined {
   const coveredUntilRow: number[] = [];
   const grid = [];
@@ -29,7 +32,7 @@ function layOut(rows: Element[][]): (Element | undefined)[][] | undefined {
   return grid;
 }
 
-/** None for a table that only lays a page out, or whose cells hold more than a line of Markdown can. */
+/** Returns undefined if the table only lays a page out, or if a cell holds what one line of Markdown cannot. */
 export function pipeTable(table: Element, content: MainContent, inline: InlineWriter): string | undefined {
   if (table.attribs.role === 'presentation' || content.measureOf(table).hasStructure) return undefined;
   const shown = (parent: Element, ...names: string[]): Element[] =>
@@ -47,7 +50,7 @@ export function pipeTable(table: Element, content: MainContent, inline: InlineWr
   if (hasHeader ? rows.length * width === 1 : rows.length === 1 || width === 1) return undefined;
 
   const cellText = (cell: Element | undefined): string =>
-    cell ? finishLines(inline.draftChildren(cell)).filter(Boolean).join('<br>').replaceAll('|', '\\|') : '';
+    cell ? finishLines(inline.writeChildren(cell)).filter(Boolean).join('<br>').replaceAll('|', '\\|') : '';
   const line = (row: (Element | undefined)[]): string =>
     `| ${Array.from({ length: width }, (_, column) => cellText(row[column])).join(' | ')} |`;
   const header = hasHeader ? grid.shift()! : [];
