@@ -1,0 +1,68 @@
+// What the rules need of a store: its URLs, as they stand inside one write transaction.
+//
+// The rules make every decision and keep every count. A store only reads and writes what it is told to.
+import type { Candidate, Target } from '../../policy/candidate.js';
+import type { PageRecord } from '../../record.js';
+import type { Result } from '../lease.js';
+import type { Block, UrlState } from '../store.js';
+import type { Totals } from '../summary.js';
+
+/** One known URL. The table's methods keep these fields up to date. */
+export interface UrlEntry {
+  readonly queue: string;
+  readonly state: UrlState['state'];
+  readonly depth: number;
+}
+
+/** What led to a URL: a page, or the address of a sitemap or robots.txt. A seed has none. */
+export type Via<Entry> = Entry | string | undefined;
+
+/** Where a page leads. A redirect's target is at the page's own depth. */
+export interface Outlinks<Entry> {
+  sameDepth: Entry[];
+  deeper: Entry[];
+}
+
+/** The rules only add to these, so a store may hand out either the stored counts or the changes to them. */
+export interface QueueCounts {
+  pending: number;
+  spent: number;
+}
+
+/** Within one transaction, a table always gives the same entry object for the same URL. */
+export interface UrlTable<Entry extends UrlEntry> {
+  /** `Infinity` if there is no limit. */
+  readonly maxDepth: number;
+  readonly blocks: readonly Block[];
+  /** The rules only add to these, as they do to `QueueCounts`. */
+  readonly totals: Totals;
+  queueCounts(name: string): QueueCounts;
+
+  find(target: Target): Entry | undefined;
+  /** Makes the entry of a new URL, in the state `deleted`. The rules call `place` on it next. */
+  create(candidate: Candidate, depth: number, via: Via<Entry>): Entry;
+  /** May be called in any state, `cut` included. */
+  setPath(entry: Entry, depth: number, via: Via<Entry>): void;
+  /**
+   * Takes a URL out of its queue, or from among the cut URLs, and gives it a new state. A `candidate` replaces the stored
+   * one, and is always given for `pending` and `cut`. A pending URL goes behind the others of its rank, with no tries.
+   */
+  place(entry: Entry, state: UrlEntry['state'], candidate?: Candidate): void;
+  /** The candidate that the URL was last placed with. Asked only of a URL that is pending, cut or a problem. */
+  candidateOf(entry: Entry): Candidate;
+  /** Called only for a pending URL, which keeps its position. */
+  setTries(entry: Entry, tries: number, retryAt: number): void;
+
+  /** The latest record, even if this transaction added it. */
+  recordOf(entry: Entry): PageRecord | undefined;
+  /** Makes the result's record and notes the latest. `index` is the result's position in its group. */
+  addRecord(entry: Entry, result: Result & { record: PageRecord }, index: number): void;
+  /** Whether `Store.problems` lists the URL. */
+  isProblem(entry: Entry): boolean;
+  /** A URL that becomes a problem is told so before it is placed as `done`. */
+  setProblem(entry: Entry, isProblem: boolean): void;
+
+  /** Outlinks are kept only under a depth limit. A store may drop their order and their repeats. */
+  outlinksOf(page: Entry): Outlinks<Entry> | undefined;
+  setOutlinks(page: Entry, outlinks: Outlinks<Entry>): void;
+}
