@@ -1,4 +1,5 @@
 // Reading and editing the queues. Every scan goes a page at a time, so it holds no lock and little memory however long it is.
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { usageError } from '../errors.js';
 import { PRIORITIES, type Priority, type Target, costOf, targetOf } from '../policy/candidate.js';
 import { hostOf } from '../policy/identity.js';
@@ -89,12 +90,10 @@ export async function* pendingUrls({ store }: OpenedJob, options: ListOptions): 
     if (page.length < limit) return;
     wanted -= found.length;
     after = page.at(-1);
-    await breathe();
+    // The embedded store answers at once, so without a pause a long scan would freeze a crawl in the same process.
+    await nextTurn();
   }
 }
-
-/** The embedded store answers without ever waiting, and a long scan must not freeze a crawl in the same process. */
-const breathe = (): Promise<void> => new Promise((resume) => setImmediate(resume));
 
 export const asEntry = ({ url, queue, priority, depth, key }: PendingUrl): FrontierEntry => ({
   url,
@@ -106,8 +105,11 @@ export const asEntry = ({ url, queue, priority, depth, key }: PendingUrl): Front
 });
 
 export async function* allQueues({ store }: OpenedJob): AsyncGenerator<QueueInfo[]> {
-  for (let page: QueueInfo[] = []; (page = await store.queues({ after: page.at(-1)?.queue, limit: PAGE })).length > 0;)
+  let page = await store.queues({ limit: PAGE });
+  while (page.length > 0) {
     yield page;
+    page = await store.queues({ after: page.at(-1)!.queue, limit: PAGE });
+  }
 }
 
 export async function removeUrls(
@@ -116,7 +118,7 @@ export async function removeUrls(
 ): Promise<{ deleted: number }> {
   // A program that forgets the pattern must not delete everything.
   matcher(match ?? '');
-  // The block comes first, so that nothing can slip in behind the scan.
+  // The block comes first, so that no matching URL can be queued in a part that the scan has passed.
   if (block && !dryRun) await job.store.block({ pattern: match, queue: queueNamed(queue) });
   let deleted = 0;
   for await (const urls of pendingUrls(job, { match, queue }))
@@ -149,9 +151,11 @@ export async function addUrls(
 export async function retryProblems({ store }: OpenedJob, match?: string): Promise<{ queued: number }> {
   const matches = matcher(match);
   let queued = 0;
-  for (let page: Target[] = []; (page = await store.problems({ after: page.at(-1), limit: PAGE })).length > 0;) {
+  let page = await store.problems({ limit: PAGE });
+  while (page.length > 0) {
     const chosen = page.filter(matches);
     if (chosen.length > 0) queued += await store.requeue(chosen);
+    page = await store.problems({ after: page.at(-1), limit: PAGE });
   }
   return { queued };
 }

@@ -17,7 +17,7 @@ export interface Explanation {
   url: string;
   /** `cut` is beyond the depth limit. `rejected` would be refused if a page linked to it; `unseen` would not. */
   state: PageRecord['outcome'] | 'pending' | 'deleted' | 'cut' | 'rejected' | 'unseen';
-  /** The same for people, with the rule, the error or the place in the queue. */
+  /** The state in words, with the rule, the error or the position in the queue. */
   reason: string;
   /** The links that lead to it, from a seed down to the URL itself. Empty if the crawl has not come to it. */
   chain: string[];
@@ -35,7 +35,7 @@ async function chainTo(job: OpenedJob, url: string, state: UrlState): Promise<st
   return [...chain].reverse();
 }
 
-async function placeOf(job: OpenedJob, { queue, key, priority }: PendingUrl): Promise<string> {
+async function describePosition(job: OpenedJob, { queue, key, priority }: PendingUrl): Promise<string> {
   let ahead = 0;
   for await (const urls of pendingUrls(job, { queue, limit: MAX_COUNTED_AHEAD })) {
     ahead += urls.filter((url) => url.key < key).length;
@@ -44,13 +44,13 @@ async function placeOf(job: OpenedJob, { queue, key, priority }: PendingUrl): Pr
   const info = await job.store.queue(queue);
   const behind =
     ahead === 0 ? 'next' : `behind ${ahead === MAX_COUNTED_AHEAD ? 'at least ' : ''}${counted(ahead, 'other')}`;
-  const standing = info
+  const queueState = info
     ? ` The queue holds ${formatCount(info.pending)} and is ${info.state}${info.reason ? ` (${info.reason})` : ''}.`
     : '';
-  return `It is ${behind} in the queue of ${queue}, with priority ${priority}.${standing}`;
+  return `It is ${behind} in the queue of ${queue}, with priority ${priority}.${queueState}`;
 }
 
-function storyOf({ status, error, redirect, attempts, fetchedAt, durationMs, contentType }: PageRecord): string {
+function describeRecord({ status, error, redirect, attempts, fetchedAt, durationMs, contentType }: PageRecord): string {
   const tries = attempts > 1 ? `, after ${attempts} tries` : '';
   if (error) return `${error.message} (${error.code}, at ${fetchedAt}${tries})`;
   const answer = `It answered ${status}${contentType ? ` (${contentType})` : ''} in ${durationMs} ms at ${fetchedAt}${tries}`;
@@ -81,8 +81,8 @@ async function whySeen(
   target: Target,
   { state, record, pending, depth }: UrlState,
 ): Promise<Pick<Explanation, 'state' | 'reason'>> {
-  if (pending) return { state: 'pending', reason: await placeOf(job, pending) };
-  if (record) return { state: record.outcome, reason: storyOf(record) };
+  if (pending) return { state: 'pending', reason: await describePosition(job, pending) };
+  if (record) return { state: record.outcome, reason: describeRecord(record) };
   const block = await blockOn(job, target);
   if (state === 'cut')
     return {

@@ -1,4 +1,4 @@
-// What the page may ask of a job. Reads are GETs, and every action is a POST of one JSON object.
+// The routes under /api. Reads are GETs, and every action is a POST of one JSON object.
 import { type Context, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { usageError } from '../errors.js';
@@ -25,7 +25,7 @@ const MAX_ADDED = 10_000;
 
 type Fields = Record<string, unknown>;
 
-/** An empty field of a form is one that was left out. */
+/** An empty field counts as one that was left out. */
 function text(fields: Fields, name: string): string | undefined {
   const value = fields[name] ?? '';
   if (typeof value === 'string' && value.length <= MAX_TEXT_LENGTH && !value.includes('\0')) return value || undefined;

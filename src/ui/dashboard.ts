@@ -1,5 +1,5 @@
 // The dashboard's server. It listens before there is a job, so that a port in use is known before anything is created,
-// and it has let go of the job by the time `close` resolves.
+// and it no longer uses the job once `close` has resolved.
 import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
@@ -17,13 +17,13 @@ import { Monitor, type WatchedJob } from './monitor.js';
 
 const ADDRESS = '127.0.0.1';
 const USUAL_PORT = 7373;
-/** What closing waits for answers that are on their way. */
-const FAREWELL_MS = 150;
-/** Half of what Prometheus waits by default. */
+/** How long `close` waits for responses that are still being sent. */
+const CLOSING_MS = 150;
+/** Half of Prometheus's default time-out. */
 const SCRAPE_MS = 5000;
 const RECONNECT_MS = 1000;
 
-/** The build puts the page in dist/, which is at the same place from there as from src/. */
+/** The build puts the page in dist/, and this path reaches it both from there and from src/. */
 const PAGE_FOLDER = new URL('../../dist/ui/page/', import.meta.url);
 const PAGE_FILES = {
   '/': ['index.html', 'text/html; charset=utf-8'],
@@ -55,7 +55,7 @@ export class Dashboard {
     });
   }
 
-  /** With no port, the usual one or, if that is taken, any. */
+  /** Without a `port`, it takes the usual one, or any free one if that is in use. */
   static async listen(port: number | undefined): Promise<Dashboard> {
     const dashboard = new Dashboard();
     try {
@@ -71,7 +71,7 @@ export class Dashboard {
     return `http://${ADDRESS}:${(this.server.address() as AddressInfo).port}/`;
   }
 
-  /** In place of any job that is shown already. Open pages connect again by themselves. */
+  /** Replaces any job that is shown already. Open pages connect again by themselves. */
   async show(job: WatchedJob): Promise<void> {
     const monitor = await Monitor.start(job);
     this.monitor?.close();
@@ -85,9 +85,12 @@ export class Dashboard {
     this.job = undefined;
     this.monitor?.close(last);
     this.server.close();
-    await new Promise((resolve) => {
-      const timer = setTimeout(resolve, FAREWELL_MS);
-      void Promise.allSettled(this.underWay).then(() => resolve(clearTimeout(timer)));
+    await new Promise<void>((resolve) => {
+      const timer = setTimeout(resolve, CLOSING_MS);
+      void Promise.allSettled(this.underWay).then(() => {
+        clearTimeout(timer);
+        resolve();
+      });
     });
     this.server.closeAllConnections();
   }

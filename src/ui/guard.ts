@@ -1,5 +1,5 @@
-// Only the dashboard's own page, and programs on this machine, get an answer. A web page elsewhere can reach loopback
-// through the user's browser, directly or under a name of its own that it points here, and must learn and change nothing.
+// Only the dashboard's own page, and programs on this machine, get an answer. Any web page can reach loopback through the
+// user's browser, directly or by DNS rebinding, and it must not be able to read or change anything.
 import type { MiddlewareHandler } from 'hono';
 
 /** Any port, since a tunnel may bring the dashboard to another. */
@@ -22,7 +22,7 @@ export const guard: MiddlewareHandler = async (context, next) => {
   for (const [name, value] of Object.entries(HEADERS)) context.header(name, value);
   const host = request.header('host') ?? '';
   const origin = request.header('origin');
-  // A browser sends no Origin for an image or a link, but says whose page asked. A link may open the dashboard.
+  // A browser sends no Origin for an image or a link, but it does send Sec-Fetch-Site. A link may still open the page.
   const isFromElsewhere = request.header('sec-fetch-site')?.endsWith('-site') === true && request.path !== '/';
   if (!LOOPBACK_HOST.test(host) || isFromElsewhere || (origin !== undefined && origin !== `http://${host}`))
     return context.text('The dashboard answers only its own page, at 127.0.0.1 or localhost.\n', 403);

@@ -1,27 +1,26 @@
-// Looks at the job once a second, however many pages are open, so that one opened late still has the whole timeline.
+// Polls the job once a second, whether or not a browser is watching, so that a tab that opens late has the whole timeline.
 import { EventEmitter, once } from 'node:events';
 import { messageOf } from '../errors.js';
 import type { OpenedJob } from '../job/opened-job.js';
 import { type Summary, recordCount } from '../store/summary.js';
-import { obstacleInQueues } from './queues.js';
+import { limitInQueues } from './queues.js';
 import { readPast } from './past.js';
 import { type Slice, Timeline, countsBy, countsOf, totalOf } from './timeline.js';
 
 const EVERY_MS = 1000;
-/** The rate is that of this many looks. A cause of waiting is kept as long, since a paced queue is ready now and then. */
-const RECENT_LOOKS = 5;
+/** The rate is averaged over this many polls. The cause of waiting is kept as long, or it would flicker with each delay. */
+const RECENT_POLLS = 5;
 
 export interface WatchedJob extends OpenedJob {
   /** A command on this job, as the user would type it. */
   command(name: string): string;
-  /** Only when the crawl runs in this process. */
+  /** Says what limits the crawl. Present only when the crawl runs in this process. */
   holdingBack?(): string | undefined;
 }
 
 /** What the page is sent every second. */
 export interface Overview {
   label: string;
-
   summary: Omit<Summary, 'parked' | 'slowedHosts'>;
   parkedHosts: number;
   slowedHosts: number;
@@ -33,12 +32,12 @@ export interface Overview {
   /** How many records the timeline's first part was rebuilt from, and how many older ones it leaves out. */
   past: { rebuilt: number; leftOut: number };
   commands: Record<'resume' | 'ui', string>;
-  /** The store cannot be read, so the rest is as it was last seen. */
+  /** Why the store cannot be read. The other fields are then as they were last seen. */
   trouble?: string;
 }
 
 export class Monitor {
-  /** Pages that are open. With none, only what the timeline needs is read. */
+  /** How many browser tabs are watching. With none, only what the timeline needs is read. */
   viewers = 0;
   private readonly changes = new EventEmitter().setMaxListeners(0);
   private readonly timeline = new Timeline();
@@ -62,11 +61,10 @@ export class Monitor {
   get overview(): Overview {
     const { job, recent, past, maxPages, trouble } = this;
     const { parked, slowedHosts, ...summary } = this.seen.summary;
-    const sum = (name: 'pages' | 'lengthMs'): number => recent.reduce((total, look) => total + look[name], 0);
+    const sum = (name: 'pages' | 'lengthMs'): number => recent.reduce((total, poll) => total + poll[name], 0);
     const patterns = new Set([...job.settings.find, ...Object.keys(summary.matches)]);
     return {
       label: job.label,
-
       summary,
       parkedHosts: parked.length,
       slowedHosts: slowedHosts.length,
@@ -87,7 +85,7 @@ export class Monitor {
     return !this.isClosed;
   }
 
-  /** `last` is how a crawl in this process has ended. */
+  /** `last` is the final summary of a crawl in this process. */
   close(last?: Summary): void {
     if (last) this.note(last, undefined);
     this.isClosed = true;
@@ -105,7 +103,7 @@ export class Monitor {
 
   private schedule(): void {
     this.timer = setTimeout(() => {
-      void this.look()
+      void this.poll()
         .then(() => undefined, messageOf)
         .then((trouble) => {
           if (this.isClosed) return;
@@ -116,23 +114,25 @@ export class Monitor {
     }, EVERY_MS);
   }
 
-  private async look(): Promise<void> {
+  private async poll(): Promise<void> {
     const { job } = this;
     const summary = await job.store.summary();
     this.maxPages = (await job.store.saved())?.maxPages ?? null;
     const isAsked = summary.state === 'running' && this.viewers > 0;
-    const limitedBy = isAsked ? (job.holdingBack?.() ?? (await obstacleInQueues(job))) : undefined;
+    const limitedBy = isAsked ? (job.holdingBack?.() ?? (await limitInQueues(job))) : undefined;
     if (!this.isClosed) this.note(summary, limitedBy);
   }
 
   private note(summary: Summary, limitedBy: string | undefined): void {
     const [before, after] = [countsOf(this.seen.summary), countsOf(summary)];
-    // A retried page leaves one kind for another.
+    // A count can fall, because a retried page moves from one kind to another.
     const added = countsBy((kind) => Math.max(0, after[kind] - before[kind]));
-    const [at, pages, isRunning] = [Date.now(), totalOf(added), summary.state === 'running'];
+    const at = Date.now();
+    const pages = totalOf(added);
+    const isRunning = summary.state === 'running';
     const lengthMs = Math.max(at - this.seen.at, 1);
     if (isRunning || pages > 0) this.timeline.add({ at, lengthMs, added, pending: summary.pending });
-    this.recent = isRunning ? [...this.recent, { pages, lengthMs, limitedBy }].slice(-RECENT_LOOKS) : [];
+    this.recent = isRunning ? [...this.recent, { pages, lengthMs, limitedBy }].slice(-RECENT_POLLS) : [];
     this.seen = { summary, at };
   }
 }

@@ -12,7 +12,7 @@ const MAX_CHARACTERS = 8_000_000;
 const FIRST_READ = 20;
 const MAX_PENDING_SAMPLED = 2000;
 const SLICES = 80;
-/** With fewer, a steady crawl would be drawn as a comb. */
+/** With fewer records in a slice, a steady crawl would look jagged. */
 const LEAST_RECORDS_A_SLICE = 12;
 /** A longer silence is taken for time between two runs, unless it is usual for this job. */
 const PAUSE_MS = 15_000;
@@ -25,16 +25,19 @@ async function lastRecords(store: Store): Promise<PageRecord[]> {
   return affordable > FIRST_READ ? store.recent(Math.min(affordable, MAX_RECORDS)) : few;
 }
 
-/** For times in order, how long the crawl had run by each. */
+/** Turns sorted clock times into time spent crawling, which leaves out the pauses between runs. */
 function crawlTimes(times: number[]): number[] {
   const gaps = times.map((at, n) => at - (times[n - 1] ?? at));
   const usualMs = gaps.toSorted((a, b) => a - b)[(gaps.length - 1) >> 1]!;
   const pauseMs = Math.max(PAUSE_MS, usualMs * PAUSE_IN_USUAL_GAPS);
   let elapsedMs = 0;
-  return gaps.map((gapMs) => (elapsedMs += gapMs > pauseMs ? usualMs : gapMs));
+  return gaps.map((gapMs) => {
+    elapsedMs += gapMs > pauseMs ? usualMs : gapMs;
+    return elapsedMs;
+  });
 }
 
-/** `waitingVia` has the `via` of some of the `pending` URLs. */
+/** `waitingVia` holds the `via` of a sample of the `pending` URLs. */
 export function slicesOf(records: PageRecord[], pending: number, waitingVia: (string | undefined)[]): Slice[] {
   if (records.length === 0) return [];
   const ended = records
@@ -53,18 +56,19 @@ export function slicesOf(records: PageRecord[], pending: number, waitingVia: (st
   const sliceOfUrl = new Map<string | undefined, number>();
   const growth = slices.map(() => 0);
   ended.forEach(({ record, at }, n) => {
-    const place = count - 1 - Math.min(count - 1, Math.floor((elapsed.at(-1)! - elapsed[n]!) / lengthMs));
-    slices[place]!.at = at;
-    slices[place]!.added[kindOf(record)]++;
-    sliceOfUrl.set(record.url, place);
+    const index = count - 1 - Math.min(count - 1, Math.floor((elapsed.at(-1)! - elapsed[n]!) / lengthMs));
+    slices[index]!.at = at;
+    slices[index]!.added[kindOf(record)]++;
+    sliceOfUrl.set(record.url, index);
     growth[sliceOfUrl.get(record.via) ?? 0]!++;
-    growth[place]!--;
+    growth[index]!--;
   });
   for (const via of waitingVia) growth[sliceOfUrl.get(via) ?? 0]! += pending / waitingVia.length;
   let level = 0;
   slices.forEach((slice, n) => {
     slice.at ||= n === 0 ? ended[0]!.at : slices[n - 1]!.at + lengthMs;
-    slice.pending = Math.max(0, Math.round((level += growth[n]!)));
+    level += growth[n]!;
+    slice.pending = Math.max(0, Math.round(level));
   });
   return slices;
 }

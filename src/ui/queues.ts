@@ -1,11 +1,11 @@
-// Finding the queues that matter among very many. Empty ones are jumped over, and parked and slowed ones are read from
-// the summary's lists for as long as those are whole.
+// Finding the queues that matter among very many. Empty ones are skipped. Parked and slowed ones are taken from the
+// summary's lists, unless there are more than those lists hold.
 import { usageError } from '../errors.js';
 import type { OpenedJob } from '../job/opened-job.js';
 import type { QueueInfo } from '../store/queue.js';
 import { KEY_DIGITS, type Store } from '../store/store.js';
 import { MAX_HOSTS_LISTED } from '../store/summary.js';
-import { type Listing, type Source, scan } from './scan.js';
+import { type ScanStep, type Source, scan } from './scan.js';
 
 export const QUEUE_FILTERS = ['all', 'pending', 'waiting', 'slowed', 'parked', 'retired'] as const;
 export type QueueFilter = (typeof QUEUE_FILTERS)[number];
@@ -58,7 +58,7 @@ function passes({ settings }: OpenedJob, filter: QueueFilter, { queue, state, de
 export async function listQueues(
   job: OpenedJob,
   { filter, name, after, limit }: { filter: QueueFilter; name?: string; after?: string; limit: number },
-): Promise<Listing<QueueInfo>> {
+): Promise<ScanStep<QueueInfo>> {
   const { store } = job;
   if (after !== undefined && !/^[!-~]{1,255}$/.test(after)) throw usageError('That is not a cursor of the queues.');
   const part = (name ?? '')
@@ -72,8 +72,8 @@ export async function listQueues(
   return scan(source, { after, limit, keep: (queue) => isNamed(queue.queue) && passes(job, filter, queue) });
 }
 
-/** What holds a crawl back, as far as its queues show: all that another process can know. */
-export async function obstacleInQueues(job: OpenedJob): Promise<string | undefined> {
+/** Says what limits a crawl, going by its queues alone, which are all that another process can see. */
+export async function limitInQueues(job: OpenedJob): Promise<string | undefined> {
   const { rows, next } = await listQueues(job, { filter: 'pending', limit: FEW_QUEUES });
   const waiting = rows.filter(({ state }) => state === 'waiting');
   if (next !== undefined || waiting.length < rows.filter(({ state }) => state === 'ready').length) return undefined;

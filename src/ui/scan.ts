@@ -1,11 +1,11 @@
-// One request's share of a scan. It ends when it has enough or its time is up, and says where to go on from.
+// A long scan is split over many requests. Each step ends when it has enough rows or its time is up, and gives a cursor.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 
-/** The embedded store answers without ever waiting, so a crawl in the same process stands still for one batch. */
+/** The embedded store reads synchronously, so a crawl in the same process pauses for the length of one batch. */
 const BATCH = 500;
 const BUDGET_MS = 50;
 
-export interface Listing<Row> {
+export interface ScanStep<Row> {
   rows: Row[];
   /** How many items were looked at. */
   scanned: number;
@@ -25,7 +25,7 @@ export interface Search<Item> {
   keep: ((item: Item) => boolean) | undefined;
 }
 
-export async function scan<Item>(source: Source<Item>, { after, limit, keep }: Search<Item>): Promise<Listing<Item>> {
+export async function scan<Item>(source: Source<Item>, { after, limit, keep }: Search<Item>): Promise<ScanStep<Item>> {
   const giveUpAt = performance.now() + BUDGET_MS;
   const rows: Item[] = [];
   let scanned = 0;

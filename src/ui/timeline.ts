@@ -1,4 +1,4 @@
-// A crawl's course, in a bounded number of slices. Only time spent crawling is on it, so a night's pause takes no room.
+// The data of the charts, in a bounded number of time slices. Pauses between runs are left out.
 import type { PageRecord } from '../record.js';
 import type { Totals } from '../store/summary.js';
 
@@ -12,7 +12,7 @@ export interface Slice {
   lengthMs: number;
   /** Records that it added. */
   added: KindCounts;
-  /** At its end. */
+  /** Pending URLs at its end. */
   pending: number;
 }
 
@@ -37,7 +37,7 @@ export function countsOf({ statuses, failed, blocked }: Totals): KindCounts {
 
 export class Timeline {
   slices: Slice[] = [];
-  /** A slice shorter than this takes in the next one. */
+  /** A slice shorter than this is merged with the next one. */
   private leastMs = 0;
 
   add(slice: Slice): void {
@@ -51,7 +51,10 @@ export class Timeline {
 
   private append(slice: Slice): void {
     const last = this.slices.at(-1);
-    if (!last || last.lengthMs >= this.leastMs) return void this.slices.push(slice);
+    if (!last || last.lengthMs >= this.leastMs) {
+      this.slices.push(slice);
+      return;
+    }
     this.slices[this.slices.length - 1] = {
       ...slice,
       lengthMs: last.lengthMs + slice.lengthMs,

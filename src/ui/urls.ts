@@ -1,4 +1,4 @@
-// Listing and editing a job's URLs, a bounded step for each request. The page asks again until a step has no `next`.
+// ScanStep and editing a job's URLs, a bounded step for each request. The page asks again until a step has no `next`.
 import { usageError } from '../errors.js';
 import { type FrontierEntry, asEntry, pendingUrls, typedUrl } from '../job/frontier.js';
 import type { OpenedJob } from '../job/opened-job.js';
@@ -7,7 +7,7 @@ import { type Target, targetOf } from '../policy/candidate.js';
 import { hostOf } from '../policy/identity.js';
 import { compilePattern } from '../policy/pattern.js';
 import type { PendingUrl } from '../store/store.js';
-import { type Listing, type Source, scan } from './scan.js';
+import { type ScanStep, type Source, scan } from './scan.js';
 
 /** An edit is one transaction, during which a crawl cannot commit. */
 const MAX_EDITED = 2000;
@@ -44,7 +44,7 @@ function matching(match: string | undefined): ((target: Target) => boolean) | un
   return ({ url }) => pattern.test(url);
 }
 
-function scanPending(job: OpenedJob, { match, queue, after }: UrlFilter, limit: number): Promise<Listing<PendingUrl>> {
+function scanPending(job: OpenedJob, { match, queue, after }: UrlFilter, limit: number): Promise<ScanStep<PendingUrl>> {
   const source: Source<PendingUrl> = {
     cursorOf: (url) => `${url.queue}/${url.key}`,
     async read(cursor, count) {
@@ -55,7 +55,7 @@ function scanPending(job: OpenedJob, { match, queue, after }: UrlFilter, limit: 
   return scan(source, { after, limit, keep: matching(match) });
 }
 
-function scanProblems(job: OpenedJob, { match, after }: UrlFilter, limit: number): Promise<Listing<Target>> {
+function scanProblems(job: OpenedJob, { match, after }: UrlFilter, limit: number): Promise<ScanStep<Target>> {
   const source: Source<Target> = {
     cursorOf: ({ url }) => url,
     read: (cursor, count) =>
@@ -69,24 +69,24 @@ function targetFor({ settings }: OpenedJob, url: string): Target {
   return targetOf(url, settings.ignoreParam);
 }
 
-export async function listPending(job: OpenedJob, filter: UrlFilter, limit: number): Promise<Listing<FrontierEntry>> {
+export async function listPending(job: OpenedJob, filter: UrlFilter, limit: number): Promise<ScanStep<FrontierEntry>> {
   const listing = await scanPending(job, filter, limit);
   return { ...listing, rows: listing.rows.map(asEntry) };
 }
 
-export async function listProblems(job: OpenedJob, filter: UrlFilter, limit: number): Promise<Listing<PageRow>> {
+export async function listProblems(job: OpenedJob, filter: UrlFilter, limit: number): Promise<ScanStep<PageRow>> {
   const listing = await scanProblems(job, filter, limit);
   const states = await job.store.lookUp(listing.rows);
   return { ...listing, rows: states.flatMap((state) => (state?.record ? asRow(state.record) : [])) };
 }
 
-export async function listRecent({ store }: OpenedJob, limit: number): Promise<Listing<PageRow>> {
+export async function listRecent({ store }: OpenedJob, limit: number): Promise<ScanStep<PageRow>> {
   const rows = (await store.recent(limit)).map(asRow);
   return { rows, scanned: rows.length };
 }
 
 async function stepOf(
-  { rows, scanned, next }: Listing<Target>,
+  { rows, scanned, next }: ScanStep<Target>,
   edit: ((targets: Target[]) => Promise<number>) | undefined,
 ): Promise<EditStep> {
   const count = edit && rows.length > 0 ? await edit(rows) : rows.length;
@@ -99,7 +99,7 @@ export async function removeSome(
 ): Promise<EditStep> {
   const { match, queue, after } = filter;
   if (!matching(match)) throw usageError('Give a pattern. "." matches every URL.');
-  // The block comes first, so that nothing can slip in behind the scan.
+  // The block comes first, so that no matching URL can be queued in a part that the scan has passed.
   if (block && !dryRun && after === undefined)
     await job.store.block({ pattern: match!, queue: queue && hostOf(typedUrl(queue)) });
   return stepOf(await scanPending(job, filter, MAX_EDITED), dryRun ? undefined : (urls) => job.store.remove(urls));

@@ -22,32 +22,38 @@ const signalled = (): Promise<undefined> =>
     }
   });
 
-function birthOf({ dir }: OpenedJob): string {
+/** Changes when the job's directory is given a new job. */
+function fileIdOf({ dir }: OpenedJob): string {
   const stats = dir === undefined ? undefined : statSync(join(dir, 'pages.jsonl'), { throwIfNoEntry: false });
   return `${stats?.ino} ${stats?.birthtimeMs}`;
 }
 
-/** `--fresh` puts a new job in the place of this one. An embedded store goes on reading deleted files; a shared one fails. */
+/**
+ * Resolves with the new job once `--fresh` has replaced this one. An embedded store does not notice, and goes on reading
+ * the deleted files, so the directory is watched. A shared store fails instead.
+ */
 async function successorOf(job: OpenedJob, { store, name }: JobFlags): Promise<OpenedJob> {
-  const birth = birthOf(job);
+  const fileId = fileIdOf(job);
   for (;;) {
     await sleep(CHECK_EVERY_MS, 0, { ref: false });
-    if (birthOf(job) === birth && (await job.store.saved().catch(() => undefined))) continue;
+    if (fileIdOf(job) === fileId && (await job.store.saved().catch(() => undefined))) continue;
     const successor = await openJobAt({ dir: job.dir, store, name }).catch(() => undefined);
     if (successor) return successor;
   }
 }
 
 async function serve(first: OpenedJob, flags: JobFlags, port: number | undefined): Promise<void> {
-  const place = first.dir === undefined ? ['--store', 'URL', '--name', first.label] : [first.dir];
-  const command = (name: string): string => commandLine(name, ...place);
+  const jobArguments = first.dir === undefined ? ['--store', 'URL', '--name', first.label] : [first.dir];
+  const command = (name: string): string => commandLine(name, ...jobArguments);
   const dashboard = await (await import('../../ui/dashboard.js')).Dashboard.listen(port);
   let job = first;
   try {
     await dashboard.show({ ...job, command });
     const ended = signalled();
     tell(`The dashboard of ${plain(job.label)} is at ${dashboard.url}\nCtrl-C closes it, and stops no crawl.`);
-    for (let successor; (successor = await Promise.race([ended, successorOf(job, flags)]));) {
+    for (;;) {
+      const successor = await Promise.race([ended, successorOf(job, flags)]);
+      if (!successor) return;
       await dashboard.show({ ...successor, command });
       await job.store.close();
       job = successor;

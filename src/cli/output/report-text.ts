@@ -59,7 +59,7 @@ class SectionText {
 
   private finding(indent: string, finding: Finding, limit: number): string {
     const { details, detailCount } = finding;
-    // To say "and 1 more" would take the line that it saves.
+    // "and 1 more" would take as much room as the line that it stands for.
     const shown = details.slice(0, detailCount === limit + 1 ? detailCount : limit);
     const left = detailCount - shown.length;
     const rest = this.more(`${indent}     `, left, counted(left, `more ${this.section.detailName}`));

@@ -1,4 +1,4 @@
-// What the crawl did not look at, so that "no broken links" is never taken for more than it is.
+// What the crawl did not look at, so that nobody reads "no broken links" as "every link works".
 import { counted, formatCount } from '../../units.js';
 import type { Report } from './report.js';
 
@@ -14,8 +14,8 @@ const SKIPPED_AS: Record<string, string> = {
 export function caveatsOf({ summary: { state, pending, skipped }, job: { settings } }: Report): string[] {
   const caveats = [];
   if (state !== 'finished') {
-    const standing = state === 'running' ? 'is still running' : 'has not finished';
-    caveats.push(`The crawl ${standing}: ${counted(pending, 'pending URL is', 'pending URLs are')} not checked yet.`);
+    const progress = state === 'running' ? 'is still running' : 'has not finished';
+    caveats.push(`The crawl ${progress}: ${counted(pending, 'pending URL is', 'pending URLs are')} not checked yet.`);
   }
   if (!settings.checkLinks) {
     const outside = skipped.scope ? ` and ${counted(skipped.scope, 'link')} out of scope` : '';

@@ -4,7 +4,7 @@ import { DEEPEST, type Figures } from './figures.js';
 import { type Markup, markup } from './markup.js';
 
 const MAX_STATUSES = 12;
-/** In per cent. One among a million must still be seen. */
+/** The narrowest bar, in per cent, so that a count of one among a million can still be seen. */
 const LEAST_BAR = 1;
 
 interface Bar {

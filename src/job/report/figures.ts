@@ -1,9 +1,9 @@
-// What a report counts and ranks as the records go by. Its size does not depend on how many there are.
+// The report's counts and top-ten lists. They take the same memory however many records there are.
 import { type PageRecord, isSuccess } from '../../record.js';
 import { addCount } from '../../store/summary.js';
 
 const RANKED = 10;
-/** The last depth stands for all deeper ones too. */
+/** Deeper pages are counted with those at this depth. */
 export const DEEPEST = 20;
 const TIME_BOUNDS_MS = [10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000];
 
@@ -26,7 +26,7 @@ export class Figures {
   /** By status code, `failed` or `blocked`. */
   readonly statuses: Record<string, number> = {};
   readonly depths: number[] = [];
-  /** The last has no bound. */
+  /** A histogram. Its last bucket has no upper bound. */
   readonly responseTimes = [...TIME_BOUNDS_MS, undefined].map((underMs) => ({ underMs, count: 0 }));
   readonly changes = { new: 0, changed: 0, unchanged: 0 };
   readonly slowest: Measured[] = [];

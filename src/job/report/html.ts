@@ -14,7 +14,7 @@ import { STYLE } from './style.js';
 /** A section stops taking findings once it has this many characters. */
 const SECTION_CHARACTERS = 400_000;
 const MAX_TEXT_LENGTH = 300;
-/** How many stand open; the rest are a click away. */
+/** This many are shown at first, and the rest are folded away. */
 const OPEN_ROWS = 15;
 const OPEN_EXAMPLES = 1;
 const OPEN_DETAILS = 5;
@@ -87,7 +87,7 @@ class SectionWriter {
     return note ? markup` <span class="note">${shorten(note, MAX_TEXT_LENGTH)}</span>` : undefined;
   }
 
-  /** Every URL in a job is http(s). A fragment has no limit on its length, though, so a link's must be held here. */
+  /** Every URL in a job is http(s), so it is safe to link to. A fragment can be of any length, so it is cut here. */
   private link(url: string): Markup {
     return markup`<a href="${url.replace(/(#.{1000}).+/, '$1')}">${this.shown(url)}</a>`;
   }

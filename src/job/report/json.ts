@@ -1,10 +1,10 @@
-// The whole report as one JSON object, in pieces, with a line for each finding. Nothing is left out or grouped.
+// Streams the whole report as one JSON object, with a line for each finding. Nothing is left out or grouped.
 import { keepsNotes } from '../../policy/settings.js';
-import type { Holder } from './broken-links.js';
+import type { Referrer } from './broken-links.js';
 import type { Entry, Listing } from './listing.js';
 import type { Report } from './report.js';
 
-/** Arrays that an entry's members give, by field name. */
+/** For each array field of a finding, the elements that one member adds to it. */
 type Fields<Member> = Record<string, (member: Member) => unknown[]>;
 
 async function* listOf<Head, Member>(
@@ -23,7 +23,8 @@ async function* listOf<Head, Member>(
       let comma = '';
       for await (const members of entry.members()) {
         yield text + comma + JSON.stringify(members.flatMap(valuesOf)).slice(1, -1);
-        [text, comma] = ['', ','];
+        text = '';
+        comma = ',';
       }
       text += ']';
     }
@@ -33,8 +34,8 @@ async function* listOf<Head, Member>(
   yield `${text}]`;
 }
 
-/** Never empty, or a batch could leave a comma with nothing after it. */
-const linksOf = ({ page, links }: Holder): unknown[] =>
+/** Gives at least one element, because `listOf` writes a comma before every batch but the first. */
+const linksOf = ({ page, links }: Referrer): unknown[] =>
   links.length > 0 ? links.map((link) => ({ from: page, ...link })) : [{ from: page }];
 
 export async function* reportJson(report: Report): AsyncGenerator<string> {

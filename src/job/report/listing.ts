@@ -1,10 +1,11 @@
-// A list of findings that may outgrow memory, as may the members of any one of them. It lives in a sorted file.
+// A list of findings that is sorted on disk, so that it can be larger than memory. Each entry has a key, a head (such as
+// a broken URL and its status) and any number of members (such as the pages that link to it).
 import { LineSorter } from '../line-sorter.js';
 
-/** How many of an entry's members are at hand without reading the file again. */
+/** This many of an entry's members are kept in memory. */
 const FIRST_MEMBERS = 20;
 
-/** Several listings fill at once, so runs are short. Much shorter, and merging a million lines would take more. */
+/** The size of a sorted run. Several listings fill at once, so it is small; much smaller runs would make merging costly. */
 export const RUN_BYTES = 2 * 1024 * 1024;
 
 /** A line is key, kind, member's key, rank and JSON, with tabs between. Heads sort before members. */
@@ -13,17 +14,17 @@ const MEMBER = '\t1\t';
 
 export interface Entry<Head, Member> {
   head: Head;
-  /** Of its members. */
+  /** How many members it has. */
   count: number;
   first: Member[];
-  /** Every member, in batches. Works any number of times, until the listing gives its next entry. */
+  /** Every member, in batches. It can be called again and again until the listing yields its next entry. */
   members: () => AsyncIterable<Member[]> | Iterable<Member[]>;
 }
 
 const valueIn = <Value>(line: string): Value => JSON.parse(line.slice(line.lastIndexOf('\t') + 1)) as Value;
 
 /** The lines that share one key. */
-class Gathering {
+class LineGroup {
   count = 0;
   private head: string | undefined;
   private memberPrefix: string | undefined;
@@ -37,11 +38,18 @@ class Gathering {
 
   take(line: string): void {
     const keyEnd = this.prefix.length - 1;
-    if (line.startsWith(HEAD, keyEnd)) return void (this.head ??= line);
+    if (line.startsWith(HEAD, keyEnd)) {
+      this.head ??= line;
+      return;
+    }
     if (this.memberPrefix !== undefined && line.startsWith(this.memberPrefix)) return;
     this.memberPrefix = line.slice(0, line.indexOf('\t', keyEnd + MEMBER.length) + 1);
-    if (++this.count <= FIRST_MEMBERS) this.first.push(line);
-    else if (this.keepsAll) (this.rest ??= new LineSorter(RUN_BYTES)).add(line);
+    this.count++;
+    if (this.count <= FIRST_MEMBERS) this.first.push(line);
+    else if (this.keepsAll) {
+      this.rest ??= new LineSorter(RUN_BYTES);
+      this.rest.add(line);
+    }
   }
 
   entry<Head, Member>(): Entry<Head, Member> {
@@ -60,7 +68,7 @@ class Gathering {
   }
 }
 
-/** Keys hold no tab or newline; no URL does. Where `Head` is not `undefined`, every key that has members needs one. */
+/** A key must not contain a tab or a newline. Unless `Head` is `undefined`, every key that has members needs a head. */
 export class Listing<Head, Member = never> {
   isEmpty = true;
   private readonly sorter = new LineSorter(RUN_BYTES);
@@ -79,16 +87,16 @@ export class Listing<Head, Member = never> {
     this.sorter.add(`${key}${MEMBER}${memberKey}\t${rank}\t${JSON.stringify(member)}`);
   }
 
-  /** In the order of their keys, as are each one's members. Without `keepsAll`, all but the first are only counted. */
+  /** Entries and members come sorted by key. Without `keepsAll`, members past the first few are only counted. */
   async *entries(keepsAll = true): AsyncGenerator<Entry<Head, Member>> {
-    let current: Gathering | undefined;
+    let current: LineGroup | undefined;
     try {
       for await (const lines of this.sorter.sorted()) {
         for (const line of lines) {
           if (!current || !line.startsWith(current.prefix)) {
             if (current && current.count >= this.leastMembers) yield current.entry();
             current?.close();
-            current = new Gathering(line.slice(0, line.indexOf('\t') + 1), keepsAll);
+            current = new LineGroup(line.slice(0, line.indexOf('\t') + 1), keepsAll);
           }
           current.take(line);
         }

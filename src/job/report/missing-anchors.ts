@@ -1,4 +1,4 @@
-// Links whose #fragment names nothing in the page that they lead to. Only a page whose anchors are known is judged.
+// Links whose #fragment names nothing in the page that they lead to. A page whose anchors are not known is passed over.
 //
 // Links are sorted by their target, so that each target's anchors are read once and none has to stay in memory.
 import { unescape } from 'node:querystring';
@@ -15,9 +15,9 @@ export interface MissingAnchor {
   fragment: string;
 }
 
-/** What follows is for the browser to highlight, and no part of the fragment (URL Fragment Text Directives §3.3). */
+/** Text after `:~:` is for the browser to highlight, and is no part of the fragment (URL Fragment Text Directives §3.3). */
 const DIRECTIVE = /:~:.*/;
-/** `#/inbox` and `#!inbox` are addresses that a page's scripts read. */
+/** `#/inbox` and `#!inbox` are routes for a page's scripts, and name no element. */
 const SCRIPT_ROUTE = /^[!/]/;
 
 /** As in the HTML Standard's "select the indicated part": as it is spelt, then decoded, then the top of the page. */

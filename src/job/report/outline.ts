@@ -3,12 +3,12 @@
 /** A list no longer than this is never folded. */
 const SHORT_LIST = 20;
 const LEAST_FOLDED = 10;
-/** A folder is left open when one within it holds this share, since that one says more. */
+/** A folder is not folded if one of its subfolders holds this share of its findings: naming the subfolder says more. */
 const DOMINANT_SHARE = 0.9;
 const MAX_ROWS = 500;
 const LEAST_EXAMPLES = 3;
 
-/** A line under a finding: a page that holds it, a step of a redirect, a snippet. */
+/** A line under a finding: a page that contains the link, a step of a redirect, or a snippet. */
 export interface Detail {
   lead?: string;
   url?: string;
@@ -22,7 +22,7 @@ export interface Finding {
   note?: string;
   /** Heavier findings come first. */
   weight: number;
-  /** The first of `detailCount`. */
+  /** The first few. There are `detailCount` in all. */
   details: Detail[];
   detailCount: number;
 }
@@ -55,8 +55,8 @@ function inOrder(a: Row, b: Row): number {
   return isFolder(b) ? 1 : b.weight - a.weight;
 }
 
-/** The nth folder keeps an nth of the examples, so that all of them together stay few. */
-function best<Kind extends Row>(rows: Kind[]): Kind[] {
+/** Sorts `rows` and drops the least important. The nth folder keeps an nth as many examples, which bounds their total. */
+function keepBest<Kind extends Row>(rows: Kind[]): Kind[] {
   rows.sort(inOrder).splice(MAX_ROWS);
   for (const [n, row] of rows.entries())
     if (isFolder(row)) row.examples.splice(Math.max(LEAST_EXAMPLES, MAX_ROWS / (n + 1)));
@@ -64,10 +64,11 @@ function best<Kind extends Row>(rows: Kind[]): Kind[] {
 }
 
 function addRows(folder: OpenFolder, rows: Row[]): void {
-  if (folder.rows.push(...rows) >= 2 * MAX_ROWS || rows.some(isFolder)) best(folder.rows);
+  folder.rows.push(...rows);
+  if (folder.rows.length >= 2 * MAX_ROWS || rows.some(isFolder)) keepBest(folder.rows);
 }
 
-/** The folders that hold `url`, outermost first, from those longer than `from` characters. */
+/** Yields the folders that contain `url`, outermost first, leaving out those of at most `from` characters. */
 function* prefixesOf(url: string, from: number): Generator<string> {
   const pathEnd = url.search(/[?#]|$/);
   const start = Math.max(from, url.indexOf('//') + 2);
@@ -82,8 +83,8 @@ export class Outline {
   private readonly firstFew: Finding[] = [];
 
   /**
-   * With `folding`, findings must come in the order of their URLs. The folders that hold `home` are the site itself,
-   * and to say that everything lies under them would say nothing.
+   * With `folding`, findings must come in the order of their URLs. The folders that contain `home` are never
+   * folded, since they contain the whole site.
    */
   constructor(private readonly folding?: { home: string }) {}
 
@@ -101,7 +102,7 @@ export class Outline {
   finish(): { total: number; rows: Row[] } {
     while (this.open.length > 1) this.closeInnermost();
     const { count, rows } = this.innermost;
-    return { total: count, rows: best(count <= SHORT_LIST ? this.firstFew : rows) };
+    return { total: count, rows: keepBest(count <= SHORT_LIST ? this.firstFew : rows) };
   }
 
   private get innermost(): OpenFolder {
@@ -118,7 +119,7 @@ export class Outline {
       this.folding!.home.startsWith(prefix) ||
       rows.some((row) => isFolder(row) && row.count >= count * DOMINANT_SHARE);
     if (staysOpen) return addRows(parent, rows);
-    const examples = best(rows.flatMap((row) => (isFolder(row) ? row.examples : [row])));
+    const examples = keepBest(rows.flatMap((row) => (isFolder(row) ? row.examples : [row])));
     addRows(parent, [{ prefix, count, tags: [...tags].sort(), examples }]);
   }
 }

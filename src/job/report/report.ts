@@ -1,4 +1,4 @@
-// Gathers a job's report in at most two readings of its records. Whatever grows with the job goes into a `Listing`.
+// Gathers a job's report in at most two passes over its records. Whatever grows with the job goes into a `Listing`.
 import { type PageRecord, isSuccess } from '../../record.js';
 import { identityOf } from '../../policy/identity.js';
 import { keepsNotes } from '../../policy/settings.js';
@@ -48,7 +48,7 @@ export class Report {
   readonly duplicates = new Listing<undefined, Copy>(2);
   readonly matches = new Listing<Match>();
   readonly gone = new Listing<Gone>();
-  /** With `since`. */
+  /** Present if the job was crawled with `since`. */
   comparison: Comparison | undefined;
 
   /** `summary` is taken before the records are read, so a job that it calls finished has all of them. */
@@ -115,9 +115,9 @@ export class Report {
     const redirectsOfVias = await lookUpEach(job, vias, ({ record }) => idOf(record?.redirect));
     for (const route of routes) {
       const { url, via, redirect } = route.hops[0]!;
-      const isMidway = via !== undefined && redirectsOfVias.get(via) === idOf(url);
-      this.broken.addRoute(route, isMidway ? undefined : via);
-      if (isMidway || redirect === undefined) continue;
+      const isRedirectTarget = via !== undefined && redirectsOfVias.get(via) === idOf(url);
+      this.broken.addRoute(route, isRedirectTarget ? undefined : via);
+      if (isRedirectTarget || redirect === undefined) continue;
       const chain = chainOf(route);
       this.redirects.add(mostFirst(chain.hops.length, url), chain);
     }

@@ -6,7 +6,7 @@ import { MAX_REDIRECTS } from '../../policy/traps.js';
 import type { UrlState } from '../../store/store.js';
 import type { OpenedJob } from '../opened-job.js';
 
-/** Bound what one look-up brings into memory: a record can hold a page's text, and notes all of its links. */
+/** These limit the memory of one look-up, since a record can hold a page's text, and its notes hold all of its links. */
 const URLS_AT_ONCE = 256;
 const URLS_WITH_NOTES_AT_ONCE = 64;
 
@@ -22,9 +22,9 @@ export type Hop = DeadEnd & Pick<PageRecord, 'outcome' | 'redirect' | 'via'>;
 export interface Route {
   /** The URL itself, then each that it redirects to, as far as they have records. */
   hops: Hop[];
-  /** Which hop the last one leads back to. */
+  /** In a loop, the index of the hop that the last one redirects to. */
   loopsTo?: number;
-  /** Those of the last hop, if they were asked for and are known. */
+  /** The anchors of the last hop, if they were asked for and are known. */
   anchors?: PageNotes['anchors'];
 }
 
@@ -84,7 +84,7 @@ export async function follow(job: OpenedJob, routes: Route[], withAnchors = fals
   }
 }
 
-/** A URL that has no record has no route. */
+/** The route of each URL, or undefined for one that has no record. */
 export async function routesFrom(
   job: OpenedJob,
   urls: Iterable<string>,

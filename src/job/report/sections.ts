@@ -4,7 +4,7 @@ import { basename } from 'node:path';
 import { hostOf } from '../../policy/identity.js';
 import { keepsNotes } from '../../policy/settings.js';
 import { counted, formatBytes, formatCount, formatDuration } from '../../units.js';
-import type { Holder } from './broken-links.js';
+import type { Referrer } from './broken-links.js';
 import type { Measured } from './figures.js';
 import type { Entry, Listing } from './listing.js';
 import { type Detail, type Finding, type Folder, Outline, type Row } from './outline.js';
@@ -13,11 +13,12 @@ import type { DeadEnd } from './route.js';
 
 export interface FullFinding {
   finding: Finding;
-  /** All of them, in batches. */
+  /** Every detail, in batches. */
   details: () => AsyncIterable<Detail[]>;
 }
 
-interface Subject {
+/** A section before its findings have been counted and outlined. */
+interface Topic {
   id: string;
   title: string;
   /** A ranking is a fixed number of URLs, so its total tells nothing. */
@@ -25,21 +26,22 @@ interface Subject {
   /** What its details are, as in "and 3 more pages". */
   detailName: string;
   remarks: string[];
+  /** Findings that crowd one folder may be shown as one row. */
   isFolded?: true;
-  /** There may be findings that the job cannot tell of yet. */
+  /** There may be more findings than the job can show, as when the crawl is unfinished. */
   isPartial?: boolean;
-  /** Without `everyDetail` it is quicker, and `details` gives only the first. */
+  /** It is quicker without `everyDetail`, but then `details` gives only the first few. */
   findings(everyDetail: boolean): AsyncIterable<FullFinding> | Iterable<FullFinding>;
 }
 
-export type Section = Subject & { total: number; rows: Row[] };
+export type Section = Topic & { total: number; rows: Row[] };
 
-/** What a listing's entry says before its members, and what each of those says. */
+/** Turns a listing into findings. `describe` words an entry, and `detailOf` words each of its members. */
 function findingsIn<Head, Member>(
   listing: Listing<Head, Member>,
   describe: (entry: Entry<Head, Member>) => Pick<Finding, 'url' | 'tag' | 'note'> & { own?: Detail[] },
   detailOf?: (member: Member, head: Head) => Detail,
-): Subject['findings'] {
+): Topic['findings'] {
   return async function* (everyDetail) {
     for await (const entry of listing.entries(everyDetail)) {
       const { url, tag, note, own } = describe(entry);
@@ -63,14 +65,14 @@ const joined = (...parts: (string | false | undefined)[]): string => parts.filte
 
 const foundOn = (via: string | undefined): Detail[] => (via === undefined ? [] : [{ lead: 'on', url: via }]);
 
-function holderDetail({ page, links }: Holder, url: string): Detail {
+function referrerDetail({ page, links }: Referrer, url: string): Detail {
   const notes = links.map(({ href, text }) =>
     [text !== href && text && `“${text}”`, href !== url && `as ${href}`].filter(Boolean),
   );
   return { lead: 'on', url: page, note: joined(...new Set(notes.map((parts) => parts.join(' ')))) };
 }
 
-function brokenLinks({ broken, job, summary }: Report): Subject {
+function brokenLinks({ broken, job, summary }: Report): Topic {
   const onlyFirst = 'Each shows only the page on which it was first found. Crawl with --check-links for all of them.';
   return {
     id: 'broken',
@@ -90,12 +92,12 @@ function brokenLinks({ broken, job, summary }: Report): Subject {
           head.error?.message ?? (head.status !== 404 && STATUS_CODES[head.status!]),
         ),
       }),
-      (holder, { url }) => holderDetail(holder, url),
+      (referrer, { url }) => referrerDetail(referrer, url),
     ),
   };
 }
 
-const missingAnchors = ({ anchors, summary }: Report): Subject => ({
+const missingAnchors = ({ anchors, summary }: Report): Topic => ({
   id: 'anchors',
   title: 'Missing anchors',
   isPartial: summary.state !== 'finished',
@@ -110,7 +112,7 @@ const missingAnchors = ({ anchors, summary }: Report): Subject => ({
   ),
 });
 
-const blocked = (report: Report): Subject => ({
+const blocked = (report: Report): Topic => ({
   id: 'blocked',
   title: 'Blocked, so not checked',
   kind: 'warning',
@@ -126,7 +128,7 @@ function steps({ hops, end, via }: Chain): Detail[] {
   return [...hops.map((hop) => ({ lead: '→', url: hop.url, note: noteOn(hop) })), ...foundOn(via)];
 }
 
-const redirects = (report: Report): Subject => ({
+const redirects = (report: Report): Topic => ({
   id: 'redirects',
   title: 'Redirects',
   kind: 'warning',
@@ -140,7 +142,7 @@ const redirects = (report: Report): Subject => ({
   })),
 });
 
-function gone({ gone: listing, comparison, figures: { changes }, summary }: Report): Subject {
+function gone({ gone: listing, comparison, figures: { changes }, summary }: Report): Topic {
   const { earlierJob, undecided, problem } = comparison!;
   const counts = Object.entries(changes).map(([change, count]) => `${formatCount(count)} ${change}`);
   const remarks = [`Against ${basename(earlierJob)}: ${counts.join(', ')}.`];
@@ -166,7 +168,7 @@ function gone({ gone: listing, comparison, figures: { changes }, summary }: Repo
   };
 }
 
-const duplicates = (report: Report): Subject => ({
+const duplicates = (report: Report): Topic => ({
   id: 'duplicates',
   title: 'Sets of duplicate pages',
   kind: 'warning',
@@ -190,7 +192,7 @@ const duplicates = (report: Report): Subject => ({
   },
 });
 
-const matches = ({ matches: listing, summary }: Report): Subject => ({
+const matches = ({ matches: listing, summary }: Report): Topic => ({
   id: 'matches',
   title: 'Pages with matches',
   kind: 'information',
@@ -205,7 +207,7 @@ const matches = ({ matches: listing, summary }: Report): Subject => ({
   })),
 });
 
-const ranking = (id: string, title: string, pages: Measured[], tag: (page: Measured) => string): Subject => ({
+const ranking = (id: string, title: string, pages: Measured[], tag: (page: Measured) => string): Topic => ({
   id,
   title,
   kind: 'ranking',
@@ -231,23 +233,23 @@ export function folderCaption({ prefix, count, tags }: Folder): Required<Detail>
 const siteOf = (url: string): string => hostOf(url).replace(/^www\./, '');
 
 /** The site's own faults come first: they are few among the dead links to other sites, and its owner can mend them. */
-async function outlined(subject: Subject, home: string | undefined): Promise<Section> {
-  const folding = subject.isFolded && home !== undefined ? { home } : undefined;
+async function outlined(topic: Topic, home: string | undefined): Promise<Section> {
+  const folding = topic.isFolded && home !== undefined ? { home } : undefined;
   const site = folding && siteOf(folding.home);
   const [here, elsewhere] = [new Outline(folding), new Outline(folding)];
-  for await (const { finding } of subject.findings(false))
+  for await (const { finding } of topic.findings(false))
     (site === undefined || siteOf(finding.url) === site ? here : elsewhere).add(finding);
   const [own, other] = [here.finish(), elsewhere.finish()];
   const split =
     other.total > 0 ? [`${formatCount(own.total)} at ${site}, ${formatCount(other.total)} at other hosts.`] : [];
-  const remarks = [...split, ...subject.remarks];
-  return { ...subject, remarks, total: own.total + other.total, rows: [...own.rows, ...other.rows] };
+  const remarks = [...split, ...topic.remarks];
+  return { ...topic, remarks, total: own.total + other.total, rows: [...own.rows, ...other.rows] };
 }
 
-/** Those that the job's options allow, with or without findings. */
+/** Returns a section for everything that the job's options looked for, even if nothing was found. */
 export async function sectionsOf(report: Report): Promise<Section[]> {
   const { job, figures } = report;
-  const subjects = [
+  const topics = [
     brokenLinks(report),
     job.settings.checkLinks && missingAnchors(report),
     report.comparison !== undefined && gone(report),
@@ -261,6 +263,6 @@ export async function sectionsOf(report: Report): Promise<Section[]> {
   ];
   const home = figures.home ?? job.firstSeed;
   const sections = [];
-  for (const subject of subjects) if (subject) sections.push(await outlined(subject, home));
+  for (const topic of topics) if (topic) sections.push(await outlined(topic, home));
   return sections;
 }

@@ -9,7 +9,7 @@ import { Findings } from './findings.js';
 import { Badge } from './parts.js';
 import { QueuePanel } from './queue-panel.js';
 import { type Connection, useOverview } from './server.js';
-import { Standing } from './standing.js';
+import { Progress } from './progress.js';
 import { UrlPanel, type UrlView } from './url-panel.js';
 import { WhyDialog } from './why-dialog.js';
 
@@ -66,7 +66,7 @@ function Job({ overview, connection }: { overview: Overview; connection: Connect
       </header>
       <main>
         <Banner overview={overview} connection={connection} />
-        <Standing overview={overview} />
+        <Progress overview={overview} />
         <Charts overview={overview} />
         <div class="lists">
           <QueuePanel overview={overview} version={version} onBrowse={browse} />

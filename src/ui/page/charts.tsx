@@ -52,15 +52,20 @@ const PLANS: Plan[] = [
 
 /** A point at the start of the first slice, then one at the end of each. */
 function dataOf({ values }: Plan, slices: Slice[]): uPlot.AlignedData {
-  let elapsedMs = 0;
+  const ends = [0];
+  for (const { lengthMs } of slices) ends.push(ends.at(-1)! + lengthMs);
   const points = [slices[0]!, ...slices].map(values);
   const series = points[0]!.map((_, n) => points.map((point) => point[n]!));
-  return [[0, ...slices.map(({ lengthMs }) => (elapsedMs += lengthMs))], ...series];
+  return [ends, ...series];
 }
 
 function timeOfDay(slices: Slice[], elapsedMs: number): number {
-  const slice = slices.find(({ lengthMs }) => (elapsedMs -= lengthMs) <= 0) ?? slices.at(-1)!;
-  return slice.at + Math.min(elapsedMs, 0);
+  let endMs = 0;
+  for (const { at, lengthMs } of slices) {
+    endMs += lengthMs;
+    if (elapsedMs <= endMs) return at - (endMs - elapsedMs);
+  }
+  return slices.at(-1)!.at;
 }
 
 function optionsOf({ tones, isStacked }: Plan, slices: () => Slice[], onPoint: (n?: number) => void): uPlot.Options {

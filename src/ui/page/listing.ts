@@ -2,23 +2,23 @@
 // take many; the longer that takes, the less often it is done again.
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { messageOf } from '../../errors.js';
-import type { Listing } from '../scan.js';
+import type { ScanStep } from '../scan.js';
 import { type Rows, edits, read } from './server.js';
 
 const TYPING_MS = 150;
 /** After this a search stops where it is, and offers to go on. */
 const SEARCH_MS = 8000;
-/** For each request that the list took, so that refreshing has a small, fixed share of the server's time. */
+/** The wait before a refresh, for each request that the list took. So refreshing takes a small, fixed share of the server's time. */
 const REFRESH_MS = 2000;
 
-export interface Paged<Row> extends Listing<Row> {
+export interface Paged<Row> extends ScanStep<Row> {
   isSearching: boolean;
   isFull: boolean;
   error?: string;
   page: number;
   turn(by: 1 | -1): void;
   /** Rows stay as they are while the pointer or the focus is on them. */
-  holder: { current: HTMLDivElement | null };
+  container: { current: HTMLDivElement | null };
 }
 
 /** `version` changes whenever the job does. */
@@ -28,12 +28,12 @@ export function useListing<Name extends keyof Rows>(
   limit: number,
   version: string,
 ): Paged<Rows[Name]> {
-  type Found = Listing<Rows[Name]> & { isSearching: boolean; error?: string };
+  type Found = ScanStep<Rows[Name]> & { isSearching: boolean; error?: string };
   const key = JSON.stringify(filter);
-  const [trail, setTrail] = useState({ key, cursors: [] as string[] });
-  const cursors = trail.key === key ? trail.cursors : [];
+  const [paging, setPaging] = useState({ key, cursors: [] as string[] });
+  const cursors = paging.key === key ? paging.cursors : [];
   const [found, setFound] = useState<Found>({ rows: [], scanned: 0, isSearching: true });
-  const holder = useRef<HTMLDivElement | null>(null);
+  const container = useRef<HTMLDivElement | null>(null);
   const latestVersion = useRef(version);
   latestVersion.current = version;
 
@@ -45,7 +45,8 @@ export function useListing<Name extends keyof Rows>(
     async function fill(showsProgress: boolean): Promise<void> {
       clearTimeout(timer);
       reading.abort();
-      const { signal } = (reading = new AbortController());
+      reading = new AbortController();
+      const { signal } = reading;
       const startedAt = performance.now();
       const all: Found = { rows: [], scanned: 0, next: cursors.at(-1), isSearching: true };
       readVersion = latestVersion.current;
@@ -54,7 +55,7 @@ export function useListing<Name extends keyof Rows>(
         while (all.isSearching) {
           requests++;
           const query = { ...filter, after: all.next ?? '', limit: String(limit - all.rows.length) };
-          const { rows, scanned, next } = (await read(name, query, signal)) as Listing<Rows[Name]>;
+          const { rows, scanned, next } = (await read(name, query, signal)) as ScanStep<Rows[Name]>;
           Object.assign(all, { rows: [...all.rows, ...rows], scanned: all.scanned + scanned, next });
           all.isSearching = next !== undefined && all.rows.length < limit && performance.now() - startedAt < SEARCH_MS;
           if (!signal.aborted && (showsProgress || !all.isSearching)) setFound({ ...all });
@@ -69,7 +70,7 @@ export function useListing<Name extends keyof Rows>(
     }
 
     function refresh(): void {
-      const isHeld = document.hidden || holder.current?.querySelector('tbody:hover, tbody :focus-visible');
+      const isHeld = document.hidden || container.current?.querySelector('tbody:hover, tbody :focus-visible');
       if (isHeld || readVersion === latestVersion.current) timer = window.setTimeout(refresh, TYPING_MS);
       else void fill(false);
     }
@@ -87,7 +88,7 @@ export function useListing<Name extends keyof Rows>(
     ...found,
     isFull: found.rows.length === limit,
     page: cursors.length + 1,
-    turn: (by) => setTrail({ key, cursors: by === 1 ? [...cursors, found.next!] : cursors.slice(0, -1) }),
-    holder,
+    turn: (by) => setPaging({ key, cursors: by === 1 ? [...cursors, found.next!] : cursors.slice(0, -1) }),
+    container,
   };
 }

@@ -78,7 +78,7 @@ export function Table<Row>({ listing, columns, keyOf, cells, empty }: TableProps
   const note = isCutShort ? `${isSearching ? 'Searching' : 'Searched'} ${formatCount(scanned)}` : `Page ${page}`;
   const isEnd = !isSearching && !isCutShort;
   return (
-    <div class="listing" ref={listing.holder}>
+    <div class="listing" ref={listing.container}>
       <table>
         <thead>
           <tr>

@@ -5,7 +5,7 @@ import type { Explanation } from '../../job/why.js';
 import type { QueueInfo } from '../../store/queue.js';
 import type { Block } from '../../store/store.js';
 import type { Overview } from '../monitor.js';
-import type { Listing } from '../scan.js';
+import type { ScanStep } from '../scan.js';
 import type { EditStep, PageRow } from '../urls.js';
 
 export interface Rows {
@@ -15,7 +15,7 @@ export interface Rows {
   problems: PageRow;
 }
 
-type Reads = { [Name in keyof Rows]: Listing<Rows[Name]> } & { why: Explanation; blocks: Block[] };
+type Reads = { [Name in keyof Rows]: ScanStep<Rows[Name]> } & { why: Explanation; blocks: Block[] };
 
 interface Actions {
   add: Addition[];
@@ -51,7 +51,7 @@ export const act = <Name extends keyof Actions>(name: Name, body: object): Promi
 
 export type Connection = 'live' | 'silent' | 'lost';
 
-/** A hidden tab hangs up: it would cost the crawl time, and a browser allows only six connections to one server. */
+/** A hidden tab disconnects: it would cost the crawl time, and a browser allows only six connections to one server. */
 export function useOverview(): { overview: Overview | undefined; connection: Connection } {
   const [overview, setOverview] = useState<Overview>();
   const [connection, setConnection] = useState<Connection>('live');

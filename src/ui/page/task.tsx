@@ -6,7 +6,7 @@ import { edits } from './server.js';
 
 export interface Task {
   isBusy: boolean;
-  /** `work` gives the message to end on, and may show others on its way. */
+  /** `work` returns the final message, and may `show` progress before that. */
   run(work: (show: (message: string) => void) => Promise<string>): void;
   outcome: VNode;
 }

@@ -28,7 +28,11 @@ const UrlButton = ({ url, onExplain }: { url: string } & Pick<ListProps, 'onExpl
   </button>
 );
 
-function Gist({ row: { error, redirect, title, contentType, attempts, matches = {} } }: { row: PageRow }): VNode {
+function TitleOrCause({
+  row: { error, redirect, title, contentType, attempts, matches = {} },
+}: {
+  row: PageRow;
+}): VNode {
   const text =
     error?.message ?? (redirect ? `→ ${redirect}` : title || (attempts > 1 ? `after ${attempts} tries` : contentType));
   const found = Object.values(matches).reduce((sum, count) => sum + count, 0);
@@ -58,7 +62,7 @@ function PageList({ name, view, version, onExplain }: ListProps & { name: 'recen
       cells={(row) => [
         <Badge tone={kindOf(row)}>{row.outcome === 'fetched' ? row.status : row.outcome}</Badge>,
         <UrlButton url={row.url} onExplain={onExplain} />,
-        <Gist row={row} />,
+        <TitleOrCause row={row} />,
         row.bytes === undefined ? '–' : formatBytes(row.bytes),
         formatDuration(row.durationMs),
         formatTime(row.fetchedAt),

@@ -14,7 +14,7 @@ import { useTask } from './task.js';
 /** Of a longer chain, its two ends are shown. */
 const LINKS_SHOWN = 20;
 
-function Story({ explanation: { url, state, reason, chain, record } }: { explanation: Explanation }): VNode {
+function ExplanationView({ explanation: { url, state, reason, chain, record } }: { explanation: Explanation }): VNode {
   const matches = Object.entries(record?.matches ?? {}).filter(([, count]) => count > 0);
   return (
     <>
@@ -61,7 +61,11 @@ export function WhyDialog({ url, overview, onClose }: { url: string; overview: O
   const action = canRetry && <button class="primary">Retry this page</button>;
   return (
     <Dialog title="What became of this URL" onClose={onClose} onSubmit={() => task.run(retry)} action={action}>
-      {explanation ? <Story explanation={explanation} /> : <p class={error && 'error'}>{error ?? 'Looking it up…'}</p>}
+      {explanation ? (
+        <ExplanationView explanation={explanation} />
+      ) : (
+        <p class={error && 'error'}>{error ?? 'Looking it up…'}</p>
+      )}
       {task.outcome}
     </Dialog>
   );

@@ -44,12 +44,12 @@ const Figure = ({ label, value, isBad }: { label: string; value: number; isBad?:
   </div>
 );
 
-export function Standing({ overview }: { overview: Overview }): VNode {
+export function Progress({ overview }: { overview: Overview }): VNode {
   const { summary, matches } = overview;
   const counts = { ...countsOf(summary), pending: summary.pending };
   const shares = [...KINDS, 'pending' as const].filter((kind) => counts[kind] > 0);
   return (
-    <section class="card standing" aria-label="How the job stands">
+    <section class="card progress" aria-label="How the job stands">
       <div class="story">
         <h2>{headlineOf(overview)}</h2>
         <p>{detailOf(overview)}</p>
