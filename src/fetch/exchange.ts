@@ -1,4 +1,4 @@
-// What goes into the fetcher and what comes out of it.
+// The fetcher's settings, its requests and their results.
 import type { Readable } from 'node:stream';
 import type { Failure, FetchErrorCode } from '../policy/failure.js';
 import type { Trust } from '../policy/secrets.js';
@@ -10,16 +10,17 @@ export interface FetchSettings {
   timeoutMs: number;
   maxBytes: number;
   insecure: boolean;
-  /** In place of `HTTP_PROXY` and `HTTPS_PROXY`. `NO_PROXY` applies either way. */
+  /** Overrides `HTTP_PROXY` and `HTTPS_PROXY`. `NO_PROXY` applies either way. */
   proxy?: string;
   cookiesFile?: string;
-  /** For bodies that do not fit in memory. It is made when needed, and its files have no names. */
+  /** The folder for the temporary files of bodies that do not fit in memory. It is made when first needed. */
   spoolDir: string;
 }
 
 /**
- * Names are in lower case and values are latin1. Repeats are joined by ", ", but those of `set-cookie` and
- * `x-robots-tag` by "\n"; of a field that is no list, such as `content-type`, the one that a browser would take is given.
+ * Names are in lower case and values are latin1. The values of a repeated header are joined by ", ", or by "\n" for
+ * `set-cookie` and `x-robots-tag`. A header that can have only one value, such as `content-type`, has the one that a
+ * browser would take.
  */
 export type Headers = Record<string, string | undefined>;
 
@@ -40,14 +41,14 @@ export interface FetchRequest {
   /** GET unless a rendered page's script asks otherwise. */
   method?: string;
   payload?: Buffer;
-  /** Added to the default headers, or in place of those of the same name. */
+  /** Added to the default headers. One with the name of a default header replaces it. */
   headers?: readonly (readonly [name: string, value: string])[];
   /** Whether the host may be, or resolve to, a private address. */
   allowPrivate: boolean;
-  /** For the cookies of `--cookies`. Default: `none`. */
+  /** Whether the cookies of `--cookies` may be sent. The default is `none`. */
   trust?: Trust;
   bodyUse(head: ResponseHead): BodyUse;
-  /** In place of the fetcher's own size limit. */
+  /** Overrides the fetcher's own size limit. */
   maxBytes?: number;
   /** Also keep the exchange as it crossed the wire, for the archive. */
   keepWire?: boolean;
@@ -55,7 +56,7 @@ export interface FetchRequest {
   signal?: AbortSignal;
 }
 
-/** Bytes that are in memory while they are few and in a temporary file beyond that. Whoever receives one frees it. */
+/** A body's bytes: in memory if it is small, else in a temporary file. Whoever receives a body must free it. */
 export interface Body {
   readonly length: number;
   /** All of the bytes, unless they are on disk. */
@@ -66,10 +67,11 @@ export interface Body {
   free(): void;
 }
 
+/** A request and its response as they crossed the wire, for the archive. */
 export interface Wire {
-  /** The request's head in HTTP/1.1 form, up to and with its blank line, without secrets. */
+  /** The request's head in HTTP/1.1 form, including its blank line, without secrets. */
   requestHead: Buffer;
-  /** The response's head in the same form, without secrets, and true of `body`. */
+  /** The response's head in the same form, without secrets. Its `Content-Length` is that of `body`. */
   responseHead: Buffer;
   /** Unchunked, but still in its content coding. */
   body: Body;
@@ -80,11 +82,11 @@ export interface Wire {
 
 export interface Response extends ResponseHead {
   kind: 'response';
-  /** Of the body after decompression. */
+  /** The size of the body after decompression. */
   bytes: number;
   /** `sha1:` and the hex digest of the body after decompression; absent if the body was not read to its end. */
   digest: string | undefined;
-  /** After decompression; absent unless `bodyUse` asked for it. */
+  /** The body after decompression, if `bodyUse` asked to keep it. */
   body: Body | undefined;
   wire: Wire | undefined;
 }

@@ -21,7 +21,7 @@ const NETWORK_PROBLEMS: Record<string, string> = {
   EADDRNOTAVAIL: 'found no local address to start from',
 };
 
-/** `peer` is a host and port, or words for a proxy. */
+/** `peer` names the other end in the message: "example.com:443" or "the proxy squid:3128". */
 export function connectionError(peer: string, cause: unknown): FetchError {
   if (cause instanceof FetchError) return cause;
   const problem = NETWORK_PROBLEMS[codeOf(cause) ?? ''] ?? `failed (${codeOf(cause) ?? messageOf(cause)})`;
@@ -39,7 +39,7 @@ export function tooLarge(maxBytes: number): FetchError {
   return new FetchError('too-large', `The body is larger than ${limit}. Raise --max-size to fetch it.`);
 }
 
-/** Whether this machine, not the other end, has run out of something that closing sockets gives back. */
+/** Whether this machine has run out of file descriptors, local ports or buffers. Closing sockets cures that. */
 export function isShortage(error: unknown): boolean {
   const cause = error instanceof FetchError ? error.cause : error;
   const code = codeOf(cause);

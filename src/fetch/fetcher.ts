@@ -1,5 +1,6 @@
 // Makes single requests, each bounded in time and size. Redirects, retries and pace are the caller's.
-// One timer serves every time-out, and a stall of this process (a long handler, a suspended laptop) counts for little.
+// One ticking timer serves every time-out. A late tick counts as only a few, so a stall of this process (a long
+// handler, a suspended laptop) does not time requests out.
 import type { Socket } from 'node:net';
 import { Connector } from './http/connector.js';
 import { CookieJar } from './cookies/cookie-jar.js';
@@ -14,42 +15,44 @@ import { Transfer, type TransferContext } from './http/transfer.js';
 
 export type { FetchSettings };
 
+/** Node fires a longer timer at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
 const MIN_TICK_MS = 5;
 const MAX_TICK_MS = 100;
-/** The most that one late tick counts for, in ticks. */
+/** However late a tick comes, it counts as no more than this many. */
 const MAX_LATE_TICKS = 3;
 
 export class Fetcher {
-  readonly #pool = new Pool();
-  readonly #dialer: Dialer;
-  readonly #context: TransferContext;
-  /** Ends a tunnel, open or still being dialled. */
-  readonly #tunnels = new Set<AbortController>();
-  #clock: NodeJS.Timeout | undefined;
-  #isClosed = false;
+  private readonly pool = new Pool();
+  private readonly dialer: Dialer;
+  private readonly context: TransferContext;
+  /** One for each tunnel that is open or being dialled. Aborting it closes the tunnel. */
+  private readonly tunnels = new Set<AbortController>();
+  private ticker: NodeJS.Timeout | undefined;
+  private isClosed = false;
 
   /** Throws a usage error for a bad proxy URL or cookies file. */
   constructor(settings: FetchSettings) {
-    this.#dialer = new Dialer(settings.proxy, settings.insecure);
-    this.#context = {
+    this.dialer = new Dialer(settings.proxy, settings.insecure);
+    this.context = {
       settings,
       defaultFields: defaultFields(settings.userAgent),
-      connector: new Connector(this.#pool, this.#dialer),
+      connector: new Connector(this.pool, this.dialer),
       cookies: new CookieJar(settings.cookiesFile === undefined ? [] : readCookiesFile(settings.cookiesFile)),
       inFlight: new Set(),
     };
   }
 
   get cookies(): CookieJar {
-    return this.#context.cookies;
+    return this.context.cookies;
   }
 
   /** Rejects only when a body cannot be written to disk. */
   fetch(request: FetchRequest): Promise<FetchResult> {
-    if (this.#isClosed || request.signal?.aborted) return Promise.resolve({ kind: 'aborted' });
-    this.#clock ??= this.#startClock();
+    if (this.isClosed || request.signal?.aborted) return Promise.resolve({ kind: 'aborted' });
+    this.ticker ??= this.startTicker();
     return new Promise((resolve, reject) => {
-      const transfer = new Transfer(this.#context, request, resolve, reject);
+      const transfer = new Transfer(this.context, request, resolve, reject);
       request.signal?.addEventListener('abort', () => transfer.abort());
       transfer.start();
     });
@@ -60,17 +63,17 @@ export class Fetcher {
    * TLS is added. Rejects with a `FetchError`. The socket is destroyed when the fetcher closes.
    */
   async tunnel(url: URL, allowPrivate: boolean): Promise<Socket> {
-    if (this.#isClosed) throw new FetchError('connection', 'The crawl has stopped.');
+    if (this.isClosed) throw new FetchError('connection', 'The crawl has stopped.');
     const ending = new AbortController();
     const { signal } = ending;
-    const timer = setTimeout(() => ending.abort(), Math.min(this.#context.settings.idleTimeoutMs, 2 ** 31 - 1)).unref();
-    this.#tunnels.add(ending);
+    const timer = setTimeout(() => ending.abort(), Math.min(this.context.settings.idleTimeoutMs, MAX_TIMER_MS)).unref();
+    this.tunnels.add(ending);
     try {
-      const socket = await this.#dialer.tunnel(endpointOf(url), { allowPrivate, signal });
+      const socket = await this.dialer.tunnel(endpointOf(url), { allowPrivate, signal });
       signal.addEventListener('abort', () => socket.destroy());
-      return socket.once('close', () => this.#tunnels.delete(ending));
+      return socket.once('close', () => this.tunnels.delete(ending));
     } catch (error) {
-      this.#tunnels.delete(ending);
+      this.tunnels.delete(ending);
       throw error;
     } finally {
       clearTimeout(timer);
@@ -79,16 +82,16 @@ export class Fetcher {
 
   /** Every fetch, in flight or later, resolves as `aborted`. Nothing is left to keep the process alive. */
   close(): void {
-    this.#isClosed = true;
-    clearInterval(this.#clock);
-    for (const transfer of this.#context.inFlight) transfer.abort();
-    for (const tunnel of this.#tunnels) tunnel.abort();
-    this.#pool.close();
-    this.#dialer.close();
+    this.isClosed = true;
+    clearInterval(this.ticker);
+    for (const transfer of this.context.inFlight) transfer.abort();
+    for (const tunnel of this.tunnels) tunnel.abort();
+    this.pool.close();
+    this.dialer.close();
   }
 
-  #startClock(): NodeJS.Timeout {
-    const { settings, inFlight } = this.#context;
+  private startTicker(): NodeJS.Timeout {
+    const { settings, inFlight } = this.context;
     const shortestMs = Math.min(settings.idleTimeoutMs, settings.timeoutMs);
     const tickMs = Math.min(Math.max(shortestMs / 10, MIN_TICK_MS), MAX_TICK_MS);
     let lastTickAt = performance.now();
@@ -97,7 +100,7 @@ export class Fetcher {
       const elapsedMs = Math.min(now - lastTickAt, tickMs * MAX_LATE_TICKS);
       lastTickAt = now;
       for (const transfer of inFlight) transfer.tick(elapsedMs);
-      this.#pool.tick(elapsedMs);
+      this.pool.tick(elapsedMs);
     }, tickMs).unref();
   }
 }

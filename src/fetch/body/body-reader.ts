@@ -10,7 +10,7 @@ import { copyOf, Spool } from './spool.js';
 
 /** A compressed body up to this size is collected and decoded in one go; a larger one is streamed. */
 const MAX_COLLECTED_BYTES = 128 * 1024;
-/** More than the socket can ever be ahead of the decoder. */
+/** The socket never gets this far ahead of the decoder. */
 const MAX_READ_AHEAD_BYTES = 4 * 1024 * 1024;
 
 export interface ReadBody {
@@ -28,140 +28,144 @@ export interface BodyPlan {
   spoolDir: string;
 }
 
-/** Hears exactly one of these, unless the reader is discarded first. */
+/** Exactly one of these methods is called, unless the reader is discarded first. */
 export interface BodyListener {
   onBody(read: ReadBody): void;
   onBodyError(error: unknown): void;
 }
 
-/** `crypto.hash` (Node 20.12) spares a body that comes in one piece the making of a stream. */
-const sha1 = (bytes: Buffer): string =>
-  'hash' in crypto ? crypto.hash('sha1', bytes) : newHash().update(bytes).digest('hex');
 const newHash = (): crypto.Hash => crypto.createHash('sha1');
 
 export class BodyReader {
-  readonly #listener: BodyListener;
-  readonly #flow: Flow;
-  readonly #codings: Coding[];
-  readonly #head: ReceivedHead;
-  readonly #keepsBody: boolean;
-  readonly #isPrefix: boolean;
-  readonly #maxBytes: number;
-  readonly #maxWireBytes: number;
-  readonly #decoded: Spool | undefined;
-  /** The same spool as `#decoded` when there is no coding. */
-  readonly #wire: Spool | undefined;
-  #collected: Buffer[] = [];
-  #streamed: Readable | undefined;
-  #hash: crypto.Hash | undefined;
-  #digest: string | undefined;
-  #bytes = 0;
-  #wireBytes = 0;
-  #isOver = false;
+  private readonly codings: Coding[];
+  private readonly keepsBody: boolean;
+  private readonly isPrefix: boolean;
+  private readonly maxBytes: number;
+  private readonly maxWireBytes: number;
+  private readonly decoded: Spool | undefined;
+  /** The same spool as `decoded` when there is no coding. */
+  private readonly wire: Spool | undefined;
+  private collected: Buffer[] = [];
+  private streamed: Readable | undefined;
+  private hash: crypto.Hash | undefined;
+  private digest: string | undefined;
+  private bytes = 0;
+  private wireBytes = 0;
+  private isOver = false;
 
   /** Throws a `FetchError` if the head already shows that the body cannot be taken. */
-  constructor(head: ReceivedHead, { use, maxBytes, keepWire, spoolDir }: BodyPlan, flow: Flow, listener: BodyListener) {
-    this.#listener = listener;
-    this.#flow = flow;
-    this.#head = head;
-    this.#codings = head.framing === 0 ? [] : codingsOf(head.headers['content-encoding']);
-    this.#keepsBody = use !== 'count';
-    this.#isPrefix = typeof use === 'object';
-    this.#maxBytes = typeof use === 'object' ? use.prefixBytes : maxBytes;
-    const isCoded = this.#codings.length > 0;
+  constructor(
+    private readonly head: ReceivedHead,
+    { use, maxBytes, keepWire, spoolDir }: BodyPlan,
+    private readonly flow: Flow,
+    private readonly listener: BodyListener,
+  ) {
+    this.codings = head.framing === 0 ? [] : codingsOf(head.headers['content-encoding']);
+    this.keepsBody = use !== 'count';
+    this.isPrefix = typeof use === 'object';
+    this.maxBytes = typeof use === 'object' ? use.prefixBytes : maxBytes;
+    const isCoded = this.codings.length > 0;
     // Compression can add a little to bytes that do not shrink.
-    const slackBytes = this.#maxBytes / 100 + (this.#isPrefix ? MAX_READ_AHEAD_BYTES : 1024);
-    this.#maxWireBytes = this.#maxBytes + (isCoded ? slackBytes : 0);
-    if (!this.#isPrefix && typeof head.framing === 'number' && head.framing > this.#maxWireBytes)
+    const slackBytes = this.maxBytes / 100 + (this.isPrefix ? MAX_READ_AHEAD_BYTES : 1024);
+    this.maxWireBytes = this.maxBytes + (isCoded ? slackBytes : 0);
+    if (!this.isPrefix && typeof head.framing === 'number' && head.framing > this.maxWireBytes)
       throw tooLarge(maxBytes);
-    if (this.#keepsBody || (keepWire && !isCoded)) this.#decoded = new Spool(spoolDir);
-    if (keepWire) this.#wire = isCoded ? new Spool(spoolDir) : this.#decoded;
+    if (this.keepsBody || (keepWire && !isCoded)) this.decoded = new Spool(spoolDir);
+    if (keepWire) this.wire = isCoded ? new Spool(spoolDir) : this.decoded;
   }
 
-  /** The bytes are only lent. */
+  /** Copies what it keeps, so the caller may use the buffer again. */
   write(bytes: Buffer): void {
     try {
-      if (this.#codings.length === 0) this.#take(bytes, true, bytes.length === this.#head.framing);
-      else this.#writeCoded(copyOf(bytes));
+      if (this.codings.length === 0) this.take(bytes, true, bytes.length === this.head.framing);
+      else this.writeCoded(copyOf(bytes));
     } catch (error) {
-      this.#fail(error);
+      this.fail(error);
     }
   }
 
   end(): void {
-    if (this.#codings.length === 0) return this.#finish(true);
-    if (this.#streamed) return void this.#streamed.push(null);
-    const collected = this.#collected;
-    const decoded = decodeAtOnce(this.#codings, collected.length === 1 ? collected[0]! : Buffer.concat(collected));
-    if (!decoded) return void this.#startStreaming().push(null);
-    try {
-      this.#take(decoded, false, true);
-    } catch (error) {
-      this.#fail(error);
+    if (this.codings.length === 0) return this.finish(true);
+    const decoded = this.streamed ? undefined : this.decodeCollected();
+    if (!decoded) {
+      const streamed = this.streamed ?? this.startStreaming();
+      streamed.push(null);
+      return;
     }
-    this.#finish(true);
+    try {
+      this.take(decoded, false, true);
+    } catch (error) {
+      this.fail(error);
+    }
+    this.finish(true);
   }
 
   discard(): void {
-    this.#isOver = true;
-    this.#streamed?.destroy();
-    this.#decoded?.discard();
-    this.#wire?.discard();
+    this.isOver = true;
+    this.streamed?.destroy();
+    this.decoded?.discard();
+    this.wire?.discard();
   }
 
-  #writeCoded(bytes: Buffer): void {
-    this.#wireBytes += bytes.length;
-    if (this.#wireBytes > this.#maxWireBytes) throw tooLarge(this.#maxBytes);
-    this.#wire?.write(bytes);
-    if (this.#streamed) {
-      if (!this.#streamed.push(bytes)) this.#flow.pause();
+  private writeCoded(bytes: Buffer): void {
+    this.wireBytes += bytes.length;
+    if (this.wireBytes > this.maxWireBytes) throw tooLarge(this.maxBytes);
+    this.wire?.write(bytes);
+    if (this.streamed) {
+      if (!this.streamed.push(bytes)) this.flow.pause();
       return;
     }
-    this.#collected.push(bytes);
-    if (this.#wireBytes > MAX_COLLECTED_BYTES) this.#startStreaming();
+    this.collected.push(bytes);
+    if (this.wireBytes > MAX_COLLECTED_BYTES) this.startStreaming();
   }
 
-  #startStreaming(): Readable {
-    const streamed = new Readable({ highWaterMark: MAX_COLLECTED_BYTES, read: () => this.#flow.resume() });
-    for (const chunk of this.#collected.splice(0)) streamed.push(chunk);
-    this.#streamed = streamed;
-    this.#decodeStream(streamed).catch((error: unknown) => this.#fail(error));
+  private decodeCollected(): Buffer | undefined {
+    const { collected } = this;
+    return decodeAtOnce(this.codings, collected.length === 1 ? collected[0]! : Buffer.concat(collected));
+  }
+
+  private startStreaming(): Readable {
+    const streamed = new Readable({ highWaterMark: MAX_COLLECTED_BYTES, read: () => this.flow.resume() });
+    for (const chunk of this.collected.splice(0)) streamed.push(chunk);
+    this.streamed = streamed;
+    this.decodeStream(streamed).catch((error: unknown) => this.fail(error));
     return streamed;
   }
 
-  async #decodeStream(coded: Readable): Promise<void> {
-    for await (const chunk of decode(this.#codings, coded, this.#head.framing === 'close')) {
-      if (this.#isOver) return;
-      this.#take(chunk, false, false);
+  private async decodeStream(coded: Readable): Promise<void> {
+    for await (const chunk of decode(this.codings, coded, this.head.framing === 'close')) {
+      if (this.isOver) return;
+      this.take(chunk, false, false);
     }
-    this.#finish(true);
+    this.finish(true);
   }
 
-  #take(chunk: Buffer, isLent: boolean, isAll: boolean): void {
-    const room = this.#maxBytes - this.#bytes;
+  /** `mustCopy` if the buffer will be used again. `isAll` if it is the whole body, which is then digested in one call. */
+  private take(chunk: Buffer, mustCopy: boolean, isAll: boolean): void {
+    const room = this.maxBytes - this.bytes;
     const overflows = chunk.length > room;
-    if (overflows && !this.#isPrefix) throw tooLarge(this.#maxBytes);
+    if (overflows && !this.isPrefix) throw tooLarge(this.maxBytes);
     const bytes = overflows ? chunk.subarray(0, room) : chunk;
-    this.#bytes += bytes.length;
-    if (isLent) this.#decoded?.writeCopy(bytes);
-    else this.#decoded?.write(bytes);
-    if (overflows) this.#finish(false);
-    else if (isAll) this.#digest = sha1(bytes);
-    else (this.#hash ??= newHash()).update(bytes);
+    this.bytes += bytes.length;
+    if (mustCopy) this.decoded?.writeCopy(bytes);
+    else this.decoded?.write(bytes);
+    if (overflows) this.finish(false);
+    else if (isAll) this.digest = crypto.hash('sha1', bytes);
+    else (this.hash ??= newHash()).update(bytes);
   }
 
-  #finish(isWhole: boolean): void {
-    if (this.#isOver) return;
-    const digest = isWhole ? `sha1:${this.#digest ?? (this.#hash ?? newHash()).digest('hex')}` : undefined;
-    const kept = this.#keepsBody ? this.#decoded : undefined;
-    const [body, wireBody] = kept && kept === this.#wire ? kept.finishTwice() : [kept?.finish(), this.#wire?.finish()];
+  private finish(isWhole: boolean): void {
+    if (this.isOver) return;
+    const digest = isWhole ? `sha1:${this.digest ?? (this.hash ?? newHash()).digest('hex')}` : undefined;
+    const kept = this.keepsBody ? this.decoded : undefined;
+    const [body, wireBody] = kept && kept === this.wire ? kept.finishTwice() : [kept?.finish(), this.wire?.finish()];
     this.discard();
-    this.#listener.onBody({ bytes: this.#bytes, digest, body, wireBody });
+    this.listener.onBody({ bytes: this.bytes, digest, body, wireBody });
   }
 
-  #fail(error: unknown): void {
-    if (this.#isOver) return;
+  private fail(error: unknown): void {
+    if (this.isOver) return;
     this.discard();
-    this.#listener.onBodyError(error);
+    this.listener.onBodyError(error);
   }
 }

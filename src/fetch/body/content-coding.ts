@@ -1,4 +1,4 @@
-// Undoes content codings. Output comes in small pieces and only on demand, so a bomb costs what is read of it.
+// Undoes content codings. Output comes in small pieces and only on demand, so a zip bomb costs only what is read.
 // As in Chromium (net/filter/gzip_source_stream.cc), checksums and bytes after the end of a stream are ignored.
 import { createRequire } from 'node:module';
 import type { Transform } from 'node:stream';
@@ -35,7 +35,7 @@ export function codingsOf(header: string | undefined): Coding[] {
   return codings;
 }
 
-/** The quick way for a small, flawless body. Gives nothing for any other: `decode` is the judge of those. */
+/** The quick way for a small, flawless body. Returns undefined for any other, which must go to `decode`. */
 export function decodeAtOnce(codings: readonly Coding[], coded: Buffer): Buffer | undefined {
   if (codings.length !== 1 || coded.length < GZIP_TRAILER_BYTES) return undefined;
   const maxOutputLength = MAX_AT_ONCE_BYTES;
@@ -53,7 +53,7 @@ export function decodeAtOnce(codings: readonly Coding[], coded: Buffer): Buffer 
 
 /**
  * Throws a `FetchError` for bytes that cannot be decoded. A stream that stops early gives what it holds, as in
- * Chromium, unless `mayBeCut` says that nothing else vouches for the body being whole.
+ * Chromium, unless `mayBeCut` says that the response had no length or last chunk to show that all of it came.
  */
 export function decode(
   codings: readonly Coding[],
@@ -77,7 +77,7 @@ async function* undo(coding: Coding, input: Input, mayBeCut: boolean): AsyncGene
         await input.take(GZIP_TRAILER_BYTES);
       } while (isGzip(await input.peek(3)));
     } else if (isMarkup(start)) {
-      for (let chunk; (chunk = await input.next());) yield chunk;
+      yield* input.rest();
     } else if (coding === 'br') {
       yield* run(createBrotliDecompress(leniently(constants.BROTLI_OPERATION_FLUSH)), input);
     } else {
@@ -85,7 +85,7 @@ async function* undo(coding: Coding, input: Input, mayBeCut: boolean): AsyncGene
       else if (coding === 'gzip') throw undecodable(coding);
       yield* inflate();
     }
-    while (await input.next());
+    await input.skipRest();
   } catch (error) {
     if (codeOf(error) === 'Z_BUF_ERROR') throw cutShort();
     throw /^Z_|^ERR__|^ERR_BROTLI/.test(codeOf(error) ?? '') ? undecodable(coding) : error;
@@ -124,7 +124,7 @@ async function* run(engine: Transform & Zlib.Zlib, input: Input): AsyncGenerator
   let last: Buffer = Buffer.alloc(0);
   let givenBytes = 0;
   async function feed(): Promise<void> {
-    for (let chunk; (chunk = await input.next());) {
+    for await (const chunk of input.rest()) {
       last = chunk.subarray(0, INPUT_CHUNK_BYTES);
       input.putBack(chunk.subarray(last.length));
       givenBytes += last.length;
@@ -139,41 +139,55 @@ async function* run(engine: Transform & Zlib.Zlib, input: Input): AsyncGenerator
   input.putBack(last.subarray(last.length - (givenBytes - engine.bytesWritten)));
 }
 
-/** A source of bytes that can be looked ahead in. */
+/** A stream of bytes in which the reader can look ahead, and put back what it has not used. */
 class Input {
-  readonly #source: AsyncIterator<Buffer, unknown>;
-  readonly #putBack: Buffer[] = [];
+  private readonly source: AsyncIterator<Buffer, unknown>;
+  private readonly unread: Buffer[] = [];
 
   constructor(source: AsyncIterable<Buffer>) {
-    this.#source = source[Symbol.asyncIterator]();
+    this.source = source[Symbol.asyncIterator]();
   }
 
   async next(): Promise<Buffer | undefined> {
-    if (this.#putBack.length > 0) return this.#putBack.pop();
-    const step = await this.#source.next();
+    if (this.unread.length > 0) return this.unread.pop();
+    const step = await this.source.next();
     return step.done ? undefined : step.value;
   }
 
+  /** Yields the remaining pieces. A loop may leave it early and read on later. */
+  async *rest(): AsyncGenerator<Buffer> {
+    for (let chunk = await this.next(); chunk; chunk = await this.next()) yield chunk;
+  }
+
+  async skipRest(): Promise<void> {
+    let chunk = await this.next();
+    while (chunk) chunk = await this.next();
+  }
+
   putBack(bytes: Buffer): void {
-    if (bytes.length > 0) this.#putBack.push(bytes);
+    if (bytes.length > 0) this.unread.push(bytes);
   }
 
   /** The next `count` bytes, or all that are left. */
   async peek(count: number): Promise<Buffer> {
     let bytes = (await this.next()) ?? Buffer.alloc(0);
-    for (let more; bytes.length < count && (more = await this.next());) bytes = Buffer.concat([bytes, more]);
+    while (bytes.length < count) {
+      const more = await this.next();
+      if (!more) break;
+      bytes = Buffer.concat([bytes, more]);
+    }
     this.putBack(bytes);
     return bytes.subarray(0, count);
   }
 
   async take(count: number): Promise<Buffer> {
     const bytes = await this.peek(count);
-    if (bytes.length > 0) this.putBack(this.#putBack.pop()!.subarray(count));
+    if (bytes.length > 0) this.putBack(this.unread.pop()!.subarray(count));
     return bytes;
   }
 
   async skipPast(byte: number): Promise<void> {
-    for (let chunk; (chunk = await this.next());) {
+    for await (const chunk of this.rest()) {
       const at = chunk.indexOf(byte);
       if (at >= 0) return this.putBack(chunk.subarray(at + 1));
     }
@@ -181,6 +195,6 @@ class Input {
 
   /** Not awaited: the source may be waiting for bytes that never come. */
   close(): void {
-    this.#source.return?.().catch(() => {});
+    this.source.return?.().catch(() => {});
   }
 }

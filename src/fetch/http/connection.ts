@@ -11,7 +11,7 @@ import type { ResponseSink } from './response-parser.js';
  */
 export type ResendReason = 'stale' | 'unprocessed' | 'needs-http1';
 
-/** Hears nothing after `onEnd`, `onError` or its own `cancel`. None of these may throw. */
+/** Takes one response. It is not called after `onEnd` or `onError`, or once it has cancelled. No method may throw. */
 export interface Receiver extends ResponseSink {
   /** Bytes have come, if only part of a head. */
   onActivity(): void;
@@ -33,13 +33,13 @@ export interface Connection {
   /** Only requests with the same key may share a connection. */
   readonly key: string;
   readonly isSecure: boolean;
-  /** Of the server; unknown behind a proxy. */
+  /** The server's address, which is unknown behind a proxy. */
   readonly address: string | undefined;
   send(request: OutgoingRequest, receiver: Receiver): Incoming;
   destroy(): void;
 }
 
-/** What a connection tells its pool. Each may be said more than once. */
+/** What a connection tells its pool. Each method may be called more than once. */
 export interface ConnectionOwner {
   /** It can take another request; `isIdle` if it carries none now. */
   offer(connection: Connection, isIdle: boolean): void;

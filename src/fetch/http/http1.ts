@@ -1,6 +1,6 @@
-// An HTTP/1 connection: one request at a time. It is used again only if its last response ended exactly on its frame.
+// An HTTP/1 connection: one request at a time. It is used again only if no stray bytes followed its last response.
 import type { Connection, ConnectionOwner, Incoming, Receiver } from './connection.js';
-import type { Line } from '../net/dialer.js';
+import type { ReadySocket } from '../net/dialer.js';
 import { connectionError, FetchError } from '../fetch-error.js';
 import { proxyRefusal } from '../net/proxy.js';
 import { type OutgoingRequest, requestText } from './request-head.js';
@@ -11,34 +11,34 @@ export class Http1Connection implements Connection, Incoming, ResponseSink {
   readonly key: string;
   readonly isSecure: boolean;
   readonly address: string | undefined;
-  readonly #line: Line;
-  readonly #owner: ConnectionOwner;
-  #parser: ResponseParser | undefined;
-  #receiver: Receiver | undefined;
-  #head: ReceivedHead | undefined;
-  #isReused = false;
-  #hasHeard = false;
-  #isParsing = false;
+  private parser: ResponseParser | undefined;
+  private receiver: Receiver | undefined;
+  private head: ReceivedHead | undefined;
+  private isReused = false;
+  private hasReceivedBytes = false;
+  private isParsing = false;
 
-  constructor(key: string, line: Line, owner: ConnectionOwner) {
+  constructor(
+    key: string,
+    private readonly ready: ReadySocket,
+    private readonly owner: ConnectionOwner,
+  ) {
     this.key = key;
-    this.isSecure = line.isSecure;
-    this.address = line.address;
-    this.#line = line;
-    this.#owner = owner;
-    line.listen((bytes) => this.#read(bytes));
-    line.socket.on('error', (error) => this.#fail(connectionError(line.peer, error)));
-    line.socket.on('end', () => this.#closed()).on('close', () => this.#closed());
+    this.isSecure = ready.isSecure;
+    this.address = ready.address;
+    ready.listen((bytes) => this.read(bytes));
+    ready.socket.on('error', (error) => this.fail(connectionError(ready.peer, error)));
+    ready.socket.on('end', () => this.onClose()).on('close', () => this.onClose());
   }
 
   send(request: OutgoingRequest, receiver: Receiver): Incoming {
-    const { socket, forwardingProxy: proxy, isSecure } = this.#line;
+    const { socket, forwardingProxy: proxy, isSecure } = this.ready;
     // Chromium takes HTTP/0.9 only on port 80, where it is unlikely to be some other protocol.
-    const mayBeHeadless = !this.#isReused && !isSecure && this.#line.peer.endsWith(':80');
-    this.#parser = new ResponseParser(this, request.method, mayBeHeadless);
-    this.#receiver = receiver;
-    this.#head = undefined;
-    this.#hasHeard = false;
+    const mayBeHeadless = !this.isReused && !isSecure && this.ready.peer.endsWith(':80');
+    this.parser = new ResponseParser(this, request.method, mayBeHeadless);
+    this.receiver = receiver;
+    this.head = undefined;
+    this.hasReceivedBytes = false;
     const sent = proxy
       ? { ...request, target: request.origin + request.target, fields: [...request.fields, ...proxy.fields] }
       : request;
@@ -48,81 +48,81 @@ export class Http1Connection implements Connection, Incoming, ResponseSink {
   }
 
   pause(): void {
-    this.#line.socket.pause();
+    this.ready.socket.pause();
   }
 
   resume(): void {
-    this.#line.socket.resume();
+    this.ready.socket.resume();
   }
 
   cancel(): void {
-    this.#receiver = undefined;
+    this.receiver = undefined;
     // The rest of the response may be in the bytes at hand, which would save the connection.
-    if (!this.#isParsing) this.destroy();
+    if (!this.isParsing) this.destroy();
   }
 
   destroy(): void {
-    this.#parser = this.#receiver = undefined;
-    this.#line.socket.destroy();
-    this.#owner.forget(this);
+    this.parser = this.receiver = undefined;
+    this.ready.socket.destroy();
+    this.owner.forget(this);
   }
 
   onHead(head: ReceivedHead): void {
-    const proxy = this.#line.forwardingProxy;
-    if (proxy && head.status === 407) throw proxyRefusal(proxy, this.#line.peer, head.status);
+    const proxy = this.ready.forwardingProxy;
+    if (proxy && head.status === 407) throw proxyRefusal(proxy, this.ready.peer, head.status);
     // Some servers write a 408 as they drop an idle connection, and it crosses the next request (RFC 9110 §15.5.9).
-    if (head.status === 408 && this.#isReused && !keepsAlive(head))
+    if (head.status === 408 && this.isReused && !keepsAlive(head))
       throw new FetchError('connection', 'The server gave up an idle connection as it was being used again.');
-    this.#head = head;
-    this.#receiver?.onHead(head);
+    this.head = head;
+    this.receiver?.onHead(head);
   }
 
   onData(bytes: Buffer): void {
-    this.#receiver?.onData(bytes);
+    this.receiver?.onData(bytes);
   }
 
-  #read(bytes: Buffer): void {
-    const parser = this.#parser;
+  private read(bytes: Buffer): void {
+    const parser = this.parser;
     if (!parser) return this.destroy();
-    this.#hasHeard = true;
-    this.#receiver?.onActivity();
+    this.hasReceivedBytes = true;
+    this.receiver?.onActivity();
     let usedBytes: number;
-    this.#isParsing = true;
+    this.isParsing = true;
     try {
       usedBytes = parser.write(bytes);
     } catch (error) {
       // Nonsense on a kept connection may be the late tail of the response before.
-      return this.#fail(connectionError(this.#line.peer, error), !this.#head);
+      return this.fail(connectionError(this.ready.peer, error), !this.head);
     } finally {
-      this.#isParsing = false;
+      this.isParsing = false;
     }
-    if (parser.isDone) this.#complete(usedBytes === bytes.length && keepsAlive(this.#head!));
-    else if (!this.#receiver) this.destroy();
+    if (parser.isDone) this.complete(usedBytes === bytes.length && keepsAlive(this.head!));
+    else if (!this.receiver) this.destroy();
   }
 
-  #closed(): void {
+  private onClose(): void {
     try {
-      this.#parser?.end();
+      this.parser?.end();
     } catch (error) {
-      return this.#fail(connectionError(this.#line.peer, error));
+      return this.fail(connectionError(this.ready.peer, error));
     }
-    this.#complete(false);
+    this.complete(false);
   }
 
-  #complete(isReusable: boolean): void {
-    const receiver = this.#receiver;
-    const { socket } = this.#line;
-    this.#parser = this.#receiver = this.#head = undefined;
-    this.#isReused = true;
+  private complete(isReusable: boolean): void {
+    const receiver = this.receiver;
+    const { socket } = this.ready;
+    this.parser = this.receiver = this.head = undefined;
+    this.isReused = true;
     receiver?.onEnd();
     if (!isReusable || socket.destroyed || socket.writableLength > 0) return this.destroy();
     if (socket.isPaused()) socket.resume();
-    this.#owner.offer(this, true);
+    this.owner.offer(this, true);
   }
 
-  #fail(error: FetchError, mayBeStale = !this.#hasHeard): void {
-    const receiver = this.#receiver;
+  private fail(error: FetchError, mayBeStale = !this.hasReceivedBytes): void {
+    const receiver = this.receiver;
     this.destroy();
-    receiver?.onError(error, this.#isReused && mayBeStale ? 'stale' : undefined);
+    receiver?.onError(error, this.isReused && mayBeStale ? 'stale' : undefined);
   }
 }

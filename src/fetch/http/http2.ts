@@ -2,13 +2,13 @@
 import { type ClientHttp2Session, type ClientHttp2Stream, connect, constants } from 'node:http2';
 import { codeOf } from '../../errors.js';
 import type { Connection, ConnectionOwner, Incoming, Receiver, ResendReason } from './connection.js';
-import type { Line } from '../net/dialer.js';
+import type { ReadySocket } from '../net/dialer.js';
 import { connectionError, cutShort, FetchError, unanswered } from '../fetch-error.js';
 import type { OutgoingRequest } from './request-head.js';
 import { type Field, hasNoBody, headersOf, type ReceivedHead, statedLength } from './response-head.js';
 import { MAX_HEAD_BYTES } from './response-parser.js';
 
-/** What RFC 9113 §6.5.2 advises servers to allow; past it, or past the server's own limit, a second connection opens. */
+/** RFC 9113 §6.5.2 advises servers to allow this many. Past it, or the server's own limit, another connection opens. */
 const MAX_STREAMS = 100;
 /** The default windows of 64 KB would hold a download to that much per round trip. */
 const STREAM_WINDOW_BYTES = 1024 * 1024;
@@ -46,35 +46,36 @@ export class Http2Connection implements Connection {
   readonly key: string;
   readonly isSecure = true;
   readonly address: string | undefined;
-  readonly #line: Line;
-  readonly #owner: ConnectionOwner;
-  readonly #session: ClientHttp2Session;
-  #streams = 0;
-  #hasAnswered = false;
-  #isRetired = false;
+  private readonly session: ClientHttp2Session;
+  private streams = 0;
+  private hasAnswered = false;
+  /** The connection takes no new requests, and closes when its last stream ends. */
+  private isDraining = false;
   /** From a GOAWAY: the server did nothing with later streams. */
-  #lastProcessedId = Infinity;
+  private lastProcessedId = Infinity;
 
-  constructor(key: string, line: Line, owner: ConnectionOwner) {
+  constructor(
+    key: string,
+    private readonly ready: ReadySocket,
+    private readonly owner: ConnectionOwner,
+  ) {
     this.key = key;
-    this.address = line.address;
-    this.#line = line;
-    this.#owner = owner;
-    this.#session = connect(`https://${line.peer}`, {
-      createConnection: () => line.socket,
+    this.address = ready.address;
+    this.session = connect(`https://${ready.peer}`, {
+      createConnection: () => ready.socket,
       maxHeaderListPairs: 2000,
       maxSessionMemory: 64,
       settings: { enablePush: false, initialWindowSize: STREAM_WINDOW_BYTES, maxHeaderListSize: MAX_HEAD_BYTES },
     });
-    this.#session.once('connect', () => {
-      if (!this.#session.destroyed) this.#session.setLocalWindowSize(SESSION_WINDOW_BYTES);
+    this.session.once('connect', () => {
+      if (!this.session.destroyed) this.session.setLocalWindowSize(SESSION_WINDOW_BYTES);
     });
-    this.#session.on('goaway', (_code, lastStreamId) => {
-      this.#lastProcessedId = lastStreamId;
-      this.#retire();
+    this.session.on('goaway', (_code, lastStreamId) => {
+      this.lastProcessedId = lastStreamId;
+      this.drain();
     });
     // A session's error reaches each of its streams too.
-    this.#session.on('error', () => this.#retire()).on('close', () => this.#retire());
+    this.session.on('error', () => this.drain()).on('close', () => this.drain());
   }
 
   send(request: OutgoingRequest, receiver: Receiver): Incoming {
@@ -82,57 +83,64 @@ export class Http2Connection implements Connection {
     const headers = { ':method': method, ':authority': authority, ':path': target, ...Object.fromEntries(fields) };
     let stream: ClientHttp2Stream;
     try {
-      stream = this.#session.request(headers, { endStream: !payload });
+      stream = this.session.request(headers, { endStream: !payload });
     } catch (error) {
-      return this.#refuse(receiver, error);
+      return this.refuse(receiver, error);
     }
     if (payload) stream.end(payload);
-    this.#streams++;
-    this.#report();
-    return this.#receive(stream, method, receiver);
+    this.streams++;
+    this.updatePool();
+    return this.receive(stream, method, receiver);
   }
 
   destroy(): void {
-    this.#isRetired = true;
-    this.#session.destroy();
-    this.#line.socket.destroy();
-    this.#owner.forget(this);
+    this.isDraining = true;
+    this.session.destroy();
+    this.ready.socket.destroy();
+    this.owner.forget(this);
   }
 
-  /** The session has closed, and word of it has not come yet. */
-  #refuse(receiver: Receiver, cause: unknown): Incoming {
+  /** Fails a request that was given to a session which has closed but has not yet emitted `close`. */
+  private refuse(receiver: Receiver, cause: unknown): Incoming {
     let isCancelled = false;
-    this.#retire();
+    this.drain();
     queueMicrotask(() => {
-      if (!isCancelled) receiver.onError(connectionError(this.#line.peer, cause), 'unprocessed');
+      if (!isCancelled) receiver.onError(connectionError(this.ready.peer, cause), 'unprocessed');
     });
-    return { pause() {}, resume() {}, cancel: () => void (isCancelled = true) };
+    return {
+      pause() {},
+      resume() {},
+      cancel() {
+        isCancelled = true;
+      },
+    };
   }
 
-  #receive(stream: ClientHttp2Stream, method: string, receiver: Receiver): Incoming {
-    const isReused = this.#hasAnswered;
+  private receive(stream: ClientHttp2Stream, method: string, receiver: Receiver): Incoming {
+    const isReused = this.hasAnswered;
     const wasEndedByServer = watchEnd(stream);
     let head: ReceivedHead | undefined;
     let receivedBytes = 0;
     let isOver = false;
-    const leave = (): void => {
+    const release = (): void => {
       isOver = true;
       if (!stream.closed) stream.close(constants.NGHTTP2_CANCEL);
       stream.resume();
-      this.#streams--;
-      this.#report();
+      this.streams--;
+      this.updatePool();
     };
     const fail = (cause?: unknown): void => {
       if (isOver) return;
-      const resend = head || cause instanceof FetchError ? undefined : this.#resendReason(stream, cause, isReused);
-      if (resend) this.#isRetired = true;
-      leave();
-      receiver.onError(head ? cutShort() : cause ? connectionError(this.#line.peer, cause) : unanswered(), resend);
+      const resend = head || cause instanceof FetchError ? undefined : this.resendReason(stream, cause, isReused);
+      if (resend) this.isDraining = true;
+      release();
+      if (head) receiver.onError(cutShort());
+      else receiver.onError(cause ? connectionError(this.ready.peer, cause) : unanswered(), resend);
     };
     // The last argument has every repeat of a field, where the first drops some.
     stream.on('response', (_headers: unknown, _flags: number, namesAndValues: string[]) => {
       if (isOver) return;
-      this.#hasAnswered = true;
+      this.hasAnswered = true;
       try {
         head = headOf(namesAndValues, method);
       } catch (error) {
@@ -150,7 +158,7 @@ export class Http2Connection implements Connection {
     stream.on('end', () => {
       if (isOver || !head) return;
       if (typeof head.framing === 'number' ? receivedBytes !== head.framing : !wasEndedByServer()) return fail();
-      leave();
+      release();
       receiver.onEnd();
     });
     stream.on('error', fail).on('close', fail);
@@ -159,32 +167,32 @@ export class Http2Connection implements Connection {
       resume: () => void stream.resume(),
       cancel: () => {
         // Giving up before any answer may mean that the whole connection is dead.
-        if (!head) this.#isRetired = true;
-        if (!isOver) leave();
+        if (!head) this.isDraining = true;
+        if (!isOver) release();
       },
     };
   }
 
-  #resendReason(stream: ClientHttp2Stream, cause: unknown, isReused: boolean): ResendReason | undefined {
+  private resendReason(stream: ClientHttp2Stream, cause: unknown, isReused: boolean): ResendReason | undefined {
     if (NEEDS_HTTP1.includes(stream.rstCode) || codeOf(cause) === 'ERR_HTTP2_ERROR') return 'needs-http1';
-    if (stream.rstCode === constants.NGHTTP2_REFUSED_STREAM || (stream.id ?? Infinity) > this.#lastProcessedId)
+    if (stream.rstCode === constants.NGHTTP2_REFUSED_STREAM || (stream.id ?? Infinity) > this.lastProcessedId)
       return 'unprocessed';
-    return isReused && (this.#session.closed || this.#session.destroyed) ? 'stale' : undefined;
+    return isReused && (this.session.closed || this.session.destroyed) ? 'stale' : undefined;
   }
 
-  #retire(): void {
-    this.#isRetired = true;
-    this.#report();
+  private drain(): void {
+    this.isDraining = true;
+    this.updatePool();
   }
 
-  #report(): void {
-    if (this.#isRetired || this.#session.closed || this.#session.destroyed) {
-      if (this.#streams === 0) this.destroy();
-      else this.#owner.withdraw(this);
+  private updatePool(): void {
+    if (this.isDraining || this.session.closed || this.session.destroyed) {
+      if (this.streams === 0) this.destroy();
+      else this.owner.withdraw(this);
       return;
     }
-    const maxStreams = Math.min(this.#session.remoteSettings.maxConcurrentStreams || 1, MAX_STREAMS);
-    if (this.#streams < maxStreams) this.#owner.offer(this, this.#streams === 0);
-    else this.#owner.withdraw(this);
+    const maxStreams = Math.min(this.session.remoteSettings.maxConcurrentStreams || 1, MAX_STREAMS);
+    if (this.streams < maxStreams) this.owner.offer(this, this.streams === 0);
+    else this.owner.withdraw(this);
   }
 }

@@ -1,4 +1,4 @@
-// What is sent. Nothing that a caller passes in can add a line to the head or change how the message is framed.
+// Builds a request's head. Nothing that a caller passes in can add a line to the head or change how the message is framed.
 import type { FetchRequest } from '../exchange.js';
 import { type Field, TOKEN } from './response-head.js';
 
@@ -15,8 +15,9 @@ export interface OutgoingRequest {
   payload: Buffer | undefined;
 }
 
-/** These describe one connection or one message's framing, which is the client's business (RFC 9110 §7.6.1). */
-const CLIENTS_OWN = /^(?:connection|keep-alive|proxy-connection|te|transfer-encoding|upgrade|content-length|expect)$/;
+/** A caller may not set these, since they describe the connection or the message's framing (RFC 9110 §7.6.1). */
+const CONNECTION_HEADERS =
+  /^(?:connection|keep-alive|proxy-connection|te|transfer-encoding|upgrade|content-length|expect)$/;
 
 /** Control characters become spaces. Text beyond latin1 is sent as UTF-8. */
 function fieldValue(text: string): string {
@@ -60,7 +61,7 @@ function addFields(outgoing: OutgoingRequest, given: readonly Field[], jarCookie
   const added = new Map<string, Field>();
   for (const [name, text] of jarCookies === undefined ? given : [...given, ['Cookie', jarCookies] as const]) {
     const key = name.toLowerCase();
-    if (!TOKEN.test(name) || CLIENTS_OWN.test(key)) continue;
+    if (!TOKEN.test(name) || CONNECTION_HEADERS.test(key)) continue;
     const value = fieldValue(text);
     const earlier = added.get(key)?.[1];
     if (key === 'host') outgoing.authority = value;

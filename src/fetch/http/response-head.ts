@@ -1,4 +1,5 @@
 // The text of a response's head, read as Chromium reads it (net/http/http_util.cc, http_response_headers.cc).
+import { MIMEType } from 'node:util';
 import { isRedirect } from '../../policy/retry.js';
 import type { Headers, ResponseHead } from '../exchange.js';
 import { FetchError } from '../fetch-error.js';
@@ -20,11 +21,10 @@ export interface ReceivedHead extends ResponseHead {
 export const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 
 const STATUS_LINE = /^http(?:[^/ ]*\/(\d)[^. ]*\.(\d))?[^ \t]*[ \t]*(\d*)[ \t]*(.*)/i;
-const MEDIA_TYPE = /^[^\s;/*]+\/[^\s;]+/;
-/** Fields that are not lists, so that joining repeats would spoil them. */
+/** These headers have one value. If one is repeated, the first counts. */
 const FIRST_COUNTS = new Set(['location', 'retry-after', 'etag', 'last-modified', 'date', 'expires', 'refresh']);
 
-/** A comma would not show where one of these ends. */
+/** The values of these headers may hold commas, so repeats are joined by a line break. */
 const KEPT_APART = new Set(['set-cookie', 'x-robots-tag']);
 
 const isBlank = (code: number): boolean => code === 0x20 || code === 0x09;
@@ -86,9 +86,17 @@ export function headersOf(status: number, fields: readonly Field[]): Headers {
 
 /** The last valid type counts, and inherits the charset of an earlier one of the same type (Fetch §3.5). */
 function laterContentType(earlier: string, later: string): string {
-  const type = MEDIA_TYPE.exec(later)?.[0].toLowerCase();
-  if (type === undefined) return earlier;
-  return type === MEDIA_TYPE.exec(earlier)?.[0].toLowerCase() && !/charset=/i.test(later) ? earlier : later;
+  const type = parseMediaType(later);
+  if (!type || type.essence === '*/*') return earlier;
+  return type.essence === parseMediaType(earlier)?.essence && !type.params.has('charset') ? earlier : later;
+}
+
+function parseMediaType(text: string): MIMEType | undefined {
+  try {
+    return new MIMEType(text);
+  } catch {
+    return undefined;
+  }
 }
 
 export const isInterim = (status: number): boolean => status >= 100 && status < 200;
@@ -109,8 +117,8 @@ export function statedLength(headers: Headers): number | undefined {
 }
 
 function listHas(list: string | undefined, item: string): boolean {
-  if (list === undefined || list === item) return list === item;
-  return list.includes(',') ? list.split(',').some((one) => listHas(one, item)) : list.trim().toLowerCase() === item;
+  if (list === undefined) return false;
+  return list === item || list.split(',').some((one) => one.trim().toLowerCase() === item);
 }
 
 /** Whether the connection may carry another request after this response (RFC 9112 §9.3). */

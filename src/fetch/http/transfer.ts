@@ -25,175 +25,169 @@ export interface TransferContext {
 }
 
 export class Transfer implements Receiver, BodyListener, Flow {
-  readonly #context: TransferContext;
-  readonly #request: FetchRequest;
-  readonly #outgoing: OutgoingRequest;
-  readonly #resolve: (result: FetchResult) => void;
-  readonly #reject: (error: unknown) => void;
-  #dialling: AbortController | undefined;
-  #incoming: Incoming | undefined;
-  #address: string | undefined;
-  #head: ReceivedHead | undefined;
-  #reader: BodyReader | undefined;
-  #wasResent = false;
+  private readonly outgoing: OutgoingRequest;
+  private dialling: AbortController | undefined;
+  private incoming: Incoming | undefined;
+  private address: string | undefined;
+  private head: ReceivedHead | undefined;
+  private reader: BodyReader | undefined;
+  private wasResent = false;
   /** Time spent waiting for a socket counts towards no time-out, and time spent decoding not as silence. */
-  #waitsFor: 'server' | 'socket' | 'decoder' = 'server';
-  /** Unset until the first tick, of which only an unknown part has passed. */
-  #ageMs: number | undefined;
-  #silentMs: number | undefined;
+  private waitsFor: 'server' | 'socket' | 'decoder' = 'server';
+  /** These start at the next tick, since an unknown part of the current one has already passed. */
+  private ageMs: number | undefined;
+  private silentMs: number | undefined;
 
   constructor(
-    context: TransferContext,
-    request: FetchRequest,
-    resolve: (result: FetchResult) => void,
-    reject: (error: unknown) => void,
+    private readonly context: TransferContext,
+    private readonly request: FetchRequest,
+    private readonly resolve: (result: FetchResult) => void,
+    private readonly reject: (error: unknown) => void,
   ) {
-    this.#context = context;
-    this.#request = request;
-    this.#resolve = resolve;
-    this.#reject = reject;
     const cookies = context.cookies.headerFor(request.url, request.trust ?? 'none');
-    this.#outgoing = outgoingRequest(request, context.defaultFields, cookies);
+    this.outgoing = outgoingRequest(request, context.defaultFields, cookies);
   }
 
   start(): void {
-    this.#context.inFlight.add(this);
-    const kept = this.#context.connector.reuse(this.#outgoing.origin, this.#request.allowPrivate);
-    if (kept) this.#send(kept);
-    else this.#dial();
+    this.context.inFlight.add(this);
+    const kept = this.context.connector.reuse(this.outgoing.origin, this.request.allowPrivate);
+    if (kept) this.send(kept);
+    else this.dial();
   }
 
   abort(): void {
-    if (this.#leave()) this.#resolve({ kind: 'aborted' });
+    if (this.release()) this.resolve({ kind: 'aborted' });
   }
 
   tick(elapsedMs: number): void {
-    if (this.#waitsFor === 'socket') return;
-    const { idleTimeoutMs, timeoutMs } = this.#context.settings;
-    this.#ageMs = this.#ageMs === undefined ? 0 : this.#ageMs + elapsedMs;
-    this.#silentMs = this.#silentMs === undefined || this.#waitsFor === 'decoder' ? 0 : this.#silentMs + elapsedMs;
-    if (this.#silentMs >= idleTimeoutMs) {
-      const what = this.#incoming ? 'The server was silent for' : 'No connection was made within';
-      this.#fail(
+    if (this.waitsFor === 'socket') return;
+    const { idleTimeoutMs, timeoutMs } = this.context.settings;
+    this.ageMs = this.ageMs === undefined ? 0 : this.ageMs + elapsedMs;
+    this.silentMs = this.silentMs === undefined || this.waitsFor === 'decoder' ? 0 : this.silentMs + elapsedMs;
+    if (this.silentMs >= idleTimeoutMs) {
+      const what = this.incoming ? 'The server was silent for' : 'No connection was made within';
+      this.fail(
         new FetchError('timeout', `${what} ${formatDuration(idleTimeoutMs)}. Raise --idle-timeout to wait longer.`),
       );
-    } else if (this.#ageMs >= timeoutMs) {
+    } else if (this.ageMs >= timeoutMs) {
       const message = `The response was not complete after ${formatDuration(timeoutMs)}. Raise --timeout to wait longer.`;
-      this.#fail(new FetchError('timeout', message));
+      this.fail(new FetchError('timeout', message));
     }
   }
 
   pause(): void {
-    this.#waitsFor = 'decoder';
-    this.#incoming?.pause();
+    this.waitsFor = 'decoder';
+    this.incoming?.pause();
   }
 
   resume(): void {
-    if (!this.#incoming) return;
-    this.#waitsFor = 'server';
-    this.#incoming.resume();
+    if (!this.incoming) return;
+    this.waitsFor = 'server';
+    this.incoming.resume();
   }
 
   onActivity(): void {
-    this.#silentMs = undefined;
+    this.silentMs = undefined;
   }
 
   onHead(head: ReceivedHead): void {
-    const request = this.#request;
-    const { settings, cookies } = this.#context;
-    this.#head = head;
+    const request = this.request;
+    const { settings, cookies } = this.context;
+    this.head = head;
     try {
       const setCookies = head.headers['set-cookie'];
       if (setCookies !== undefined) cookies.store(request.url, setCookies);
       const use = request.bodyUse(head);
-      if (use === 'skip') return this.#respondWithoutBody();
+      if (use === 'skip') return this.respondWithoutBody();
       const maxBytes = request.maxBytes ?? settings.maxBytes;
       const plan = { use, maxBytes, keepWire: request.keepWire ?? false, spoolDir: settings.spoolDir };
-      this.#reader = new BodyReader(head, plan, this, this);
+      this.reader = new BodyReader(head, plan, this, this);
     } catch (error) {
-      this.#fail(error);
+      this.fail(error);
     }
   }
 
   onData(bytes: Buffer): void {
-    this.#reader?.write(bytes);
+    this.reader?.write(bytes);
   }
 
   onEnd(): void {
-    this.#incoming = undefined;
-    this.#waitsFor = 'decoder';
-    this.#reader?.end();
+    this.incoming = undefined;
+    this.waitsFor = 'decoder';
+    this.reader?.end();
   }
 
   onError(error: FetchError, resend?: ResendReason): void {
-    const { origin, method } = this.#outgoing;
-    this.#incoming = undefined;
-    if (resend === 'needs-http1') this.#context.connector.avoidHttp2(origin);
-    if (!resend || this.#wasResent || (resend !== 'unprocessed' && !IDEMPOTENT.has(method))) return this.#fail(error);
-    this.#wasResent = true;
-    this.#dial();
+    const { origin, method } = this.outgoing;
+    this.incoming = undefined;
+    if (resend === 'needs-http1') this.context.connector.avoidHttp2(origin);
+    if (!resend || this.wasResent || (resend !== 'unprocessed' && !IDEMPOTENT.has(method))) return this.fail(error);
+    this.wasResent = true;
+    this.dial();
   }
 
   onBody({ bytes, digest, body, wireBody }: ReadBody): void {
-    const head = this.#head!;
-    this.#leave();
+    const head = this.head!;
+    this.release();
     const wire = wireBody && {
-      requestHead: archivedRequestHead(this.#outgoing),
+      requestHead: archivedRequestHead(this.outgoing),
       responseHead: archivedResponseHead(head, wireBody.length),
       body: wireBody,
       truncated: digest === undefined && head.framing !== 0,
-      address: this.#address,
+      address: this.address,
     };
-    this.#resolve({ kind: 'response', status: head.status, headers: head.headers, bytes, digest, body, wire });
+    this.resolve({ kind: 'response', status: head.status, headers: head.headers, bytes, digest, body, wire });
   }
 
   onBodyError(error: unknown): void {
-    this.#fail(error);
+    this.fail(error);
   }
 
-  #dial(): void {
-    const { signal } = (this.#dialling = new AbortController());
-    this.#context.connector
-      .open(this.#outgoing.origin, {
+  private dial(): void {
+    this.dialling = new AbortController();
+    const { signal } = this.dialling;
+    this.context.connector
+      .open(this.outgoing.origin, {
         signal,
-        allowPrivate: this.#request.allowPrivate,
-        mayReuse: !this.#wasResent,
-        onWaiting: (isWaiting) => (this.#waitsFor = isWaiting ? 'socket' : 'server'),
+        allowPrivate: this.request.allowPrivate,
+        mayReuse: !this.wasResent,
+        onWaiting: (isWaiting) => (this.waitsFor = isWaiting ? 'socket' : 'server'),
       })
-      .then((connection) => (signal.aborted ? connection.destroy() : this.#send(connection)))
-      .catch((error: unknown) => this.#fail(error));
+      .then((connection) => (signal.aborted ? connection.destroy() : this.send(connection)))
+      .catch((error: unknown) => this.fail(error));
   }
 
-  #send(connection: Connection): void {
-    this.#dialling = this.#silentMs = undefined;
-    this.#waitsFor = 'server';
-    this.#address = connection.address;
-    this.#incoming = connection.send(this.#outgoing, this);
+  private send(connection: Connection): void {
+    this.dialling = undefined;
+    this.silentMs = undefined;
+    this.waitsFor = 'server';
+    this.address = connection.address;
+    this.incoming = connection.send(this.outgoing, this);
   }
 
-  #respondWithoutBody(): void {
-    const wireBody = this.#request.keepWire ? new Spool(this.#context.settings.spoolDir).finish() : undefined;
+  private respondWithoutBody(): void {
+    const wireBody = this.request.keepWire ? new Spool(this.context.settings.spoolDir).finish() : undefined;
     this.onBody({ bytes: 0, digest: undefined, body: undefined, wireBody });
   }
 
-  #fail(error: unknown): void {
-    if (!this.#leave()) return;
-    const head = this.#head;
-    if (!(error instanceof FetchError)) this.#reject(error);
+  private fail(error: unknown): void {
+    if (!this.release()) return;
+    const head = this.head;
+    if (!(error instanceof FetchError)) this.reject(error);
     // A browser never reads the body of a redirect, so no fault in one keeps it from following.
-    else if (head?.headers['location'] && isRedirect(head.status)) this.#respondWithoutBody();
-    // Nor may one hide that the server has asked for a rest.
-    else if (head && isRefusal(head.status)) this.#respondWithoutBody();
-    else this.#resolve({ kind: 'failure', code: error.code, message: error.message });
+    else if (head?.headers['location'] && isRedirect(head.status)) this.respondWithoutBody();
+    // A fault in the body must not hide that the server has asked us to slow down.
+    else if (head && isRefusal(head.status)) this.respondWithoutBody();
+    else this.resolve({ kind: 'failure', code: error.code, message: error.message });
   }
 
-  /** Lets go of everything. False if that has been done already. */
-  #leave(): boolean {
-    if (!this.#context.inFlight.delete(this)) return false;
-    this.#dialling?.abort();
-    this.#incoming?.cancel();
-    this.#reader?.discard();
-    this.#incoming = this.#reader = undefined;
+  /** Lets go of the connection and the body. Returns false if the transfer has already settled. */
+  private release(): boolean {
+    if (!this.context.inFlight.delete(this)) return false;
+    this.dialling?.abort();
+    this.incoming?.cancel();
+    this.reader?.discard();
+    this.incoming = this.reader = undefined;
     return true;
   }
 }

@@ -1,4 +1,4 @@
-// The heads of an exchange as the archive keeps them: well-formed HTTP/1, true of the archived body, with no secret.
+// The heads of an exchange as the archive keeps them: well-formed HTTP/1, with the archived body's length and no secrets.
 import { isSecretHeader } from '../../policy/secrets.js';
 import { headText, type OutgoingRequest, requestText } from './request-head.js';
 import type { Field, ReceivedHead } from './response-head.js';

@@ -1,4 +1,4 @@
-// Which addresses belong to this machine or its networks, and so are no place for a stranger's link to lead.
+// Keeps a link on someone else's page from leading the crawler to this machine or into its private networks.
 import { BlockList, isIP } from 'node:net';
 import { FetchError } from '../fetch-error.js';
 
@@ -40,7 +40,7 @@ function buildRanges(): BlockList {
   return ranges;
 }
 
-/** What is not an IP address at all counts as private: it cannot be shown to be safe. */
+/** Text that is not an IP address counts as private, since it cannot be shown to be safe. */
 export function isPrivateAddress(address: string): boolean {
   const family = isIP(address);
   if (family === 0 || address.includes('%')) return true;

@@ -1,4 +1,5 @@
-// Opens every socket: look-up, address guard, proxy, TLS. The addresses that the guard has seen are the ones dialled.
+// Opens every socket: it looks the host up, applies the address guard, goes through any proxy and adds TLS. It dials
+// the very addresses that the guard has checked, so a name cannot change its answer in between.
 import type { OnReadOpts, Socket } from 'node:net';
 import { guard } from './address-guard.js';
 import { connectionError, unanswered } from '../fetch-error.js';
@@ -13,7 +14,7 @@ import type { TlsClient } from './tls.js';
 const readBuffer = Buffer.allocUnsafeSlow(256 * 1024);
 
 /** A socket that is ready for HTTP. */
-export interface Line {
+export interface ReadySocket {
   socket: Socket;
   /** The server's host and port. */
   peer: string;
@@ -21,9 +22,9 @@ export interface Line {
   address: string | undefined;
   isSecure: boolean;
   isHttp2: boolean;
-  /** The socket ends at this proxy, which wants whole URLs. */
+  /** Set if the socket leads to a proxy that forwards plain http. Requests to it must name the whole URL. */
   forwardingProxy: Proxy | undefined;
-  /** The bytes are lent: they may change once the call returns. */
+  /** `onBytes` must copy what it keeps, because the buffer is used again. */
   listen(onBytes: (bytes: Buffer) => void): void;
 }
 
@@ -33,36 +34,37 @@ export interface DialOptions {
 }
 
 export class Dialer {
-  readonly #names = new NameCache();
-  readonly #proxyFor: (endpoint: Endpoint) => Proxy | undefined;
-  readonly #insecure: boolean;
-  #tls: TlsClient | undefined;
+  private readonly names = new NameCache();
+  private readonly proxyFor: (endpoint: Endpoint) => Proxy | undefined;
+  private tls: TlsClient | undefined;
 
-  constructor(proxy: string | undefined, insecure: boolean) {
-    this.#proxyFor = proxyChooser(proxy, process.env);
-    this.#insecure = insecure;
+  constructor(
+    proxy: string | undefined,
+    private readonly insecure: boolean,
+  ) {
+    this.proxyFor = proxyChooser(proxy, process.env);
   }
 
   /** Rejects with a `FetchError`. */
-  async line(endpoint: Endpoint, offerHttp2: boolean, options: DialOptions): Promise<Line> {
-    const proxy = this.#proxyFor(endpoint);
-    if (!proxy && !endpoint.isSecure) return this.#plainLine(endpoint, options);
+  async open(endpoint: Endpoint, offerHttp2: boolean, options: DialOptions): Promise<ReadySocket> {
+    const proxy = this.proxyFor(endpoint);
     if (!endpoint.isSecure) {
+      if (!proxy) return this.openPlain(endpoint, options);
       if (!options.allowPrivate) guard(endpoint.host, []);
-      return { ...lineOver(await this.#toProxy(proxy!, options.signal), endpoint), forwardingProxy: proxy };
+      return { ...readySocket(await this.connectToProxy(proxy, options.signal), endpoint), forwardingProxy: proxy };
     }
     const plain = await this.tunnel(endpoint, options);
     const address = proxy ? undefined : plain.remoteAddress;
-    const socket = await this.#secure(plain, endpoint, offerHttp2 ? ['h2', 'http/1.1'] : ['http/1.1'], options.signal);
-    return { ...lineOver(socket, endpoint), address, isHttp2: socket.alpnProtocol === 'h2' };
+    const socket = await this.secure(plain, endpoint, offerHttp2 ? ['h2', 'http/1.1'] : ['http/1.1'], options.signal);
+    return { ...readySocket(socket, endpoint), address, isHttp2: socket.alpnProtocol === 'h2' };
   }
 
   /** A bare byte stream to the endpoint, through CONNECT if a proxy applies. Rejects with a `FetchError`. */
   async tunnel(endpoint: Endpoint, options: DialOptions): Promise<Socket> {
-    const proxy = this.#proxyFor(endpoint);
-    if (!proxy) return this.#connect(endpoint, hostAndPort(endpoint), options);
+    const proxy = this.proxyFor(endpoint);
+    if (!proxy) return this.connect(endpoint, hostAndPort(endpoint), options);
     if (!options.allowPrivate) guard(endpoint.host, []);
-    const socket = await this.#toProxy(proxy, options.signal);
+    const socket = await this.connectToProxy(proxy, options.signal);
     try {
       await askForTunnel(socket, proxy, hostAndPort(endpoint), options.signal);
       return socket;
@@ -73,30 +75,39 @@ export class Dialer {
   }
 
   close(): void {
-    this.#names.close();
+    this.names.close();
   }
 
-  async #plainLine(endpoint: Endpoint, options: DialOptions): Promise<Line> {
+  private async openPlain(endpoint: Endpoint, options: DialOptions): Promise<ReadySocket> {
     let listener: ((bytes: Buffer) => void) | undefined;
-    const socket = await this.#connect(endpoint, hostAndPort(endpoint), options, {
+    const socket = await this.connect(endpoint, hostAndPort(endpoint), options, {
       buffer: readBuffer,
       callback(length) {
         listener?.(readBuffer.subarray(0, length));
         return true;
       },
     });
-    return { ...lineOver(socket, endpoint), address: socket.remoteAddress, listen: (onBytes) => (listener = onBytes) };
+    return {
+      ...readySocket(socket, endpoint),
+      address: socket.remoteAddress,
+      listen: (onBytes) => (listener = onBytes),
+    };
   }
 
   /** The user chose the proxy, so its address is not guarded. */
-  async #toProxy(proxy: Proxy, signal: AbortSignal): Promise<Socket> {
-    const socket = await this.#connect(proxy, `the proxy ${hostAndPort(proxy)}`, { allowPrivate: true, signal });
-    return proxy.isSecure ? this.#secure(socket, proxy, ['http/1.1'], signal) : socket;
+  private async connectToProxy(proxy: Proxy, signal: AbortSignal): Promise<Socket> {
+    const socket = await this.connect(proxy, `the proxy ${hostAndPort(proxy)}`, { allowPrivate: true, signal });
+    return proxy.isSecure ? this.secure(socket, proxy, ['http/1.1'], signal) : socket;
   }
 
-  async #connect({ host, port }: Endpoint, peer: string, options: DialOptions, onread?: OnReadOpts): Promise<Socket> {
+  private async connect(
+    { host, port }: Endpoint,
+    peer: string,
+    options: DialOptions,
+    onread?: OnReadOpts,
+  ): Promise<Socket> {
     try {
-      const addresses = await this.#names.addressesOf(host);
+      const addresses = await this.names.addressesOf(host);
       if (!options.allowPrivate) guard(host, addresses);
       return await connectToAny(addresses, port, options.signal, onread);
     } catch (error) {
@@ -104,22 +115,22 @@ export class Dialer {
     }
   }
 
-  async #secure(
+  private async secure(
     plain: Socket,
     to: Endpoint,
     protocols: string[],
     signal: AbortSignal,
   ): ReturnType<TlsClient['secure']> {
-    if (!this.#tls) {
+    if (!this.tls) {
       const { TlsClient } = await import('./tls.js');
-      this.#tls ??= new TlsClient(this.#insecure);
+      this.tls ??= new TlsClient(this.insecure);
     }
     if (plain.destroyed) throw unanswered();
-    return this.#tls.secure(plain, to, protocols, signal);
+    return this.tls.secure(plain, to, protocols, signal);
   }
 }
 
-const lineOver = (socket: Socket, endpoint: Endpoint): Line => ({
+const readySocket = (socket: Socket, endpoint: Endpoint): ReadySocket => ({
   socket,
   peer: hostAndPort(endpoint),
   address: undefined,
@@ -144,11 +155,13 @@ function askForTunnel(socket: Socket, proxy: Proxy, peer: string, signal: AbortS
     }
     function read(): void {
       try {
-        for (let bytes: Buffer | null; !parser.isDone && (bytes = socket.read());) {
+        while (!parser.isDone) {
+          const bytes: Buffer | null = socket.read();
+          if (!bytes) return;
           const usedBytes = parser.write(bytes);
           if (usedBytes < bytes.length) socket.unshift(bytes.subarray(usedBytes));
         }
-        if (parser.isDone) settle(status < 300 ? undefined : proxyRefusal(proxy, peer, status));
+        settle(status < 300 ? undefined : proxyRefusal(proxy, peer, status));
       } catch (error) {
         settle(error);
       }

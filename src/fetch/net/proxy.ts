@@ -14,7 +14,7 @@ export interface Endpoint {
 }
 
 export interface Proxy extends Endpoint {
-  /** What to send it with each request: its credentials. */
+  /** The headers that carry the proxy's credentials, if it has any. */
   fields: Field[];
 }
 
@@ -36,7 +36,7 @@ export function proxyRefusal(proxy: Proxy, peer: string, status: number): FetchE
 function parseProxy(text: string, source: string): Proxy {
   const spelt = text.includes('://') ? text.trim() : `http://${text.trim()}`;
   const url = URL.canParse(spelt) ? new URL(spelt) : undefined;
-  // An unescaped `#`, `/` or `?` in a password would make a host of the user name.
+  // With an unescaped `#`, `/` or `?` in the password, the user name would be read as the host.
   if (!url || (url.pathname + url.search + url.hash).includes('@'))
     throw usageError(`${source} is not a proxy URL. Write http://HOST:PORT, with any USER:PASSWORD@ percent-encoded.`);
   if (url.protocol !== 'http:' && url.protocol !== 'https:')
@@ -63,7 +63,7 @@ function parseExemption(item: string): (endpoint: Endpoint) => boolean {
   return ({ host, port }) => hasPort(port) && isIP(host) !== 0 && range.check(host, familyOf(host));
 }
 
-/** `given` is `--proxy`. Throws a usage error for a proxy that cannot be used, rather than go round it. */
+/** `given` is `--proxy`. A proxy that cannot be used is a usage error: requests never go out directly instead. */
 export function proxyChooser(
   given: string | undefined,
   env: NodeJS.ProcessEnv,

@@ -30,11 +30,14 @@ export function connectToAny(
     function tryNext(): void {
       clearTimeout(timer);
       const host = untried.shift();
-      if (host === undefined) return attempts.size === 0 ? settle(undefined, firstError) : undefined;
+      if (host === undefined) {
+        if (attempts.size === 0) settle(undefined, firstError);
+        return;
+      }
       const socket = connect({ host, port, noDelay: true, onread });
       attempts.add(socket);
       socket.once('connect', () => settle(socket));
-      // Stays on the winner, so that an error is never unhandled while the socket changes hands.
+      // This listener stays on the winner, so that no error is unhandled before its new owner adds one.
       socket.on('error', (error) => {
         if (!attempts.delete(socket)) return;
         firstError ??= error;

@@ -22,14 +22,11 @@ function handshakeError(peer: string, socket: TLSSocket, cause: unknown): FetchE
 }
 
 export class TlsClient {
-  readonly #insecure: boolean;
-  readonly #sessions = new BoundedCache<Buffer>(MAX_SESSIONS);
+  private readonly sessions = new BoundedCache<Buffer>(MAX_SESSIONS);
   // Browsers still talk to servers that lack RFC 5746, which OpenSSL 3 refuses by default.
-  readonly #context = createSecureContext({ secureOptions: constants.SSL_OP_LEGACY_SERVER_CONNECT });
+  private readonly context = createSecureContext({ secureOptions: constants.SSL_OP_LEGACY_SERVER_CONNECT });
 
-  constructor(insecure: boolean) {
-    this.#insecure = insecure;
-  }
+  constructor(private readonly insecure: boolean) {}
 
   /** Closes `plain` if it fails. */
   async secure(plain: Socket, endpoint: Endpoint, protocols: string[], signal: AbortSignal): Promise<TLSSocket> {
@@ -41,12 +38,12 @@ export class TlsClient {
       // RFC 6066 §3 allows no address here.
       servername: isIP(host) ? undefined : host,
       ALPNProtocols: protocols,
-      secureContext: this.#context,
-      session: this.#sessions.get(peer),
-      rejectUnauthorized: !this.#insecure,
+      secureContext: this.context,
+      session: this.sessions.get(peer),
+      rejectUnauthorized: !this.insecure,
     });
-    socket.on('session', (session: Buffer) => this.#sessions.set(peer, session));
-    socket.on('error', () => this.#sessions.delete(peer));
+    socket.on('session', (session: Buffer) => this.sessions.set(peer, session));
+    socket.on('error', () => this.sessions.delete(peer));
     try {
       await once(socket, 'secureConnect', { signal });
       return socket;
