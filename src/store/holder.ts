@@ -13,7 +13,7 @@ export interface Holder {
   serial: number;
 }
 
-/** This process's holders that have let go, though a full disk may have kept them from saying so in the store. */
+/** The holders that this process has released. The store may still name one, if a full disk prevented the update. */
 const released = new Set<number>();
 let serial = 0;
 
@@ -30,7 +30,7 @@ function startOnLinux(pid: number): string | undefined {
   }
 }
 
-/** Nothing if there is no such process. */
+/** Returns undefined if there is no such process. */
 function startOf(pid: number): string | undefined {
   if (process.platform === 'linux') return startOnLinux(pid);
   try {
@@ -56,7 +56,9 @@ export const newHolder = (dir: string): Holder => ({
   serial: ++serial,
 });
 
-export const letGo = (holder: Holder): void => void released.add(holder.serial);
+export function letGo(holder: Holder): void {
+  released.add(holder.serial);
+}
 
 export const isSameHolder = (a: Holder, b: Holder | null): boolean =>
   a.pid === b?.pid && a.started === b.started && a.serial === b.serial;

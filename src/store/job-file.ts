@@ -34,7 +34,7 @@ function assertKnownFormat(format: number, what: string): void {
   throw new DraglineError('damaged', message);
 }
 
-/** Nothing if `dir` holds no job. */
+/** Returns undefined if `dir` holds no job. */
 export function readJobFile(dir: string): JobFile | undefined {
   const path = join(dir, JOB_FILE);
   let content: Partial<JobFile & { application: string }> | null = null;
@@ -56,21 +56,21 @@ export function readJobFile(dir: string): JobFile | undefined {
   return { format, shared, options };
 }
 
-let drafts = 0;
+let temporaryFiles = 0;
 
 /** Creates the directory if need be. The file appears whole or not at all, and outlives a power cut. */
 export async function writeJobFile(dir: string, content: Omit<JobFile, 'format'>): Promise<void> {
   try {
     const firstCreated = await mkdir(resolve(dir), { recursive: true });
-    const draft = join(dir, `.${JOB_FILE}.${process.pid}-${++drafts}`);
-    const file = await open(draft, 'w');
+    const temporaryPath = join(dir, `.${JOB_FILE}.${process.pid}-${++temporaryFiles}`);
+    const file = await open(temporaryPath, 'w');
     try {
       await file.writeFile(`${JSON.stringify({ application: 'dragline', format: FORMAT, ...content }, null, 2)}\n`);
       await file.sync();
     } finally {
       await file.close();
     }
-    await rename(draft, join(dir, JOB_FILE));
+    await rename(temporaryPath, join(dir, JOB_FILE));
     const top = dirname(firstCreated ?? resolve(dir));
     for (let path = resolve(dir); path !== top; path = dirname(path)) await syncDirectory(path);
     // A parent that may be entered but not read cannot be synced, and need not stop the crawl.

@@ -53,6 +53,6 @@ export async function openerFor(location: JobLocation): Promise<StoreOpener> {
 export async function openStore(location: JobLocation): Promise<Store> {
   const store = await (await openerFor(location)).open();
   if (store) return store;
-  const place = location.name === undefined ? `in ${location.dir}` : `named "${location.name}" in that database`;
-  throw usageError(`There is no job ${place}. Start one with: dragline crawl URL`);
+  const where = location.name === undefined ? `in ${location.dir}` : `named "${location.name}" in that database`;
+  throw usageError(`There is no job ${where}. Start one with: dragline crawl URL`);
 }

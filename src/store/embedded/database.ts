@@ -57,13 +57,13 @@ function identify(path: string): string | undefined {
   return stats && `${stats.dev}:${stats.ino}`;
 }
 
-/** A second handle in one process would wait for the write lock on the very thread that has to give it up. */
+/** A process opens each file once. A second handle would deadlock, waiting for a write lock that its own thread holds. */
 const opened = new Map<string | undefined, Database>();
 
 export class Database {
   private users = 1;
   private readonly identity: string | undefined;
-  /** Follows the file if it is moved, and tells if it is deleted. */
+  /** Kept open to notice when the file is deleted. A path would also fail when the job is only moved. */
   private readonly fd: number;
 
   private constructor(
@@ -122,7 +122,7 @@ export class Database {
     return json === undefined ? undefined : (JSON.parse(json) as Value);
   }
 
-  /** To be read at once, or left by `break`: an iterator that waits keeps old pages from being reused. */
+  /** Never `await` while iterating: an open iterator keeps LMDB from reusing old pages. */
   keys(range: Range, limit?: number): Iterable<string> {
     return range.start < range.end ? this.lmdb.getKeys({ ...range, limit }) : [];
   }
@@ -131,7 +131,7 @@ export class Database {
     return range.start < range.end ? [...this.lmdb.getRange({ ...range, limit })] : [];
   }
 
-  /** Only inside `write`, as is `remove`. */
+  /** `put` and `remove` may be called only inside `write`. */
   put(key: string, value: unknown): void {
     this.lmdb.putSync(key, value);
   }

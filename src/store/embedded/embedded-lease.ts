@@ -5,7 +5,7 @@ import { dirname } from 'node:path';
 import { DraglineError } from '../../errors.js';
 import { AppendFile } from '../../append-file.js';
 import { type Holder, assertFree, isSameHolder, letGo, newHolder } from '../holder.js';
-import { Intake } from '../rules/intake.js';
+import { queueCutUrls } from '../rules/edits.js';
 import {
   type ClaimedQueue,
   type Group,
@@ -18,21 +18,24 @@ import {
 import type { SavedJob } from '../store.js';
 import { recordCount } from '../summary.js';
 import { urlKey } from '../rules/url-key.js';
-import { applyGroup } from './apply-group.js';
 import { type Database, assertRoom } from './database.js';
 import { DUE_PREFIX_BYTES, packNumber, queueRange, table, unpackNumber } from './keys.js';
 import { type RecordFile, tailOf } from './record-file.js';
 import { unpackWaiting } from './rows.js';
-import { EmbeddedSeenSet } from './seen-set.js';
-import { SAVED, placeInHex, readHead, readQueue, readSeen, readTotals, readVia } from './tables.js';
+import { SAVED, sortKeyInHex, readHead, readQueue, readSeen, readTotals, readVia } from './tables.js';
 import { Transaction } from './transaction.js';
+import { EmbeddedUrlTable } from './url-table.js';
+import { writeGroup } from './write-group.js';
 
 const WAKE_BATCH = 10_000;
 /** A generous guess at what one link adds to the store's file. */
 const BYTES_PER_LINK = 400;
 
-/** Does a batch of what a new run owes to held queues and cut URLs, and says whether that was all. */
-function wakeSome(transaction: Transaction, budgets: string): boolean {
+/**
+ * A new run wakes the parked queues, wakes the retired ones if a budget has changed, and queues the cut URLs that are now
+ * within the depth limit. This does one batch of that work, and returns true if none is left.
+ */
+function wakeSome(transaction: Transaction, records: RecordFile, budgets: string): boolean {
   const { db, head } = transaction;
   const parked = [...db.keys(table('p'), WAKE_BATCH)].map((key) => key.slice(DUE_PREFIX_BYTES));
   const retired = head.budgets === budgets ? [] : [...db.keys(table('r'), WAKE_BATCH)].map((key) => key.slice(1));
@@ -42,9 +45,9 @@ function wakeSome(transaction: Transaction, budgets: string): boolean {
   }
   for (const name of retired) transaction.queue(name).status = { ...transaction.queue(name).status, hold: null };
   if (retired.length < WAKE_BATCH) head.budgets = budgets;
-  const seen = new EmbeddedSeenSet(transaction);
-  const cut = seen.cutWithin(WAKE_BATCH);
-  new Intake(seen).queueCut(cut);
+  const urls = new EmbeddedUrlTable(transaction, records);
+  const cut = urls.cutWithinLimit(WAKE_BATCH);
+  queueCutUrls(urls, cut);
   return Math.max(parked.length, retired.length, cut.length) < WAKE_BATCH;
 }
 
@@ -54,7 +57,7 @@ export class EmbeddedLease implements Lease {
   private readonly claimed = new Set<string>();
   private generation: number;
   /** Kept until an unclaimed queue changes, since finding it means stepping over every claimed one. */
-  private outlook: ClaimState | undefined;
+  private claimState: ClaimState | undefined;
 
   private constructor(
     private readonly db: Database,
@@ -83,10 +86,11 @@ export class EmbeddedLease implements Lease {
         const settled = settle(db.getJson<SavedJob>(SAVED));
         db.put(SAVED, JSON.stringify(settled));
         Object.assign(transaction.head, { holder, maxDepth: settled.maxDepth });
-        isAwake = wakeSome(transaction, settled.budgets);
+        isAwake = wakeSome(transaction, records, settled.budgets);
         return settled;
       });
-      while (!isAwake) isAwake = await Transaction.run(db, (transaction) => wakeSome(transaction, job.budgets));
+      while (!isAwake)
+        isAwake = await Transaction.run(db, (transaction) => wakeSome(transaction, records, job.budgets));
       const file = await AppendFile.open(records.path, readHead(db).recordsBytes);
       return new EmbeddedLease(db, records, file, holder, job.maxPages ?? Infinity, earlierStops);
     } catch (error) {
@@ -98,19 +102,19 @@ export class EmbeddedLease implements Lease {
   async commit(group: Group): Promise<CommitReply> {
     this.db.refresh();
     const gained = isEmpty(group) ? new Map<string, number>() : await this.write(group);
-    for (const { name, release } of group.queues) if (release && this.claimed.delete(name)) this.outlook = undefined;
+    for (const { name, release } of group.queues) if (release && this.claimed.delete(name)) this.claimState = undefined;
     for (const name of gained.keys()) {
       if (this.claimed.has(name)) continue;
       gained.delete(name);
-      this.outlook = undefined;
+      this.claimState = undefined;
     }
     const { generation, stops } = readHead(this.db);
     const askedToStop = stops > this.earlierStops;
     const edited = generation !== this.generation;
     this.generation = generation;
-    if (edited) this.outlook = undefined;
+    if (edited) this.claimState = undefined;
     const allowance = Math.max(0, this.maxPages - recordCount(readTotals(this.db)));
-    return { ...this.look(), edited, askedToStop, gained, allowance, full: allowance === 0, shed: 0 };
+    return { ...this.readClaimState(), edited, askedToStop, gained, allowance, full: allowance === 0, shed: 0 };
   }
 
   async claim({
@@ -127,8 +131,8 @@ export class EmbeddedLease implements Lease {
       this.claimed.add(name);
       return { name, status, spent, urls: this.head(name, urlsEach, []) };
     });
-    this.outlook = undefined;
-    return { ...this.look(), queues };
+    this.claimState = undefined;
+    return { ...this.readClaimState(), queues };
   }
 
   async heads(requests: Parameters<Lease['heads']>[0]): Promise<QueuedUrl[][]> {
@@ -176,13 +180,13 @@ export class EmbeddedLease implements Lease {
     }
     return Transaction.run(this.db, (transaction) => {
       this.assertHeld(transaction.head.holder);
-      applyGroup(transaction, this.records, group, offsets);
+      writeGroup(transaction, this.records, group, offsets);
       if (bytes.length > 0) Object.assign(transaction.head, { recordsBytes: end, recordsTail: tailOf(bytes) });
       return transaction.gained;
     });
   }
 
-  /** A process in another container cannot see this one, and takes the job for free. Then this one must write no more. */
+  /** A process in another container cannot see this one, and so may take the job. This one must then write no more. */
   private assertHeld(holder: Holder | null): void {
     if (isSameHolder(this.holder, holder)) return;
     throw new DraglineError(
@@ -197,7 +201,7 @@ export class EmbeddedLease implements Lease {
     const urls: QueuedUrl[] = [];
     for (const fullKey of this.db.keys(queueRange(queue))) {
       if (urls.length >= limit) break;
-      const key = placeInHex(fullKey);
+      const key = sortKeyInHex(fullKey);
       if (skipped.has(key)) continue;
       const { url, id, role, priority, trail, tries, retryAt } = unpackWaiting(this.db.get(fullKey), queue);
       const { depth, via, recordAt } = readSeen(this.db, urlKey({ id, queue }))!;
@@ -229,12 +233,13 @@ export class EmbeddedLease implements Lease {
     return keys;
   }
 
-  private look(): ClaimState {
-    if (this.outlook) return this.outlook;
+  private readClaimState(): ClaimState {
+    if (this.claimState) return this.claimState;
     const [openAt, parkedAt] = ['d', 'p'].map((letter) => {
       const [key] = this.unclaimed(table(letter), 1);
       return key === undefined ? Infinity : unpackNumber(key, 1);
     }) as [number, number];
-    return (this.outlook = { claimAt: Math.min(openAt, parkedAt), moreToCome: openAt < Infinity });
+    this.claimState = { claimAt: Math.min(openAt, parkedAt), moreToCome: openAt < Infinity };
+    return this.claimState;
   }
 }

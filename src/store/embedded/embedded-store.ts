@@ -4,7 +4,7 @@ import type { PageNotes, PageRecord } from '../../record.js';
 import type { Target } from '../../policy/candidate.js';
 import { withBlock } from '../rules/blocks.js';
 import { stillHolds } from '../holder.js';
-import { Intake } from '../rules/intake.js';
+import { addSeeds, removeUrls, requeueUrls } from '../rules/edits.js';
 import type { Lease } from '../lease.js';
 import { type QueueInfo, describeQueue } from '../queue.js';
 import type {
@@ -22,10 +22,9 @@ import { MAX_HOSTS_LISTED, type Summary, stateOf } from '../summary.js';
 import { hostInKey, urlKey } from '../rules/url-key.js';
 import type { Database } from './database.js';
 import { EmbeddedLease } from './embedded-lease.js';
-import { DUE_PREFIX_BYTES, factKey, packNumber, past, queueKey, queueRange, table, unpackNumber } from './keys.js';
+import { DUE_PREFIX_BYTES, seedRuleKey, packNumber, past, queueKey, queueRange, table, unpackNumber } from './keys.js';
 import type { RecordFile } from './record-file.js';
 import { unpackQueue, unpackWaiting } from './rows.js';
-import { EmbeddedSeenSet } from './seen-set.js';
 import {
   BLOCKS,
   SAVED,
@@ -40,6 +39,7 @@ import {
   readWaiting,
 } from './tables.js';
 import { Transaction } from './transaction.js';
+import { EmbeddedUrlTable } from './url-table.js';
 
 export class EmbeddedStore implements Store {
   private isClosed = false;
@@ -151,8 +151,8 @@ export class EmbeddedStore implements Store {
       });
   }
 
-  async hasSeedRules(facts: readonly string[]): Promise<boolean[]> {
-    return facts.map((fact) => this.database.get(factKey(fact)) !== undefined);
+  async hasSeedRules(rules: readonly string[]): Promise<boolean[]> {
+    return rules.map((rule) => this.database.get(seedRuleKey(rule)) !== undefined);
   }
 
   async blocks(): Promise<Block[]> {
@@ -166,26 +166,16 @@ export class EmbeddedStore implements Store {
     });
   }
 
-  add({ seeds, seedRules, move, unread }: Seeds): Promise<AddOutcome[]> {
+  add(seeds: Seeds): Promise<AddOutcome[]> {
     return this.edit((transaction) => {
-      const intake = new Intake(new EmbeddedSeenSet(transaction));
-      transaction.head.seedsUnread = unread ?? transaction.head.seedsUnread;
-      for (const fact of seedRules) transaction.db.put(factKey(fact), true);
-      return seeds.map((seed) => intake.addSeed(seed, move));
+      transaction.head.seedsUnread = seeds.unread ?? transaction.head.seedsUnread;
+      for (const rule of seeds.seedRules) transaction.db.put(seedRuleKey(rule), true);
+      return addSeeds(new EmbeddedUrlTable(transaction, this.file), seeds);
     });
   }
 
   remove(targets: readonly Target[]): Promise<number> {
-    return this.edit((transaction) => {
-      const before = transaction.totals.pending;
-      for (const target of targets) {
-        const seen = readSeen(transaction.db, urlKey(target));
-        if (seen?.state !== 'pending') continue;
-        transaction.dequeue(target.queue, seen);
-        transaction.putSeen(urlKey(target), { ...seen, state: 'deleted' });
-      }
-      return before - transaction.totals.pending;
-    });
+    return this.edit((transaction) => removeUrls(new EmbeddedUrlTable(transaction, this.file), targets));
   }
 
   block(block: Block): Promise<void> {
@@ -194,19 +184,12 @@ export class EmbeddedStore implements Store {
 
   requeue(targets: readonly Target[]): Promise<number> {
     return this.edit((transaction) => {
-      const before = transaction.totals.pending;
-      for (const target of targets) {
-        const url = urlKey(target);
-        const row = transaction.db.get(`b${url}`);
-        if (row === undefined) continue;
-        const queue = transaction.queue(target.queue);
+      const queued = requeueUrls(new EmbeddedUrlTable(transaction, this.file), targets);
+      for (const entry of queued) {
+        const queue = transaction.queue(entry.queue);
         if (queue.status.hold === 'retired') queue.status = { ...queue.status, hold: null };
-        transaction.enqueue(url, readSeen(transaction.db, url)!, {
-          ...unpackWaiting(row, target.queue),
-          priority: 'soon',
-        });
       }
-      return transaction.totals.pending - before;
+      return queued.length;
     });
   }
 

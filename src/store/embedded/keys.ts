@@ -11,7 +11,7 @@
 //   r host, w host                          retired queues and slowed hosts
 //   v number(6)                             the URL that others name as their `via`
 //   n offset(6), o offset(6)                a record's notes; a record that a later one replaced
-//   f fact                                  scope, and hosts that seeds name
+//   f rule                                  a seed rule: what is in scope, or a host that a seed names
 //   a number(6)                             an archive file and its committed length
 //
 // No host name holds 00, so one queue's range never takes in a neighbour's keys.
@@ -51,13 +51,13 @@ export function unpackNumber(key: string, at: number): number {
   return value;
 }
 
-/** Priority, cost and ordinal. */
-export const placeOf = (rank: number, ordinal: number): string =>
+/** A pending URL's position within its queue: priority, cost and ordinal. */
+export const sortKeyOf = (rank: number, ordinal: number): string =>
   String.fromCharCode(rank >> 8, rank & 255) + packNumber(ordinal);
 
-export const PLACE_BYTES = 8;
+export const SORT_KEY_BYTES = 8;
 
-export const queueKey = (queue: string, place: string): string => `q${queue}\0${place}`;
+export const queueKey = (queue: string, sortKey: string): string => `q${queue}\0${sortKey}`;
 
 export const queueRange = (queue: string): Range => ({ start: `q${queue}\0`, end: `q${queue}\x01` });
 
@@ -66,7 +66,7 @@ export const cutKey = (depth: number, url: string): string => `c${packNumber(dep
 export const CUT_PREFIX_BYTES = 5;
 export const MAX_DEPTH = 2 ** 32 - 1;
 
-export const factKey = (fact: string): string => `f${bounded(fact)}`;
+export const seedRuleKey = (rule: string): string => `f${bounded(rule)}`;
 
 export const table = (letter: string): Range => ({ start: letter, end: String.fromCharCode(letter.charCodeAt(0) + 1) });
 

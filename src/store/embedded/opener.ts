@@ -1,5 +1,5 @@
-// A job directory comes into being in this order: job.json, the store with its first transaction, pages.jsonl.
-// So without pages.jsonl an unusable store is a birth that was cut short, and with it the store is damaged.
+// A job directory is created in this order: job.json, the store with its first transaction, pages.jsonl. So an unusable
+// store is damaged if pages.jsonl exists. If it does not, the creation was interrupted and can start again.
 import { existsSync, statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -28,15 +28,18 @@ export function embeddedOpener(dir: string, isJob: boolean): StoreOpener {
 
   async function open(): Promise<Store | undefined> {
     if (!isJob) return undefined;
-    const isBorn = existsSync(recordsPath);
-    if (isBorn && storeBytes() === 0) throw damagedStore(storePath, 'is missing or empty');
-    if (!isBorn && (storeBytes() === 0 || !hasSoundHead(storePath))) return undefined;
+    const isCreated = existsSync(recordsPath);
+    if (isCreated && storeBytes() === 0) throw damagedStore(storePath, 'is missing or empty');
+    if (!isCreated && (storeBytes() === 0 || !hasSoundHead(storePath))) return undefined;
     const db = await Database.open(storePath);
     const records = new RecordFile(recordsPath);
     const store = new EmbeddedStore(db, records);
     try {
-      if (db.get(SAVED) !== undefined) return await records.assertUnchanged(readHead(db)).then(() => store);
-      if (isBorn) throw damagedStore(storePath, 'holds no job');
+      if (db.get(SAVED) !== undefined) {
+        await records.assertUnchanged(readHead(db));
+        return store;
+      }
+      if (isCreated) throw damagedStore(storePath, 'holds no job');
     } catch (error) {
       await store.close();
       throw error;
@@ -76,7 +79,7 @@ export function embeddedOpener(dir: string, isJob: boolean): StoreOpener {
           });
         }
       } catch (error) {
-        // A damaged store or a full disk is a reason to start over, not a bar to it.
+        // Starting over must work even if the store is damaged or the disk is full.
         if (!(error instanceof DraglineError) || error.kind === 'busy') throw error;
       }
       await also();

@@ -7,6 +7,8 @@ import type { Head } from './rows.js';
 
 export const RECORDS_FILE = 'pages.jsonl';
 const NEWLINE = 0x0a;
+const OPENING_BRACE = 0x7b;
+const CLOSING_BRACE = 0x7d;
 const TAIL_BYTES = 64;
 
 export const tailOf = (appended: Buffer): string => appended.subarray(-TAIL_BYTES).toString('latin1');
@@ -54,16 +56,17 @@ export class RecordFile {
     let offset = start;
     let unfinished: Buffer[] = [];
     for await (const chunk of createReadStream(this.path, { start, end: end - 1, highWaterMark: 256 * 1024 })) {
-      // No JSON holds a NUL, and a block that a disk has lost reads as those.
+      // A block that the disk has lost reads as zero bytes, which JSON never holds.
       if ((chunk as Buffer).includes(0)) throw this.changed();
       unfinished.push(chunk as Buffer);
       if (!(chunk as Buffer).includes(NEWLINE)) continue;
       const bytes = Buffer.concat(unfinished);
       const lines = [];
       let from = 0;
-      for (let to; (to = bytes.indexOf(NEWLINE, from)) >= 0; from = to + 1) {
-        if (bytes[from] !== 0x7b || bytes[to - 1] !== 0x7d) throw this.changed();
+      for (let to = bytes.indexOf(NEWLINE); to >= 0; to = bytes.indexOf(NEWLINE, from)) {
+        if (bytes[from] !== OPENING_BRACE || bytes[to - 1] !== CLOSING_BRACE) throw this.changed();
         lines.push({ offset: offset + from, json: bytes.toString('utf8', from, to) });
+        from = to + 1;
       }
       offset += from;
       unfinished = [bytes.subarray(from)];

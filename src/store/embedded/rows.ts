@@ -13,7 +13,7 @@ export interface Seen {
   depth: number;
   /** A number in the `v` table; 0 for none. */
   via: number;
-  /** With `ordinal`, its place while it is pending. */
+  /** With `ordinal`, its sort key while it is pending. */
   rank: number;
   ordinal: number;
   /** The offset of its latest record in pages.jsonl; -1 for none. */
@@ -42,28 +42,33 @@ export interface Waiting extends Candidate {
   retryAt: number;
 }
 
-interface Rarities {
+interface RareFields {
   id?: string;
   trail?: Trail;
   tries?: number;
   retryAt?: number;
 }
 
-type WaitingRow = [url: string, role: number, priority: number, rarities?: string];
+type WaitingRow = [url: string, role: number, priority: number, rareFields?: string];
 
 export function packWaiting({ url, id, queue, role, priority, trail }: Candidate, tries = 0, retryAt = 0): WaitingRow {
   const row: WaitingRow = [withoutHost(url, queue), ROLES.indexOf(role), PRIORITIES.indexOf(priority)];
   if (id === url && !trail && tries === 0) return row;
   row.push(
-    JSON.stringify({ ...(id !== url && { id }), trail, ...(tries > 0 && { tries, retryAt }) } satisfies Rarities),
+    JSON.stringify({ ...(id !== url && { id }), trail, ...(tries > 0 && { tries, retryAt }) } satisfies RareFields),
   );
   return row;
 }
 
 export function unpackWaiting(row: unknown, queue: string): Waiting {
-  const [rest, role, priority, rarities] = row as WaitingRow;
+  const [rest, role, priority, rareFields] = row as WaitingRow;
   const url = withHost(rest, queue);
-  const { id = url, trail, tries = 0, retryAt = 0 } = rarities === undefined ? {} : (JSON.parse(rarities) as Rarities);
+  const {
+    id = url,
+    trail,
+    tries = 0,
+    retryAt = 0,
+  } = rareFields === undefined ? {} : (JSON.parse(rareFields) as RareFields);
   return { url, id, queue, role: ROLES[role]!, priority: PRIORITIES[priority]!, trail, tries, retryAt };
 }
 
@@ -100,6 +105,7 @@ export interface Head {
   maxDepth: number | null;
   /** The budgets under which the retired queues were retired. */
   budgets: string;
+  /** Origins that have answered, the latest first. */
   witnesses: string[];
   seedsUnread: boolean;
 }

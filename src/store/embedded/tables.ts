@@ -3,7 +3,7 @@ import { NEW_QUEUE } from '../queue.js';
 import type { Block, PendingUrl } from '../store.js';
 import { type Totals, noTotals } from '../summary.js';
 import type { Database } from './database.js';
-import { PLACE_BYTES, placeOf, packNumber, queueKey } from './keys.js';
+import { SORT_KEY_BYTES, sortKeyOf, packNumber, queueKey } from './keys.js';
 import {
   type Head,
   NEW_HEAD,
@@ -39,17 +39,17 @@ export function readQueue(db: Database, name: string): QueueRow {
 export const readVia = (db: Database, number: number): string | undefined =>
   number === 0 ? undefined : (db.get(`v${packNumber(number)}`) as string);
 
-export const keyInQueue = (queue: string, { rank, ordinal }: Seen): string => queueKey(queue, placeOf(rank, ordinal));
+export const keyInQueue = (queue: string, { rank, ordinal }: Seen): string => queueKey(queue, sortKeyOf(rank, ordinal));
 
 export const readWaiting = (db: Database, queue: string, seen: Seen): Waiting =>
   unpackWaiting(db.get(keyInQueue(queue, seen)), queue);
 
 const HEX = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, '0'));
 
-/** The place at the end of a queue key, in the form that the `Store` interface gives out. */
-export function placeInHex(key: string): string {
+/** The sort key at the end of a queue key, in the form that the `Store` interface gives out. */
+export function sortKeyInHex(key: string): string {
   const digits = [];
-  for (let at = key.length - PLACE_BYTES; at < key.length; at++) digits.push(HEX[key.charCodeAt(at)]);
+  for (let at = key.length - SORT_KEY_BYTES; at < key.length; at++) digits.push(HEX[key.charCodeAt(at)]);
   return digits.join('');
 }
 
@@ -59,5 +59,5 @@ export const asPending = ({ url, id, queue, priority }: Waiting, key: string, de
   queue,
   priority,
   depth,
-  key: placeInHex(key),
+  key: sortKeyInHex(key),
 });

@@ -1,11 +1,10 @@
-// One write transaction. Every move into or out of a queue passes through here, so that the queue, the seen set, the
-// counts and the indexes of queues always agree.
-import { type Candidate, rankOf } from '../../policy/candidate.js';
+// One write transaction. It writes the job's head, its totals and the changed queues when it ends, together with the
+// indexes of those queues, so that they always agree.
 import type { Totals } from '../summary.js';
 import type { Database } from './database.js';
 import { packNumber } from './keys.js';
-import { type Head, type QueueRow, type Seen, packQueue, packSeen, packWaiting } from './rows.js';
-import { HEAD, TOTALS, keyInQueue, readHead, readQueue, readTotals } from './tables.js';
+import { type Head, type QueueRow, packQueue } from './rows.js';
+import { HEAD, TOTALS, readHead, readQueue, readTotals } from './tables.js';
 
 /** The keys under which a queue can be found by its state. */
 function indexKeys(name: string, { pending, status }: QueueRow): string[] {
@@ -41,36 +40,14 @@ export class Transaction {
     let open = this.queues.get(name);
     if (!open) {
       const row = readQueue(this.db, name);
-      this.queues.set(name, (open = { row, indexedAs: indexKeys(name, row) }));
+      open = { row, indexedAs: indexKeys(name, row) };
+      this.queues.set(name, open);
     }
     return open.row;
   }
 
-  putSeen(url: string, seen: Seen): void {
-    this.db.put(`s${url}`, packSeen(seen));
-  }
-
-  /** Queues a URL behind its equals, taking it from its old place if it has one. */
-  enqueue(url: string, seen: Seen, candidate: Candidate): void {
-    const { queue } = candidate;
-    if (seen.state === 'pending' && seen.ordinal > 0) this.dequeue(queue, seen);
-    if (seen.recordAt >= 0) this.db.remove(`b${url}`);
-    seen.state = 'pending';
-    seen.rank = rankOf(candidate);
-    seen.ordinal = ++this.head.serial;
-    this.db.put(keyInQueue(queue, seen), packWaiting(candidate));
-    this.putSeen(url, seen);
-    this.queue(queue).pending++;
-    this.totals.pending++;
-    if (seen.rank < (this.gained.get(queue) ?? Infinity)) this.gained.set(queue, seen.rank);
-  }
-
-  /** The caller gives `seen` its next state, and writes it. */
-  dequeue(queue: string, seen: Seen): void {
-    this.db.remove(keyInQueue(queue, seen));
-    this.queue(queue).pending--;
-    this.totals.pending--;
-    seen.rank = seen.ordinal = 0;
+  noteGain(queue: string, rank: number): void {
+    if (rank < (this.gained.get(queue) ?? Infinity)) this.gained.set(queue, rank);
   }
 
   private flush(): void {

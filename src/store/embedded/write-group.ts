@@ -1,0 +1,30 @@
+// What one commit writes to the store, once its records are safely in pages.jsonl.
+import { type Group, MAX_REACHABLE_ORIGINS } from '../lease.js';
+import { applyGroup } from '../rules/apply-group.js';
+import type { ArchiveFile } from '../store.js';
+import { packNumber, seedRuleKey, table } from './keys.js';
+import type { RecordFile } from './record-file.js';
+import type { Transaction } from './transaction.js';
+import { EmbeddedUrlTable } from './url-table.js';
+
+function writeArchiveLength({ db, head }: Transaction, { file, committedBytes }: ArchiveFile): void {
+  const known = db.entries(table('a')).find(({ value }) => (value as [string, number])[0] === file);
+  db.put(known?.key ?? `a${packNumber(++head.serial)}`, [file, committedBytes]);
+}
+
+/** `offsets` says where each result's record was written. */
+export function writeGroup(transaction: Transaction, records: RecordFile, group: Group, offsets: number[]): void {
+  const { db, head } = transaction;
+  for (const rule of group.seedRules) db.put(seedRuleKey(rule), true);
+  const urls = new EmbeddedUrlTable(transaction, records, offsets);
+  for (const { target } of group.results) Object.assign(urls.find(target)!, { url: target.url, id: target.id });
+  applyGroup(urls, group);
+  for (const { name, status } of group.queues) {
+    const row = transaction.queue(name);
+    if (status.answered.length > row.status.answered.length) {
+      head.witnesses = [status.answered.at(-1)!, ...head.witnesses].slice(0, MAX_REACHABLE_ORIGINS);
+    }
+    row.status = status;
+  }
+  for (const archive of group.archives) writeArchiveLength(transaction, archive);
+}
