@@ -1,8 +1,14 @@
 // A crawler's hold on a job. Its calls are made one at a time, so each sees all that the ones before it did.
 import type { PageNotes, PageRecord } from '../record.js';
 import type { Candidate, Target } from '../policy/candidate.js';
-import type { QueueStatus } from './queue.js';
-import type { ArchiveFile, PendingUrl } from './store.js';
+import type { PendingUrl, QueueStatus } from './queue.js';
+
+export interface ArchiveFile {
+  file: string;
+  committedBytes: number;
+  /** The worker whose directory holds it, unless that is the directory which this store was opened from. */
+  heldBy?: string;
+}
 
 export interface QueuedUrl extends PendingUrl, Candidate {
   via?: string;
@@ -70,7 +76,7 @@ export interface ClaimState {
 }
 
 export interface CommitReply extends ClaimState {
-  /** Something other than this lease's commits changed queues, facts, blocks or saved options. */
+  /** Something other than this lease's commits changed queues, seed rules, blocks or saved options. */
   edited: boolean;
   /** `askToStop` has been called since this crawler's store gave its first lease. */
   askedToStop: boolean;
@@ -104,17 +110,17 @@ export interface Lease {
   readonly heldUntil: number;
   /** Hosts move between workers, so a queue's `cookies` are kept. */
   readonly sharesHosts?: boolean;
-  /** `claim` or `heads` may have given URLs that came with facts of which the next news has yet to tell. */
+  /** True if another worker has widened the scope since the last commit, so cached verdicts may be stale. */
   readonly hasNewSeedRules?: boolean;
   /**
-   * Makes the group durable, whole or not at all. An empty one only renews the lease and fetches the news.
+   * Makes the group durable, whole or not at all. An empty one only renews the lease and gets a reply.
    * `wanted` is the allowance that the crawler could use after it. The answer is never below the smaller of that and
    * what was left of the last allowance.
    */
   commit(group: Group, wanted: number): Promise<CommitReply>;
   /** Takes up to `count` queues that hold URLs, are not retired and are due by `now`, the longest due first. */
   claim(request: { count: number; urlsEach: number; now: number }): Promise<ClaimState & { queues: ClaimedQueue[] }>;
-  /** For each claimed queue, its first `limit` URLs but those with the given keys. */
+  /** For each claimed queue, its first `limit` URLs except those with the given keys. */
   heads(requests: { queue: string; limit: number; except: string[] }[]): Promise<QueuedUrl[][]>;
   /** A few origins that have answered in this job, the latest first if the store knows. */
   reachableOrigins(): Promise<string[]>;

@@ -1,4 +1,15 @@
-/** What outlives a crawler's interest in one host. Times are milliseconds since 1970. */
+import type { Priority, Target } from '../policy/candidate.js';
+
+export interface PendingUrl extends Target {
+  readonly priority: Priority;
+  depth: number;
+  /** Sorts as the URL is served within its queue. Always `KEY_DIGITS` hex digits: priority, cost, arrival. */
+  key: string;
+}
+
+export const KEY_DIGITS = 16;
+
+/** What the store remembers of a host after a crawler hands its queue back. Times are milliseconds since 1970. */
 export interface QueueStatus {
   /** The earliest that the next request, or a parked host's next probe, may start. */
   dueAt: number;

@@ -2,16 +2,19 @@
 //
 // The invariant: a URL leaves its queue only in the commit that records its result and admits its links.
 import type { PageNotes, PageRecord } from '../record.js';
-import type { Candidate, Priority, Target } from '../policy/candidate.js';
-import type { Lease } from './lease.js';
-import type { QueueInfo } from './queue.js';
+import type { Candidate, Target } from '../policy/candidate.js';
+import type { ArchiveFile, Lease } from './lease.js';
+import type { PendingUrl, QueueInfo } from './queue.js';
 import type { Summary } from './summary.js';
 
-/** What a job remembers of how it was asked for. A store reads the limits, and only keeps the rest. */
+export type { ArchiveFile, PendingUrl };
+export { KEY_DIGITS } from './queue.js';
+
+/** The options that a job remembers. A store acts on the limits, and merely keeps the other fields. */
 export interface SavedJob {
   /** JSON. */
   options: Record<string, unknown>;
-  /** What the job was started with and must be given again, by name only. */
+  /** The names of the secrets that the job was started with, which every run must give again. */
   secrets: string[];
   firstSeed: string | null;
   maxDepth: number | null;
@@ -19,15 +22,6 @@ export interface SavedJob {
   /** Changes whenever any budget does, which wakes the retired queues. */
   budgets: string;
 }
-
-export interface PendingUrl extends Target {
-  readonly priority: Priority;
-  depth: number;
-  /** Sorts as the URL is served within its queue. Always `KEY_DIGITS` hex digits: priority, cost, arrival. */
-  key: string;
-}
-
-export const KEY_DIGITS = 16;
 
 export interface StoredRecord {
   /** A `PageRecord` on one line, without the line's end. */
@@ -40,7 +34,7 @@ export interface UrlState {
   state: 'pending' | 'done' | 'deleted' | 'cut';
   depth: number;
   via?: string;
-  /** Its place, while it is pending. */
+  /** Its position in its queue, while it is pending. */
   pending?: PendingUrl;
   /** The latest; a URL that was queued again has one while it is pending. */
   record?: PageRecord;
@@ -55,7 +49,7 @@ export interface Block {
 
 export interface Seeds {
   seeds: Candidate[];
-  /** Learnt in the same transaction. */
+  /** Added in the same transaction. */
   seedRules: string[];
   /**
    * A seed that is new or cut is queued at depth 0 either way. With `move`, one that is pending or deleted is queued at
@@ -67,13 +61,6 @@ export interface Seeds {
 }
 
 export type AddOutcome = 'added' | 'moved' | 'pending' | 'deleted' | 'fetched';
-
-export interface ArchiveFile {
-  file: string;
-  committedBytes: number;
-  /** The worker whose directory holds it, unless that is the directory which this store was opened from. */
-  heldBy?: string;
-}
 
 export interface Store {
   /** Absent until the first lease. */
@@ -101,8 +88,8 @@ export interface Store {
   queue(name: string): Promise<QueueInfo | undefined>;
   /** By queue and key, from the first URL past `after`. With `queue`, never a URL of another. */
   pending(page: { queue?: string; after?: { queue: string; key: string }; limit: number }): Promise<PendingUrl[]>;
-  /** Facts are a set of strings that only grows: the scope, and the hosts that seeds name. */
-  hasSeedRules(facts: readonly string[]): Promise<boolean[]>;
+  /** Seed rules say what is in scope, and which hosts the seeds name. They are a set of strings that only grows. */
+  hasSeedRules(rules: readonly string[]): Promise<boolean[]>;
   blocks(): Promise<Block[]>;
   /** In the order they were begun. */
   archives(): Promise<ArchiveFile[]>;
@@ -119,4 +106,14 @@ export interface Store {
   askToStop(): Promise<void>;
 
   close(): Promise<void>;
+}
+
+/** How to get at one job, which need not exist yet. */
+export interface StoreOpener {
+  /** Creates nothing. */
+  open(): Promise<Store | undefined>;
+  /** Opens the job, after creating whatever it lacks. */
+  create(): Promise<Store>;
+  /** Deletes what the store holds of the job, even a damaged one, unless it is being crawled. `also` runs first, under the lock. */
+  wipe(also: () => Promise<void>): Promise<void>;
 }

@@ -1,11 +1,11 @@
-// Read, decide, write. Reading takes no locks, so links to URLs that are known, which are most, hold nobody up.
+// Changing URLs in three steps: read, decide, write. Reading takes no locks, so links to known URLs, which are most
+// links, hold up no other worker.
 //
-// A row that another commit changed in between is not written but locked. It is read again, the draft is made again,
-// and the difference is written. A second draft never takes back a change: beside it run only commits without a depth
-// limit, and all that those can alter for another row is to lower the depth of the page that links to it.
-import type { Edges } from '../rules/intake.js';
+// If another commit has changed a row in between, the write only locks it. The row is then read again, the change set
+// is made again, and the difference is written. A second change set never takes back a change of the first: only
+// commits without a depth limit run side by side, and those affect another row only by lowering its linking page's depth.
 import type { Sql } from './connection.js';
-import { Draft, Known, type Snapshot } from './draft.js';
+import { ChangeSet, type Edges, RowCache, type Snapshot } from './change-set.js';
 import type { JobRow } from './job-row.js';
 import { readRecords } from './records.js';
 import { type UrlRow, keyColumns, readUrls, writeUrls } from './url-rows.js';
@@ -29,9 +29,9 @@ async function writeEdges(sql: Sql, job: number, edges: Map<string, Edges>): Pro
 }
 
 /** The rows that this transaction has yet to write as they are now. */
-function unwritten(changed: Map<string, UrlRow>, written: Map<string, UrlRow>): [string, UrlRow][] {
-  return [...changed].filter(([key, row]) => {
-    const earlier = written.get(key);
+function unwritten(changed: Set<UrlRow>, written: Map<string, UrlRow>): UrlRow[] {
+  return [...changed].filter((row) => {
+    const earlier = written.get(row.key);
     if (!earlier) return true;
     row.version = earlier.version;
     if (JSON.stringify(row) === JSON.stringify(earlier)) return false;
@@ -40,14 +40,15 @@ function unwritten(changed: Map<string, UrlRow>, written: Map<string, UrlRow>): 
   });
 }
 
-/** `decide` may run several times, and may count on having the rows of `keys`. The caller writes the draft's queues. */
+/** `decide` may run several times, and always has the rows of `keys`. The caller writes the queues and the records. */
 export async function changeUrls<Value>(
   sql: Sql,
   job: JobRow,
   keys: Iterable<string>,
-  decide: (draft: Draft) => Value,
-): Promise<{ draft: Draft; value: Value }> {
-  const snapshot: Snapshot = { urls: new Known(), edges: new Known(), records: new Known() };
+  decide: (changes: ChangeSet) => Value,
+  recordIds: readonly number[] = [],
+): Promise<{ changes: ChangeSet; value: Value }> {
+  const snapshot: Snapshot = { urls: new RowCache(), edges: new RowCache(), records: new RowCache() };
   const { urls, edges, records } = snapshot;
   const written = new Map<string, UrlRow>();
   for (const key of keys) urls.get(key);
@@ -57,14 +58,14 @@ export async function changeUrls<Value>(
       edges.fill((wanted) => readEdges(sql, job.id, wanted)),
       records.fill(async (ids) => (await readRecords(sql, job.id, ids)).map(({ record }) => record)),
     ]);
-    const draft = new Draft(snapshot, job);
-    const value = decide(draft);
-    if (urls.isShort || edges.isShort || records.isShort) continue;
+    const changes = new ChangeSet(snapshot, job, recordIds);
+    const value = decide(changes);
+    if (urls.hasUnread || edges.hasUnread || records.hasUnread) continue;
 
-    const rows = unwritten(draft.changed, written);
-    const [lost] = await Promise.all([writeUrls(sql, job.id, rows), writeEdges(sql, job.id, draft.edges)]);
-    if (lost.length === 0) return { draft, value };
-    for (const [key, row] of rows) written.set(key, row);
+    const rows = unwritten(changes.changed, written);
+    const [lost] = await Promise.all([writeUrls(sql, job.id, rows), writeEdges(sql, job.id, changes.edges)]);
+    if (lost.length === 0) return { changes, value };
+    for (const row of rows) written.set(row.key, row);
     for (const key of lost) {
       written.delete(key);
       urls.rows.delete(key);

@@ -3,20 +3,20 @@ import { type ClaimedQueue, type Lease, LeaseLost, type QueuedUrl } from '../lea
 import type { Sql } from './connection.js';
 import type { Transaction } from './database.js';
 import { QUEUE_COLUMNS, type QueueColumns, freeQueues, statusFrom } from './queue-rows.js';
-import { SURVEY, type Survey, roomFor } from './survey.js';
-import { URL_COLUMNS, type UrlColumns, asPending, placeInKey, urlFrom } from './url-rows.js';
-import { type Membership, RENEWED } from './workers.js';
+import { CLUSTER_STATE, type ClusterState, roomFor } from './cluster-state.js';
+import { URL_COLUMNS, type UrlColumns, asPending, parseSortKey, urlFrom } from './url-rows.js';
+import { type LeaseId, RENEWED } from './workers.js';
 
-/** With them comes the number of the job's facts, since a URL may have been committed together with its scope. */
+/** Also returns how many seed rules the job has, since a URL may have been committed together with a new rule. */
 export async function readHeads(
   sql: Sql,
   job: number,
   requests: Parameters<Lease['heads']>[0],
-): Promise<{ heads: QueuedUrl[][]; facts: number | undefined }> {
+): Promise<{ heads: QueuedUrl[][]; seedRuleCount: number | undefined }> {
   const heads: QueuedUrl[][] = requests.map(() => []);
-  if (requests.length === 0) return { heads, facts: undefined };
-  const rows = await sql<UrlColumns & { n: number; facts: number }>(
-    `select wanted.n, head.*, (select facts from dragline.jobs where id = $1)
+  if (requests.length === 0) return { heads, seedRuleCount: undefined };
+  const rows = await sql<UrlColumns & { n: number; seedRuleCount: number }>(
+    `select wanted.n, head.*, (select facts from dragline.jobs where id = $1) as "seedRuleCount"
      from unnest($2::text[], $3::bigint[], $4::text[]) with ordinality wanted (host, most, known, n),
      lateral (select ${URL_COLUMNS} from dragline.urls u
               where u.job = $1 and u.host = wanted.host and u.state = 'pending'
@@ -26,7 +26,7 @@ export async function readHeads(
       job,
       requests.map(({ queue }) => queue),
       requests.map(({ limit }) => limit),
-      requests.map(({ except }) => `{${except.map((key) => placeInKey(key)[1]).join(',')}}`),
+      requests.map(({ except }) => `{${except.map((key) => parseSortKey(key)[1]).join(',')}}`),
     ],
   );
   for (const columns of rows) {
@@ -34,7 +34,7 @@ export async function readHeads(
     const { candidate, via, tries, retryAt, record } = row;
     heads[columns.n - 1]!.push({ ...candidate, ...asPending(row), via, tries, retryAt, replaces: record !== null });
   }
-  return { heads, facts: rows[0]?.facts };
+  return { heads, seedRuleCount: rows[0]?.seedRuleCount };
 }
 
 const dueHosts = (stage: string): string => `array(
@@ -51,14 +51,14 @@ const TAKE = `
 
 export async function claimQueues(
   { sql, isRepeat, commitAfter }: Transaction,
-  me: Membership,
+  me: LeaseId,
   held: string[],
   { count, urlsEach, now }: Parameters<Lease['claim']>[0],
-): Promise<{ queues: ClaimedQueue[]; survey: Survey }> {
+): Promise<{ queues: ClaimedQueue[]; cluster: ClusterState }> {
   const here = [me.job, me.worker, now];
-  const [before] = await sql<Survey>(
+  const [before] = await sql<ClusterState>(
     `with me as (update dragline.workers set ${RENEWED}, queues = $5 where id = $2 and epoch = $4 returning 1)
-     ${SURVEY} and exists (select from me)`,
+     ${CLUSTER_STATE} and exists (select from me)`,
     [...here, me.epoch, held.length],
   );
   if (!before) throw new LeaseLost();
@@ -67,8 +67,8 @@ export async function claimQueues(
   const taken = await sql<QueueColumns>(TAKE, [...here, Math.min(count, roomFor(before, held.length))]);
   // A statement of its own, which sees every URL that was committed before the queues were locked.
   const requests = taken.map(({ host }) => ({ queue: host, limit: urlsEach, except: [] }));
-  const [{ heads }, [survey]] = await commitAfter(
-    Promise.all([readHeads(sql, me.job, requests), sql<Survey>(SURVEY, here)]),
+  const [{ heads }, [cluster]] = await commitAfter(
+    Promise.all([readHeads(sql, me.job, requests), sql<ClusterState>(CLUSTER_STATE, here)]),
   );
   const queues = taken.map((row, n) => ({
     name: row.host,
@@ -76,5 +76,5 @@ export async function claimQueues(
     spent: row.spent,
     urls: heads[n]!,
   }));
-  return { queues, survey: survey! };
+  return { queues, cluster: cluster! };
 }

@@ -1,7 +1,7 @@
 // A job's row, and its lock. Commits share the lock and run side by side. Edits take it alone, and so do commits under
 // a depth limit, since a lower depth is passed on along links and not in key order.
 //
-// Within that, locks are taken in one order: the worker's row, URLs by key, queues by name, facts, the job's row.
+// Within that, locks are taken in one order: the worker's row, URLs by key, queues by name, seed rules, the job's row.
 import { randomUUID } from 'node:crypto';
 import { DraglineError } from '../../errors.js';
 import type { Block, SavedJob } from '../store.js';
@@ -63,7 +63,7 @@ export const lockForCommit = (sql: Sql, id: number): Promise<unknown> =>
     [LOCK_SPACE, id],
   );
 
-/** Runs `change` alone and, in effect, once. What it does to the row is saved. */
+/** Runs `change` under the job's exclusive lock, and saves what it does to the row. A retry never applies it twice. */
 export function editJob<Value>(
   db: Database,
   id: number,

@@ -7,8 +7,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { usageError } from '../../errors.js';
 import { type SharedJob, isJobDirectory, readJobFile, writeJobFile } from '../job-file.js';
-import type { StoreOpener } from '../open.js';
-import type { Store } from '../store.js';
+import type { Store, StoreOpener } from '../store.js';
 import { type Address, parseAddress } from './address.js';
 import type { Sql } from './connection.js';
 import { Database } from './database.js';
@@ -46,7 +45,7 @@ class PostgresOpener implements StoreOpener {
   create(): Promise<Store> {
     return this.connected(async (db) => {
       const job = (await this.find(db)) ?? (await this.insert(db));
-      if (this.dir !== undefined) await this.moveIn(db, job, this.dir);
+      if (this.dir !== undefined) await this.enrol(db, job, this.dir);
       return this.storeFor(db, job);
     });
   }
@@ -102,7 +101,7 @@ class PostgresOpener implements StoreOpener {
   }
 
   /** Under the lock on the list of jobs, so that two processes that start in one new directory agree on its token. */
-  private moveIn(db: Database, job: FoundJob, dir: string): Promise<WorkerDirectory> {
+  private enrol(db: Database, job: FoundJob, dir: string): Promise<WorkerDirectory> {
     return db.transaction(async ({ sql }) => {
       await migrate(sql, this.address.server);
       const shared = this.membership();
@@ -127,7 +126,7 @@ class PostgresOpener implements StoreOpener {
     const shared = this.membership();
     return new PostgresStore(db, job.id, shared && { dir: dir!, token: shared.worker }, () => {
       if (dir === undefined) throw usageError('A worker needs a directory of its own. Name one with --dir.');
-      return this.moveIn(db, job, dir);
+      return this.enrol(db, job, dir);
     });
   }
 }

@@ -5,6 +5,7 @@ import {
   type Group,
   type Lease,
   LeaseLost,
+  MAX_REACHABLE_ORIGINS,
   type CommitReply,
   type ClaimState,
   type QueuedUrl,
@@ -15,30 +16,30 @@ import { claimQueues, readHeads } from './claim.js';
 import type { Sql } from './connection.js';
 import type { Database } from './database.js';
 import { queueCut } from './edits.js';
-import type { Facts } from './seed-rules.js';
+import type { SeedRuleCache } from './seed-rules.js';
 import { editJob } from './job-row.js';
 import { wakeQueues } from './queue-rows.js';
-import { type Report, type Standing, report } from './report.js';
-import { excessOf, outlookOf } from './survey.js';
+import { type CheckInReply, type WorkerState, checkIn } from './check-in.js';
+import { excessOf, claimStateOf } from './cluster-state.js';
 import {
   LEASE_MS,
   MARGIN_MS,
-  type Membership,
-  type Tenant,
+  type LeaseId,
+  type WorkerProcess,
   type WorkerDirectory,
   join,
   leave,
-  newTenant,
+  newWorkerProcess,
   reap,
   renew,
 } from './workers.js';
-import { type Commit, MAX_REACHABLE_ORIGINS, writeGroup } from './write-group.js';
+import { type Commit, writeGroup } from './write-group.js';
 
 const HEARTBEAT_MS = 2000;
 const MAX_WANTED = 2 ** 31 - 1;
 
 /** For a commit that went through just before its lease was lost. The next call says so. */
-const noNews = (): CommitReply => ({
+const emptyReply = (): CommitReply => ({
   claimAt: Infinity,
   moreToCome: true,
   edited: false,
@@ -53,8 +54,8 @@ export class PostgresLease implements Lease {
   readonly sharesHosts = true;
   heldUntil = 0;
   hasNewSeedRules = false;
-  private factsHeardOf = 0;
-  /** The job's generation, less this worker's own part in it. The first news says `edited`, so that options are read. */
+  private seedRulesReported = 0;
+  /** How many edits others have made. It starts at -1 so that the first reply says `edited`, and the options are read. */
   private edits = -1;
   private readonly held = new Map<string, { budgets: string; answered: number }>();
   private commits = 0;
@@ -66,9 +67,9 @@ export class PostgresLease implements Lease {
 
   private constructor(
     private readonly db: Database,
-    private readonly facts: Facts,
-    private readonly tenant: Tenant,
-    private readonly me: Membership,
+    private readonly seedRules: SeedRuleCache,
+    private readonly holder: WorkerProcess,
+    private readonly me: LeaseId,
     readonly mark: string,
     private isLimited: boolean,
     private readonly earlierStops: number,
@@ -79,16 +80,16 @@ export class PostgresLease implements Lease {
   static async take(
     db: Database,
     id: number,
-    facts: Facts,
-    home: WorkerDirectory & { isReturning: boolean; earlierStops: number },
+    seedRules: SeedRuleCache,
+    directory: WorkerDirectory & { isReturning: boolean; earlierStops: number },
     settle: (saved: SavedJob | undefined) => SavedJob,
   ): Promise<PostgresLease> {
-    const tenant = newTenant(home.dir);
+    const holder = newWorkerProcess(directory.dir);
     let lease: PostgresLease | undefined;
     try {
       const startedAt = Date.now();
       const { joined, job } = await editJob(db, id, async (sql, row) => {
-        const member = await join(sql, id, home, tenant, home.isReturning);
+        const member = await join(sql, id, directory, holder, directory.isReturning);
         const before = JSON.stringify(row.saved);
         const budgets = row.saved?.budgets;
         row.saved = settle(row.saved);
@@ -97,12 +98,12 @@ export class PostgresLease implements Lease {
         return { joined: member, job: row };
       });
       const isLimited = job.saved!.maxPages !== null;
-      lease = new PostgresLease(db, facts, tenant, joined, String(joined.mark), isLimited, home.earlierStops);
+      lease = new PostgresLease(db, seedRules, holder, joined, String(joined.mark), isLimited, directory.earlierStops);
       lease.renewedAt(startedAt);
       while (await queueCut(db, id));
       return lease;
     } catch (error) {
-      letGo(tenant);
+      letGo(holder);
       await lease?.release();
       throw error;
     }
@@ -119,7 +120,7 @@ export class PostgresLease implements Lease {
   async commit(group: Group, wanted: number): Promise<CommitReply> {
     if (!this.hasSeedsUnread) this.stopBeating();
     const released = new Set(group.queues.flatMap(({ name, release }) => (release && this.held.has(name) ? name : [])));
-    const standing: Standing = {
+    const state: WorkerState = {
       held: this.held.size - released.size,
       isSeeding: this.hasSeedsUnread,
       isLimited: this.isLimited,
@@ -127,35 +128,35 @@ export class PostgresLease implements Lease {
       // Under a limit that is new, what the worker may start is reserved afresh.
       left: this.allowance === Infinity ? 0 : this.allowance,
     };
-    const heard = await (isEmpty(group) && group.retries === 0 ? this.poll(standing) : this.write(group, standing));
+    const reply = await (isEmpty(group) && group.retries === 0 ? this.poll(state) : this.write(group, state));
     for (const { name, status } of group.queues) {
       const queue = this.held.get(name);
       if (queue) queue.answered = status.answered.length;
     }
     for (const name of released) this.held.delete(name);
-    if (heard?.hasOverdue) await reap(this.db, this.me.job);
-    return heard ? this.newsFrom(heard) : noNews();
+    if (reply?.hasOverdue) await reap(this.db, this.me.job);
+    return reply ? this.commitReplyFrom(reply) : emptyReply();
   }
 
   async claim(request: Parameters<Lease['claim']>[0]): Promise<ClaimState & { queues: ClaimedQueue[] }> {
     let startedAt = 0;
-    const { queues, survey } = await this.db.transaction((transaction) => {
+    const { queues, cluster } = await this.db.transaction((transaction) => {
       startedAt = Date.now();
       return claimQueues(transaction, this.me, [...this.held.keys()], request);
     });
     this.renewedAt(startedAt);
-    this.sawFacts(survey.facts);
+    this.sawSeedRules(cluster.seedRuleCount);
     for (const { name, status } of queues) {
-      this.held.set(name, { budgets: survey.budgets, answered: status.answered.length });
+      this.held.set(name, { budgets: cluster.budgets, answered: status.answered.length });
     }
-    const { claimAt, moreToCome } = outlookOf(survey, this.held.size);
-    // What the others left in this worker's queues as they finished is told by its next commit.
-    return { claimAt, moreToCome: moreToCome || survey.hasGains, queues };
+    const { claimAt, moreToCome } = claimStateOf(cluster, this.held.size);
+    // Others may have added to this worker's queues just before they finished. Its next commit reports that.
+    return { claimAt, moreToCome: moreToCome || cluster.hasGains, queues };
   }
 
   async heads(requests: Parameters<Lease['heads']>[0]): Promise<QueuedUrl[][]> {
-    const { heads, facts } = await this.db.run((sql) => readHeads(sql, this.me.job, requests));
-    if (facts !== undefined) this.sawFacts(facts);
+    const { heads, seedRuleCount } = await this.db.run((sql) => readHeads(sql, this.me.job, requests));
+    if (seedRuleCount !== undefined) this.sawSeedRules(seedRuleCount);
     return heads;
   }
 
@@ -175,47 +176,49 @@ export class PostgresLease implements Lease {
   async release(): Promise<void> {
     this.stopBeating();
     this.heldUntil = 0;
-    this.facts.sync(undefined);
-    letGo(this.tenant);
-    await leave(this.db, this.me, this.tenant).catch(() => {});
+    this.seedRules.sync(undefined);
+    letGo(this.holder);
+    await leave(this.db, this.me, this.holder).catch(() => {});
   }
 
-  private async poll(standing: Standing, isRepeat = false): Promise<Report> {
+  private async poll(state: WorkerState, isRepeat = false): Promise<CheckInReply> {
     let startedAt = 0;
-    const ask = (sql: Sql, again: boolean): Promise<Report> => {
+    const ask = (sql: Sql, again: boolean): Promise<CheckInReply> => {
       startedAt = Date.now();
       isRepeat ||= again;
-      return report(sql, this.me, standing);
+      return checkIn(sql, this.me, state);
     };
-    const heard = await (standing.isLimited
+    const reply = await (state.isLimited
       ? this.db.transaction((next) => next.commitAfter(ask(next.sql, next.isRepeat)))
       : this.db.run(ask));
     this.renewedAt(startedAt);
-    // Word of gains is deleted as it is read, so a lost answer may have held any.
-    return isRepeat ? { ...heard, gains: [[...this.held.keys()].map((name) => [name, 0])] } : heard;
+    // Gains are deleted as they are read, so after a lost answer every queue is assumed to have gained.
+    return isRepeat ? { ...reply, gains: [[...this.held.keys()].map((name) => [name, 0])] } : reply;
   }
 
-  /** Nothing if the group was committed but the lease has been lost since. */
-  private async write(group: Group, standing: Standing): Promise<Report | undefined> {
+  /** Returns undefined if the group was committed but the lease has been lost since. */
+  private async write(group: Group, state: WorkerState): Promise<CheckInReply | undefined> {
     const commit: Commit = {
       name: `${this.me.epoch}:${++this.commits}`,
       group,
-      standing,
-      witnesses: group.queues.flatMap(({ name, status }) => status.answered.slice(this.held.get(name)?.answered)),
+      state,
+      reachableOrigins: group.queues.flatMap(({ name, status }) =>
+        status.answered.slice(this.held.get(name)?.answered),
+      ),
       budgetsOf: (name) => this.held.get(name)?.budgets,
     };
     let startedAt = 0;
-    const heard = await this.db.transaction((transaction) => {
+    const reply = await this.db.transaction((transaction) => {
       startedAt = Date.now();
       return writeGroup(transaction, this.me, commit);
     });
     const { gained, newRecords } = commit.outcome!;
-    if (heard) {
+    if (reply) {
       this.renewedAt(startedAt);
-      return { ...heard, gains: [gained, ...(heard.gains ?? [])] };
+      return { ...reply, gains: [gained, ...(reply.gains ?? [])] };
     }
     try {
-      return await this.poll({ ...standing, left: standing.left - newRecords }, true);
+      return await this.poll({ ...state, left: state.left - newRecords }, true);
     } catch (error) {
       if (!(error instanceof LeaseLost)) throw error;
       this.heldUntil = 0;
@@ -223,31 +226,32 @@ export class PostgresLease implements Lease {
     }
   }
 
-  private newsFrom(heard: Report): CommitReply {
+  private commitReplyFrom(reply: CheckInReply): CommitReply {
     const gained = new Map<string, number>();
-    for (const [name, rank] of heard.gains?.flat() ?? []) {
+    for (const [name, rank] of reply.gains?.flat() ?? []) {
       if (this.held.has(name)) gained.set(name, Math.min(rank, gained.get(name) ?? rank));
     }
-    const edits = heard.generation - heard.ownEdits;
+    const edits = reply.generation - reply.ownEdits;
     const edited = edits !== this.edits;
     this.edits = edits;
-    this.isLimited = heard.maxPages !== null;
-    this.allowance = this.isLimited ? heard.reserved : Infinity;
-    this.sawFacts((this.factsHeardOf = heard.facts));
+    this.isLimited = reply.maxPages !== null;
+    this.allowance = this.isLimited ? reply.reserved : Infinity;
+    this.seedRulesReported = reply.seedRuleCount;
+    this.sawSeedRules(reply.seedRuleCount);
     return {
-      ...outlookOf(heard, this.held.size),
+      ...claimStateOf(reply, this.held.size),
       edited,
-      askedToStop: heard.stops > this.earlierStops,
+      askedToStop: reply.stops > this.earlierStops,
       gained,
       allowance: this.allowance,
-      full: heard.recorded + heard.othersRecorded >= (heard.maxPages ?? Infinity),
-      shed: excessOf(heard, this.held.size),
+      full: reply.recorded + reply.othersRecorded >= (reply.maxPages ?? Infinity),
+      shed: excessOf(reply, this.held.size),
     };
   }
 
-  private sawFacts(count: number): void {
-    this.facts.sync(count);
-    this.hasNewSeedRules = count !== this.factsHeardOf;
+  private sawSeedRules(count: number): void {
+    this.seedRules.sync(count);
+    this.hasNewSeedRules = count !== this.seedRulesReported;
   }
 
   /** `time` is from before the renewal was sent, so this clock's lease ends before the database's. */
@@ -257,7 +261,7 @@ export class PostgresLease implements Lease {
 
   private beat(): void {
     this.heartbeat = setTimeout(() => {
-      // The next call of the crawler's own meets whatever is wrong.
+      // A failure is ignored here, since the crawler's next call will meet it too.
       void renew(this.db, this.me)
         .catch(() => {})
         .then(() => this.heartbeat?.refresh());

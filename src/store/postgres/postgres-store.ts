@@ -18,28 +18,28 @@ import type { Summary } from '../summary.js';
 import { urlKey } from '../rules/url-key.js';
 import type { Database } from './database.js';
 import { addBlock, addSeeds, removeUrls, requeueUrls } from './edits.js';
-import { Facts } from './seed-rules.js';
+import { SeedRuleCache } from './seed-rules.js';
 import { readJob, readStops } from './job-row.js';
 import { PostgresLease } from './postgres-lease.js';
 import { QUEUE_COLUMNS, type QueueColumns, statusFrom } from './queue-rows.js';
 import { readSummary } from './read-summary.js';
 import { readRecords, recentRecords, streamRecords } from './records.js';
-import { URL_COLUMNS, type UrlColumns, asPending, keyColumns, placeInKey, readUrls, urlFrom } from './url-rows.js';
+import { URL_COLUMNS, type UrlColumns, asPending, keyColumns, parseSortKey, readUrls, urlFrom } from './url-rows.js';
 import type { WorkerDirectory } from './workers.js';
 
 export class PostgresStore implements Store {
-  private readonly facts: Facts;
+  private readonly seedRules: SeedRuleCache;
   private lastLease: PostgresLease | undefined;
   private stopsAtFirstLease: number | undefined;
 
   constructor(
     private readonly db: Database,
     private readonly job: number,
-    private home: WorkerDirectory | undefined,
+    private directory: WorkerDirectory | undefined,
     /** Makes the directory one of the job's workers, if it is not yet. */
-    private readonly moveIn: () => Promise<WorkerDirectory>,
+    private readonly enrol: () => Promise<WorkerDirectory>,
   ) {
-    this.facts = new Facts(db, job);
+    this.seedRules = new SeedRuleCache(db, job);
   }
 
   async saved(): Promise<SavedJob | undefined> {
@@ -48,19 +48,19 @@ export class PostgresStore implements Store {
 
   async lease(settle: (saved: SavedJob | undefined) => SavedJob): Promise<Lease> {
     const isReturning = this.lastLease !== undefined;
-    if (!isReturning) this.home = await this.moveIn();
+    if (!isReturning) this.directory = await this.enrol();
     const earlierStops = (this.stopsAtFirstLease ??= await readStops(this.db, this.job));
-    const home = { ...this.home!, isReturning, earlierStops };
-    this.lastLease = await PostgresLease.take(this.db, this.job, this.facts, home, settle);
+    const directory = { ...this.directory!, isReturning, earlierStops };
+    this.lastLease = await PostgresLease.take(this.db, this.job, this.seedRules, directory, settle);
     return this.lastLease;
   }
 
   summary(): Promise<Summary> {
-    return readSummary(this.db, this.job, this.home?.dir);
+    return readSummary(this.db, this.job, this.directory?.dir);
   }
 
   records({ notes = false, from }: { notes?: boolean; from?: string } = {}): AsyncIterable<StoredRecord[]> {
-    const own = from === undefined ? undefined : { token: this.home?.token, after: Number(from) };
+    const own = from === undefined ? undefined : { token: this.directory?.token, after: Number(from) };
     return streamRecords(this.db, this.job, notes, own);
   }
 
@@ -103,7 +103,7 @@ export class PostgresStore implements Store {
   async pending({ queue, after, limit }: Parameters<Store['pending']>[0]): Promise<PendingUrl[]> {
     if (queue !== undefined && after && after.queue > queue) return [];
     const from = after && after.queue >= (queue ?? '') ? after : undefined;
-    const [rank, ordinal] = from ? placeInKey(from.key) : [0, 0];
+    const [rank, ordinal] = from ? parseSortKey(from.key) : [0, 0];
     const range =
       queue === undefined
         ? '(job, host, rank, ordinal) > ($1, $2, $3::integer, $4)'
@@ -116,8 +116,8 @@ export class PostgresStore implements Store {
     return rows.map((row) => asPending(urlFrom(row)));
   }
 
-  hasSeedRules(facts: readonly string[]): Promise<boolean[]> {
-    return this.facts.hasSeedRules(facts);
+  hasSeedRules(rules: readonly string[]): Promise<boolean[]> {
+    return this.seedRules.hasSeedRules(rules);
   }
 
   async blocks(): Promise<Block[]> {
@@ -131,13 +131,13 @@ export class PostgresStore implements Store {
       [this.job],
     );
     return rows.map(({ token, name, ...archive }) =>
-      token === this.home?.token ? archive : { ...archive, heldBy: name },
+      token === this.directory?.token ? archive : { ...archive, heldBy: name },
     );
   }
 
   async add(seeds: Seeds): Promise<AddOutcome[]> {
     const outcomes = await addSeeds(this.db, this.job, seeds);
-    this.facts.sync(undefined);
+    this.seedRules.sync(undefined);
     if (seeds.unread !== undefined) await this.lastLease?.seedsAdded(seeds.unread);
     return outcomes;
   }

@@ -1,11 +1,11 @@
 // A row for each host: its counts, its status, and the worker that holds it (0 for none).
 //
 // No wake-up is lost, because adding to a queue, claiming it and releasing it all lock that row. So an adder either
-// sees the holder and leaves it word in `gains`, or leaves a row that can be claimed.
+// sees the holder and leaves it a row in `gains`, or leaves a row that can be claimed.
 import type { Group } from '../lease.js';
 import { NEW_QUEUE, type QueueStatus } from '../queue.js';
 import type { Sql } from './connection.js';
-import type { QueueChange } from './draft.js';
+import type { QueueChange } from './change-set.js';
 
 export interface QueueColumns extends Omit<QueueStatus, 'reason' | 'answered' | 'cookies'> {
   host: string;
@@ -73,7 +73,7 @@ export async function writeQueues(
 }
 
 /**
- * Hands back the queues of workers whose rows the caller has locked, but those that are `kept`. Each host's delay runs
+ * Hands back the queues of workers whose rows the caller has locked, except those that are `kept`. Each host's delay runs
  * from `lastRequestAt`, for workers that could not say when they last asked it.
  */
 export const freeQueues = (
@@ -90,7 +90,7 @@ export const freeQueues = (
     [job, workers, kept, lastRequestAt],
   );
 
-/** What a new run owes to held queues. */
+/** A new run wakes the parked queues, and the retired ones if the budgets have changed. */
 export async function wakeQueues(sql: Sql, job: number, budgetsMoved: boolean): Promise<void> {
   const unclaimed = 'where job = $1 and worker = 0 and stage';
   await sql(

@@ -1,4 +1,5 @@
-// A job's facts. A crawler asks about every outside host that it meets, so asking must not cost a statement each.
+// A job's seed rules, in the table `facts`. A crawler asks about every outside host that it meets, so a job's rules are
+// held in memory if they are few, and otherwise looked up in batches.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { bounded } from '../rules/url-key.js';
 import type { Sql } from './connection.js';
@@ -7,21 +8,26 @@ import type { Database } from './database.js';
 const MAX_HELD_WHOLE = 10_000;
 const LOOK_UP_EVERY_MS = 100;
 
-/** Says whether any was new. Then the job's generation is raised too, unless it is an edit (`worker` 0) that does that. */
-export async function writeFacts(sql: Sql, job: number, worker: number, facts: readonly string[]): Promise<boolean> {
-  if (facts.length === 0) return false;
+/** Returns whether any was new. If so, a commit raises the job's generation here; an edit (`worker` 0) does that itself. */
+export async function writeSeedRules(
+  sql: Sql,
+  job: number,
+  worker: number,
+  rules: readonly string[],
+): Promise<boolean> {
+  if (rules.length === 0) return false;
   const rows = await sql(
     `with added as (insert into dragline.facts select $1, unnest($3::text[]) on conflict do nothing returning 1),
      own as (update dragline.workers set own_edits = own_edits + 1 where id = $2 and exists (select from added))
      update dragline.jobs set facts = facts + (select count(*) from added), generation = generation + ($2 <> 0)::integer
      where id = $1 and exists (select from added) returning 1`,
-    [job, worker, facts.map(bounded).sort()],
+    [job, worker, rules.map(bounded).sort()],
   );
   return rows.length > 0;
 }
 
-export class Facts {
-  /** How many the job had when a lease last looked. Facts are only added, so that number is their version. */
+export class SeedRuleCache {
+  /** How many the job had when a lease last looked. Rules are only added, so that number is their version. */
   private count: number | undefined;
   private whole: Promise<Set<string>> | undefined;
   private batch: { asked: Set<string>; known: Promise<Set<string>> } | undefined;
@@ -38,13 +44,13 @@ export class Facts {
     this.count = count;
   }
 
-  async hasSeedRules(facts: readonly string[]): Promise<boolean[]> {
-    if (facts.length === 0) return [];
-    const keys = facts.map(bounded);
+  async hasSeedRules(rules: readonly string[]): Promise<boolean[]> {
+    if (rules.length === 0) return [];
+    const keys = rules.map(bounded);
     for (;;) {
       const { count } = this;
       const known = await this.covering(keys);
-      // A "no" from before the news of more facts would be cached after it.
+      // If rules were added during the look-up, its "no" may be stale, and the crawler would cache it.
       if (count === this.count || this.count === undefined) return keys.map((key) => known.has(key));
     }
   }

@@ -1,10 +1,14 @@
 // The seen set: a row for each URL. Those that are pending form the queues, through a partial index.
 import { type Candidate, PRIORITIES, type Role, type Trail, rankOf } from '../../policy/candidate.js';
-import type { PendingUrl, UrlState } from '../store.js';
+import type { PendingUrl } from '../queue.js';
+import type { UrlState } from '../store.js';
 import { hostInKey } from '../rules/url-key.js';
 import type { Sql } from './connection.js';
 
 export interface UrlRow {
+  /** Its `urlKey`. */
+  key: string;
+  queue: string;
   candidate: Candidate;
   state: UrlState['state'];
   depth: number;
@@ -21,8 +25,8 @@ export interface UrlRow {
   version: number;
 }
 
-/** What few URLs have. */
-interface Rarities {
+/** Fields that few URLs have, stored together as JSON in the column `rarities`. */
+interface RareFields {
   id?: string;
   role?: Role;
   trail?: Trail;
@@ -32,6 +36,7 @@ interface Rarities {
 
 export interface UrlColumns extends Pick<UrlRow, 'state' | 'depth' | 'record' | 'problem' | 'version'> {
   host: string;
+  key: string;
   url: string;
   via: string | null;
   rank: number;
@@ -40,19 +45,33 @@ export interface UrlColumns extends Pick<UrlRow, 'state' | 'depth' | 'record' | 
 }
 
 export const URL_COLUMNS =
-  'u.host, u.url, u.state, u.depth, u.via, u.rank, u.ordinal, u.rarities, u.record, u.problem, u.version';
+  'u.host, u.key, u.url, u.state, u.depth, u.via, u.rank, u.ordinal, u.rarities, u.record, u.problem, u.version';
 
 export function urlFrom(columns: UrlColumns): UrlRow {
   const { host, url, state, depth, via, rank, ordinal, rarities, record, problem, version } = columns;
-  const rare = rarities === null ? {} : (JSON.parse(rarities) as Rarities);
+  const rare = rarities === null ? {} : (JSON.parse(rarities) as RareFields);
   const { id = url, role = 'page', trail, tries = 0, retryAt = 0 } = rare;
   const candidate = { url, id, queue: host, role, priority: PRIORITIES[rank >> 8]!, trail };
-  return { candidate, state, depth, via: via ?? undefined, tries, retryAt, ordinal, record, problem, version };
+  const key = `${host}\0${columns.key}`;
+  return {
+    key,
+    queue: host,
+    candidate,
+    state,
+    depth,
+    via: via ?? undefined,
+    tries,
+    retryAt,
+    ordinal,
+    record,
+    problem,
+    version,
+  };
 }
 
-function raritiesOf({ candidate: { url, id, role, trail }, tries, retryAt }: UrlRow): string | null {
+function rareFieldsOf({ candidate: { url, id, role, trail }, tries, retryAt }: UrlRow): string | null {
   if (id === url && role === 'page' && !trail && tries === 0) return null;
-  const rare: Rarities = { ...(id !== url && { id }), ...(role !== 'page' && { role }), trail };
+  const rare: RareFields = { ...(id !== url && { id }), ...(role !== 'page' && { role }), trail };
   return JSON.stringify(tries > 0 ? { ...rare, tries, retryAt } : rare);
 }
 
@@ -66,7 +85,7 @@ export function asPending({ candidate, depth, ordinal }: UrlRow): PendingUrl {
   return { url, id, queue, priority, depth, key };
 }
 
-export const placeInKey = (key: string): [rank: number, ordinal: number] => [
+export const parseSortKey = (key: string): [rank: number, ordinal: number] => [
   Number.parseInt(key.slice(0, RANK_DIGITS), 16),
   Number.parseInt(key.slice(RANK_DIGITS), 16),
 ];
@@ -113,22 +132,22 @@ const WRITE = `
   where (select count(*) from written) < $14`;
 
 /**
- * Writes the rows that still have the version that was read, and gives the keys of the others. All of them are locked
- * afterwards, so those cannot change again. Ordinals are given out in the order of `rows`.
+ * Writes the rows that still have the version that was read, and returns the keys of the others. All of them are locked
+ * afterwards, so the others cannot change again. Ordinals are given out in the order of `rows`.
  */
-export async function writeUrls(sql: Sql, job: number, rows: readonly [string, UrlRow][]): Promise<string[]> {
+export async function writeUrls(sql: Sql, job: number, rows: readonly UrlRow[]): Promise<string[]> {
   if (rows.length === 0) return [];
-  const column = (pick: (row: UrlRow) => unknown): unknown[] => rows.map(([, row]) => pick(row));
+  const column = (pick: (row: UrlRow) => unknown): unknown[] => rows.map(pick);
   const lost = await sql<{ host: string; key: string }>(WRITE, [
     job,
-    ...keyColumns(rows.map(([key]) => key)),
+    ...keyColumns(rows.map(({ key }) => key)),
     column((row) => row.candidate.url),
     column((row) => row.state),
     column((row) => row.depth),
     column((row) => row.via),
     column((row) => rankOf(row.candidate)),
     column((row) => row.ordinal),
-    column(raritiesOf),
+    column(rareFieldsOf),
     column((row) => row.record),
     column((row) => row.problem),
     column((row) => row.version),

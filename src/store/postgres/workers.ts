@@ -23,12 +23,12 @@ export interface WorkerDirectory {
   token: string;
 }
 
-export interface Tenant extends Holder {
+export interface WorkerProcess extends Holder {
   machine: string;
 }
 
-/** What fences a lease's statements. */
-export interface Membership {
+/** Names one lease. A statement that checks the epoch does nothing once that lease has ended. */
+export interface LeaseId {
   job: number;
   worker: number;
   epoch: number;
@@ -38,28 +38,28 @@ export interface WorkerRow {
   id: number;
   token: string;
   name: string;
-  holder: Tenant | null;
+  holder: WorkerProcess | null;
   unexpired: boolean;
 }
 
 export const WORKER_COLUMNS = 'id, token, name, holder::json, coalesce(expires_at > now(), false) as unexpired';
 
-export const newTenant = (dir: string): Tenant => ({ ...newHolder(dir), machine: hostname() });
+export const newWorkerProcess = (dir: string): WorkerProcess => ({ ...newHolder(dir), machine: hostname() });
 
 export const readWorkers = (sql: Sql, job: number): Promise<WorkerRow[]> =>
   sql<WorkerRow>(`select ${WORKER_COLUMNS} from dragline.workers where job = $1 order by id`, [job]);
 
-const isIn = ({ holder }: WorkerRow, here: Tenant): boolean =>
+const isIn = ({ holder }: WorkerRow, here: WorkerProcess): boolean =>
   holder?.machine === here.machine && holder.directory === here.directory;
 
-/** Of a worker in this very directory, a kill is known at once. */
+/** A lease outlives its killed worker for a while, but for the worker of `dir` we can look at the process itself. */
 export function isAlive(row: WorkerRow, dir: string | undefined): boolean {
   if (!row.unexpired || dir === undefined || row.holder?.machine !== hostname()) return row.unexpired;
-  return !isIn(row, newTenant(dir)) || stillHolds(row.holder, dir);
+  return !isIn(row, newWorkerProcess(dir)) || stillHolds(row.holder, dir);
 }
 
 /** The row's worker is running in another directory, of which `dir` must be a copy. */
-const runsElsewhere = (row: WorkerRow, dir: string): boolean => row.unexpired && !isIn(row, newTenant(dir));
+const runsElsewhere = (row: WorkerRow, dir: string): boolean => row.unexpired && !isIn(row, newWorkerProcess(dir));
 
 const nameOf = (dir: string): string => `${hostname()}:${resolve(dir)}`;
 
@@ -76,12 +76,12 @@ export async function join(
   sql: Sql,
   job: number,
   { dir, token }: WorkerDirectory,
-  tenant: Tenant,
+  holder: WorkerProcess,
   isReturning: boolean,
-): Promise<Membership & { mark: number }> {
+): Promise<LeaseId & { mark: number }> {
   const rows = await readWorkers(sql, job);
   const own = rows.find((row) => row.token === token);
-  const isThisProcess = own?.holder?.pid === tenant.pid && own.holder.started === tenant.started;
+  const isThisProcess = own?.holder?.pid === holder.pid && own.holder.started === holder.started;
   assertVacant(rows, dir);
   if (own && (runsElsewhere(own, dir) || (isReturning && own.unexpired && !isThisProcess))) {
     throw new DraglineError(
@@ -96,7 +96,7 @@ export async function join(
      on conflict (job, token) do update
      set name = $3, holder = $4, seeding = excluded.seeding, ${RENEWED}, epoch = w.epoch + 1, queues = 0, reserved = 0
      returning id as worker, epoch, nextval('dragline.record_ids') as mark`,
-    [job, token, nameOf(dir), JSON.stringify(tenant)],
+    [job, token, nameOf(dir), JSON.stringify(holder)],
   );
   await vacate(sql, job, [row!.worker]);
   return { job, ...row! };
@@ -108,10 +108,10 @@ async function vacate(sql: Sql, job: number, workers: number[], lastRequestAt?: 
   await sql('delete from dragline.gains where worker = any($1)', [workers]);
 }
 
-export function leave(db: Database, { job, worker }: Membership, tenant: Tenant): Promise<void> {
+export function leave(db: Database, { job, worker }: LeaseId, holder: WorkerProcess): Promise<void> {
   return db.transaction(async ({ sql }) => {
     const text = `update dragline.workers set ${ENDED}, holder = null where id = $1 and holder = $2 returning id`;
-    if ((await sql(text, [worker, JSON.stringify(tenant)])).length > 0) await vacate(sql, job, [worker]);
+    if ((await sql(text, [worker, JSON.stringify(holder)])).length > 0) await vacate(sql, job, [worker]);
   }, RELEASE_PATIENCE_MS);
 }
 
@@ -129,5 +129,5 @@ export function reap(db: Database, job: number): Promise<void> {
   });
 }
 
-export const renew = (db: Database, { worker, epoch }: Membership): Promise<unknown> =>
+export const renew = (db: Database, { worker, epoch }: LeaseId): Promise<unknown> =>
   db.query(`update dragline.workers set ${RENEWED} where id = $1 and epoch = $2`, [worker, epoch]);

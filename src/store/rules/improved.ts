@@ -1,6 +1,6 @@
 import { type Candidate, PRIORITIES } from '../../policy/candidate.js';
 
-/** What a pending URL becomes when it is found again with more to say; nothing if it stays as it is. */
+/** What a pending URL becomes when another link to it raises its priority or role, or gives it a context. Otherwise undefined. */
 export function improved(pending: Candidate, found: Candidate): Candidate | undefined {
   const isSooner = PRIORITIES.indexOf(found.priority) < PRIORITIES.indexOf(pending.priority);
   const gainsContext = found.trail?.context !== undefined && pending.trail?.context === undefined;

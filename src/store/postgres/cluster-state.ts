@@ -1,30 +1,35 @@
-// How the job stands beyond one worker, and that worker's fair share of it. No coordinator decides: each worker reads
-// the same counts and draws the same line.
+// The job as one worker sees it, and that worker's fair share of the queues. There is no coordinator: every worker reads
+// the same counts and works out its share by the same formula.
 import type { ClaimState } from '../lease.js';
 import { OVERDUE } from './workers.js';
 
-/** More than a worker claims at once. A share that this undercounts grows with each claim. */
+/** Counting stops here, above what a worker claims at once. If that makes a share too small, the next claim corrects it. */
 const MAX_DUE_COUNTED = 2000;
 /** A worker this close to its share keeps its queues, since a hand-over leaves a host idle for a moment. */
 const TOLERANCE = 1.1;
 
-export interface Survey {
+export interface ClusterState {
   generation: number;
   stops: number;
-  facts: number;
+  seedRuleCount: number;
   maxPages: number | null;
   budgets: string;
   /** Unclaimed queues that are due. */
   due: number;
+  /** When the first unclaimed queue is due, among the open ones and among the parked ones. */
   openAt: number | null;
   parkedAt: number | null;
   /** How many queues each of the other workers holds, of those that are alive and past their seeds. */
   peers: number[];
   othersRecorded: number;
   othersReserved: number;
+  /** Another worker holds a queue or is adding seeds. */
   othersAtWork: boolean;
+  /** Another worker is adding a new job's seeds. No queue is claimed until it has, so that scope is settled first. */
   awaitsFirstSeeds: boolean;
+  /** Another worker's lease has run out. */
   hasOverdue: boolean;
+  /** Others have added to this worker's queues since its last commit. */
   hasGains: boolean;
 }
 
@@ -35,8 +40,8 @@ const countDue = (stage: string): string =>
   `(select count(*) from (select ${unclaimed(stage)} and due_at <= $3 order by due_at limit ${MAX_DUE_COUNTED}) due)`;
 
 /** $1 is the job, $2 the worker and $3 the time. One statement, so that a queue changing hands is seen on one side. */
-export const SURVEY = `
-  select j.generation, j.stops, j.facts, j.max_pages as "maxPages", j.budgets::json, others.*,
+export const CLUSTER_STATE = `
+  select j.generation, j.stops, j.facts as "seedRuleCount", j.max_pages as "maxPages", j.budgets::json, others.*,
     exists (select from dragline.gains where worker = $2) as "hasGains",
     ${countDue('open')} + ${countDue('parked')} as due,
     (select due_at ${unclaimed('open')} order by due_at limit 1) as "openAt",
@@ -54,26 +59,26 @@ export const SURVEY = `
 
 const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
 
-const shareOf = ({ peers }: Survey, held: number, due: number): number =>
+const shareOf = ({ peers }: ClusterState, held: number, due: number): number =>
   Math.ceil((held + sum(peers) + due) / (peers.length + 1));
 
-/** How many more queues a worker may take. The next to come due counts, so that it knows whether to wait for it. */
-export function roomFor(survey: Survey, held: number): number {
-  return survey.awaitsFirstSeeds ? 0 : Math.max(0, shareOf(survey, held, Math.max(survey.due, 1)) - held);
+/** How many more queues a worker may take. One queue counts as due even if none is, so that the worker knows to wait for it. */
+export function roomFor(cluster: ClusterState, held: number): number {
+  return cluster.awaitsFirstSeeds ? 0 : Math.max(0, shareOf(cluster, held, Math.max(cluster.due, 1)) - held);
 }
 
 /** Queues to hand back: those past the worker's share that the others could not get from the unclaimed ones. */
-export function excessOf(survey: Survey, held: number): number {
-  const share = shareOf(survey, held, survey.due);
+export function excessOf(cluster: ClusterState, held: number): number {
+  const share = shareOf(cluster, held, cluster.due);
   if (held <= share * TOLERANCE) return 0;
-  const lacking = sum(survey.peers.map((queues) => Math.max(0, share - queues)));
-  return Math.max(0, Math.min(held - share, lacking - survey.due));
+  const lacking = sum(cluster.peers.map((queues) => Math.max(0, share - queues)));
+  return Math.max(0, Math.min(held - share, lacking - cluster.due));
 }
 
-export function outlookOf(survey: Survey, held: number): ClaimState {
-  const dueAt = Math.min(survey.openAt ?? Infinity, survey.parkedAt ?? Infinity);
+export function claimStateOf(cluster: ClusterState, held: number): ClaimState {
+  const dueAt = Math.min(cluster.openAt ?? Infinity, cluster.parkedAt ?? Infinity);
   return {
-    claimAt: roomFor(survey, held) > 0 ? dueAt : Infinity,
-    moreToCome: survey.openAt !== null || survey.othersAtWork,
+    claimAt: roomFor(cluster, held) > 0 ? dueAt : Infinity,
+    moreToCome: cluster.openAt !== null || cluster.othersAtWork,
   };
 }
