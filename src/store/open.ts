@@ -1,7 +1,7 @@
 // From a directory, or a database and a name, to the store behind it. Each kind of store loads only when it is needed.
 import { usageError } from '../errors.js';
 import { type JobFile, readJobFile } from './job-file.js';
-import type { Store } from './store.js';
+import type { Store, StoreOpener } from './store.js';
 
 export interface JobLocation {
   /** May be left out only to read or edit a shared job. */
@@ -9,16 +9,6 @@ export interface JobLocation {
   /** A `postgres://` URL. */
   store?: string;
   name?: string;
-}
-
-/** How to get at one job, which need not exist yet. */
-export interface StoreOpener {
-  /** Creates nothing. */
-  open(): Promise<Store | undefined>;
-  /** Opens the job, after creating whatever it lacks. */
-  create(): Promise<Store>;
-  /** Deletes what the store holds of the job, even a damaged one, unless it is being crawled. `also` runs first, under the lock. */
-  wipe(also: () => Promise<void>): Promise<void>;
 }
 
 const MAX_NAME_LENGTH = 200;

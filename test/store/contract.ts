@@ -50,7 +50,7 @@ export function storeContract(newJob) {
       expect(await (await startCrawler(job, ['/new'])).pending()).toEqual(['/new']);
     });
 
-    test('knows its facts and archives', async () => {
+    test('knows its seed rules and archives', async () => {
       const { store, add, commit } = await start([]);
       const long = 'x'.repeat(5000);
       await add([], { seedRules: ['a', `${long}1`] });

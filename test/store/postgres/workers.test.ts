@@ -69,7 +69,7 @@ describe.runIf(hasPostgres)('workers', () => {
     expect(await a.commit({ queues: [released('h0.test')] })).toMatchObject({ claimAt: 0, moreToCome: true });
   });
 
-  test('hear of new facts and options, but not of the same ones again', async () => {
+  test('hear of new seed rules and options, but not of the same ones again', async () => {
     const [a, b, job] = await pair(['/']);
     await a.add([], { seedRules: ['known'] });
     await b.commit();
@@ -83,7 +83,7 @@ describe.runIf(hasPostgres)('workers', () => {
     expect(await b.commit()).toMatchObject({ edited: true, allowance: 0 });
   });
 
-  test('warn of facts that came with the URLs they hand out', async () => {
+  test('warn of seed rules that came with the URLs they hand out', async () => {
     const [a, b] = await pair([]);
     await b.commit();
     expect(await b.store.hasSeedRules(['scope'])).toEqual([false]);
@@ -94,7 +94,7 @@ describe.runIf(hasPostgres)('workers', () => {
     expect(b.lease.hasNewSeedRules).toBe(false);
   });
 
-  test('look up many facts in few statements', async () => {
+  test('look up many seed rules in few statements', async () => {
     const { a, faults } = await relayedPair([]);
     await a.commit({ seedRules: Array.from({ length: 10_001 }, (_, n) => `f${n}`) });
     let sent = 0;
