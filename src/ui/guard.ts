@@ -1,5 +1,5 @@
-// Only the dashboard's own page, and programs on this machine, get an answer. Any web page can reach loopback through the
-// user's browser, directly or by DNS rebinding, and it must not be able to read or change anything.
+// Only the dashboard's own page, and programs on this machine, get an answer. Any web page can reach loopback through
+// the user's browser, directly or by DNS rebinding, and it must not be able to read or change anything.
 import type { MiddlewareHandler } from 'hono';
 
 /** Any port, since a tunnel may bring the dashboard to another. */

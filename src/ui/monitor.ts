@@ -1,4 +1,5 @@
-// Polls the job once a second, whether or not a browser is watching, so that a tab that opens late has the whole timeline.
+// Polls the job once a second, whether or not a browser is watching, so that a tab that opens late has the whole
+// timeline.
 import { EventEmitter, once } from 'node:events';
 import { messageOf } from '../errors.js';
 import type { OpenedJob } from '../job/opened-job.js';
@@ -8,7 +9,9 @@ import { readPast } from './past.js';
 import { type Slice, Timeline, countsBy, countsOf, totalOf } from './timeline.js';
 
 const EVERY_MS = 1000;
-/** The rate is averaged over this many polls. The cause of waiting is kept as long, or it would flicker with each delay. */
+/**
+ * The rate is averaged over this many polls. The cause of waiting is kept as long, or it would flicker with each delay.
+ */
 const RECENT_POLLS = 5;
 
 export interface WatchedJob extends OpenedJob {

@@ -1,4 +1,5 @@
-// A long scan is split over many requests. Each step ends when it has enough rows or its time is up, and gives a cursor.
+// A long scan is split over many requests. Each step ends when it has enough rows or its time is up, and gives a
+// cursor.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 
 /** The embedded store reads synchronously, so a crawl in the same process pauses for the length of one batch. */

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { listQueues, obstacleInQueues } from '../../src/ui/queues.ts';
+import { listQueues, limitInQueues } from '../../src/ui/queues.ts';
 import { scan } from '../../src/ui/scan.ts';
 import { link, released, result, startCrawler } from '../store/driver.ts';
 import { SEED, jobPath } from '../support/scratch.ts';
@@ -66,7 +66,7 @@ test('finds the few queues that matter without looking at the empty ones', async
   expect(await find('all', ' H123')).toHaveLength(10);
   expect(await find('all', `http://${host(7)}:81/page`)).toEqual([host(7)]);
   expect((await listQueues(job, { filter: 'pending', limit: 100 })).scanned).toBeLessThan(1000);
-  expect(await obstacleInQueues(job)).toBe(`Retry-After on ${host(3000)}`);
+  expect(await limitInQueues(job)).toBe(`Retry-After on ${host(3000)}`);
 });
 
 test('lists more parked and slowed hosts than a summary names', async () => {

@@ -29,8 +29,8 @@ function fileIdOf({ dir }: OpenedJob): string {
 }
 
 /**
- * Resolves with the new job once `--fresh` has replaced this one. An embedded store does not notice, and goes on reading
- * the deleted files, so the directory is watched. A shared store fails instead.
+ * Resolves with the new job once `--fresh` has replaced this one. An embedded store does not notice, and goes on
+ * reading the deleted files, so the directory is watched. A shared store fails instead.
  */
 async function successorOf(job: OpenedJob, { store, name }: JobFlags): Promise<OpenedJob> {
   const fileId = fileIdOf(job);

@@ -40,7 +40,10 @@ export class BrokenLinks {
 
   constructor(private readonly job: OpenedJob) {}
 
-  /** `page` is where the crawl first found the link. It is listed even if its links were not kept, as a sitemap's are not. */
+  /**
+   * `page` is where the crawl first found the link. It is listed even if its links were not kept, as a sitemap's are
+   * not.
+   */
   addRoute(route: Route, page: string | undefined): void {
     const end = deadEndOf(route);
     if (!end) return;

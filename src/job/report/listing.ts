@@ -1,11 +1,13 @@
-// A list of findings that is sorted on disk, so that it can be larger than memory. Each entry has a key, a head (such as
-// a broken URL and its status) and any number of members (such as the pages that link to it).
+// A list of findings that is sorted on disk, so that it can be larger than memory. Each entry has a key, a head (such
+// as a broken URL and its status) and any number of members (such as the pages that link to it).
 import { LineSorter } from '../line-sorter.js';
 
 /** This many of an entry's members are kept in memory. */
 const FIRST_MEMBERS = 20;
 
-/** The size of a sorted run. Several listings fill at once, so it is small; much smaller runs would make merging costly. */
+/**
+ * The size of a sorted run. Several listings fill at once, so it is small; much smaller runs would make merging costly.
+ */
 export const RUN_BYTES = 2 * 1024 * 1024;
 
 /** A line is key, kind, member's key, rank and JSON, with tabs between. Heads sort before members. */

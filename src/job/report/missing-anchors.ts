@@ -15,7 +15,9 @@ export interface MissingAnchor {
   fragment: string;
 }
 
-/** Text after `:~:` is for the browser to highlight, and is no part of the fragment (URL Fragment Text Directives §3.3). */
+/**
+ * Text after `:~:` is for the browser to highlight, and is no part of the fragment (URL Fragment Text Directives §3.3).
+ */
 const DIRECTIVE = /:~:.*/;
 /** `#/inbox` and `#!inbox` are routes for a page's scripts, and name no element. */
 const SCRIPT_ROUTE = /^[!/]/;

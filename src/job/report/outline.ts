@@ -55,7 +55,9 @@ function inOrder(a: Row, b: Row): number {
   return isFolder(b) ? 1 : b.weight - a.weight;
 }
 
-/** Sorts `rows` and drops the least important. The nth folder keeps an nth as many examples, which bounds their total. */
+/**
+ * Sorts `rows` and drops the least important. The nth folder keeps an nth as many examples, which bounds their total.
+ */
 function keepBest<Kind extends Row>(rows: Kind[]): Kind[] {
   rows.sort(inOrder).splice(MAX_ROWS);
   for (const [n, row] of rows.entries())

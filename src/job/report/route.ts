@@ -6,7 +6,9 @@ import { MAX_REDIRECTS } from '../../policy/traps.js';
 import type { UrlState } from '../../store/store.js';
 import type { OpenedJob } from '../opened-job.js';
 
-/** These limit the memory of one look-up, since a record can hold a page's text, and its notes hold all of its links. */
+/**
+ * These limit the memory of one look-up, since a record can hold a page's text, and its notes hold all of its links.
+ */
 const URLS_AT_ONCE = 256;
 const URLS_WITH_NOTES_AT_ONCE = 64;
 

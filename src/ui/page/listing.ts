@@ -8,7 +8,10 @@ import { type Rows, edits, read } from './server.js';
 const TYPING_MS = 150;
 /** After this a search stops where it is, and offers to go on. */
 const SEARCH_MS = 8000;
-/** The wait before a refresh, for each request that the list took. So refreshing takes a small, fixed share of the server's time. */
+/**
+ * The wait before a refresh, for each request that the list took. So refreshing takes a small, fixed share of the
+ * server's time.
+ */
 const REFRESH_MS = 2000;
 
 export interface Paged<Row> extends ScanStep<Row> {
