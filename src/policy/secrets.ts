@@ -1,7 +1,9 @@
+// What counts as a secret, and how far one may travel.
+
 /** Whether a header's value must never be stored, archived or printed. */
 export const isSecretHeader = (name: string): boolean => /auth|cookie|key|token|secret/i.test(name);
 
-/** Text that may be a URL, even a malformed one, without its password. */
+/** Takes the password out of text that may be a URL, even a malformed one. */
 export const withoutPassword = (text: string): string =>
   text.replace(/^(\s*(?:[a-z][\w+.-]*:\/\/)?[^/:@\s]*):(?!\/\/).*@/i, '$1@');
 

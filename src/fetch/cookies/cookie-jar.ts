@@ -79,8 +79,6 @@ export class CookieJar {
     const cookies: StoredCookie[] = [];
     for (const domain of domainsOf(host)) {
       const fromServers = this.fromServers.get(domain);
-      // Setting them again marks the domain as recently used, which keeps it in the cache.
-      if (fromServers) this.fromServers.set(domain, fromServers);
       const fromUser = trust === 'http' || (trust === 'https' && isSecure) ? this.fromUser.get(domain) : undefined;
       for (const cookie of [...(fromUser ?? []), ...(fromServers ?? [])]) {
         if (cookie.expiresAt <= now || (cookie.isSecure && !isSecure) || (cookie.isHostOnly && domain !== host))

@@ -1,9 +1,9 @@
 // A Netscape cookies.txt, as curl, wget, browser extensions, editors and spreadsheets save it.
 // Its contents are secret: a message gives a line's number and never its text.
-import { readFileSync } from 'node:fs';
 import { domainToASCII } from 'node:url';
 import { fileProblem, usageError } from '../../errors.js';
 import { withoutBrackets } from '../../policy/identity.js';
+import { readUserFile } from '../../user-file.js';
 
 export interface StoredCookie {
   /** Name and value are latin1, as in a header. */
@@ -22,18 +22,12 @@ export interface StoredCookie {
 const COLUMNS = 'domain, TRUE or FALSE, path, TRUE or FALSE, expiry, name and value, with tabs between';
 const FLAG = /^(?:true|false)$/i;
 
-/** Gives the file's bytes as latin1, or UTF-16 as the same text would be in UTF-8. */
-function textOf(bytes: Buffer): string {
-  const isBigEndian = (bytes[0] === 0xfe && bytes[1] === 0xff) || bytes[0] === 0;
-  const isLittleEndian = (bytes[0] === 0xff && bytes[1] === 0xfe) || bytes[1] === 0;
-  if (bytes.length % 2 === 0 && (isBigEndian || isLittleEndian))
-    bytes = Buffer.from((isBigEndian ? bytes.swap16() : bytes).toString('utf16le'));
-  return bytes.toString('latin1');
-}
+/** A header holds bytes, and text in one is sent as UTF-8. */
+const headerBytes = (text: string): string => Buffer.from(text).toString('latin1');
 
 /** A spreadsheet may put quotes round every column. Elsewhere they are part of a cookie's value. */
 function unquoted(line: string): string {
-  if (!/^(?:\xef\xbb\xbf)?"/.test(line)) return line;
+  if (!/^\ufeff?"/.test(line)) return line;
   const unquote = (column: string): string => column.replace(/"(.*)"/, '$1').replaceAll('""', '"');
   return line.split('\t').map(unquote).join('\t');
 }
@@ -49,13 +43,13 @@ function cookieOf(line: string): StoredCookie | undefined {
   const [site = '', subdomains = '', path = '', secure = '', expiry = '', name, value = '', ...rest] = columnsOf(line);
   // wget writes the port after the host.
   const host = withoutBrackets(site.replace(/^\./, '').replace(/^(\[.*]|[^:]*):\d+$/, '$1'));
-  const domain = host.includes(':') ? host.toLowerCase() : domainToASCII(Buffer.from(host, 'latin1').toString());
+  const domain = host.includes(':') ? host.toLowerCase() : domainToASCII(host);
   const seconds = Number(expiry);
   if (!domain || name === undefined || !FLAG.test(subdomains) || !FLAG.test(secure)) return undefined;
   if (Number.isNaN(seconds) || rest.some(Boolean)) return undefined;
   return {
-    name,
-    value,
+    name: headerBytes(name),
+    value: headerBytes(value),
     domain,
     isHostOnly: subdomains.toLowerCase() === 'false' && !site.startsWith('.'),
     path: path || '/',
@@ -68,16 +62,17 @@ function cookieOf(line: string): StoredCookie | undefined {
 export function readCookiesFile(path: string): StoredCookie[] {
   let text: string;
   try {
-    text = textOf(readFileSync(path));
+    text = readUserFile(path);
   } catch (error) {
     throw usageError(`Cannot read --cookies ${path}: ${fileProblem(error)}.`);
   }
-  if (/^(?:\xef\xbb\xbf)?\s*(?:\[\s*[{\]]|\{)/.test(text))
+  if (/^\s*(?:\[\s*[{\]]|\{)/.test(text))
     throw usageError(`--cookies ${path} is JSON. Export the cookies in the Netscape format (cookies.txt) instead.`);
   if (text.trim() === '') throw usageError(`--cookies ${path} is empty. Export the cookies again.`);
   return text.split(/\r*\n|\r/).flatMap((spelt, n) => {
+    // Files that were joined have a byte order mark, or DOS's end-of-file mark, at the start of a later line.
     const line = unquoted(spelt)
-      .replace(/^(?:\xef\xbb\xbf|[ \t\x1a])*(?:#HttpOnly_)?/i, '')
+      .replace(/^[\ufeff \t\x1a]*(?:#HttpOnly_)?/i, '')
       .replace(/(?<![ \t])[ \t]+$/, '');
     if (line === '' || line.startsWith('#')) return [];
     const cookie = cookieOf(line);
