@@ -12,10 +12,10 @@ const USUAL_LABELS = new Map([
   ['us-ascii', 'windows-1252'],
   ['windows-1252', 'windows-1252'],
 ]);
-/** In all the others, bytes below 0x80 alone are ASCII. */
+/** In every other charset, a body with no byte above 0x7f reads as ASCII. */
 const UNLIKE_ASCII = new Set(['utf-16le', 'utf-16be', 'iso-2022-jp', 'replacement']);
 
-/** The standard's name for a label, in lower case; none for a label that it does not know. */
+/** The standard's name for a label, in lower case. Returns undefined for an unknown label. */
 export function charsetNamed(label: string | undefined): string | undefined {
   if (!label) return undefined;
   return USUAL_LABELS.get(label.toLowerCase()) ?? encodings().normalizeEncoding(label) ?? undefined;

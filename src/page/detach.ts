@@ -1,4 +1,4 @@
-/** A copy of `text`. In V8 a slice keeps the whole string that it was cut from alive; a joined string is written anew. */
+/** A copy of `text`. In V8 a slice keeps its whole parent string in memory, and joining two strings forces a copy. */
 export const detach = (text: string): string => ` ${text}`.slice(1);
 
 /** At most `limit` code units of `text`, detached, and never half a character. */

@@ -1,7 +1,6 @@
 // Which charset a body is in: its byte order mark, the header, its own declaration, and last what its bytes allow.
 import { isUtf8 } from 'node:buffer';
 import { charsetNamed, charsetOfBom } from './charset.js';
-import type { Format } from './media-type.js';
 import { Tokenizer } from './html/tokenizer.js';
 
 /** A `meta` counts anywhere in this many bytes (HTML §13.2.3.2). Chromium looks further for as long as the head lasts. */
@@ -9,7 +8,8 @@ const PRESCAN_BYTES = 1024;
 const HEAD_TAGS = new Set(['html', 'head', 'title', 'base', 'meta', 'link', 'style', 'script', 'noscript', 'object']);
 const CHARSET_IN_CONTENT = /charset[\t\n\f\r ]*=[\t\n\f\r ]*(?:"([^"]*)"|'([^']*)'|([^\t\n\f\r ;"'][^\t\n\f\r ;]*))?/i;
 
-export function detectCharset(body: Buffer, format: Format, headerLabel: string | undefined): string {
+/** `format` is a name from the table of formats. It decides which kind of declaration the body can hold. */
+export function detectCharset(body: Buffer, format: string, headerLabel: string | undefined): string {
   return (
     charsetOfBom(body) ??
     charsetNamed(headerLabel) ??
@@ -18,10 +18,10 @@ export function detectCharset(body: Buffer, format: Format, headerLabel: string 
   );
 }
 
-function declaredCharset(body: Buffer, format: Format): string | undefined {
+function declaredCharset(body: Buffer, format: string): string | undefined {
   if (format === 'css') return declared(/^@charset "([^"]*)";/.exec(body.toString('latin1', 0, PRESCAN_BYTES))?.[1]);
-  if (format === 'text') return xmlCharset(body);
-  return format === 'xhtml' ? (xmlCharset(body) ?? metaCharset(body)) : (metaCharset(body) ?? xmlCharset(body));
+  if (format === 'html') return metaCharset(body) ?? xmlCharset(body);
+  return format === 'xhtml' ? (xmlCharset(body) ?? metaCharset(body)) : xmlCharset(body);
 }
 
 /** A declaration that could be read as ASCII is not in UTF-16, whatever it says. */
@@ -38,7 +38,10 @@ function xmlCharset(body: Buffer): string | undefined {
   return declared(/^<\?xml[^>]*?encoding\s*=\s*(["'])([^"'>]*)\1/.exec(start)?.[2]);
 }
 
-/** The first try spares most pages a copy of their whole body. The last is the standard's, which looks into scripts too. */
+/**
+ * Looks in the first bytes, which spares most pages a copy of their whole body, and then in the rest of the head. Last it
+ * does as the standard says, and looks at the first bytes without skipping scripts.
+ */
 function metaCharset(body: Buffer): string | undefined {
   const start = body.subarray(0, PRESCAN_BYTES);
   return (

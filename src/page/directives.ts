@@ -3,7 +3,7 @@
 const REFRESH_TIME = /^[\t\n\f\r ]*[\d.]+(?=[\t\n\f\r ;,])[\t\n\f\r ]*[;,]?[\t\n\f\r ]*/;
 const REFRESH_KEYWORD = /^url[\t\n\f\r ]*=[\t\n\f\r ]*/i;
 
-/** Where a refresh leads, unresolved, by HTML's "shared declarative refresh steps". None if it only reloads the page. */
+/** Where a refresh leads, unresolved, by HTML's "shared declarative refresh steps". Undefined if it only reloads. */
 export function refreshTarget(content: string): string | undefined {
   const time = REFRESH_TIME.exec(content);
   if (!time) return undefined;

@@ -15,7 +15,7 @@ export interface Found {
 
 type Span = [start: number, end: number];
 
-/** Reports each match that is not empty, in order. False if it gave up before the end of the text. */
+/** Reports each match that is not empty, in order. Returns false if it gave up before the end of the text. */
 type Search = (text: string, onMatch: (start: number, end: number) => void) => boolean;
 
 const SNIPPETS_PER_PATTERN = 3;
@@ -27,6 +27,10 @@ const regexBudgetMs = (text: string): number => 1000 + text.length / 1000;
 const WORD_CLASS = String.raw`\p{L}\p{N}\p{M}_`;
 const METACHARACTER = /[\\^$.|?*+()[\]{}]/g;
 
+/** In UTF-16 code units. */
+const characterLength = (text: string, at: number): number => (text.codePointAt(at)! > 0xffff ? 2 : 1);
+
+/** Returns a test of whether a match is a whole word. */
 function wordEdges(): (text: string, start: number, end: number) => boolean {
   const wordBefore = new RegExp(`(?<=[${WORD_CLASS}])`, 'uy');
   const wordAfter = new RegExp(`[${WORD_CLASS}]`, 'uy');
@@ -46,7 +50,7 @@ function literalSearch(literal: string, { ignoreCase, word }: FindSettings): Sea
     anyCase.lastIndex = from;
     return anyCase.test(text) ? anyCase.lastIndex - literal.length : -1;
   };
-  const firstLength = literal.codePointAt(0)! > 0xffff ? 2 : 1;
+  const firstLength = characterLength(literal, 0);
   return (text, onMatch) => {
     for (let start = next(text, 0); start >= 0;) {
       const end = start + literal.length;
@@ -73,7 +77,8 @@ function regexSearch(source: string, { ignoreCase, word }: FindSettings): Search
       const start = matcher.start(group);
       const end = matcher.end(group);
       if (end > start) onMatch(start, end);
-      from = end > from && (word || end > start) ? end : end + (text.codePointAt(end)! > 0xffff ? 2 : 1);
+      const movesOn = end > from && (word || end > start);
+      from = movesOn ? end : end + characterLength(text, end);
       if (from < text.length && performance.now() > deadline) return false;
     }
     return true;

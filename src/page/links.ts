@@ -1,5 +1,6 @@
-// From a page's references to its links. A site's pages repeat each other's references, so answers are remembered, in
-// a memo of bounded size, under as much of the base URL as each depends on. The answer is always `resolveUrl`'s.
+// Turns a page's references (`../a.html#top`) into links with absolute URLs. A site's pages repeat each other's
+// references, so the answers are cached. Each is cached under the part of the base URL that it depends on: the origin for
+// `/a`, the directory for `a`, and nothing for an absolute URL. A cached answer always equals what `resolveUrl` gives.
 import { detach } from './detach.js';
 import type { Link } from './reading.js';
 import { MAX_BASE_CHARACTERS, baseUrl, hasUtf8Queries, parseUrl, resolveUrl } from './resolve.js';
@@ -13,14 +14,16 @@ export interface Reference {
   base?: string | undefined;
 }
 
+export const assetReference = (href: string): Reference => ({ href, asset: true, text: undefined });
+
 /** By reference without its fragment; null for one that is not http(s). */
 type Answers = Map<string, Link | null>;
 
-const MEMO_BYTES = 12_000_000;
+const CACHE_BYTES = 12_000_000;
 /** What V8 takes besides the characters: for a link with its two strings, and for an empty map. */
 const ANSWER_BYTES = 160;
 const MAP_BYTES = 250;
-const MAX_REMEMBERED_LENGTH = 2000;
+const MAX_CACHED_LENGTH = 2000;
 
 /** A path and query that `URL` would leave as they are: nothing to escape, and no segment that starts with a dot. */
 const PLAIN_PATH = /^(?![^?]*(?:^|\/)(?:\.|%2e))[\w!$%&()*+,./;=@~-]*(?:\?[\w!$%&()*+,./:;=?@~-]*)?$/i;
@@ -36,8 +39,8 @@ function withoutFragment(href: string): string {
 }
 
 export class LinkResolver {
-  private readonly memo = new Map<string, Answers>();
-  private memoBytes = 0;
+  private readonly cache = new Map<string, Answers>();
+  private cacheBytes = 0;
 
   /** In the page's order, each URL at most once as a link and once as an asset. */
   resolve(references: Reference[], base: string, charset: string, details: boolean): Link[] {
@@ -63,17 +66,24 @@ export class LinkResolver {
       if (reference.asset) {
         // An empty source, or a bare fragment as in `url(#gradient)`, asks for nothing.
         if (/^\s*#?$/.test(href) || assetUrls?.has(link.url)) continue;
-        (assetUrls ??= new Set()).add(link.url);
+        assetUrls ??= new Set();
+        assetUrls.add(link.url);
         links.push({ url: link.url, asset: true });
         continue;
       }
 
       let index = linkIndexes.get(link.url);
-      if (index === undefined) linkIndexes.set(link.url, (index = links.push(link) - 1));
+      if (index === undefined) {
+        index = links.length;
+        links.push(link);
+        linkIndexes.set(link.url, index);
+      }
       if (!details) continue;
       if (reference.text && !links[index]!.text) links[index] = { url: link.url, text: reference.text };
       const fragment = fragmentOf(reference.href);
-      if (fragment) (fragments ??= new Map()).set(index, (fragments.get(index) ?? new Set<string>()).add(fragment));
+      if (!fragment) continue;
+      fragments ??= new Map();
+      fragments.set(index, (fragments.get(index) ?? new Set<string>()).add(fragment));
     }
     for (const [index, set] of fragments ?? []) links[index] = { ...links[index]!, fragments: [...set] };
     return links;
@@ -91,9 +101,9 @@ export class LinkResolver {
     let forAll: Answers | undefined;
 
     return (href) => {
-      if (this.memoBytes > MEMO_BYTES) {
-        this.memo.clear();
-        this.memoBytes = 0;
+      if (this.cacheBytes > CACHE_BYTES) {
+        this.cache.clear();
+        this.cacheBytes = 0;
         forPage = forDirectory = forOrigin = forAll = undefined;
       }
       const first = href === '' ? 0 : href.charCodeAt(0);
@@ -106,21 +116,22 @@ export class LinkResolver {
 
       let link = answers.get(href);
       if (link !== undefined) return link;
-      if (href.length > MAX_REMEMBERED_LENGTH) return linkTo(href, base, charset);
+      if (href.length > MAX_CACHED_LENGTH) return linkTo(href, base, charset);
       const key = detach(href);
       const prefix = answers === forDirectory ? directory : first === SLASH && href[1] !== '/' ? origin : undefined;
       link = prefix !== undefined && PLAIN_PATH.test(key) ? { url: prefix + key } : linkTo(key, base, charset);
       answers.set(key, link);
-      if (answers !== forPage) this.memoBytes += ANSWER_BYTES + key.length + (link?.url.length ?? 0);
+      if (answers !== forPage) this.cacheBytes += ANSWER_BYTES + key.length + (link?.url.length ?? 0);
       return link;
     };
   }
 
   private answersUnder(context: string): Answers {
-    let answers = this.memo.get(context);
+    let answers = this.cache.get(context);
     if (!answers) {
-      this.memo.set(detach(context), (answers = new Map()));
-      this.memoBytes += MAP_BYTES + context.length;
+      answers = new Map();
+      this.cache.set(detach(context), answers);
+      this.cacheBytes += MAP_BYTES + context.length;
     }
     return answers;
   }

@@ -1,20 +1,19 @@
 // What kind of thing a response is: by its Content-Type as Chromium reads it, or else by its first bytes.
-import type { Reading } from './reading.js';
+import { FORMATS, type Format } from './formats/table.js';
 
 export interface ContentType {
+  /** The type in lower case, without parameters. */
   readonly essence?: string | undefined;
   /** The label as the server gave it. */
   readonly charset?: string | undefined;
 }
-
-/** XHTML is told apart because `<script/>` and CDATA mean something in it. */
-export type Format = Reading['kind'] | 'xhtml';
 
 /** One of the header's values: up to a comma that is not in quotes. */
 const VALUE = /(?:[^,"]|"(?:[^"\\]|\\[^])*"?)+/g;
 const PARAMETER = /;[\t ]*([^;=]*)(?:=[\t ]*(?:"((?:[^"\\]|\\[^])*)"?|([^;]*)))?/g;
 const MAX_HEADER_LENGTH = 4096;
 
+/** Most responses of a crawl have the same header as the one before. */
 let last: { header: string | undefined; parsed: ContentType } = { header: undefined, parsed: {} };
 
 /** Of several values the last valid one wins, and keeps an earlier charset if the type is the same (Fetch §3.5). */
@@ -39,14 +38,12 @@ export const mediaTypeOf = (contentType: string | undefined): string | undefined
 
 const isXml = (essence: string | undefined): boolean => essence === 'application/xml' || essence === 'text/xml';
 
-/** None where the bytes must decide: the label says nothing, or says XML, which may be XHTML. */
-function labelledFormat(essence: string | undefined): Format | undefined {
-  if (essence === 'text/html') return 'html';
+/** Returns undefined where the body must decide: the label says nothing, or says XML, which may be XHTML. */
+function labelledFormat(essence: string | undefined): Format | 'other' | undefined {
   if (essence === undefined || essence === 'unknown/unknown' || essence === 'application/unknown') return undefined;
   if (isXml(essence)) return undefined;
-  if (essence === 'application/xhtml+xml') return 'xhtml';
-  if (essence === 'text/css') return 'css';
-  return essence.startsWith('text/') && !essence.endsWith('script') ? 'text' : 'other';
+  for (const [format, { mediaTypes }] of FORMATS) if (mediaTypes.test(essence)) return format;
+  return 'other';
 }
 
 /** Whether a body of this type may have links or text. */
@@ -59,7 +56,8 @@ const HTML_START = /^[\t\n\f\r ]*<(?:!doctype html|!--|html|head|script|iframe|h
 const XHTML_ROOT = /<html\s[^>]*http:\/\/www\.w3\.org\/1999\/xhtml/;
 const BINARY = /[\0-\x08\x0b\x0e-\x1a\x1c-\x1f]|^(?:%PDF-|%!PS-Adobe-|GIF8[79]a|\xff\xd8\xff|ID3)/;
 
-export function formatOf(essence: string | undefined, body: Buffer): Format {
+/** Returns `other` for a response that no reader takes. */
+export function formatOf(essence: string | undefined, body: Buffer): Format | 'other' {
   const labelled = labelledFormat(essence);
   if (labelled !== undefined) return labelled;
   const start = body.toString('latin1', 0, SNIFFED_BYTES).replace(/^\xef\xbb\xbf/, '');

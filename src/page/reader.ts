@@ -1,117 +1,50 @@
-// Reads a response's body for what the crawl asked of it. Only `--markdown` and `--select` cost a tree.
-import { decodeBody, toUtf8 } from './charset.js';
-import { cssUrls } from './formats/css.js';
-import { detectCharset } from './detect-charset.js';
+// Reads one response on the calling thread: picks the reader for its format, then adds what the headers say.
 import { refreshTarget, saysNofollow } from './directives.js';
-import { parseDocument } from './html/dom.js';
-import { Finder } from './find.js';
-import { LinkResolver, type Reference } from './links.js';
-import type { toMarkdown } from './markdown/blocks.js';
+import type { FormatReader } from './formats/format-reader.js';
+import { FORMATS, type Format } from './formats/table.js';
+import { LinkResolver } from './links.js';
 import { formatOf, parseContentType } from './media-type.js';
-import type { Link, PageSource, ReadSettings, Reading } from './reading.js';
-import { baseUrl, escapeHighBytes, resolveUrl } from './resolve.js';
-import { scanHtml, type ScanSettings } from './html/scanner.js';
-import type { Selector } from './html/select.js';
-import { tidyText } from './html/visible-text.js';
-
-/** The shell of a page that scripts fill in may still have a canonical link and one for those without scripts. */
-const LINKS_OF_A_SHELL = 2;
-/** Room for a notice that asks for scripts to be turned on. */
-const TEXT_OF_A_SHELL = 200;
+import { type Link, type PageSource, type ReadSettings, type Reading, emptyReading } from './reading.js';
+import { escapeHighBytes, resolveUrl } from './resolve.js';
+import { TextFields } from './text-fields.js';
 
 export class PageReader {
-  private readonly settings: ReadSettings;
-  private readonly scanSettings: ScanSettings;
-  private readonly finder: Finder | undefined;
-  private readonly resolver = new LinkResolver();
-  private selector: Selector | undefined;
-  private toMarkdown: typeof toMarkdown | undefined;
-
-  /** Loads only what `settings` need. A bad pattern or selector is a usage error. */
-  static async create(settings: ReadSettings): Promise<PageReader> {
-    const reader = new PageReader(settings);
-    if (settings.select && Object.keys(settings.select).length > 0) {
-      reader.selector = new (await import('./html/select.js')).Selector(settings.select);
+  /**
+   * Loads only what `settings` need. With `cheap`, it leaves out the formats that are costly under these settings.
+   * A bad pattern or selector is a usage error.
+   */
+  static async create(settings: ReadSettings, formats: 'all' | 'cheap' = 'all'): Promise<PageReader> {
+    const tools = { settings, resolver: new LinkResolver(), textFields: new TextFields(settings) };
+    const readers = new Map<Format, FormatReader>();
+    for (const [format, row] of FORMATS) {
+      if (formats === 'all' || !row.isCostly(settings)) readers.set(format, await row.load(tools));
     }
-    if (settings.markdown) reader.toMarkdown = (await import('./markdown/blocks.js')).toMarkdown;
-    return reader;
+    return new PageReader(readers, settings.robotsAgent);
   }
 
-  private constructor(settings: ReadSettings) {
-    this.settings = settings;
-    this.finder = settings.find?.patterns.length ? new Finder(settings.find) : undefined;
-    this.scanSettings = {
-      ...settings,
-      text: settings.text || (this.finder !== undefined && settings.find?.in === 'text'),
-    };
+  private constructor(
+    private readonly readers: ReadonlyMap<Format, FormatReader>,
+    private readonly robotsAgent: string,
+  ) {}
+
+  /** False if the response is in a format that this reader left out. */
+  canRead({ headers, body }: PageSource): boolean {
+    const format = formatOf(parseContentType(headers['content-type']).essence, body);
+    return format === 'other' || this.readers.has(format);
   }
 
-  read(source: PageSource): Reading {
-    const { headers, body } = source;
-    const contentType = parseContentType(headers['content-type']);
-    const format = formatOf(contentType.essence, body);
-    const robots = headers['x-robots-tag'];
-    const nofollow = robots?.split('\n').some((rules) => saysNofollow(rules, this.settings.robotsAgent)) ?? false;
-    const reading: Reading = { kind: format === 'xhtml' ? 'html' : format, links: [], nofollow, madeByScripts: false };
-    if (format === 'other') return reading;
-
-    const charset = detectCharset(body, format, contentType.charset);
-    reading.charset = charset;
-    if (format === 'css') this.readCss(source, charset, reading);
-    else if (format === 'text') this.readText(body, charset, reading);
-    else this.readHtml(source, charset, format === 'xhtml', reading);
-    if (headers.refresh !== undefined) addRefresh(reading.links, headers.refresh, source.url);
+  read({ url, headers, body }: PageSource): Reading {
+    const { essence, charset: charsetLabel } = parseContentType(headers['content-type']);
+    const format = formatOf(essence, body);
+    const reading = format === 'other' ? emptyReading('other') : this.readers.get(format)!({ url, body, charsetLabel });
+    const robotsTags = headers['x-robots-tag']?.split('\n');
+    if (robotsTags?.some((rules) => saysNofollow(rules, this.robotsAgent))) reading.nofollow = true;
+    if (format !== 'other' && headers.refresh !== undefined) addRefresh(reading.links, headers.refresh, url);
     return reading;
-  }
-
-  private readHtml({ url, body }: PageSource, charset: string, xml: boolean, reading: Reading): void {
-    const utf8 = toUtf8(body, charset);
-    const scan = scanHtml(utf8, this.scanSettings, xml);
-    const base = baseUrl(scan.base, url, charset);
-    reading.links = this.resolver.resolve(scan.references, base, charset, this.settings.linkDetails);
-    reading.nofollow ||= scan.nofollow;
-    if (scan.title !== undefined) reading.title = scan.title;
-    if (scan.anchors) reading.anchors = [...scan.anchors];
-    this.useText(this.scanSettings.text ? scan.text!.slice() : '', body, charset, reading);
-    if (scan.hasScripts && reading.links.filter(({ asset }) => !asset).length <= LINKS_OF_A_SHELL) {
-      const text = scan.text ?? scanHtml(utf8, { ...this.scanSettings, text: true }, xml).text!;
-      reading.madeByScripts = text.length - (scan.title?.length ?? 0) <= TEXT_OF_A_SHELL;
-    }
-
-    if (!this.selector && !this.toMarkdown) return;
-    const document = parseDocument(decodeBody(body, charset), xml);
-    if (this.selector) reading.data = this.selector.select(document);
-    if (this.toMarkdown) reading.markdown = this.toMarkdown(document, base, charset);
-  }
-
-  /** Plain text is its own Markdown. */
-  private readText(body: Buffer, charset: string, reading: Reading): void {
-    this.useText(this.scanSettings.text ? tidyText(decodeBody(body, charset)) : '', body, charset, reading);
-    if (this.settings.markdown) reading.markdown = decodeBody(body, charset);
-  }
-
-  /** Unlike a page's, the queries of a style sheet are always sent as UTF-8 (CSS Values 4 §4.5). */
-  private readCss({ url, body }: PageSource, charset: string, reading: Reading): void {
-    if (!this.settings.assets) return;
-    const references = cssUrls(decodeBody(body, charset)).map((href): Reference => ({
-      href,
-      asset: true,
-      text: undefined,
-    }));
-    reading.links = this.resolver.resolve(references, url, 'utf-8', false);
-  }
-
-  private useText(text: string, body: Buffer, charset: string, reading: Reading): void {
-    if (this.settings.text) reading.text = text;
-    if (!this.finder) return;
-    const found = this.finder.find(this.settings.find?.in === 'source' ? decodeBody(body, charset) : text);
-    reading.matches = found.matches;
-    reading.snippets = found.snippets;
-    if (found.cut) reading.matchesCut = true;
   }
 }
 
-/** The header is read before any `base` element is. */
+/** A browser reads the header before any `base` element, so its target is resolved against the page's own URL. */
 function addRefresh(links: Link[], header: string, pageUrl: string): void {
   const target = refreshTarget(header);
   const url = target && resolveUrl(escapeHighBytes(target), pageUrl);

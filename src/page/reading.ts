@@ -34,14 +34,14 @@ export interface PageSource {
 export interface Link {
   /** An http(s) URL in WHATWG form as the page spelt it, without credentials or fragment. */
   readonly url: string;
-  /** The page needs it in order to be shown, as against leading to it. */
+  /** Set on what the page needs in order to be shown, such as an image. */
   readonly asset?: true;
   readonly text?: string;
   /** Without the `#`, as the URL has them. */
   readonly fragments?: readonly string[];
 }
 
-/** No string in a reading keeps the page's source alive. */
+/** Every string in a reading is a copy (see detach.ts), so a reading does not keep its page in memory. */
 export interface Reading {
   /** `other` has no links and no text. */
   kind: 'html' | 'text' | 'css' | 'other';
@@ -65,5 +65,13 @@ export interface Reading {
   anchors?: string[];
 }
 
-/** Where a page leads, without its assets. */
+export const emptyReading = (kind: Reading['kind'], charset?: string): Reading => ({
+  kind,
+  charset,
+  links: [],
+  nofollow: false,
+  madeByScripts: false,
+});
+
+/** The URLs that a page links to, without its assets. */
 export const linkUrls = (links: readonly Link[]): string[] => links.filter(({ asset }) => !asset).map(({ url }) => url);

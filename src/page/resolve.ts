@@ -12,7 +12,7 @@ const UTF8_QUERIES = new Set(['utf-8', 'utf-16le', 'utf-16be', 'replacement']);
 
 export const hasUtf8Queries = (charset: string): boolean => UTF8_QUERIES.has(charset);
 
-/** Any scheme, with its fragment. A browser writes the query in the page's charset, where `URL` knows only UTF-8. */
+/** Takes any scheme and keeps the fragment. The query is encoded in the page's charset, as a browser does it. */
 export function parseUrl(href: string, base: string, charset = 'utf-8'): URL | undefined {
   try {
     return new URL(hasUtf8Queries(charset) ? href : withEncodedQuery(href, charset), base);
@@ -29,7 +29,7 @@ function withEncodedQuery(href: string, charset: string): string {
   return before + percentEncodeQuery(query.slice(0, end).replace(/[\t\n\r]/g, ''), charset) + after;
 }
 
-/** An http(s) URL without credentials or fragment, or none. */
+/** The absolute URL without credentials or fragment. Returns undefined if it is not a valid http(s) URL. */
 export function resolveUrl(href: string, base: string, charset?: string): string | undefined {
   const url = parseUrl(href, base, charset);
   if (url?.protocol !== 'http:' && url?.protocol !== 'https:') return undefined;

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { parse } from 'parse5';
 import { expect, test } from 'vitest';
-import { cssUrls } from '../../src/page/formats/css.js';
+import { cssUrls } from '../../src/page/css-urls.js';
 import { Finder } from '../../src/page/find.js';
 import { LinkResolver } from '../../src/page/links.js';
 import { resolveUrl } from '../../src/page/resolve.js';

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { LinkNumberer, LinkTable } from '../../src/page/threads/link-table.js';
 import { PageReader } from '../../src/page/reader.js';
+import { ReadingPool } from '../../src/page/threads/reading-pool.js';
 import { ReadingThreads } from '../../src/page/threads/reading-threads.js';
 import { SideThread } from '../../src/side-thread.js';
 import { SEED } from '../support/scratch.ts';
@@ -70,6 +71,52 @@ test.each([
   const thread = new SideThread(doubling(file));
   const tasks = Array.from({ length: 40 }, (__, n) => n);
   expect(await Promise.all(tasks.map((n) => thread.run(n)))).toEqual(tasks.map((n) => n * 2));
-  expect(thread.hasFailed).toBe(true);
+  expect([thread.state, thread.backlog, thread.backlogBytes]).toEqual(['failed', 0, 0]);
   expect(await thread.run(21)).toBe(42);
+});
+
+test.each([
+  ['in the pool', { ...OFF, markdown: true }],
+  ['on a side thread', { ...OFF, text: true }],
+])('rejects every reading under way when it is closed: %s', async (_, settings) => {
+  const threads = await threadsWith(settings);
+  const underWay = [];
+  for (let n = 0; n < 2000 && underWay.length === 0; n++) {
+    const reading = threads.read(sourceOf(n, 200_000));
+    if (reading instanceof Promise) underWay.push(reading);
+  }
+  await new Promise(setImmediate);
+  threads.close();
+  const results = await Promise.allSettled([...underWay, threads.read(sourceOf(0, 1))]);
+  expect(results.map(({ reason }) => reason?.name)).toEqual([...underWay.map(() => 'AbortError'), 'AbortError']);
+  expect(threads.passingThrough).toBe(0);
+});
+
+const htmlSource = (html) => ({
+  url: 'http://site.test/',
+  headers: { 'content-type': 'text/html' },
+  body: Buffer.from(html),
+});
+
+test.each([
+  [
+    'time',
+    { seconds: 3, heapMb: 1024 },
+    'i ~ b ~ u',
+    '<u></u>'.repeat(20_000) + '<b></b><u></u>'.repeat(20_000),
+    /3 seconds/,
+  ],
+  ['memory', { seconds: 60, heapMb: 32 }, 'u', '<p a b c>x'.repeat(45_000).concat('<p>'.repeat(15_000)), /memory/],
+])('a page that passes the limit of %s costs no other page', async (_, limits, css, costly, message) => {
+  const pool = new ReadingPool({ ...OFF, select: { css, name: 'h1' } }, limits);
+  onTestFinished(() => pool.close());
+  const pages = Array.from({ length: 12 }, (__, n) => (n === 1 ? costly : `<h1>${n}</h1>`));
+  const results = await Promise.allSettled(pages.map((html) => pool.read(htmlSource(html))));
+  expect(results.splice(1, 1)[0].reason.message).toMatch(message);
+  expect(results.map(({ value }) => value.data.name[0]).join()).toBe('0,2,3,4,5,6,7,8,9,10,11');
+});
+
+test('a pool whose threads cannot start fails the run, and not the page', async () => {
+  const pool = new ReadingPool({ ...OFF, select: { bad: '>' } });
+  await expect(pool.read(htmlSource('<p>'))).rejects.toMatchObject({ kind: 'unavailable' });
 });

@@ -1,4 +1,4 @@
-/** Lets work through while the bytes that it holds stay under a ceiling. One piece of work alone may pass it. */
+/** Lets work through while the bytes that it holds stay under a ceiling. Larger work runs, but only by itself. */
 export class ByteBudget {
   private heldBytes = 0;
   private readonly waiting: (() => void)[] = [];

@@ -1,5 +1,5 @@
 // Which attributes of which elements name something that a page needs in order to be shown.
-import { cssUrls } from '../formats/css.js';
+import { cssUrls } from '../css-urls.js';
 import type { Tokenizer } from './tokenizer.js';
 
 const HTML_SOURCES = new Map([

@@ -28,7 +28,8 @@ function boundedAdapter(document: Document): TreeAdapter<Tree> {
   const { adapter } = trees();
   let spent = 0;
   const spend = (elements: number): void => {
-    if ((spent += elements) > MAX_ELEMENTS) throw new TreeIsFull();
+    spent += elements;
+    if (spent > MAX_ELEMENTS) throw new TreeIsFull();
   };
   const search = (parent: ParentNode | null): void => spend((parent?.children.length ?? 0) / SIBLINGS_PER_ELEMENT);
   return {
@@ -94,5 +95,5 @@ export const loadDom = (html: string): CheerioAPI => queryDocument(parseDocument
 
 export const isElement = (node: ChildNode): node is Element => 'attribs' in node;
 
-/** The characters of a text node; none for any other node. */
+/** The characters of a text node. Returns undefined for any other node. */
 export const textOfNode = (node: ChildNode): string | undefined => (node.nodeType === 3 ? node.data : undefined);

@@ -19,7 +19,7 @@ export function decodeReference(candidate: string): string {
   return USUAL.get(candidate) ?? decodePlainNumber(candidate) ?? fullTable().decodeHTML(candidate);
 }
 
-/** Leaves out the numbers that HTML §13.2.5.80 replaces. */
+/** Returns undefined for the numbers that HTML §13.2.5.80 replaces with other characters. */
 function decodePlainNumber(candidate: string): string | undefined {
   if (!/^&#(?:\d+|x[\da-f]+);$/i.test(candidate)) return undefined;
   const code = Number(`0${candidate.slice(2, -1)}`);

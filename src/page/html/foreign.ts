@@ -27,12 +27,12 @@ const endsForeign = (tokens: Tokenizer): boolean =>
   (tokens.tag.name === 'font' && ['color', 'face', 'size'].some((name) => tokens.attribute(name) !== undefined));
 
 export class ForeignContent {
-  /** The innermost open element; none outside `svg` and `math`. */
+  /** The innermost open element. Undefined outside `svg` and `math`. */
   current: OpenElement | undefined = undefined;
   private readonly stack: OpenElement[] = [];
   private readonly openByName = new Map<string, number>();
 
-  /** Takes a start tag inside foreign content, or one that begins it, and gives the element's namespace. */
+  /** Takes a start tag inside foreign content, or one that begins it, and returns the element's namespace. */
   open(tokens: Tokenizer): Namespace {
     const name = tokens.name();
     if (endsForeign(tokens)) this.leaveForHtml();
@@ -48,7 +48,7 @@ export class ForeignContent {
     return namespace;
   }
 
-  /** Takes an end tag and gives its namespace. `openOutside`: an HTML element of its name is open. */
+  /** Takes an end tag and returns its namespace. `openOutside` says that an HTML element of the same name is open. */
   close(name: string, openOutside: boolean): Namespace {
     if (name === 'p' || name === 'br') this.leaveForHtml();
     if (this.isOpen(name)) {

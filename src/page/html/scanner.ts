@@ -1,12 +1,12 @@
 // One pass over a page's UTF-8 bytes for its references, title and text, as a browser with scripts off would find them.
 // It builds no tree: it counts open elements, and keeps a stack only inside `svg` and `math`. Time is linear.
 import { assetsOf } from './assets.js';
-import { cssUrls } from '../formats/css.js';
+import { cssUrls } from '../css-urls.js';
 import { detach, shorten } from '../detach.js';
 import { refreshTarget, saysNofollow } from '../directives.js';
 import { decodeText } from './entities.js';
 import { ForeignContent } from './foreign.js';
-import type { Reference } from '../links.js';
+import { type Reference, assetReference } from '../links.js';
 import type { ReadSettings } from '../reading.js';
 import { TAG_COUNT } from './tags.js';
 import { Tokenizer } from './tokenizer.js';
@@ -20,7 +20,7 @@ export interface Scan {
   /** The first `base` element's `href`, unresolved. */
   base: string | undefined;
   title: string | undefined;
-  /** Holds the text until the next page is scanned. */
+  /** Valid only until the next page is scanned, since all pages share one buffer. */
   text: VisibleText | undefined;
   anchors: Set<string> | undefined;
   nofollow: boolean;
@@ -46,10 +46,11 @@ class Scanner {
   private readonly foreign = new ForeignContent();
   /** By tag id, start tags less end tags. An element that closes by itself stays counted. */
   private readonly open = Array<number>(TAG_COUNT).fill(0);
-  /** Templates open since the outermost inert one. Nothing inside that is part of the page. */
+  /** How many `template` elements are open. Their content is no part of the page. */
   private inertDepth = 0;
-  /** Only notable tags are read, so `open` is not kept. Foreign content is always read in full. */
+  /** When skimming, tags that cannot hold a link are skipped, so `open` is not kept. `svg` and `math` are never skimmed. */
   private skimming = false;
+  /** Skimming met an end tag inside `svg` or `math` whose meaning depends on `open`. */
   private unsure = false;
   private titleSeen = false;
   /** The `a` element whose text is being gathered. */
@@ -126,7 +127,7 @@ class Scanner {
     } else if (!tag.void) this.onEndTag();
   }
 
-  /** False if the element is HTML after all. */
+  /** Returns false if the element is HTML after all. */
   private onForeignStartTag(): boolean {
     const { tokens } = this;
     const namespace = this.foreign.open(tokens);
@@ -256,7 +257,7 @@ class Scanner {
   }
 
   private addAssets(hrefs: string[]): void {
-    for (const href of hrefs) this.scan.references.push({ href, asset: true, text: undefined });
+    for (const href of hrefs) this.scan.references.push(assetReference(href));
   }
 
   private addLink(href: string | undefined, text?: string): void {
@@ -271,7 +272,7 @@ class Scanner {
     this.link = { reference: this.scan.references.at(-1)!, textStart: this.scan.text!.length };
   }
 
-  /** Until now the reference's text was the fallback: its label, or an image's `alt`. */
+  /** A link with no text of its own keeps the text that it has so far: its `aria-label`, or an image's `alt`. */
   private endLink(): void {
     if (!this.link) return;
     const { reference, textStart } = this.link;

@@ -65,7 +65,8 @@ export class Selector {
         const value = valueOf(element, attribute);
         if (value === undefined) continue;
         values.push(detach(value));
-        if ((length += value.length) > MAX_SELECTED_LENGTH) break;
+        length += value.length;
+        if (length > MAX_SELECTED_LENGTH) break;
       }
       return values;
     };

@@ -78,7 +78,11 @@ for (const tag of TAGS) {
   let state = TRIE_ROOT;
   for (let index = 0; index < tag.name.length; index++) {
     const cell = state * TRIE_WIDTH + COLUMN[tag.name.charCodeAt(index)]!;
-    state = TRIE[cell] ||= TAG_AT_STATE.push(UNKNOWN_TAG) - 1;
+    if (TRIE[cell] === 0) {
+      TRIE[cell] = TAG_AT_STATE.length;
+      TAG_AT_STATE.push(UNKNOWN_TAG);
+    }
+    state = TRIE[cell]!;
   }
   TAG_AT_STATE[state] = tag;
 }

@@ -26,6 +26,7 @@ const EQUALS = 0x3d;
 const GREATER_THAN = 0x3e;
 const QUESTION_MARK = 0x3f;
 
+/** Setting bit 5 lowers an ASCII letter's case, and the unsigned shift makes a byte below `a` a large number. */
 const isLetter = (byte: number): boolean => ((byte | 0x20) - 0x61) >>> 0 < 26;
 const isSpace = (byte: number): boolean =>
   byte <= 0x20 && (byte === 0x20 || byte === 0x0a || byte === 0x09 || byte === 0x0d || byte === 0x0c);
@@ -137,7 +138,7 @@ export class Tokenizer {
     return this.latin1.slice(start, end);
   }
 
-  /** False if the page ends inside the tag, which then does not count. */
+  /** Returns false if the page ends inside the tag, which then does not count. */
   private readTag(start: number): boolean {
     const { bytes } = this;
     const length = bytes.length;
@@ -158,7 +159,7 @@ export class Tokenizer {
     return at < length;
   }
 
-  /** Gives the offset of the tag's `>`, or one past the page's end. */
+  /** Returns the offset of the tag's `>`, or one past the page's end. */
   private readAttributes(from: number): number {
     const { bytes, spans } = this;
     const length = bytes.length;
@@ -234,7 +235,10 @@ export class Tokenizer {
     if (content === 'plaintext') return this.latin1.length;
     if (content === 'script') return this.findScriptEnd();
     let pattern = endTagPatterns.get(name);
-    if (!pattern) endTagPatterns.set(name, (pattern = new RegExp(`</${name}[\\t\\n\\f\\r />]`, 'gi')));
+    if (!pattern) {
+      pattern = new RegExp(`</${name}[\\t\\n\\f\\r />]`, 'gi');
+      endTagPatterns.set(name, pattern);
+    }
     pattern.lastIndex = this.at;
     return pattern.exec(this.latin1)?.index ?? this.latin1.length;
   }

@@ -8,7 +8,7 @@ const UNSEEN = /[\0\xad\u200b\u2060\ufeff]/g;
 const MAY_COMPOSE = /[^\0-\u02ff\u0400-\u0482\u2010-\u205e\u3041-\u3096\u30a1-\u30fc\u4e00-\u9fff\uac00-\ud7a3]/;
 let longRunOfMarks: RegExp | undefined;
 
-/** Ordering a run of combining marks takes quadratic time, so a joiner parts it after each thirty (UAX #15 §13). */
+/** Ordering a run of combining marks takes quadratic time, so a joiner is put after every thirty (UAX #15 §13). */
 export function toNfc(text: string): string {
   if (!MAY_COMPOSE.test(text)) return text;
   longRunOfMarks ??= new RegExp(String.raw`[^\P{M}\u034f]{30}(?=[^\P{M}\u034f])`, 'gu');
@@ -51,7 +51,7 @@ let kept = new Uint16Array(0);
 
 /** Gathers one page's text as UTF-16. All instances share a buffer, so only the newest may be used. */
 export class VisibleText {
-  /** How far the text has come, for `slice`. The buffer starts with a space, so that leading ones collapse into it. */
+  /** The units written so far. The buffer starts with a space, so that leading ones collapse into it. */
   length = 1;
   private readonly units: Uint16Array;
   private readonly bytes: Buffer;

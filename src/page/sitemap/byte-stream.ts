@@ -2,7 +2,7 @@
 
 export type Chunks = AsyncIterable<Buffer>;
 
-/** The first `byteCount` bytes (more, or all if the stream is shorter), and the whole stream, those included. */
+/** `head` is at least the first `byteCount` bytes, if the stream has that many. `chunks` is still the whole stream. */
 export async function peek(source: Chunks, byteCount: number): Promise<{ head: Buffer; chunks: Chunks }> {
   const iterator = source[Symbol.asyncIterator]();
   const first: Buffer[] = [];
@@ -23,7 +23,7 @@ export async function peek(source: Chunks, byteCount: number): Promise<{ head: B
   return { head: Buffer.concat(first), chunks: chunks() };
 }
 
-/** By the byte order mark, or else by the zero bytes that ASCII has in every other place. */
+/** Detects UTF-16 by its byte order mark, or else by the zero that it puts beside each ASCII character. */
 export function utf16Of(head: Buffer): 'utf-16le' | 'utf-16be' | undefined {
   const mark = head.toString('hex', 0, 2);
   if (mark === 'fffe') return 'utf-16le';

@@ -2,6 +2,7 @@
 // it, and a URL that was cut short is never given. Only a failure of the stream itself is thrown.
 import type { Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
+import { resolveUrl } from '../resolve.js';
 import { isGzip, peek, utf16Of, type Chunks } from './byte-stream.js';
 import type { OnLocation, SitemapReader } from './sitemap-xml.js';
 
@@ -27,7 +28,7 @@ class CutShort extends Error {}
 export async function* readSitemap(body: Readable, url: string): AsyncIterable<SitemapEntry[]> {
   const entries: SitemapEntry[] = [];
   const onLocation: OnLocation = (location, isSitemap, base) => {
-    const href = resolve(location, base);
+    const href = resolveUrl(location, base);
     if (href) entries.push({ url: href, isSitemap });
   };
   const progress = { isWhole: true };
@@ -63,18 +64,6 @@ function textReader(url: string, onLocation: OnLocation): SitemapReader {
   };
 }
 
-function resolve(location: string, base: string): string | undefined {
-  let url: URL;
-  try {
-    url = new URL(location, base);
-  } catch {
-    return undefined;
-  }
-  if (url.protocol !== 'http:' && url.protocol !== 'https:') return undefined;
-  if (url.username || url.password) url.username = url.password = '';
-  return url.href.split('#', 1)[0];
-}
-
 /** The protocol asks for UTF-8; feeds often declare something else. */
 async function decoderFor(head: Buffer): Promise<{ decode(bytes: Buffer, options?: { stream: boolean }): string }> {
   const declared = /^\s*<\?xml[^>]*encoding\s*=\s*["']([\w-]+)/.exec(head.toString('latin1', 0, HEAD_BYTES))?.[1];
@@ -108,7 +97,7 @@ function* slicesOf(bytes: Buffer, size: number): Generator<Buffer> {
   for (let at = 0; at < bytes.length; at += size) yield bytes.subarray(at, at + size);
 }
 
-/** Fed by hand, since a piped stream drops the output that it still holds when it meets damage. */
+/** Gunzips the stream if it is gzip. It does not use a pipe, which would drop its buffered output on meeting damage. */
 async function* unzipped(source: Chunks): Chunks {
   const { head, chunks } = await peek(source, 2);
   if (!isGzip(head)) return yield* chunks;
@@ -119,7 +108,12 @@ async function* unzipped(source: Chunks): Chunks {
     .on('error', () => {})
     .on('close', () => settle());
   async function* outputOf(step: () => void): Chunks {
-    if (!gunzip.destroyed) await new Promise<void>((done) => ((settle = done), step()));
+    if (!gunzip.destroyed) {
+      await new Promise<void>((resolve) => {
+        settle = resolve;
+        step();
+      });
+    }
     yield* output.splice(0);
     if (gunzip.errored) throw new CutShort();
   }

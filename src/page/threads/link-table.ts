@@ -1,8 +1,8 @@
 // Copying objects between threads is slow, and a site's pages repeat each other's links. So both threads number the
 // links that have crossed, and a page's plain links cross as numbers.
-import type { Link } from '../reading.js';
+import type { Link, Reading } from '../reading.js';
 
-/** Past this both sides start again. */
+/** Past this many links, both threads forget them all and start again. */
 const MAX_LINKS = 25_000;
 
 export interface NumberedLinks {
@@ -13,10 +13,13 @@ export interface NumberedLinks {
   numbers: number[];
 }
 
+export type SentReading = Omit<Reading, 'links'> & { links: Link[] | NumberedLinks };
+
+/** The side thread's half. */
 export class LinkNumberer {
   private readonly numbers = new Map<string, number>();
 
-  /** Nothing if a link has more to it than its URL. */
+  /** Returns undefined if any link has more to it than its URL. */
   number(links: readonly Link[]): NumberedLinks | undefined {
     if (links.some(({ asset, text, fragments }) => asset ?? text ?? fragments)) return undefined;
     const restart = this.numbers.size > MAX_LINKS;
@@ -25,7 +28,8 @@ export class LinkNumberer {
     const numbers = links.map(({ url }) => {
       let number = this.numbers.get(url);
       if (number === undefined) {
-        this.numbers.set(url, (number = this.numbers.size));
+        number = this.numbers.size;
+        this.numbers.set(url, number);
         added.push(url);
       }
       return number;
@@ -34,7 +38,7 @@ export class LinkNumberer {
   }
 }
 
-/** Must be given every page that the numberer gave, in order. */
+/** The main thread's half. It must be given every page that the numberer numbered, in order. */
 export class LinkTable {
   private links: Link[] = [];
 

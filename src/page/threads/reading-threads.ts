@@ -1,45 +1,33 @@
-// Spreads the reading of pages over the cores. A page goes to another thread when this one is busy and that one has
-// room; otherwise it is read here, so the load balances itself. Reading that may take seconds (a tree, a regular
-// expression) always goes, which keeps this thread free to hear a stop.
+// Decides on which thread each page is read. Costly reading always goes to the pool. Cheap reading stays on this thread
+// until the crawl is busy, and then goes to a side thread whenever one has room, so the load balances itself.
 import { availableParallelism } from 'node:os';
-import { SideThread, type Work } from '../../side-thread.js';
-import { LinkTable, type NumberedLinks } from './link-table.js';
+import { SideThread, type Work, closedError } from '../../side-thread.js';
+import { FORMATS } from '../formats/table.js';
+import { isReadable } from '../media-type.js';
 import { PageReader } from '../reader.js';
-import type { Link, PageSource, ReadSettings, Reading } from '../reading.js';
+import type { PageSource, ReadSettings, Reading } from '../reading.js';
+import { checkSelectors } from '../settings.js';
+import { LinkTable, type SentReading } from './link-table.js';
+import type { ReadingPool } from './reading-pool.js';
+import { headToSend } from './sent-source.js';
 
-const MAX_THREADS = 4;
-/** A thread costs 50 ms to start, which only a crawl that spends this much of a second on reading wins back. */
+const MAX_SIDE_THREADS = 4;
+/** A thread costs 50 ms to start. Only a crawl that spends this much of a second on reading wins that back. */
 const BUSY_MS = 25;
-/** Answers are heard only between turns of the event loop, and one busy turn takes in a few hundred responses. */
+/** A thread's answers arrive only between turns of the event loop, and one busy turn takes in a few hundred responses. */
 const MAX_BACKLOG = 320;
 const MAX_BACKLOG_BYTES = 16_000_000;
-/** Reading a page as large as this takes a moment here, and would take its memory twice over there. */
-const MAX_MOVED_BYTES = 8_000_000;
+/** A larger page is read on this thread, because sending it would double the memory that it takes. */
+const MAX_SENT_BYTES = 8_000_000;
 
-/** A source as it crosses: its URL, and the headers that are read. */
-export type SentSource = [
-  url: string,
-  contentType: string | undefined,
-  refresh: string | undefined,
-  robotsTag: string | undefined,
-];
+type ReadingThread = SideThread<PageSource, Reading>;
 
-export type SentReading = Omit<Reading, 'links'> & { links: Link[] | NumberedLinks };
-
-function workFor(reader: PageReader, settings: ReadSettings): Work<PageSource, Reading> {
+function cheapReading(reader: PageReader, settings: ReadSettings): Work<PageSource, Reading> {
   const table = new LinkTable();
   return {
     file: '#reading-worker',
     workerData: settings,
-    pack(sources) {
-      const sent = sources.map(({ url, headers }): SentSource => [
-        url,
-        headers['content-type'],
-        headers.refresh,
-        headers['x-robots-tag'],
-      ]);
-      return { message: sent, pieces: sources.map(({ body }) => body) };
-    },
+    pack: (sources) => ({ message: sources.map(headToSend), pieces: sources.map(({ body }) => body) }),
     unpack: (answer) =>
       (answer as SentReading[]).map((sent) => {
         if (!Array.isArray(sent.links)) sent.links = table.linksOf(sent.links);
@@ -49,53 +37,70 @@ function workFor(reader: PageReader, settings: ReadSettings): Work<PageSource, R
   };
 }
 
+/** A thread that is still starting takes one page, so that no others wait for it. */
+const hasRoom = ({ backlog, backlogBytes, state }: ReadingThread): boolean =>
+  state !== 'failed' && backlog < (state === 'warm' ? MAX_BACKLOG : 1) && backlogBytes < MAX_BACKLOG_BYTES;
+
 export class ReadingThreads {
-  private readonly threads: SideThread<PageSource, Reading>[];
-  private readonly isCostly: boolean;
+  private readonly sideThreads: ReadingThread[];
+  private isClosed = false;
   private isBusy = false;
-  private second = 0;
-  private spentMs = 0;
+  /** The time that this thread has spent on reading, within the clock's current second. */
+  private spent = { second: 0, ms: 0 };
 
   /** A bad pattern or selector is a usage error. */
   static async create(settings: ReadSettings): Promise<ReadingThreads> {
-    return new ReadingThreads(await PageReader.create(settings), settings);
+    await checkSelectors(settings);
+    const reader = await PageReader.create(settings, 'cheap');
+    const needsPool = [...FORMATS.values()].some((row) => row.isCostly(settings));
+    const pool = needsPool ? new (await import('./reading-pool.js')).ReadingPool(settings) : undefined;
+    return new ReadingThreads(reader, pool, settings);
   }
 
   private constructor(
     private readonly reader: PageReader,
+    private readonly pool: ReadingPool | undefined,
     settings: ReadSettings,
   ) {
-    this.isCostly = settings.markdown || Object.keys(settings.select ?? {}).length > 0 || settings.find?.regex === true;
-    const count = Math.min(availableParallelism() - (this.isCostly ? 0 : 1), MAX_THREADS);
-    this.threads = Array.from({ length: count }, () => new SideThread(workFor(reader, settings)));
+    const count = Math.min(availableParallelism() - 1, MAX_SIDE_THREADS);
+    this.sideThreads = Array.from({ length: count }, () => new SideThread(cheapReading(reader, settings)));
   }
 
-  /** Pages that wait for another thread, as far as that is no sign of the crawl outrunning its reading. */
+  /**
+   * How many pages are on a side thread. They will be back in a moment, so they need not hold up new requests. Pages in
+   * the pool are not counted, since a queue there does mean that the crawl is outrunning its reading.
+   */
   get passingThrough(): number {
-    return this.isCostly ? 0 : this.threads.reduce((sum, { backlog }) => sum + backlog, 0);
+    return this.sideThreads.reduce((sum, { backlog }) => sum + backlog, 0);
+  }
+
+  /** Whether a 2xx response with this Content-Type may have anything to read, so that its body must be kept. */
+  needsBody(contentType: string | undefined): boolean {
+    return isReadable(contentType);
   }
 
   read(source: PageSource): Reading | Promise<Reading> {
-    if (this.isCostly)
-      return this.threads.reduce((best, thread) => (thread.backlog < best.backlog ? thread : best)).run(source);
+    if (this.isClosed) return Promise.reject(closedError());
+    if (this.pool && !this.reader.canRead(source)) return this.pool.read(source);
     if (!this.isBusy) return this.readAndTime(source);
-    const hasRoom = ({ backlog, backlogBytes, isWarm, hasFailed }: SideThread<PageSource, Reading>): boolean =>
-      !hasFailed && backlog < (isWarm ? MAX_BACKLOG : 1) && backlogBytes < MAX_BACKLOG_BYTES;
-    const thread = source.body.length <= MAX_MOVED_BYTES ? this.threads.find(hasRoom) : undefined;
+    const thread = source.body.length <= MAX_SENT_BYTES ? this.sideThreads.find(hasRoom) : undefined;
     return thread ? thread.run(source) : this.reader.read(source);
   }
 
+  /** Ends the threads. Every reading under way is rejected at once with an `AbortError`, and so is any later one. */
   close(): void {
-    for (const thread of this.threads) thread.close();
+    this.isClosed = true;
+    this.pool?.close();
+    for (const thread of this.sideThreads) thread.close();
   }
 
   private readAndTime(source: PageSource): Reading {
     const began = performance.now();
     const reading = this.reader.read(source);
     const second = Math.floor(began / 1000);
-    this.spentMs = (second === this.second ? this.spentMs : 0) + performance.now() - began;
-    this.second = second;
-    this.isBusy = this.spentMs > BUSY_MS;
+    if (second !== this.spent.second) this.spent = { second, ms: 0 };
+    this.spent.ms += performance.now() - began;
+    this.isBusy = this.spent.ms > BUSY_MS;
     return reading;
   }
 }

@@ -1,0 +1,21 @@
+// What the reader of one format is given, and what it returns.
+import type { LinkResolver } from '../links.js';
+import type { ReadSettings, Reading } from '../reading.js';
+import type { TextFields } from '../text-fields.js';
+
+/** Shared by the readers of one thread. */
+export interface ReaderTools {
+  settings: ReadSettings;
+  resolver: LinkResolver;
+  textFields: TextFields;
+}
+
+export interface Content {
+  url: string;
+  body: Buffer;
+  /** The `charset` parameter of the Content-Type header, as the server wrote it. */
+  charsetLabel: string | undefined;
+}
+
+/** Reads the body alone. What the headers say about links and robots is added afterwards, for all formats alike. */
+export type FormatReader = (content: Content) => Reading;

@@ -1,0 +1,26 @@
+// What a crawl's options ask of reading.
+import { type Settings, keepsNotes } from '../policy/settings.js';
+import type { ReadSettings } from './reading.js';
+
+/** `hasOnPage` says that a program's handler will be given each page. */
+export function readSettingsFor(settings: Settings, hasOnPage: boolean): ReadSettings {
+  const { find, regex, ignoreCase, word, markdown, select, assets, robotsAgent } = settings;
+  return {
+    find: { patterns: find, regex, ignoreCase, word, in: settings.in },
+    text: settings.text || hasOnPage,
+    markdown,
+    select,
+    assets,
+    // Links' text nearly doubles the cost of reading a page, and an archive alone has no use for it.
+    linkDetails: keepsNotes({ ...settings, warc: false }),
+    anchors: settings.checkLinks,
+    robotsAgent,
+  };
+}
+
+/** Throws a usage error for a bad selector. Selectors run on other threads, but a mistake must be told before any work. */
+export async function checkSelectors({ select = {} }: ReadSettings): Promise<void> {
+  if (Object.keys(select).length === 0) return;
+  const { Selector } = await import('./html/select.js');
+  new Selector(select);
+}
