@@ -1,5 +1,5 @@
-// One Chromium and its profile directory. Neither outlives this process, however it ends: Chromium quits when its pipe
-// closes, and a shell that waits on another pipe then kills what is left and deletes the profile.
+// One Chromium process and its profile directory. Neither outlives the crawler, even after a kill -9: Chromium quits
+// when its pipe closes, and a watchdog shell, which waits on a pipe of its own, kills what is left and deletes the profile.
 import { type ChildProcess, spawn } from 'node:child_process';
 import { mkdtempSync } from 'node:fs';
 import { readFile, readdir, rm } from 'node:fs/promises';
@@ -18,16 +18,17 @@ export interface LaunchSettings {
 
 const START_LIMIT_MS = 60_000;
 const MEMORY_CHECK_MS = 1000;
-/** The limit on a script's heap does not cover buffers or the DOM. */
+/** Chromium's own limit on the JavaScript heap does not cover buffers or the DOM. */
 const MAX_RENDERER_KB = 2_000_000;
 const KEPT_STDERR_LENGTH = 4000;
-/** Chromium makes a socket two levels below TMPDIR, and a socket's path ends at 104 bytes. */
+/** Chromium makes a Unix socket two folders below TMPDIR, and such a path may have only 104 bytes. */
 const MAX_TMPDIR_LENGTH = 55;
 const PROFILE_NAME = /^dragline-(\d+)-\w{6}$/;
-const UNDERTAKER = 'read _; kill -9 "-$0"; rm -rf "$1" || { sleep 1; rm -rf "$1"; }';
-const HAS_GROUPS = process.platform !== 'win32';
+/** `read` returns when the crawler's end of the pipe closes. $0 is Chromium's process group and $1 its profile. */
+const WATCHDOG_SCRIPT = 'read _; kill -9 "-$0"; rm -rf "$1" || { sleep 1; rm -rf "$1"; }';
+const HAS_PROCESS_GROUPS = process.platform !== 'win32';
 
-/** Whether there was such a process. */
+/** Returns false if there is no such process. */
 function signal(pid: number, name: 'SIGKILL' | 0): boolean {
   try {
     return process.kill(pid, name);
@@ -38,7 +39,7 @@ function signal(pid: number, name: 'SIGKILL' | 0): boolean {
 
 const remove = (dir: string): Promise<void> => rm(dir, { recursive: true, force: true, maxRetries: 3 }).catch(() => {});
 
-/** A power cut leaves a profile behind. */
+/** Deletes the profiles of crawlers that no longer run, which a power cut leaves behind. */
 async function removeOrphanedProfiles(): Promise<void> {
   for (const name of await readdir(tmpdir()).catch(() => [])) {
     const owner = PROFILE_NAME.exec(name)?.[1];
@@ -59,32 +60,37 @@ export class Chromium {
   readonly devTools: DevTools;
   private readonly profileDir = newProfile();
   private readonly child: ChildProcess;
-  private readonly undertaker: ChildProcess | undefined;
+  private readonly watchdog: ChildProcess | undefined;
   private readonly exited: Promise<unknown>;
-  private readonly memoryCheck = setInterval(() => void this.killSwollenRenderers(), MEMORY_CHECK_MS).unref();
+  private readonly memoryCheck = setInterval(() => void this.killOversizedRenderers(), MEMORY_CHECK_MS).unref();
   private stderr = '';
   private killed: Promise<void> | undefined;
 
   constructor(private readonly settings: LaunchSettings) {
     const { profileDir } = this;
     const TMPDIR = profileDir.length <= MAX_TMPDIR_LENGTH ? profileDir : '/tmp';
-    // In a group of its own, so that Ctrl-C reaches only the crawler and cannot look like a crash.
-    const child = (this.child = spawn(settings.path, switchesFor(profileDir, settings.userAgent, settings.insecure), {
-      detached: HAS_GROUPS,
+    // Chromium gets its own process group. Otherwise Ctrl-C would end it too, and that would look like a crash.
+    const child = spawn(settings.path, switchesFor(profileDir, settings.userAgent, settings.insecure), {
+      detached: HAS_PROCESS_GROUPS,
       stdio: ['ignore', 'ignore', 'pipe', 'pipe', 'pipe'],
       env: { ...process.env, TMPDIR, BREAKPAD_DUMP_LOCATION: profileDir },
-    }));
-    if (HAS_GROUPS && child.pid !== undefined) {
-      const args = ['-c', UNDERTAKER, String(child.pid), profileDir];
-      this.undertaker = spawn('/bin/sh', args, { detached: true, stdio: ['pipe', 'ignore', 'ignore'] });
-      this.undertaker.on('error', () => {});
+    });
+    this.child = child;
+    if (HAS_PROCESS_GROUPS && child.pid !== undefined) {
+      const args = ['-c', WATCHDOG_SCRIPT, String(child.pid), profileDir];
+      this.watchdog = spawn('/bin/sh', args, { detached: true, stdio: ['pipe', 'ignore', 'ignore'] });
+      this.watchdog.on('error', () => {});
     }
     child.stderr!.setEncoding('utf8').on('data', (text: string) => {
       this.stderr = (this.stderr + text).slice(-KEPT_STDERR_LENGTH);
     });
     this.devTools = new DevTools(child.stdio[3] as Writable, child.stdio[4] as Readable);
-    this.exited = new Promise((resolve) => {
-      child.once('exit', resolve).on('error', (error) => resolve((this.stderr += `\n${fileProblem(error)}`)));
+    this.exited = new Promise<void>((resolve) => {
+      child.once('exit', () => resolve());
+      child.on('error', (error) => {
+        this.stderr += `\n${fileProblem(error)}`;
+        resolve();
+      });
     }).then(() => this.devTools.close());
     this.devTools.browser.onClose(() => queueMicrotask(() => void this.kill()));
     void removeOrphanedProfiles();
@@ -109,29 +115,30 @@ export class Chromium {
     );
   }
 
-  /** There is nothing to save, and an orderly exit would wait for pages that spin. */
+  /** Chromium has nothing to save, and an orderly exit would wait for scripts that never end. */
   kill(): Promise<void> {
-    return (this.killed ??= this.end());
+    this.killed ??= this.end();
+    return this.killed;
   }
 
   private async end(): Promise<void> {
     const { child } = this;
     clearInterval(this.memoryCheck);
-    if (child.pid !== undefined) signal(HAS_GROUPS ? -child.pid : child.pid, 'SIGKILL');
+    if (child.pid !== undefined) signal(HAS_PROCESS_GROUPS ? -child.pid : child.pid, 'SIGKILL');
     await this.exited;
     await remove(this.profileDir);
     for (const stream of child.stdio) stream?.destroy();
-    this.undertaker?.kill('SIGKILL');
+    this.watchdog?.kill('SIGKILL');
   }
 
-  /** Only Linux tells. The page sees a crash. */
-  private async killSwollenRenderers(): Promise<void> {
+  /** Works only on Linux, where /proc gives a process's memory. The page is then reported as crashed. */
+  private async killOversizedRenderers(): Promise<void> {
     if (process.platform !== 'linux') return;
     const found = await this.devTools.browser.send('SystemInfo.getProcessInfo').catch(ignoreRefusal);
     for (const { type, id } of found?.processInfo ?? []) {
       if (type !== 'renderer') continue;
       const status = await readFile(`/proc/${id}/status`, 'latin1').catch(() => '');
-      // A Chromium in a container numbers its processes in its own way.
+      // A Chromium in a container reports the container's process ids, which may be other programs' out here.
       const isOurs = Number(/^NSpgid:\s*(\d+)/m.exec(status)?.[1]) === this.child.pid;
       if (isOurs && Number(/^RssAnon:\s*(\d+)/m.exec(status)?.[1]) > MAX_RENDERER_KB) signal(id, 'SIGKILL');
     }

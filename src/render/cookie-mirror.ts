@@ -1,5 +1,5 @@
-// Keeps `document.cookie` and the crawl's jar alike. The jar decides what is sent. A tab holds a copy of the part that
-// its page may see, and only what scripts have changed in it is copied back, so a stale copy overwrites nothing.
+// Keeps `document.cookie` in step with the crawl's cookie jar. The jar alone decides what is sent. A tab holds a copy of
+// the cookies that its page may see. Only those that scripts change are copied back, so a stale copy overwrites nothing.
 import type { StoredCookie } from '../fetch/cookies/cookies-file.js';
 import { type Session, ignoreRefusal } from './devtools.js';
 import type { PageNetwork } from './page-network.js';
@@ -12,10 +12,11 @@ interface TabCookie {
   path: string;
   secure: boolean;
   httpOnly: boolean;
-  /** In seconds; -1 for the session. */
+  /** In seconds since 1970, or -1 for a session cookie. */
   expires: number;
 }
 
+/** Setting a cookie with this expiry deletes it. */
 const LONG_AGO = 1;
 
 const keyOf = ({ name, domain, path }: TabCookie): string => `${domain} ${path} ${name}`;
@@ -35,7 +36,7 @@ function toTabCookie(cookie: StoredCookie): TabCookie {
   };
 }
 
-function store(network: PageNetwork, { name, value, domain, path, secure, expires }: TabCookie): void {
+function storeInJar(network: PageNetwork, { name, value, domain, path, secure, expires }: TabCookie): void {
   const parts = [name ? `${name}=${value}` : value, `Path=${path}`];
   if (domain.startsWith('.')) parts.push(`Domain=${domain}`);
   if (secure) parts.push('Secure');
@@ -44,20 +45,29 @@ function store(network: PageNetwork, { name, value, domain, path, secure, expire
   if (URL.canParse(url)) network.storeCookie(url, Buffer.from(parts.join('; ')).toString('latin1'));
 }
 
-/** Lasts for one page. */
+/** Each rendered page has a mirror of its own. */
 export class CookieMirror {
-  scriptsSetCookie = false;
-  /** The tab is being cleared for another page, which is no script's doing. */
-  isOver = false;
+  private sawScriptCookie = false;
+  private isOver = false;
   /** What the tab held when it was last looked at. */
   private known = new Map<string, TabCookie>();
-  private turn: Promise<void> = Promise.resolve();
+  /** Copies run one after another, and this is the last that was asked for. */
+  private lastCopy: Promise<void> = Promise.resolve();
 
   constructor(
     private readonly browser: Session,
     private readonly browserContextId: string,
     private readonly network: PageNetwork,
   ) {}
+
+  get scriptsSetCookie(): boolean {
+    return this.sawScriptCookie;
+  }
+
+  /** Stops copying. The tab's cookies are about to be cleared, and that must not reach the jar. */
+  end(): void {
+    this.isOver = true;
+  }
 
   get isEmpty(): boolean {
     return this.known.size === 0;
@@ -83,12 +93,12 @@ export class CookieMirror {
     });
   }
 
-  /** One at a time, since a cookie that Chromium refuses would take the others with it. */
+  /** Each cookie has its own command, because Chromium refuses a whole list if it refuses one cookie in it. */
   private async set(cookie: TabCookie): Promise<void> {
     const { name, value, domain, path, secure, httpOnly, expires } = cookie;
     const cookies = [{ name, value, domain, path, secure, httpOnly, expires }];
     const { browserContextId } = this;
-    if (!(await this.browser.send('Storage.setCookies', { browserContextId, cookies }).catch(ignoreRefusal))) return;
+    if (!(await this.browser.trySend('Storage.setCookies', { browserContextId, cookies }))) return;
     if (expires === LONG_AGO) this.known.delete(keyOf(cookie));
     else this.known.set(keyOf(cookie), cookie);
   }
@@ -99,17 +109,18 @@ export class CookieMirror {
     if (this.isOver) return;
     for (const [key, cookie] of held) {
       if (known.get(key)?.value === cookie.value) continue;
-      this.scriptsSetCookie = true;
-      store(network, cookie);
+      this.sawScriptCookie = true;
+      storeInJar(network, cookie);
     }
     for (const [key, cookie] of known) {
       const hasLapsed = cookie.expires > 0 && cookie.expires * 1000 <= Date.now();
-      if (!held.has(key) && !hasLapsed && !cookie.httpOnly) store(network, { ...cookie, expires: LONG_AGO });
+      if (!held.has(key) && !hasLapsed && !cookie.httpOnly) storeInJar(network, { ...cookie, expires: LONG_AGO });
     }
     this.known = held;
   }
 
   private inTurn(work: () => Promise<void>): Promise<void> {
-    return (this.turn = this.turn.then(work).catch(ignoreRefusal));
+    this.lastCopy = this.lastCopy.then(work).catch(ignoreRefusal);
+    return this.lastCopy;
   }
 }

@@ -1,9 +1,11 @@
-// The DevTools protocol over Chromium's pipe: JSON messages, each ended by a zero byte. Every command settles, at the
-// latest when its target goes. Playwright lends only its types: loading it blocks the process for a second, in which
-// no stop is heard, and it has every console message and WebSocket frame of a page sent here.
+// A client for the DevTools protocol over Chromium's pipe, where each message is JSON followed by a zero byte.
+// Every command settles: if its target goes away first, it rejects with a DevToolsError.
 import { EventEmitter } from 'node:events';
 import type { Readable, Writable } from 'node:stream';
-import type { CDPSession } from 'playwright-core';
+import type { ProtocolMapping } from 'devtools-protocol/types/protocol-mapping.js';
+
+type Commands = ProtocolMapping.Commands;
+type Events = ProtocolMapping.Events;
 
 interface Message {
   id?: number;
@@ -22,12 +24,12 @@ interface Call {
 /** Chromium refused a command, or its target has gone. */
 export class DevToolsError extends Error {}
 
-/** For a command whose target may have gone meanwhile, which leaves nothing to do. */
+/** Catches the error of a command whose target may have gone in the meantime. Any other error is thrown again. */
 export function ignoreRefusal(error: unknown): undefined {
   if (!(error instanceof DevToolsError)) throw error;
 }
 
-/** The line to one target: the browser, a page, a frame of another site, or a worker. */
+/** The connection to one target: the browser, a page, a frame of another site, or a worker. */
 export class Session {
   isClosed = false;
   private readonly events = new EventEmitter();
@@ -36,21 +38,39 @@ export class Session {
 
   constructor(private readonly write: (message: object) => void) {}
 
-  readonly on = this.events.on.bind(this.events) as unknown as CDPSession['on'];
+  on<Name extends keyof Events>(name: Name, listener: (event: Events[Name][0]) => void): void {
+    this.events.on(name, listener);
+  }
 
-  readonly send = ((method: string, params?: object) =>
-    new Promise((resolve, reject) => {
+  send<Name extends keyof Commands>(
+    method: Name,
+    params?: Commands[Name]['paramsType'][0],
+  ): Promise<Commands[Name]['returnType']> {
+    return new Promise((resolve, reject) => {
       if (this.isClosed) return reject(new DevToolsError('The target has gone.'));
-      this.calls.set(++this.lastId, { resolve, reject });
-      this.write({ id: this.lastId, method, params });
-    })) as CDPSession['send'];
+      const id = ++this.lastId;
+      this.calls.set(id, { resolve, reject });
+      this.write({ id, method, params });
+    });
+  }
+
+  /** Like `send`, but returns false if the command is refused or the target has gone. */
+  trySend<Name extends keyof Commands>(method: Name, params?: Commands[Name]['paramsType'][0]): Promise<boolean> {
+    return this.send(method, params).then(
+      () => true,
+      () => false,
+    );
+  }
 
   onClose(listener: () => void): void {
     this.events.once('close', listener);
   }
 
   receive({ id, method, params, result, error }: Message): void {
-    if (id === undefined) return void this.events.emit(method!, params);
+    if (id === undefined) {
+      this.events.emit(method!, params);
+      return;
+    }
     const call = this.calls.get(id);
     this.calls.delete(id);
     if (error) call?.reject(new DevToolsError(error.message));
@@ -69,7 +89,8 @@ export class DevTools {
   readonly browser = new Session((message) => this.write(message));
   private readonly sessions = new Map<string, Session>();
   private readonly parents = new Map<string, Session>();
-  private unended: Buffer[] = [];
+  /** The start of a message whose zero byte has not arrived yet. */
+  private partial: Buffer[] = [];
 
   constructor(
     private readonly commands: Writable,
@@ -80,7 +101,7 @@ export class DevTools {
     replies.on('error', () => this.close()).on('close', () => this.close());
   }
 
-  /** For a target that has just been attached to `parent`. Its session ends with the parent's. */
+  /** Makes the session of a target that has just been attached to `parent`. It closes when the parent closes. */
   open(sessionId: string, parent: Session): Session {
     const session = new Session((message) => this.write({ ...message, sessionId }));
     this.sessions.set(sessionId, session);
@@ -107,13 +128,15 @@ export class DevTools {
 
   private read(bytes: Buffer): void {
     let start = 0;
-    for (let end; (end = bytes.indexOf(0, start)) >= 0; start = end + 1) {
-      const text = Buffer.concat([...this.unended, bytes.subarray(start, end)]).toString();
-      this.unended = [];
+    for (let end = bytes.indexOf(0); end >= 0; end = bytes.indexOf(0, start)) {
+      const text = Buffer.concat([...this.partial, bytes.subarray(start, end)]).toString();
+      this.partial = [];
+      start = end + 1;
       const message = JSON.parse(text) as Message;
       if (message.method === 'Target.detachedFromTarget') this.forget(message.params!.sessionId!);
-      (message.sessionId === undefined ? this.browser : this.sessions.get(message.sessionId))?.receive(message);
+      const session = message.sessionId === undefined ? this.browser : this.sessions.get(message.sessionId);
+      session?.receive(message);
     }
-    if (start < bytes.length) this.unended.push(bytes.subarray(start));
+    if (start < bytes.length) this.partial.push(bytes.subarray(start));
   }
 }

@@ -1,11 +1,11 @@
-// Where Chromium is. It is never downloaded.
+// Finds an installed Chromium, Chrome or Edge. Dragline never downloads one.
 import { accessSync, constants, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 
 const COMMANDS = ['chromium', 'chromium-browser', 'google-chrome-stable', 'google-chrome', 'chrome', 'microsoft-edge'];
 
-function usualPlaces(): string[] {
+function usualPaths(): string[] {
   if (process.platform === 'darwin') {
     return ['Chromium', 'Google Chrome', 'Microsoft Edge'].flatMap((name) =>
       ['/', homedir()].map((root) => join(root, 'Applications', `${name}.app`, 'Contents', 'MacOS', name)),
@@ -36,9 +36,9 @@ function onPath(command: string): string[] {
   return (process.env.PATH ?? '').split(delimiter).flatMap((folder) => (folder ? [resolve(folder, file)] : []));
 }
 
-/** `given` is the user's choice, as a path or a command; nothing else is tried in its place. */
+/** `given` is a path or a command from --browser. If it is not a program, no other browser is tried. */
 export function findChromium(given?: string): string | undefined {
-  const places =
-    given === undefined ? [...COMMANDS.flatMap(onPath), ...usualPlaces()] : [resolve(given), ...onPath(given)];
-  return places.find(isProgram);
+  const paths =
+    given === undefined ? [...COMMANDS.flatMap(onPath), ...usualPaths()] : [resolve(given), ...onPath(given)];
+  return paths.find(isProgram);
 }

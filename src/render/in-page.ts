@@ -1,22 +1,25 @@
-// What is run inside a page. It runs in a world of its own, which shares the DOM but not what scripts did to its classes.
+// The scripts that Dragline runs inside a page. They run in an isolated world, which shares the page's DOM but none of
+// its globals, so a page that redefines built-in classes cannot disturb them.
 
 export interface Snapshot {
-  /** Absent if it is too long. */
+  /** Absent if the markup is longer than the limit. */
   html?: string;
-  /** As `pushState` left it. */
+  /** The page's address, which `pushState` may have changed. */
   url: string;
-  /** Chromium shows its own message in place of all that follows the fault. */
+  /** The page is XML that does not parse, so Chromium shows an error in place of the rest of it. */
   isFaultyXml?: true;
 }
 
-/** Waits behind the timers that are due. Throws for a bad selector. */
+/** Tells whether the selector matches, after the page's timers that are due have run. Throws for a bad selector. */
 export const matchExpression = (selector: string | undefined): string =>
   `new Promise((go) => setTimeout(go)).then(() => !!document.querySelector(${JSON.stringify(selector ?? '*')}) || ${selector === undefined})`;
 
 /**
- * The markup must read, as UTF-8 and with scripts off, the way the live page does. So open shadow trees take their
- * hosts' place, `noscript` goes, and URLs that depend on the first address or the charset are written out. Raw
- * text and comments are written unescaped, so what would end them early, or never, is defused.
+ * Serialises the page. Parsed again as UTF-8 with scripts off, the markup must give what the live page shows:
+ * - `base` and non-ASCII queries are made absolute, since they depend on the first address and on the charset.
+ * - Open shadow trees are written inside their hosts, and `noscript` is left out.
+ * - The serialiser does not escape raw text or comments, so text that would end one too early is changed.
+ * `own` reads a property of the document even if an element's name, as in `<img name="URL">`, hides it.
  */
 const SNAPSHOT = `(maxLength) => {
   const all = (root, css) => Element.prototype.querySelectorAll.call(root, css);

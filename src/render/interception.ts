@@ -1,8 +1,11 @@
-// Between a request that Chromium has paused and the crawl's own terms. Nothing is ever let through to its network.
+// Translates a request that Chromium has paused into a PageRequest, and gives Chromium the crawl's reply.
+// A request is always answered or failed here, and never continues to Chromium's own network code.
+import type { Protocol } from 'devtools-protocol';
 import { crawlableUrl } from '../policy/identity.js';
-import { type Session, ignoreRefusal } from './devtools.js';
+import type { Session } from './devtools.js';
 import type { PageReply, PageRequest } from './page-network.js';
-import type { PausedRequest } from './tab.js';
+
+export type PausedRequest = Protocol.Fetch.RequestPausedEvent;
 
 /** Chromium takes messages of up to 100 MB, and a body goes in base 64. */
 export const MAX_REPLY_BYTES = 70_000_000;
@@ -15,11 +18,12 @@ const KINDS: Record<string, PageRequest['kind']> = {
   Media: 'media',
   TextTrack: 'media',
 };
-const FETCHERS_OWN = /^(?:cookie|host|user-agent|accept-encoding|sec-ch-ua.*)$/i;
-/** These describe the bytes on the wire, or have been acted on already. */
-const SPENT = /^(?:content-encoding|content-length|transfer-encoding|set-cookie|clear-site-data|alt-svc|refresh)$/;
+const SET_BY_FETCHER = /^(?:cookie|host|user-agent|accept-encoding|sec-ch-ua.*)$/i;
+/** Response headers that describe the bytes on the wire, or that the crawl has already acted on. */
+const HIDDEN_FROM_PAGE =
+  /^(?:content-encoding|content-length|transfer-encoding|set-cookie|clear-site-data|alt-svc|refresh)$/;
 
-/** Nothing for what the page did not ask for itself: the icon of its tab. */
+/** Returns undefined for a URL that is not http(s), and for the tab's icon, which the page did not ask for. */
 export function requestOf({ request, resourceType }: PausedRequest): PageRequest | undefined {
   const url = crawlableUrl(request.url);
   if (url === undefined || (resourceType === 'Other' && request.headers.Accept?.startsWith('image/'))) return undefined;
@@ -27,12 +31,13 @@ export function requestOf({ request, resourceType }: PausedRequest): PageRequest
   return {
     url,
     method: request.method,
-    headers: Object.entries(request.headers).filter(([name]) => !FETCHERS_OWN.test(name)),
+    headers: Object.entries(request.headers).filter(([name]) => !SET_BY_FETCHER.test(name)),
     payload: pieces && Buffer.concat(pieces),
     kind: KINDS[resourceType] ?? 'other',
   };
 }
 
+/** Fails the request if there is no reply, or if Chromium does not take it. */
 export async function answer(
   session: Session,
   { requestId }: PausedRequest,
@@ -40,7 +45,7 @@ export async function answer(
 ): Promise<void> {
   if (reply && reply.body.length <= MAX_REPLY_BYTES) {
     const fields = Object.entries(reply.headers).flatMap(([name, value]) =>
-      SPENT.test(name) ? [] : value!.split('\n').map((one) => `${name}: ${one}`),
+      HIDDEN_FROM_PAGE.test(name) ? [] : value!.split('\n').map((one) => `${name}: ${one}`),
     );
     const fulfilment = {
       requestId,
@@ -50,7 +55,7 @@ export async function answer(
       binaryResponseHeaders: Buffer.from(fields.join('\0'), 'latin1').toString('base64'),
       body: reply.body.toString('base64'),
     };
-    if (await session.send('Fetch.fulfillRequest', fulfilment).catch(ignoreRefusal)) return;
+    if (await session.trySend('Fetch.fulfillRequest', fulfilment)) return;
   }
-  await session.send('Fetch.failRequest', { requestId, errorReason: 'Failed' }).catch(ignoreRefusal);
+  await session.trySend('Fetch.failRequest', { requestId, errorReason: 'Failed' });
 }

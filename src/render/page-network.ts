@@ -1,4 +1,4 @@
-// All that a running page can do to the outside world. The crawl provides it, and so applies its own rules.
+// A rendered page's only way to the outside world. The crawl implements it, so the crawl's rules apply to the page.
 import type { Socket } from 'node:net';
 import type { StoredCookie } from '../fetch/cookies/cookies-file.js';
 import type { Headers } from '../fetch/exchange.js';
@@ -20,7 +20,7 @@ export interface PageReply {
 }
 
 export interface PageNetwork {
-  /** One request; Chromium follows a redirect by asking again. Nothing if it failed or was refused. */
+  /** Returns undefined if the request failed or was refused. Chromium follows a redirect by calling this again. */
   fetch(request: PageRequest): Promise<PageReply | undefined>;
   tunnel(url: URL): Promise<Socket>;
   /** The cookies of a URL's host, on any path. */

@@ -1,5 +1,5 @@
-// One page in one tab, from its bytes to what its scripts made of them. The document never leaves the tab: a navigation
-// is reported or ignored, never made. The run ends within its time-out whatever the page does.
+// Runs one page in one tab and returns what its scripts made of it. The tab never navigates away: a navigation is
+// either reported as a redirect or ignored. Whatever the page does, the run ends within its time-out.
 import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { usageError } from '../errors.js';
@@ -9,9 +9,9 @@ import { formatCount, formatDuration } from '../units.js';
 import { CookieMirror } from './cookie-mirror.js';
 import { DevToolsError, type Session, ignoreRefusal } from './devtools.js';
 import { type Snapshot, matchExpression, snapshotExpression } from './in-page.js';
-import { MAX_REPLY_BYTES, answer, requestOf } from './interception.js';
+import { MAX_REPLY_BYTES, type PausedRequest, answer, requestOf } from './interception.js';
 import type { PageNetwork, PageReply } from './page-network.js';
-import type { Occupant, PausedRequest, Tab } from './tab.js';
+import type { Tab, TabListener } from './tab.js';
 
 export interface RunLimits {
   timeoutMs: number;
@@ -23,16 +23,17 @@ export type Rendered =
   /** `html` is UTF-8, and its links are relative to `url`. */
   | { kind: 'page'; html: Buffer; url: string }
   | { kind: 'redirect'; to: string; setsCookie: boolean }
-  /** The tab does not hold the page: scripts replaced it or stopped its parser, or it is XML with a fault. */
+  /** Scripts replaced the page or stopped its parser, or it is XML with an error. Read the server's bytes instead. */
   | { kind: 'unshown' }
   | ({ kind: 'failure' } & Failure<'timeout' | 'too-large' | 'browser'>);
 
+/** A page is ready when it has loaded and has had no request in flight for this long. */
 const QUIET_MS = 500;
 const MAX_WAIT_AFTER_LOAD_MS = 10_000;
 const POLL_MS = 50;
-/** A page that was this slow to answer was busy, and a request that it has just made may not have been reported yet. */
+/** A page that takes this long to answer is running a script, whose requests Chromium may not have reported yet. */
 const BUSY_MS = 50;
-/** Of the time-out. A page that is still waiting for something then is read as it is. */
+/** After this share of the time-out, a page that is still waiting for something is read as it is. */
 const SHARE_FOR_WAITING = 0.8;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 /** Tells a browser to stay where it is. */
@@ -51,7 +52,7 @@ export async function matches(page: Session, selector: string | undefined, conte
   return result.value === true;
 }
 
-export class PageRun implements Occupant {
+export class PageRun implements TabListener {
   private readonly cookies: CookieMirror;
   private readonly startedAt = performance.now();
   private stage: 'asked' | 'served' | 'committed' | 'parsed' = 'asked';
@@ -59,7 +60,7 @@ export class PageRun implements Occupant {
   private activeAt = 0;
   private inFlight = 0;
   private scriptsAskedToLeave = false;
-  /** A navigation stops the parser, even one that then leads nowhere. */
+  /** True if a navigation stopped the parser, which happens even when the navigation is then ignored. */
   private wasCutShort = false;
   private lacksSelector = false;
   private isOver = false;
@@ -82,7 +83,7 @@ export class PageRun implements Occupant {
       return { kind: 'failure', code: 'too-large', message };
     }
     const timer = setTimeout(() => this.timeOut(), Math.min(this.limits.timeoutMs, MAX_TIMER_MS));
-    this.tab.occupant = this;
+    this.tab.setListener(this);
     try {
       return await new Promise<Rendered>((resolve, reject) => {
         this.end = resolve;
@@ -94,8 +95,9 @@ export class PageRun implements Occupant {
       });
     } finally {
       clearTimeout(timer);
-      this.isOver = this.cookies.isOver = true;
-      this.tab.occupant = undefined;
+      this.isOver = true;
+      this.cookies.end();
+      this.tab.setListener(undefined);
     }
   }
 
@@ -130,7 +132,8 @@ export class PageRun implements Occupant {
     if (this.stage === 'asked' || this.stage === 'served' || this.loadedAt < Infinity) return;
     this.wasCutShort = this.stage === 'committed';
     this.stage = 'parsed';
-    this.loadedAt = this.activeAt = performance.now();
+    this.loadedAt = performance.now();
+    this.activeAt = this.loadedAt;
   }
 
   onBroken(message: string): void {
@@ -142,7 +145,7 @@ export class PageRun implements Occupant {
     await this.cookies.copyFromJar(this.url);
     const { errorText } = await page.send('Page.navigate', { url: this.url });
     if (errorText) throw new DevToolsError(errorText);
-    await this.quiet();
+    await this.waitForQuiet();
     if (this.isOver) return;
     const { executionContextId: contextId } = await page.send('Page.createIsolatedWorld', { frameId });
     while (!this.isOver) {
@@ -150,7 +153,7 @@ export class PageRun implements Occupant {
       this.lacksSelector = !(await matches(page, this.limits.waitFor, contextId));
       if (this.lacksSelector || performance.now() - askedAt > BUSY_MS) await sleep(2 * POLL_MS);
       if (!this.lacksSelector && this.waitLeftMs() <= 0) break;
-      await this.quiet();
+      await this.waitForQuiet();
     }
     if (!this.isOver) this.end(await this.read(contextId));
   }
@@ -174,8 +177,8 @@ export class PageRun implements Occupant {
     return { kind: 'failure', code: 'too-large', message };
   }
 
-  private async quiet(): Promise<void> {
-    for (let leftMs; !this.isOver && (leftMs = this.waitLeftMs()) > 0;) await sleep(Math.min(leftMs, POLL_MS));
+  private async waitForQuiet(): Promise<void> {
+    while (!this.isOver && this.waitLeftMs() > 0) await sleep(Math.min(this.waitLeftMs(), POLL_MS));
   }
 
   private waitLeftMs(): number {
@@ -204,7 +207,10 @@ export class PageRun implements Occupant {
     return reply;
   }
 
-  /** A refresh is a link, as it is without rendering. A download, a POST, or a reload that nothing would change, leads nowhere. */
+  /**
+   * Serves the document to the first navigation, and keeps the tab where it is for all later ones. One that a script
+   * began is a redirect, unless it is a download, a POST, or a reload with no new cookie. A meta refresh stays a link.
+   */
   private async navigate({ request }: PausedRequest): Promise<PageReply> {
     if (this.stage === 'asked') {
       this.stage = 'served';

@@ -1,5 +1,5 @@
-// One Chromium and its pool of tabs. A page pays only for its own faults: not for the wait for a tab, and not for a
-// browser that died under it, unless it does so again when the pages that were open are run one at a time.
+// Renders pages in one Chromium with a pool of tabs. A page fails only by its own fault. The wait for a tab does not
+// count towards its time-out, and if Chromium dies, each page that was open is tried again, one at a time.
 import { availableParallelism } from 'node:os';
 import { DraglineError } from '../errors.js';
 import { Chromium, type LaunchSettings } from './chromium.js';
@@ -29,16 +29,19 @@ const ANSWER_LIMIT_MS = 60_000;
 const TOP_TARGETS = ['page', 'service_worker', 'shared_worker'].map((type) => ({ type }));
 const INSTALL =
   'Install it (Debian: apt install chromium; Fedora: dnf install chromium; macOS and Windows: Google Chrome)';
+const CLOSED: Rendered = { kind: 'failure', code: 'browser', message: 'The crawl stopped before the page was read.' };
 const BROWSER_DIED: Rendered = { kind: 'failure', code: 'browser', message: 'Chromium crashed while it ran the page.' };
 
 export class Renderer {
   private readonly path: string;
-  private readonly places = new Semaphore(TABS);
-  private readonly suspects = new Semaphore(1);
+  private readonly tabSlots = new Semaphore(TABS);
+  /** Lets the pages that were open in a crash run again one at a time. */
+  private readonly retrySlot = new Semaphore(1);
   private readonly tabs = new Map<string, Tab>();
   private idle: Tab[] = [];
   private current: { chromium: Chromium; ready: Promise<void> } | undefined;
-  private readonly ending = new Set<Promise<void>>();
+  /** The renders that are under way, and the browsers that are exiting. */
+  private readonly unsettled = new Set<Promise<unknown>>();
   private isClosed = false;
 
   /** Throws if there is no Chromium. */
@@ -54,9 +57,9 @@ export class Renderer {
     this.path = path;
   }
 
-  /** Enough pages wait for a tab to keep all of them busy. */
+  /** True if enough pages are waiting to keep every tab busy, so that the crawl need not fetch more. */
   get isBehind(): boolean {
-    return this.places.waiting >= TABS / 2;
+    return this.tabSlots.waiting >= TABS / 2;
   }
 
   /** Rejects if Chromium does not start, or does not take the selector to wait for. */
@@ -67,59 +70,73 @@ export class Renderer {
     await matches(tab.page, this.settings.waitFor).catch(ignoreRefusal);
   }
 
-  async render(task: RenderTask): Promise<Rendered> {
-    let rendered = await this.runInTab(task);
-    for (let tries = 0; !rendered && tries < TRIES_ALONE; tries++) {
-      await this.suspects.take();
-      rendered = await this.runInTab(task).finally(() => this.suspects.free());
-    }
-    return rendered ?? BROWSER_DIED;
+  render(task: RenderTask): Promise<Rendered> {
+    return this.track(this.runWithRetries(task));
   }
 
+  /** Ends Chromium. Every render that is under way, or waiting for a tab, has returned a failure by the end of this. */
   async close(): Promise<void> {
     this.isClosed = true;
-    this.retire();
-    await Promise.all(this.ending);
+    this.endChromium();
+    await Promise.allSettled(this.unsettled);
   }
 
-  /** Nothing if the browser died. */
+  private track<Value>(work: Promise<Value>): Promise<Value> {
+    const tracked = work.finally(() => this.unsettled.delete(tracked));
+    this.unsettled.add(tracked);
+    return tracked;
+  }
+
+  private async runWithRetries(task: RenderTask): Promise<Rendered> {
+    let rendered = await this.runInTab(task);
+    for (let tries = 0; !rendered && tries < TRIES_ALONE; tries++) {
+      await this.retrySlot.take();
+      rendered = await this.runInTab(task).finally(() => this.retrySlot.free());
+    }
+    return rendered ?? (this.isClosed ? CLOSED : BROWSER_DIED);
+  }
+
+  /** Returns undefined if Chromium died or was closed. */
   private async runInTab(task: RenderTask): Promise<Rendered | undefined> {
-    await this.places.take();
+    await this.tabSlots.take();
     let tab: Tab | undefined;
-    let rendered: Rendered | undefined;
+    let endedWell = false;
     try {
       tab = await this.takeTab();
       if (!tab) return undefined;
-      rendered = await new PageRun(tab, task.url, await task.document(), task.network, this.settings).run();
-      return rendered.kind === 'failure' && !(await this.isAlive(tab)) ? undefined : rendered;
+      const rendered = await new PageRun(tab, task.url, await task.document(), task.network, this.settings).run();
+      endedWell = rendered.kind !== 'failure';
+      return endedWell || (await this.isAlive(tab)) ? rendered : undefined;
     } finally {
-      void this.giveBack(tab, rendered?.kind === 'failure' ? undefined : rendered && task.url);
+      void this.giveBack(tab, endedWell ? task.url : undefined);
     }
   }
 
-  /** A browser that hangs is as good as dead. */
+  /** A Chromium that does not answer in time is closed, and counts as dead. */
   private async isAlive({ devTools }: Tab): Promise<boolean> {
     const timer = setTimeout(() => devTools.close(), ANSWER_LIMIT_MS);
-    const version = await devTools.browser.send('Browser.getVersion').catch(ignoreRefusal);
+    const hasAnswered = await devTools.browser.trySend('Browser.getVersion');
     clearTimeout(timer);
-    return version !== undefined;
+    return hasAnswered;
   }
 
-  /** `shownUrl` is that of a page which ended well. */
+  /** `shownUrl` is undefined if the page failed, and then the tab is not used again. */
   private async giveBack(tab: Tab | undefined, shownUrl: string | undefined): Promise<void> {
     if (tab && shownUrl !== undefined && (await tab.clear(shownUrl))) this.idle.push(tab);
     else if (tab) this.discard(tab);
-    this.places.free();
+    this.tabSlots.free();
   }
 
+  /** Returns undefined if Chromium died or was closed. */
   private async takeTab(): Promise<Tab | undefined> {
-    for (let tab; (tab = this.idle.pop());) {
-      if (tab.isFit) return tab;
+    for (let tab = this.idle.pop(); tab; tab = this.idle.pop()) {
+      if (tab.isReusable) return tab;
       this.discard(tab);
     }
     if (this.isClosed) return undefined;
-    if (this.current?.chromium.isGone) this.retire();
-    const { chromium, ready } = (this.current ??= this.launch());
+    if (this.current?.chromium.isGone) this.endChromium();
+    this.current ??= this.launch();
+    const { chromium, ready } = this.current;
     await ready;
     const tab = new Tab(chromium.devTools);
     const timer = setTimeout(() => chromium.devTools.close(), ANSWER_LIMIT_MS);
@@ -145,18 +162,23 @@ export class Renderer {
     browser.on('Target.attachedToTarget', (attached) => {
       this.tabs.get(attached.targetInfo.browserContextId ?? '')?.adopt(attached, browser);
     });
-    const ready = chromium.started().then(async () => {
-      await browser.send('Target.setAutoAttach', { ...AUTO_ATTACH, filter: TOP_TARGETS }).catch(ignoreRefusal);
-    });
-    return { chromium, ready };
+    return { chromium, ready: this.attachTo(chromium) };
   }
 
-  private retire(): void {
+  private async attachTo(chromium: Chromium): Promise<void> {
+    try {
+      await chromium.started();
+    } catch (error) {
+      // Closing kills a Chromium that is still starting, and that is no fault to report.
+      if (!this.isClosed) throw error;
+    }
+    await chromium.devTools.browser.trySend('Target.setAutoAttach', { ...AUTO_ATTACH, filter: TOP_TARGETS });
+  }
+
+  private endChromium(): void {
     for (const tab of this.tabs.values()) this.discard(tab);
     this.idle = [];
-    const killed = this.current?.chromium.kill();
+    if (this.current) void this.track(this.current.chromium.kill());
     this.current = undefined;
-    if (killed) this.ending.add(killed);
-    void killed?.then(() => this.ending.delete(killed));
   }
 }

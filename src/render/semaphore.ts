@@ -1,21 +1,21 @@
-/** A fixed number of places, given out in the order in which they were asked for. */
+/** Lets a fixed number of callers go ahead at once. The others wait, first come, first served. */
 export class Semaphore {
   private readonly queue: (() => void)[] = [];
 
-  constructor(private vacant: number) {}
+  constructor(private permits: number) {}
 
   get waiting(): number {
     return this.queue.length;
   }
 
   async take(): Promise<void> {
-    if (this.vacant > 0) this.vacant--;
+    if (this.permits > 0) this.permits--;
     else await new Promise<void>((admit) => this.queue.push(admit));
   }
 
   free(): void {
     const admit = this.queue.shift();
     if (admit) admit();
-    else this.vacant++;
+    else this.permits++;
   }
 }

@@ -1,5 +1,5 @@
-// The one way out of a tab that DevTools does not see: WebSockets. Chromium sends them, and nothing else, to a SOCKS
-// proxy when it has other proxies for http and https. This is that proxy (RFC 1928), as far as Chromium uses it.
+// Routes a tab's WebSockets through the crawl, since DevTools cannot intercept them. When Chromium has other proxies
+// for http and https, it sends WebSockets, and only those, to its SOCKS proxy. This is that proxy (RFC 1928).
 import { once } from 'node:events';
 import { type AddressInfo, type Socket, createServer } from 'node:net';
 import { NOWHERE } from './switches.js';
@@ -9,7 +9,7 @@ const BY_NAME = 3;
 const NO_AUTHENTICATION = Buffer.from([VERSION, 0]);
 const GRANTED = Buffer.from([VERSION, 0, 0, 1, 0, 0, 0, 0, 0, 0]);
 
-/** Chromium gives even an address as a name. */
+/** Reads a CONNECT request. Chromium always sends the host as a name, even if it is an IP address. */
 function destinationOf(request: Buffer): URL | undefined {
   const end = 5 + (request[4] ?? 0);
   if (request[3] !== BY_NAME || request.length !== end + 2) return undefined;
@@ -23,12 +23,12 @@ export class SocketProxy {
   private readonly clients = new Set<Socket>();
 
   constructor(
-    /** Gives nothing, or rejects, to refuse. */
+    /** Returns undefined, or rejects, to refuse the connection. */
     private readonly dial: (url: URL) => Promise<Socket> | undefined,
     private readonly onTraffic: () => void,
   ) {}
 
-  /** Gives the proxy rules for a browser context. */
+  /** Returns the proxy rules for a browser context. */
   async listen(): Promise<string> {
     await once(this.server.listen(0, '127.0.0.1').unref(), 'listening');
     return `http=${NOWHERE};https=${NOWHERE};socks=socks5://127.0.0.1:${(this.server.address() as AddressInfo).port}`;

@@ -1,5 +1,5 @@
-// How Chromium is started. It can reach nothing by itself: no name resolves, and its proxy is such a name. What a page
-// asks for is answered over DevTools or, for a WebSocket, by the tab's own proxy.
+// Chromium's command line. With it Chromium can reach nothing by itself: no host name resolves, not even its proxy's.
+// A page's requests are answered over DevTools, and its WebSockets go through socket-proxy.ts.
 
 export const NOWHERE = 'nowhere.invalid:1';
 /** Without this, requests for loopback skip a proxy. */
@@ -7,7 +7,7 @@ export const NO_BYPASS = '<-loopback>';
 const SCRIPT_HEAP_MB = 1024;
 
 const FEATURES_OFF = [
-  // The address guard decides these, and Chromium would refuse what --allow-private permits.
+  // The crawl's address guard decides on private addresses. Chromium would refuse what --allow-private permits.
   'LocalNetworkAccessChecks',
   'LocalNetworkAccessChecksWebSockets',
   'BlockInsecurePrivateNetworkRequests',
@@ -15,7 +15,7 @@ const FEATURES_OFF = [
   'HttpsUpgrades',
   'HttpsFirstBalancedModeAutoEnable',
   'Prerender2',
-  // Such a frame would start before its requests could be routed.
+  // A sandboxed frame in its own process would start before its requests could be intercepted.
   'IsolateSandboxedIframes',
   // A tab keeps its process and its frame from page to page.
   'BackForwardCache',
@@ -29,7 +29,7 @@ const FEATURES_OFF = [
   'WebUIOmniboxAimPopup',
   'WebUIOmniboxFullPopup',
   'WebUIOmniboxPopup',
-  // Work for a user who is not there.
+  // Features that only serve a person at the screen.
   'AutofillServerCommunication',
   'MediaRouter',
   'OptimizationHints',

@@ -1,66 +1,66 @@
-// A page of the pool. Each has a browser context to itself, so it shares no process with another, and whatever its
-// page opens (frames, workers, popups) is known to be its own. Every one of those waits until its requests are routed here.
+// One reusable tab. Each has its own browser context, so it shares no process with another tab, and every frame, worker
+// and popup is known to belong to it. Chromium pauses each of those at its start, until its requests are intercepted here.
 import type { Socket } from 'node:net';
+import type { Protocol } from 'devtools-protocol';
 import { type DevTools, type Session, ignoreRefusal } from './devtools.js';
+import type { PausedRequest } from './interception.js';
 import { SocketProxy } from './socket-proxy.js';
 import { NO_BYPASS } from './switches.js';
 
-export interface PausedRequest {
-  requestId: string;
-  frameId: string;
-  resourceType: string;
-  request: { url: string; method: string; headers: Record<string, string>; postDataEntries?: { bytes?: string }[] };
-}
-
-/** Whoever is using the tab. */
-export interface Occupant {
+/** Hears what happens in a tab while it shows one page. */
+export interface TabListener {
   onRequest(session: Session, paused: PausedRequest): void;
   onWebSocket(url: URL): Promise<Socket>;
+  /** A WebSocket has received data. */
   onTraffic(): void;
-  /** Comes before the request of a navigation, and not before that of a download. */
+  /** The page is about to navigate. This is not called for a download. */
   onLeaving(isRefresh: boolean): void;
+  /** A new document has replaced the one in the main frame. */
   onCommitted(): void;
+  /** `DOMContentLoaded` has fired. */
   onParsed(): void;
+  /** The main frame has stopped loading. */
   onLoaded(): void;
-  onBroken(what: string): void;
-}
-
-export interface Attached {
-  sessionId: string;
-  targetInfo: { type: string; targetId: string };
+  /** The tab has crashed or been closed. */
+  onBroken(message: string): void;
 }
 
 export const AUTO_ATTACH = { autoAttach: true, waitForDebuggerOnStart: true, flatten: true };
-/** A renderer grows with every page that it has shown. */
+/** A renderer process uses more memory with every page that it shows, so tabs are replaced. */
 const MAX_USES = 20;
+const CLOSED = 'The page was closed before it could be read.';
 const MAX_POPUPS = 10;
 const CLEARING_LIMIT_MS = 10_000;
-/** It has no toolbar to draw. */
+/** A full-screen window has no toolbar, which would cost time to draw. */
 const WINDOW = { newWindow: true, windowState: 'fullscreen' } as const;
 
 export class Tab {
-  occupant: Occupant | undefined;
   contextId = '';
   /** Also the id of its main frame. */
   targetId = '';
   page!: Session;
+  private listener: TabListener | undefined;
   private uses = 0;
   private popups = 0;
-  /** It has crashed, or holds something that would outlive a page. */
+  /** True if the tab has crashed, or has a popup or a shared worker that would outlive its page. */
   private isSpoilt = false;
   private pageIsReady: Promise<unknown> | undefined;
   private readonly proxy = new SocketProxy(
-    (url) => this.occupant?.onWebSocket(url),
-    () => this.occupant?.onTraffic(),
+    (url) => this.listener?.onWebSocket(url),
+    () => this.listener?.onTraffic(),
   );
 
   constructor(readonly devTools: DevTools) {}
 
-  get isFit(): boolean {
+  get isReusable(): boolean {
     return !this.isSpoilt && !this.page.isClosed && this.uses < MAX_USES;
   }
 
-  /** `onContext` must see to it that the context's targets are given to `adopt`. */
+  setListener(listener: TabListener | undefined): void {
+    this.listener = listener;
+  }
+
+  /** `onContext` is called once `contextId` is known. From then on, the caller passes the context's targets to `adopt`. */
   async open(onContext: () => void): Promise<void> {
     const { browser } = this.devTools;
     const proxy = { proxyServer: await this.proxy.listen(), proxyBypassList: NO_BYPASS };
@@ -72,7 +72,8 @@ export class Tab {
     await this.pageIsReady;
   }
 
-  adopt({ sessionId, targetInfo: { type, targetId } }: Attached, parent: Session): void {
+  /** Starts to intercept the requests of a new page, frame or worker, and then lets it run. */
+  adopt({ sessionId, targetInfo: { type, targetId } }: Protocol.Target.AttachedToTargetEvent, parent: Session): void {
     const session = this.devTools.open(sessionId, parent);
     const isMain = type === 'page' && !this.targetId;
     if (isMain) this.watch(session, targetId);
@@ -82,69 +83,66 @@ export class Tab {
 
     session.on('Target.attachedToTarget', (attached) => this.adopt(attached, session));
     session.on('Fetch.requestPaused', (paused) => {
-      if (this.occupant) return this.occupant.onRequest(session, paused);
-      session.send('Fetch.failRequest', { requestId: paused.requestId, errorReason: 'Aborted' }).catch(ignoreRefusal);
+      if (this.listener) return this.listener.onRequest(session, paused);
+      void session.trySend('Fetch.failRequest', { requestId: paused.requestId, errorReason: 'Aborted' });
     });
     session.on('Page.javascriptDialogOpening', (dialog) => {
-      session.send('Page.handleJavaScriptDialog', { accept: dialog.type === 'beforeunload' }).catch(ignoreRefusal);
+      void session.trySend('Page.handleJavaScriptDialog', { accept: dialog.type === 'beforeunload' });
     });
-    // A dedicated worker's requests are its frame's.
-    const steps = [
-      type !== 'worker' && session.send('Fetch.enable'),
-      type === 'page' && session.send('Page.enable'),
-      session.send('Target.setAutoAttach', AUTO_ATTACH),
-      session.send('Runtime.runIfWaitingForDebugger'),
-    ];
-    const ready = Promise.all(steps.filter((step) => step !== false));
+    const steps: Promise<unknown>[] = [];
+    // A dedicated worker's requests are intercepted through its frame.
+    if (type !== 'worker') steps.push(session.send('Fetch.enable'));
+    if (type === 'page') steps.push(session.send('Page.enable'));
+    steps.push(session.send('Target.setAutoAttach', AUTO_ATTACH), session.send('Runtime.runIfWaitingForDebugger'));
+    const ready = Promise.all(steps);
     ready.catch(ignoreRefusal);
     if (isMain) this.pageIsReady = ready;
   }
 
-  /** Ends the page's scripts and forgets what they stored. False if the tab cannot be used again. */
+  /** Ends the page's scripts and forgets what they stored. Returns false if the tab cannot be used again. */
   async clear(url: string): Promise<boolean> {
     this.uses++;
     this.proxy.hangUp();
-    if (!this.isFit) return false;
+    if (!this.isReusable) return false;
     const timer = setTimeout(() => this.close(), CLEARING_LIMIT_MS);
     try {
       await this.page.send('Page.navigate', { url: 'about:blank' });
-      // Answered only once the old page has let go of its thread.
+      // This is answered only when the old page's scripts have stopped running.
       await this.page.send('Runtime.evaluate', { expression: '0' });
       await Promise.all([
         this.page.send('Storage.clearDataForOrigin', { origin: new URL(url).origin, storageTypes: 'local_storage' }),
         this.devTools.browser.send('Storage.clearCookies', { browserContextId: this.contextId }),
       ]);
-      return this.isFit;
+      return this.isReusable;
     } catch (error) {
-      return ignoreRefusal(error) ?? false;
+      ignoreRefusal(error);
+      return false;
     } finally {
       clearTimeout(timer);
     }
   }
 
   close(): void {
-    this.isSpoilt = true;
+    this.break(CLOSED);
     this.proxy.close();
-    this.devTools.browser
-      .send('Target.disposeBrowserContext', { browserContextId: this.contextId })
-      .catch(ignoreRefusal);
+    void this.devTools.browser.trySend('Target.disposeBrowserContext', { browserContextId: this.contextId });
   }
 
   private watch(page: Session, targetId: string): void {
     this.page = page;
     this.targetId = targetId;
-    page.on('Page.frameNavigated', ({ frame }) => frame.id === targetId && this.occupant?.onCommitted());
-    page.on('Page.domContentEventFired', () => this.occupant?.onParsed());
-    page.on('Page.frameStoppedLoading', ({ frameId }) => frameId === targetId && this.occupant?.onLoaded());
+    page.on('Page.frameNavigated', ({ frame }) => frame.id === targetId && this.listener?.onCommitted());
+    page.on('Page.domContentEventFired', () => this.listener?.onParsed());
+    page.on('Page.frameStoppedLoading', ({ frameId }) => frameId === targetId && this.listener?.onLoaded());
     page.on('Page.frameRequestedNavigation', ({ frameId, reason }) => {
-      if (frameId === targetId) this.occupant?.onLeaving(reason === 'metaTagRefresh');
+      if (frameId === targetId) this.listener?.onLeaving(reason === 'metaTagRefresh');
     });
     page.on('Inspector.targetCrashed', () => this.break('The page crashed Chromium or ran out of memory.'));
-    page.onClose(() => this.break('The page was closed before it could be read.'));
+    page.onClose(() => this.break(CLOSED));
   }
 
-  private break(what: string): void {
+  private break(message: string): void {
     this.isSpoilt = true;
-    this.occupant?.onBroken(what);
+    this.listener?.onBroken(message);
   }
 }
