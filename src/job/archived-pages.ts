@@ -1,18 +1,19 @@
-// Reads pages out of a job's archive with the code that read them in the crawl, so both see the same text.
+// Reads pages from a job's archive with the same reader that the crawl uses, so that both see the same text.
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { codingsOf, decode, decodeAtOnce } from '../fetch/body/content-coding.js';
 import { type PageRecord, isSuccess } from '../record.js';
+import type { ArchiveChain } from '../warc/chain.js';
 import { httpHeader } from '../warc/reader.js';
 import { isReadable } from '../page/media-type.js';
 import { PageReader } from '../page/reader.js';
 import type { ReadSettings, Reading } from '../page/reading.js';
-import { ArchiveChain } from './archive-chain.js';
+import { archiveChainOf } from './archive-chain.js';
 import { type HeldArchives, heldArchives } from './held-archives.js';
 import type { OpenedJob } from './opened-job.js';
 
-/** Reads are synchronous, and a signal must still get its turn. */
+/** The reads are synchronous, so the event loop gets a turn after this many, or Ctrl-C would not be heard. */
 const PAGES_PER_TURN = 16;
 
 async function decoded(payload: Buffer, contentEncoding: string | undefined): Promise<Buffer> {
@@ -36,7 +37,7 @@ export class ArchivedPages {
     readonly held: HeldArchives,
   ) {
     this.caveats = job.settings.render ? [UNRENDERED] : [];
-    this.chain = new ArchiveChain(job);
+    this.chain = archiveChainOf(job);
     this.filesHere = new Set(held.here.map(({ file }) => file));
   }
 
@@ -46,13 +47,13 @@ export class ArchivedPages {
     return new ArchivedPages(job, reader, await heldArchives(job));
   }
 
-  /** Nothing for a record with no body to read, or one that another worker holds. */
+  /** Returns undefined if the record has no body to read, or if another worker holds its WARC file. */
   async read(record: PageRecord): Promise<Reading | undefined> {
     const { url, warc, status, contentType, role } = record;
     if (!warc || !isSuccess(status) || role === 'check' || !isReadable(contentType)) return undefined;
     if (!this.filesHere.has(warc.file)) return undefined;
     if (++this.pagesRead % PAGES_PER_TURN === 0) await nextTurn();
-    const { read } = await this.chain.responseOf(record, (file, { offset, length }) => file.recordAt(offset, length));
+    const read = await this.chain.readResponse(record);
     const body = await decoded(read.payload, httpHeader(read, 'content-encoding'));
     return this.reader.read({ url, headers: { 'content-type': httpHeader(read, 'content-type') }, body });
   }

@@ -1,4 +1,4 @@
-// Which of a job's WARC files can be read from here. Each worker of a shared job keeps its own, until they are copied.
+// Lists the WARC files of a job that can be read from this directory. Each worker of a shared job keeps its own files.
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { usageError } from '../errors.js';
@@ -8,9 +8,9 @@ import { counted } from '../units.js';
 import type { OpenedJob } from './opened-job.js';
 
 export interface HeldArchives {
-  /** With the lengths that were committed when they were listed. */
+  /** Each file with the length that was committed when the list was made. */
   here: (ArchiveFile & { path: string })[];
-  /** Says so if other workers hold some. */
+  /** A warning if other workers hold some of the files. */
   warnings: string[];
 }
 

@@ -1,5 +1,5 @@
-// The bytes of WARC 1.1 records (ISO 28500:2017), each a gzip member of its own. Plain data in and out, so any thread
-// can make them.
+// Makes the bytes of WARC 1.1 records (ISO 28500:2017). Each record is a gzip member of its own, so it can be read
+// without the rest of its file. The functions take and return plain data, so they can run on any thread.
 import { createHash, type Hash, randomUUID } from 'node:crypto';
 import { crc32, gzipSync } from 'node:zlib';
 import { VERSION } from '../version.js';
@@ -7,7 +7,7 @@ import { VERSION } from '../version.js';
 /** The response record that holds the body which a 304 left out. */
 export interface Original {
   date: string;
-  /** If it was spelt differently. */
+  /** The URL of that record, if it is spelt differently from the revisit's. */
   url?: string;
   recordId?: string;
   payloadDigest?: string;
@@ -32,7 +32,7 @@ export interface SmallExchange extends Heads {
 
 export type Members = [request: Uint8Array, response: Uint8Array];
 
-/** Those without a value are left out. */
+/** A field whose value is undefined is left out. */
 type Fields = Record<string, string | undefined>;
 
 export const RECORD_END = Buffer.from('\r\n\r\n');
@@ -48,7 +48,7 @@ const COMPRESSED_ALREADY =
 export const gzipLevelFor = ({ responseHead }: Heads): number =>
   COMPRESSED_ALREADY.test(Buffer.from(responseHead).toString('latin1')) ? 0 : GZIP_LEVEL;
 
-/** Setting zlib up costs as much as compressing 3 KB, so bytes that are only stored are framed here (RFC 1951 §3.2.4). */
+/** Level 0 is written here as stored blocks (RFC 1951 §3.2.4), because starting zlib costs as much as compressing 3 KB. */
 function gzipMember(parts: Uint8Array[], level: number): Buffer {
   const bytes = Buffer.concat(parts);
   if (level > 0) return gzipSync(bytes, { level });
@@ -56,8 +56,11 @@ function gzipMember(parts: Uint8Array[], level: number): Buffer {
   for (let at = 0; at < bytes.length; at += MAX_STORED_BLOCK_BYTES) {
     const block = bytes.subarray(at, at + MAX_STORED_BLOCK_BYTES);
     const { length } = block;
-    const isLast = at + length === bytes.length;
-    blocks.push(Buffer.from([Number(isLast), length, length >> 8, ~length, ~length >> 8]), block);
+    const blockHeader = Buffer.allocUnsafe(5);
+    blockHeader[0] = at + length === bytes.length ? 1 : 0;
+    blockHeader.writeUInt16LE(length, 1);
+    blockHeader.writeUInt16LE(length ^ 0xffff, 3);
+    blocks.push(blockHeader, block);
   }
   const trailer = Buffer.allocUnsafe(8);
   trailer.writeUInt32LE(crc32(bytes), 0);
@@ -66,7 +69,7 @@ function gzipMember(parts: Uint8Array[], level: number): Buffer {
 }
 
 /** SHA-1 in base 32 is what other crawlers write, so their indexes and ours can be compared. */
-function labelOf(sha1: Hash): string {
+function digestLabel(sha1: Hash): string {
   const digest = sha1.digest();
   let label = 'sha1:';
   for (let bit = 0; bit < digest.length * 8; bit += 5) {
@@ -86,7 +89,7 @@ function fieldLines(fields: Fields): string {
 
 const recordHead = (fields: Fields, block: Hash, blockBytes: number): Buffer =>
   Buffer.from(
-    `WARC/1.1\r\n${fieldLines(fields)}WARC-Block-Digest: ${labelOf(block)}\r\nContent-Length: ${blockBytes}\r\n\r\n`,
+    `WARC/1.1\r\n${fieldLines(fields)}WARC-Block-Digest: ${digestLabel(block)}\r\nContent-Length: ${blockBytes}\r\n\r\n`,
   );
 
 const storedRecord = (fields: Fields, block: Uint8Array): Buffer =>
@@ -108,7 +111,7 @@ export function warcinfoMember(file: string): Buffer {
   return storedRecord(fields, Buffer.from(about));
 }
 
-/** The records of one exchange. A record states its digests before its body, so the body must be measured first. */
+/** The request and response records of one exchange. Digests come before the body, so pass it to `measure` first. */
 export class RecordPair {
   private readonly responseId = newRecordId();
   private readonly block = createHash('sha1');
@@ -152,7 +155,7 @@ export class RecordPair {
       'WARC-Refers-To': revisitOf?.recordId,
       'WARC-Refers-To-Target-URI': revisitOf && (revisitOf.url ?? url),
       'WARC-Refers-To-Date': revisitOf?.date,
-      'WARC-Payload-Digest': revisitOf ? revisitOf.payloadDigest : labelOf(this.payload),
+      'WARC-Payload-Digest': revisitOf ? revisitOf.payloadDigest : digestLabel(this.payload),
       'Content-Type': 'application/http; msgtype=response',
     };
     return [recordHead(fields, this.block, responseHead.length + this.bodyBytes), responseHead];

@@ -1,4 +1,5 @@
-// From an exchange to the gzip members that the archive keeps of it. A large body is streamed, never held in memory.
+// Packs an exchange (a request and its response) into the two gzip members that the archive keeps.
+// A large body is streamed, and is never held in memory.
 import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
 import type { Body, Wire } from '../fetch/exchange.js';
@@ -27,14 +28,14 @@ export interface PackedExchange {
   free(): void;
 }
 
-/** Writes the response's member to `spool`, and gives the request's. */
+/** Writes the response's member to `spool`, and returns the request's. */
 async function packWhole(heads: Heads, body: Buffer, spool: Spool): Promise<Uint8Array> {
   const [request, response] = await packSmall({ ...heads, body });
   spool.write(Buffer.from(response.buffer, response.byteOffset, response.length));
   return request;
 }
 
-/** The same, reading the body twice. */
+/** Like `packWhole`, but streams the body twice: once for its digests, and once to compress it. */
 async function packInPieces(heads: Heads, body: Body, spool: Spool): Promise<Uint8Array> {
   const records = new RecordPair(heads);
   for await (const piece of body.stream()) records.measure(piece as Buffer);

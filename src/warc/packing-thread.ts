@@ -1,5 +1,5 @@
-// Digesting and compressing a page costs about as much as crawling it, so a busy crawl has another thread do that.
-// zlib's own thread pool is no help: it costs a hand-over for each page, and leaves the digests and the garbage here.
+// Digesting and compressing a page costs about as much as crawling it, so a busy crawl has another thread do it.
+// The asynchronous zlib functions would not help: they cost a hand-over for each page, and leave the digests to this thread.
 import { availableParallelism } from 'node:os';
 import { SideThread } from '../side-thread.js';
 import { type Members, type SmallExchange, membersOf } from './format.js';

@@ -1,4 +1,4 @@
-// Reads back the WARC files that Dragline wrote. Whatever is not as it was written is a `damaged` error, never a guess.
+// Reads the WARC files that Dragline wrote. Bytes that are not as they were written cause a `damaged` error.
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
@@ -8,31 +8,35 @@ import { DraglineError, codeOf, fileProblem } from '../errors.js';
 export interface WarcHead {
   /** By lower-case name. */
   fields: Record<string, string | undefined>;
-  /** Of the HTTP message that the record holds, from its first line up to and with its blank line. */
+  /** The head of the HTTP message in the record, from its first line to its blank line inclusive. */
   httpHead: string;
-  /** Where its payload begins. */
+  /** The offset of the HTTP message's body in the inflated record. */
   payloadAt: number;
+}
+
+export interface WarcRecord extends WarcHead {
+  payload: Buffer;
 }
 
 const BLANK_LINE = '\r\n\r\n';
 const FIRST_READ_BYTES = 2048;
 const PIECE_BYTES = 256 * 1024;
 const WINDOW_BYTES = 1024 * 1024;
-/** Ours have no optional fields (RFC 1952 §2.3). */
+/** Dragline writes none of gzip's optional header fields (RFC 1952 §2.3). */
 const GZIP_HEADER_BYTES = 10;
 const GZIP_START = 0x1f8b0800;
 const GZIP_TRAILER_BYTES = 8;
 
 /** What one deflate stream held. */
 interface Inflated {
-  /** Enough for its heads. */
+  /** The first bytes, which include the WARC and HTTP heads. */
   start: Buffer;
   bytes: number;
   crc: number;
   deflatedBytes: number;
 }
 
-/** Nothing unless `deflated` starts with the whole of a small stream. */
+/** Returns undefined unless `deflated` starts with a whole stream that is small. */
 function inflateAtOnce(deflated: Buffer): Inflated | undefined {
   try {
     const result: unknown = inflateRawSync(deflated, { info: true, maxOutputLength: WINDOW_BYTES });
@@ -71,7 +75,7 @@ function unreadableArchive(path: string, cause: unknown): DraglineError {
   return new DraglineError('damaged', `${path} is missing. Put it back, or crawl the site again.`);
 }
 
-/** The heads at the start of a record's bytes; nothing if those end too soon. */
+/** Parses the heads at the start of a record. Returns undefined if the bytes end before the heads do. */
 function parseWarcHead(start: Buffer): WarcHead | undefined {
   const fieldsEnd = start.indexOf(BLANK_LINE);
   const httpEnd = fieldsEnd < 0 ? -1 : start.indexOf(BLANK_LINE, fieldsEnd + BLANK_LINE.length);
@@ -85,7 +89,7 @@ function parseWarcHead(start: Buffer): WarcHead | undefined {
   return { fields, httpHead: start.toString('latin1', fieldsEnd + BLANK_LINE.length, payloadAt), payloadAt };
 }
 
-/** Repeats are joined by ", ". `name` is in lower case. */
+/** `name` must be in lower case. The values of a repeated header are joined by ", ". */
 export function httpHeader({ httpHead }: WarcHead, name: string): string | undefined {
   const lines = httpHead
     .split('\r\n')
@@ -107,12 +111,12 @@ export class WarcFile {
   async *pieces(start: number, end: number): AsyncGenerator<Buffer> {
     for (let at = start; at < end; at += PIECE_BYTES) {
       yield this.bytesAt(at, Math.min(PIECE_BYTES, end - at));
-      // Reads are synchronous, and a signal must still get its turn.
+      // The reads are synchronous, so yield to the event loop, or Ctrl-C would not be heard.
       await nextTurn();
     }
   }
 
-  /** Each record from `start` to `end`, once its gzip member has been checked against its CRC. */
+  /** Yields the head of each record from `start` to `end`, after checking the record's CRC. */
   async *members(start: number, end: number): AsyncGenerator<{ head: WarcHead; offset: number; length: number }> {
     const { size } = fstatSync(this.fd);
     if (size < end) throw damagedArchive(this.path, size);
@@ -142,7 +146,7 @@ export class WarcFile {
     }
   }
 
-  /** Inflates no more of the member than it must. */
+  /** Reads a record's heads without inflating its whole body. */
   headAt(offset: number, length: number): WarcHead {
     for (let wanted = FIRST_READ_BYTES; ; wanted *= 4) {
       const head = parseWarcHead(this.inflate(offset, Math.min(wanted, length), constants.Z_SYNC_FLUSH));
@@ -151,8 +155,8 @@ export class WarcFile {
     }
   }
 
-  /** The payload is still in its content coding. */
-  recordAt(offset: number, length: number): WarcHead & { payload: Buffer } {
+  /** Reads a whole record. Its payload still has its `Content-Encoding`. */
+  recordAt(offset: number, length: number): WarcRecord {
     const record = this.inflate(offset, length, constants.Z_FINISH);
     const head = parseWarcHead(record);
     if (!head) throw damagedArchive(this.path, offset);

@@ -1,5 +1,6 @@
-// A job directory's WARC files. Each opens with a warcinfo record and, up to its committed length, holds whole exchanges.
-// A name is `dragline-SERIES-NUMBER.warc.gz`. The series is one directory's, so no two workers' files share a name.
+// Writes a job directory's WARC files. Each starts with a warcinfo record, and holds only whole exchanges up to its
+// committed length. A file is named `dragline-SERIES-NUMBER.warc.gz`. Each directory has its own random SERIES, so the
+// files of a shared job's workers never have the same name.
 import { randomBytes } from 'node:crypto';
 import { mkdir, readdir, rm, rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -14,7 +15,8 @@ export const WARC_FOLDER = 'warc';
 const ROTATE_BYTES = 1e9;
 const OWN_NAME = /^dragline-(\d{14}-[\da-f]{8})-\d{5,}\.warc\.gz$/;
 
-export type WarcPlace = NonNullable<PageRecord['warc']>;
+/** Where one record is in a job's WARC files. */
+export type WarcLocation = NonNullable<PageRecord['warc']>;
 
 interface FileLength {
   file: string;
@@ -44,7 +46,7 @@ export async function removeArchives(dir: string): Promise<void> {
   await rmdir(folder).catch(() => {});
 }
 
-/** For a directory that is not a job yet: the new job would take such files for its own uncommitted ones. */
+/** Call this before making a job in `dir`, which would delete another crawl's files as its own uncommitted ones. */
 export async function assertNoArchives(dir: string): Promise<void> {
   const folder = join(dir, WARC_FOLDER);
   if ((await readdir(folder).catch(() => [])).some((file) => OWN_NAME.test(file)))
@@ -63,7 +65,10 @@ export class WarcWriter {
     private readonly rotateBytes: number,
   ) {}
 
-  /** `committed` are this directory's files, in order, and `others` other workers'. Whatever else was written is cut off or deleted. */
+  /**
+   * `committed` lists this directory's files in order, and `others` the files of other workers. Bytes and files that
+   * were written here but never committed are removed.
+   */
   static async open(
     dir: string,
     committed: FileLength[],
@@ -76,38 +81,40 @@ export class WarcWriter {
     try {
       await mkdir(folder, { recursive: true });
       await syncDirectory(dir);
-      // Files of another series were copied in, as when a shared job's archives are gathered.
+      // Files of another series stay: the user has copied them here from another worker.
       await removeOwnFiles(folder, (file) => !kept.has(file) && (series === undefined || seriesOf(file) === series));
     } catch (error) {
       throw diskError(folder, error);
     }
     const writer = new WarcWriter(folder, series ?? newSeries(), committed.length, rotateBytes);
-    for (const { file, committedBytes } of committed) await writer.turnTo(file, committedBytes);
+    for (const { file, committedBytes } of committed) await writer.switchTo(file, committedBytes);
     return writer;
   }
 
   /**
-   * Appends the exchanges durably and frees them. `places` are those of their responses; `grown` is for the commit.
+   * Appends the exchanges durably and frees them. Returns where each response is, and the new lengths to commit.
    * After a failure the writer can only be closed.
    */
-  async write(exchanges: PackedExchange[]): Promise<{ places: WarcPlace[]; grown: FileLength[] }> {
-    const places: WarcPlace[] = [];
+  async write(
+    exchanges: PackedExchange[],
+  ): Promise<{ locations: WarcLocation[]; places: WarcLocation[]; grown: FileLength[] }> {
+    const locations: WarcLocation[] = [];
     const grown: FileLength[] = [];
     let end = this.current?.file.length ?? 0;
     try {
       for (const { request, response, length } of exchanges) {
         if (!this.current || end + length > this.rotateBytes) {
-          if (places.length > 0) grown.push(await this.settle());
+          if (locations.length > 0) grown.push(await this.syncFile());
           end = await this.beginFile();
         }
-        places.push({ file: this.current!.name, offset: end + request.length, length: response.length });
+        locations.push({ file: this.current!.name, offset: end + request.length, length: response.length });
         end += length;
         this.unwritten.push(request);
         if (response.inMemory) this.unwritten.push(response.inMemory);
         else for await (const piece of response.stream()) await this.flush(piece as Buffer);
       }
-      if (places.length > 0) grown.push(await this.settle());
-      return { places, grown };
+      if (locations.length > 0) grown.push(await this.syncFile());
+      return { locations, places: locations, grown };
     } finally {
       for (const exchange of exchanges) exchange.free();
     }
@@ -119,15 +126,15 @@ export class WarcWriter {
     await current?.file.close();
   }
 
-  private async turnTo(name: string, committedBytes: number): Promise<void> {
+  private async switchTo(name: string, committedBytes: number): Promise<void> {
     await this.close();
     this.current = { name, file: await AppendFile.open(join(this.folder, name), committedBytes) };
   }
 
-  /** Gives the offset at which the first exchange will begin. */
+  /** Starts the next file. Returns the offset at which the first exchange will begin. */
   private async beginFile(): Promise<number> {
     const name = `dragline-${this.series}-${String(this.filesBegun++).padStart(5, '0')}.warc.gz`;
-    await this.turnTo(name, 0);
+    await this.switchTo(name, 0);
     const warcinfo = warcinfoMember(name);
     this.unwritten.push(warcinfo);
     return warcinfo.length;
@@ -137,7 +144,7 @@ export class WarcWriter {
     return this.current!.file.append(Buffer.concat([...this.unwritten.splice(0), ...last]));
   }
 
-  private async settle(): Promise<FileLength> {
+  private async syncFile(): Promise<FileLength> {
     const { name, file } = this.current!;
     await this.flush();
     await file.sync();

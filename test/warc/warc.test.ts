@@ -57,24 +57,24 @@ describe('WARC records', () => {
     expect(pages.filter(({ payload }, n) => !payload.equals(bodies[n]))).toEqual([]);
   });
 
-  it('hold bodies of every size as they came, at the places that were given', async () => {
+  it('hold bodies of every size as they came, at the locations that are returned', async () => {
     const dir = tempDir();
     const bodies = ['', 'a\r\n\r\nWARC/1.1\r\n', 'word '.repeat(200_000), randomBytes(70_000), randomBytes(6_000_000)];
     const types = ['text/html', 'text/html', 'text/html', 'image/png', 'video/mp4'];
     const exchanges = bodies.map((body, n) => packed(dir, `${n}`, body, { type: types[n] }));
-    const { places, grown } = await writeOnce(dir, [], exchanges);
+    const { locations, grown } = await writeOnce(dir, [], exchanges);
 
     const pages = await archivedPages(dir);
     expect(pages.map(({ payload }, n) => payload.equals(Buffer.from(bodies[n])))).toEqual(bodies.map(() => true));
-    expect(pages.map(({ file, offset, length }) => ({ file, offset, length }))).toEqual(places);
-    expect(places[2].length).toBeLessThan(20_000);
+    expect(pages.map(({ file, offset, length }) => ({ file, offset, length }))).toEqual(locations);
+    expect(locations[2].length).toBeLessThan(20_000);
     const [{ file, committedBytes }] = grown;
     expect(statSync(join(dir, 'warc', file)).size).toBe(committedBytes);
 
     const warc = opened(dir, file);
     const members = await collect(warc.members(0, committedBytes));
     expect(members.map(({ offset }) => offset)).toEqual((await warcRecords(dir)).map(({ offset }) => offset));
-    places.forEach(({ offset, length }, n) => {
+    locations.forEach(({ offset, length }, n) => {
       expect(warc.headAt(offset, length).fields['warc-target-uri']).toBe(`http://example.com/${n}`);
       expect(warc.recordAt(offset, length).payload.equals(Buffer.from(bodies[n]))).toBe(true);
     });
@@ -94,8 +94,8 @@ describe('WARC records', () => {
 
   it.each([100, 2_000_000])('are found damaged when a bit flips in a stored body of %i bytes', async (size) => {
     const dir = tempDir();
-    const { places } = await writeOnce(dir, [], [packed(dir, 'a', randomBytes(size), { type: 'image/png' })]);
-    const [{ file, offset, length }] = places;
+    const { locations } = await writeOnce(dir, [], [packed(dir, 'a', randomBytes(size), { type: 'image/png' })]);
+    const [{ file, offset, length }] = locations;
     const bytes = readFileSync(join(dir, 'warc', file));
     bytes[offset + length - 50] ^= 1;
     writeFileSync(join(dir, 'warc', file), bytes);
@@ -115,11 +115,11 @@ describe('WarcWriter', () => {
       const expected = [];
       for (const [n, { sizes, isCommitted }] of runs.entries()) {
         const exchanges = sizes.map((size, index) => packed(dir, `${n}-${index}`, randomBytes(size)));
-        const { places, grown } = await writeOnce(dir, committed(), exchanges, { rotateBytes: 6000 });
+        const { locations, grown } = await writeOnce(dir, committed(), exchanges, { rotateBytes: 6000 });
         for (const { file, committedBytes } of grown)
           if (isCommitted) lengths.set(file, committedBytes);
           else appendFileSync(join(dir, 'warc', file), 'a torn write');
-        if (isCommitted) expected.push(...places.map((place, index) => [`http://example.com/${n}-${index}`, place]));
+        if (isCommitted) expected.push(...locations.map((place, index) => [`http://example.com/${n}-${index}`, place]));
       }
       await writeOnce(dir, committed(), []);
       const pages = await archivedPages(dir);

@@ -1,11 +1,11 @@
 // Lines of a CDXJ index, in the form that Webrecorder's tools write and look up.
 import { type WarcHead, httpHeader } from '../../warc/reader.js';
-import { type WarcPlace, timestampOf } from '../../warc/writer.js';
+import { type WarcLocation, timestampOf } from '../../warc/writer.js';
 import { mediaTypeOf } from '../../page/media-type.js';
 
 const STATUS = /^\S+ (\d+)/;
 
-/** `https://www.example.com:8443/A?z=1&a=2` is `com,example:8443)/a?a=2&z=1`. */
+/** The sort key (SURT) of a URL. For `https://www.example.com:8443/A?z=1&a=2` it is `com,example:8443)/a?a=2&z=1`. */
 function keyOf(url: string): string {
   const { hostname, port, pathname, search } = new URL(url.toLowerCase());
   const host = hostname
@@ -17,7 +17,7 @@ function keyOf(url: string): string {
   return `${host}${port && `:${port}`})${pathname}${query}`;
 }
 
-export function indexLine(head: WarcHead, { file, offset, length }: WarcPlace): string {
+export function indexLine(head: WarcHead, { file, offset, length }: WarcLocation): string {
   const url = head.fields['warc-target-uri']!;
   const date = head.fields['warc-date']!;
   const json = JSON.stringify({

@@ -1,16 +1,17 @@
-// WACZ 1.1.1: a ZIP of the WARC files as committed, their index, a list of pages, and a manifest with every hash.
-// It replays by itself: for a recrawl it also takes in the earlier responses that the revisit records refer to.
+// Exports a WACZ 1.1.1 file: a ZIP of the committed WARC files, their index, a list of pages, and a manifest of hashes.
+// The file replays by itself. For a recrawl, it therefore also holds the earlier responses that revisit records refer to.
 import { createHash } from 'node:crypto';
 import { basename } from 'node:path';
 import { Readable } from 'node:stream';
 import { ZipFile } from 'yazl';
 import { usageError } from '../../errors.js';
 import type { PageRecord } from '../../record.js';
+import type { ArchiveChain } from '../../warc/chain.js';
 import { WarcFile } from '../../warc/reader.js';
 import { warcinfoMember } from '../../warc/format.js';
 import { counted } from '../../units.js';
 import { VERSION } from '../../version.js';
-import { ArchiveChain } from '../archive-chain.js';
+import { archiveChainOf } from '../archive-chain.js';
 import { type HeldArchives, heldArchives } from '../held-archives.js';
 import { LineSorter } from '../line-sorter.js';
 import type { OpenedJob } from '../opened-job.js';
@@ -32,7 +33,7 @@ interface Resource {
   bytes: number;
 }
 
-/** The entries of one package. Each is made only when those before it have been read, since it tells of them. */
+/** The entries of one package. Each is generated after the ones before it, because it lists or hashes them. */
 class Package {
   pages = 0;
   readonly index = new LineSorter();
@@ -44,7 +45,7 @@ class Package {
     private readonly job: OpenedJob,
     private readonly archives: HeldArchives['here'],
   ) {
-    this.chain = new ArchiveChain(job);
+    this.chain = archiveChainOf(job);
   }
 
   entries(): Entry[] {
@@ -85,11 +86,9 @@ class Package {
     let end = warcinfo.length;
     for await (const records of this.records()) {
       for (const record of records.filter(({ change }) => change === 'unchanged')) {
-        const { file, place, jobsBack } = await this.chain.responseOf(record, (warc, { offset, length }) =>
-          warc.headAt(offset, length),
-        );
+        const { file, location, jobsBack } = await this.chain.findResponse(record);
         if (jobsBack === 0) continue;
-        const { offset, length } = place;
+        const { offset, length } = location;
         for await (const { head } of file.members(offset, offset + length))
           this.index.add(indexLine(head, { file: EARLIER_FILE, offset: end, length }));
         yield* file.pieces(offset, offset + length);
@@ -134,7 +133,7 @@ class Package {
     yield `${JSON.stringify({ path: MANIFEST, hash: this.resources.at(-1)!.hash })}\n`;
   }
 
-  /** Those whose responses are in the package: a running crawl has gone on meanwhile. */
+  /** The records whose responses are in the package. A running crawl may have committed more since it was begun. */
   private async *records(): AsyncGenerator<PageRecord[]> {
     const ends = new Map(this.archives.map(({ file, committedBytes }) => [file, committedBytes]));
     for await (const batch of this.job.store.records())
