@@ -8,8 +8,8 @@ import { readSeedFile } from '../../src/cli/input/seed-file.ts';
 import { parseSeed } from '../../src/policy/seed.ts';
 import { collect, SEED, tempDir } from '../support/scratch.ts';
 
-async function read(content, dir = tempDir()) {
-  const path = join(dir, 'seeds');
+async function read(content, dir = tempDir(), name = 'seeds') {
+  const path = join(dir, name);
   writeFileSync(path, content);
   const bad = [];
   const batches = await collect(readSeedFile(path, (line) => bad.push(line)));
@@ -29,7 +29,6 @@ it.each(
     'a title that holds a URL': `Export of,https://tool.test/\n\nId,Name,Link\n1,a,${A}\n2,b,${B}\n3,c,${C}`,
     'a sep= line': `sep=|\nname|where\na,b|${A}\nc|${B}\nd|${C}`,
     'semicolons with decimal commas': `Preis;Seite\n1,5;${A}\n;\n2,25;${B}\n3;${C}\n`,
-    'no header, URLs first': `${A},Home\n${B},CommitReply\n${C},Shop\n`,
     'no header, URLs last': `1\t${A}\n2\t${B}\n3\tthree.test\n`,
     'ragged rows': `${A},First shop\n${B}\n${C},Third shop,closed\n`,
     'a header in another language': `名前,場所\na,${A}\nb,${B}\nc,${C}\n`,
@@ -40,7 +39,7 @@ it.each(
     'a comma that should have been quoted': `name,url\nShort,${A}\nSmith, Jones,${B}\nLast,${C}\n`,
     'two files joined': `\ufeffurl,n\n${A},1\n\ufeffurl,n\n${B},2\n${C},3\n`,
     'UTF-16 with a mark': Buffer.from(`\ufeffn\tURL\r\n1\t${A}\r\n2\t${B}\r\n3\t${C}`, 'utf16le'),
-    'big-endian UTF-16 without one': Buffer.from(URLS.join('\n'), 'utf16le').swap16(),
+    'big-endian UTF-16': Buffer.from(`\ufeff${URLS.join('\n')}`, 'utf16le').swap16(),
   }),
 )('reads %s', async (_, content) => expect(await read(content)).toEqual({ urls: URLS, bad: [] }));
 
@@ -50,9 +49,27 @@ it.each([
   [['https://a.test/?ids=1,2', 'https://a.test/?ids=3,4']],
   [['https://a.test/Paris,_Texas', 'https://a.test/Lyon', 'https://a.test/?u=1,https://b.test/']],
   [['https://a.test/one,two']],
+  [['https://a.test/tide/51.5,0.12', 'https://a.test/tide/53.4,2.99']],
+  [['https://a.test/a|b', 'https://a.test/c|d', 'https://a.test/w_9,https://b.test/e|f']],
 ])('keeps the separators inside %j', async (urls) => {
   expect(await read(urls.join('\n'))).toEqual({ urls, bad: [] });
   expect(await read(['Address', ...urls].join('\n'))).toEqual({ urls, bad: [] });
+});
+
+it('cuts URLs from the columns after them only in a file that is named as a table', async () => {
+  const rows = `${A},Home\n${B},News\n${C},Shop\n`;
+  expect((await read(rows, tempDir(), 'sites.CSV')).urls).toEqual(URLS);
+  expect((await read(rows, tempDir(), 'sites.txt')).urls).toEqual(rows.trim().split('\n'));
+});
+
+it('reads UTF-8 with one accent among English words', async () =>
+  expect((await read('Note,URL\nThe page that is the start of the section on the things,a.test/é')).urls).toEqual([
+    'https://a.test/%C3%A9',
+  ]));
+
+it('reads windows-1252 that first shows far into a file', async () => {
+  const { urls } = await read(Buffer.from(`${`${A}\n`.repeat(9000)}https://a.test/caf\xe9\n${B}`, 'latin1'));
+  expect(urls.slice(-2)).toEqual(['https://a.test/caf%C3%A9', B]);
 });
 
 it('reads windows-1252', async () =>
@@ -87,6 +104,8 @@ describe('a file that cannot be used', () => {
     ['gzip', gzipSync(A), /compressed/],
     ['JSON', JSON.stringify(URLS), /it is JSON/],
     ['a sitemap', '<?xml version="1.0"?><urlset/>', /--sitemaps/],
+    ['an old workbook', Buffer.from('d0cf11e0a1b11ae10000000000', 'hex'), /Save it as CSV/],
+    ['UTF-16 with no mark', Buffer.from(A, 'utf16le'), /in UTF-8/],
     ['a picture', Buffer.from('89504e470d0a1a0a0000000d49484452', 'hex'), /not a text file/],
   ])('is refused: %s', (_, content, cause) => expect(read(content)).rejects.toMatchObject(refusal(cause)));
 

@@ -1,30 +1,27 @@
-// Whether a seed file is a list or a table, and where its URLs stand, judged from its first lines.
+// Whether a seed file is a list or a table, and which column holds its URLs, judged from its first lines.
 import { bareSeed, parseSeed } from '../../policy/seed.js';
-import { isFiller, rowAt } from './seed-rows.js';
+import { type Row, isFiller, rowAt } from './seed-rows.js';
 
 export interface Table {
-  separator: string;
+  delimiter: string;
   column: number;
-  /** The header's cells, if there is one. */
   header: string[] | undefined;
 }
 
 export interface Layout {
   /** The index of the first line below any title and header. */
   start: number;
-  /** None for a list. */
+  /** Absent for a list. */
   table?: Table;
 }
 
-interface SampleRow {
+interface SampleRow extends Row {
   index: number;
-  next: number;
-  cells: string[];
-  /** For each cell: 0 if it is no URL, 1 for a bare domain, 2 with a scheme. */
+  /** For each cell: 0 if it is no URL, 1 for a bare domain, 2 for a URL with a scheme. */
   scores: number[];
 }
 
-const SEPARATORS = ['\t', ',', ';', '|'];
+const DELIMITERS = ['\t', ',', ';', '|'];
 const SAMPLE_ROWS = 100;
 const SAMPLE_COLUMNS = 200;
 
@@ -35,112 +32,103 @@ const COLUMN_NAMES = [
   /(?:\b|^)(?:url|uri|link|website|domain|homepage|page|site)s?\b|urls?$/,
   /^(?:adresse|webseite|lien|enlace|sitio web|site web|indirizzo|endereço|dirección)$/,
 ];
+/** Columns of URLs that are not the ones to crawl. */
 const SIDE_COLUMN = /\b(?:image|img|logo|icon|favicon|photo|thumbnail|avatar|referr?er|referring|parent|source)/;
 
-/** 0 for a name that says nothing of URLs. */
+/** How surely a header's cell names the column to crawl: 0 if it says nothing of URLs, and -1 for a side column. */
 function nameRank(cell: string): number {
   if (cell.length > 60 || cell.includes('://')) return 0;
-  const words = bareSeed(cell)
+  const name = bareSeed(cell)
     .toLowerCase()
-    .split(/\P{L}+/u);
-  const name = words.join(' ').trim();
+    .replace(/\P{L}+/gu, ' ')
+    .trim();
   const found = COLUMN_NAMES.findIndex((pattern) => pattern.test(name));
   if (found < 0) return 0;
-  return SIDE_COLUMN.test(name) ? 1 : 2 + COLUMN_NAMES.length - found;
+  return SIDE_COLUMN.test(name) ? -1 : COLUMN_NAMES.length - found;
 }
 
 function urlScore(cell: string): number {
-  if ('problem' in parseSeed(cell.trim().split('\n', 1)[0]!)) return 0;
-  if (cell.includes('://')) return 2;
-  return /^\s*\d+:\d+\s*$/.test(cell) ? 0 : 1;
+  const isTime = /^\s*\d+:\d+\s*$/.test(cell);
+  if (isTime || 'problem' in parseSeed(cell.trim().split('\n', 1)[0]!)) return 0;
+  return cell.includes('://') ? 2 : 1;
 }
 
-export function layoutOf(lines: readonly string[]): Layout {
-  const stated = /^"?sep=(\\t|.)/i.exec(lines[0] ?? '')?.[1]?.replace('\\t', '\t');
-  const from = stated ? 1 : 0;
-  let best: { layout: Layout; merit: number } | undefined;
-  for (const separator of stated ? [stated] : SEPARATORS) {
-    const found = asTable(sampleOf(lines, from, separator), separator, stated !== undefined);
-    if (found && found.merit > (best?.merit ?? 0)) best = found;
-  }
-  return best?.layout ?? { start: listStart(sampleOf(lines, from, '\n')) ?? from };
-}
+const hasUrl = ({ scores }: SampleRow): boolean => scores.some((score) => score > 0);
+const namesColumn = (row: SampleRow): boolean => !hasUrl(row) && row.cells.some((cell) => nameRank(cell) !== 0);
+const filledCells = ({ cells }: SampleRow): number => cells.filter((cell) => cell.trim() !== '').length;
+const most = <Item>(items: Item[], test: (item: Item) => boolean): boolean =>
+  items.filter(test).length * 2 > items.length;
 
-function sampleOf(lines: readonly string[], from: number, separator: string): SampleRow[] {
+function sampleOf(lines: readonly string[], from: number, delimiter: string): SampleRow[] {
   const rows: SampleRow[] = [];
-  for (let index = from; index < lines.length && rows.length < SAMPLE_ROWS;) {
-    if (isFiller(lines[index]!)) {
-      index++;
-      continue;
-    }
-    const { cells, next } = rowAt(lines, index, separator);
-    rows.push({ index, next, cells, scores: cells.slice(0, SAMPLE_COLUMNS).map(urlScore) });
-    index = next;
+  let index = from;
+  while (index < lines.length && rows.length < SAMPLE_ROWS) {
+    const row = isFiller(lines[index]!) ? undefined : rowAt(lines, index, delimiter);
+    if (row) rows.push({ ...row, index, scores: row.cells.slice(0, SAMPLE_COLUMNS).map(urlScore) });
+    index = row?.next ?? index + 1;
   }
   return rows;
 }
 
-/** Below a one-column header. Other words at the top are left to be reported, since they may be a mistyped URL. */
-function listStart(rows: SampleRow[]): number | undefined {
-  const firstUrl = rows.findIndex(({ cells, scores }) => scores[0] || cells[0]!.includes('://'));
-  return rows.slice(0, firstUrl < 0 ? 1 : firstUrl).findLast(({ cells }) => nameRank(cells[0]!) > 0)?.next;
-}
-
-const filledCells = ({ cells }: SampleRow): number => cells.filter((cell) => cell.trim() !== '').length;
-const hasUrl = ({ scores }: SampleRow): boolean => scores.some((score) => score > 0);
-
-function asTable(
-  rows: SampleRow[],
-  separator: string,
-  isStated: boolean,
-): { layout: Layout; merit: number } | undefined {
-  const first = firstDataRow(rows);
-  if (first < 0) return undefined;
-  const above = rows.slice(0, first).filter(({ cells }) => cells.length > 1);
-  const data = rows.slice(first);
-  const totals: number[] = [];
-  for (const { scores } of data) scores.forEach((score, n) => (totals[n] = (totals[n] ?? 0) + score));
-
-  const rankIn = ({ cells }: SampleRow, n: number): number => (totals[n] ? nameRank(cells[n] ?? '') : 0);
-  const named = above.findLast((row) => !hasUrl(row) && totals.some((_, n) => rankIn(row, n) > 0));
-  const header = named ?? above.findLast((row) => !row.cells.some((cell) => cell.includes('://')));
-  const ranks = totals.map((_, n) => (named ? rankIn(named, n) : 0));
-  // A column of pictures or referrers comes after one with no telling name.
-  const merits = totals.map((total, n) => (ranks[n] === 1 ? total / 1000 : ranks[n]! * 1000 + total));
-  const column = merits.indexOf(Math.max(...merits));
-
-  const split = data.filter(({ cells }) => cells.length > 1);
-  const fitsHeader =
-    header && data.filter(({ cells }) => cells.length === header.cells.length).length * 2 >= data.length;
-  const isNamed = named !== undefined && (split.length > 0 || fitsHeader);
-  if (!isStated && !isNamed && !fitsHeader && !hasColumns(data, column, separator)) return undefined;
-  const start = header?.next ?? rows.find(({ cells }, n) => n === first || cells.join().includes('://'))!.index;
-  const merit = (fitsHeader ? 2000 : 0) + (named ? 1000 : 0) + totals[column]! + split.length;
-  return { layout: { start, table: { separator, column, header: header?.cells } }, merit };
-}
-
-/** A title may hold a URL too, but then it has fewer cells than a header below it. */
+/** A title may hold a URL too, but then a wider header stands below it. Returns -1 if no row has a URL. */
 function firstDataRow(rows: SampleRow[]): number {
   const first = rows.findIndex(hasUrl);
-  if (first < 0) return first;
-  const isHeader = (row: SampleRow): boolean =>
-    !hasUrl(row) && filledCells(row) > filledCells(rows[first]!) && row.cells.some((cell) => nameRank(cell) > 3);
   const second = rows.findIndex((row, n) => n > first && hasUrl(row));
+  const isHeader = (row: SampleRow): boolean => namesColumn(row) && filledCells(row) > filledCells(rows[first]!);
   return second > 0 && rows.slice(first + 1, second).some(isHeader) ? second : first;
 }
 
-/** Without a header, a separator may just as well be a part of the URLs in a list. */
-function hasColumns(data: SampleRow[], column: number, separator: string): boolean {
-  const withUrl = data.filter(({ scores }) => scores[column]);
-  const split = withUrl.filter(({ cells }) => cells.length > 1);
-  if (split.length * 2 <= data.filter(hasUrl).length) return false;
+/** Without a header, a delimiter may just as well be a part of the URLs in a list. */
+function hasColumns(data: SampleRow[], { delimiter, column }: Table, isNamedAsTable: boolean): boolean {
+  const rows = data.filter(hasUrl);
+  const isOneUrl = ({ cells }: SampleRow): boolean => {
+    const line = cells.join(delimiter);
+    return !/\s|[,;|]$/.test(line) && urlScore(line) > 0;
+  };
+  const isCutInQuery = ({ cells }: SampleRow): boolean => /[?@]|.[,;|](?:_|\w+=)/.test(cells.join(delimiter));
+  if (!most(rows, ({ cells, scores }) => cells.length > 1 && scores[column]! > 0)) return false;
   if (column > 0) return true;
+  // One line of several URLs is a list.
   if (data.length === 1 && data[0]!.scores.every((score) => score > 0)) return false;
-  const isPlainlyApart = ({ cells: [url = '', ...rest], scores }: SampleRow): boolean =>
-    /\/$|^(?:\w+:\/\/)?[^/?]*$/.test(url) || scores[1] === 2 || rest.some((cell) => /\s|^$/.test(cell));
-  if (separator === '\t' || split.filter(isPlainlyApart).length * 2 > split.length) return true;
-  const readsAsOneUrl = ({ cells: [url = '', ...rest] }: SampleRow): boolean =>
-    /[?@]/.test(url.replace(/\/\/[^/]*/, '')) || /[=?&%]|\.[a-z]+$|^[^\d].*\/|^_/.test(rest.join());
-  const isEven = split.length === withUrl.length && split.every(({ cells }) => cells.length === split[0]!.cells.length);
-  return isEven && split.length > 1 && !split.every(readsAsOneUrl);
+  return !most(rows, isOneUrl) || (isNamedAsTable && !rows.every((row) => isOneUrl(row) && isCutInQuery(row)));
+}
+
+/** Reads the sample as a table. `merit` compares one delimiter with another. */
+function tableIn(rows: SampleRow[], delimiter: string, isNamedAsTable: boolean): (Layout & { merit: number })[] {
+  const first = firstDataRow(rows);
+  if (first < 0) return [];
+  const above = rows.slice(0, first).filter(({ cells }) => cells.length > 1 && !cells.join().includes('://'));
+  const data = rows.slice(first);
+  const named = above.findLast(namesColumn);
+  const header = named ?? above.at(-1);
+
+  const totals: number[] = [];
+  for (const { scores } of data) scores.forEach((score, n) => (totals[n] = (totals[n] ?? 0) + score));
+  const columns = totals.flatMap((total, n) => (total > 0 ? { n, total, rank: nameRank(named?.cells[n] ?? '') } : []));
+  const column = columns.sort((a, b) => b.rank - a.rank || b.total - a.total)[0]!.n;
+  const table = { delimiter, column, header: header?.cells };
+
+  const splitRows = data.filter(({ cells }) => cells.length > 1).length;
+  const fitsHeader = header && !most(data, ({ cells }) => cells.length !== header.cells.length);
+  if (!fitsHeader && !(named && splitRows > 0) && !hasColumns(data, table, isNamedAsTable)) return [];
+  const start = header?.next ?? rows.find(({ cells }, n) => n === first || cells.join().includes('://'))!.index;
+  return [{ start, table, merit: (fitsHeader ? 2000 : 0) + (named ? 1000 : 0) + totals[column]! + splitRows }];
+}
+
+/** Below a one-column header. Other words at the top are left to be reported, since they may be a mistyped URL. */
+function listStart(lines: readonly string[], from: number): number {
+  const top = lines.slice(from, from + SAMPLE_ROWS);
+  const firstUrl = top.findIndex((line) => !isFiller(line) && (line.includes('://') || urlScore(line) > 0));
+  return from + 1 + top.slice(0, firstUrl < 0 ? 1 : firstUrl).findLastIndex((line) => nameRank(line) !== 0);
+}
+
+/** `isNamedAsTable` is true of a file whose name ends in `.csv` or `.tsv`. */
+export function layoutOf(lines: readonly string[], isNamedAsTable: boolean): Layout {
+  // Excel's way to state the delimiter.
+  const stated = /^"?sep=(\\t|.)/i.exec(lines[0] ?? '')?.[1]?.replace('\\t', '\t');
+  const from = stated ? 1 : 0;
+  const tables = (stated ? [stated] : DELIMITERS).flatMap((delimiter) =>
+    tableIn(sampleOf(lines, from, delimiter), delimiter, isNamedAsTable || stated !== undefined),
+  );
+  return tables.sort((a, b) => b.merit - a.merit)[0] ?? { start: listStart(lines, from) };
 }

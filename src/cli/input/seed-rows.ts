@@ -1,8 +1,8 @@
-// Lines to rows of cells, by RFC 4180. A quote that is never closed is only a character: it cannot swallow the rows
-// below it, as it does in a parser that reads a stream and cannot go back.
+// Lines to rows of cells. Each row is parsed by itself, so a stray quote cannot swallow the rows below it.
+import { type Options, parse } from 'csv-parse/sync';
 
-/** The most lines that one quoted cell may span. */
-export const MAX_CELL_LINES = 1000;
+/** The most lines that one row may span. */
+export const MAX_ROW_LINES = 1000;
 
 export interface Row {
   cells: string[];
@@ -14,53 +14,29 @@ export interface Row {
 export const isFiller = (line: string): boolean =>
   /^(?:(?:[\s\u200b-\u200d\u2060,;|]|"")*$|\s*#(?!\d*[,;|\t])|\s*\/\/\s)/.test(line);
 
-export function rowAt(lines: readonly string[], index: number, separator: string): Row {
-  let line = lines[index]!;
-  if (!line.includes('"')) return { cells: line.split(separator), next: index + 1 };
-  const cells: string[] = [];
-  for (let at = 0; at <= line.length; at++) {
-    const start = skipSpaces(line, at);
-    const quoted = line[start] === '"' ? quotedCell(lines, index, start + 1, separator) : undefined;
-    if (quoted) {
-      cells.push(quoted.text);
-      ({ index, at } = quoted);
-      line = lines[index]!;
-    } else {
-      const found = line.indexOf(separator, at);
-      const end = found < 0 ? line.length : found;
-      cells.push(line.slice(at, end));
-      at = end;
-    }
+const hasOddQuotes = (line: string): boolean => line.split('"').length % 2 === 0;
+
+/** Returns undefined unless the text is exactly one valid row. */
+function cellsOf(text: string, options: Options): string[] | undefined {
+  try {
+    const rows = parse(text, { bom: true, record_delimiter: '\n', ...options });
+    return rows.length === 1 ? rows[0] : undefined;
+  } catch {
+    return undefined;
   }
-  return { cells, next: index + 1 };
 }
 
-/** The cell whose text starts at `from`, and the place of the separator or line end after it. */
-function quotedCell(
-  lines: readonly string[],
-  first: number,
-  from: number,
-  separator: string,
-): { text: string; index: number; at: number } | undefined {
-  let text = '';
-  for (let index = first; index < Math.min(lines.length, first + MAX_CELL_LINES); index++, from = 0) {
-    const line = lines[index]!;
-    for (let quote = line.indexOf('"', from); quote >= 0; quote = line.indexOf('"', from)) {
-      text += line.slice(from, quote);
-      if (line[quote + 1] === '"') {
-        text += '"';
-        from = quote + 2;
-        continue;
-      }
-      const at = skipSpaces(line, quote + 1);
-      return at === line.length || line[at] === separator ? { text, index, at } : undefined;
-    }
-    text += `${line.slice(from)}\n`;
+/** The row that starts at `lines[index]`. A quote that does not open or close a cell is an ordinary character. */
+export function rowAt(lines: readonly string[], index: number, delimiter: string): Row {
+  const line = lines[index]!;
+  // Spaces may stand before a quoted cell, but trimming would also take an empty cell's tab.
+  const options = { delimiter, trim: delimiter !== '\t' };
+  if (hasOddQuotes(line)) {
+    const below = lines.slice(index + 1, index + MAX_ROW_LINES);
+    const next = index + 2 + below.findIndex(hasOddQuotes);
+    const cells = cellsOf(lines.slice(index, next).join('\n'), options);
+    if (cells) return { cells, next };
   }
-  return undefined;
-}
-
-function skipSpaces(line: string, at: number): number {
-  while (line[at] === ' ') at++;
-  return at;
+  const quoted = line.includes('"') ? cellsOf(line, { ...options, relax_quotes: true }) : undefined;
+  return { cells: quoted ?? line.split(delimiter), next: index + 1 };
 }
