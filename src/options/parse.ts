@@ -3,10 +3,18 @@ import { usageError } from '../errors.js';
 import type { Settings } from '../policy/settings.js';
 import { OPTIONS, OPTION_NAMES } from './table.js';
 import { type Parser, Unfit, flag, text } from './values.js';
-import type { CrawlOptions } from '../crawl/options.js';
 
-/** Which job, and what to do with it first. */
-export type JobOptions = Pick<CrawlOptions, 'dir' | 'fresh' | 'store' | 'name'>;
+/** Which job to crawl. */
+export interface JobOptions {
+  /** The job's directory. Default: `crawls/` and the first seed's host. */
+  dir?: string;
+  /** Delete the job that is in `dir`, and start over. */
+  fresh?: boolean;
+  /** A `postgres://` URL: join the shared job `name` there, with any number of other workers. */
+  store?: string;
+  /** The name of the shared job. */
+  name?: string;
+}
 
 export const JOB_OPTIONS: Record<keyof JobOptions, Parser<unknown>> = {
   dir: text,
@@ -15,16 +23,19 @@ export const JOB_OPTIONS: Record<keyof JobOptions, Parser<unknown>> = {
   name: text,
 };
 
-export function parseValue<Value>(parse: Parser<Value>, value: unknown, label: string, isSecret = false): Value {
+export function parseValue<Value>(
+  parse: Parser<Value, unknown>,
+  value: unknown,
+  label: string,
+  isSecret = false,
+): Value {
   try {
     return parse(value);
   } catch (error) {
     if (!(error instanceof Unfit)) throw error;
     const given = Array.isArray(value) && value.length === 1 ? (value[0] as unknown) : value;
-    const shown =
-      isSecret || typeof given === 'object'
-        ? ''
-        : `, not ${typeof given === 'string' ? JSON.stringify(given) : String(given as number)}`;
+    const spelt = (): string => (typeof given === 'string' ? JSON.stringify(given) : String(given as number));
+    const shown = isSecret || typeof given === 'object' ? '' : `, not ${spelt()}`;
     throw usageError(`${label} needs ${error.message}${shown}.`);
   }
 }

@@ -1,19 +1,20 @@
-// What a run's options become when the job has saved some, and what is saved in turn. Secrets are saved by name only.
+// Merges a run's options with those that its job has saved, and decides what is saved. Of a secret, only its name is.
 import { usageError } from '../errors.js';
 import { isSecretHeader, withoutPassword } from '../policy/secrets.js';
 import { type Settings, settingsFromJson, settingsToJson } from '../policy/settings.js';
 import type { SavedJob } from '../store/store.js';
+import type { Keeping } from './definition.js';
 import { OPTIONS, OPTION_NAMES, flagOf } from './table.js';
 
 const PASSWORD = 'the password for ';
 const PROXY_PASSWORD = 'the password in --proxy';
 
 const DEFAULTS = Object.fromEntries(
-  OPTION_NAMES.map((name) => [
-    name,
-    OPTIONS[name].default === undefined ? undefined : OPTIONS[name].parse(OPTIONS[name].default),
-  ]),
-) as unknown as Settings;
+  OPTION_NAMES.map((name) => {
+    const { parse, default: initial } = OPTIONS[name];
+    return [name, initial === undefined ? undefined : parse(initial)];
+  }),
+) as Settings;
 
 /** Equal for values that differ only in their order. */
 function canonical(value: unknown): string {
@@ -34,8 +35,8 @@ function assertUnchanged(saved: Settings, given: Partial<Settings>): void {
   for (const name of OPTION_NAMES) {
     const [before, now] = [saved[name], given[name]];
     const isLowered = name === 'maxDepth' && (now as number) < saved.maxDepth;
-    if (now === undefined || !(isLowered || (OPTIONS[name].kept === 'fixed' && canonical(now) !== canonical(before))))
-      continue;
+    const isChanged = OPTIONS[name].kept === 'fixed' && canonical(now) !== canonical(before);
+    if (now === undefined || !(isLowered || isChanged)) continue;
     throw usageError(
       `${flagOf(name)} can${isLowered ? ' only rise' : 'not change'} once a job has begun: this one has ${describe(name, before)}, ` +
         `and you gave ${describe(name, now)}. Leave it out to go on, or start a new job: with --fresh, or under another --dir or --name.`,
@@ -44,11 +45,12 @@ function assertUnchanged(saved: Settings, given: Partial<Settings>): void {
 }
 
 function assertCoherent(settings: Settings): void {
-  const needy = (['regex', 'ignoreCase', 'word', 'in'] as const).find((name) => settings[name] !== DEFAULTS[name]);
-  if (needy && settings.find.length === 0)
-    throw usageError(`${flagOf(needy)} does nothing by itself. Add --find TEXT.`);
-  if (settings.waitFor !== undefined && !settings.render)
-    throw usageError('--wait-for does nothing by itself. Add --render.');
+  const isSet = (name: keyof Settings): boolean => canonical(settings[name]) !== canonical(DEFAULTS[name]);
+  for (const name of OPTION_NAMES) {
+    const needs = OPTIONS[name].needs as (keyof Settings)[] | undefined;
+    if (needs && isSet(name) && !needs.some(isSet))
+      throw usageError(`${flagOf(name)} does nothing by itself. Add ${needs.map(flagOf).join(' or ')}.`);
+  }
 }
 
 /** `own` is what a shared job's worker saved for itself. */
@@ -76,7 +78,7 @@ export function secretsOf({ header, cookies, proxy }: Settings, hostsWithPasswor
   ];
 }
 
-/** Those that the job was started with, but for the password of a proxy that it no longer uses. */
+/** The secrets that the job was started with, except the password of a proxy that it no longer uses. */
 export function secretsNeeded(saved: SavedJob | undefined, { proxy }: Settings): string[] {
   const isSameProxy = proxy !== undefined && withoutPassword(proxy) === saved?.options.proxy;
   return saved?.secrets.filter((name) => isSameProxy || name !== PROXY_PASSWORD) ?? [];
@@ -97,19 +99,13 @@ export function assertSecretsGiven(needed: string[], secrets: string[], seedsAre
   );
 }
 
-/** The options of the given kinds, as JSON without secrets. A default user agent is left out, so that it follows upgrades. */
-export function optionsToSave(
-  settings: Settings,
-  kinds: readonly ('fixed' | 'free' | 'worker')[],
-): Record<string, unknown> {
-  const safe: Partial<Settings> = {
-    ...settings,
-    header: settings.header.filter(([name]) => !isSecretHeader(name)),
-    proxy: settings.proxy && withoutPassword(settings.proxy),
-    userAgent: settings.userAgent === DEFAULTS.userAgent ? undefined : settings.userAgent,
-  };
-  const names = OPTION_NAMES.filter((name) => kinds.some((kind) => kind === OPTIONS[name].kept));
-  return settingsToJson(Object.fromEntries(names.map((name) => [name, safe[name]])));
+/** The options of the given kinds, as JSON without secrets. */
+export function optionsToSave(settings: Settings, kinds: readonly Keeping[]): Record<string, unknown> {
+  const entries = OPTION_NAMES.flatMap((name) => {
+    const { kept, toSave = (value) => value } = OPTIONS[name];
+    return kinds.includes(kept) && settings[name] !== undefined ? [[name, toSave(settings[name])] as const] : [];
+  });
+  return settingsToJson(Object.fromEntries(entries));
 }
 
 export function jobToSave(
@@ -121,7 +117,7 @@ export function jobToSave(
   const limit = (value: number): number | null => (value === Infinity ? null : value);
   return {
     options: optionsToSave(settings, isShared ? ['fixed', 'free'] : ['fixed', 'free', 'worker']),
-    // A proxy is one worker's business.
+    // Each worker of a shared job has its own proxy.
     secrets: isShared ? secrets.filter((name) => name !== PROXY_PASSWORD) : secrets,
     firstSeed,
     maxDepth: limit(settings.maxDepth),

@@ -1,92 +1,16 @@
-// Each option of a crawl, defined once: its flag, help, parser and default, and what may become of it in a later run.
-import { hostOf } from '../policy/identity.js';
-import { parseSeed } from '../policy/seed.js';
-import type { HostSettings, Settings } from '../policy/settings.js';
+// Each option of a crawl, defined once. A row gives the flag, its help, the key in a config file, the library's option
+// and its type, the setting that the crawl reads, and what the job saves. The comment above a row shows in editors.
+import { isSecretHeader, withoutPassword } from '../policy/secrets.js';
 import { VERSION } from '../version.js';
+import { type GivenFor, type OptionDefinition, type ValueFor, list, toggle, tunable } from './definition.js';
 import * as as from './values.js';
 
-export interface OptionDefinition<Value> {
-  /** As commander takes them; absent for an option that only a config file or a program can give. */
-  flags?: string;
-  help: string;
-  parse: as.Parser<Value>;
-  /** As a user would give it. */
-  default?: unknown;
-  repeatable?: true;
-  /**
-   * - `fixed`: it decides what the results mean, so it can never change.
-   * - `free`: it may change between runs.
-   * - `worker`: it may change, and in a shared job each worker has its own.
-   * - `run`: it is not saved.
-   */
-  kept: 'fixed' | 'free' | 'worker' | 'run';
-  /** Its value is never shown in an error. */
-  secret?: true;
-}
+type Group = Record<string, OptionDefinition>;
 
-const count = as.orNone(as.whole(0));
-const slots = as.whole(1, 10_000);
-const HOST_OPTIONS: Record<string, as.Parser<number>> = { delay: as.duration, perHost: slots, budget: count };
-
-function hostEntry([name, options]: [string, unknown]): [string, HostSettings] {
-  const seed = parseSeed(name);
-  if ('problem' in seed || name.includes('*')) throw new as.Unfit(`host names as its keys, which "${name}" is not`);
-  if (!as.isPlainObject(options)) throw new as.Unfit(`an object such as {"delay": "2s"} for ${name}`);
-  const parsed = Object.entries(options).map(([option, value]) => {
-    if (!Object.hasOwn(HOST_OPTIONS, option))
-      throw new as.Unfit(`only delay, perHost and budget for ${name}, without "${option}"`);
-    try {
-      return [option, HOST_OPTIONS[option]!(value)];
-    } catch (error) {
-      throw new as.Unfit(`${(error as as.Unfit).message} as the ${option} of ${name}`);
-    }
-  });
-  return [hostOf(seed.url), Object.fromEntries(parsed) as HostSettings];
-}
-
-const hosts: as.Parser<Settings['hosts']> = (value) => {
-  if (!as.isPlainObject(value)) throw new as.Unfit('an object such as {"example.com": {"delay": "2s"}}');
-  return Object.fromEntries(Object.entries(value).map(hostEntry));
-};
-
-const agentName: as.Parser<string> = (value) => {
-  if (typeof value === 'string' && /^[\w.-]+$/.test(value)) return value;
-  throw new as.Unfit('one word, such as dragline');
-};
-
-const toggle = (flags: string, help: string): OptionDefinition<boolean> => ({
-  flags,
-  help,
-  parse: as.flag,
-  default: false,
-  kept: 'fixed',
-});
-
-const list = (flags: string, help: string, parse = as.texts): OptionDefinition<string[]> => ({
-  flags,
-  help,
-  parse,
-  default: [],
-  repeatable: true,
-  kept: 'fixed',
-});
-
-const tunable = (
-  flags: string,
-  help: string,
-  parse: as.Parser<number>,
-  initial: unknown,
-): OptionDefinition<number> => ({
-  flags,
-  help,
-  parse,
-  default: initial,
-  kept: 'free',
-});
-
-type Table = { [Name in keyof Settings]: OptionDefinition<Settings[Name]> };
+const USER_AGENT = `dragline/${VERSION}`;
 
 const WHAT = {
+  /** Which links to follow, measured from the seeds. Default: `'host'`. */
   scope: {
     flags: '--scope <scope>',
     help: "follow links on a seed's host, in its domain, under its directory (prefix), or any",
@@ -94,63 +18,89 @@ const WHAT = {
     default: 'host',
     kept: 'fixed',
   },
+  /** Follow only links that match one of these RE2 patterns. */
   include: list('--include <regex>', 'follow only links that match', as.patterns),
+  /** Follow no link that matches one of these RE2 patterns. */
   exclude: list('--exclude <regex>', 'follow no link that matches', as.patterns),
+  /** Query parameters that do not tell pages apart, besides the usual tracking ones. */
   ignoreParam: list('--ignore-param <name>', 'a query parameter that does not tell pages apart'),
+  /** Also fetch images, scripts, styles, fonts and media, from any host. */
   assets: toggle('--assets', 'also fetch images, scripts, styles, fonts and media, from any host'),
+  /** Also request each out-of-scope link once, to see whether it works. */
   checkLinks: toggle('--check-links', 'also request each out-of-scope link once, for the report'),
+  /** Also crawl the URLs that sitemaps list. */
   sitemaps: toggle('--sitemaps', 'also crawl the URLs that sitemaps list'),
+  /** Obey neither robots.txt nor `nofollow`. */
   ignoreRobots: toggle('--ignore-robots', 'obey neither robots.txt nor nofollow'),
+  /** The name to look for in robots.txt. Default: `'dragline'`. */
   robotsAgent: {
     flags: '--robots-agent <name>',
     help: 'the name to look for in robots.txt',
-    parse: agentName,
+    parse: as.agentName,
     default: 'dragline',
     kept: 'fixed',
   },
+  /** Also fetch from private addresses that no seed names. */
   allowPrivate: toggle('--allow-private', 'also fetch from private addresses that no seed names'),
-} satisfies Partial<Table>;
+} satisfies Group;
 
 const LIMITS = {
+  /** Fetch exactly the pages within this many links of a seed. */
   maxDepth: tunable(
     '--max-depth <n>',
     'fetch just the pages within n links of a seed',
     as.orNone(as.whole(0, 1e9)),
     'none',
   ),
-  maxPages: tunable('--max-pages <n>', 'stop when the job holds n records', count, 'none'),
+  /** Stop when the job holds this many records. */
+  maxPages: tunable('--max-pages <n>', 'stop when the job holds n records', as.count, 'none'),
+  /** Stop this run after so long. */
   maxTime: {
     ...tunable('--max-time <duration>', 'stop this run after so long', as.orNone(as.duration), 'none'),
     kept: 'run',
   },
-  budget: tunable('--budget <n>', 'cost that one host may spend; a URL costs 1, or 2 with a query', count, 'none'),
+  /** The cost that one host may spend. A URL costs 1, or 2 with a query. */
+  budget: tunable('--budget <n>', 'cost that one host may spend; a URL costs 1, or 2 with a query', as.count, 'none'),
+  /** The largest body after decompression, in bytes or as `'500KB'`. Default: 50 MB. */
   maxSize: tunable('--max-size <size>', 'largest body, after decompression', as.orNone(as.size), '50MB'),
+  /** The longest silence in a fetch. Default: 20 s. */
   idleTimeout: tunable('--idle-timeout <duration>', 'longest silence in a fetch', as.orNone(as.timeLimit), '20s'),
+  /** The longest whole fetch. Default: 2 minutes. */
   timeout: tunable('--timeout <duration>', 'longest whole fetch', as.orNone(as.timeLimit), '2m'),
-} satisfies Partial<Table>;
+} satisfies Group;
 
 const PACE = {
-  concurrency: { ...tunable('--concurrency <n>', 'requests in flight in all', slots, 64), kept: 'worker' },
-  perHost: tunable('--per-host <n>', 'requests in flight to one host', slots, 2),
+  /** Requests in flight in all. Default: 64. */
+  concurrency: { ...tunable('--concurrency <n>', 'requests in flight in all', as.slots, 64), kept: 'worker' },
+  /** Requests in flight to one host. Default: 2. */
+  perHost: tunable('--per-host <n>', 'requests in flight to one host', as.slots, 2),
+  /** The least time between two request starts on one host. Default: 250 ms. */
   delay: tunable('--delay <duration>', 'least time between two requests to one host', as.duration, '250ms'),
+  /** The most that refusals and errors may raise a host's delay to. Default: 30 s. */
   maxDelay: tunable(
     '--max-delay <duration>',
     "the most that refusals and errors may raise a host's delay to",
     as.duration,
     '30s',
   ),
-  retries: tunable('--retries <n>', 'further tries after a passing fault', as.whole(0, 1000), 3),
-  hosts: { help: 'delay, perHost and budget for single hosts', parse: hosts, default: {}, kept: 'free' },
-} satisfies Partial<Table>;
+  /** Further tries after a transient fault. Default: 3. */
+  retries: tunable('--retries <n>', 'further tries after a transient fault', as.whole(0, 1000), 3),
+  /** Settings for single hosts, by host name. */
+  hosts: { help: 'delay, perHost and budget for single hosts', parse: as.hosts, default: {}, kept: 'free' },
+} satisfies Group;
 
 const REQUESTS = {
+  /** The `User-Agent` header. Default: `dragline/` and the version. */
   userAgent: {
     flags: '--user-agent <text>',
     help: 'the User-Agent header',
     parse: as.headerValue,
-    default: `dragline/${VERSION}`,
+    default: USER_AGENT,
     kept: 'worker',
+    // The default is not saved, so that it follows upgrades.
+    toSave: (agent: string) => (agent === USER_AGENT ? undefined : agent),
   },
+  /** Headers for the seeds' hosts only, as `'Name: value'` or by name. Secret ones are never stored. */
   header: {
     flags: '--header <header>',
     help: "a header for the seeds' hosts only, as 'Name: value'",
@@ -158,42 +108,57 @@ const REQUESTS = {
     default: [],
     repeatable: true,
     kept: 'free',
+    toSave: (headers: [string, string][]) => headers.filter(([name]) => !isSecretHeader(name)),
     secret: true,
   },
+  /** The path of a Netscape cookies.txt. */
   cookies: {
     flags: '--cookies <file>',
     help: 'send the cookies in a Netscape cookies.txt',
     parse: as.text,
     kept: 'run',
   },
+  /** The URL of an HTTP proxy. Default: `HTTP_PROXY` and `HTTPS_PROXY`. */
   proxy: {
     flags: '--proxy <url>',
     help: 'an HTTP proxy, in place of HTTP_PROXY and HTTPS_PROXY; none forgets a saved one',
     parse: as.text,
     kept: 'worker',
+    toSave: withoutPassword,
     secret: true,
   },
+  /** Do not verify certificates. */
   insecure: { ...toggle('--insecure', 'do not verify certificates'), kept: 'free' },
-} satisfies Partial<Table>;
+} satisfies Group;
 
 const SEARCH = {
+  /** Text to count on every page. */
   find: list('--find <text>', 'count this on every page'),
-  regex: toggle('--regex', 'take --find as a regular expression'),
-  ignoreCase: toggle('-i, --ignore-case', 'ignore the case of letters'),
-  word: toggle('-w, --word', 'count whole words only'),
+  /** Take `find` as RE2 patterns. */
+  regex: { ...toggle('--regex', 'take --find as a regular expression'), needs: ['find'] },
+  /** With `find`: match upper and lower case alike. */
+  ignoreCase: { ...toggle('-i, --ignore-case', 'ignore the case of letters'), needs: ['find'] },
+  /** With `find`: count whole words only. */
+  word: { ...toggle('-w, --word', 'count whole words only'), needs: ['find'] },
+  /** Search what a reader sees, or the page's source. Default: `'text'`. */
   in: {
     flags: '--in <part>',
     help: "search the visible text, or the page's source",
     parse: as.oneOf('text', 'source'),
     default: 'text',
     kept: 'fixed',
+    needs: ['find'],
   },
-} satisfies Partial<Table>;
+} satisfies Group;
 
 const KEEP = {
+  /** Put every link in each record. */
   links: toggle('--links', "put each page's links in its record"),
+  /** Put the visible text in each record. */
   text: toggle('--text', "put each page's visible text in its record"),
+  /** Put the main content in each record, as Markdown. */
   markdown: toggle('--markdown', "put each page's main content in its record, as Markdown"),
+  /** Put what CSS selectors match in each record's `data`: `{ price: '.price', image: 'img@src' }`, or `'price=.price'`. */
   select: {
     flags: '--select <name=css>',
     help: 'put the text of what a selector matches in each record; name=css@attr takes an attribute',
@@ -202,30 +167,34 @@ const KEEP = {
     repeatable: true,
     kept: 'fixed',
   },
+  /** Archive every exchange in the job's `warc` folder. */
   warc: toggle('--warc', 'archive every exchange in DIR/warc'),
+  /** An earlier job's directory: ask only for what has changed, and give each record a `change`. */
   since: {
     flags: '--since <old-dir>',
     help: 'recrawl: mark each page new, changed or unchanged against an earlier job',
     parse: as.path,
     kept: 'fixed',
   },
-} satisfies Partial<Table>;
+} satisfies Group;
 
 const RENDERING = {
-  render: {
-    ...toggle('--render', 'run HTML pages in Chromium'),
-    parse: (value) => (typeof value === 'function' ? 'some' : as.flag(value)),
-  },
+  /** Run HTML pages in Chromium: all of them, or those that a function chooses. */
+  render: { flags: '--render', help: 'run HTML pages in Chromium', parse: as.allOrSome, default: false, kept: 'fixed' },
+  /** With `render`: also wait until this CSS selector matches. */
   waitFor: {
     flags: '--wait-for <css>',
     help: 'with --render, also wait until this selector matches',
     parse: as.text,
     kept: 'fixed',
+    needs: ['render'],
   },
+  /** With `render`: the path of Chromium. */
   browser: { flags: '--browser <path>', help: 'with --render, the Chromium to use', parse: as.text, kept: 'worker' },
-} satisfies Partial<Table>;
+} satisfies Group;
 
-export const OPTION_GROUPS: Record<string, Record<string, OptionDefinition<unknown>>> = {
+/** Under the headings of `--help`. */
+export const OPTION_GROUPS: Record<string, Group> = {
   'What to crawl': WHAT,
   Limits: LIMITS,
   Pace: PACE,
@@ -235,7 +204,21 @@ export const OPTION_GROUPS: Record<string, Record<string, OptionDefinition<unkno
   Rendering: RENDERING,
 };
 
-export const OPTIONS: Table = { ...WHAT, ...LIMITS, ...PACE, ...REQUESTS, ...SEARCH, ...KEEP, ...RENDERING };
+type Table = typeof WHAT &
+  typeof LIMITS &
+  typeof PACE &
+  typeof REQUESTS &
+  typeof SEARCH &
+  typeof KEEP &
+  typeof RENDERING;
+
+/** The options as a program gives them. */
+export type TableOptions = { [Name in keyof Table]?: GivenFor<Table[Name]> };
+
+/** The options checked and complete. Durations are in milliseconds, sizes in bytes, and no limit is `Infinity`. */
+export type Settings = { [Name in keyof Table]: ValueFor<Table[Name]> };
+
+export const OPTIONS = Object.assign({}, ...Object.values(OPTION_GROUPS)) as Record<keyof Settings, OptionDefinition>;
 
 export const OPTION_NAMES = Object.keys(OPTIONS) as (keyof Settings)[];
 

@@ -1,11 +1,26 @@
-// Each kind of option value, from text as it is typed or from a program's or config file's own types.
+// A parser for each kind of option value. It takes the text of a flag, or a config file's or a program's own types.
 import { resolve } from 'node:path';
+import { hostOf } from '../policy/identity.js';
 import { isSecretHeader } from '../policy/secrets.js';
+import { parseSeed } from '../policy/seed.js';
 
 /** A parser throws this with what it wanted. The caller knows the option's name, and whether the value may be shown. */
 export class Unfit extends Error {}
 
-export type Parser<Value> = (value: unknown) => Value;
+/** Checks what a user gave, and returns it as the crawl uses it. */
+export interface Parser<Value, Given = Value> {
+  (value: unknown): Value;
+  /** Never set. It carries the type that a program may give, from which `CrawlOptions` is made. */
+  readonly given?: Given;
+}
+
+/** Milliseconds, or a number with a unit: `'250ms'`, `'10s'`, `'5m'`, `'2h'`. */
+export type Duration = number | string;
+
+/** `'none'` lifts a limit that the job has saved. */
+export type Limit = number | 'none';
+
+type OneOrMany = string | readonly string[];
 
 /** The longest that a timer can wait: 24 days. */
 const MAX_DURATION_MS = 2 ** 31 - 1;
@@ -56,10 +71,12 @@ export const text: Parser<string> = (value) => {
 
 export const path: Parser<string> = (value) => resolve(text(value));
 
-export const texts: Parser<string[]> = (value) => [...new Set((Array.isArray(value) ? value : [value]).map(text))];
+export const texts: Parser<string[], OneOrMany> = (value) => [
+  ...new Set((Array.isArray(value) ? value : [value]).map(text)),
+];
 
-/** Flags would be lost on the way to RE2, so a `RegExp` is taken only if it has none that matter. */
-export const patterns: Parser<string[]> = (value) =>
+/** Takes a `RegExp` too, of whose flags only `i` means anything for a URL. */
+export const patterns: Parser<string[], OneOrMany> = (value) =>
   texts(
     [value].flat().map((one: unknown) => (one instanceof RegExp ? (one.ignoreCase ? '(?i)' : '') + one.source : one)),
   );
@@ -84,8 +101,8 @@ export const whole =
     );
   };
 
-/** A typed number needs its unit: `--delay 2` means seconds to wget and milliseconds to others. */
-export const duration: Parser<number> = (value) => {
+/** A number on the command line needs its unit: `--delay 2` means seconds to wget and milliseconds to others. */
+export const duration: Parser<number, Duration> = (value) => {
   const ms = measure(value, MS_IN);
   if (ms >= 0 && ms <= MAX_DURATION_MS) return ms;
   throw new Unfit(
@@ -93,20 +110,20 @@ export const duration: Parser<number> = (value) => {
   );
 };
 
-export const timeLimit: Parser<number> = (value) => {
+export const timeLimit: Parser<number, Duration> = (value) => {
   const ms = duration(value);
   if (ms > 0) return ms;
   throw new Unfit('a duration above 0, such as 20s');
 };
 
-export const size: Parser<number> = (value) => {
+export const size: Parser<number, number | string> = (value) => {
   const bytes = Math.floor(measure(value, BYTES_IN));
   if (bytes > 0) return bytes;
   throw new Unfit('a size such as 500KB or 50MB');
 };
 
 export const orNone =
-  (parse: Parser<number>): Parser<number> =>
+  <Given>(parse: Parser<number, Given>): Parser<number, Given | 'none'> =>
   (value) => {
     if (value === 'none' || value === Infinity || value === null) return Infinity;
     try {
@@ -130,10 +147,10 @@ function pairs(value: unknown, separator: string, form: string): [string, unknow
   });
 }
 
-/** These frame the request itself. */
+/** These say where a request ends, so only the HTTP client may set them. */
 const OWN_HEADERS = /^(?:content-length|transfer-encoding|connection|upgrade)$/i;
 
-export const headers: Parser<[string, string][]> = (value) =>
+export const headers: Parser<[name: string, value: string][], OneOrMany | Record<string, string>> = (value) =>
   pairs(value, ':', "the form 'Name: value'").map(([name, content]) => {
     if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) throw new Unfit("the form 'Name: value', with no space in the name");
     if (OWN_HEADERS.test(name)) throw new Unfit(`another header than ${name}, which Dragline sets itself`);
@@ -141,7 +158,7 @@ export const headers: Parser<[string, string][]> = (value) =>
     return [name, headerValue(content)];
   });
 
-export const selections: Parser<Record<string, string>> = (value) => {
+export const selections: Parser<Record<string, string>, OneOrMany | Record<string, string>> = (value) => {
   const form = 'the form NAME=CSS or NAME=CSS@attribute, such as price=.price';
   const all = pairs(value, '=', form).map(([name, css]) => {
     if (typeof css !== 'string' || css.trim() === '' || name.includes('[')) throw new Unfit(form);
@@ -149,4 +166,48 @@ export const selections: Parser<Record<string, string>> = (value) => {
   });
   if (new Set(all.map(([name]) => name)).size < all.length) throw new Unfit('a different NAME each time');
   return Object.fromEntries(all);
+};
+
+export const agentName: Parser<string> = (value) => {
+  if (typeof value === 'string' && /^[\w.-]+$/.test(value)) return value;
+  throw new Unfit('one word, such as dragline');
+};
+
+/** `some` stands for a program's function, which chooses the pages and cannot be saved. */
+export const allOrSome: Parser<boolean | 'some', boolean | ((url: URL) => boolean)> = (value) =>
+  typeof value === 'function' ? 'some' : flag(value);
+
+export const count: Parser<number, Limit> = orNone(whole(0));
+export const slots: Parser<number> = whole(1, 10_000);
+
+export interface HostSettings {
+  delay?: number;
+  perHost?: number;
+  budget?: number;
+}
+
+const HOST_OPTIONS: Record<string, Parser<number, unknown>> = { delay: duration, perHost: slots, budget: count };
+
+function hostEntry([name, options]: [string, unknown]): [string, HostSettings] {
+  const seed = parseSeed(name);
+  if ('problem' in seed || name.includes('*')) throw new Unfit(`host names as its keys, which "${name}" is not`);
+  if (!isPlainObject(options)) throw new Unfit(`an object such as {"delay": "2s"} for ${name}`);
+  const parsed = Object.entries(options).map(([option, value]) => {
+    if (!Object.hasOwn(HOST_OPTIONS, option))
+      throw new Unfit(`only delay, perHost and budget for ${name}, without "${option}"`);
+    try {
+      return [option, HOST_OPTIONS[option]!(value)];
+    } catch (error) {
+      throw new Unfit(`${(error as Unfit).message} as the ${option} of ${name}`);
+    }
+  });
+  return [hostOf(seed.url), Object.fromEntries(parsed) as HostSettings];
+}
+
+export const hosts: Parser<
+  Record<string, HostSettings>,
+  Record<string, { delay?: Duration; perHost?: number; budget?: Limit }>
+> = (value) => {
+  if (!isPlainObject(value)) throw new Unfit('an object such as {"example.com": {"delay": "2s"}}');
+  return Object.fromEntries(Object.entries(value).map(hostEntry));
 };

@@ -1,63 +1,9 @@
-export type Scope = 'host' | 'domain' | 'prefix' | 'any';
+// The options of a crawl as the crawler uses them, and as JSON. Their types come from the table of options.
+import type { Settings } from '../options/table.js';
 
-export interface HostSettings {
-  delay?: number;
-  perHost?: number;
-  budget?: number;
-}
-
-/** The options of a crawl, checked and complete. Durations are in milliseconds, sizes in bytes; no limit is `Infinity`. */
-export interface Settings {
-  scope: Scope;
-  include: string[];
-  exclude: string[];
-  ignoreParam: string[];
-  maxDepth: number;
-  maxPages: number;
-  maxTime: number;
-  budget: number;
-  assets: boolean;
-  checkLinks: boolean;
-  sitemaps: boolean;
-
-  concurrency: number;
-  perHost: number;
-  delay: number;
-  maxDelay: number;
-  retries: number;
-  idleTimeout: number;
-  timeout: number;
-  maxSize: number;
-  hosts: Record<string, HostSettings>;
-
-  ignoreRobots: boolean;
-  robotsAgent: string;
-  userAgent: string;
-  header: [name: string, value: string][];
-  cookies: string | undefined;
-  proxy: string | undefined;
-  allowPrivate: boolean;
-  insecure: boolean;
-
-  find: string[];
-  regex: boolean;
-  ignoreCase: boolean;
-  word: boolean;
-  in: 'text' | 'source';
-
-  links: boolean;
-  text: boolean;
-  markdown: boolean;
-  select: Record<string, string>;
-  warc: boolean;
-  /** An absolute path. */
-  since: string | undefined;
-
-  /** `some` when a function of the program's chooses the pages. */
-  render: boolean | 'some';
-  waitFor: string | undefined;
-  browser: string | undefined;
-}
+export type { Settings };
+export type { HostSettings } from '../options/values.js';
+export type Scope = Settings['scope'];
 
 const UNLIMITED = 'none';
 
