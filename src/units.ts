@@ -11,9 +11,10 @@ export function formatDuration(ms: number): string {
   if (ms < 999.5) return `${Math.round(ms)}ms`;
   if (ms < 59_950) return `${Number((ms / 1000).toFixed(1))}s`;
   const seconds = Math.round(ms / 1000);
-  const [large, small] =
-    seconds < 3600 ? [seconds / 60, `${seconds % 60}s`] : [seconds / 3600, `${Math.floor(seconds / 60) % 60}m`];
-  return `${Math.floor(large)}${seconds < 3600 ? 'm' : 'h'}${small.startsWith('0') ? '' : ` ${small}`}`;
+  const minutes = Math.floor(seconds / 60);
+  if (minutes < 60) return seconds % 60 === 0 ? `${minutes}m` : `${minutes}m ${seconds % 60}s`;
+  const hours = Math.floor(minutes / 60);
+  return minutes % 60 === 0 ? `${hours}h` : `${hours}h ${minutes % 60}m`;
 }
 
 export function formatBytes(bytes: number): string {

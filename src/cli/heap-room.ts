@@ -4,13 +4,13 @@
 import { PerformanceObserver } from 'node:perf_hooks';
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 
-/** The heap in use includes its garbage, so this leaves 30 to 50 MB of room. */
+/** A heap of this size may double before it is collected. That leaves 30 to 50 MB of room. */
 const DOUBLES_AT_BYTES = 75_000_000;
 const LEAST_PERCENT = 30;
-/** V8's own most. */
+/** The most that V8 allows by itself. */
 const MOST_PERCENT = 300;
 
-/** For the whole process, so the library leaves it to the program. */
+/** This affects the whole process, so only the command calls it, never the library. */
 export function boundHeapRoom(): void {
   new PerformanceObserver(() => {
     const percent = Math.round((100 * DOUBLES_AT_BYTES) / getHeapStatistics().used_heap_size);

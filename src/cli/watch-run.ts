@@ -16,7 +16,7 @@ import { commandLine, plain, print, tell } from './output/terminal.js';
 
 /** One Ctrl-C often arrives twice, from the terminal and from npm, so only a later signal means "now". */
 const SECOND_SIGNAL_MS = 1000;
-/** What a stop waits for a reader of stdout, or a writer of stdin, that has stalled. */
+/** How long a stop waits for a reader of stdout, or a writer of stdin, that has stalled. */
 const GRACE_MS = 150;
 const MAX_BAD_LINES_SHOWN = 20;
 
@@ -42,7 +42,8 @@ function onSignal(stop: (exitCode: number) => void): void {
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
     process.on(signal, () => {
       const exitCode = 128 + constants.signals[signal];
-      if (Date.now() - (firstAt ??= Date.now()) > SECOND_SIGNAL_MS) process.exit(exitCode);
+      firstAt ??= Date.now();
+      if (Date.now() - firstAt > SECOND_SIGNAL_MS) process.exit(exitCode);
       stop(exitCode);
     });
   }
@@ -109,7 +110,7 @@ export async function watchRun(input: CrawlInput): Promise<void> {
     onChecked,
     onStarted,
   });
-  const impatience = new Promise((resolve) =>
+  const graceOver = new Promise((resolve) =>
     signalled.signal.addEventListener('abort', () => resolve(sleep(GRACE_MS, 0, { ref: false }))),
   );
   onSignal((exitCode) => {
@@ -119,7 +120,7 @@ export async function watchRun(input: CrawlInput): Promise<void> {
 
   try {
     await run.run(async (end) => {
-      await Promise.all([Promise.race([printing, impatience]), dashboard?.close(end.summary)]);
+      await Promise.all([Promise.race([printing, graceOver]), dashboard?.close(end.summary)]);
       progress.stop();
       if (outputError) throw outputError;
       process.exitCode = await tellEnding(end, { ...start, label: start.dir }, Date.now() - beganAt);
@@ -136,11 +137,12 @@ export async function watchRun(input: CrawlInput): Promise<void> {
     progress.stop();
     await dashboard?.close();
   }
-  if (signalled.signal.aborted) process.exitCode = signalled.signal.reason as number;
-  if (signalled.signal.aborted) leaveSoon();
+  if (!signalled.signal.aborted) return;
+  process.exitCode = signalled.signal.reason as number;
+  leaveSoon();
 }
 
-/** Normally nothing is left to keep the process alive, and it ends before this does it. */
+/** Ends the process even if a stalled pipe keeps it alive. Normally it has ended by then. */
 function leaveSoon(): void {
   setTimeout(() => process.exit(), GRACE_MS).unref();
 }

@@ -22,8 +22,8 @@ export async function openJobAt(location: JobLocation): Promise<OpenedJob> {
   return { store, dir: location.dir, label, settings: settingsFromJson(options), firstSeed: firstSeed ?? undefined };
 }
 
-/** Where the job is that the one in `dir` is a recrawl of. Jobs that were moved together are found side by side. */
+/** Finds the earlier job of the recrawl in `dir`: at its saved path, or beside `dir` if both have been moved. */
 export const findEarlierJob = (since: string, dir: string | undefined): string | undefined =>
   [since, ...(dir === undefined ? [] : [join(dirname(resolve(dir)), basename(since))])].find(
-    (place) => isJobDirectory(place) && (dir === undefined || resolve(place) !== resolve(dir)),
+    (path) => isJobDirectory(path) && (dir === undefined || resolve(path) !== resolve(dir)),
   );

@@ -14,9 +14,9 @@ export interface SearchedPage extends Found {
 
 /** One of the things that a job can keep of its pages. */
 interface Source {
-  /** Nothing for a record that has no text. */
+  /** Returns undefined for a record that has no text. */
   find(record: PageRecord): Promise<Found | undefined> | Found | undefined;
-  /** Say which pages it cannot see. */
+  /** Warnings about pages that it cannot see. */
   gaps?: string[];
   caveats?: string[];
   close?(): Promise<void>;
@@ -62,9 +62,9 @@ function sourceFor(job: OpenedJob, find: FindSettings, finder: Finder): Promise<
 
 export class Search {
   readonly finder: Finder;
-  /** Say which pages other workers hold. */
+  /** Warnings about pages that other workers hold. */
   gaps: string[] = [];
-  /** Say how the text that was searched differs from what the crawl read. */
+  /** Notes on how the searched text differs from what the crawl read. */
   caveats: string[] = [];
   /** Pages whose archive is missing or damaged, and why the first could not be read. The search goes on past them. */
   unreadable: { pages: number; cause: string } | undefined;
@@ -99,6 +99,7 @@ export class Search {
 
   private readonly noteUnreadable = (error: unknown): undefined => {
     if (!(error instanceof DraglineError)) throw error;
-    (this.unreadable ??= { pages: 0, cause: error.message }).pages++;
+    this.unreadable ??= { pages: 0, cause: error.message };
+    this.unreadable.pages++;
   };
 }

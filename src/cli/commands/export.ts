@@ -1,72 +1,43 @@
 import { fstatSync } from 'node:fs';
-import { extname } from 'node:path';
+import { constants } from 'node:os';
 import type { Command } from 'commander';
-import { usageError } from '../../errors.js';
-import { Draft, type Write } from '../../job/export/staged-output.js';
-import type { Exported, Format } from '../../job/export/format.js';
+import {
+  type ExportPlan,
+  type ExportRequest,
+  FORMAT_NAMES,
+  exportToPath,
+  exportToStream,
+  planExport,
+} from '../../job/export/export.js';
+import type { Exported } from '../../job/export/format.js';
 import type { OpenedJob } from '../../job/opened-job.js';
-import { crawlableUrl } from '../../policy/identity.js';
 import { counted } from '../../units.js';
-import { isDevice, isStdout, toDevice } from '../output/device.js';
 import { type JobFlags, takingJob, withJob } from '../input/job-argument.js';
+import { isDevice, isStdout, toDevice } from '../output/device.js';
 import { plain, print, tell } from '../output/terminal.js';
 
-interface Flags extends JobFlags {
-  format?: string;
-  out?: string;
-  baseUrl?: string;
-}
+async function exportJob(job: OpenedJob, plan: ExportPlan, out: string | undefined): Promise<Exported> {
+  if (out === undefined) return exportToStream(job, plan, print, fstatSync(process.stdout.fd).isFile());
+  if (plan.row.makes !== 'folder' && isDevice(out))
+    return toDevice(out, (write) => exportToStream(job, plan, write, false));
 
-const FORMATS = new Map<string, () => Promise<{ format: Format }>>([
-  ['jsonl', () => import('../../job/export/jsonl.js')],
-  ['csv', () => import('../../job/export/csv.js')],
-  ['markdown', () => import('../../job/export/markdown.js')],
-  ['sitemap', () => import('../../job/export/sitemap.js')],
-  ['wacz', () => import('../../job/export/wacz.js')],
-]);
-const FORMAT_NAMES = [...FORMATS.keys()].join(', ');
-const BY_EXTENSION: Record<string, string> = { '.csv': 'csv', '.xml': 'sitemap', '.wacz': 'wacz' };
-const EXIT_STATUS = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 };
-
-async function exportJob(job: OpenedJob, name: string, { out, baseUrl }: Flags): Promise<Exported> {
-  const { format } = await FORMATS.get(name)!();
-  const toStream = (write: Write, isSaved = false): Promise<Exported> =>
-    format.write(job, { draft: undefined, begin: () => write, isSaved, baseUrl });
-  if (out === undefined) return toStream(print, fstatSync(process.stdout.fd).isFile());
-  if (name !== 'markdown' && isDevice(out)) return toDevice(out, toStream);
-
-  let draft: Draft | undefined;
-  for (const [signal, status] of Object.entries(EXIT_STATUS))
+  const stopped = new AbortController();
+  for (const signal of ['SIGHUP', 'SIGINT', 'SIGTERM'] as const)
     process.on(signal, () => {
-      draft?.discard();
-      process.exit(status);
+      stopped.abort();
+      process.exit(128 + constants.signals[signal]);
     });
-  try {
-    const files = (draft = new Draft(out, name === 'markdown' ? 'folder' : 'file'));
-    const exported = await format.write(job, { draft, begin: () => files.begin(files.name), isSaved: true, baseUrl });
-    draft.publish(format.opening);
-    const replacing = draft.replaced > 0 ? `, replacing ${counted(draft.replaced, 'file')}` : '';
-    tell(plain(`Wrote ${exported.what} to ${out}${replacing}.`));
-    return exported;
-  } finally {
-    draft?.discard();
-  }
+  const exported = await exportToPath(job, plan, out, stopped.signal);
+  const replacing = exported.replaced > 0 ? `, replacing ${counted(exported.replaced, 'file')}` : '';
+  tell(plain(`Wrote ${exported.what} to ${out}${replacing}.`));
+  return exported;
 }
 
-async function run(dir: string | undefined, flags: Flags): Promise<void> {
-  const out = isStdout(flags.out) ? undefined : flags.out;
-  const name = flags.format?.toLowerCase() ?? BY_EXTENSION[extname(out ?? '').toLowerCase()] ?? 'jsonl';
-  if (!FORMATS.has(name))
-    throw usageError(`--format: there is no format "${flags.format}". Choose from: ${FORMAT_NAMES}.`);
-  if (out === '') throw usageError('--out is empty. Give a path.');
-  if (out === undefined && name === 'markdown')
-    throw usageError('Markdown is a file for each page. Name a directory with --out.');
-  if (out === undefined && name === 'wacz') throw usageError('A WACZ is a ZIP file. Name it, as in: --out site.wacz');
-  const baseUrl = flags.baseUrl && crawlableUrl(flags.baseUrl);
-  if (flags.baseUrl !== undefined && !baseUrl)
-    throw usageError('--base-url: give a URL that starts with http:// or https://.');
-  await withJob(dir, flags, async (job) => {
-    const { warnings } = await exportJob(job, name, { out, baseUrl });
+async function run(dir: string | undefined, { store, name, ...request }: JobFlags & ExportRequest): Promise<void> {
+  const out = isStdout(request.out) ? undefined : request.out;
+  const plan = planExport({ ...request, out });
+  await withJob(dir, { store, name }, async (job) => {
+    const { warnings } = await exportJob(job, plan, out);
     for (const warning of warnings) tell(plain(warning));
   });
 }

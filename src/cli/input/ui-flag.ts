@@ -13,8 +13,8 @@ export const portOrFlag: Parser<number | boolean> = (value) => {
 };
 
 /**
- * Commander takes whatever follows `--ui` for its value. Unless that is a number, it is one of the command's arguments:
- * this gives it back to them, in its place, since the first seed names the job.
+ * Commander takes whatever follows `--ui` for its value. If that is not a number, this puts it back among the
+ * command's arguments. Their order matters, since the first seed names the job.
  */
 export function reclaimArgument(
   args: string[],

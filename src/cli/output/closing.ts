@@ -90,12 +90,16 @@ async function endingOf(end: RunEnd, job: OpenedJob): Promise<Ending> {
   if (checkLinks || since !== undefined) advice.push(`For the findings: ${commandLine('report', job.label)}`);
   if (summary.problems > 0 && summary.fetched > 0)
     advice.push(`To try the problem pages again: ${commandLine('retry', job.label)}`);
-  const isVain = summary.fetched === 0 && cause === 'idle' && recordCount(summary) > 0;
+  const fetchedNothing = summary.fetched === 0 && cause === 'idle' && recordCount(summary) > 0;
   const headline = summary.fetched === 0 && cause === 'full' ? 'Reached --max-pages' : 'Finished';
-  return { headline: isVain ? 'Not one page could be fetched' : headline, advice, exitCode: isVain ? 1 : 0 };
+  return {
+    headline: fetchedNothing ? 'Not one page could be fetched' : headline,
+    advice,
+    exitCode: fetchedNothing ? 1 : 0,
+  };
 }
 
-/** Gives the exit status. */
+/** Returns the exit status. */
 export async function tellEnding(end: RunEnd, job: OpenedJob, elapsedMs: number): Promise<number> {
   const colours = coloursFor(process.stderr);
   const { headline, advice, exitCode } = await endingOf(end, job);

@@ -64,20 +64,13 @@ export class Progress {
     const rate = ((now.records - since.records) * 1000) / Math.max(now.at - since.at, 1);
     this.samples = [...this.samples.filter(({ at }) => at > now.at - RATE_OVER_MS), now];
     const matches = Object.values(summary.matches);
+    const matchCount = matches.reduce((sum, count) => sum + count, 0);
     return [
       counted(now.records, 'page'),
       `${rate < 10 ? rate.toFixed(1) : formatCount(rate)}/s`,
       `${formatCount(summary.pending)} pending`,
       counted(summary.problems, 'problem'),
-      ...(matches.length > 0
-        ? [
-            counted(
-              matches.reduce((sum, count) => sum + count),
-              'match',
-              'matches',
-            ),
-          ]
-        : []),
+      ...(matches.length > 0 ? [counted(matchCount, 'match', 'matches')] : []),
       ...(obstacle === undefined ? [] : [`limited by ${plain(obstacle)}`]),
     ].join(', ');
   }

@@ -1,5 +1,6 @@
 // Everything that the command prints goes through here. Results go to stdout and all else to stderr.
 import { once } from 'node:events';
+import { styleText } from 'node:util';
 import { DraglineError, codeOf, fileProblem } from '../../errors.js';
 
 /** Whoever read stdout has gone, as `head` does. That ends a command quietly. */
@@ -39,16 +40,9 @@ export type Colours = Record<'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan
 export const isTerminal = (stream: NodeJS.WriteStream): boolean => stream.isTTY === true && process.env.TERM !== 'dumb';
 
 export function coloursFor(stream: NodeJS.WriteStream): Colours {
-  const isOn = isTerminal(stream) && !process.env.NO_COLOR;
-  const code = (on: number, off: number) => (text: string) => (isOn ? `\x1b[${on}m${text}\x1b[${off}m` : text);
-  return {
-    bold: code(1, 22),
-    dim: code(2, 22),
-    red: code(31, 39),
-    green: code(32, 39),
-    yellow: code(33, 39),
-    cyan: code(36, 39),
-  };
+  const styles = ['bold', 'dim', 'red', 'green', 'yellow', 'cyan'] as const;
+  const painters = styles.map((style) => [style, (text: string) => styleText(style, text, { stream })]);
+  return Object.fromEntries(painters) as Colours;
 }
 
 /** An argument as it must be typed into a shell. */

@@ -1,6 +1,6 @@
 // What each export format offers. It reads the job once, a batch at a time, as it stood when the export began.
 import type { OpenedJob } from '../opened-job.js';
-import type { Draft, Write } from './staged-output.js';
+import type { StagedOutput, Write } from './staged-output.js';
 
 export interface Exported {
   /** Such as `12 pages`. */
@@ -9,19 +9,25 @@ export interface Exported {
   warnings: string[];
 }
 
-export interface Output {
-  /** Absent when the export goes to a pipe or a terminal, which can take only one file. */
-  draft: Draft | undefined;
-  /** Begins the file that was asked for. */
-  begin(): Write;
-  /** The bytes will be kept in a file, not read by another program as they come. */
-  isSaved: boolean;
+/** What the user chose besides the format and the path. */
+export interface Choices {
   /** Where the files will be served from. */
   baseUrl: string | undefined;
 }
 
+export interface Output extends Choices {
+  /** Absent when the export goes to a pipe or a terminal, which can take only one file. */
+  staged: StagedOutput | undefined;
+  /** @deprecated Use `staged`. */
+  draft: StagedOutput | undefined;
+  /** Begins the file that was asked for. */
+  begin(): Write;
+  /** The bytes will be kept in a file, not read by another program as they come. */
+  isSaved: boolean;
+}
+
 export interface Format {
-  /** How every file starts that the format names by itself, so that a later export knows which it may replace. */
+  /** The text that each file of the format starts with. A later export replaces only files that start with it. */
   opening?: string;
   write(job: OpenedJob, output: Output): Promise<Exported>;
 }

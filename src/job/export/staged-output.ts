@@ -6,7 +6,7 @@ import { DraglineError, codeOf, fileProblem, usageError } from '../../errors.js'
 import { WARC_FOLDER } from '../../warc/writer.js';
 import { isJobDirectory } from '../../store/job-file.js';
 
-const DRAFT_PREFIX = '.dragline-export-';
+const STAGING_PREFIX = '.dragline-export-';
 const JOBS_OWN = /^(?:job\.json|pages\.jsonl|store\.mdb(?:-lock)?|warc)$/i;
 
 export type Write = (data: string | Uint8Array) => void | Promise<void>;
@@ -28,20 +28,21 @@ function belongsToJob(path: string): boolean {
 
 function hasEnded(pid: number): boolean {
   try {
-    return !process.kill(pid, 0);
+    process.kill(pid, 0);
+    return false;
   } catch (error) {
     return codeOf(error) === 'ESRCH';
   }
 }
 
-/** Only kill -9 or a power cut leaves a draft behind. */
-function removeAbandonedDrafts(folder: string): void {
+/** Only kill -9 or a power cut leaves a staging folder behind. */
+function removeAbandoned(folder: string): void {
   try {
     for (const name of fs.readdirSync(folder))
-      if (name.startsWith(DRAFT_PREFIX) && hasEnded(Number.parseInt(name.slice(DRAFT_PREFIX.length))))
+      if (name.startsWith(STAGING_PREFIX) && hasEnded(Number.parseInt(name.slice(STAGING_PREFIX.length))))
         fs.rmSync(join(folder, name), { recursive: true, force: true });
   } catch {
-    // They may be another user's, and are in nobody's way.
+    // Such a folder may be another user's, and does no harm.
   }
 }
 
@@ -56,20 +57,20 @@ function startsWith(path: string, opening: string): boolean {
 function* namesIn(folder: string): Generator<string> {
   const listing = fs.opendirSync(folder);
   try {
-    for (let entry; (entry = listing.readSync());) yield entry.name;
+    for (let entry = listing.readSync(); entry; entry = listing.readSync()) yield entry.name;
   } finally {
     listing.closeSync();
   }
 }
 
-/** Calls `visit` for each file or whole folder of `from` that has a place of its own to take in `to`. */
+/** Calls `visit` for each file or whole folder of `from` that can be moved into `to` with one rename. */
 function pairUp(from: string, to: string, visit: (from: string, to: string, inTheWay?: fs.Stats) => void): void {
   const inTheWay = fs.lstatSync(to, { throwIfNoEntry: false });
   if (!inTheWay?.isDirectory() || !fs.statSync(from).isDirectory()) return visit(from, to, inTheWay);
   for (const name of namesIn(from)) pairUp(join(from, name), join(to, name), visit);
 }
 
-export class Draft {
+export class StagedOutput {
   /** The name of the file that was asked for. */
   readonly name: string;
   /** How many files `publish` has replaced. */
@@ -97,8 +98,8 @@ export class Draft {
       this.name = basename(this.target);
       this.destination = kind === 'file' ? dirname(this.target) : this.target;
       const home = kind === 'file' ? this.destination : nearestExisting(this.destination);
-      removeAbandonedDrafts(home);
-      this.hidden = fs.mkdtempSync(join(home, `${DRAFT_PREFIX}${process.pid}-`));
+      removeAbandoned(home);
+      this.hidden = fs.mkdtempSync(join(home, `${STAGING_PREFIX}${process.pid}-`));
       this.content = join(this.hidden, 'content');
       fs.mkdirSync(this.content);
     } catch (error) {
@@ -119,7 +120,7 @@ export class Draft {
     this.guarded(() => fs.renameSync(join(this.content, from), join(this.content, to)));
   }
 
-  /** Adds a whole file, and the folders that it needs. False if the draft has one of that name. */
+  /** Adds a whole file, and the folders that it needs. Returns false if that name has been added already. */
   add(name: string, text: string): boolean {
     const path = join(this.content, name);
     return this.guarded(() => {
@@ -130,7 +131,7 @@ export class Draft {
     });
   }
 
-  /** Of the files in the way, only the one that the user named and those that start with `opening` are replaced. */
+  /** Moves everything into place. It replaces only the file that the user named, and files that start with `opening`. */
   publish(opening?: string): void {
     this.guarded(() => {
       this.endFile();
@@ -171,3 +172,5 @@ export class Draft {
     }
   }
 }
+
+export { StagedOutput as Draft };

@@ -1,0 +1,20 @@
+// The export formats. A new one is a row here and a file that exports its `format`.
+import type { Format } from './format.js';
+
+export interface FormatRow {
+  load(): Promise<{ format: Format }>;
+  /** A `stream` is one file, which may also go to stdout. The others need a path. */
+  makes: 'stream' | 'file' | 'folder';
+  /** An output path that ends in this chooses the format. */
+  extension?: string;
+}
+
+export const FORMATS = {
+  jsonl: { load: () => import('./jsonl.js'), makes: 'stream' },
+  csv: { load: () => import('./csv.js'), makes: 'stream', extension: '.csv' },
+  markdown: { load: () => import('./markdown.js'), makes: 'folder' },
+  sitemap: { load: () => import('./sitemap.js'), makes: 'stream', extension: '.xml' },
+  wacz: { load: () => import('./wacz.js'), makes: 'file', extension: '.wacz' },
+} satisfies Record<string, FormatRow>;
+
+export type FormatName = keyof typeof FORMATS;
