@@ -89,7 +89,7 @@ export async function watchRun(input: CrawlInput): Promise<void> {
       const added = start.seedsAdded > 0 ? `, with ${counted(start.seedsAdded, 'new seed')}` : '';
       tell(`Continuing the job in ${plain(start.dir)}${added}.${namesNothing ? '' : ' --fresh would start it over.'}`);
     }
-    const holdingBack = (): string | undefined => run.engine?.holdingBack();
+    const holdingBack = (): string | undefined => run.holdingBack();
     await dashboard?.show({ ...start, label: start.dir, holdingBack, command: (verb) => commandLine(verb, start.dir) });
     await progress.start(start.store, holdingBack);
     if (quiet) return;

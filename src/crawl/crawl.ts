@@ -76,7 +76,10 @@ export function crawl<Data = unknown>(options: CrawlOptions<Data>): Crawl<Data> 
 
   return {
     done,
-    stop: () => (stop(), done),
+    stop() {
+      stop();
+      return done;
+    },
     async *[Symbol.asyncIterator]() {
       try {
         for await (const records of run?.records() ?? []) yield* records as PageRecord<Data>[];

@@ -1,4 +1,7 @@
 // One run of a job, from options to summary.
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { abortable } from '../abortable.js';
+import { type Clock, steadyClock } from '../clock.js';
 import { DraglineError } from '../errors.js';
 import type { PageRecord } from '../record.js';
 import type { Settings } from '../policy/settings.js';
@@ -7,7 +10,8 @@ import { type Lease, LeaseLost } from '../store/lease.js';
 import { openStore } from '../store/open.js';
 import type { SavedJob, Store } from '../store/store.js';
 import type { Summary } from '../store/summary.js';
-import { CommitLoop, type LoopEnd } from './engine/commit-loop.js';
+import { type Crawler, createCrawler } from './crawler.js';
+import type { LoopEnd } from './engine/commit-loop.js';
 import {
   assertSecretsGiven,
   jobToSave,
@@ -16,8 +20,7 @@ import {
   secretsOf,
   settingsFor,
 } from '../options/saved.js';
-import { Engine, type EngineParts } from './engine/engine.js';
-import type { Equipment } from './equipment.js';
+import type { Resources } from './resources.js';
 import { RecordStream } from './engine/record-stream.js';
 import { type JobRequest, prepare } from './setup.js';
 import { type SeedBatches, SeedSource } from './seeds.js';
@@ -49,66 +52,70 @@ export class StoppedEarly extends Error {}
 const REQUEUE_BATCH = 5000;
 
 export class Run {
-  readonly feed = new RecordStream();
-  engine: Engine | undefined;
+  private readonly stream = new RecordStream();
+  private readonly stopping = new AbortController();
   private readonly seeds: SeedSource;
   /** Where this run's records begin. */
   private start: { dir: string; mark: string } | undefined;
   private lease: Lease | undefined;
-  private loop: CommitLoop | undefined;
+  private crawler: Crawler | undefined;
   private stopCause: 'stopped' | 'time' | undefined;
-  private readonly stopped: Promise<void>;
-  private onStop!: () => void;
 
-  constructor(private readonly request: RunRequest) {
+  constructor(
+    private readonly request: RunRequest,
+    private readonly clock: Clock = steadyClock(),
+  ) {
     this.seeds = new SeedSource(request.seeds);
-    this.stopped = new Promise((resolve) => (this.onStop = resolve));
   }
 
   /** `after` may use the job before it is closed. */
   async run(after?: (end: RunEnd) => Promise<void>): Promise<RunEnd> {
     const { maxTime = Infinity } = this.request.given;
-    const timer = maxTime < Infinity ? setTimeout(() => this.stop('time'), maxTime) : undefined;
+    const cancelTimeLimit = maxTime < Infinity ? this.clock.after(maxTime, () => this.stop('time')) : undefined;
     const closing: { close(): Promise<void> }[] = [];
     try {
       await this.readSeeds();
       if (this.seeds.first === undefined && !this.seeds.isRead) throw new StoppedEarly();
-      const { store, equipment, saved } = await prepare(this.request, this.seeds, this.stopped, closing);
-      const cause = await this.crawl(store, equipment, saved).catch((error: unknown) => {
+      const { store, resources, saved } = await prepare(this.request, this.seeds, this.stopping.signal, closing);
+      const cause = await this.crawl(store, resources, saved).catch((error: unknown) => {
         // A stop does not wait for a slow database. What it could not commit stays pending.
         if (this.stopCause && error instanceof DraglineError && error.kind === 'unavailable') return this.stopCause;
         throw error;
       });
-      this.feed.close();
+      this.stream.close();
       const end = {
         summary: await store.summary(),
         cause,
-        sawScriptedPage: this.engine?.outcomes.sawScriptedPage === true,
+        sawScriptedPage: this.crawler?.sawScriptedPage() === true,
       };
       await after?.(end);
       return end;
     } finally {
-      clearTimeout(timer);
-      this.feed.close();
+      cancelTimeLimit?.();
+      this.stream.close();
       for (const open of closing) await open.close();
     }
   }
 
   stop(cause: 'stopped' | 'time' = 'stopped'): void {
     this.stopCause ??= cause;
-    this.onStop();
     this.lease?.hurry();
-    this.loop?.stop();
+    this.stopping.abort();
+  }
+
+  /** What keeps the crawl from going faster, for people. */
+  holdingBack(): string | undefined {
+    return this.crawler?.holdingBack();
   }
 
   records(): AsyncGenerator<PageRecord[]> {
-    return this.feed.read((count) => this.replay(count));
+    return this.stream.read((count) => this.replay(count));
   }
 
-  private async crawl(store: Store, equipment: Equipment, saved: SavedJob | undefined): Promise<RunEnd['cause']> {
-    const { settings, dir } = equipment;
-    const horizon = Date.now() + longestDelay(saved) - settings.delay;
-    let lease = await this.takeLease(store, equipment);
+  private async crawl(store: Store, resources: Resources, saved: SavedJob | undefined): Promise<RunEnd['cause']> {
+    const { settings, dir } = resources;
+    const claimAllDueBy = this.clock.now() + longestDelay(saved) - settings.delay;
+    let lease = await this.takeLease(store, resources);
     try {
       this.start = { dir, mark: lease.mark };
       const hasMoreSeeds = !this.seeds.isRead;
@@ -116,13 +123,13 @@ export class Run {
       if (hasMoreSeeds && !this.stopCause) {
         // The seeds that came late may hold passwords, which have to be checked and named in the job.
         await lease.release();
-        lease = await this.takeLease(store, equipment);
+        lease = await this.takeLease(store, resources);
       }
       if (saved) await tryAgainIfNeverAnswered(store, lease);
       const firstSeed = saved?.firstSeed ?? this.seeds.first;
       await this.request.onStarted?.({ store, dir, settings, firstSeed, continued: saved !== undefined, seedsAdded });
       for (;;) {
-        const end = await this.work(store, lease, equipment, horizon).catch((error: unknown) => {
+        const end = await this.work(store, lease, resources, claimAllDueBy).catch((error: unknown) => {
           if (!(error instanceof LeaseLost)) throw error;
         });
         if (end === 'stopped' || (!end && this.stopCause)) return this.stopCause ?? 'stopped';
@@ -135,7 +142,7 @@ export class Run {
     }
   }
 
-  private async takeLease(store: Store, { settings, dir }: Equipment): Promise<Lease> {
+  private async takeLease(store: Store, { settings, dir }: Resources): Promise<Lease> {
     const { seeds } = this;
     const isShared = this.request.name !== undefined || readJobFile(dir)?.shared !== undefined;
     const secrets = secretsOf(settings, seeds.passwords.keys());
@@ -155,8 +162,16 @@ export class Run {
     return lease;
   }
 
-  private readSeeds(): Promise<void> {
-    return Promise.race([this.seeds.readAhead(), this.stopped.then(() => nextTurn())]);
+  private async readSeeds(): Promise<void> {
+    const { signal } = this.stopping;
+    const reading = this.seeds.readAhead();
+    try {
+      await abortable(reading, signal);
+    } catch (error) {
+      if (error !== signal.reason) throw error;
+      // Seeds that are in memory already are read before a stop is heeded.
+      await Promise.race([reading, nextTurn()]);
+    }
   }
 
   /** A stop leaves the rest unread, which the job remembers. */
@@ -170,30 +185,18 @@ export class Run {
     return added;
   }
 
-  private async work(store: Store, lease: Lease, equipment: Equipment, horizon: number): Promise<LoopEnd> {
-    const { settings, dir } = equipment;
-    const Sitemaps = settings.sitemaps ? (await import('./visit/sitemaps.js')).Sitemaps : undefined;
-    const witnesses = await lease.reachableOrigins();
-    const archive = settings.warc ? await (await import('./engine/archive.js')).Archive.open(store, dir) : undefined;
-    try {
-      const parts: EngineParts = {
-        equipment,
-        store,
-        lease,
-        feed: this.feed,
-        passwords: this.seeds.passwords,
-        handsOnCookies: lease.sharesHosts === true && (await store.saved())!.secrets.length === 0,
-        archive,
-        Sitemaps,
-      };
-      this.engine = new Engine(parts);
-      this.engine.traffic.witnesses = witnesses;
-      this.loop = new CommitLoop(this.engine, parts, horizon);
-      if (this.stopCause) this.loop.stop();
-      return await this.loop.run();
-    } finally {
-      await archive?.close();
-    }
+  private async work(store: Store, lease: Lease, resources: Resources, claimAllDueBy: number): Promise<LoopEnd> {
+    this.crawler = await createCrawler({
+      resources,
+      store,
+      lease,
+      records: this.stream,
+      passwords: this.seeds.passwords,
+      claimAllDueBy,
+      clock: this.clock,
+      stop: this.stopping.signal,
+    });
+    return this.crawler.run();
   }
 
   private async *replay(count: number): AsyncGenerator<PageRecord[]> {
@@ -202,16 +205,14 @@ export class Run {
     try {
       for await (const batch of store.records({ from: mark })) {
         yield batch.slice(0, count).map(({ json }) => JSON.parse(json) as PageRecord);
-        if ((count -= batch.length) <= 0) return;
+        count -= batch.length;
+        if (count <= 0) return;
       }
     } finally {
       await store.close();
     }
   }
 }
-
-/** Seeds that are in memory already are read before a stop is heeded. */
-const nextTurn = (): Promise<void> => new Promise((resolve) => setImmediate(resolve));
 
 function longestDelay(saved: SavedJob | undefined): number {
   if (!saved) return 0;
@@ -222,6 +223,9 @@ function longestDelay(saved: SavedJob | undefined): number {
 /** A job in which no host has ever answered was probably started offline. */
 async function tryAgainIfNeverAnswered(store: Store, lease: Lease): Promise<void> {
   if ((await lease.reachableOrigins()).length > 0) return;
-  for (let problems; (problems = await store.problems({ limit: REQUEUE_BATCH })).length > 0;)
+  for (;;) {
+    const problems = await store.problems({ limit: REQUEUE_BATCH });
+    if (problems.length === 0) return;
     await store.requeue(problems);
+  }
 }

@@ -7,7 +7,7 @@ import { JOBS_FOLDER, readJobFile } from '../store/job-file.js';
 import { openerFor } from '../store/open.js';
 import type { SavedJob, Store } from '../store/store.js';
 import { assertSecretsGiven, secretsNeeded, secretsOf, settingsFor } from '../options/saved.js';
-import { type Equipment, type Hooks, equip } from './equipment.js';
+import { type Resources, type Hooks, openResources } from './resources.js';
 import type { JobOptions } from '../options/parse.js';
 import type { SeedSource } from './seeds.js';
 
@@ -20,8 +20,8 @@ export interface JobRequest extends JobOptions {
 
 export interface Prepared {
   store: Store;
-  equipment: Equipment;
-  /** Nothing for a job that starts with this run. */
+  resources: Resources;
+  /** Undefined for a job that starts with this run. */
   saved: SavedJob | undefined;
 }
 
@@ -32,7 +32,7 @@ const defaultDir = (name: string): string => join(JOBS_FOLDER, name.replace(/[^\
 export async function prepare(
   request: JobRequest,
   seeds: SeedSource,
-  stopped: Promise<void>,
+  stop: AbortSignal,
   closing: { close(): Promise<void> }[],
 ): Promise<Prepared> {
   const named = request.name ?? (seeds.first && hostOf(seeds.first));
@@ -47,21 +47,24 @@ export async function prepare(
 
   const settings = settingsFor(request.given, saved, request.fresh ? undefined : readJobFile(dir)?.options);
   assertSecretsGiven(secretsNeeded(saved, settings), secretsOf(settings, seeds.passwords.keys()), seeds.isRead);
-  const equipment = await equip(settings, request.hooks, dir, saved !== undefined);
-  closing.push(equipment);
-  await equipment.rendering?.check(stopped);
+  const resources = await openResources(settings, request.hooks, dir, saved !== undefined);
+  closing.push(resources);
+  await resources.rendering?.check(stop);
   await request.onChecked?.();
 
   if (request.fresh) await opener.wipe(async () => (await import('../warc/writer.js')).removeArchives(dir));
-  if (!store) closing.push((store = await opener.create()));
-  return { store, equipment, saved };
+  if (!store) {
+    store = await opener.create();
+    closing.push(store);
+  }
+  return { store, resources, saved };
 }
 
 /** For a run that brings no seeds of its own. */
 async function assertSeeded({ dir, name, fresh }: JobOptions, store: Store | undefined): Promise<void> {
   if (fresh) throw usageError('--fresh starts over, so it needs a URL or a file of seeds.');
-  const place = name === undefined ? `in ${dir}` : `named "${name}" in that database`;
-  if (!store) throw usageError(`There is no job ${place} to continue. To start one, give a URL or a file of seeds.`);
+  const where = name === undefined ? `in ${dir}` : `named "${name}" in that database`;
+  if (!store) throw usageError(`There is no job ${where} to continue. To start one, give a URL or a file of seeds.`);
   const { seedsUnread, state } = await store.summary();
   if (!seedsUnread || state === 'running') return;
   throw usageError(

@@ -1,4 +1,4 @@
-// Which queues go back to the store, and how many to claim. Memory holds only hosts that will soon be served, so
+// How many queues to claim, and which to hand back to the store. Memory holds only hosts that will soon be served, so
 // paused, parked and retired ones can never crowd out the rest.
 import type { Frontier } from './frontier.js';
 import type { HostQueue } from './host-queue.js';
@@ -9,7 +9,7 @@ const USUAL_QUEUES = 1024;
 const MAX_QUEUES = 10_000;
 const MIN_CLAIM = 128;
 const MAX_IDLE_MS = 5000;
-/** When more hosts are due than memory holds, each makes way after this many URLs. */
+/** When more hosts are due than memory holds, each is evicted after this many URLs. */
 const URLS_PER_STAY = 200;
 
 export function queuesToClaim({ queues }: Frontier, hasIdleSlots: boolean): number {
@@ -18,22 +18,24 @@ export function queuesToClaim({ queues }: Frontier, hasIdleSlots: boolean): numb
   return hasIdleSlots ? Math.min(MIN_CLAIM * 4, MAX_QUEUES - queues.size) : 0;
 }
 
-const isAtRest = (queue: HostQueue): boolean => queue.errands === 0 && queue.held.size === queue.waiting.length;
-
-/** Its next URL costs more than is left, and no request under way can hand cost back. */
-export function isOverBudget(queue: HostQueue): boolean {
-  if (queue.leaving || queue.outranked || !isAtRest(queue)) return false;
-  if (queue.waiting.some(({ reserved, url }) => reserved || queue.canAfford(url))) return false;
-  const next = queue.window[0] ?? queue.waiting[0]?.url;
-  return next !== undefined && !queue.canAfford(next);
+/** Retires the queues whose budget is spent, and evicts those that must wait long or have had their turn. */
+export function evictIdleQueues(frontier: Frontier, now: number, othersAreDue: boolean): void {
+  const isCrowded = othersAreDue && frontier.queues.size > USUAL_QUEUES - MIN_CLAIM;
+  for (const queue of frontier.queues.values()) {
+    if (queue.isOverBudget) frontier.evict(queue, 'retired');
+    else if (shouldEvict(queue, now, isCrowded)) frontier.evict(queue);
+  }
 }
 
-/** `horizon` is the time up to which queues are claimed. */
-export function shouldMakeWay(frontier: Frontier, queue: HostQueue, horizon: number, othersAreDue: boolean): boolean {
-  if (queue.leaving || queue.hasJustLearnt) return false;
-  if (isAtRest(queue) && queue.pace.dueAt > horizon + MAX_IDLE_MS) return true;
-  return othersAreDue && queue.served >= URLS_PER_STAY && frontier.queues.size > USUAL_QUEUES - MIN_CLAIM;
+/** Evicts queues until `count` are on their way back to the store, so that other workers get their share. */
+export function shedQueues(frontier: Frontier, count: number): void {
+  const active = [...frontier.queues.values()].filter(({ isActive }) => isActive);
+  const leaving = frontier.queues.size - active.length;
+  for (const queue of active.slice(0, Math.max(count - leaving, 0))) frontier.evict(queue);
 }
 
-export const canBeReleased = (queue: HostQueue): boolean =>
-  queue.errands === 0 && queue.held.size === 0 && (queue.leaving || queue.isUsedUp);
+function shouldEvict(queue: HostQueue, now: number, isCrowded: boolean): boolean {
+  if (!queue.isActive || queue.isFreshlyChecked) return false;
+  if (queue.isAtRest && queue.pace.dueAt > now + MAX_IDLE_MS) return true;
+  return isCrowded && queue.served >= URLS_PER_STAY;
+}

@@ -1,5 +1,5 @@
 export interface HeapItem {
-  /** Where it is in the one heap that holds it; -1 in none. */
+  /** Its index in the one heap that holds it, or -1. Only the heap writes these two fields. */
   heapIndex: number;
   heapKey: number;
 }
@@ -12,31 +12,36 @@ export class Heap<Item extends HeapItem> {
     return this.items[0];
   }
 
-  has(item: Item): boolean {
-    return item.heapIndex >= 0 && this.items[item.heapIndex] === item;
-  }
-
   add(item: Item, key: number): void {
     item.heapKey = key;
-    this.settle(item, this.items.push(item) - 1);
+    this.items.push(item);
+    this.settle(item, this.items.length - 1);
   }
 
   remove(item: Item): void {
-    if (!this.has(item)) return;
+    if (item.heapIndex < 0 || this.items[item.heapIndex] !== item) return;
     const last = this.items.pop()!;
     if (last !== item) this.settle(last, item.heapIndex);
     item.heapIndex = -1;
   }
 
+  /** Moves an item up or down from the index `from`, to where its key belongs. */
   private settle(item: Item, from: number): void {
     const { items } = this;
     let at = from;
-    for (let parent; at > 0 && items[(parent = (at - 1) >> 1)]!.heapKey > item.heapKey; at = parent)
+    while (at > 0) {
+      const parent = (at - 1) >> 1;
+      if (items[parent]!.heapKey <= item.heapKey) break;
       this.put(items[parent]!, at);
-    for (let child; (child = 2 * at + 1) < items.length; at = child) {
-      if (child + 1 < items.length && items[child + 1]!.heapKey < items[child]!.heapKey) child++;
+      at = parent;
+    }
+    while (2 * at + 1 < items.length) {
+      const left = 2 * at + 1;
+      const right = left + 1;
+      const child = right < items.length && items[right]!.heapKey < items[left]!.heapKey ? right : left;
       if (items[child]!.heapKey >= item.heapKey) break;
       this.put(items[child]!, at);
+      at = child;
     }
     this.put(item, at);
   }

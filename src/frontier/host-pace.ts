@@ -18,27 +18,40 @@ export function limitsFor(host: string, settings: Settings): HostLimits {
 
 export class HostPace {
   /** From the robots.txt of the origin that was last served. */
-  crawlDelayMs = 0;
-  /** The last request's fault, for people. */
-  fault: string | undefined;
+  private crawlDelayMs = 0;
+  private lastFault: string | undefined;
   /** Why the host is parked, if it is. */
-  parkedFor: string | undefined;
+  private parkedFor: string | undefined;
   private backoff: Backoff;
   private lastStartAt = 0;
   private pausedUntil: number;
   private notBefore = 0;
 
   constructor(
-    public limits: HostLimits,
+    private hostLimits: HostLimits,
     status: QueueStatus,
   ) {
     this.pausedUntil = status.pausedUntil;
     this.parkedFor = status.hold === 'parked' ? status.reason : undefined;
-    const backoffMs = this.parkedFor === undefined ? Math.min(status.backoffMs, limits.maxDelayMs) : status.backoffMs;
+    const backoffMs =
+      this.parkedFor === undefined ? Math.min(status.backoffMs, hostLimits.maxDelayMs) : status.backoffMs;
     this.backoff = { delayMs: backoffMs, slowedAt: 0 };
     // A wait that only the user's delay caused is worked out afresh, since that delay may have changed.
     if (status.slowed || this.parkedFor !== undefined) this.notBefore = status.dueAt;
     else if (status.dueAt > status.pausedUntil) this.lastStartAt = status.dueAt - status.delayMs;
+  }
+
+  get limits(): HostLimits {
+    return this.hostLimits;
+  }
+
+  get isParked(): boolean {
+    return this.parkedFor !== undefined;
+  }
+
+  /** What went wrong with the last request, for people. */
+  get fault(): string | undefined {
+    return this.lastFault;
   }
 
   get dueAt(): number {
@@ -53,8 +66,7 @@ export class HostPace {
   }
 
   get status(): Omit<QueueStatus, 'answered'> {
-    const { dueAt, pausedUntil, delayMs, reason } = this;
-    const isParked = this.parkedFor !== undefined;
+    const { dueAt, pausedUntil, delayMs, reason, isParked } = this;
     const slowed = !isParked && delayMs > this.limits.delayMs;
     return {
       dueAt,
@@ -65,6 +77,18 @@ export class HostPace {
       hold: isParked ? 'parked' : null,
       reason,
     };
+  }
+
+  setLimits(limits: HostLimits): void {
+    this.hostLimits = limits;
+  }
+
+  setCrawlDelay(delayMs: number): void {
+    this.crawlDelayMs = delayMs;
+  }
+
+  noteFault(fault: string | undefined): void {
+    this.lastFault = fault;
   }
 
   started(now: number): void {

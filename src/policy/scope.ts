@@ -1,5 +1,6 @@
-// The scope, and what seeds vouch for, as facts: strings in a set that the store keeps. A seed adds some, and a link is
-// in scope if the set holds any of those that it asks about. So half a million seeds cost no more per link than one.
+// Seed rules: strings such as `scope example.com` and `named localhost`, in a set that the store keeps. Each seed adds a
+// few, and a link is in scope if the set holds one of the rules that would cover it. So half a million seeds cost no
+// more per link than one.
 import { createRequire } from 'node:module';
 import type { Candidate, Priority, Target } from './candidate.js';
 import { hostOf, pathOf, portOf } from './identity.js';
@@ -21,7 +22,7 @@ function directoriesOf(id: string): string[] {
   return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index + 1));
 }
 
-/** The facts that bring a seed's surroundings into scope. */
+/** The rules that bring a seed's surroundings into scope. */
 export function scopeOfSeed({ id, queue }: Target, scope: Scope): string[] {
   if (scope === 'any') return [];
   if (scope === 'domain') return [`scope ${registrableDomain(queue)}`];
@@ -29,7 +30,7 @@ export function scopeOfSeed({ id, queue }: Target, scope: Scope): string[] {
   return [...new Set(['', portOf(id)])].map((port) => `scope ${withoutWww(queue)}${port}${directory}`);
 }
 
-/** The facts of which any one puts a URL in scope. */
+/** The rules that would cover a URL. Any one of them puts it in scope. */
 export function scopesHolding({ id, queue }: Target, scope: Exclude<Scope, 'any'>): string[] {
   if (scope === 'domain') return [`scope ${registrableDomain(queue)}`];
   const site = `scope ${withoutWww(queue)}${portOf(id)}`;
@@ -52,11 +53,11 @@ export const seedCandidate = (target: Target, priority: Priority): Candidate => 
 });
 
 export function rulesOfSeeds(seeds: readonly Target[], scope: Scope, { trusted }: { trusted: boolean }): string[] {
-  const facts = new Set<string>();
+  const rules = new Set<string>();
   for (const seed of seeds) {
-    for (const fact of scopeOfSeed(seed, scope)) facts.add(fact);
-    facts.add(namedRule(seed.queue));
-    if (trusted) facts.add(trustedRule(hostOf(seed.url), schemeOf(seed.url)));
+    for (const rule of scopeOfSeed(seed, scope)) rules.add(rule);
+    rules.add(namedRule(seed.queue));
+    if (trusted) rules.add(trustedRule(hostOf(seed.url), schemeOf(seed.url)));
   }
-  return [...facts];
+  return [...rules];
 }

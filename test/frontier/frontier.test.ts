@@ -3,12 +3,13 @@ import { expect, it } from 'vitest';
 import { settingsFor } from '../../src/options/saved.ts';
 import { Frontier } from '../../src/frontier/frontier.ts';
 import { Heap } from '../../src/frontier/heap.ts';
-import { shouldMakeWay } from '../../src/frontier/eviction.ts';
+import { evictIdleQueues } from '../../src/frontier/eviction.ts';
 import { targetOf } from '../../src/policy/candidate.ts';
 import { NEW_QUEUE } from '../../src/store/queue.ts';
 import { SEED } from '../support/scratch.ts';
 
-const NOW = Date.now() + 1000;
+const NOW = 1_000_000;
+const clock = { now: () => NOW };
 
 const queued = (host, n, key = n) => ({
   ...targetOf(`http://${host}/${n}`, []),
@@ -22,10 +23,10 @@ const queued = (host, n, key = n) => ({
 });
 
 function frontierOf(hosts, options) {
-  const frontier = new Frontier(settingsFor({ delay: 0, perHost: 9, ...options }, undefined));
-  frontier.allow(Infinity);
+  const frontier = new Frontier(settingsFor({ delay: 0, perHost: 9, ...options }, undefined), clock);
+  frontier.committed([], [], Infinity);
   for (const name of hosts)
-    frontier.activate({ name, status: NEW_QUEUE, spent: 0, urls: [1, 2, 3, 4].map((n) => queued(name, n)) }, 9);
+    frontier.claim({ name, status: NEW_QUEUE, spent: 0, urls: [1, 2, 3, 4].map((n) => queued(name, n)) }, 9);
   return frontier;
 }
 
@@ -33,9 +34,7 @@ function start(frontier, now) {
   const queue = frontier.next(now);
   if (!queue) return undefined;
   const { url } = frontier.take(queue, now);
-  queue.inFlight++;
-  queue.pace.started(now);
-  frontier.schedule(queue, now);
+  frontier.requestStarted(queue, now);
   return url.url.slice(7);
 }
 
@@ -43,8 +42,7 @@ it('gives a free slot to the host with the fewest requests in flight', () => {
   const frontier = frontierOf(['slow', 'fast']);
   expect([1, 2, 3, 4].map(() => start(frontier, NOW))).toEqual(['slow/1', 'fast/1', 'slow/2', 'fast/2']);
   const fast = frontier.queues.get('fast');
-  fast.inFlight--;
-  frontier.schedule(fast, NOW);
+  frontier.requestEnded(fast, NOW);
   expect(start(frontier, NOW)).toBe('fast/3');
 });
 
@@ -53,18 +51,18 @@ it('starts nothing on a host until its delay has passed', () => {
   expect([0, 249, 250].map((ms) => start(frontier, NOW + ms))).toEqual(['a/1', undefined, 'a/2']);
 });
 
-it('starts no more URLs than it has places for, and goes on when it gets more', () => {
+it('starts no more URLs than its page quota allows, and goes on when it gets more', () => {
   const frontier = frontierOf(['a', 'b']);
-  frontier.allow(1);
+  frontier.committed([], [], 1);
   expect([start(frontier, NOW), start(frontier, NOW)]).toEqual(['a/1', undefined]);
-  frontier.allow(2);
+  frontier.committed([], [], 2);
   expect([start(frontier, NOW), start(frontier, NOW)]).toEqual(['b/1', undefined]);
 });
 
 it('never starts a URL twice when the store has moved it to another key', () => {
   const frontier = frontierOf(['a']);
   start(frontier, NOW);
-  frontier.load(frontier.queues.get('a'), [queued('a', 4, 0), queued('a', 1, 7)], 9);
+  frontier.load('a', [queued('a', 4, 0), queued('a', 1, 7)], 9);
   expect([1, 2, 3, 4].map(() => start(frontier, NOW))).toEqual(['a/4', 'a/2', 'a/3', undefined]);
 });
 
@@ -73,7 +71,23 @@ it('hands a host that is paused for long back to the store', () => {
   const [brief, long] = frontier.queues.values();
   brief.pace.pause(NOW + 2000);
   long.pace.pause(NOW + 60_000);
-  expect([brief, long].map((queue) => shouldMakeWay(frontier, queue, NOW, false))).toEqual([false, true]);
+  evictIdleQueues(frontier, NOW, false);
+  expect([brief.isActive, long.isActive]).toEqual([true, false]);
+});
+
+it('tries a URL again after one second, then two, while the rest of its queue goes on', () => {
+  let now = NOW;
+  const frontier = new Frontier(settingsFor({ delay: 0 }, undefined), { now: () => now });
+  frontier.committed([], [], Infinity);
+  const queue = frontier.claim({ name: 'a', status: NEW_QUEUE, spent: 0, urls: [queued('a', 1), queued('a', 2)] }, 9);
+  const ticket = frontier.take(queue, now);
+  frontier.retryLater(ticket);
+  expect(frontier.take(queue, now).url.url).toBe('http://a/2');
+  expect(frontier.nextDue.at).toBe(NOW + 1000);
+  now += 1000;
+  expect(frontier.take(frontier.next(now), now)).toBe(ticket);
+  frontier.retryLater(ticket);
+  expect(frontier.nextDue.at).toBe(NOW + 3000);
 });
 
 it('keeps the least item first through any additions and removals', () => {

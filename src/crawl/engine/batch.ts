@@ -1,47 +1,30 @@
 // What has happened since the last commit. A group is cut from its front, bounded so that no commit takes long.
+import { abortable } from '../../abortable.js';
+import type { Clock } from '../../clock.js';
 import type { Ticket } from '../../frontier/host-queue.js';
-import type { PackedExchange } from '../../warc/pack.js';
-import type { PageRecord } from '../../record.js';
-import { type Group, type Result, emptyGroup } from '../../store/lease.js';
+import { type PageRecord, weightOf } from '../../record.js';
+import { type Group, emptyGroup } from '../../store/lease.js';
 import { addCounts } from '../../store/summary.js';
+import type { PackedExchange } from '../../warc/pack.js';
+import type { Outbox, Step } from '../visit/result.js';
 
 const GROUP_RECORDS = 1000;
 const GROUP_LINKS = 20_000;
-const RICH_AS_RECORDS = 10;
 const GROUP_BYTES = 8_000_000;
+/** A step that fills this much of a group is a heavy one. */
+const HEAVY_FILL = 0.01;
 
-/** One step that is committed whole. Any part may be absent: robots.txt has only an exchange, a sitemap's URLs only `found`. */
-export interface Entry {
-  ticket?: Ticket;
-  result?: Result;
-  found?: Group['found'][number];
-  skipped?: Record<string, number>;
-  exchange?: PackedExchange;
-  /** Those of a rendered page's own requests. */
-  requested?: PackedExchange[];
-}
-
+/** A group that is ready to be committed. */
 export interface Sealed {
   group: Group;
   records: PageRecord[];
+  /** The tickets whose results it holds. */
   recorded: Ticket[];
-  letGo: Ticket[];
   exchanges: { exchange: PackedExchange; record: PageRecord | undefined }[];
 }
 
-/** Roughly what a record holds in memory. */
-export function weightOf({ text, markdown, links, data }: PageRecord): number {
-  return (
-    400 +
-    (text?.length ?? 0) +
-    (markdown?.length ?? 0) +
-    80 * (links?.length ?? 0) +
-    (data === undefined ? 0 : JSON.stringify(data).length)
-  );
-}
-
 /** As a share of one group, by whichever bound it uses most of. */
-function fillOf({ result, found, exchange, requested }: Entry): number {
+function fillOf({ result, found, exchange, requested }: Step): number {
   const links = (result?.links.length ?? 0) + (found?.links.length ?? 0);
   const bytes =
     (result?.record ? weightOf(result.record) : 0) +
@@ -51,20 +34,23 @@ function fillOf({ result, found, exchange, requested }: Entry): number {
   return Math.max(1 / GROUP_RECORDS, links / GROUP_LINKS, bytes / GROUP_BYTES);
 }
 
-export class Batch {
-  /** When the oldest uncommitted thing happened. */
-  since = Infinity;
-  hasLinks = false;
-  /** Its pages are so rich in links or text that a few more in flight would be a lot of memory. */
-  fillsQuickly = false;
-  /** The run is stopping. Whatever ends from now on stays pending in the store. */
-  isShut = false;
-  private entries: { entry: Entry; fill: number }[] = [];
+function free({ exchange, requested = [] }: Step): void {
+  for (const packed of [exchange, ...requested]) packed?.free();
+}
+
+export class Batch implements Outbox {
+  private entries: { step: Step; ticket: Ticket | undefined; fill: number }[] = [];
   private fill = 0;
-  private tries: Group['tries'] = [];
-  private letGo: Ticket[] = [];
-  private retries = 0;
+  private firstAddedAt = Infinity;
+  private holdsLinks = false;
+  private lastFill = 0;
   private readonly waitingForRoom: (() => void)[] = [];
+
+  /** Whatever is added after `signal` has aborted is dropped, and so stays pending in the store. */
+  constructor(
+    private readonly clock: Clock,
+    private readonly signal: AbortSignal,
+  ) {}
 
   get size(): number {
     return this.entries.length;
@@ -75,43 +61,48 @@ export class Batch {
   }
 
   get isEmpty(): boolean {
-    return this.since === Infinity;
+    return this.entries.length === 0;
   }
 
-  add(entry: Entry): void {
-    if (this.isShut) return [entry.exchange, ...(entry.requested ?? [])].forEach((packed) => packed?.free());
-    const fill = fillOf(entry);
-    this.entries.push({ entry, fill });
+  /** When it last stopped being empty. */
+  get since(): number {
+    return this.firstAddedAt;
+  }
+
+  get hasLinks(): boolean {
+    return this.holdsLinks;
+  }
+
+  /** Its pages are so rich in links or text that a few more in flight would be a lot of memory. */
+  get fillsQuickly(): boolean {
+    return this.lastFill > HEAVY_FILL;
+  }
+
+  add(step: Step, ticket?: Ticket): void {
+    if (this.signal.aborted) return free(step);
+    if (this.isEmpty) this.firstAddedAt = this.clock.now();
+    const fill = fillOf(step);
+    this.entries.push({ step, ticket, fill });
     this.fill += fill;
-    this.fillsQuickly = fill * GROUP_RECORDS > RICH_AS_RECORDS;
-    this.hasLinks ||= entry.found !== undefined || (entry.result?.links.length ?? 0) > 0;
-    this.touch();
-  }
-
-  /** Saves the ticket's tries, so that they outlive a stop. */
-  noteTries({ url }: Ticket, isRetry: boolean): void {
-    this.tries.push({ target: url, tries: url.tries, retryAt: url.retryAt });
-    if (isRetry) this.retries++;
-    this.touch();
-  }
-
-  /** These stay pending. They are held until the commit, or they would be read back with their old tries. */
-  release(tickets: readonly Ticket[]): void {
-    for (const ticket of tickets) this.letGo.push(ticket);
-    if (tickets.length > 0) this.touch();
+    this.lastFill = fill;
+    this.holdsLinks ||= step.found !== undefined || (step.result?.links.length ?? 0) > 0;
   }
 
   async room(): Promise<void> {
-    while (this.isFull) await new Promise<void>((resume) => this.waitingForRoom.push(resume));
+    this.signal.throwIfAborted();
+    while (this.isFull) await abortable(new Promise<void>((resume) => this.waitingForRoom.push(resume)), this.signal);
   }
 
   seal(): Sealed {
-    const group = { ...emptyGroup(), tries: this.tries, retries: this.retries };
-    const sealed: Sealed = { group, records: [], recorded: [], letGo: this.letGo, exchanges: [] };
+    const group = emptyGroup();
+    const sealed: Sealed = { group, records: [], recorded: [], exchanges: [] };
     let taken = 0;
-    for (let fill = 0; fill < 1 && taken < this.entries.length; taken++) {
-      const { ticket, result, found, skipped, exchange, requested } = this.entries[taken]!.entry;
-      fill += this.entries[taken]!.fill;
+    let groupFill = 0;
+    for (const { step, ticket, fill } of this.entries) {
+      if (groupFill >= 1) break;
+      groupFill += fill;
+      taken++;
+      const { result, found, skipped, exchange, requested } = step;
       if (ticket) sealed.recorded.push(ticket);
       if (result) group.results.push(result);
       if (result?.record) sealed.records.push(result.record);
@@ -120,19 +111,22 @@ export class Batch {
       if (exchange) sealed.exchanges.push({ exchange, record: result?.record });
       if (requested) for (const packed of requested) sealed.exchanges.push({ exchange: packed, record: undefined });
     }
-    this.entries = this.entries.slice(taken);
-    this.fill = this.entries.reduce((sum, { fill }) => sum + fill, 0);
-    [this.tries, this.letGo, this.retries] = [[], [], 0];
-    if (this.entries.length === 0) [this.since, this.hasLinks] = [Infinity, false];
-    for (const resume of this.waitingForRoom.splice(0)) resume();
+    this.keep(this.entries.slice(taken));
     return sealed;
   }
 
   discard(): void {
-    while (!this.isEmpty) for (const { exchange } of this.seal().exchanges) exchange.free();
+    for (const { step } of this.entries) free(step);
+    this.keep([]);
   }
 
-  private touch(): void {
-    if (this.since === Infinity) this.since = Date.now();
+  private keep(entries: Batch['entries']): void {
+    this.entries = entries;
+    this.fill = entries.reduce((sum, { fill }) => sum + fill, 0);
+    if (this.isEmpty) {
+      this.firstAddedAt = Infinity;
+      this.holdsLinks = false;
+    }
+    for (const resume of this.waitingForRoom.splice(0)) resume();
   }
 }

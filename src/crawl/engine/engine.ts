@@ -1,178 +1,142 @@
-// Starts whatever can start. `dispatch` runs after every change, so no slot waits on a timer unless a delay says so.
-import type { Fetcher } from '../../fetch/fetcher.js';
-import { Frontier } from '../../frontier/frontier.js';
-import type { HostQueue } from '../../frontier/host-queue.js';
-import { originOf } from '../../policy/identity.js';
-import type { Passwords } from '../../policy/secrets.js';
-import type { Lease } from '../../store/lease.js';
-import type { Store } from '../../store/store.js';
-import { Admission } from '../visit/admission.js';
-import type { Archive } from './archive.js';
-import { Batch } from './batch.js';
-import type { Equipment } from '../equipment.js';
-import { Facts } from '../hosts/seed-rules.js';
-import type { RecordStream } from './record-stream.js';
-import { Gate, refusalOf } from '../hosts/gate.js';
-import { Outcomes } from '../visit/outcome.js';
-import { Requester } from '../hosts/requester.js';
-import type { RobotsErrand } from '../hosts/robots-file.js';
-import { Traffic } from '../hosts/traffic.js';
-import { Visitor } from '../visit/visit.js';
-import { Witnesses } from '../hosts/network-check.js';
+// Starts whatever can start, and files what each visit comes to. `dispatch` runs after every change, so a slot waits on
+// a timer only when a delay says so. Every ticket that is taken here ends in the batch or goes back to the frontier.
+import assert from 'node:assert/strict';
+import type { Clock } from '../../clock.js';
+import type { Frontier } from '../../frontier/frontier.js';
+import type { HostQueue, Ticket } from '../../frontier/host-queue.js';
+import type { Origins, Permit } from '../hosts/origins.js';
+import type { Slot, Traffic } from '../hosts/traffic.js';
+import type { LinkJudge } from '../visit/link-judge.js';
+import type { VisitEnd } from '../visit/result.js';
+import type { Visitor } from '../visit/visit.js';
+import type { BackPressure } from './back-pressure.js';
+import type { Batch } from './batch.js';
 
-/** URLs that are turned away need no slot, so something else must bound how many are in hand. */
-const MAX_VISITS_WITHOUT_SLOT = 500;
-
-/** What is fetched while the store does not answer may have to be fetched again. */
-const MAX_STORE_WAIT_MS = 900;
-
-export interface EngineParts {
-  equipment: Equipment;
-  store: Store;
-  lease: Lease;
-  feed: RecordStream;
-  passwords: Passwords;
-  /** A host's cookies go with it to the next worker. Not in a job with secrets, which cookies may stand for. */
-  handsOnCookies: boolean;
-  archive: Archive | undefined;
-  Sitemaps: typeof import('../visit/sitemaps.js').Sitemaps | undefined;
+export interface EngineListener {
+  /** Called after each dispatch. */
+  changed(): void;
+  /** Called with an error that the crawl cannot go on from. */
+  failed(error: unknown): void;
 }
 
 export class Engine {
-  /** Called after each dispatch. */
-  onChange: () => void = () => {};
-  /** Called with an error that the crawl cannot go on from. */
-  onError: (error: unknown) => void = () => {};
-  readonly frontier: Frontier;
-  readonly batch = new Batch();
-  readonly facts: Facts;
-  readonly admission: Admission;
-  readonly requester: Requester;
-  readonly traffic: Traffic;
-  readonly outcomes: Outcomes;
-  /** Visits that have begun and not ended. */
-  visits = 0;
-  /** Records that are being committed. */
-  committing = 0;
-  /** Since when the commit loop has been waiting for the store. */
-  storeAskedAt = Infinity;
-  readonly fetcher: Fetcher;
-  private readonly gate: Gate;
-  private readonly visitor: Visitor;
+  private listener: EngineListener | undefined;
+  private visitsUnderWay = 0;
   private isDispatching = false;
-  private timer: NodeJS.Timeout | undefined;
-  private timerAt = Infinity;
+  private timer: { at: number; cancel(): void } | undefined;
 
-  constructor(private readonly parts: EngineParts) {
-    const { equipment, store, passwords, archive, Sitemaps } = parts;
-    const { settings } = equipment;
-    const { batch } = this;
-    this.fetcher = equipment.newFetcher();
-    this.frontier = new Frontier(settings);
-    this.facts = new Facts(store);
-    const admission = (this.admission = new Admission(settings, equipment.rules, this.facts));
-    const requester = (this.requester = new Requester(this.fetcher, this.facts, settings, passwords));
-    const traffic = (this.traffic = new Traffic(this.frontier, batch, requester, () => this.dispatch()));
-    const outcomes = (this.outcomes = new Outcomes(equipment, admission));
-    const errand: RobotsErrand = {
-      traffic,
-      agent: settings.robotsAgent,
-      archive: archive && (async (...exchange) => batch.add({ exchange: await archive.pack(...exchange) })),
-    };
-    const gate = (this.gate = new Gate(settings, errand, new Witnesses(traffic, this.frontier, requester, store)));
-    const sitemaps = Sitemaps && new Sitemaps(admission, outcomes, batch);
-    this.visitor = new Visitor({ equipment, requester, traffic, gate, admission, outcomes, batch, sitemaps, archive });
+  constructor(
+    private readonly frontier: Frontier,
+    private readonly origins: Origins,
+    private readonly traffic: Pick<Traffic, 'takeSlot'>,
+    private readonly visitor: Pick<Visitor, 'visit'>,
+    private readonly judge: Pick<LinkJudge, 'withoutKnown'>,
+    private readonly batch: Batch,
+    private readonly backPressure: BackPressure,
+    private readonly clock: Clock,
+    private readonly signal: AbortSignal,
+  ) {
+    signal.addEventListener('abort', () => this.timer?.cancel());
+  }
+
+  get visits(): number {
+    return this.visitsUnderWay;
   }
 
   /** Slots stand free, and only the lack of a due host keeps them so. */
   get hasIdleSlots(): boolean {
-    return this.obstacle() === undefined && !this.frontier.isShortOfPlaces;
+    return this.obstacle(this.clock.now()) === undefined && !this.frontier.isShortOfQuota;
+  }
+
+  listen(listener: EngineListener): void {
+    this.listener = listener;
   }
 
   dispatch(): void {
-    if (this.isDispatching || this.batch.isShut) return;
+    if (this.isDispatching || this.signal.aborted) return;
     this.isDispatching = true;
-    const now = Date.now();
-    for (let queue; this.obstacle(now) === undefined && (queue = this.frontier.next(now));) this.start(queue, now);
+    const now = this.clock.now();
+    while (this.obstacle(now) === undefined) {
+      const queue = this.frontier.next(now);
+      if (!queue) break;
+      this.start(queue, now);
+    }
     this.isDispatching = false;
-    const dueAt = this.frontier.nextDue?.heapKey ?? Infinity;
-    if (dueAt > now && dueAt < this.timerAt) this.wakeAt(dueAt, now);
-    this.onChange();
-  }
-
-  /** Aborts every request. Results that are in the batch already can still be committed. */
-  stop(): void {
-    this.batch.isShut = true;
-    clearTimeout(this.timer);
-    this.fetcher.close();
+    const dueAt = this.frontier.nextDue?.at ?? Infinity;
+    if (dueAt > now && dueAt < (this.timer?.at ?? Infinity)) this.wakeAt(dueAt, now);
+    this.listener?.changed();
   }
 
   /** What keeps the crawl from going faster, for people. */
   holdingBack(): string | undefined {
-    const obstacle = this.obstacle();
+    const obstacle = this.obstacle(this.clock.now());
     if (obstacle !== undefined) return obstacle;
     const { nextDue, queues } = this.frontier;
     if (nextDue) {
-      const { pace, name, heapKey } = nextDue;
-      return `${pace.dueAt < heapKey ? 'a wait to retry' : pace.reason} on ${name}${pace.fault ? ` (${pace.fault})` : ''}`;
+      const { pace, name } = nextDue.queue;
+      const wait = pace.dueAt < nextDue.at ? 'a wait to retry' : pace.reason;
+      return `${wait} on ${name}${pace.fault ? ` (${pace.fault})` : ''}`;
     }
     for (const queue of queues.values()) {
-      if (queue.errands > 0) return `robots.txt on ${queue.name}`;
+      if (queue.isBeingChecked) return `robots.txt on ${queue.name}`;
       if (queue.inFlight >= queue.pace.limits.perHost) return `--per-host on ${queue.name}`;
     }
     return undefined;
   }
 
-  /** The one check for back-pressure. */
-  private obstacle(now = Date.now()): string | undefined {
-    const { equipment, feed, lease } = this.parts;
-    const { busy, inFlight } = this.traffic;
-    // A page on its way through another thread lends its slot, unless a handler is waiting to take the page on.
-    const lent = equipment.hooks.onPage || this.batch.fillsQuickly ? 0 : equipment.reader.passingThrough;
-    if (busy - lent >= equipment.settings.concurrency) return inFlight * 2 < busy ? 'handling pages' : '--concurrency';
-    if (equipment.rendering?.isBehind) return 'rendering';
-    if (now > lease.heldUntil || now - this.storeAskedAt > MAX_STORE_WAIT_MS) return 'the store';
-    if (this.batch.isFull || this.visits - busy >= MAX_VISITS_WITHOUT_SLOT) return 'the store';
-    return feed.isBehind(this.visits + this.batch.size + this.committing) ? 'the reader of the output' : undefined;
+  private obstacle(now: number): string | undefined {
+    return this.backPressure.obstacle(this.visitsUnderWay, now);
   }
 
   private start(queue: HostQueue, now: number): void {
-    const { frontier, traffic, visitor } = this;
-    const turn = queue.turns.shift();
-    if (turn) {
-      traffic.start(queue, now);
-      return turn.begin();
+    const probe = queue.takeProbe();
+    if (probe) return probe.begin();
+    const url = queue.peek(now);
+    const permit = this.origins.permitFor(queue, url, now);
+    if (!permit) {
+      this.origins.check(queue, url).catch((error: unknown) => this.fail(error));
+      return;
     }
-    const url = frontier.peek(queue, now);
-    const origin = originOf(url.url);
-    const standing = this.gate.standingFor(queue, url, origin, now);
-    if (!standing) return void this.gate.learn(queue, origin).catch(this.failed);
-
-    const ticket = frontier.take(queue, now);
-    const refusal = refusalOf(standing, url.url);
-    if ('rules' in standing) queue.pace.crawlDelayMs = standing.rules.crawlDelayMs;
-    if (refusal) frontier.schedule(queue, now);
-    else traffic.start(queue, now);
-    this.visits++;
-    (refusal ? visitor.turnAway(ticket, standing, refusal) : visitor.visit(ticket, standing)).then(
-      this.visited,
-      this.failed,
-    );
+    const ticket = this.frontier.take(queue, now);
+    assert(ticket.url === url, 'A queue gave another URL than the one that was permitted.');
+    const slot = permit.refusal ? undefined : this.traffic.takeSlot(queue, now);
+    void this.visit(ticket, permit, slot);
   }
 
-  private readonly visited = (): void => {
-    this.visits--;
-    this.dispatch();
-  };
-
-  private readonly failed = (error: unknown): void => this.onError(error);
-
-  private wakeAt(time: number, now: number): void {
-    clearTimeout(this.timer);
-    this.timerAt = time;
-    this.timer = setTimeout(() => {
-      this.timerAt = Infinity;
+  private async visit(ticket: Ticket, permit: Permit, slot: Slot | undefined): Promise<void> {
+    this.visitsUnderWay++;
+    try {
+      this.file(ticket, await this.visitor.visit(ticket.url, permit, slot));
+    } catch (error) {
+      this.fail(error);
+    } finally {
+      this.visitsUnderWay--;
+      slot?.free();
       this.dispatch();
-    }, time - now);
+    }
+  }
+
+  private file(ticket: Ticket, end: VisitEnd): void {
+    if (end.kind === 'result') {
+      const { result } = end.step;
+      result.links = this.judge.withoutKnown(result.links, ticket.url.depth + 1);
+      this.batch.add(end.step, ticket);
+    } else if (this.signal.aborted) return;
+    else if (end.kind === 'retry') this.frontier.retryLater(ticket);
+    else this.frontier.releaseUntried([ticket]);
+  }
+
+  /** A stop makes every visit reject, which is no failure. */
+  private fail(error: unknown): void {
+    if (!this.signal.aborted) this.listener?.failed(error);
+  }
+
+  private wakeAt(at: number, now: number): void {
+    this.timer?.cancel();
+    const cancel = this.clock.after(at - now, () => {
+      this.timer = undefined;
+      this.dispatch();
+    });
+    this.timer = { at, cancel };
   }
 }

@@ -1,15 +1,13 @@
 // Committed records on their way to whoever iterates over the crawl. A reader that falls behind holds the crawl back.
 // With no reader nothing is held back and little is kept; one that comes late reads what it missed from the store.
-import type { PageRecord } from '../../record.js';
+import { type PageRecord, weightOf } from '../../record.js';
 import { usageError } from '../../errors.js';
-import { weightOf } from './batch.js';
 
 const MAX_AHEAD = 2000;
 const MAX_AHEAD_BYTES = 32_000_000;
 
 export class RecordStream {
-  /** Called when the reader has made room. */
-  onRoom: () => void = () => {};
+  private onRoom: () => void = () => {};
   private groups: { records: PageRecord[]; bytes: number }[] = [];
   private count = 0;
   private bytes = 0;
@@ -17,6 +15,11 @@ export class RecordStream {
   private hasReader = false;
   private isClosed = false;
   private wake: (() => void) | undefined;
+
+  /** `listener` is called whenever the reader has made room. */
+  whenRoomIsMade(listener: () => void): void {
+    this.onRoom = listener;
+  }
 
   /** `underWay` are the records that the crawl has started and not yet handed over. */
   isBehind(underWay: number): boolean {
@@ -27,7 +30,9 @@ export class RecordStream {
     if (records.length === 0) return;
     if (!this.hasReader && (this.missed > 0 || this.count >= MAX_AHEAD || this.bytes >= MAX_AHEAD_BYTES)) {
       this.missed += this.count + records.length;
-      [this.groups, this.count, this.bytes] = [[], 0, 0];
+      this.groups = [];
+      this.count = 0;
+      this.bytes = 0;
       return;
     }
     const bytes = records.reduce((sum, record) => sum + weightOf(record), 0);

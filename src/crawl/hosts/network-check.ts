@@ -1,64 +1,56 @@
-// Whether the user's own network is down, asked of origins that have answered before, and at their hosts' pace.
-import { setTimeout as sleep } from 'node:timers/promises';
+// Whether the user's own network is down. It asks origins that have answered before, at their hosts' pace.
+import { sleep } from '../../abortable.js';
+import type { Clock } from '../../clock.js';
 import type { Frontier } from '../../frontier/frontier.js';
 import type { HostQueue } from '../../frontier/host-queue.js';
 import { hostOf } from '../../policy/identity.js';
 import type { Store } from '../../store/store.js';
-import type { Requester } from './requester.js';
+import { freeBodies } from './answer.js';
 import { robotsRequest } from './robots-file.js';
-import { type Traffic, freeBodies, unlessAborted } from './traffic.js';
+import { SharedCalls } from './shared-calls.js';
+import type { Traffic } from './traffic.js';
 
 const LOOK_AGAIN_MS = 250;
 
-/** Many URLs fail together, and one probe of an origin serves them all. */
-export class SharedProbes {
-  private readonly running = new Map<string, Promise<boolean>>();
-
-  run(origin: string, probe: () => Promise<boolean>): Promise<boolean> {
-    let running = this.running.get(origin);
-    if (!running) this.running.set(origin, (running = probe().finally(() => this.running.delete(origin))));
-    return running;
-  }
-}
-
-export class Witnesses {
-  private readonly probes = new SharedProbes();
+export class NetworkCheck {
+  /** Many URLs fail together, and one probe of an origin serves them all. */
+  private readonly probes = new SharedCalls<boolean>();
 
   constructor(
     private readonly traffic: Traffic,
-    private readonly frontier: Frontier,
-    private readonly requester: Requester,
-    private readonly store: Store,
+    private readonly queues: Frontier['queues'],
+    private readonly store: Pick<Store, 'queue'>,
+    private readonly clock: Clock,
+    private readonly signal: AbortSignal,
   ) {}
 
-  /** Whether some origins have answered before, and none has since `since` or does now. */
-  async areAllDown(asking: HostQueue, since: number): Promise<boolean> {
-    const origins = [...new Set([...asking.answered.slice(0, 1), ...this.traffic.witnesses])];
+  /** True if some origins have answered before, but none has since the time `since`, and none does now. */
+  async isDown(asking: HostQueue, since: number): Promise<boolean> {
+    const origins = new Set([...asking.answered.slice(0, 1), ...this.traffic.reachableOrigins]);
     for (const origin of origins) {
       if (this.traffic.lastAnswerAt > since || (await this.probes.run(origin, () => this.isUp(origin)))) return false;
     }
-    return origins.length > 0;
+    return origins.size > 0;
   }
 
-  /** Any host's answer will do while this one may not be asked. */
+  /** While this origin's pace forbids a request, an answer from any other host counts too. */
   private async isUp(origin: string): Promise<boolean> {
-    const { traffic } = this;
+    const { traffic, queues, clock } = this;
     const request = robotsRequest(`${origin}/robots.txt`);
     const host = hostOf(request.url);
     const { lastAnswerAt } = traffic;
-    const stored = this.frontier.queues.has(host) ? undefined : await this.store.queue(host);
+    const stored = queues.has(host) ? undefined : await this.store.queue(host);
     if (stored?.state === 'parked') return false;
     const dueAt = Math.max(Date.parse(stored?.nextFetchAt ?? '') || 0, lastAnswerAt + (stored?.delayMs ?? 0));
-    while (Date.now() < dueAt && !this.frontier.queues.has(host)) {
-      await sleep(Math.min(dueAt - Date.now(), LOOK_AGAIN_MS), undefined, { ref: false });
+    while (clock.now() < dueAt && !queues.has(host)) {
+      await sleep(clock, Math.min(dueAt - clock.now(), LOOK_AGAIN_MS), this.signal);
       if (traffic.lastAnswerAt > lastAnswerAt) return true;
     }
-    const queue = this.frontier.queues.get(host);
-    const result = queue
-      ? (await traffic.errand(queue, () => traffic.request(queue, request))).result
-      : await this.requester.send(request).then(unlessAborted);
-    freeBodies(result);
-    if (result.kind === 'response') traffic.lastAnswerAt = Date.now();
-    return result.kind === 'response';
+    const queue = queues.get(host);
+    const answer = queue
+      ? (await traffic.check(queue, () => traffic.probe(queue, request))).answer
+      : await traffic.sendUnpaced(request);
+    freeBodies(answer);
+    return answer.kind === 'response';
   }
 }

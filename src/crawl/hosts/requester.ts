@@ -9,7 +9,7 @@ import { hostOf, originOf } from '../../policy/identity.js';
 import { namedRule, schemeOf, trustedRule } from '../../policy/scope.js';
 import { type Passwords, type Trust, isSecretHeader } from '../../policy/secrets.js';
 import type { Settings } from '../../policy/settings.js';
-import type { Facts } from './seed-rules.js';
+import type { SeedRules } from './seed-rules.js';
 
 export type Request = Omit<FetchRequest, 'allowPrivate' | 'trust'>;
 
@@ -24,7 +24,7 @@ export class Requester {
 
   constructor(
     private readonly fetcher: Fetcher,
-    private readonly facts: Facts,
+    private readonly seedRules: SeedRules,
     private readonly settings: Settings,
     private readonly passwords: Passwords,
   ) {
@@ -33,20 +33,20 @@ export class Requester {
 
   /** Looks up what `send` will need for these hosts, so that no request starts later than its host's pace planned. */
   async prepare(hosts: readonly string[]): Promise<void> {
-    const facts = this.settings.allowPrivate ? [] : hosts.map(namedRule);
+    const rules = this.settings.allowPrivate ? [] : hosts.map(namedRule);
     if (this.hasUserHeaders)
-      for (const host of hosts) facts.push(trustedRule(host, 'http'), trustedRule(host, 'https'));
-    if (facts.length > 0) await this.facts.load(facts);
+      for (const host of hosts) rules.push(trustedRule(host, 'http'), trustedRule(host, 'https'));
+    if (rules.length > 0) await this.seedRules.load(rules);
   }
 
   async mayBePrivate(host: string): Promise<boolean> {
-    return this.settings.allowPrivate || this.facts.any([namedRule(host)]);
+    return this.settings.allowPrivate || this.seedRules.any([namedRule(host)]);
   }
 
   async send(request: Request): Promise<FetchResult> {
     const host = hostOf(request.url);
     const allowPrivate =
-      this.settings.allowPrivate || (this.facts.anyCached([namedRule(host)]) ?? (await this.mayBePrivate(host)));
+      this.settings.allowPrivate || (this.seedRules.anyCached([namedRule(host)]) ?? (await this.mayBePrivate(host)));
     const own = this.hasUserHeaders ? await this.userHeaders(host, request.url) : undefined;
     const trust = this.settings.cookies === undefined ? 'none' : await this.trustWithCookies(host);
     const { url, method, payload, bodyUse, maxBytes, keepWire, signal } = request;
@@ -81,7 +81,7 @@ export class Requester {
 
   private async trustIn(hosts: string[]): Promise<Trust> {
     for (const scheme of ['http', 'https'] as const) {
-      if (await this.facts.any(hosts.map((host) => trustedRule(host, scheme)))) return scheme;
+      if (await this.seedRules.any(hosts.map((host) => trustedRule(host, scheme)))) return scheme;
     }
     return 'none';
   }

@@ -1,13 +1,14 @@
 // Getting one origin's robots.txt, through redirects and retries, at its host's pace (RFC 9309 §2.3.1).
+import type { Clock } from '../../clock.js';
 import type { Response } from '../../fetch/exchange.js';
 import type { HostQueue } from '../../frontier/host-queue.js';
-import { isSuccess } from '../../record.js';
 import type { Failure } from '../../policy/failure.js';
 import { isNetworkError, retryWaitMs } from '../../policy/retry.js';
 import { ALLOW_ALL, ROBOTS_MAX_BYTES, type RobotsRules, parseRobots } from '../../policy/robots.js';
-import { redirectIn } from '../visit/outcome.js';
+import { isSuccess } from '../../record.js';
+import { type Answer, freeBodies, redirectIn } from './answer.js';
 import type { Request } from './requester.js';
-import { type Traffic, freeBodies } from './traffic.js';
+import type { Traffic } from './traffic.js';
 
 /** The RFC asks for at least five. */
 const MAX_HOPS = 10;
@@ -17,13 +18,6 @@ export type RobotsAnswer =
   | { kind: 'refusal'; status: number }
   | { kind: 'failure'; failure: Failure; attempts: number; startedAt: number };
 
-export interface RobotsErrand {
-  traffic: Traffic;
-  agent: string;
-  /** Absent unless the crawl keeps an archive. */
-  archive: ((url: string, startedAt: number, response: Response) => Promise<void>) | undefined;
-}
-
 /** One byte more than is read lets the parser see that the last line was cut. */
 export const robotsRequest = (url: string, keepWire = false): Request => ({
   url,
@@ -32,38 +26,49 @@ export const robotsRequest = (url: string, keepWire = false): Request => ({
   keepWire,
 });
 
-export async function askForRobots(
-  errand: RobotsErrand,
-  queue: HostQueue,
-  origin: string,
-  retries: number,
-): Promise<RobotsAnswer> {
-  const { traffic, agent, archive } = errand;
-  let url = `${origin}/robots.txt`;
-  for (let hops = 0, failedTries = 0, notBefore = 0; ;) {
-    const { result, startedAt } = await traffic.request(queue, robotsRequest(url, archive !== undefined), notBefore);
-    try {
-      const isPassing =
-        result.kind === 'failure' ? isNetworkError(result.code) : result.status === 429 || result.status >= 500;
-      if (isPassing && failedTries < retries) {
-        notBefore = Date.now() + retryWaitMs(++failedTries);
-        continue;
+const isWorthRetrying = (answer: Answer): boolean =>
+  answer.kind === 'failure' ? isNetworkError(answer.code) : answer.status === 429 || answer.status >= 500;
+
+export class RobotsFiles {
+  /** `archive` is absent unless the crawl keeps an archive. */
+  constructor(
+    private readonly traffic: Traffic,
+    private readonly clock: Clock,
+    private readonly agent: string,
+    private readonly archive: ((url: string, startedAt: number, response: Response) => Promise<void>) | undefined,
+  ) {}
+
+  async get(queue: HostQueue, origin: string, retries: number): Promise<RobotsAnswer> {
+    let url = `${origin}/robots.txt`;
+    let hops = 0;
+    let failedTries = 0;
+    let notBefore = 0;
+    for (;;) {
+      const request = robotsRequest(url, this.archive !== undefined);
+      const { answer, startedAt } = await this.traffic.probe(queue, request, notBefore);
+      try {
+        if (isWorthRetrying(answer) && failedTries < retries) {
+          failedTries++;
+          notBefore = this.clock.now() + retryWaitMs(failedTries);
+          continue;
+        }
+        if (answer.kind === 'failure') {
+          // A redirect that may not be followed is like one too many: the file is unavailable, not unreachable.
+          if (hops > 0 && answer.code === 'private-address') return { kind: 'rules', rules: ALLOW_ALL, url };
+          const { code, message } = answer;
+          return { kind: 'failure', failure: { code, message }, attempts: failedTries + 1, startedAt };
+        }
+        const { status, body } = answer;
+        await this.archive?.(url, startedAt, answer);
+        if (isWorthRetrying(answer)) return { kind: 'refusal', status };
+        if (isSuccess(status) && body) return { kind: 'rules', rules: parseRobots(await body.read(), this.agent), url };
+        const next = redirectIn(answer, url);
+        hops++;
+        if (next === undefined || hops > MAX_HOPS) return { kind: 'rules', rules: ALLOW_ALL, url };
+        url = next;
+      } finally {
+        freeBodies(answer);
       }
-      if (result.kind === 'failure') {
-        // A redirect that may not be followed is like one too many: the file is unavailable, not unreachable.
-        if (hops > 0 && result.code === 'private-address') return { kind: 'rules', rules: ALLOW_ALL, url };
-        const { code, message } = result;
-        return { kind: 'failure', failure: { code, message }, attempts: failedTries + 1, startedAt };
-      }
-      const { status, body } = result;
-      await archive?.(url, startedAt, result);
-      if (isPassing) return { kind: 'refusal', status };
-      if (isSuccess(status) && body) return { kind: 'rules', rules: parseRobots(await body.read(), agent), url };
-      const next = redirectIn(result, url);
-      if (next === undefined || ++hops > MAX_HOPS) return { kind: 'rules', rules: ALLOW_ALL, url };
-      url = next;
-    } finally {
-      freeBodies(result);
     }
   }
 }

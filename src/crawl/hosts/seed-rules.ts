@@ -1,56 +1,56 @@
-// The store's facts (see policy/scope.ts), as far as this run has needed them lately.
+// A cache of the store's seed rules (see policy/scope.ts), and the rules that this run has added but not yet committed.
 import { BoundedCache } from '../../bounded-cache.js';
 import type { Store } from '../../store/store.js';
 
-const CACHED_FACTS = 50_000;
+const CACHED_RULES = 50_000;
 
-export class Facts {
-  private readonly cache = new BoundedCache<boolean>(CACHED_FACTS);
+export class SeedRules {
+  private readonly cache = new BoundedCache<boolean>(CACHED_RULES);
   private readonly unsaved = new Set<string>();
 
-  constructor(private readonly store: Store) {}
+  constructor(private readonly store: Pick<Store, 'hasSeedRules'>) {}
 
-  /** Whether any of the facts holds; nothing if that cannot be said without `load`. */
-  anyCached(facts: readonly string[]): boolean | undefined {
+  /** Whether the job has any of the rules. Returns undefined if only the store can tell. */
+  anyCached(rules: readonly string[]): boolean | undefined {
     let answer: false | undefined = false;
-    for (const fact of facts) {
-      const holds = this.cache.get(fact);
+    for (const rule of rules) {
+      const holds = this.cache.get(rule);
       if (holds) return true;
       if (holds === undefined) answer = undefined;
     }
     return answer;
   }
 
-  /** Gives those that hold. */
-  async load(facts: readonly string[]): Promise<Set<string>> {
-    const distinct = [...new Set(facts)];
+  /** Asks the store, and returns those of the rules that the job has. */
+  async load(rules: readonly string[]): Promise<Set<string>> {
+    const distinct = [...new Set(rules)];
     const answers = await this.store.hasSeedRules(distinct);
-    const holding = new Set(distinct.filter((fact, n) => answers[n] || this.unsaved.has(fact) || this.cache.get(fact)));
-    for (const fact of distinct) this.cache.set(fact, holding.has(fact));
+    const holding = new Set(distinct.filter((rule, n) => answers[n] || this.unsaved.has(rule) || this.cache.get(rule)));
+    for (const rule of distinct) this.cache.set(rule, holding.has(rule));
     return holding;
   }
 
-  async any(facts: readonly string[]): Promise<boolean> {
-    return this.anyCached(facts) ?? (await this.load(facts)).size > 0;
+  async any(rules: readonly string[]): Promise<boolean> {
+    return this.anyCached(rules) ?? (await this.load(rules)).size > 0;
   }
 
-  /** Says whether any of them was new. Those go into the next commit. */
-  async learn(facts: readonly string[]): Promise<boolean> {
-    const known = await this.load(facts);
-    for (const fact of facts) {
-      if (!known.has(fact)) this.unsaved.add(fact);
-      this.cache.set(fact, true);
+  /** Returns true if any of the rules was new. New ones go into the next commit. */
+  async add(rules: readonly string[]): Promise<boolean> {
+    const known = await this.load(rules);
+    for (const rule of rules) {
+      if (!known.has(rule)) this.unsaved.add(rule);
+      this.cache.set(rule, true);
     }
-    return known.size < facts.length;
+    return known.size < rules.length;
   }
 
   takeUnsaved(): string[] {
-    const facts = [...this.unsaved];
+    const rules = [...this.unsaved];
     this.unsaved.clear();
-    return facts;
+    return rules;
   }
 
-  /** After an edit, which may have added some. */
+  /** For when an edit or another worker may have added rules. */
   forget(): void {
     this.cache.clear();
   }

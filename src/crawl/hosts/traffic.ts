@@ -1,134 +1,136 @@
-// The request slots, and what each answer or silence means for its host's pace.
-import type { FetchResult } from '../../fetch/exchange.js';
+// The request slots, and what each answer means for its host's pace.
+import assert from 'node:assert/strict';
+import { abortable } from '../../abortable.js';
+import type { Clock } from '../../clock.js';
 import type { Frontier } from '../../frontier/frontier.js';
-import type { HostQueue, Ticket } from '../../frontier/host-queue.js';
+import type { HostQueue } from '../../frontier/host-queue.js';
 import { originOf } from '../../policy/identity.js';
-import { isNetworkError, isTransientStatus, isRefusal, pauseAskedMs, retryWaitMs } from '../../policy/retry.js';
+import { isRefusal, pauseAskedMs } from '../../policy/retry.js';
 import { MAX_REACHABLE_ORIGINS } from '../../store/lease.js';
-import type { Batch } from '../engine/batch.js';
+import { type Answer, freeBodies, isTransient } from './answer.js';
 import type { Request, Requester } from './requester.js';
 
-export type Answer = Exclude<FetchResult, { kind: 'aborted' }>;
-
-/** Work that the stop cut off goes no further, so it cannot take the stop for a fault of its host. */
-export const unlessAborted = (result: FetchResult): Answer | Promise<never> =>
-  result.kind === 'aborted' ? new Promise<never>(() => {}) : result;
-
-export function freeBodies(result: FetchResult): void {
-  if (result.kind !== 'response') return;
-  result.body?.free();
-  result.wire?.body.free();
+/** The right to make one request to a host. A page keeps its slot until it is handled, so a slow handler slows the crawl. */
+export interface Slot {
+  readonly queue: HostQueue;
+  /** May be called more than once. */
+  free(): void;
 }
 
-/** Whether another try might end differently. */
-export const isTransient = (result: FetchResult): boolean =>
-  result.kind === 'response'
-    ? isTransientStatus(result.status)
-    : result.kind === 'failure' && isNetworkError(result.code);
-
-const faultIn = (result: FetchResult): string | undefined =>
-  result.kind === 'response' ? `status ${result.status}` : result.kind === 'failure' ? result.message : undefined;
+export interface TimedAnswer {
+  answer: Answer;
+  startedAt: number;
+}
 
 export class Traffic {
-  /** Slots in use. A page keeps its slot until it has been read and handled, so a slow handler slows the crawl. */
-  busy = 0;
-  /** Requests among those. */
-  inFlight = 0;
-  lastAnswerAt = 0;
-  /** Origins that have answered, the latest newcomer first. */
-  witnesses: string[] = [];
+  private slotsTaken = 0;
+  private requestsInFlight = 0;
+  private answeredAt = 0;
 
+  /** `onChange` is called whenever something may have become able to start. */
   constructor(
     private readonly frontier: Frontier,
-    private readonly batch: Batch,
-    private readonly requester: Requester,
-    /** Something may be able to start. */
+    private readonly requester: Pick<Requester, 'send'>,
+    private reachable: string[],
+    private readonly clock: Clock,
+    private readonly signal: AbortSignal,
     private readonly onChange: () => void,
   ) {}
 
-  start(queue: HostQueue, now: number): void {
-    this.busy++;
-    this.inFlight++;
-    queue.inFlight++;
-    queue.pace.started(now);
-    this.frontier.changed.add(queue);
-    this.frontier.schedule(queue, now);
+  get busySlots(): number {
+    return this.slotsTaken;
   }
 
-  /** The request is over, and its host may be asked again. The slot is still held. */
-  finish(queue: HostQueue, url: string, result: FetchResult, startedAt: number): void {
-    const now = Date.now();
-    const { pace } = queue;
-    this.inFlight--;
-    queue.inFlight--;
-    pace.fault = isTransient(result) ? faultIn(result) : undefined;
-    if (result.kind === 'response') {
-      this.heardFrom(queue, originOf(url), now);
-      if (isRefusal(result.status)) pace.refused(startedAt, now);
-      if (!isTransientStatus(result.status)) pace.succeeded(startedAt);
-      else if (result.headers['retry-after']) pace.pause(now + pauseAskedMs(result.headers, now));
-    } else if (result.kind === 'failure' && isNetworkError(result.code)) pace.refused(startedAt, now);
-    this.frontier.changed.add(queue);
-    this.frontier.schedule(queue, now);
+  get inFlight(): number {
+    return this.requestsInFlight;
+  }
+
+  /** When any host last answered. */
+  get lastAnswerAt(): number {
+    return this.answeredAt;
+  }
+
+  /** A few origins that have answered in this job, the latest newcomer first. */
+  get reachableOrigins(): readonly string[] {
+    return this.reachable;
+  }
+
+  /** For a queue that is due. The caller must then `send` one request with the slot, and free it. */
+  takeSlot(queue: HostQueue, now: number): Slot {
+    this.slotsTaken++;
+    this.requestsInFlight++;
+    this.frontier.requestStarted(queue, now);
+    let isFree = false;
+    const free = (): void => {
+      if (isFree) return;
+      isFree = true;
+      this.slotsTaken--;
+      this.onChange();
+    };
+    return { queue, free };
+  }
+
+  /** Rejects at a stop, so that the stop is never taken for a fault of the host. */
+  async send({ queue }: Slot, request: Request): Promise<TimedAnswer> {
+    const startedAt = this.clock.now();
+    const answer = await this.sendUnpaced(request);
+    const now = this.clock.now();
+    assert(this.requestsInFlight > 0, 'A request was sent without a slot.');
+    this.requestsInFlight--;
+    this.adjustPace(queue, answer, startedAt, now);
+    const origin = originOf(request.url);
+    if (answer.kind === 'response' && queue.noteAnswer(origin))
+      this.reachable = [origin, ...this.reachable].slice(0, MAX_REACHABLE_ORIGINS);
+    this.frontier.requestEnded(queue, now);
     this.onChange();
+    return { answer, startedAt };
   }
 
-  freeSlot(): void {
-    this.busy--;
-    this.onChange();
+  /** For a host that has no queue in memory, and so no pace to keep. */
+  async sendUnpaced(request: Request): Promise<Answer> {
+    const result = await this.requester.send(request);
+    if (result.kind === 'aborted' || this.signal.aborted) {
+      freeBodies(result);
+      throw this.signal.reason;
+    }
+    if (result.kind === 'response') this.answeredAt = this.clock.now();
+    return result;
   }
 
-  /** Runs work that makes requests through `request`. The queue starts no URL meanwhile, and stays in memory. */
-  async errand<Value>(queue: HostQueue, work: () => Promise<Value>): Promise<Value> {
-    queue.errands++;
+  /** Runs a check of a host, which makes its requests through `probe`. The host's queue starts no URL meanwhile. */
+  async check<Value>(queue: HostQueue, work: () => Promise<Value>): Promise<Value> {
     try {
-      return await work();
+      return await this.frontier.whileChecking(queue, work);
     } finally {
-      queue.errands--;
-      this.frontier.schedule(queue, Date.now(), true);
       this.onChange();
     }
   }
 
-  /** Waits for a slot and for the host's pace, holding nothing meanwhile. If the run stops first, it never returns. */
-  async request(queue: HostQueue, request: Request, notBefore = 0): Promise<{ result: Answer; startedAt: number }> {
-    await new Promise<void>((begin) => {
-      queue.turns.push({ notBefore, begin });
-      queue.turns.sort((a, b) => a.notBefore - b.notBefore);
-      this.frontier.schedule(queue, Date.now(), true);
+  /** Sends a request that is for no URL of the queue, once there is a slot and the host's pace allows it. */
+  async probe(queue: HostQueue, request: Request, notBefore = 0): Promise<TimedAnswer> {
+    const turn = new Promise<Slot>((resolve) => {
+      this.frontier.addProbe(queue, { notBefore, begin: () => resolve(this.takeSlot(queue, this.clock.now())) });
       this.onChange();
     });
-    const startedAt = Date.now();
-    const result = await this.requester.send(request).then(unlessAborted);
-    this.finish(queue, request.url, result, startedAt);
-    this.freeSlot();
-    return { result, startedAt };
-  }
-
-  retryLater(ticket: Ticket): void {
-    if (ticket.queue.pace.parkedFor !== undefined) return this.spare([ticket]);
-    ticket.url.retryAt = Date.now() + retryWaitMs(++ticket.url.tries);
-    this.batch.noteTries(ticket, true);
-    if (!this.frontier.defer(ticket)) this.batch.release([ticket]);
-  }
-
-  park(queue: HostQueue, cause: string): void {
-    queue.pace.park(cause, Date.now());
-    this.frontier.changed.add(queue);
-    this.spare(this.frontier.leave(queue));
-  }
-
-  /** An outage is not the URLs' fault: they stay pending, and get all their tries back. */
-  spare(tickets: Ticket[]): void {
-    for (const ticket of tickets) {
-      ticket.url.tries = ticket.url.retryAt = 0;
-      this.batch.noteTries(ticket, false);
+    const slot = await abortable(turn, this.signal);
+    try {
+      return await this.send(slot, request);
+    } finally {
+      slot.free();
     }
-    this.batch.release(tickets);
   }
 
-  private heardFrom(queue: HostQueue, origin: string, now: number): void {
-    this.lastAnswerAt = now;
-    if (queue.noteAnswer(origin)) this.witnesses = [origin, ...this.witnesses].slice(0, MAX_REACHABLE_ORIGINS);
+  private adjustPace({ pace }: HostQueue, answer: Answer, startedAt: number, now: number): void {
+    if (!isTransient(answer)) {
+      pace.noteFault(undefined);
+      if (answer.kind === 'response') pace.succeeded(startedAt);
+    } else if (answer.kind === 'failure') {
+      pace.noteFault(answer.message);
+      pace.refused(startedAt, now);
+    } else {
+      pace.noteFault(`status ${answer.status}`);
+      if (isRefusal(answer.status)) pace.refused(startedAt, now);
+      if (answer.headers['retry-after']) pace.pause(now + pauseAskedMs(answer.headers, now));
+    }
   }
 }

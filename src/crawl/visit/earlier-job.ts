@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { DraglineError, usageError } from '../../errors.js';
 import { ArchiveChain, MAX_JOBS_BACK } from '../../job/archive-chain.js';
 import { type OpenedJob, findEarlierJob, openJobAt } from '../../job/opened-job.js';
-import { type PageNotes, type PageRecord, isSuccess } from '../../record.js';
+import { type PageNotes, type PageRecord, carriedFields, isSuccess, pickFields } from '../../record.js';
 import type { Original } from '../../warc/format.js';
 import { isReadable } from '../../page/media-type.js';
 import { linkUrls } from '../../page/reading.js';
@@ -18,6 +18,8 @@ export interface Recollection {
   notes: PageNotes | undefined;
   /** Request headers. Empty unless a 304 would do. */
   conditions: [string, string][];
+  /** With conditions: what this job's record takes from the earlier one after a 304. */
+  fields?: Partial<PageRecord>;
   /** With `warc` and conditions: what a revisit record refers to. */
   original?: Original;
 }
@@ -95,14 +97,10 @@ export class EarlierJob {
     if (!(record.etag ?? record.lastModified) || !this.keptEnough(earlier)) return earlier;
     if (settings.warc) earlier.original = await this.originalOf(record);
     if (settings.warc && !earlier.original) return earlier;
+    earlier.fields = carriedOver(earlier, settings);
     if (record.etag) earlier.conditions.push(['If-None-Match', record.etag]);
     if (record.lastModified) earlier.conditions.push(['If-Modified-Since', record.lastModified]);
     return earlier;
-  }
-
-  /** After a 304. */
-  carryOver(earlier: Recollection, record: PageRecord): void {
-    Object.assign(record, carriedOver(earlier, this.settings));
   }
 
   markChange(record: PageRecord, earlier: Recollection | undefined): void {
@@ -146,24 +144,9 @@ export class EarlierJob {
 
 /** After a 304: the fields of the earlier record that a job with these settings would have taken from the response. */
 function carriedOver({ record, notes }: Recollection, settings: Settings): Partial<PageRecord> {
-  const { status, contentType, charset, bytes, title, digest, etag, lastModified } = record;
-  const { matches, matchesCut, snippets, text, markdown } = record;
-  const fields: Partial<PageRecord> = {
-    status,
-    contentType,
-    charset,
-    bytes,
-    title,
-    digest,
-    etag,
-    lastModified,
-    ...(settings.find.length > 0 && { matches, matchesCut, snippets }),
-    ...(settings.links && { links: notes && linkUrls(notes.links) }),
-    ...(settings.text && { text }),
-    ...(settings.markdown && { markdown }),
-    data: selectedFrom(record, settings),
-  };
-  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
+  const links = settings.links ? notes && linkUrls(notes.links) : undefined;
+  const asThisJobReadsIt = { ...record, links, data: selectedFrom(record, settings) };
+  return pickFields(asThisJobReadsIt, [...carriedFields(settings), 'links']);
 }
 
 function changeOf(record: PageRecord, earlier: PageRecord | undefined): NonNullable<PageRecord['change']> {

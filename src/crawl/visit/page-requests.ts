@@ -10,10 +10,9 @@ import type { Response } from '../../fetch/exchange.js';
 import type { PackedExchange } from '../../warc/pack.js';
 import { originOf } from '../../policy/identity.js';
 import type { Settings } from '../../policy/settings.js';
-import type { Archive } from '../engine/archive.js';
-import type { Batch } from '../engine/batch.js';
 import type { Requester } from '../hosts/requester.js';
-import { freeBodies } from '../hosts/traffic.js';
+import { freeBodies } from '../hosts/answer.js';
+import type { Outbox, Pack } from './result.js';
 
 const CACHE_BYTES = 64_000_000;
 const MAX_CACHED_BYTES = CACHE_BYTES / 4;
@@ -24,10 +23,11 @@ const MAX_REQUESTS = 2000;
 const MAX_TOTAL_BYTES = 200_000_000;
 
 export interface RequestParts {
-  equipment: { settings: Settings };
+  settings: Pick<Settings, 'assets' | 'cookies'>;
   requester: Requester;
-  archive: Archive | undefined;
-  batch: Batch;
+  /** Absent unless the crawl keeps an archive. */
+  pack: Pack | undefined;
+  outbox: Outbox;
 }
 
 /** Scripts, styles and media that pages have in common. A run is one look at a site, so nothing goes stale in it. */
@@ -64,7 +64,7 @@ export class PageRequests implements PageNetwork {
   }
 
   async fetch(request: PageRequest): Promise<PageReply | undefined> {
-    if (request.kind === 'media' && !this.parts.equipment.settings.assets) return undefined;
+    if (request.kind === 'media' && !this.parts.settings.assets) return undefined;
     if (++this.requests > MAX_REQUESTS) return undefined;
     const key = shareKeyOf(request);
     if (key === undefined) return this.send(request, undefined);
@@ -109,7 +109,7 @@ export class PageRequests implements PageNetwork {
       if (signal.aborted || this.bytes > MAX_TOTAL_BYTES) return undefined;
       this.bytes += request.payload?.length ?? 0;
       const startedAt = Date.now();
-      const keepWire = this.parts.archive !== undefined;
+      const keepWire = this.parts.pack !== undefined;
       const result = await this.parts.requester.send({ ...request, bodyUse: () => 'keep', keepWire, signal });
       if (result.kind !== 'response') return undefined;
       return await this.receive(request, result, startedAt, shareKey).finally(() => freeBodies(result));
@@ -144,14 +144,13 @@ export class PageRequests implements PageNetwork {
     startedAt: number,
     isShared: boolean,
   ): Promise<void> {
-    const { archive, batch, equipment } = this.parts;
-    if (!archive) return;
+    const { pack, outbox, settings } = this.parts;
+    if (!pack) return;
     const wire = response.wire!;
     // A script can copy the user's cookies into what it posts.
-    if (payload && equipment.settings.cookies === undefined)
-      wire.requestHead = Buffer.concat([wire.requestHead, payload]);
-    const exchange = await archive.pack(url, startedAt, response);
-    if (isShared) batch.add({ exchange });
+    if (payload && settings.cookies === undefined) wire.requestHead = Buffer.concat([wire.requestHead, payload]);
+    const exchange = await pack(url, startedAt, response);
+    if (isShared) outbox.add({ exchange });
     else this.exchanges.push(exchange);
   }
 }

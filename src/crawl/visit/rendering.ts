@@ -1,16 +1,18 @@
 // The crawl's side of rendering: which responses are run in Chromium, and what the reader is given afterwards.
 // Loaded only for `render`.
+import { abortable } from '../../abortable.js';
 import { messageOf, usageError } from '../../errors.js';
 import type { PageReply } from '../../render/page-network.js';
 import type { Rendered } from '../../render/page-run.js';
 import { Renderer } from '../../render/renderer.js';
-import type { Body, Response } from '../../fetch/exchange.js';
+import type { Response } from '../../fetch/exchange.js';
 import type { PackedExchange } from '../../warc/pack.js';
 import { detectCharset } from '../../page/detect-charset.js';
 import { formatOf, parseContentType } from '../../page/media-type.js';
 import type { PageSource } from '../../page/reading.js';
 import type { Failure } from '../../policy/failure.js';
 import type { Settings } from '../../policy/settings.js';
+import type { Render } from './content.js';
 import { PageRequests, type RequestParts, SharedReplies } from './page-requests.js';
 
 /** What became of a page in Chromium. Whoever receives one frees `exchanges`, those of the page's own requests. */
@@ -30,7 +32,6 @@ const forbidsScripts = (policies = ''): boolean =>
 
 export class Rendering {
   private readonly renderer: Renderer;
-  private readonly shared = new WeakMap<RequestParts['batch'], SharedReplies>();
 
   constructor(
     { render, browser, userAgent, insecure, timeout, maxSize, waitFor }: Settings,
@@ -48,12 +49,27 @@ export class Rendering {
   }
 
   /** Starts Chromium. A stop does not wait for it. */
-  async check(stopped: Promise<void>): Promise<void> {
-    await Promise.race([this.renderer.check(), stopped]);
+  async check(stop: AbortSignal): Promise<void> {
+    try {
+      await abortable(this.renderer.check(), stop);
+    } catch (error) {
+      if (error !== stop.reason) throw error;
+    }
   }
 
-  /** Nothing for a response that is not to be rendered. */
-  async render(url: string, { headers }: Response, body: Body, parts: RequestParts): Promise<Rendition | undefined> {
+  /** Each lease has its own cache of shared replies, since a lost lease may have dropped their place in the archive. */
+  forLease(parts: RequestParts): Render {
+    const shared = new SharedReplies();
+    return (url, response) => this.render(url, response, () => new PageRequests(parts, shared));
+  }
+
+  private async render(
+    url: string,
+    response: Response,
+    newNetwork: () => PageRequests,
+  ): Promise<Rendition | undefined> {
+    const { headers } = response;
+    const body = response.body!;
     const { essence, charset: label } = parseContentType(headers['content-type']);
     const format = essence === 'text/html' ? 'html' : formatOf(essence, await body.read());
     const mediaType = MEDIA_TYPES[format];
@@ -72,7 +88,7 @@ export class Rendering {
       const shown = { 'content-type': `${mediaType}; charset=${charset}`, 'content-disposition': 'inline' };
       return { status: 200, headers: { ...headers, ...shown }, body: bytes };
     };
-    const network = new PageRequests(parts, this.sharedIn(parts));
+    const network = newNetwork();
     const rendered = await this.renderer.render({ url, document, network }).finally(() => network.end());
     const exchanges = await network.end();
     if (rendered.kind !== 'page') return { ...rendered, exchanges };
@@ -82,11 +98,5 @@ export class Rendering {
 
   close(): Promise<void> {
     return this.renderer.close();
-  }
-
-  /** A cache lasts as long as the batch that archives its contents: a lost lease may have dropped some of them. */
-  private sharedIn({ batch }: RequestParts): SharedReplies {
-    if (!this.shared.has(batch)) this.shared.set(batch, new SharedReplies());
-    return this.shared.get(batch)!;
   }
 }

@@ -1,68 +1,87 @@
 // Sitemaps wait in the queues like pages, so unread ones survive a stop, but they get no record. What they list starts
 // at depth 0, and is committed before the sitemap leaves its queue.
-import type { FetchResult } from '../../fetch/exchange.js';
-import { isSuccess } from '../../record.js';
+import type { Body } from '../../fetch/exchange.js';
 import { SITEMAP_MAX_BYTES, readSitemap } from '../../page/sitemap/sitemap.js';
+import { originOf } from '../../policy/identity.js';
 import { MAX_REDIRECTS } from '../../policy/traps.js';
+import { isSuccess } from '../../record.js';
 import type { QueuedUrl } from '../../store/lease.js';
-import { type Admission, type Outflow, skip } from './admission.js';
-import type { Batch } from '../engine/batch.js';
-import { type Outcomes, redirectIn } from './outcome.js';
+import { type Answer, freeBodies, redirectIn } from '../hosts/answer.js';
 import type { Request } from '../hosts/requester.js';
+import type { Slot } from '../hosts/traffic.js';
+import type { FetchStep } from './fetch-step.js';
+import { type LinkJudge, Outlinks } from './link-judge.js';
+import type { LinkFollower } from './links.js';
+import type { Outbox, VisitEnd } from './result.js';
+
+const sitemapRequest = (url: string): Request => ({
+  url,
+  maxBytes: Infinity,
+  bodyUse: ({ status }) => (isSuccess(status) ? { prefixBytes: SITEMAP_MAX_BYTES } : 'skip'),
+});
 
 export class Sitemaps {
   constructor(
-    private readonly admission: Admission,
-    private readonly outcomes: Outcomes,
-    private readonly batch: Batch,
+    private readonly fetch: FetchStep,
+    private readonly judge: LinkJudge,
+    private readonly follower: Pick<LinkFollower, 'keepWanted'>,
+    private readonly outbox: Outbox,
   ) {}
 
-  request(url: string): Request {
-    return {
-      url,
-      maxBytes: Infinity,
-      bodyUse: ({ status }) => (isSuccess(status) ? { prefixBytes: SITEMAP_MAX_BYTES } : 'skip'),
-    };
+  /** Queues the sitemaps that the robots.txt of `pageUrl`'s origin names. */
+  async announce(urls: string[], pageUrl: string): Promise<void> {
+    if (urls.length === 0) return;
+    const found = new Outlinks();
+    for (const url of urls) await this.judge.add(url, 'sitemap', { priority: 'soon' }, found);
+    this.queue(found, `${originOf(pageUrl)}/robots.txt`);
   }
 
-  async announce(urls: string[], origin: string): Promise<void> {
-    const found: Outflow = { links: [], skipped: {} };
-    for (const url of urls) await this.admission.admit(url, 'sitemap', { priority: 'soon' }, found);
-    this.add(found, `${origin}/robots.txt`);
-  }
-
-  async read(sitemap: QueuedUrl, result: FetchResult): Promise<void> {
-    // Indexes within indexes count with redirects, so that an endless chain of either ends.
-    const trail = { redirects: [...(sitemap.trail?.redirects ?? []), sitemap.id] };
-    const nest = async (url: string, into: Outflow): Promise<void> =>
-      trail.redirects.length > MAX_REDIRECTS
-        ? skip(into, 'trap')
-        : this.admission.admit(url, 'sitemap', { priority: 'soon', trail }, into);
-
-    const response = result.kind === 'response' ? result : undefined;
-    if (!response?.body) {
-      const found: Outflow = { links: [], skipped: {} };
-      const redirect = response && redirectIn(response, sitemap.url);
-      if (redirect !== undefined) await nest(redirect, found);
-      else if (response?.status !== 404) skip(found, 'sitemap');
-      return this.add(found, sitemap.url);
+  /** A sitemap that may not be requested has no slot. */
+  async visit(sitemap: QueuedUrl, slot: Slot | undefined): Promise<VisitEnd> {
+    const result = { target: sitemap, links: [] };
+    if (!slot) return { kind: 'result', step: { result, skipped: { sitemap: 1 } } };
+    const fetched = await this.fetch.fetch(sitemap, sitemapRequest(sitemap.url), slot);
+    if (fetched.kind !== 'answer') return fetched;
+    const { answer } = fetched;
+    try {
+      if (answer.kind === 'response' && answer.body) await this.read(sitemap, answer.body);
+      else await this.followOrSkip(sitemap, answer);
+    } finally {
+      freeBodies(answer);
     }
-    for await (const entries of readSitemap(response.body.stream(), sitemap.url)) {
-      await this.batch.room();
-      if (this.batch.isShut) return;
-      const found: Outflow = { links: [], skipped: {} };
-      for (const { url, isSitemap } of entries) if (isSitemap) await nest(url, found);
-      await this.admission.admitLinks(
-        entries.filter(({ isSitemap }) => !isSitemap),
-        found,
-      );
+    return { kind: 'result', step: { result } };
+  }
+
+  private async read(sitemap: QueuedUrl, body: Body): Promise<void> {
+    for await (const entries of readSitemap(body.stream(), sitemap.url)) {
+      await this.outbox.room();
+      const found = new Outlinks();
+      for (const { url, isSitemap } of entries) if (isSitemap) await this.addNested(sitemap, url, found);
+      const pages = entries.filter(({ isSitemap }) => !isSitemap);
+      await this.judge.addLinks(pages, found);
       found.links = found.links.filter(({ role }) => role !== 'check');
-      await this.outcomes.consult(found);
-      this.add(found, sitemap.url);
+      await this.follower.keepWanted(found);
+      this.queue(found, sitemap.url);
     }
   }
 
-  private add({ links, skipped }: Outflow, via: string): void {
-    this.batch.add({ found: { via, links }, skipped });
+  private async followOrSkip(sitemap: QueuedUrl, answer: Answer): Promise<void> {
+    const found = new Outlinks();
+    const response = answer.kind === 'response' ? answer : undefined;
+    const redirect = response && redirectIn(response, sitemap.url);
+    if (redirect !== undefined) await this.addNested(sitemap, redirect, found);
+    else if (response?.status !== 404) found.skip('sitemap');
+    this.queue(found, sitemap.url);
+  }
+
+  /** An index within an index counts as a redirect, so that an endless chain of either ends. */
+  private async addNested(parent: QueuedUrl, url: string, into: Outlinks): Promise<void> {
+    const redirects = [...(parent.trail?.redirects ?? []), parent.id];
+    if (redirects.length > MAX_REDIRECTS) into.skip('trap');
+    else await this.judge.add(url, 'sitemap', { priority: 'soon', trail: { redirects } }, into);
+  }
+
+  private queue({ links, skipped }: Outlinks, via: string): void {
+    this.outbox.add({ found: { via, links }, skipped });
   }
 }

@@ -1,4 +1,5 @@
-// What a run's options call for. Making it checks those options, so it comes before anything is created.
+// The readers, fetchers and browser that a run's options call for. Opening them checks those options, so it comes before
+// anything is created on disk.
 import { existsSync, realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { usageError } from '../errors.js';
@@ -15,7 +16,7 @@ import type { Rendering } from './visit/rendering.js';
 /** The program's own functions. */
 export type Hooks = Pick<CrawlOptions, 'onPage' | 'shouldFollow'> & { shouldRender?: (url: URL) => unknown };
 
-export interface Equipment {
+export interface Resources {
   settings: Settings;
   hooks: Hooks;
   /** The job's directory, which also takes the nameless files of large bodies. */
@@ -59,7 +60,12 @@ async function openEarlierJob(
   return EarlierJob.open(settings, hasBegun ? dir : undefined, hooks.onPage !== undefined || settings.render !== false);
 }
 
-export async function equip(settings: Settings, hooks: Hooks, dir: string, hasBegun: boolean): Promise<Equipment> {
+export async function openResources(
+  settings: Settings,
+  hooks: Hooks,
+  dir: string,
+  hasBegun: boolean,
+): Promise<Resources> {
   const { userAgent, idleTimeout, timeout, maxSize, insecure, proxy, cookies } = settings;
   const create = (): Fetcher =>
     new Fetcher({

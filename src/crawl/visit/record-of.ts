@@ -1,0 +1,65 @@
+// What a record is made of.
+import type { Response } from '../../fetch/exchange.js';
+import { mediaTypeOf } from '../../page/media-type.js';
+import type { Failure } from '../../policy/failure.js';
+import { type PageRecord, isSuccess } from '../../record.js';
+import type { QueuedUrl } from '../../store/lease.js';
+import type { Content } from './content.js';
+
+const MAX_MESSAGE_LENGTH = 2000;
+
+export interface RecordParts {
+  url: QueuedUrl;
+  isPage: boolean;
+  startedAt: number;
+  endedAt: number;
+  attempts: number;
+  response?: Response;
+  content?: Content;
+  /** What the handler returned. */
+  data?: unknown;
+  failure?: Failure;
+}
+
+export function recordOf(parts: RecordParts): PageRecord {
+  const { url, isPage, startedAt, endedAt, attempts, response, content, data, failure } = parts;
+  const record: PageRecord = {
+    url: url.url,
+    depth: url.depth,
+    via: url.via,
+    outcome: outcomeOf(failure),
+    status: response?.status,
+    contentType: response && mediaTypeOf(response.headers['content-type']),
+    charset: undefined,
+    bytes: response?.digest === undefined ? undefined : response.bytes,
+    title: undefined,
+    fetchedAt: isoTime(startedAt),
+    durationMs: endedAt - startedAt,
+    attempts,
+  };
+  if (!isPage && (url.role === 'asset' || url.role === 'check')) record.role = url.role;
+  if (response?.digest !== undefined) record.digest = response.digest;
+  if (response && isSuccess(response.status)) {
+    record.etag = response.headers.etag;
+    record.lastModified = response.headers['last-modified'];
+  }
+  if (content?.redirect) record.redirect = content.redirect.to;
+  Object.assign(record, content?.fields);
+  if (data !== undefined) record.data = data;
+  if (failure) record.error = { code: failure.code, message: failure.message.slice(0, MAX_MESSAGE_LENGTH) };
+  return record;
+}
+
+function outcomeOf(failure: Failure | undefined): PageRecord['outcome'] {
+  if (!failure) return 'fetched';
+  return failure.code === 'robots' || failure.code === 'private-address' ? 'blocked' : 'failed';
+}
+
+let lastSecond = { second: 0, prefix: '' };
+
+/** `toISOString` takes 1% of a fast crawl's time, so it is called once a second. */
+function isoTime(ms: number): string {
+  const second = Math.floor(ms / 1000);
+  if (second !== lastSecond.second) lastSecond = { second, prefix: new Date(ms).toISOString().slice(0, -4) };
+  return `${lastSecond.prefix}${String(ms % 1000).padStart(3, '0')}Z`;
+}

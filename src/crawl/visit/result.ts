@@ -1,0 +1,33 @@
+// What a visit gives back.
+import type { Response } from '../../fetch/exchange.js';
+import type { Group, Result } from '../../store/lease.js';
+import type { Original } from '../../warc/format.js';
+import type { PackedExchange } from '../../warc/pack.js';
+
+/** One step that is committed whole. Any part may be absent: robots.txt has only an exchange, a sitemap's URLs only `found`. */
+export interface Step {
+  result?: Result;
+  found?: Group['found'][number];
+  skipped?: Record<string, number>;
+  exchange?: PackedExchange;
+  /** The exchanges of a rendered page's own requests. */
+  requested?: PackedExchange[];
+}
+
+/** `pending` means that the URL is not to blame, as in an outage, so it keeps all its tries. */
+export type VisitEnd = { kind: 'result'; step: Step & { result: Result } } | { kind: 'retry' } | { kind: 'pending' };
+
+/** Takes what has to be committed before a visit ends, such as each part of a long sitemap. */
+export interface Outbox {
+  add(step: Step): void;
+  /** Resolves when more may be added. Rejects at a stop. */
+  room(): Promise<void>;
+}
+
+/** Makes what the archive keeps of an exchange. */
+export type Pack = (
+  url: string,
+  startedAt: number,
+  response: Response,
+  revisitOf?: Original,
+) => Promise<PackedExchange>;
