@@ -58,11 +58,11 @@ interface Field<Value> {
    */
   from: 'visit' | 'response' | 'reading';
   /** Whether a job with these settings has the field. By default every job has. */
-  when?(settings: Settings): boolean;
+  when?: (settings: Settings) => boolean;
   /** False if a CSV export has no column for it. */
   column?: false;
   /** Roughly how many bytes it holds in memory. Only fields that can be large say. */
-  weight?(value: Value): number;
+  weight?: (value: Value) => number;
 }
 
 const searches = ({ find }: Settings): boolean => find.length > 0;

@@ -27,6 +27,7 @@ import { FetchStep } from './visit/fetch-step.js';
 import { Handler } from './visit/handler.js';
 import { LinkJudge } from './visit/link-judge.js';
 import { LinkFollower } from './visit/links.js';
+import type { BodyNeeds } from './visit/request.js';
 import type { Pack } from './visit/result.js';
 import { Visitor } from './visit/visit.js';
 
@@ -88,7 +89,12 @@ export async function createCrawler(request: CrawlerRequest): Promise<Crawler> {
   const handler = hooks.onPage && new Handler(hooks.onPage, signal);
   const links = new LinkFollower(judge, settings, hooks.shouldFollow, signal);
   const sitemaps = Sitemaps && new Sitemaps(fetch, judge, links, batch);
-  const visitor = new Visitor({ earlier, fetch, content, handler, links, pack, sitemaps }, judge, batch, clock);
+  // A handler is shown every 2xx body, whatever its type.
+  const needs: BodyNeeds = {
+    isRead: (type) => handler !== undefined || reader.needsBody(type),
+    archives: settings.warc,
+  };
+  const visitor = new Visitor({ earlier, needs, fetch, content, handler, links, pack, sitemaps }, judge, batch, clock);
 
   // The engine, which starts visits, and the loop that commits them.
   const { concurrency } = settings;

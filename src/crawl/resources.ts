@@ -5,8 +5,8 @@ import { resolve } from 'node:path';
 import { usageError } from '../errors.js';
 import { Fetcher } from '../fetch/fetcher.js';
 import { ReadingThreads } from '../page/threads/reading-threads.js';
-import type { ReadSettings } from '../page/reading.js';
-import { type Settings, keepsNotes } from '../policy/settings.js';
+import { readSettingsFor } from '../page/settings.js';
+import type { Settings } from '../policy/settings.js';
 import { type Rules, compileRules } from '../policy/verdict.js';
 import { isJobDirectory } from '../store/job-file.js';
 import type { EarlierJob } from './visit/earlier-job.js';
@@ -28,21 +28,6 @@ export interface Resources {
   /** Each lease has a fetcher of its own, since closing one is how its requests are aborted. */
   newFetcher(): Fetcher;
   close(): Promise<void>;
-}
-
-function readSettingsFor(settings: Settings, hooks: Hooks): ReadSettings {
-  const { find, regex, ignoreCase, word, markdown, select, assets, robotsAgent } = settings;
-  return {
-    find: { patterns: find, regex, ignoreCase, word, in: settings.in },
-    text: settings.text || hooks.onPage !== undefined,
-    markdown,
-    select,
-    assets,
-    // Links' text nearly doubles the cost of reading a page, and an archive alone has no use for it.
-    linkDetails: keepsNotes({ ...settings, warc: false }),
-    anchors: settings.checkLinks,
-    robotsAgent,
-  };
 }
 
 const realPath = (path: string): string => (existsSync(path) ? realpathSync(path) : resolve(path));
@@ -80,7 +65,7 @@ export async function openResources(
     });
   if (settings.warc && !isJobDirectory(dir)) await (await import('../warc/writer.js')).assertNoArchives(dir);
   const rules = compileRules(settings);
-  const reader = await ReadingThreads.create(readSettingsFor(settings, hooks));
+  const reader = await ReadingThreads.create(readSettingsFor(settings, hooks.onPage !== undefined));
   const unused = [create()];
   const rendering = settings.render
     ? new (await import('./visit/rendering.js')).Rendering(settings, hooks.shouldRender)

@@ -29,8 +29,8 @@ export class Archive {
 
   async write({ exchanges, group }: Sealed): Promise<void> {
     if (exchanges.length === 0) return;
-    const { places, grown } = await this.writer.write(exchanges.map(({ exchange }) => exchange));
-    exchanges.forEach(({ record }, n) => record && (record.warc = places[n]));
+    const { locations, grown } = await this.writer.write(exchanges.map(({ exchange }) => exchange));
+    exchanges.forEach(({ record }, n) => record && (record.warc = locations[n]));
     group.archives = grown;
   }
 

@@ -15,7 +15,7 @@ import type { Handler } from './handler.js';
 import type { LinkJudge } from './link-judge.js';
 import type { LinkFollower } from './links.js';
 import { type RecordParts, recordOf } from './record-of.js';
-import { requestFor } from './request.js';
+import { type BodyNeeds, requestFor } from './request.js';
 import type { Outbox, Pack, VisitEnd } from './result.js';
 import type { Sitemaps } from './sitemaps.js';
 
@@ -25,6 +25,7 @@ const LARGE_BODY_BYTES = 32_000_000;
 /** The steps of a visit, in their order. Those that a crawl's options do not call for are absent. */
 export interface Steps {
   earlier: EarlierJob | undefined;
+  needs: BodyNeeds;
   fetch: FetchStep;
   content: ContentReader;
   handler: Handler | undefined;
@@ -83,9 +84,7 @@ export class Visitor {
     earlier: Recollection | undefined,
     slot: Slot,
   ): Promise<VisitEnd> {
-    const { fetch, handler, pack } = this.steps;
-    const needs = { hasHandler: handler !== undefined, archives: pack !== undefined };
-    const fetched = await fetch.fetch(url, requestFor(url, isPage, earlier, needs), slot);
+    const fetched = await this.steps.fetch.fetch(url, requestFor(url, isPage, earlier, this.steps.needs), slot);
     if (fetched.kind !== 'answer') return fetched;
     const { answer, startedAt } = fetched;
     const visit = { url, isPage, earlier, startedAt, endedAt: this.clock.now(), attempts: url.tries + 1 };
