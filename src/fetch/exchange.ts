@@ -31,20 +31,23 @@ export interface ResponseHead {
 
 /**
  * What to do with a body: `keep` it, `count` it (decode, measure and digest, then drop), `skip` it (hang up after the
- * head), or keep just the first `prefixBytes` of it.
+ * head), or keep just the first `prefixBytes` of it. With `withinMs` the body is optional: if it has not come that
+ * long after the head, or anything goes wrong with it, the result is as with `skip`.
  */
-export type BodyUse = 'keep' | 'count' | 'skip' | { prefixBytes: number };
+export type BodyUse = 'keep' | 'count' | 'skip' | { prefixBytes: number; withinMs?: number };
 
 export interface FetchRequest {
   /** A WHATWG http(s) URL without credentials or fragment. */
   url: string;
-  /** GET unless a rendered page's script asks otherwise. */
+  /** The default is GET. */
   method?: string;
   payload?: Buffer;
   /** Added to the default headers. One with the name of a default header replaces it. */
   headers?: readonly (readonly [name: string, value: string])[];
   /** Whether the host may be, or resolve to, a private address. */
   allowPrivate: boolean;
+  /** The same for a host from which a certificate's missing issuer is fetched. Without this, none is fetched. */
+  mayBePrivate?: (host: string) => Promise<boolean>;
   /** Whether the cookies of `--cookies` may be sent. The default is `none`. */
   trust?: Trust;
   bodyUse(head: ResponseHead): BodyUse;
@@ -71,6 +74,7 @@ export interface Body {
 export interface Wire {
   /** The request's head in HTTP/1.1 form, including its blank line, without secrets. */
   requestHead: Buffer;
+  requestBody: Buffer | undefined;
   /** The response's head in the same form, without secrets. Its `Content-Length` is that of `body`. */
   responseHead: Buffer;
   /** Unchunked, but still in its content coding. */

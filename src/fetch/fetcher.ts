@@ -2,6 +2,7 @@
 // One ticking timer serves every time-out. A late tick counts as only a few, so a stall of this process (a long
 // handler, a suspended laptop) does not time requests out.
 import type { Socket } from 'node:net';
+import { isRedirect } from '../policy/retry.js';
 import { Connector } from './http/connector.js';
 import { CookieJar } from './cookies/cookie-jar.js';
 import { readCookiesFile } from './cookies/cookies-file.js';
@@ -17,6 +18,8 @@ export type { FetchSettings };
 
 /** Node fires a longer timer at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
+const MAX_ISSUER_BYTES = 64 * 1024;
+const MAX_ISSUER_REDIRECTS = 3;
 const MIN_TICK_MS = 5;
 const MAX_TICK_MS = 100;
 /** However late a tick comes, it counts as no more than this many. */
@@ -39,6 +42,7 @@ export class Fetcher {
       defaultFields: defaultFields(settings.userAgent),
       connector: new Connector(this.pool, this.dialer),
       cookies: new CookieJar(settings.cookiesFile === undefined ? [] : readCookiesFile(settings.cookiesFile)),
+      downloadIssuer: (url, mayBePrivate) => this.downloadIssuer(url, mayBePrivate),
       inFlight: new Set(),
     };
   }
@@ -56,6 +60,14 @@ export class Fetcher {
       request.signal?.addEventListener('abort', () => transfer.abort());
       transfer.start();
     });
+  }
+
+  /**
+   * One address that stands for the URL's host, from the cache that requests use. It is undefined behind a proxy, and
+   * if the name cannot be looked up. No connection is made.
+   */
+  async addressOf(url: string): Promise<string | undefined> {
+    return this.isClosed ? undefined : this.dialer.addressOf(endpointOf(new URL(url)));
   }
 
   /**
@@ -88,6 +100,28 @@ export class Fetcher {
     for (const tunnel of this.tunnels) tunnel.abort();
     this.pool.close();
     this.dialer.close();
+  }
+
+  /** Gives up in half the idle time-out, so that the request which is waiting can name the real cause. */
+  private async downloadIssuer(from: string, mayBePrivate: (host: string) => Promise<boolean>): Promise<Buffer> {
+    const signal = AbortSignal.timeout(Math.ceil(Math.min(this.context.settings.idleTimeoutMs / 2, MAX_TIMER_MS)));
+    const failure = (problem: string): FetchError => new FetchError('tls', problem);
+    let url = URL.parse(from);
+    for (let redirects = 0; url && /^https?:$/.test(url.protocol) && redirects <= MAX_ISSUER_REDIRECTS; redirects++) {
+      const result = await this.fetch({
+        url: url.origin + url.pathname + url.search,
+        allowPrivate: await mayBePrivate(url.hostname),
+        bodyUse: ({ status }) => (status === 200 ? { prefixBytes: MAX_ISSUER_BYTES } : 'skip'),
+        signal,
+      });
+      if (result.kind !== 'response')
+        throw failure('message' in result ? result.message : `${url.href} did not answer.`);
+      if (result.body) return result.body.read().finally(() => result.body?.free());
+      const { location } = result.headers;
+      if (!isRedirect(result.status) || !location) throw failure(`${url.href} answered ${result.status}.`);
+      url = URL.parse(location, url.href);
+    }
+    throw failure('The address that the certificate gives for it leads nowhere.');
   }
 
   private startTicker(): NodeJS.Timeout {

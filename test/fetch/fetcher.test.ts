@@ -48,6 +48,32 @@ describe('requests', () => {
     expect(heads[0]).toMatch(/^GET \/%20%0D%0AEvil:%201 HTTP/);
   });
 
+  test.each([
+    ['gzip, deflate, br, zstd', 'gzip, deflate, br'],
+    ['zstd;q=1, GZIP;q=0.5, dcb', 'GZIP;q=0.5'],
+    ['*', 'identity'],
+  ])('offer only codings that can be read, given %s', async (given, sent) => {
+    const site = await startSite(({ headers }) => headers['accept-encoding']);
+    expect((await newFetcher().get(site.url(), { headers: [['accept-encoding', given]] })).text).toBe(sent);
+  });
+
+  test.each([
+    ['stalls', () => {}],
+    ['is cut', (socket) => socket.end()],
+  ])('give the head alone when an optional body %s', async (_, spoil) => {
+    const { url } = await rawServer(({ socket }) => {
+      socket.write('HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nhalf');
+      spoil(socket);
+    });
+    const result = await newFetcher().get(url, { use: { prefixBytes: 100, withinMs: 50 } });
+    expect(result).toMatchObject({ status: 200, text: undefined, digest: undefined });
+  });
+
+  test("can be preceded by a look-up of their host's address, except behind a proxy", async () => {
+    expect(await newFetcher().fetcher.addressOf('http://shop.localhost/')).toBe('127.0.0.1');
+    expect(await newFetcher({ proxy: '127.0.0.1:3128' }).fetcher.addressOf('http://shop.localhost/')).toBeUndefined();
+  });
+
   test('carry a payload', async () => {
     const site = await startSite((_, response) => void response.req.pipe(response));
     expect((await newFetcher().get(site.url(), { method: 'POST', payload: bytesOf('q=1') })).text).toBe('q=1');
@@ -80,7 +106,7 @@ describe('connections', () => {
     expect([(await get(url)).text, (await get(url)).text, heads.length]).toEqual(['ok', 'ok', 3]);
   });
 
-  test('are tried again only once, and never for a POST', async () => {
+  test('are tried again only once, whatever the method', async () => {
     const { url, heads } = await rawServer(({ head, socket }) =>
       head.includes('/up') ? reply('') : void socket.end(),
     );
@@ -89,7 +115,14 @@ describe('connections', () => {
       await get(`${url}up`);
       expect(await get(url, { method })).toMatchObject(failure('connection'));
     }
-    expect(heads.map((head) => head.split(' HTTP')[0])).toEqual(['GET /up', 'GET /', 'GET /', 'GET /up', 'POST /']);
+    expect(heads.map((head) => head.split(' HTTP')[0])).toEqual([
+      'GET /up',
+      'GET /',
+      'GET /',
+      'GET /up',
+      'POST /',
+      'POST /',
+    ]);
   });
 
   test('say so when refused', async () => {

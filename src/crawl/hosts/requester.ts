@@ -11,7 +11,7 @@ import { type Passwords, type Trust, isSecretHeader } from '../../policy/secrets
 import type { Settings } from '../../policy/settings.js';
 import type { SeedRules } from './seed-rules.js';
 
-export type Request = Omit<FetchRequest, 'allowPrivate' | 'trust'>;
+export type Request = Omit<FetchRequest, 'allowPrivate' | 'mayBePrivate' | 'trust'>;
 
 type Fields = NonNullable<Request['headers']>;
 
@@ -57,6 +57,7 @@ export class Requester {
       payload,
       headers,
       allowPrivate,
+      mayBePrivate: (other) => this.mayBePrivate(other),
       trust,
       bodyUse,
       maxBytes,

@@ -7,7 +7,7 @@ import type { ResponseSink } from './response-parser.js';
  * Why a request that failed before its response began deserves a new connection.
  * - `stale`: a kept connection turned out to be dead or out of step. The server may have seen the request.
  * - `unprocessed`: the server says that it did nothing with the request (RFC 9113 §8.7).
- * - `needs-http1`: the server's HTTP/2 is broken, or it asks for HTTP/1.1.
+ * - `needs-http1`: the server's HTTP/2 is broken or has lost a header, or the server asks for HTTP/1.1.
  */
 export type ResendReason = 'stale' | 'unprocessed' | 'needs-http1';
 
@@ -33,6 +33,7 @@ export interface Connection {
   /** Only requests with the same key may share a connection. */
   readonly key: string;
   readonly isSecure: boolean;
+  readonly isHttp2: boolean;
   /** The server's address, which is unknown behind a proxy. */
   readonly address: string | undefined;
   send(request: OutgoingRequest, receiver: Receiver): Incoming;

@@ -11,11 +11,13 @@ import { endpointOf } from '../net/proxy.js';
 const SHORTAGE_PAUSE_MS = 100;
 /** Five minutes of pauses. A closed port is free again within four, so the crawl cannot have caused a longer shortage. */
 const MAX_SHORTAGES = 3000;
-const MAX_HTTP1_ORIGINS = 1000;
+const MAX_ORIGINS = 10_000;
 
 export interface ConnectOptions extends DialOptions {
   /** Whether a kept connection will do, if one comes free during a wait for sockets. */
   mayReuse: boolean;
+  /** Whether to use HTTP/1.1, whatever the server offers. */
+  avoidsHttp2: boolean;
   /** Called when a wait for this machine's sockets begins and ends. That time must not count against the host. */
   onWaiting(isWaiting: boolean): void;
 }
@@ -24,7 +26,8 @@ export interface ConnectOptions extends DialOptions {
 const keyOf = (origin: string, allowPrivate: boolean): string => (allowPrivate ? origin : `${origin} guarded`);
 
 export class Connector {
-  private readonly http1Origins = new BoundedCache<true>(MAX_HTTP1_ORIGINS);
+  /** True once an origin has answered by HTTP/2, and false once HTTP/1.1 has worked where HTTP/2 failed. */
+  private readonly http2Works = new BoundedCache<boolean>(MAX_ORIGINS);
 
   constructor(
     private readonly pool: Pool,
@@ -35,8 +38,16 @@ export class Connector {
     return this.pool.take(keyOf(origin, allowPrivate));
   }
 
+  hasAnsweredByHttp2(origin: string): boolean {
+    return this.http2Works.get(origin) === true;
+  }
+
+  noteHttp2Works(origin: string): void {
+    if (this.http2Works.get(origin) === undefined) this.http2Works.set(origin, true);
+  }
+
   avoidHttp2(origin: string): void {
-    this.http1Origins.set(origin, true);
+    this.http2Works.set(origin, false);
   }
 
   /** The caller must send on the connection or destroy it. */
@@ -66,12 +77,13 @@ export class Connector {
     }
   }
 
-  private async dial(origin: string, options: DialOptions): Promise<Connection> {
+  private async dial(origin: string, options: ConnectOptions): Promise<Connection> {
     const endpoint = endpointOf(new URL(origin));
     const key = keyOf(origin, options.allowPrivate);
+    const offersHttp2 = endpoint.isSecure && !options.avoidsHttp2 && this.http2Works.get(origin) !== false;
     // The module is loaded before dialling, so that an open socket is never left without a listener.
-    const http2 = endpoint.isSecure && !this.http1Origins.get(origin) ? await import('./http2.js') : undefined;
-    const ready = await this.dialer.open(endpoint, http2 !== undefined, options);
+    const http2 = offersHttp2 ? await import('./http2.js') : undefined;
+    const ready = await this.dialer.open(endpoint, offersHttp2, options);
     if (http2 && ready.isHttp2) return new http2.Http2Connection(key, ready, this.pool);
     return new Http1Connection(key, ready, this.pool);
   }

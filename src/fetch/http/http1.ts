@@ -10,6 +10,7 @@ import { ResponseParser, type ResponseSink } from './response-parser.js';
 export class Http1Connection implements Connection, Incoming, ResponseSink {
   readonly key: string;
   readonly isSecure: boolean;
+  readonly isHttp2 = false;
   readonly address: string | undefined;
   private parser: ResponseParser | undefined;
   private receiver: Receiver | undefined;

@@ -1,9 +1,12 @@
 // An HTTP/2 connection: a stream per request. Only a stream that the server ended in good order gives a response.
 import { type ClientHttp2Session, type ClientHttp2Stream, connect, constants } from 'node:http2';
+import type { Socket } from 'node:net';
+import { Duplex } from 'node:stream';
 import { codeOf } from '../../errors.js';
 import type { Connection, ConnectionOwner, Incoming, Receiver, ResendReason } from './connection.js';
 import type { ReadySocket } from '../net/dialer.js';
 import { connectionError, cutShort, FetchError, unanswered } from '../fetch-error.js';
+import { HeaderCounter } from './header-counter.js';
 import type { OutgoingRequest } from './request-head.js';
 import { type Field, hasNoBody, headersOf, type ReceivedHead, statedLength } from './response-head.js';
 import { MAX_HEAD_BYTES } from './response-parser.js';
@@ -42,12 +45,37 @@ function watchEnd(stream: ClientHttp2Stream): () => boolean {
   return () => wasEndedByServer;
 }
 
+/** The socket as a stream for a session to use, with `onBytes` seeing all that comes in before the session does. */
+function tapped(socket: Socket, onBytes: (bytes: Buffer) => void): Duplex {
+  const stream = new Duplex({
+    read: () => socket.resume(),
+    // The session's own flow control bounds what is written, and the socket's errors come by its `error` event.
+    writev(pieces, done) {
+      socket.write(Buffer.concat(pieces.map(({ chunk }) => chunk as Buffer)));
+      done();
+    },
+    destroy(error, done) {
+      socket.destroy();
+      done(error);
+    },
+  });
+  socket.on('data', (bytes: Buffer) => {
+    onBytes(bytes);
+    if (!stream.push(bytes)) socket.pause();
+  });
+  socket.on('error', (error) => stream.destroy(error)).on('close', () => stream.destroy());
+  return stream.on('error', () => {});
+}
+
 export class Http2Connection implements Connection {
   readonly key: string;
   readonly isSecure = true;
+  readonly isHttp2 = true;
   readonly address: string | undefined;
   private readonly session: ClientHttp2Session;
   private streams = 0;
+  /** For each open stream, the number of fields in each block of headers that Node has yet to report. */
+  private readonly fieldCounts = new Map<number | undefined, number[]>();
   private hasAnswered = false;
   /** The connection takes no new requests, and closes when its last stream ends. */
   private isDraining = false;
@@ -61,8 +89,9 @@ export class Http2Connection implements Connection {
   ) {
     this.key = key;
     this.address = ready.address;
+    const counter = new HeaderCounter((streamId, fields) => this.fieldCounts.get(streamId)?.push(fields));
     this.session = connect(`https://${ready.peer}`, {
-      createConnection: () => ready.socket,
+      createConnection: () => tapped(ready.socket, (bytes) => counter.write(bytes)),
       maxHeaderListPairs: 2000,
       maxSessionMemory: 64,
       settings: { enablePush: false, initialWindowSize: STREAM_WINDOW_BYTES, maxHeaderListSize: MAX_HEAD_BYTES },
@@ -120,12 +149,16 @@ export class Http2Connection implements Connection {
     const isReused = this.hasAnswered;
     const wasEndedByServer = watchEnd(stream);
     let head: ReceivedHead | undefined;
+    const fieldCounts: number[] = [];
+    const streamId = stream.id;
+    this.fieldCounts.set(streamId, fieldCounts);
     let receivedBytes = 0;
     let isOver = false;
     const release = (): void => {
       isOver = true;
       if (!stream.closed) stream.close(constants.NGHTTP2_CANCEL);
       stream.resume();
+      this.fieldCounts.delete(streamId);
       this.streams--;
       this.updatePool();
     };
@@ -137,9 +170,25 @@ export class Http2Connection implements Connection {
       if (head) receiver.onError(cutShort());
       else receiver.onError(cause ? connectionError(this.ready.peer, cause) : unanswered(), resend);
     };
+    const onData = (bytes: Buffer): void => {
+      if (isOver) return;
+      receivedBytes += bytes.length;
+      receiver.onActivity();
+      receiver.onData(bytes);
+    };
+    // These are the 1xx responses.
+    stream.on('headers', () => fieldCounts.shift());
     // The last argument has every repeat of a field, where the first drops some.
     stream.on('response', (_headers: unknown, _flags: number, namesAndValues: string[]) => {
       if (isOver) return;
+      if (namesAndValues.length / 2 < (fieldCounts[0] ?? 0)) {
+        this.isDraining = true;
+        release();
+        return receiver.onError(
+          new FetchError('protocol', 'The response has a header that HTTP/2 forbids.'),
+          'needs-http1',
+        );
+      }
       this.hasAnswered = true;
       try {
         head = headOf(namesAndValues, method);
@@ -147,13 +196,9 @@ export class Http2Connection implements Connection {
         return fail(error);
       }
       receiver.onActivity();
+      // Node emits `response` a tick late, so a listener that was added any sooner would get the body before its head.
+      stream.on('data', onData);
       receiver.onHead(head);
-    });
-    stream.on('data', (bytes: Buffer) => {
-      if (isOver) return;
-      receivedBytes += bytes.length;
-      receiver.onActivity();
-      receiver.onData(bytes);
     });
     stream.on('end', () => {
       if (isOver || !head) return;

@@ -25,6 +25,12 @@ function fieldValue(text: string): string {
   return bytes.replace(/[\0-\x08\n-\x1f\x7f]/g, ' ').replace(/^[ \t]+|(?<![ \t])[ \t]+$/g, '');
 }
 
+/** A browser's `Accept-Encoding` offers codings, such as zstd, in which a page could not be read. */
+function withKnownCodings(offer: string): string {
+  const known = offer.split(',').filter((item) => /^\s*(?:(?:x-)?gzip|deflate|br|identity)\s*(?:;|$)/i.test(item));
+  return known.join(',').trim() || 'identity';
+}
+
 export const defaultFields = (userAgent: string): Field[] => [
   ['User-Agent', fieldValue(userAgent)],
   ['Accept', 'text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8'],
@@ -62,7 +68,7 @@ function addFields(outgoing: OutgoingRequest, given: readonly Field[], jarCookie
   for (const [name, text] of jarCookies === undefined ? given : [...given, ['Cookie', jarCookies] as const]) {
     const key = name.toLowerCase();
     if (!TOKEN.test(name) || CONNECTION_HEADERS.test(key)) continue;
-    const value = fieldValue(text);
+    const value = fieldValue(key === 'accept-encoding' ? withKnownCodings(text) : text);
     const earlier = added.get(key)?.[1];
     if (key === 'host') outgoing.authority = value;
     else added.set(key, [name, earlier === undefined ? value : earlier + (key === 'cookie' ? '; ' : ', ') + value]);

@@ -1,4 +1,6 @@
 // One request, from finding a connection to its result. It settles exactly once, and then holds nothing.
+// It is sent again at most twice: once if a kept connection was dead, and once by HTTP/1.1 if HTTP/2 fails. As in
+// browsers, that goes for a POST too.
 import { isRedirect, isRefusal } from '../../policy/retry.js';
 import { formatDuration } from '../../units.js';
 import { type BodyListener, BodyReader, type ReadBody } from '../body/body-reader.js';
@@ -12,15 +14,13 @@ import type { Field, ReceivedHead } from './response-head.js';
 import { Spool } from '../body/spool.js';
 import { archivedRequestHead, archivedResponseHead } from './wire-heads.js';
 
-/** RFC 9110 §9.2.2: only these may be sent again when the server may have seen them. */
-const IDEMPOTENT = new Set(['GET', 'HEAD', 'OPTIONS', 'PUT', 'DELETE']);
-
 /** What the transfers of one fetcher share. */
 export interface TransferContext {
   settings: FetchSettings;
   defaultFields: readonly Field[];
   connector: Connector;
   cookies: CookieJar;
+  downloadIssuer(url: string, mayBePrivate: (host: string) => Promise<boolean>): Promise<Buffer>;
   inFlight: Set<Transfer>;
 }
 
@@ -31,7 +31,12 @@ export class Transfer implements Receiver, BodyListener, Flow {
   private address: string | undefined;
   private head: ReceivedHead | undefined;
   private reader: BodyReader | undefined;
+  private isOnHttp2 = false;
   private wasResent = false;
+  /** How HTTP/2 failed, once the request has fallen back to HTTP/1.1. */
+  private http2Error: FetchError | undefined;
+  /** How much longer to wait for a body that is optional. */
+  private optionalBodyMs: number | undefined;
   /** Time spent waiting for a socket counts towards no time-out, and time spent decoding not as silence. */
   private waitsFor: 'server' | 'socket' | 'decoder' = 'server';
   /** These start at the next tick, since an unknown part of the current one has already passed. */
@@ -66,12 +71,15 @@ export class Transfer implements Receiver, BodyListener, Flow {
     this.silentMs = this.silentMs === undefined || this.waitsFor === 'decoder' ? 0 : this.silentMs + elapsedMs;
     if (this.silentMs >= idleTimeoutMs) {
       const what = this.incoming ? 'The server was silent for' : 'No connection was made within';
-      this.fail(
+      this.timeOut(
         new FetchError('timeout', `${what} ${formatDuration(idleTimeoutMs)}. Raise --idle-timeout to wait longer.`),
       );
     } else if (this.ageMs >= timeoutMs) {
       const message = `The response was not complete after ${formatDuration(timeoutMs)}. Raise --timeout to wait longer.`;
-      this.fail(new FetchError('timeout', message));
+      this.timeOut(new FetchError('timeout', message));
+    } else if (this.optionalBodyMs !== undefined) {
+      this.optionalBodyMs -= elapsedMs;
+      if (this.optionalBodyMs <= 0) this.respondWithoutBody();
     }
   }
 
@@ -94,11 +102,13 @@ export class Transfer implements Receiver, BodyListener, Flow {
     const request = this.request;
     const { settings, cookies } = this.context;
     this.head = head;
+    if (this.http2Error) this.context.connector.avoidHttp2(this.outgoing.origin);
     try {
       const setCookies = head.headers['set-cookie'];
       if (setCookies !== undefined) cookies.store(request.url, setCookies);
       const use = request.bodyUse(head);
       if (use === 'skip') return this.respondWithoutBody();
+      if (typeof use === 'object') this.optionalBodyMs = use.withinMs;
       const maxBytes = request.maxBytes ?? settings.maxBytes;
       const plan = { use, maxBytes, keepWire: request.keepWire ?? false, spoolDir: settings.spoolDir };
       this.reader = new BodyReader(head, plan, this, this);
@@ -118,19 +128,22 @@ export class Transfer implements Receiver, BodyListener, Flow {
   }
 
   onError(error: FetchError, resend?: ResendReason): void {
-    const { origin, method } = this.outgoing;
     this.incoming = undefined;
-    if (resend === 'needs-http1') this.context.connector.avoidHttp2(origin);
-    if (!resend || this.wasResent || (resend !== 'unprocessed' && !IDEMPOTENT.has(method))) return this.fail(error);
-    this.wasResent = true;
-    this.dial();
+    const mayResend = resend !== undefined && resend !== 'needs-http1' && !this.wasResent;
+    if (mayResend) {
+      this.wasResent = true;
+      this.dial();
+    } else if (resend === 'needs-http1' || this.isOnUnprovenHttp2()) this.fallBackToHttp1(error);
+    else this.fail(error);
   }
 
   onBody({ bytes, digest, body, wireBody }: ReadBody): void {
     const head = this.head!;
     this.release();
+    if (this.isOnHttp2) this.context.connector.noteHttp2Works(this.outgoing.origin);
     const wire = wireBody && {
       requestHead: archivedRequestHead(this.outgoing),
+      requestBody: this.outgoing.payload,
       responseHead: archivedResponseHead(head, wireBody.length),
       body: wireBody,
       truncated: digest === undefined && head.framing !== 0,
@@ -143,14 +156,37 @@ export class Transfer implements Receiver, BodyListener, Flow {
     this.fail(error);
   }
 
+  /** Whether the request is on HTTP/2, by which its server has never given a whole answer. */
+  private isOnUnprovenHttp2(): boolean {
+    return this.isOnHttp2 && !this.context.connector.hasAnsweredByHttp2(this.outgoing.origin);
+  }
+
+  private timeOut(error: FetchError): void {
+    if (!this.head && this.isOnUnprovenHttp2()) this.fallBackToHttp1(error);
+    else this.fail(error);
+  }
+
+  private fallBackToHttp1(error: FetchError): void {
+    this.incoming?.cancel();
+    this.reader?.discard();
+    this.incoming = this.reader = this.head = undefined;
+    this.ageMs = this.silentMs = this.optionalBodyMs = undefined;
+    this.http2Error = error;
+    this.dial();
+  }
+
   private dial(): void {
+    this.isOnHttp2 = false;
     this.dialling = new AbortController();
     const { signal } = this.dialling;
+    const { mayBePrivate } = this.request;
     this.context.connector
       .open(this.outgoing.origin, {
         signal,
         allowPrivate: this.request.allowPrivate,
-        mayReuse: !this.wasResent,
+        download: mayBePrivate && ((url) => this.context.downloadIssuer(url, mayBePrivate)),
+        mayReuse: !this.wasResent && !this.http2Error,
+        avoidsHttp2: this.http2Error !== undefined,
         onWaiting: (isWaiting) => (this.waitsFor = isWaiting ? 'socket' : 'server'),
       })
       .then((connection) => (signal.aborted ? connection.destroy() : this.send(connection)))
@@ -162,6 +198,7 @@ export class Transfer implements Receiver, BodyListener, Flow {
     this.silentMs = undefined;
     this.waitsFor = 'server';
     this.address = connection.address;
+    this.isOnHttp2 = connection.isHttp2;
     this.incoming = connection.send(this.outgoing, this);
   }
 
@@ -178,7 +215,12 @@ export class Transfer implements Receiver, BodyListener, Flow {
     else if (head?.headers['location'] && isRedirect(head.status)) this.respondWithoutBody();
     // A fault in the body must not hide that the server has asked us to slow down.
     else if (head && isRefusal(head.status)) this.respondWithoutBody();
-    else this.resolve({ kind: 'failure', code: error.code, message: error.message });
+    else if (this.optionalBodyMs !== undefined) this.respondWithoutBody();
+    else {
+      // If HTTP/1.1 got no answer either, the server may not speak it at all, and the first error says more.
+      const { code, message } = head ? error : (this.http2Error ?? error);
+      this.resolve({ kind: 'failure', code, message });
+    }
   }
 
   /** Lets go of the connection and the body. Returns false if the transfer has already settled. */

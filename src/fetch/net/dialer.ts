@@ -1,8 +1,9 @@
 // Opens every socket: it looks the host up, applies the address guard, goes through any proxy and adds TLS. It dials
 // the very addresses that the guard has checked, so a name cannot change its answer in between.
-import type { OnReadOpts, Socket } from 'node:net';
+import { isIPv4, type OnReadOpts, type Socket } from 'node:net';
 import { guard } from './address-guard.js';
-import { connectionError, unanswered } from '../fetch-error.js';
+import { connectionError } from '../fetch-error.js';
+import type { Download } from './issuers.js';
 import { NameCache } from './name-cache.js';
 import { type Endpoint, hostAndPort, type Proxy, proxyChooser, proxyRefusal } from './proxy.js';
 import { headText } from '../http/request-head.js';
@@ -31,6 +32,8 @@ export interface ReadySocket {
 export interface DialOptions {
   allowPrivate: boolean;
   signal: AbortSignal;
+  /** Fetches the issuer of a certificate, if the server leaves it out. */
+  download?: Download;
 }
 
 export class Dialer {
@@ -53,9 +56,14 @@ export class Dialer {
       if (!options.allowPrivate) guard(endpoint.host, []);
       return { ...readySocket(await this.connectToProxy(proxy, options.signal), endpoint), forwardingProxy: proxy };
     }
-    const plain = await this.tunnel(endpoint, options);
-    const address = proxy ? undefined : plain.remoteAddress;
-    const socket = await this.secure(plain, endpoint, offerHttp2 ? ['h2', 'http/1.1'] : ['http/1.1'], options.signal);
+    const tls = await this.loadTls();
+    const socket = await tls.connect(endpoint, {
+      protocols: offerHttp2 ? ['h2', 'http/1.1'] : ['http/1.1'],
+      signal: options.signal,
+      dial: () => this.tunnel(endpoint, options),
+      download: options.download,
+    });
+    const address = proxy ? undefined : socket.remoteAddress;
     return { ...readySocket(socket, endpoint), address, isHttp2: socket.alpnProtocol === 'h2' };
   }
 
@@ -72,6 +80,15 @@ export class Dialer {
       socket.destroy();
       throw connectionError(`the proxy ${hostAndPort(proxy)}`, error);
     }
+  }
+
+  /** The lowest of the host's addresses, so that the order of a DNS answer makes no difference. */
+  async addressOf(endpoint: Endpoint): Promise<string | undefined> {
+    if (this.proxyFor(endpoint)) return undefined;
+    const addresses = await this.names.addressesOf(endpoint.host).catch((): string[] => []);
+    // An answer may come without its IPv6 half, if that is slow.
+    const v4 = addresses.filter((address) => isIPv4(address));
+    return (v4.length > 0 ? v4 : addresses).toSorted()[0];
   }
 
   close(): void {
@@ -96,8 +113,11 @@ export class Dialer {
 
   /** The user chose the proxy, so its address is not guarded. */
   private async connectToProxy(proxy: Proxy, signal: AbortSignal): Promise<Socket> {
-    const socket = await this.connect(proxy, `the proxy ${hostAndPort(proxy)}`, { allowPrivate: true, signal });
-    return proxy.isSecure ? this.secure(socket, proxy, ['http/1.1'], signal) : socket;
+    const dial = (): Promise<Socket> =>
+      this.connect(proxy, `the proxy ${hostAndPort(proxy)}`, { allowPrivate: true, signal });
+    if (!proxy.isSecure) return dial();
+    const tls = await this.loadTls();
+    return tls.connect(proxy, { protocols: ['http/1.1'], signal, dial, download: undefined });
   }
 
   private async connect(
@@ -115,18 +135,10 @@ export class Dialer {
     }
   }
 
-  private async secure(
-    plain: Socket,
-    to: Endpoint,
-    protocols: string[],
-    signal: AbortSignal,
-  ): ReturnType<TlsClient['secure']> {
-    if (!this.tls) {
-      const { TlsClient } = await import('./tls.js');
-      this.tls ??= new TlsClient(this.insecure);
-    }
-    if (plain.destroyed) throw unanswered();
-    return this.tls.secure(plain, to, protocols, signal);
+  private async loadTls(): Promise<TlsClient> {
+    const { TlsClient } = await import('./tls.js');
+    this.tls ??= new TlsClient(this.insecure);
+    return this.tls;
   }
 }
 

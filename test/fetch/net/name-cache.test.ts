@@ -1,4 +1,5 @@
 import { createSocket } from 'node:dgram';
+import { Resolver } from 'node:dns/promises';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -21,16 +22,34 @@ async function cacheWith(zone, { hosts = '', system = {} } = {}) {
     const records = zone[label]?.[TYPES[type]] ?? [];
     asked.push(label);
     if (records === 'silent') return;
-    const head = [query[0], query[1], 0x81, zone[label] ? 0x80 : 0x83, 0, 1, 0, records.length, 0, 0, 0, 0];
+    const head = [
+      query[0],
+      query[1],
+      0x81,
+      0x80 | (zone[label] ? (zone[label].rcode ?? 0) : 3),
+      0,
+      1,
+      0,
+      records.length,
+      0,
+      0,
+      0,
+      0,
+    ];
     const answers = records.flatMap((bytes) => [0xc0, 12, 0, type, 0, 1, 0, 0, 0, 0, 0, bytes.length, ...bytes]);
     server.send(Buffer.from([...head, ...query.subarray(12, nameEnd + 5), ...answers]), port, address);
   });
   await once(server.bind(0, '127.0.0.1'), 'listening');
   const hostsFile = join(tempDir(), 'hosts');
   writeFileSync(hostsFile, hosts);
+  const network = { port: server.address().port };
   const cache = new NameCache({
     hostsFile,
-    servers: () => [`127.0.0.1:${server.address().port}`],
+    newResolver(options) {
+      const resolver = new Resolver(options);
+      resolver.setServers([`127.0.0.1:${network.port}`]);
+      return resolver;
+    },
     askSystem: async (name) => system[name] ?? Promise.reject(Object.assign(new Error(name), { code: 'ENOTFOUND' })),
   });
   onTestFinished(() => {
@@ -38,7 +57,7 @@ async function cacheWith(zone, { hosts = '', system = {} } = {}) {
     cache.close();
     server.close();
   });
-  return { cache, asked };
+  return { cache, asked, network };
 }
 
 test('asks once for a name until its time is up', async () => {
@@ -82,4 +101,18 @@ test('dials the next address when one refuses', async () => {
   const socket = await connectToAny(['127.0.0.78', '127.0.0.79', '127.0.0.1'], port, new AbortController().signal);
   expect(socket.remoteAddress).toBe('127.0.0.1');
   socket.destroy();
+});
+
+test('gives the system the last word after SERVFAIL, and the first on a name with no dot', async () => {
+  const system = { 'vpn.test': [{ address: '127.0.0.4' }], nas: [{ address: '127.0.0.5' }] };
+  const { cache } = await cacheWith({ vpn: { rcode: 2 }, nas: { v4: [[127, 0, 0, 99]] } }, { system });
+  expect([await cache.addressesOf('vpn.test'), await cache.addressesOf('nas')]).toEqual([['127.0.0.4'], ['127.0.0.5']]);
+});
+
+test('finds a name in one look-up when the machine changes its name server meanwhile', async () => {
+  const home = await cacheWith({ shop: { v4: 'silent', v6: 'silent' } });
+  const office = await cacheWith({ shop: { v4: [[127, 0, 0, 8]] } });
+  const addresses = home.cache.addressesOf('shop.test');
+  home.network.port = office.network.port;
+  expect(await addresses).toEqual(['127.0.0.8']);
 });

@@ -153,6 +153,40 @@ describe.runIf(hasOpenssl())('HTTP/2', () => {
     expect(await get(url)).toMatchObject({ text });
   });
 
+  test.each([
+    ['resets the stream', (stream) => stream.close(constants.NGHTTP2_INTERNAL_ERROR)],
+    ['cancels the stream', (stream) => stream.close(constants.NGHTTP2_CANCEL)],
+    ['always refuses the stream', (stream) => stream.close(constants.NGHTTP2_REFUSED_STREAM)],
+    ['goes away', (stream) => stream.session.destroy(constants.NGHTTP2_ENHANCE_YOUR_CALM)],
+    ['hangs up', (stream) => stream.session.destroy()],
+    ['stays silent', () => {}],
+    ['breaks off its body', (stream) => (stream.respond(), stream.write('half', () => stream.session.destroy()))],
+  ])('falls back to HTTP/1.1, and stays there, with a server that only ever %s', async (_, spoil) => {
+    const { url, sessions } = await http2Site((stream) => spoil(stream.on('error', () => {})));
+    const { get } = newFetcher({ insecure: true, idleTimeoutMs: 1500 });
+    expect((await get(url, { method: 'POST', payload: Buffer.from('q') })).text).toBe('by HTTP/1.1');
+    const before = sessions.length;
+    const results = await Promise.all([get(url), get(url)]);
+    expect([results.map(({ text }) => text), sessions.length]).toEqual([['by HTTP/1.1', 'by HTTP/1.1'], before]);
+  });
+
+  test('stays with HTTP/2 after one fault of a server that speaks nothing else', async () => {
+    const answer = (stream, _, nth) => (nth === 1 ? stream.session.destroy() : send(stream, 'ok'));
+    const { get, url } = await http2Site(answer, { allowHTTP1: false });
+    expect([(await get(url)).code, (await get(url)).text]).toEqual(['connection', 'ok']);
+  });
+
+  test.each(['location', 'content-encoding', 'set-cookie', 'x-robots-tag'])(
+    'asks again by HTTP/1.1 when Node has dropped a %s that ends in a blank',
+    async (name) => {
+      const { get, url } = await http2Site((stream, path) => {
+        stream.on('error', () => {}).additionalHeaders({ ':status': 103, link: ['</a>', '</b>', '</c>', '</d>'] });
+        send(stream, 'ok', { 'x-long': 'é'.repeat(20_000), [name]: path === '/blank' ? 'value ' : 'value' });
+      });
+      expect([(await get(url)).text, (await get(`${url}blank`)).text]).toEqual(['ok', 'by HTTP/1.1']);
+    },
+  );
+
   test('gives up an endless stream and keeps the connection', async () => {
     const { get, url, sessions } = await http2Site((stream, path) => {
       if (path === '/fine') return send(stream, 'ok');
