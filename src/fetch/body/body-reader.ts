@@ -85,6 +85,7 @@ export class BodyReader {
   }
 
   end(): void {
+    if (this.isOver) return;
     if (this.codings.length === 0) return this.finish(true);
     const decoded = this.streamed ? undefined : this.decodeCollected();
     if (!decoded) {

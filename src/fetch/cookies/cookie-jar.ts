@@ -1,10 +1,9 @@
-// The cookies of one run (RFC 6265 §5.3, §5.4). tough-cookie parses and matches them, but we store them ourselves,
+// A crawl's cookies (RFC 6265 §5.3, §5.4). tough-cookie parses and matches them, but we store them ourselves,
 // because its store has no size limit. The user's cookies are never evicted, and never go from https down to http.
 import { createRequire } from 'node:module';
 import { isIP } from 'node:net';
 import type * as ToughCookie from 'tough-cookie';
 import { BoundedCache } from '../../bounded-cache.js';
-import { withoutBrackets } from '../../policy/identity.js';
 import type { Trust } from '../../policy/secrets.js';
 import type { StoredCookie } from './cookies-file.js';
 import { type Endpoint, endpointOf } from '../net/proxy.js';
@@ -15,6 +14,7 @@ const MAX_PER_DOMAIN = 180;
 /** Servers refuse a longer header, so more could never be sent. */
 const MAX_BYTES_PER_DOMAIN = 16 * 1024;
 const MAX_DOMAINS = 5000;
+const MAX_EMPTY_DOMAINS = 50_000;
 
 /** tough-cookie is loaded on first use, so that a crawl without cookies starts sooner. */
 let loaded: typeof ToughCookie | undefined;
@@ -27,7 +27,7 @@ const isSame = (a: StoredCookie, b: StoredCookie): boolean =>
 const sizeOf = ({ name, value, path }: StoredCookie): number => name.length + value.length + path.length;
 
 /** The host, and each domain above it. */
-function domainsOf(host: string): string[] {
+export function domainsOf(host: string): string[] {
   return isIP(host) ? [host] : host.split('.').map((_, n, labels) => labels.slice(n).join('.'));
 }
 
@@ -52,14 +52,26 @@ function parse(line: string, { host, isSecure }: Endpoint, pathname: string): St
     isHostOnly: cookie.domain === null || isPublicSuffix,
     path: cookie.path ?? tough().defaultPath(pathname),
     isSecure: cookie.secure && isSecure,
+    cameByHttps: isSecure || undefined,
     isHttpOnly: cookie.httpOnly || undefined,
     expiresAt: cookie.expiryTime(new Date()) ?? Infinity,
   };
 }
 
+function unpack(packed: string | undefined): StoredCookie[] {
+  const cookies = packed ? (JSON.parse(packed) as StoredCookie[]) : [];
+  // A session cookie expires at Infinity, which JSON writes as null.
+  return cookies.map((cookie) => ({ ...cookie, expiresAt: cookie.expiresAt || Infinity }));
+}
+
 export class CookieJar {
   private readonly fromUser = new Map<string, StoredCookie[]>();
   private readonly fromServers = new BoundedCache<StoredCookie[]>(MAX_DOMAINS);
+  /** The domains for which the store is known to hold nothing. */
+  private readonly emptyDomains = new BoundedCache<true>(MAX_EMPTY_DOMAINS);
+  /** The cookies of each domain that has changed since `takeChanges`. It is undefined if nobody takes them. */
+  private changes: Map<string, StoredCookie[]> | undefined;
+  private holdsSession = false;
   private isEmpty: boolean;
 
   constructor(fromUser: readonly StoredCookie[]) {
@@ -70,37 +82,38 @@ export class CookieJar {
     this.isEmpty = fromUser.length === 0;
   }
 
+  /** From now on a cookie that came by https is a secret: it goes by plain http only where the user's secrets may. */
+  guardSession(): void {
+    this.holdsSession = true;
+  }
+
   /** The value of `Cookie` for a request. */
   headerFor(url: string, trust: Trust): string | undefined {
     if (this.isEmpty) return undefined;
     const parsed = new URL(url);
     const { host, isSecure } = endpointOf(parsed);
-    const now = Date.now();
-    const cookies: StoredCookie[] = [];
-    for (const domain of domainsOf(host)) {
-      const fromServers = this.fromServers.get(domain);
-      const fromUser = trust === 'http' || (trust === 'https' && isSecure) ? this.fromUser.get(domain) : undefined;
-      for (const cookie of [...(fromUser ?? []), ...(fromServers ?? [])]) {
-        if (cookie.expiresAt <= now || (cookie.isSecure && !isSecure) || (cookie.isHostOnly && domain !== host))
-          continue;
-        if (cookie.path === '/' || tough().pathMatch(parsed.pathname, cookie.path)) cookies.push(cookie);
-      }
-    }
+    const cookies = this.heldFor(host, trust).filter(
+      (cookie) =>
+        (isSecure || !cookie.isSecure) && (cookie.path === '/' || tough().pathMatch(parsed.pathname, cookie.path)),
+    );
     if (cookies.length === 0) return undefined;
     cookies.sort((a, b) => b.path.length - a.path.length);
     return cookies.map(({ name, value }) => (name ? `${name}=${value}` : value)).join('; ');
   }
 
-  /** A host's cookies, whatever their path. A user's cookie that must not go over plain http is marked as secure. */
+  /** A host's cookies, whatever their path. A secret one that must not go over plain http is marked as secure. */
   heldFor(host: string, trust: Trust): StoredCookie[] {
     const now = Date.now();
-    return domainsOf(host)
-      .flatMap((domain) => {
-        const fromUser = trust === 'none' ? [] : (this.fromUser.get(domain) ?? []);
-        const marked = trust === 'http' ? fromUser : fromUser.map((cookie) => ({ ...cookie, isSecure: true }));
-        return [...marked, ...(this.fromServers.get(domain) ?? [])];
-      })
-      .filter(({ expiresAt, isHostOnly, domain }) => expiresAt > now && (!isHostOnly || domain === host));
+    const held: StoredCookie[] = [];
+    const add = (cookie: StoredCookie, isSecret: boolean): void => {
+      if (cookie.expiresAt <= now || (cookie.isHostOnly && cookie.domain !== host)) return;
+      held.push(isSecret && trust !== 'http' ? { ...cookie, isSecure: true } : cookie);
+    };
+    for (const domain of domainsOf(host)) {
+      if (trust !== 'none') for (const cookie of this.fromUser.get(domain) ?? []) add(cookie, true);
+      for (const cookie of this.fromServers.get(domain) ?? []) add(cookie, this.holdsSession && !!cookie.cameByHttps);
+    }
+    return held;
   }
 
   /** `setCookies` holds one `Set-Cookie` value on each line. */
@@ -113,20 +126,58 @@ export class CookieJar {
     }
   }
 
+  /** Drops what servers have set for a host and the domains above it. */
+  forget(host: string): void {
+    for (const domain of domainsOf(host)) this.fromServers.delete(domain);
+  }
+
+  /** From now on, `takeChanges` gives what servers set. */
+  trackChanges(): void {
+    this.changes ??= new Map();
+  }
+
+  /** The cookies of each domain that has changed since the last call, as text for `restore`. None is ''. */
+  takeChanges(): Map<string, string> {
+    const packed = new Map<string, string>();
+    for (const [domain, cookies] of this.changes ?? [])
+      packed.set(domain, cookies.length > 0 ? JSON.stringify(cookies) : '');
+    this.changes?.clear();
+    return packed;
+  }
+
+  /** Whether the domain's stored cookies have been restored, and are still in memory. */
+  knows(domain: string): boolean {
+    return this.fromServers.get(domain) !== undefined || this.emptyDomains.get(domain) === true;
+  }
+
+  /** Puts back what `takeChanges` once gave for a domain, unless a server has set something newer. */
+  restore(domain: string, packed: string | undefined): void {
+    const cookies = this.changes?.get(domain) ?? unpack(packed);
+    if (cookies.length > 0) return this.hold(domain, cookies);
+    this.fromServers.delete(domain);
+    this.emptyDomains.set(domain, true);
+  }
+
   /** What servers have set for a host, as text for another jar to `adopt`. */
   packFor(host: string): string | undefined {
-    const cookies = this.isEmpty ? [] : this.heldFor(withoutBrackets(host), 'none');
+    const cookies = this.heldFor(host.replace(/^\[|]$/g, ''), 'none');
     return cookies.length > 0 ? JSON.stringify(cookies) : undefined;
   }
 
+  /** Adds cookies of any domain, as shared jobs of format 1 kept them with a host's queue, unless newer ones are known. */
   adopt(packed: string): void {
-    // A session cookie expires at Infinity, which JSON writes as null.
-    for (const cookie of JSON.parse(packed) as StoredCookie[])
-      this.add({ ...cookie, expiresAt: cookie.expiresAt || Infinity });
+    for (const cookie of unpack(packed)) {
+      if (!this.fromServers.get(cookie.domain)?.some((other) => isSame(other, cookie))) this.add(cookie);
+    }
+  }
+
+  private hold(domain: string, cookies: StoredCookie[]): void {
+    this.isEmpty = false;
+    this.fromServers.set(domain, cookies);
+    this.emptyDomains.delete(domain);
   }
 
   private add(cookie: StoredCookie): void {
-    this.isEmpty = false;
     // When a server renews one of the user's cookies, the new value is as secret as the old one.
     const fromUser = this.fromUser.get(cookie.domain)?.find((other) => isSame(other, cookie));
     if (fromUser) {
@@ -139,6 +190,7 @@ export class CookieJar {
     const cookies = (at < 0 ? [...earlier, cookie] : earlier.with(at, cookie)).filter((one) => one.expiresAt > now);
     let bytes = cookies.reduce((sum, one) => sum + sizeOf(one), 0);
     while (cookies.length > MAX_PER_DOMAIN || bytes > MAX_BYTES_PER_DOMAIN) bytes -= sizeOf(cookies.shift()!);
-    this.fromServers.set(cookie.domain, cookies);
+    this.hold(cookie.domain, cookies);
+    this.changes?.set(cookie.domain, cookies);
   }
 }

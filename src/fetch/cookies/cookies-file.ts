@@ -14,6 +14,7 @@ export interface StoredCookie {
   isHostOnly: boolean;
   path: string;
   isSecure: boolean;
+  cameByHttps?: true;
   /** Hidden from scripts. */
   isHttpOnly?: true;
   expiresAt: number;

@@ -12,7 +12,7 @@ import { FetchError } from '../fetch-error.js';
 import { type OutgoingRequest, outgoingRequest } from './request-head.js';
 import type { Field, ReceivedHead } from './response-head.js';
 import { Spool } from '../body/spool.js';
-import { archivedRequestHead, archivedResponseHead } from './wire-heads.js';
+import { responseOf } from './response.js';
 
 /** What the transfers of one fetcher share. */
 export interface TransferContext {
@@ -137,19 +137,10 @@ export class Transfer implements Receiver, BodyListener, Flow {
     else this.fail(error);
   }
 
-  onBody({ bytes, digest, body, wireBody }: ReadBody): void {
-    const head = this.head!;
+  onBody(read: ReadBody): void {
     this.release();
     if (this.isOnHttp2) this.context.connector.noteHttp2Works(this.outgoing.origin);
-    const wire = wireBody && {
-      requestHead: archivedRequestHead(this.outgoing),
-      requestBody: this.outgoing.payload,
-      responseHead: archivedResponseHead(head, wireBody.length),
-      body: wireBody,
-      truncated: digest === undefined && head.framing !== 0,
-      address: this.address,
-    };
-    this.resolve({ kind: 'response', status: head.status, headers: head.headers, bytes, digest, body, wire });
+    this.resolve(responseOf(this.outgoing, this.head!, read, this.address));
   }
 
   onBodyError(error: unknown): void {

@@ -1,5 +1,8 @@
-// The heads of an exchange as the archive keeps them: well-formed HTTP/1, with the archived body's length and no secrets.
+// Makes the fetcher's response from an exchange that has ended. The heads that it gives for the archive are well-formed
+// HTTP/1, with the archived body's length and no secrets.
 import { isSecretHeader } from '../../policy/secrets.js';
+import type { ReadBody } from '../body/body-reader.js';
+import type { Response } from '../exchange.js';
 import { headText, type OutgoingRequest, requestText } from './request-head.js';
 import type { Field, ReceivedHead } from './response-head.js';
 
@@ -8,10 +11,10 @@ const ORIGINAL = 'X-Archive-Orig-';
 
 const withoutSecrets = (fields: readonly Field[]): Field[] => fields.filter(([name]) => !isSecretHeader(name));
 
-export const archivedRequestHead = (request: OutgoingRequest): Buffer =>
+const archivedRequestHead = (request: OutgoingRequest): Buffer =>
   Buffer.from(requestText({ ...request, fields: withoutSecrets(request.fields) }), 'latin1');
 
-export function archivedResponseHead(head: ReceivedHead, bodyBytes: number): Buffer {
+function archivedResponseHead(head: ReceivedHead, bodyBytes: number): Buffer {
   const length = String(bodyBytes);
   let hasLength = false;
   const fields = withoutSecrets(head.fields).map(([name, value]): Field => {
@@ -23,4 +26,21 @@ export function archivedResponseHead(head: ReceivedHead, bodyBytes: number): Buf
   });
   if (!hasLength && head.status !== 204 && head.status !== 304) fields.push(['Content-Length', length]);
   return Buffer.from(headText(`HTTP/${head.version} ${head.status} ${head.reason}`, fields), 'latin1');
+}
+
+export function responseOf(
+  request: OutgoingRequest,
+  head: ReceivedHead,
+  { bytes, digest, body, wireBody }: ReadBody,
+  address: string | undefined,
+): Response {
+  const wire = wireBody && {
+    requestHead: archivedRequestHead(request),
+    requestBody: request.payload,
+    responseHead: archivedResponseHead(head, wireBody.length),
+    body: wireBody,
+    truncated: digest === undefined && head.framing !== 0,
+    address,
+  };
+  return { kind: 'response', status: head.status, headers: head.headers, bytes, digest, body, wire };
 }
