@@ -1,0 +1,105 @@
+// Finds files in a checked folder. A name is only ever looked for in its directory's listing, never joined to a path
+// unseen. So no link can reach outside the folder, and capitals matter on every system, as they do on most hosts.
+import { type Dirent, realpathSync } from 'node:fs';
+import { readdir, realpath, stat } from 'node:fs/promises';
+import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
+import { codeOf } from '../../errors.js';
+
+const INDEX_NAMES = ['index.html', 'index.htm'];
+const HTML_NAME = /\.x?html?$/i;
+
+export type Found =
+  /** `names` is its path inside the folder, and `path` its real path on disk. */
+  { kind: 'file' | 'directory'; names: string[]; path: string } | { kind: 'missing' | 'outside' | 'unreadable' };
+
+interface Location {
+  names: string[];
+  path: string;
+}
+
+export class FolderFiles {
+  private readonly root: Location;
+  private readonly listings = new Map<string, Promise<Map<string, Dirent> | undefined>>();
+
+  constructor(path: string) {
+    this.root = { names: [], path: realpathSync.native(path) };
+  }
+
+  /** The file that a static host would serve for a path. A last name that is empty stands for a closing `/`. */
+  async serve(names: string[]): Promise<Found> {
+    const last = names.at(-1)!;
+    const parents = names.slice(0, -1);
+    const indexes = INDEX_NAMES.map((index) => [...names, index]);
+    const choices = last === '' ? indexes : [names, [...parents, `${last}.html`], ...indexes];
+    for (const choice of choices) {
+      const found = await this.find(choice.filter((name) => name !== ''));
+      if (found.kind !== 'missing' && found.kind !== 'directory') return found;
+    }
+    return { kind: 'missing' };
+  }
+
+  /**
+   * The path of each HTML file. A directory that cannot be read is given too, so that the check fails on it. Symlinks
+   * are passed over, because whatever they lead to inside the folder is listed under its own name.
+   */
+  async *pages({ names, path } = this.root): AsyncGenerator<string[]> {
+    const listing = await this.listingOf(path);
+    if (!listing) yield [...names, ''];
+    for (const [name, entry] of listing ?? []) {
+      if (entry.isDirectory()) yield* this.pages({ names: [...names, name], path: join(path, name) });
+      else if (entry.isFile() && HTML_NAME.test(name)) yield [...names, name];
+    }
+  }
+
+  private async find(names: string[]): Promise<Found> {
+    let found: Found = { kind: 'directory', ...this.root };
+    for (const name of names) {
+      if (found.kind !== 'directory') return found.kind === 'file' ? { kind: 'missing' } : found;
+      found = await this.child(found, name);
+    }
+    return found;
+  }
+
+  private async child(parent: Location, name: string): Promise<Found> {
+    const listing = await this.listingOf(parent.path);
+    if (!listing) return { kind: 'unreadable' };
+    const entry = listing.get(name);
+    if (!entry) return { kind: 'missing' };
+    const child = { names: [...parent.names, name], path: join(parent.path, name) };
+    return entry.isSymbolicLink() ? this.throughSymlink(child, parent) : foundAs(entry, child);
+  }
+
+  private async throughSymlink(link: Location, parent: Location): Promise<Found> {
+    try {
+      const path = await realpath(link.path);
+      const inside = relative(this.root.path, path);
+      if (inside.split(sep)[0] === '..' || isAbsolute(inside)) return { kind: 'outside' };
+      // Relative links mean the same under either name in these two cases, so the file is checked only once.
+      let { names } = link;
+      if (path === parent.path) names = parent.names;
+      else if (dirname(path) === parent.path) names = [...parent.names, basename(path)];
+      return foundAs(await stat(path), { names, path });
+    } catch (error) {
+      return { kind: codeOf(error) === 'EACCES' ? 'unreadable' : 'missing' };
+    }
+  }
+
+  /** Resolves with undefined if the directory cannot be read. */
+  private listingOf(path: string): Promise<Map<string, Dirent> | undefined> {
+    let listing = this.listings.get(path);
+    if (!listing) {
+      listing = readdir(path, { withFileTypes: true }).then(
+        (entries) => new Map(entries.map((entry) => [entry.name, entry])),
+        () => undefined,
+      );
+      this.listings.set(path, listing);
+    }
+    return listing;
+  }
+}
+
+/** A pipe or a device is nothing that a host would serve, and reading one could wait for ever. */
+function foundAs(entry: Pick<Dirent, 'isFile' | 'isDirectory'>, at: Location): Found {
+  if (entry.isFile()) return { kind: 'file', ...at };
+  return entry.isDirectory() ? { kind: 'directory', ...at } : { kind: 'missing' };
+}

@@ -1,0 +1,86 @@
+// What `dragline check` adds to a crawl's rules: targets to ignore, staying offline, and the URLs of a checked folder.
+// The crawl and the report both decide by these, so that what is not requested is not reported either.
+import { unescape } from 'node:querystring';
+import type { Target } from './candidate.js';
+import { hostOf, identityOf, pathOf, portOf } from './identity.js';
+import { compilePattern } from './pattern.js';
+
+export interface CheckedFolder {
+  /** Absolute. */
+  path: string;
+  /** Where its files are taken to be served. It ends in `/`. */
+  baseUrl: string;
+}
+
+/** Saved with a job that `dragline check` began. */
+export interface CheckSettings {
+  /** RE2 patterns for targets that are neither requested nor reported. */
+  ignore: string[];
+  /** With `--offline`: the only hosts that may be asked, besides the folder. */
+  onlyHosts?: string[];
+  folder?: CheckedFolder;
+}
+
+export interface CheckRefusal {
+  admit: false;
+  reason: 'ignored' | 'offline';
+  rule: string;
+}
+
+/** The base of a folder that has no `--base-url`. No real host has this name (RFC 6761 §6.4). */
+export const NO_BASE_URL = 'https://folder.invalid/';
+
+/** A folder answers with these statuses where a file cannot be served. The report words them. */
+export const FOLDER_STATUS = { leadsOut: 403, unreadable: 423 } as const;
+
+/** The seed of a folder's crawl: a made-up page that links to each of its HTML files. */
+export const fileListUrl = ({ baseUrl }: CheckedFolder): string => `${baseUrl}?dragline-file-list`;
+
+/** A host name without `www.`. */
+export const siteOf = (url: string): string => hostOf(url).replace(/^www\./, '');
+
+/**
+ * Returns the path of `url` inside the folder, still escaped and without its query, or undefined if it lies elsewhere.
+ * As with `--scope prefix`, the scheme and `www.` make no difference.
+ */
+export function pathInFolder(url: string, { baseUrl }: CheckedFolder): string | undefined {
+  if (url.startsWith(baseUrl)) return url.slice(baseUrl.length).split('?', 1)[0];
+  if (siteOf(url) !== siteOf(baseUrl) || !['', portOf(baseUrl)].includes(portOf(url))) return undefined;
+  const path = pathOf(identityOf(url, [])).split('?', 1)[0]!;
+  const base = pathOf(identityOf(baseUrl, []));
+  return `${path}/`.startsWith(base) ? path.slice(base.length) : undefined;
+}
+
+/** The forms in which a user may have seen a URL, and so may have written a pattern for it. */
+function spellingsOf(url: string): string[] {
+  if (!url.startsWith(NO_BASE_URL)) return url.includes('%') ? [url, unescape(url)] : [url];
+  const path = url.slice(NO_BASE_URL.length);
+  return [path, `/${path}`].flatMap((spelling) => [spelling, unescape(spelling)]);
+}
+
+/** Gives a function that returns the first of `sources` that matches a URL. */
+export function compileIgnore(sources: readonly string[]): (url: string) => string | undefined {
+  const patterns = sources.map((source) => compilePattern(source, '--ignore'));
+  if (patterns.length === 0) return () => undefined;
+  return (url) => {
+    const spellings = spellingsOf(url);
+    return patterns.find((pattern) => spellings.some((spelling) => pattern.test(spelling)))?.source;
+  };
+}
+
+/** Gives a function that says why a URL is not to be requested, or returns undefined. */
+export function compileCheck({
+  ignore,
+  onlyHosts,
+  folder,
+}: CheckSettings): (target: Target) => CheckRefusal | undefined {
+  const ignoredBy = compileIgnore(ignore);
+  const isOwn = (url: string): boolean =>
+    onlyHosts!.includes(siteOf(url)) || (folder !== undefined && pathInFolder(url, folder) !== undefined);
+  return ({ url }) => {
+    const source = ignoredBy(url);
+    if (source !== undefined) return { admit: false, reason: 'ignored', rule: `it matches --ignore ${source}` };
+    if (!onlyHosts || isOwn(url)) return undefined;
+    return { admit: false, reason: 'offline', rule: 'it is on another host, and the check was --offline' };
+  };
+}
