@@ -7,6 +7,10 @@ import type { Settings } from './policy/settings.js';
 export interface PageRecord<Data = unknown> {
   /** As it was requested. */
   url: string;
+  /** Absent for a GET. */
+  method?: string;
+  /** The text that was sent as the request's body. */
+  requestBody?: string;
   /** Links from the nearest seed, by the shortest path known when the page was fetched. */
   depth: number;
   /** The page, redirect or sitemap that led here; absent for a seed. */
@@ -33,6 +37,12 @@ export interface PageRecord<Data = unknown> {
   digest?: string;
   etag?: string;
   lastModified?: string;
+  /** The URL that the page or its headers name as its canonical one. */
+  canonical?: string;
+  /** The page or its headers ask search engines not to index it. */
+  noindex?: true;
+  /** A check for robots, such as a CAPTCHA, answered in place of an outside link or an asset. */
+  challenge?: true;
   /** The count of each `find` pattern. */
   matches?: Record<string, number>;
   /** A regular expression ran out of its budget on this page, so `matches` are lower bounds. */
@@ -47,6 +57,12 @@ export interface PageRecord<Data = unknown> {
   change?: 'new' | 'changed' | 'unchanged';
   /** The gzip member that holds the response, in the job's `warc` folder. */
   warc?: { file: string; offset: number; length: number };
+  /** With `render` and `warc`: the same for the page as its scripts left it. */
+  renderedWarc?: { file: string; offset: number; length: number };
+  /** With `screenshot`: the path of the PNG file, inside the job's directory. */
+  screenshot?: string;
+  /** The fields of this record that are incomplete, because the page passed a limit. */
+  truncated?: string[];
 }
 
 export type FieldName = keyof PageRecord;
@@ -68,7 +84,7 @@ interface Field<Value> {
 const searches = ({ find }: Settings): boolean => find.length > 0;
 const lengthOf = (text: string): number => text.length;
 
-/** In the order of a CSV export's columns. */
+/** In the order of a CSV export's columns. New fields go last, since programs may count on that order. */
 const FIELDS: { [Name in FieldName]-?: Field<NonNullable<PageRecord[Name]>> } = {
   url: { from: 'visit' },
   depth: { from: 'visit' },
@@ -97,6 +113,14 @@ const FIELDS: { [Name in FieldName]-?: Field<NonNullable<PageRecord[Name]>> } = 
   text: { from: 'reading', when: ({ text }) => text, weight: lengthOf },
   markdown: { from: 'reading', when: ({ markdown }) => markdown, weight: lengthOf },
   warc: { from: 'visit', when: ({ warc }) => warc, column: false },
+  method: { from: 'visit' },
+  requestBody: { from: 'visit', weight: lengthOf },
+  canonical: { from: 'reading' },
+  noindex: { from: 'reading' },
+  truncated: { from: 'reading' },
+  challenge: { from: 'visit', column: false },
+  renderedWarc: { from: 'visit', column: false },
+  screenshot: { from: 'visit', when: ({ render }) => render !== false },
 };
 
 const ROWS = Object.entries(FIELDS) as [FieldName, Field<unknown>][];

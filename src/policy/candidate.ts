@@ -1,16 +1,29 @@
 // A URL on its way into a queue.
+import { createHash } from 'node:crypto';
 import { hostOf, identityOf } from './identity.js';
 
 /**
- * Why a URL is wanted. A `page` is read for links and bound by the depth limit; an `asset` is fetched at any depth; of
- * a `check` only the head is read; a `sitemap` gets no record.
+ * Why a URL is wanted.
+ * - A `page` is read for its links, and is bound by the depth limit.
+ * - An `asset` is fetched at any depth.
+ * - A `check` is only asked for its status.
+ * - A `sitemap` gets no record.
+ * - An `outside` link is not fetched, but is kept in case the scope grows.
  */
-export type Role = 'page' | 'asset' | 'check' | 'sitemap';
+export type Role = 'page' | 'asset' | 'check' | 'sitemap' | 'outside';
 
 export const PRIORITIES = ['immediate', 'soon', 'normal'] as const;
 
 /** How early a URL is served within its queue. */
 export type Priority = (typeof PRIORITIES)[number];
+
+/** What a request has besides its URL. */
+export interface RequestDetails {
+  /** In upper case. */
+  method: string;
+  body?: string;
+  headers?: [name: string, value: string][];
+}
 
 export interface Target {
   /** As it will be requested. */
@@ -19,6 +32,8 @@ export interface Target {
   readonly id: string;
   /** Its host name. */
   readonly queue: string;
+  /** Absent for a plain GET. A redirect hands it on only if its status says so. */
+  readonly request?: RequestDetails;
 }
 
 /** What a URL carries from the page that led to it, and hands on if it redirects. */
@@ -31,6 +46,10 @@ export interface Trail {
   redirects?: string[];
   /** One of those redirects set a cookie. */
   cookie?: true;
+  /** Of an asset that a redirect led to: the page that needs it. */
+  referrer?: string;
+  /** Of an asset: a rendered page has loaded it already, and robots.txt does not apply to a page's own requests. */
+  loaded?: true;
 }
 
 export interface Candidate extends Target {
@@ -39,16 +58,41 @@ export interface Candidate extends Target {
   readonly trail?: Trail;
   /** It is a redirect's target, and so no deeper than the URL that led to it. */
   readonly sameDepth?: true;
-  /** Queue it even if it has a record. */
+  /** Queue it, in this spelling, even if it has a record. */
   readonly again?: true;
+  /** Of a link outside the scope: the seed rules of which any one would make it a `page`. */
+  readonly pageIf?: readonly string[];
 }
 
-/** No identity has a fragment, so this one keeps a sitemap apart from a page at the same URL. */
+/** This mark keeps a sitemap apart from a page at the same URL. */
 const SITEMAP_MARK = '#sitemap';
 
 export function targetOf(url: string, ignoredParams: readonly string[], role: Role = 'page'): Target {
   const id = identityOf(url, ignoredParams);
   return { url, id: role === 'sitemap' ? id + SITEMAP_MARK : id, queue: hostOf(url) };
+}
+
+/** A request's identity is its method, URL and body. Its headers do not count. */
+export function targetOfRequest(
+  url: string,
+  request: RequestDetails | undefined,
+  ignoredParams: readonly string[],
+): Target {
+  const target = targetOf(url, ignoredParams);
+  if (!request) return target;
+  if (request.method === 'GET') return { ...target, request };
+  const digest = createHash('sha256')
+    .update(`${request.method} ${request.body ?? ''}`)
+    .digest('base64url');
+  return { ...target, id: `${target.id}#${request.method}-${digest.slice(0, 22)}`, request };
+}
+
+/** The target that a record is of, but for the request's headers, which a record does not hold. */
+export function targetOfRecord(
+  { url, method, requestBody }: { url: string; method?: string; requestBody?: string },
+  ignoredParams: readonly string[],
+): Target {
+  return targetOfRequest(url, method === undefined ? undefined : { method, body: requestBody }, ignoredParams);
 }
 
 /** What a URL takes from its queue's budget. Queries are where endless sites breed, so they cost more and wait longer. */

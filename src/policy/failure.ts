@@ -1,8 +1,29 @@
 /** Why a request gave no whole response. */
-export type FetchErrorCode = 'timeout' | 'dns' | 'connection' | 'tls' | 'protocol' | 'too-large' | 'private-address';
+export type FetchErrorCode =
+  | 'logged-out'
+  | 'not-archived'
+  | 'timeout'
+  | 'dns'
+  | 'connection'
+  | 'tls'
+  | 'protocol'
+  | 'too-large'
+  | 'private-address';
 
-/** Why a URL's record is `failed`, or `blocked` (`robots` and `private-address`). */
-export type ErrorCode = FetchErrorCode | 'redirect-loop' | 'handler' | 'browser' | 'robots';
+/** Why a URL was not requested, which makes its record `blocked`. */
+const BLOCKING_CODES: ErrorCode[] = ['robots', 'private-address', 'not-archived'];
+
+/** Why a URL's record is `failed` or `blocked`. */
+export type ErrorCode =
+  | FetchErrorCode
+  | 'robots'
+  | 'redirect-loop'
+  | 'handler'
+  | 'browser'
+  | 'unreadable'
+  | 'unavailable';
+
+export const isBlocking = (code: ErrorCode): boolean => BLOCKING_CODES.includes(code);
 
 export interface Failure<Code extends ErrorCode = ErrorCode> {
   code: Code;

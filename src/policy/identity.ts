@@ -1,4 +1,5 @@
-// Which spellings are one page. These functions take URLs in WHATWG form, which is ASCII, without credentials or fragment.
+// Which spellings are one page. These functions take URLs in WHATWG form, which is ASCII, without credentials. They
+// have no fragment either, unless it is the route of a rendered page.
 
 const TRACKING = /^(?:utm_.*|gclid|fbclid|jsessionid|phpsessid)$/i;
 const UNRESERVED = /[\w.~-]/;
@@ -20,6 +21,8 @@ function decodedName(name: string): string {
 /** Equal for two URLs exactly when they count as the same page. */
 export function identityOf(url: string, ignoredParams: readonly string[]): string {
   if (!/[%?;]/.test(url)) return url;
+  const routeAt = url.indexOf('#');
+  if (routeAt >= 0) return identityOf(url.slice(0, routeAt), ignoredParams) + url.slice(routeAt);
   const tidy = tidyEscapes(url);
   const queryAt = tidy.indexOf('?');
   const base = (queryAt < 0 ? tidy : tidy.slice(0, queryAt)).replace(/;jsessionid=[^/;]*/gi, '');
@@ -55,14 +58,28 @@ export function hostOf(url: string): string {
 /** A URL puts an IPv6 address in brackets; sockets and cookies do not. */
 export const withoutBrackets = (host: string): string => host.replace(/^\[|]$/g, '');
 
-/** `:8080`, or nothing for the scheme's default. */
+/** `:8080`, or the empty string for the scheme's default. */
 export const portOf = (url: string): string => url.slice(hostStart(url) + hostOf(url).length, pathStart(url));
 
-/** The WHATWG form of an http(s) URL without credentials or fragment, if `text` is one. */
-export function crawlableUrl(text: string, base?: string): string | undefined {
+/**
+ * The route that a fragment (with its `#`) names in a page whose scripts choose what to show by it, such as `#/about` or
+ * `#!about`. Returns the empty string for an ordinary fragment, and for the root route, which is the page itself.
+ */
+export const routeIn = (fragment: string): string => (/^#(?:!?\/.|![^/])/.test(fragment) ? fragment : '');
+
+/** The URL as it is requested. */
+export function withoutRoute(url: string): string {
+  const routeAt = url.indexOf('#');
+  return routeAt < 0 ? url : url.slice(0, routeAt);
+}
+
+/** The WHATWG form of an http(s) URL, without credentials or fragment. Returns undefined if `text` is no such URL. */
+export function crawlableUrl(text: string, base?: string, { keepsRoute = false } = {}): string | undefined {
   if (!URL.canParse(text, base)) return undefined;
   const url = new URL(text, base);
   if (url.protocol !== 'http:' && url.protocol !== 'https:') return undefined;
-  url.hash = url.username = url.password = '';
+  url.hash = keepsRoute ? routeIn(url.hash) : '';
+  url.username = '';
+  url.password = '';
   return url.href;
 }

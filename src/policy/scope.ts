@@ -9,7 +9,7 @@ import type { Scope } from './settings.js';
 let tldts: typeof import('tldts') | undefined;
 
 /** `a.github.io` and `b.github.io` have different owners, so private suffixes count. An address is its own domain. */
-function registrableDomain(host: string): string {
+export function registrableDomain(host: string): string {
   tldts ??= createRequire(import.meta.url)('tldts') as typeof import('tldts');
   return tldts.getDomain(host, { allowPrivateDomains: true, extractHostname: false }) ?? host;
 }

@@ -25,7 +25,7 @@ export const compileRules = ({ include, exclude, checkLinks, scope }: Settings):
   outOfScope: { admit: false, reason: 'scope', rule: `it is outside the scope (--scope ${scope})` },
 });
 
-const AS: Record<Role, Verdict> = {
+const AS: Record<Exclude<Role, 'outside'>, Verdict> = {
   page: { admit: true, role: 'page' },
   asset: { admit: true, role: 'asset' },
   check: { admit: true, role: 'check' },

@@ -1,7 +1,7 @@
 // What a record is made of.
 import type { Response } from '../../fetch/exchange.js';
 import { mediaTypeOf } from '../../page/media-type.js';
-import type { Failure } from '../../policy/failure.js';
+import { type Failure, isBlocking } from '../../policy/failure.js';
 import { type PageRecord, isSuccess } from '../../record.js';
 import type { QueuedUrl } from '../../store/lease.js';
 import type { Content } from './content.js';
@@ -37,6 +37,10 @@ export function recordOf(parts: RecordParts): PageRecord {
     durationMs: endedAt - startedAt,
     attempts,
   };
+  if (url.request && url.request.method !== 'GET') {
+    record.method = url.request.method;
+    record.requestBody = url.request.body;
+  }
   if (!isPage && (url.role === 'asset' || url.role === 'check')) record.role = url.role;
   if (response?.digest !== undefined) record.digest = response.digest;
   if (response && isSuccess(response.status)) {
@@ -52,7 +56,7 @@ export function recordOf(parts: RecordParts): PageRecord {
 
 function outcomeOf(failure: Failure | undefined): PageRecord['outcome'] {
   if (!failure) return 'fetched';
-  return failure.code === 'robots' || failure.code === 'private-address' ? 'blocked' : 'failed';
+  return isBlocking(failure.code) ? 'blocked' : 'failed';
 }
 
 let lastSecond = { second: 0, prefix: '' };

@@ -6,7 +6,7 @@ import type { UrlState } from '../store.js';
 import { withHost, withoutHost } from '../rules/url-key.js';
 
 const STATES = ['pending', 'done', 'deleted', 'cut'] as const satisfies UrlState['state'][];
-const ROLES = ['page', 'asset', 'check', 'sitemap'] as const satisfies Role[];
+const ROLES = ['page', 'asset', 'check', 'sitemap', 'outside'] as const satisfies Role[];
 
 export interface Seen {
   state: UrlState['state'];
