@@ -1,5 +1,6 @@
 import { basename, dirname, join, resolve } from 'node:path';
-import { type Settings, settingsFromJson } from '../policy/settings.js';
+import { savedSettings } from '../options/saved.js';
+import type { Settings } from '../policy/settings.js';
 import { isJobDirectory } from '../store/job-file.js';
 import { type JobLocation, openStore } from '../store/open.js';
 import type { Store } from '../store/store.js';
@@ -19,7 +20,7 @@ export async function openJobAt(location: JobLocation): Promise<OpenedJob> {
   const store = await openStore(location);
   const { options, firstSeed } = (await store.saved())!;
   const label = location.dir ?? location.name!;
-  return { store, dir: location.dir, label, settings: settingsFromJson(options), firstSeed: firstSeed ?? undefined };
+  return { store, dir: location.dir, label, settings: savedSettings(options), firstSeed: firstSeed ?? undefined };
 }
 
 /** Finds the earlier job of the recrawl in `dir`: at its saved path, or beside `dir` if both have been moved. */

@@ -2,7 +2,7 @@
 import { usageError } from '../errors.js';
 import type { Settings } from '../policy/settings.js';
 import { OPTIONS, OPTION_NAMES } from './table.js';
-import { type Parser, Unfit, flag, text } from './values.js';
+import { type Parser, Unfit, flag, formFields, isPlainObject, text } from './values.js';
 
 /** Which job to crawl. */
 export interface JobOptions {
@@ -72,5 +72,23 @@ export function parseOptions<Others>(
       rest[name] = parseValue(others[name as keyof Others], value, labelOf(name), name === 'store');
     } else throw unknownOption(labelOf(name), name, [...OPTION_NAMES, ...Object.keys(others)]);
   }
+  if (isPlainObject(given.login) && given.login.fields !== undefined)
+    settings.loginField = parseValue(formFields, given.login.fields, labelOf('login'), true);
   return { settings, others: rest as Others };
+}
+
+/** Checks the options of one of the library's methods. An unknown key is a usage error. */
+export function parseArguments<Options>(
+  method: string,
+  given: unknown,
+  parsers: Record<keyof Options & string, Parser<unknown>>,
+): Partial<Options> {
+  if (!isPlainObject(given)) throw usageError(`${method} needs its options as an object.`);
+  const entries = Object.entries(given).filter(([, value]) => value !== undefined);
+  const parsed = entries.map(([name, value]) => {
+    if (!Object.hasOwn(parsers, name))
+      throw usageError(`${method} has no option "${name}". It takes: ${Object.keys(parsers).join(', ')}.`);
+    return [name, parseValue(parsers[name as keyof typeof parsers], value, `${method}: ${name}`)];
+  });
+  return Object.fromEntries(parsed) as Partial<Options>;
 }

@@ -9,6 +9,9 @@ import { OPTIONS, OPTION_NAMES, flagOf } from './table.js';
 const PASSWORD = 'the password for ';
 const PROXY_PASSWORD = 'the password in --proxy';
 
+const LOGIN_FIELDS = '--login-field';
+const LOGIN_FUNCTION = "a program's login function";
+
 const DEFAULTS = Object.fromEntries(
   OPTION_NAMES.map((name) => {
     const { parse, default: initial } = OPTIONS[name];
@@ -53,25 +56,38 @@ function assertCoherent(settings: Settings): void {
   }
 }
 
+/** A job that an earlier version saved lacks the newer options, which then have their defaults. */
+export const savedSettings = (options: Record<string, unknown>): Settings => ({
+  ...DEFAULTS,
+  ...settingsFromJson(options),
+});
+
 /** `own` is what a shared job's worker saved for itself. */
 export function settingsFor(
   given: Partial<Settings>,
   saved: SavedJob | undefined,
   own: Record<string, unknown> = {},
 ): Settings {
-  const before: Settings = { ...DEFAULTS, ...settingsFromJson({ ...saved?.options, ...own }) };
+  const before = savedSettings({ ...saved?.options, ...own });
   if (saved) assertUnchanged(before, given);
   const givenNames = new Set(given.header?.map(([name]) => name.toLowerCase()));
   const header = [...before.header.filter(([name]) => !givenNames.has(name.toLowerCase())), ...(given.header ?? [])];
   const settings = { ...before, ...given, header };
   if (settings.proxy === 'none') settings.proxy = undefined;
   assertCoherent(settings);
+  if (typeof given.login === 'string' && Object.keys(settings.loginField).length === 0)
+    throw usageError(
+      "--login needs the values for its form. Add --login-field NAME=VALUE for each, such as the user's name.",
+    );
   return settings;
 }
 
-export function secretsOf({ header, cookies, proxy }: Settings, hostsWithPasswords: Iterable<string>): string[] {
+export function secretsOf(settings: Settings, hostsWithPasswords: Iterable<string>): string[] {
+  const { header, cookies, proxy, login, loginField } = settings;
   return [
     ...header.filter(([name]) => isSecretHeader(name)).map(([name]) => `--header ${name}`),
+    ...(login === true ? [LOGIN_FUNCTION] : []),
+    ...(Object.keys(loginField).length > 0 ? [LOGIN_FIELDS] : []),
     ...(cookies === undefined ? [] : ['--cookies']),
     ...(proxy === undefined || proxy === withoutPassword(proxy) ? [] : [PROXY_PASSWORD]),
     ...[...hostsWithPasswords].map((host) => PASSWORD + host),

@@ -22,6 +22,15 @@ const WHAT = {
   include: list('--include <regex>', 'follow only links that match', as.patterns),
   /** Follow no link that matches one of these RE2 patterns. */
   exclude: list('--exclude <regex>', 'follow no link that matches', as.patterns),
+  /** Follow only the links that these CSS selectors match or hold. `false` follows only what `page.enqueue` adds. */
+  follow: {
+    flags: '--follow <css>',
+    help: 'follow only the links that this selector matches or holds',
+    parse: as.selectorsOrFalse,
+    default: [],
+    repeatable: true,
+    kept: 'fixed',
+  },
   /** Query parameters that do not tell pages apart, besides the usual tracking ones. */
   ignoreParam: list('--ignore-param <name>', 'a query parameter that does not tell pages apart'),
   /** Also fetch images, scripts, styles, fonts and media, from any host. */
@@ -111,13 +120,6 @@ const REQUESTS = {
     toSave: (headers: [string, string][]) => headers.filter(([name]) => !isSecretHeader(name)),
     secret: true,
   },
-  /** The path of a Netscape cookies.txt. */
-  cookies: {
-    flags: '--cookies <file>',
-    help: 'send the cookies in a Netscape cookies.txt',
-    parse: as.text,
-    kept: 'run',
-  },
   /** The URL of an HTTP proxy. Default: `HTTP_PROXY` and `HTTPS_PROXY`. */
   proxy: {
     flags: '--proxy <url>',
@@ -158,6 +160,22 @@ const KEEP = {
   text: toggle('--text', "put each page's visible text in its record"),
   /** Put the main content in each record, as Markdown. */
   markdown: toggle('--markdown', "put each page's main content in its record, as Markdown"),
+  /** A CSS selector for the main content. On a page where it matches nothing, the content is found as usual. */
+  content: {
+    ...list('--content <css>', 'with --markdown, the main content is what this matches'),
+    needs: ['markdown', 'warc'],
+  },
+  /** A CSS selector for what to leave out of the main content. */
+  drop: { ...list('--drop <css>', 'with --markdown, leave out what this matches'), needs: ['markdown', 'warc'] },
+  /** Put each page's description, language, headings, Open Graph and JSON-LD in its record's `meta`. */
+  meta: toggle('--meta', "put each page's description, headings, Open Graph and JSON-LD in its record"),
+  /** Read PDFs as pages: their title, text, links, matches and Markdown. */
+  pdf: toggle('--pdf', 'read PDFs as pages'),
+  /** Archive every exchange in the job's `warc` folder. */
+  warc: toggle('--warc', 'archive every exchange in DIR/warc'),
+} satisfies Group;
+
+const SCRAPING = {
   /** Put what CSS selectors match in each record's `data`: `{ price: '.price', image: 'img@src' }`, or `'price=.price'`. */
   select: {
     flags: '--select <name=css>',
@@ -167,14 +185,76 @@ const KEEP = {
     repeatable: true,
     kept: 'fixed',
   },
-  /** Archive every exchange in the job's `warc` folder. */
-  warc: toggle('--warc', 'archive every exchange in DIR/warc'),
+  /** With `select`: `data` is an array with an object for each match of this CSS selector. */
+  each: {
+    flags: '--each <css>',
+    help: 'with --select, make a row of each element that this matches',
+    parse: as.text,
+    kept: 'fixed',
+    needs: ['select'],
+  },
+  /** The directory of a job that has `warc`. Its archive answers every request, and its seeds are the default. */
+  from: {
+    flags: '--from <old-dir>',
+    help: "take every answer from an earlier job's --warc archive, with no request",
+    parse: as.path,
+    kept: 'fixed',
+  },
+} satisfies Group;
+
+const LOGIN = {
+  /** Log in at the start of each run, and when the session ends: by the form at `url`, or by a function of your own. */
+  login: {
+    flags: '--login <url>',
+    help: 'log in by the form on this page, and again whenever the session ends',
+    parse: as.login,
+    kept: 'free',
+    toSave: (login: string | true) => (login === true ? undefined : withoutPassword(login)),
+    secret: true,
+  },
+  /** With `login` as a URL: the values for the form's fields. They are never stored. */
+  loginField: {
+    flags: '--login-field <name=value>',
+    help: 'a value for that form, which is never stored',
+    parse: as.formFields,
+    default: {},
+    repeatable: true,
+    kept: 'run',
+    needs: ['login'],
+    secret: true,
+  },
+  /** An RE2 pattern. An answer whose body or redirect target matches means that the session has ended. */
+  loggedOut: {
+    flags: '--logged-out <regex>',
+    help: 'a body or redirect that matches this means that the session has ended',
+    parse: as.pattern,
+    kept: 'free',
+  },
+  /** The path of a Netscape cookies.txt. */
+  cookies: {
+    flags: '--cookies <file>',
+    help: 'send the cookies in a Netscape cookies.txt',
+    parse: as.text,
+    kept: 'run',
+  },
+} satisfies Group;
+
+const CHANGES = {
   /** An earlier job's directory: ask only for what has changed, and give each record a `change`. */
   since: {
     flags: '--since <old-dir>',
-    help: 'recrawl: mark each page new, changed or unchanged against an earlier job',
+    help: 'mark each page new, changed or unchanged against an earlier job',
     parse: as.path,
     kept: 'fixed',
+  },
+  /** With `since`: whether a page's whole body decides `change`, or only its main content. Default: `'body'`. */
+  compare: {
+    flags: '--compare <what>',
+    help: "with --since, compare each page's whole body, or only its content",
+    parse: as.oneOf('body', 'content'),
+    default: 'body',
+    kept: 'fixed',
+    needs: ['since'],
   },
 } satisfies Group;
 
@@ -189,6 +269,21 @@ const RENDERING = {
     kept: 'fixed',
     needs: ['render'],
   },
+  /** With `render`: scroll until the page stops growing, within `timeout`. `assets` implies it. */
+  scroll: { ...toggle('--scroll', 'with --render, scroll until the page stops growing'), needs: ['render'] },
+  /** With `render`: click what this CSS selector matches until it is gone or adds nothing, as for "load more". */
+  click: {
+    flags: '--click <css>',
+    help: 'with --render, click this until it is gone or adds nothing',
+    parse: as.text,
+    kept: 'fixed',
+    needs: ['render'],
+  },
+  /** With `render`: keep a PNG of each whole page in the job's `screenshots` folder. */
+  screenshot: {
+    ...toggle('--screenshot', 'with --render, keep a PNG of each page in DIR/screenshots'),
+    needs: ['render'],
+  },
   /** With `render`: the path of Chromium. */
   browser: { flags: '--browser <path>', help: 'with --render, the Chromium to use', parse: as.text, kept: 'worker' },
 } satisfies Group;
@@ -197,20 +292,26 @@ const RENDERING = {
 export const OPTION_GROUPS: Record<string, Group> = {
   'What to crawl': WHAT,
   Limits: LIMITS,
-  Pace: PACE,
-  Requests: REQUESTS,
-  Searching: SEARCH,
   'What to keep': KEEP,
+  Searching: SEARCH,
+  Scraping: SCRAPING,
+  Pace: PACE,
+  'Logging in': LOGIN,
+  Requests: REQUESTS,
   Rendering: RENDERING,
+  'What has changed': CHANGES,
 };
 
 type Table = typeof WHAT &
   typeof LIMITS &
-  typeof PACE &
-  typeof REQUESTS &
-  typeof SEARCH &
   typeof KEEP &
-  typeof RENDERING;
+  typeof SEARCH &
+  typeof SCRAPING &
+  typeof PACE &
+  typeof LOGIN &
+  typeof REQUESTS &
+  typeof RENDERING &
+  typeof CHANGES;
 
 /** The options as a program gives them. */
 export type TableOptions = { [Name in keyof Table]?: GivenFor<Table[Name]> };

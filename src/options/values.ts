@@ -81,6 +81,15 @@ export const patterns: Parser<string[], OneOrMany> = (value) =>
     [value].flat().map((one: unknown) => (one instanceof RegExp ? (one.ignoreCase ? '(?i)' : '') + one.source : one)),
   );
 
+export const pattern: Parser<string> = (value) => {
+  const [only, ...others] = patterns(value);
+  if (only !== undefined && others.length === 0) return only;
+  throw new Unfit('one regular expression');
+};
+
+export const selectorsOrFalse: Parser<string[] | false, OneOrMany | false> = (value) =>
+  value === false ? false : texts(value);
+
 export const oneOf =
   <Choice extends string>(...choices: Choice[]): Parser<Choice> =>
   (value) => {
@@ -166,6 +175,35 @@ export const selections: Parser<Record<string, string>, OneOrMany | Record<strin
   });
   if (new Set(all.map(([name]) => name)).size < all.length) throw new Unfit('a different NAME each time');
   return Object.fromEntries(all);
+};
+
+export const formFields: Parser<Record<string, string>, OneOrMany | Record<string, string>> = (value) => {
+  const fields = pairs(value, '=', 'the form NAME=VALUE, such as user=ann').map(([name, content]) => {
+    if (typeof content === 'string') return [name, content] as const;
+    throw new Unfit(`text as the value of ${name}`);
+  });
+  return Object.fromEntries(fields);
+};
+
+/** A log-in page, and the values for its form. */
+export interface LoginForm {
+  /** Resolved against the first seed. */
+  url: string | URL;
+  /** By the fields' names. They are never stored. */
+  fields: Record<string, string>;
+}
+
+/** Logs in by any means. Its `fetch` is like the global one, but uses the crawl's cookies, proxy and address guard. */
+export type LoginFunction = (tools: { fetch: typeof fetch }) => unknown;
+
+/** Gives the page's URL, or `true` for a program's function. `parseOptions` moves a form's fields to `loginField`. */
+export const login: Parser<string | true, string | LoginForm | LoginFunction> = (value) => {
+  if (typeof value === 'function') return true;
+  const isForm = isPlainObject(value) && Object.keys(value).every((key) => key === 'url' || key === 'fields');
+  const url = isForm ? value.url : value;
+  if (url instanceof URL) return url.href;
+  if (typeof url === 'string' && url !== '') return url;
+  throw new Unfit('the URL of a log-in page, or { url, fields }');
 };
 
 export const agentName: Parser<string> = (value) => {

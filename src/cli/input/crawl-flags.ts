@@ -13,6 +13,7 @@ export interface CommandOptions extends JobOptions {
   jsonl?: boolean;
   seeds?: string[];
   ui?: number | boolean;
+  withoutHooks?: boolean;
 }
 
 export interface CrawlInput extends CommandOptions {
@@ -20,33 +21,36 @@ export interface CrawlInput extends CommandOptions {
   seedFiles: string[];
 }
 
-const COMMAND_OPTIONS = { ...JOB_OPTIONS, quiet: flag, jsonl: flag, seeds: texts, ui: portOrFlag };
+const COMMAND_OPTIONS = { ...JOB_OPTIONS, quiet: flag, jsonl: flag, seeds: texts, ui: portOrFlag, withoutHooks: flag };
 
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
-export function withCrawlFlags(command: Command): Command {
-  command
-    .optionsGroup('The job:')
-    .option('--config <file>', 'take options from a JSON file, under their camelCase names')
-    .option('--store <url>', 'share the job with other workers, in this PostgreSQL database')
-    .option('--name <name>', 'the name of the shared job');
+/** `except` leaves out flags by their options' names, such as `jsonl`. */
+export function withCrawlFlags(command: Command, { except = [] }: { except?: string[] } = {}): Command {
+  function add(flags: string, help: string, repeatable = false): void {
+    const option = command.createOption(flags, repeatable ? `${help} (repeatable)` : help);
+    if (!except.includes(option.attributeName())) command.addOption(repeatable ? option.argParser(collect) : option);
+  }
+  command.optionsGroup('The job:');
+  add('--config <file>', 'take options from a JSON file, under their camelCase names');
+  add('--store <url>', 'share the job with other workers, in this PostgreSQL database');
+  add('--name <name>', 'the name of the shared job');
+  add('--without-hooks', 'continue a job that a program began, without its onPage or shouldFollow');
   for (const [group, options] of Object.entries(OPTION_GROUPS)) {
     command.optionsGroup(`${group}:`);
     for (const { flags, help, repeatable, default: initial } of Object.values(options)) {
-      if (flags === undefined) continue;
       // Commander is not told the default: an option that is left out must keep its saved value.
       const shown = typeof initial === 'string' || typeof initial === 'number' ? ` (default: ${initial})` : '';
-      if (repeatable) command.option(flags, `${help} (repeatable)`, collect);
-      else command.option(flags, help + shown);
+      if (flags !== undefined) add(flags, help + shown, repeatable);
     }
   }
-  return command
-    .optionsGroup('Requests:')
-    .option('--no-insecure', 'verify certificates again, in a job that was started with --insecure')
-    .optionsGroup('Output:')
-    .option('--jsonl', 'print each record as a line of JSON')
-    .option('--ui [port]', 'serve the dashboard on 127.0.0.1 (default: 7373 if it is free)')
-    .option('-q, --quiet', 'print no line for each page');
+  command.optionsGroup('Requests:');
+  add('--no-insecure', 'verify certificates again, in a job that was started with --insecure');
+  command.optionsGroup('Output:');
+  add('--jsonl', 'print each record as a line of JSON');
+  add('--ui [port]', 'serve the dashboard on 127.0.0.1 (default: 7373 if it is free)');
+  add('-q, --quiet', 'print no line for each page');
+  return command;
 }
 
 /** A flag wins over the config file. URLs from both are crawled. */
