@@ -4,6 +4,7 @@ import type { PageRecord } from '../record.js';
 import type { Priority } from '../policy/candidate.js';
 import type { QueueInfo } from '../store/queue.js';
 import type { Summary } from '../store/summary.js';
+import type { ExportOptions } from './export/export.js';
 import {
   type Addition,
   type FrontierEntry,
@@ -17,13 +18,22 @@ import {
   retryProblems,
 } from './frontier.js';
 import { type OpenedJob, openJobAt } from './opened-job.js';
+import { type Row, Rows } from './rows.js';
+import type { SearchHit, SearchOptions } from './search.js';
 import { type Explanation, explain } from './why.js';
 
 /** A job, at rest or being crawled. An edit reaches a running crawl within a second. */
-export interface Job {
+export interface Job<Data = unknown> {
+  /** The job's counts and state, as they stand. */
   summary(): Promise<Summary>;
   /** Each URL's latest record, streamed. */
-  records(): AsyncIterable<PageRecord>;
+  records(): AsyncIterable<PageRecord<Data>>;
+  /** A row for each `data` that is an object, and for each element of one that is an array, streamed. */
+  rows(): AsyncIterable<Row<Data>>;
+  /** Writes a file or a folder, which appears only when it is whole. `warnings` say what was left out or changed. */
+  export(options: ExportOptions): Promise<{ warnings: string[] }>;
+  /** The pages that match, from what `text`, `warc` or `markdown` kept. Ends with an error if some could not be read. */
+  search(pattern: string | readonly string[], options?: SearchOptions): AsyncIterable<SearchHit>;
   /** What became of one URL, fetched or not. */
   why(url: string | URL): Promise<Explanation>;
   /** Puts problem pages back in their queues: all of them, or those that match an RE2 pattern. */
@@ -49,7 +59,7 @@ async function* each<Item, Result>(
 }
 
 /** Opens the job in a directory, or a shared job by its database and name. Rejects with a `DraglineError` if it cannot. */
-export async function openJob(location: string | { store: string; name: string }): Promise<Job> {
+export async function openJob<Data = unknown>(location: string | { store: string; name: string }): Promise<Job<Data>> {
   if (typeof location !== 'string' && typeof location?.store !== 'string')
     throw usageError('openJob needs a directory, or { store, name }.');
   let opened: OpenedJob | undefined = await openJobAt(typeof location === 'string' ? { dir: location } : location);
@@ -59,7 +69,12 @@ export async function openJob(location: string | { store: string; name: string }
   };
   return {
     summary: async () => job().store.summary(),
-    records: () => each(job().store.records(), ({ json }) => JSON.parse(json) as PageRecord),
+    records: () => each(job().store.records(), ({ json }) => JSON.parse(json) as PageRecord<Data>),
+    rows: () => each(new Rows(job().store.records()), (row) => row as Row<Data>),
+    export: async (options) => (await import('./export/export.js')).exportJob(job(), options),
+    async *search(pattern, options) {
+      yield* (await import('./search.js')).searchHits(job(), pattern, options);
+    },
     why: async (url) => explain(job(), url),
     retry: async (options) => retryProblems(job(), options?.match),
     frontier: {

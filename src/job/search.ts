@@ -1,9 +1,12 @@
 // Searches what a job kept, with the crawl's own finder and no request.
 import { DraglineError, usageError } from '../errors.js';
+import { parseArguments, parseValue } from '../options/parse.js';
+import { flag, oneOf, texts } from '../options/values.js';
 import type { PageRecord } from '../record.js';
 import { Finder, type Found } from '../page/find.js';
 import type { FindSettings } from '../page/reading.js';
 import { tidyText } from '../page/html/visible-text.js';
+import { counted } from '../units.js';
 import type { OpenedJob } from './opened-job.js';
 
 export interface SearchedPage extends Found {
@@ -11,6 +14,34 @@ export interface SearchedPage extends Found {
   /** Of all the patterns together. */
   count: number;
 }
+
+/** A page that matches. */
+export interface SearchHit {
+  url: string;
+  /** Of all the patterns together. */
+  count: number;
+  snippets: string[];
+  /** A regular expression ran out of time on this page, so `count` is a lower bound. */
+  matchesCut?: true;
+}
+
+export interface SearchOptions {
+  /** The patterns are regular expressions, in RE2's syntax. */
+  regex?: boolean;
+  /** Match upper and lower case alike. */
+  ignoreCase?: boolean;
+  /** Match whole words only. */
+  word?: boolean;
+  /** Search what a reader sees, or the page's source, which needs `warc`. Default: `'text'`. */
+  in?: 'text' | 'source';
+}
+
+export const hitOf = ({ url, count, snippets, cut }: SearchedPage): SearchHit => ({
+  url,
+  count,
+  snippets,
+  ...(cut && { matchesCut: true }),
+});
 
 /** One of the things that a job can keep of its pages. */
 interface Source {
@@ -102,4 +133,25 @@ export class Search {
     this.unreadable ??= { pages: 0, cause: error.message };
     this.unreadable.pages++;
   };
+}
+
+const PARSERS = { regex: flag, ignoreCase: flag, word: flag, in: oneOf('text', 'source') };
+
+/** The library's `job.search`. It ends with an error if it could not see every page, so that silence means no match. */
+export async function* searchHits(
+  job: OpenedJob,
+  pattern: unknown,
+  options: SearchOptions = {},
+): AsyncGenerator<SearchHit> {
+  const patterns = parseValue(texts, pattern, 'search');
+  const given = parseArguments<SearchOptions>('search', options, PARSERS);
+  const search = new Search({ patterns, regex: false, ignoreCase: false, word: false, in: 'text', ...given });
+  for await (const pages of search.pages(job)) yield* pages.filter(({ count }) => count > 0).map(hitOf);
+  const { unreadable, gaps } = search;
+  if (unreadable)
+    throw new DraglineError(
+      'damaged',
+      `${counted(unreadable.pages, 'page')} could not be searched. ${unreadable.cause}`,
+    );
+  if (gaps.length > 0) throw new DraglineError('unavailable', gaps.join(' '));
 }

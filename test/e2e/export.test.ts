@@ -35,7 +35,7 @@ describe('JSON Lines', () => {
 
 describe('CSV', () => {
   it('reads back with a column for each selector, and never as a formula', async () => {
-    const formulas = ['=1+1', '+1', '-1', '@SUM(A1)', '\t=1', '  =1', '＝1'];
+    const formulas = ['=1+1', '+A1', '-1+1', '@SUM(A1)', '\t=1', '  =1', '＝1'];
     const titles = [...formulas, 'a;=1', '"quoted", é\nnext'];
     const records = titles.map((title, n) => ({ url: at(`/${n}`), title, data: { price: ['=2', '3'] } }));
     const out = join(tempDir(), 'pages.csv');

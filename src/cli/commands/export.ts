@@ -45,7 +45,11 @@ async function run(dir: string | undefined, { store, name, ...request }: JobFlag
 export function define(program: Command): void {
   takingJob(program.command('export').description("Write out a job's records, pages or archive"))
     .option('--format <format>', `${FORMAT_NAMES} (default: by the ending of --out, else jsonl)`)
-    .option('-o, --out <path>', 'the file to write, or the directory for markdown (default: stdout)')
-    .option('--base-url <url>', "where the parts of a split sitemap will be served (default: the site's root)")
+    .option('-o, --out <path>', 'the file to write, or the directory for a format of many files (default: stdout)')
+    .option('--rows', "jsonl, csv: write the rows that --select or onPage took, not the pages' records")
+    .option('--changed', 'jsonl, csv, markdown: write only what a recrawl found new, changed or gone')
+    .option('--type <types>', 'files: write only these types, such as pdf,image/*')
+    .option('--match <regex>', 'files: write only the URLs that match')
+    .option('--base-url <url>', "sitemap: where the parts of a split sitemap will be served (default: the site's root)")
     .action(run);
 }

@@ -2,7 +2,7 @@
 import type { Command } from 'commander';
 import { DraglineError, usageError } from '../../errors.js';
 import type { OpenedJob } from '../../job/opened-job.js';
-import { Search, type SearchedPage } from '../../job/search.js';
+import { Search, type SearchedPage, hitOf } from '../../job/search.js';
 import type { FindSettings } from '../../page/reading.js';
 import { counted, formatCount } from '../../units.js';
 import { type JobFlags, takingJob, withJob } from '../input/job-argument.js';
@@ -30,8 +30,7 @@ function pageCount(text: string): number {
 
 function printerFor(flags: Flags, { finder }: Search): (page: SearchedPage) => string {
   const { bold, cyan, dim, red } = coloursFor(process.stdout);
-  if (flags.json)
-    return ({ url, count, snippets, cut }) => jsonLine({ url, count, snippets, ...(cut && { matchesCut: true }) });
+  if (flags.json) return (page) => jsonLine(hitOf(page));
   if (flags.filesWithMatches || flags.filesWithoutMatch) return ({ url }) => `${url}\n`;
   if (flags.count) return ({ url, count }) => `${cyan(url)}:${count}\n`;
 

@@ -8,6 +8,8 @@ const MAX_CELL_LENGTH = 32_767;
 const BYTE_ORDER_MARK = '\ufeff';
 /** OWASP's list for CSV injection, with the full-width forms. Some spreadsheets trim a cell first. */
 const FORMULA = /^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])/;
+/** It has a sign, but a spreadsheet reads it as the number that it is. */
+const PLAIN_NUMBER = /^[+-](?:\d[\d.,]*|\.\d+)(?:e[+-]?\d+)?$/i;
 const CONTROL_CODE = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]/g;
 
 /** A list of strings has a line for each. */
@@ -38,9 +40,10 @@ export class CsvWriter {
   }
 
   private cellOf(value: unknown): string | number | undefined {
-    if (value === undefined || typeof value === 'number') return value;
+    if (value === undefined || value === null) return undefined;
+    if (typeof value === 'number') return value;
     const text = textOf(value).replace(CONTROL_CODE, '\ufffd');
-    const cell = FORMULA.test(text) ? `'${text}` : text;
+    const cell = FORMULA.test(text) && !PLAIN_NUMBER.test(text) ? `'${text}` : text;
     if (cell.length <= MAX_CELL_LENGTH) return cell;
     this.cutCells++;
     return `${cell.slice(0, MAX_CELL_LENGTH - 1).replace(/[\ud800-\udbff]$/, '')}…`;

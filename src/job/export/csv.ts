@@ -2,6 +2,7 @@
 import type { Settings } from '../../policy/settings.js';
 import { type FieldName, type PageRecord, columnFields } from '../../record.js';
 import { counted } from '../../units.js';
+import { writeRows } from './csv-rows.js';
 import { CsvWriter } from './csv-writer.js';
 import type { Format } from './format.js';
 
@@ -22,6 +23,7 @@ function columnsOf(field: FieldName, { find, select }: Settings): Column[] {
 
 export const format: Format = {
   async write({ store, settings }, output) {
+    if (output.rows) return writeRows(store.records(), output);
     const columns = columnFields(settings).flatMap((field) => columnsOf(field, settings));
     const csv = new CsvWriter();
     const write = output.begin();

@@ -1,5 +1,5 @@
-// Where a page's file goes. A name is valid on Linux, macOS and Windows and cannot leave its folder. It is also folded,
-// so two names that any disk would take for the same are equal here, where the clash can be seen and resolved.
+// Where a page's file goes. A name is valid on Linux, macOS and Windows and cannot leave its folder. Its case and
+// accents are normalized, so two names that some disk would take for the same are equal here, and the clash is seen.
 import { createHash } from 'node:crypto';
 
 const MAX_SEGMENT_BYTES = 100;
@@ -11,7 +11,8 @@ const PAGE_EXTENSION = /\.(?:[sx]?html?|md|txt)$/i;
 const unescaped = (text: string): string =>
   text.replace(/(?:%[\da-f]{2})+/gi, (escapes) => Buffer.from(escapes.replaceAll('%', ''), 'hex').toString());
 
-function safeSegment(text: string): string {
+/** One part of a path. */
+export function safeSegment(text: string): string {
   const folded = unescaped(text).normalize('NFKC').toLowerCase().toUpperCase().toLowerCase().normalize();
   const letters = folded.replace(/\p{DI}/gu, '').replace(/[^\p{L}\p{N}\p{M}_.-]+/gu, '_');
   const short = Buffer.from(letters.normalize()).toString('utf8', 0, MAX_SEGMENT_BYTES).replace('\ufffd', '');
@@ -19,19 +20,27 @@ function safeSegment(text: string): string {
   return DEVICE.test(visible) ? `_${visible}` : visible;
 }
 
+/** The URL's host and folders, as many of them as fit. */
+export function folderSegmentsOf(url: string): string[] {
+  const { host, pathname } = new URL(url);
+  const names: string[] = [];
+  let length = 0;
+  for (const segment of [host, ...pathname.split('/').slice(1, -1)]) {
+    const name = safeSegment(segment);
+    if (names.length > 0 && length + name.length > MAX_FOLDER_LENGTH) break;
+    names.push(name);
+    length += name.length + 1;
+  }
+  return names;
+}
+
 /** The names for a page, best first: `host/folder/page.md`, then the same with a hash of its URL, then numbered. */
 export function* fileNamesFor(url: string): Generator<string> {
-  const { host, pathname, search } = new URL(url);
-  const segments = pathname.split('/').slice(1);
-  const page = segments.pop()!.replace(PAGE_EXTENSION, '') || 'index';
-  let folder = '';
-  for (const segment of [host, ...segments]) {
-    // No folder ends in `.md`, so none can take a file's name.
-    const name = safeSegment(segment).replace(/\.md$/, '_md');
-    if (folder && folder.length + name.length > MAX_FOLDER_LENGTH) break;
-    folder += `${name}/`;
-  }
-  const stem = folder + safeSegment(page + search);
+  const { pathname, search } = new URL(url);
+  const page = pathname.split('/').pop()!.replace(PAGE_EXTENSION, '') || 'index';
+  // No folder ends in `.md`, so none can take a file's name.
+  const folders = folderSegmentsOf(url).map((name) => name.replace(/\.md$/, '_md'));
+  const stem = [...folders, safeSegment(page + search)].join('/');
   yield `${stem}.md`;
   const hash = createHash('sha256').update(url).digest('hex').slice(0, 8);
   yield `${stem}-${hash}.md`;

@@ -1,4 +1,5 @@
 // What each export format offers. It reads the job once, a batch at a time, as it stood when the export began.
+import type { Pattern } from '../../policy/pattern.js';
 import type { OpenedJob } from '../opened-job.js';
 import type { StagedOutput, Write } from './staged-output.js';
 
@@ -7,12 +8,22 @@ export interface Exported {
   what: string;
   /** What the user should know was left out or changed. */
   warnings: string[];
+  /** Whether an earlier export wrote the file that is in the way at `path`. `name` is its path inside the output. */
+  mayReplace?(this: void, path: string, name: string): boolean;
 }
 
 /** What the user chose besides the format and the path. */
 export interface Choices {
   /** Where the files will be served from. */
   baseUrl: string | undefined;
+  /** Write the rows in the records' `data`, not the records. */
+  rows: boolean;
+  /** Write only what a recrawl found new, changed or gone. */
+  changed: boolean;
+  /** Media types, patterns such as `image/*`, or extensions such as `pdf`, in lower case. Empty for any. */
+  type: string[];
+  /** Write only the URLs that match. */
+  match: Pattern | undefined;
 }
 
 export interface Output extends Choices {

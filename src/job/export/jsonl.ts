@@ -1,4 +1,5 @@
 import { counted } from '../../units.js';
+import { Rows } from '../rows.js';
 import type { Format } from './format.js';
 
 /** JSON leaves some codes raw that a terminal acts on or YAML forbids. Escaped, they parse to the same values. */
@@ -11,6 +12,12 @@ export const withCodesEscaped = (json: string): string =>
 export const format: Format = {
   async write({ store }, output) {
     const write = output.begin();
+    if (output.rows) {
+      const rows = new Rows(store.records());
+      for await (const batch of rows)
+        await write(withCodesEscaped(batch.map((row) => `${JSON.stringify(row)}\n`).join('')));
+      return { what: counted(rows.count, 'row'), warnings: rows.warnings };
+    }
     let records = 0;
     for await (const batch of store.records()) {
       records += batch.length;

@@ -1,13 +1,14 @@
 // An export is written into a hidden folder beside its destination and moved into place when it is whole, so one that
 // fails or is stopped changes nothing. The calls are synchronous: a signal then never finds one half done.
 import * as fs from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { DraglineError, codeOf, fileProblem, usageError } from '../../errors.js';
 import { WARC_FOLDER } from '../../warc/writer.js';
 import { isJobDirectory } from '../../store/job-file.js';
 
 const STAGING_PREFIX = '.dragline-export-';
-const JOBS_OWN = /^(?:job\.json|pages\.jsonl|store\.mdb(?:-lock)?|warc)$/i;
+const BLOCK_BYTES = 65_536;
+const JOBS_OWN = /^(?:job\.json|pages\.jsonl|store\.mdb(?:-lock)?|warc|screenshots|rounds)$/i;
 
 export type Write = (data: string | Uint8Array) => void | Promise<void>;
 
@@ -54,6 +55,20 @@ function startsWith(path: string, opening: string): boolean {
   return start.toString('latin1') === opening;
 }
 
+function haveSameBytes(first: string, second: string): boolean {
+  if (fs.statSync(first).size !== fs.statSync(second).size) return false;
+  const files = [first, second].map((path) => ({ fd: fs.openSync(path, 'r'), block: Buffer.allocUnsafe(BLOCK_BYTES) }));
+  try {
+    for (;;) {
+      const [a, b] = files.map(({ fd, block }) => block.subarray(0, fs.readSync(fd, block)));
+      if (!a!.equals(b!)) return false;
+      if (a!.length === 0) return true;
+    }
+  } finally {
+    for (const { fd } of files) fs.closeSync(fd);
+  }
+}
+
 function* namesIn(folder: string): Generator<string> {
   const listing = fs.opendirSync(folder);
   try {
@@ -73,12 +88,14 @@ function pairUp(from: string, to: string, visit: (from: string, to: string, inTh
 export class StagedOutput {
   /** The name of the file that was asked for. */
   readonly name: string;
+  /** The folder that the files will be moved into, with symbolic links resolved. */
+  readonly destination: string;
   /** How many files `publish` has replaced. */
   replaced = 0;
   private readonly target: string;
-  private readonly destination: string;
   private readonly hidden: string;
   private readonly content: string;
+  private readonly unwanted: string[] = [];
   private fd: number | undefined;
 
   /** `out` is the file or folder to make. If it cannot be made, that is a usage error here. */
@@ -91,7 +108,7 @@ export class StagedOutput {
       this.target = realPath(resolve(out));
       const existing = statOf(this.target);
       if (belongsToJob(this.target)) throw refusal("it is among a job's own files. Choose another path");
-      if (kind === 'file' && (existing?.isDirectory() || out.endsWith('/')))
+      if (kind === 'file' && (existing?.isDirectory() || out.endsWith('/') || out.endsWith(sep)))
         throw refusal('it is a directory. Name a file in it');
       if (kind === 'folder' && existing?.isDirectory() === false) throw refusal('it is a file. Name a directory');
       if (existing) fs.accessSync(this.target, fs.constants.W_OK);
@@ -111,7 +128,9 @@ export class StagedOutput {
   begin(name: string): Write {
     this.guarded(() => {
       this.endFile();
-      this.fd = fs.openSync(join(this.content, name), 'wx');
+      const path = join(this.content, name);
+      fs.mkdirSync(dirname(path), { recursive: true });
+      this.fd = fs.openSync(path, 'wx');
     });
     return (data) => this.guarded(() => fs.writeFileSync(this.fd!, data));
   }
@@ -121,26 +140,39 @@ export class StagedOutput {
   }
 
   /** Adds a whole file, and the folders that it needs. Returns false if that name has been added already. */
-  add(name: string, text: string): boolean {
+  add(name: string, data: string | Uint8Array): boolean {
     const path = join(this.content, name);
     return this.guarded(() => {
       if (fs.existsSync(path)) return false;
       fs.mkdirSync(dirname(path), { recursive: true });
-      fs.writeFileSync(path, text);
+      fs.writeFileSync(path, data);
       return true;
     });
   }
 
-  /** Moves everything into place. It replaces only the file that the user named, and files that start with `opening`. */
-  publish(opening?: string): void {
+  /** Has `publish` delete this file of the destination, and the folders that this leaves empty. */
+  remove(name: string): void {
+    this.unwanted.push(name);
+  }
+
+  /**
+   * Moves everything into place, or nothing if a file of the user's is in the way. It may replace the file that the user
+   * named, a file that starts with `opening`, one that `mayReplace` knows, and one that has the same bytes.
+   */
+  publish(opening?: string, mayReplace?: (path: string, name: string) => boolean): void {
+    const isReplaceable = (from: string, to: string): boolean =>
+      (opening !== undefined && startsWith(to, opening)) ||
+      mayReplace?.(to, relative(this.destination, to).replaceAll(sep, '/')) ||
+      haveSameBytes(from, to);
     this.guarded(() => {
       this.endFile();
       pairUp(this.content, this.destination, (from, to, inTheWay) => {
         if (!inTheWay || to === this.target) return;
-        if (opening && inTheWay.isFile() && fs.statSync(from).isFile() && startsWith(to, opening)) return;
+        if (inTheWay.isFile() && fs.statSync(from).isFile() && isReplaceable(from, to)) return;
         throw usageError(`${to} is in the way, and is not from an export. Move it, or choose another --out.`);
       });
       fs.mkdirSync(dirname(this.destination), { recursive: true });
+      for (const name of this.unwanted) this.deleteFromDestination(name);
       pairUp(this.content, this.destination, (from, to, inTheWay) => {
         if (inTheWay) fs.chmodSync(from, inTheWay.mode);
         fs.renameSync(from, to);
@@ -154,6 +186,16 @@ export class StagedOutput {
     if (this.fd !== undefined) fs.closeSync(this.fd);
     this.fd = undefined;
     fs.rmSync(this.hidden, { recursive: true, force: true });
+  }
+
+  private deleteFromDestination(name: string): void {
+    fs.rmSync(join(this.destination, name), { force: true });
+    try {
+      for (let folder = dirname(name); folder !== '.'; folder = dirname(folder))
+        fs.rmdirSync(join(this.destination, folder));
+    } catch {
+      // The folder still holds something.
+    }
   }
 
   private endFile(): void {

@@ -1,0 +1,52 @@
+// The rows that a job has scraped: each record's `data` if that is an object, or each element if it is an array.
+import { isPlainObject } from '../options/values.js';
+import type { PageRecord } from '../record.js';
+import { counted } from '../units.js';
+
+type Fields<Element> = Element extends readonly unknown[] | string | number | boolean | null
+  ? { value: Element }
+  : Element;
+
+/** A row of a job whose records hold `Data`, with the URL of the page that it came from. */
+export type Row<Data = unknown> = { pageUrl: string } & (unknown extends Data
+  ? Record<string, unknown>
+  : Data extends readonly (infer Element)[]
+    ? Fields<Element>
+    : Extract<Data, object>);
+
+function rowOf(element: unknown, url: string): Row {
+  if (!isPlainObject(element)) return { value: element, pageUrl: url };
+  const { pageUrl: own = url, ...fields } = element;
+  return own === url ? { ...fields, pageUrl: url } : { ...fields, 'data.pageUrl': own, pageUrl: url };
+}
+
+/** The rows of some records, a batch at a time. */
+export class Rows implements AsyncIterable<Row[]> {
+  /** How many rows have been given so far. */
+  count = 0;
+  private pagesWithBareValue = 0;
+
+  constructor(private readonly records: AsyncIterable<{ json: string }[]>) {}
+
+  async *[Symbol.asyncIterator](): AsyncGenerator<Row[]> {
+    for await (const batch of this.records) {
+      const rows = batch.flatMap(({ json }) => this.rowsOf(JSON.parse(json) as PageRecord));
+      this.count += rows.length;
+      yield rows;
+    }
+  }
+
+  /** What the user should know once every row has been given. */
+  get warnings(): string[] {
+    if (this.pagesWithBareValue > 0)
+      return [`Left out ${counted(this.pagesWithBareValue, 'page')} whose data is neither an object nor an array.`];
+    return this.count > 0 ? [] : ['There are no rows. They come from --select, or from what onPage returns.'];
+  }
+
+  private rowsOf({ url, data }: PageRecord): Row[] {
+    if (Array.isArray(data)) return data.map((element) => rowOf(element, url));
+    if (isPlainObject(data)) return [rowOf(data, url)];
+    if (data !== undefined && data !== null) this.pagesWithBareValue++;
+    return [];
+  }
+}
