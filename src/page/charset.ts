@@ -48,3 +48,9 @@ export function percentEncodeQuery(query: string, charset: string): string {
   encodings();
   return urlEncoding().percentEncodeAfterEncoding(charset, query, ` "#'<>`);
 }
+
+/** A name or a value as `application/x-www-form-urlencoded` has it (URL §5.2). */
+export function percentEncodeFormField(text: string, charset: string): string {
+  encodings();
+  return urlEncoding().percentEncodeAfterEncoding(charset, text, ' !"#$%&\'()+,/:;<=>?@[\\]^`{|}~', true);
+}

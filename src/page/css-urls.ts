@@ -39,14 +39,23 @@ function functionName(css: string, parenthesis: number): string {
   return unescape(NAME_BEFORE.exec(before)![0]).toLowerCase();
 }
 
-/** Every `url()`, `@import` and `image-set()` reference, unescaped and unresolved. */
-export function cssUrls(css: string): string[] {
-  const urls: string[] = [];
+/** An unresolved URL, and where it is written in a text. */
+export interface UrlSpan {
+  url: string;
+  start: number;
+  end: number;
+}
+
+export const cssUrls = (css: string): string[] => cssReferences(css).map(({ url }) => url);
+
+/** Every `url()`, `@import` and `image-set()` reference, unescaped. Its span lies inside its quotes or parentheses. */
+export function cssReferences(css: string): UrlSpan[] {
+  const urls: UrlSpan[] = [];
   /** For each open parenthesis, whether a string directly inside it is a URL. */
   const takesUrls: boolean[] = [];
   let atRule: string | undefined;
-  const found = (url: string): void => {
-    if (atRule !== '@namespace') urls.push(unescape(url));
+  const found = (start: number, end: number): void => {
+    if (atRule !== '@namespace') urls.push({ url: unescape(css.slice(start, end)), start, end });
     if (atRule === '@import') atRule = undefined;
   };
 
@@ -60,7 +69,7 @@ export function cssUrls(css: string): string[] {
     } else if (text === '"' || text === "'") {
       const end = findUnescaped(css, after, STRING_END[text]);
       const whole = end === css.length || css[end] === text;
-      if (whole && (takesUrls.at(-1) ?? atRule === '@import')) found(css.slice(after, end));
+      if (whole && (takesUrls.at(-1) ?? atRule === '@import')) found(after, end);
       MARK.lastIndex = end + 1;
     } else if (text === '(') {
       const name = functionName(css, mark.index);
@@ -71,7 +80,7 @@ export function cssUrls(css: string): string[] {
       }
       const end = findUnescaped(css, start, BARE_URL_END);
       const close = findUnescaped(css, end, PARENTHESIS);
-      if (skipSpace(css, end) === close) found(css.slice(start, end));
+      if (skipSpace(css, end) === close) found(start, end);
       MARK.lastIndex = close + 1;
     } else if (text === ')') takesUrls.pop();
     else if (text === ';' || text === '{') atRule = undefined;

@@ -15,14 +15,16 @@ export function refreshTarget(content: string): string | undefined {
 /** Rules that take a value, whose colon therefore does not follow an agent's name. */
 const VALUED_RULE = /^(?:max-[a-z-]+|unavailable_after)$/;
 
-/** Whether a list of robots rules forbids following links. After `name:` the rules are for that agent alone. */
-export function saysNofollow(rules: string, agent: string): boolean {
+/** What a list of robots rules forbids. After `name:` the rules are for that agent alone. */
+export function robotsRules(rules: string, agent: string): { nofollow: boolean; noindex: boolean } {
+  const words: string[] = [];
   let applies = true;
   for (const item of rules.toLowerCase().split(',')) {
     const [prefix, name] = /^\s*([a-z][\w.-]*)\s*:/.exec(item) ?? [''];
     if (name !== undefined && VALUED_RULE.test(name)) continue;
     if (name !== undefined) applies = name === agent.toLowerCase() || name === 'robots';
-    if (applies && /(?:^|[\s;])(?:nofollow|none)(?:$|[\s;])/.test(item.slice(prefix.length))) return true;
+    if (applies) words.push(item.slice(prefix.length));
   }
-  return false;
+  const said = new Set(words.join(' ').split(/[\s;]+/));
+  return { nofollow: said.has('nofollow') || said.has('none'), noindex: said.has('noindex') || said.has('none') };
 }

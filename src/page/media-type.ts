@@ -1,5 +1,6 @@
 // What kind of thing a response is: by its Content-Type as Chromium reads it, or else by its first bytes.
-import { FORMATS, type Format } from './formats/table.js';
+import { FORMATS, type Format, type FormatRow } from './formats/table.js';
+import type { PageSource, ReadSettings } from './reading.js';
 
 export interface ContentType {
   /** The type in lower case, without parameters. */
@@ -38,17 +39,8 @@ export const mediaTypeOf = (contentType: string | undefined): string | undefined
 
 const isXml = (essence: string | undefined): boolean => essence === 'application/xml' || essence === 'text/xml';
 
-/** Returns undefined where the body must decide: the label says nothing, or says XML, which may be XHTML. */
-function labelledFormat(essence: string | undefined): Format | 'other' | undefined {
-  if (essence === undefined || essence === 'unknown/unknown' || essence === 'application/unknown') return undefined;
-  if (isXml(essence)) return undefined;
-  for (const [format, { mediaTypes }] of FORMATS) if (mediaTypes.test(essence)) return format;
-  return 'other';
-}
-
-/** Whether a body of this type may have links or text. */
-export const isReadable = (contentType: string | undefined): boolean =>
-  labelledFormat(mediaTypeOf(contentType)) !== 'other';
+const isUnknown = (essence: string | undefined): boolean =>
+  essence === undefined || essence === 'unknown/unknown' || essence === 'application/unknown';
 
 const SNIFFED_BYTES = 1024;
 /** The tags of MIME Sniffing §7.1. Like Chromium, this takes any name that starts as one of them does. */
@@ -56,11 +48,10 @@ const HTML_START = /^[\t\n\f\r ]*<(?:!doctype html|!--|html|head|script|iframe|h
 const XHTML_ROOT = /<html\s[^>]*http:\/\/www\.w3\.org\/1999\/xhtml/;
 const BINARY = /[\0-\x08\x0b\x0e-\x1a\x1c-\x1f]|^(?:%PDF-|%!PS-Adobe-|GIF8[79]a|\xff\xd8\xff|ID3)/;
 
-/** Returns `other` for a response that no reader takes. */
-export function formatOf(essence: string | undefined, body: Buffer): Format | 'other' {
-  const labelled = labelledFormat(essence);
-  if (labelled !== undefined) return labelled;
-  const start = body.toString('latin1', 0, SNIFFED_BYTES).replace(/^\xef\xbb\xbf/, '');
+const startOf = (body: Buffer): string => body.toString('latin1', 0, SNIFFED_BYTES).replace(/^\xef\xbb\xbf/, '');
+
+/** For a body whose label says nothing, or says XML, which may be XHTML. */
+function sniffedFormat(essence: string | undefined, start: string): Format | 'other' {
   if (isXml(essence) || start.startsWith('<?xml')) {
     if (XHTML_ROOT.test(start)) return 'xhtml';
     return essence === 'application/xml' ? 'other' : 'text';
@@ -70,3 +61,45 @@ export function formatOf(essence: string | undefined, body: Buffer): Format | 'o
     return HTML_START.test(start.slice(2).replaceAll('\0', '')) ? 'html' : 'text';
   return BINARY.test(start) ? 'other' : 'text';
 }
+
+/** The formats that a crawl's options ask for, and which of them a response is in. */
+export class Formats {
+  private readonly rows: [Format, FormatRow][];
+
+  constructor(options: Partial<Pick<ReadSettings, 'assets' | 'pdf'>>) {
+    this.rows = [...FORMATS].filter(([, { option }]) => option === undefined || options[option]);
+  }
+
+  get wanted(): Format[] {
+    return this.rows.map(([format]) => format);
+  }
+
+  /** Whether a body with this Content-Type may be in one of the formats. */
+  mayRead(contentType: string | undefined, url: string): boolean {
+    const essence = mediaTypeOf(contentType);
+    if (isUnknown(essence) || isXml(essence)) return true;
+    return this.rows.some(([, row]) => row.mediaTypes.test(essence!) || mayBeVague(row, essence, url));
+  }
+
+  /** Returns `other` for a response that is in none of the formats. */
+  of({ url, headers, body }: PageSource): Format | 'other' {
+    const essence = mediaTypeOf(headers['content-type']);
+    for (const [format, row] of this.rows) {
+      if (essence !== undefined && row.mediaTypes.test(essence)) return format;
+      if (mayBeVague(row, essence, url) && (row.vague!.start?.test(startOf(body)) ?? true)) return format;
+    }
+    return isUnknown(essence) || isXml(essence) ? sniffedFormat(essence, startOf(body)) : 'other';
+  }
+}
+
+const mayBeVague = ({ vague }: FormatRow, essence: string | undefined, url: string): boolean =>
+  vague !== undefined && (isUnknown(essence) || vague.mediaTypes.test(essence!)) && (vague.urls?.test(url) ?? true);
+
+const ALWAYS_READ = new Formats({});
+
+/** Whether a body of this type may have links or text in a crawl with neither `assets` nor `pdf`. */
+export const isReadable = (contentType: string | undefined): boolean => ALWAYS_READ.mayRead(contentType, '');
+
+/** The format of a body in a crawl with neither `assets` nor `pdf`. */
+export const formatOf = (contentType: string | undefined, body: Buffer): Format | 'other' =>
+  ALWAYS_READ.of({ url: '', headers: { 'content-type': contentType }, body });

@@ -1,52 +1,65 @@
 // Reads one response on the calling thread: picks the reader for its format, then adds what the headers say.
-import { refreshTarget, saysNofollow } from './directives.js';
+import { messageOf } from '../errors.js';
 import type { FormatReader } from './formats/format-reader.js';
 import { FORMATS, type Format } from './formats/table.js';
+import { addHeaders } from './headers.js';
 import { LinkResolver } from './links.js';
-import { formatOf, parseContentType } from './media-type.js';
-import { type Link, type PageSource, type ReadSettings, type Reading, emptyReading } from './reading.js';
-import { escapeHighBytes, resolveUrl } from './resolve.js';
-import { TextFields } from './text-fields.js';
+import { Formats, parseContentType } from './media-type.js';
+import { type PageSource, type ReadSettings, type Reading, emptyReading, unreadableReading } from './reading.js';
+import { TextFields, limitLengths } from './text-fields.js';
 
 export class PageReader {
   /**
    * Loads only what `settings` need. With `cheap`, it leaves out the formats that are costly under these settings.
    * A bad pattern or selector is a usage error.
    */
-  static async create(settings: ReadSettings, formats: 'all' | 'cheap' = 'all'): Promise<PageReader> {
-    const tools = { settings, resolver: new LinkResolver(), textFields: new TextFields(settings) };
+  static async create(settings: ReadSettings, which: 'all' | 'cheap' = 'all'): Promise<PageReader> {
+    const tools = { settings, resolver: new LinkResolver(settings), textFields: new TextFields(settings) };
+    const formats = new Formats(settings);
     const readers = new Map<Format, FormatReader>();
-    for (const [format, row] of FORMATS) {
-      if (formats === 'all' || !row.isCostly(settings)) readers.set(format, await row.load(tools));
+    for (const format of formats.wanted) {
+      const row = FORMATS.get(format)!;
+      if (which === 'all' || !row.isCostly(settings)) readers.set(format, await row.load(tools));
     }
-    return new PageReader(readers, settings.robotsAgent);
+    return new PageReader(formats, readers, settings.robotsAgent);
   }
 
   private constructor(
+    private readonly formats: Formats,
     private readonly readers: ReadonlyMap<Format, FormatReader>,
     private readonly robotsAgent: string,
   ) {}
 
-  /** False if the response is in a format that this reader left out. */
-  canRead({ headers, body }: PageSource): boolean {
-    const format = formatOf(parseContentType(headers['content-type']).essence, body);
-    return format === 'other' || this.readers.has(format);
+  /** Whether a 2xx response with this Content-Type may have anything to read. The URL helps where that label is vague. */
+  needsBody(contentType: string | undefined, url = ''): boolean {
+    return this.formats.mayRead(contentType, url);
   }
 
-  read({ url, headers, body }: PageSource): Reading {
-    const { essence, charset: charsetLabel } = parseContentType(headers['content-type']);
-    const format = formatOf(essence, body);
-    const reading = format === 'other' ? emptyReading('other') : this.readers.get(format)!({ url, body, charsetLabel });
-    const robotsTags = headers['x-robots-tag']?.split('\n');
-    if (robotsTags?.some((rules) => saysNofollow(rules, this.robotsAgent))) reading.nofollow = true;
-    if (format !== 'other' && headers.refresh !== undefined) addRefresh(reading.links, headers.refresh, url);
+  /** What reading a response takes: `nothing`, this reader, or one that has the `costly` formats too. */
+  workFor(source: PageSource): 'nothing' | 'here' | 'costly' {
+    const format = this.formats.of(source);
+    if (format === 'other') return 'nothing';
+    return this.readers.has(format) ? 'here' : 'costly';
+  }
+
+  /** Never throws: a body that cannot be read gives a reading that is `unreadable`. */
+  read(source: PageSource): Reading {
+    const reading = this.readBody(source);
+    addHeaders(reading, source, this.robotsAgent);
     return reading;
   }
-}
 
-/** A browser reads the header before any `base` element, so its target is resolved against the page's own URL. */
-function addRefresh(links: Link[], header: string, pageUrl: string): void {
-  const target = refreshTarget(header);
-  const url = target && resolveUrl(escapeHighBytes(target), pageUrl);
-  if (url && !links.some((link) => link.url === url && !link.asset)) links.unshift({ url });
+  private readBody(source: PageSource): Reading {
+    const format = this.formats.of(source);
+    if (format === 'other') return emptyReading('other');
+    const { url, headers, body } = source;
+    const charsetLabel = parseContentType(headers['content-type']).charset;
+    try {
+      const reading = this.readers.get(format)!({ url, body, charsetLabel });
+      limitLengths(reading);
+      return reading;
+    } catch (error) {
+      return unreadableReading(`The body could not be read as ${format.toUpperCase()}: ${messageOf(error)}.`);
+    }
+  }
 }

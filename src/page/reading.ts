@@ -12,47 +12,115 @@ export interface ReadSettings {
   find?: FindSettings;
   text: boolean;
   markdown: boolean;
+  /** Selectors for the Markdown's main content, and for what to leave out of it. */
+  content?: string[];
+  drop?: string[];
   /** Name to `CSS` or `CSS@attribute`. */
   select?: Record<string, string>;
+  /** With `select`: a selector for the elements that each give a row. */
+  each?: string | undefined;
+  /** Selectors for the links to follow. The others are marked `unselected`. */
+  follow?: string[];
+  meta?: boolean;
+  /** Read PDFs. */
+  pdf?: boolean;
   /** Also give images, scripts, styles, fonts and media. */
   assets: boolean;
-  /** Give each link's text and fragments. */
+  /** Give each link's text, spelling and fragments, and the links that are no valid URL. */
   linkDetails: boolean;
   /** Give the page's anchors. */
   anchors: boolean;
+  /** Mark the links that are `unsafe` to follow while logged in. */
+  unsafeLinks?: boolean;
+  /** Keep a link's fragment if it is an application's route: `#/…` or `#!…`. */
+  routes?: boolean;
+  /** A program's `onPage` will be given the page. See `Reading.forHandler`. */
+  hasHandler?: boolean;
   /** The name that robots meta tags and `X-Robots-Tag` may address, besides `robots`. */
   robotsAgent: string;
 }
 
 export interface PageSource {
   url: string;
-  /** Response headers as latin1, by lower-case name. `content-type`, `refresh` and `x-robots-tag` are read. */
+  /** Response headers as latin1, by lower-case name. `content-type`, `link`, `refresh` and `x-robots-tag` are read. */
   headers: Record<string, string | undefined>;
   body: Buffer;
 }
 
 export interface Link {
-  /** An http(s) URL in WHATWG form as the page spelt it, without credentials or fragment. */
+  /** An http(s) URL in WHATWG form as the page spelt it, without credentials. It has a fragment only if that is a route. */
   readonly url: string;
   /** Set on what the page needs in order to be shown, such as an image. */
   readonly asset?: true;
+  /** The first text that the page gives it. An image's is its `alt`. */
   readonly text?: string;
+  /** As the page first wrote it, without its fragment. Absent if that equals `url`. */
+  readonly written?: string;
   /** Without the `#`, as the URL has them. */
   readonly fragments?: readonly string[];
+  /** For each of `fragments`, the text of the first link that has it, or ''. Absent if each would equal `text`. */
+  readonly fragmentTexts?: readonly string[];
+  /** Each of the page's links to it logs out, or has a `data-method` other than GET. */
+  readonly unsafe?: true;
+  /** No `follow` selector matches or holds a link to it. */
+  readonly unselected?: true;
 }
+
+/** A link or an asset that is meant for the web but is no valid URL, such as `http://exa mple.com/`. */
+export interface MalformedLink {
+  written: string;
+  text?: string;
+}
+
+/** What a page says about itself. Each field is there only if the page has it. */
+export interface PageMeta {
+  description?: string;
+  lang?: string;
+  /** The text of each `h1`. */
+  h1?: string[];
+  author?: string;
+  /** As the page wrote it, which is usually in ISO 8601. */
+  published?: string;
+  /** The page's translations. */
+  alternates?: { hreflang: string; url: string }[];
+  /** By property, without `og:`. Of a repeated property, the first value. */
+  openGraph?: Record<string, string>;
+  /** The objects in the page's JSON-LD scripts. */
+  jsonLd?: unknown[];
+}
+
+/** A field of the record that a limit of reading can cut. */
+export type TruncatedField = 'title' | 'links' | 'text' | 'matches' | 'markdown' | 'data' | 'meta';
+
+/** What `select` takes from a page: each name's values or, with `each`, a row for each match. */
+export type SelectedData = Record<string, string[]> | Record<string, string | null>[];
 
 /** Every string in a reading is a copy (see detach.ts), so a reading does not keep its page in memory. */
 export interface Reading {
-  /** `other` has no links and no text. */
+  /**
+   * - `html`
+   * - `text`: plain text or a PDF.
+   * - `css`: a style sheet, script, SVG file or manifest. Its links are the further assets that it needs.
+   * - `other`: it has no links and no text.
+   */
   kind: 'html' | 'text' | 'css' | 'other';
+  /** Why the body could not be read, in words for users. The kind is then `other`, and the record must fail. */
+  unreadable?: string;
+  truncated?: TruncatedField[];
   /** In lower case. */
   charset?: string;
   title?: string;
   /** In the page's order; a URL stands at most once as a link and once as an asset. */
   links: Link[];
+  malformed?: MalformedLink[];
   nofollow: boolean;
+  noindex?: true;
+  /** Absolute, without a fragment. */
+  canonical?: string;
   /** The page has scripts and next to no text or links of its own. */
   madeByScripts: boolean;
+  /** The page loads JavaScript modules, which may compute the names of further files. */
+  loadsModules?: true;
   text?: string;
   /** Every pattern, with 0 if it is not there. */
   matches?: Record<string, number>;
@@ -60,9 +128,14 @@ export interface Reading {
   /** Counting ran out of its budget, so `matches` are lower bounds. */
   matchesCut?: true;
   markdown?: string;
-  data?: Record<string, string[]>;
+  meta?: PageMeta;
+  data?: SelectedData;
+  /** Those of `selectorNames(settings)` that matched on this page. */
+  matchedSelectors?: string[];
   /** The values of `id`, and of `name` on `a`. */
   anchors?: string[];
+  /** A handler's page makes these on first use. A PDF must not be read on the main thread, so it brings them along. */
+  forHandler?: Pick<Reading, 'text' | 'markdown' | 'meta'>;
 }
 
 export const emptyReading = (kind: Reading['kind'], charset?: string): Reading => ({
@@ -72,6 +145,16 @@ export const emptyReading = (kind: Reading['kind'], charset?: string): Reading =
   nofollow: false,
   madeByScripts: false,
 });
+
+export const unreadableReading = (cause: string): Reading => ({ ...emptyReading('other'), unreadable: cause });
+
+/** Whether its links are followed even if it was fetched as an asset, as those of a style sheet are. */
+export const needsOtherAssets = ({ kind }: Reading): boolean => kind === 'css';
+
+export function markTruncated(reading: Reading, field: TruncatedField): void {
+  reading.truncated ??= [];
+  if (!reading.truncated.includes(field)) reading.truncated.push(field);
+}
 
 /** The URLs that a page links to, without its assets. */
 export const linkUrls = (links: readonly Link[]): string[] => links.filter(({ asset }) => !asset).map(({ url }) => url);

@@ -14,13 +14,15 @@ export function readSettingsFor(settings: Settings, hasOnPage: boolean): ReadSet
     // Links' text nearly doubles the cost of reading a page, and an archive alone has no use for it.
     linkDetails: keepsNotes({ ...settings, warc: false }),
     anchors: settings.checkLinks,
+    routes: settings.render !== false,
     robotsAgent,
   };
 }
 
 /** Throws a usage error for a bad selector. Selectors run on other threads, but a mistake must be told before any work. */
-export async function checkSelectors({ select = {} }: ReadSettings): Promise<void> {
-  if (Object.keys(select).length === 0) return;
-  const { Selector } = await import('./html/select.js');
-  new Selector(select);
+export async function checkSelectors(settings: ReadSettings): Promise<void> {
+  const { select = {}, follow = [], content = [], drop = [] } = settings;
+  if (Object.keys(select).length + follow.length + content.length + drop.length === 0) return;
+  const { treeFields } = await import('./html/tree-fields.js');
+  await treeFields(settings);
 }

@@ -101,8 +101,14 @@ describe('links', () => {
     const { links, anchors } = readDetails(`<a href=/a#x><img alt=" A  picture"></a><a href="/a#é">Later</a>
       <a href=#own name=old>One <b>t</b>wo<a href=/long id=new>${'word '.repeat(99)}</a><p name=no>`);
     expect(links.slice(0, 2)).toEqual([
-      { url: 'http://site.test/a', text: 'A picture', fragments: ['x', '%C3%A9'] },
-      { url: PAGE, text: 'One two', fragments: ['own'] },
+      {
+        url: 'http://site.test/a',
+        written: '/a',
+        text: 'A picture',
+        fragments: ['x', '%C3%A9'],
+        fragmentTexts: ['A picture', 'Later'],
+      },
+      { url: PAGE, written: '', text: 'One two', fragments: ['own'] },
     ]);
     expect(links[2].text).toMatch(/^(word ){39}word…$/);
     expect(anchors).toEqual(['old', 'new']);

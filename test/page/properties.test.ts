@@ -4,9 +4,11 @@ import { expect, test } from 'vitest';
 import { cssUrls } from '../../src/page/css-urls.js';
 import { Finder } from '../../src/page/find.js';
 import { LinkResolver } from '../../src/page/links.js';
+import { emptyReading } from '../../src/page/reading.js';
 import { resolveUrl } from '../../src/page/resolve.js';
 import { isBlock } from '../../src/page/html/tags.js';
 import { tidyText } from '../../src/page/html/visible-text.js';
+import { FOREIGN, HTML, SYNTAX, pieces, soup } from './markup.js';
 import { PAGE, RUNS, readerWith } from './read.js';
 
 const find = { patterns: ['a'], regex: false, ignoreCase: true, word: true, in: 'text' };
@@ -21,27 +23,6 @@ const readAll = await readerWith({
   anchors: true,
   select: { all: 'p' },
 });
-
-const soup = (pieces, maxLength = 30) =>
-  fc.array(fc.constantFrom(...pieces), { maxLength, size: 'max' }).map((chosen) => {
-    let count = 0;
-    return chosen.join('').replaceAll('§', () => `n${count++}`);
-  });
-const pieces = (list) => list.split(/\|\n? */).map((piece) => piece.replaceAll('·', ' '));
-const tags = (names) => names.split(' ').flatMap((name) => [`<${name}>`, `</${name}>`]);
-
-const SYNTAX =
-  pieces(`<|>|</|/>|/|<!|<!--|-->|--!>|-|<?|<![CDATA[|]]>|<!doctype html>|=|"|'|·|\n|\t|\r|<a·|<A\n|<p·|<b|href|HREF=|
-  href="§"|·href='§'|·href=§|x="|·x=y|·x="<a href=§>"|<a href=§>|<a href="§">|</a>|<area href=§>|<script|</script|</style·|word|é|😀|
-  &|&amp;|&amp|&lt|&not|&notin;|&copy=|&#|&#x41|&#65;|&#128;|&#0;|&#xD800;|&nbsp;|&shy;|;|e\u0301|\u2003|#`);
-const HTML = tags('p div b span li h1 br script SCRIPT style textarea xmp iframe noembed noframes noscript template');
-const FOREIGN = [
-  ...tags('svg math title desc foreignObject mi table td'),
-  '<svg/>',
-  '<title/>',
-  '<style/>',
-  '<plaintext>',
-];
 
 /** The links and the text of parse5's tree. */
 function expected(html) {
@@ -139,7 +120,7 @@ test('reads any bytes under any label into well-formed text', () => {
 });
 
 test('resolves as URL does, whatever it remembers from other pages', () => {
-  const resolver = new LinkResolver();
+  const resolver = new LinkResolver({ linkDetails: false });
   const href = soup(pieces(`/|/|.|..|%2e|%2E|a|b|?|#|\\|·|\t|:|@|'|^|é|http:|https:|http://|//|~|%|;|=|*|\u0001`), 5);
   const base = fc.constantFrom(
     ...['/', '/a/b', '/a/c?x/y', '/a/', '/a/b#c/d', ':81/a/b', '//a'].map((rest) => `http://one.test${rest}`),
@@ -149,8 +130,9 @@ test('resolves as URL does, whatever it remembers from other pages', () => {
     'about:blank',
   );
   const check = (reference, page, charset) => {
-    const [link] = resolver.resolve([{ href: reference, asset: false, text: undefined }], page, charset, false);
-    expect(link?.url).toBe(resolveUrl(reference, page, charset));
+    const reading = emptyReading('html');
+    resolver.addTo(reading, [{ href: reference, asset: false, text: undefined }], page, charset);
+    expect(reading.links[0]?.url).toBe(resolveUrl(reference, page, charset));
   };
   fc.assert(fc.property(href, base, fc.constantFrom('utf-8', 'windows-1252'), check), {
     ...RUNS,

@@ -112,7 +112,7 @@ test.each([
   onTestFinished(() => pool.close());
   const pages = Array.from({ length: 12 }, (__, n) => (n === 1 ? costly : `<h1>${n}</h1>`));
   const results = await Promise.allSettled(pages.map((html) => pool.read(htmlSource(html))));
-  expect(results.splice(1, 1)[0].reason.message).toMatch(message);
+  expect(results.splice(1, 1)[0].value.unreadable).toMatch(message);
   expect(results.map(({ value }) => value.data.name[0]).join()).toBe('0,2,3,4,5,6,7,8,9,10,11');
 });
 

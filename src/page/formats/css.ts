@@ -13,7 +13,7 @@ export function cssReader({ settings, resolver }: ReaderTools): FormatReader {
     if (!settings.assets) return reading;
     const references = cssUrls(decodeBody(body, charset)).map(assetReference);
     // Unlike a page's, the queries of a style sheet are always sent as UTF-8 (CSS Values 4 §4.5).
-    reading.links = resolver.resolve(references, url, 'utf-8', false);
+    resolver.addTo(reading, references, url, 'utf-8');
     return reading;
   };
 }

@@ -1,16 +1,20 @@
-// HTML and XHTML. One pass of the scanner gives the links, title and text. A tree is built only for Markdown and selectors.
+// HTML and XHTML. One pass of the scanner gives the links, title, text and metadata. A tree is built only for Markdown
+// and selectors.
 import { decodeBody, toUtf8 } from '../charset.js';
 import { detectCharset } from '../detect-charset.js';
-import { parseDocument } from '../html/dom.js';
 import { type Scan, type ScanSettings, scanHtml } from '../html/scanner.js';
-import { type Link, emptyReading } from '../reading.js';
-import { baseUrl } from '../resolve.js';
+import { assetReference } from '../links.js';
+import { type Link, type ReadSettings, emptyReading, markTruncated } from '../reading.js';
+import { baseUrl, resolveUrl } from '../resolve.js';
 import type { FormatReader, ReaderTools } from './format-reader.js';
 
 /** A page that scripts fill in may still have a canonical link, and a link for visitors without scripts. */
 const MAX_LINKS_OF_A_SHELL = 2;
 /** Room for a notice that asks for scripts to be turned on. */
 const MAX_TEXT_OF_A_SHELL = 200;
+
+export const buildsTree = ({ markdown, select = {}, follow = [] }: ReadSettings): boolean =>
+  markdown || follow.length > 0 || Object.keys(select).length > 0;
 
 /** XHTML is told apart from HTML because `<script/>` and CDATA mean something in it. */
 export async function htmlReader(
@@ -19,10 +23,11 @@ export async function htmlReader(
 ): Promise<FormatReader> {
   const xml = syntax === 'xhtml';
   const scanSettings: ScanSettings = { ...settings, text: textFields.needsText };
-  const { select = {} } = settings;
-  const selector =
-    Object.keys(select).length > 0 ? new (await import('../html/select.js')).Selector(select) : undefined;
-  const toMarkdown = settings.markdown ? (await import('../markdown/blocks.js')).toMarkdown : undefined;
+  const treeFields = buildsTree(settings)
+    ? await (await import('../html/tree-fields.js')).treeFields(settings)
+    : undefined;
+  const metaOf = settings.meta ? (await import('../html/meta.js')).metaOf : undefined;
+  const urlsInScript = settings.assets ? await (await import('./javascript.js')).scriptLexer() : undefined;
 
   /** Whether the page is an empty shell that its scripts would fill in. */
   function isShell(scan: Scan, links: Link[], utf8: Buffer): boolean {
@@ -33,23 +38,30 @@ export async function htmlReader(
 
   return ({ url, body, charsetLabel }) => {
     const charset = detectCharset(body, syntax, charsetLabel);
-    const source = (): string => decodeBody(body, charset);
     const utf8 = toUtf8(body, charset);
     const scan = scanHtml(utf8, scanSettings, xml);
     const base = baseUrl(scan.base, url, charset);
+    for (const { source, isImportMap } of scan.inlineScripts) {
+      for (const href of urlsInScript!(source, isImportMap)) scan.references.push(assetReference(href));
+    }
 
     const reading = emptyReading('html', charset);
-    reading.links = resolver.resolve(scan.references, base, charset, settings.linkDetails);
+    resolver.addTo(reading, scan.references, base, charset);
     reading.nofollow = scan.nofollow;
+    if (scan.noindex) reading.noindex = true;
+    if (scan.canonical !== undefined) reading.canonical = resolveUrl(scan.canonical, base, charset);
     if (scan.title !== undefined) reading.title = scan.title;
     if (scan.anchors) reading.anchors = [...scan.anchors];
-    textFields.addTo(reading, () => scan.text!.slice(), source);
+    if (scan.loadsModules) reading.loadsModules = true;
+    for (const field of scan.truncated) markTruncated(reading, field);
+    if (metaOf) reading.meta = metaOf(scan.metaTags!, (href) => resolveUrl(href, base, charset));
+    textFields.addTo(
+      reading,
+      () => scan.text!.slice(),
+      () => decodeBody(body, charset),
+    );
     reading.madeByScripts = isShell(scan, reading.links, utf8);
-
-    if (!selector && !toMarkdown) return reading;
-    const document = parseDocument(source(), xml);
-    if (selector) reading.data = selector.select(document);
-    if (toMarkdown) reading.markdown = toMarkdown(document, base, charset);
+    treeFields?.(reading, { utf8, xml, base, charset });
     return reading;
   };
 }

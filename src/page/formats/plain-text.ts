@@ -12,6 +12,7 @@ export function plainTextReader({ settings, textFields }: ReaderTools): FormatRe
     const source = (): string => decodeBody(body, charset);
     textFields.addTo(reading, () => tidyText(source()), source);
     if (settings.markdown) reading.markdown = source();
+    if (settings.meta) reading.meta = {};
     return reading;
   };
 }

@@ -2,20 +2,24 @@
 import type { ReadSettings } from '../reading.js';
 import { cssReader } from './css.js';
 import type { FormatReader, ReaderTools } from './format-reader.js';
-import { htmlReader } from './html.js';
+import { buildsTree, htmlReader } from './html.js';
 import { plainTextReader } from './plain-text.js';
 
 export interface FormatRow {
   /** Tested against the media type, in lower case and without parameters. The first row that matches wins. */
   mediaTypes: RegExp;
-  /** Makes the reader, once on each thread that needs it. A heavy reader should be imported here, on demand. */
+  /** For a format that servers often label vaguely: those labels, and the URL or the first bytes that give it away. */
+  vague?: { mediaTypes: RegExp; urls?: RegExp; start?: RegExp };
+  /** The option that asks for this format. Without one, it is always read. */
+  option?: 'assets' | 'pdf';
+  /** Makes the reader, once on each thread that needs it. A reader that most crawls do not need is imported here. */
   load(tools: ReaderTools): FormatReader | Promise<FormatReader>;
   /** Whether one body can take seconds or a great deal of memory. It is then read in the pool, which has limits. */
   isCostly(settings: ReadSettings): boolean;
 }
 
 const runsRegex = ({ find }: ReadSettings): boolean => find !== undefined && find.regex && find.patterns.length > 0;
-const buildsTree = ({ markdown, select = {} }: ReadSettings): boolean => markdown || Object.keys(select).length > 0;
+const never = (): boolean => false;
 
 const ROWS = {
   html: {
@@ -28,7 +32,29 @@ const ROWS = {
     load: (tools) => htmlReader(tools, 'xhtml'),
     isCostly: (settings) => buildsTree(settings) || runsRegex(settings),
   },
-  css: { mediaTypes: /^text\/css$/, load: cssReader, isCostly: () => false },
+  css: { mediaTypes: /^text\/css$/, load: cssReader, isCostly: never },
+  javascript: {
+    mediaTypes: /^(?:text|application)\/(?:x-)?(?:java|ecma)script$/,
+    option: 'assets',
+    load: async (tools) => (await import('./javascript.js')).javascriptReader(tools),
+    isCostly: never,
+  },
+  svg: {
+    mediaTypes: /^image\/svg\+xml$/,
+    option: 'assets',
+    load: async (tools) => (await import('./svg.js')).svgReader(tools),
+    isCostly: never,
+  },
+  manifest: {
+    mediaTypes: /^application\/manifest\+json$/,
+    vague: {
+      mediaTypes: /^(?:application\/json|text\/plain|\w+\/octet-stream)$/,
+      urls: /(?:\.webmanifest|manifest[\w.-]{0,80}\.json)(?:\?|$)/i,
+    },
+    option: 'assets',
+    load: async (tools) => (await import('./manifest.js')).manifestReader(tools),
+    isCostly: never,
+  },
   text: { mediaTypes: /^text\/(?!.*script$)/, load: plainTextReader, isCostly: runsRegex },
 } satisfies Record<string, FormatRow>;
 

@@ -1,14 +1,23 @@
 // Which attributes of which elements name something that a page needs in order to be shown.
-import { cssUrls } from '../css-urls.js';
+import { type UrlSpan, cssUrls } from '../css-urls.js';
 import type { Tokenizer } from './tokenizer.js';
 
+/** Where the common lazy loaders keep an image's address until it scrolls into view. */
+export const LAZY_SOURCES = ['data-src', 'data-lazy-src', 'data-original', 'data-lazy'];
+export const LAZY_SRCSETS = ['data-srcset', 'data-lazy-srcset', 'data-original-set'];
+const IMAGE_SOURCES = ['src', 'srcset', ...LAZY_SOURCES, ...LAZY_SRCSETS];
+export const LAZY_BACKGROUNDS = ['data-bg', 'data-bg-src', 'data-background', 'data-background-image'];
+/** Pages also use those attributes for flags (`true`), colours and templates (`a_{width}.jpg`). */
+const LAZY_ADDRESS = /^(?![^]*[{}<>]|\s*(?:#|[\w-]+\())[^]*(?:\/|\.[a-z])/i;
+const PREVIEW_IMAGE = /^\s*(?:og:image(?::url|:secure_url)?|twitter:image(?::src)?)\s*$/i;
+const FEED_TYPE = /^\s*application\/(?:(?:rss|atom|rdf)\+xml|feed\+json)/i;
 const HTML_SOURCES = new Map([
-  ['img', ['src', 'srcset']],
-  ['image', ['src', 'srcset']],
-  ['source', ['src', 'srcset']],
+  ['img', IMAGE_SOURCES],
+  ['image', IMAGE_SOURCES],
+  ['source', IMAGE_SOURCES],
   ['script', ['src']],
-  ['video', ['src', 'poster']],
-  ['audio', ['src']],
+  ['video', ['src', 'poster', 'data-src', 'data-poster']],
+  ['audio', ['src', 'data-src']],
   ['track', ['src']],
   ['embed', ['src']],
   ['object', ['data']],
@@ -20,16 +29,16 @@ const HTML_SOURCES = new Map([
 ]);
 const SVG_SOURCES = new Set(['image', 'use', 'script', 'feimage']);
 const ASSET_REL =
-  /(?:^|\s)(?:stylesheet|icon|apple-touch-icon(?:-precomposed)?|mask-icon|manifest|preload|modulepreload)(?:\s|$)/i;
+  /(?:^|\s)(?:stylesheet|icon|apple-touch-icon(?:-precomposed)?|mask-icon|manifest|preload|modulepreload|prefetch|image_src)(?:\s|$)/i;
 
 /** The URL of each candidate. A URL runs to the next white space, so it may hold commas (HTML §4.8.4.3.10). */
-function srcsetUrls(srcset: string): string[] {
-  const urls: string[] = [];
+export function srcsetReferences(srcset: string): UrlSpan[] {
+  const urls: UrlSpan[] = [];
   const url = /[^\t\n\f\r ,][^\t\n\f\r ]*/g;
   for (let found = url.exec(srcset); found; found = url.exec(srcset)) {
     let end = url.lastIndex;
     while (srcset[end - 1] === ',') end--;
-    urls.push(srcset.slice(found.index, end));
+    urls.push({ url: srcset.slice(found.index, end), start: found.index, end });
     if (end === url.lastIndex) url.lastIndex = endOfDescriptors(srcset, end);
   }
   return urls;
@@ -44,24 +53,41 @@ function endOfDescriptors(srcset: string, from: number): number {
   return at;
 }
 
+function linksToAsset(tokens: Tokenizer): boolean {
+  const rel = tokens.attribute('rel') ?? '';
+  return ASSET_REL.test(rel) || (/alternate/i.test(rel) && FEED_TYPE.test(tokens.attribute('type') ?? ''));
+}
+
+const namesPreviewImage = (tokens: Tokenizer): boolean =>
+  PREVIEW_IMAGE.test(tokens.attribute('property') ?? '') || PREVIEW_IMAGE.test(tokens.attribute('name') ?? '');
+
 function sourceAttributes(tokens: Tokenizer, foreign: boolean): string[] | undefined {
   if (foreign) {
     if (!SVG_SOURCES.has(tokens.name())) return undefined;
     return [tokens.attribute('href') === undefined ? 'xlink:href' : 'href'];
   }
   const { name } = tokens.tag;
-  if (name === 'link') return ASSET_REL.test(tokens.attribute('rel') ?? '') ? ['href', 'imagesrcset'] : undefined;
+  if (name === 'link') return linksToAsset(tokens) ? ['href', 'imagesrcset'] : undefined;
+  if (name === 'meta') return namesPreviewImage(tokens) ? ['content'] : undefined;
   if (name === 'input') return tokens.attribute('type')?.toLowerCase() === 'image' ? ['src'] : undefined;
   return HTML_SOURCES.get(name);
 }
 
-/** The assets of the start tag that `tokens` stands on, unresolved. */
-export function assetsOf(tokens: Tokenizer, foreign: boolean): string[] {
-  const style = tokens.attribute('style');
-  const styled = style?.includes('(') ? cssUrls(style) : [];
-  const sources = sourceAttributes(tokens, foreign)?.flatMap((name) => {
-    const value = tokens.attribute(name) ?? '';
-    return name.endsWith('srcset') ? srcsetUrls(value) : value;
-  });
-  return sources?.concat(styled) ?? styled;
+function urlsIn(attribute: string, value: string): string[] {
+  const isLazy = attribute.startsWith('data-');
+  if (attribute === 'style' || (isLazy && value.includes('url('))) return value.includes('(') ? cssUrls(value) : [];
+  const urls = attribute.endsWith('set') ? srcsetReferences(value).map(({ url }) => url) : [value];
+  return isLazy ? urls.filter((url) => LAZY_ADDRESS.test(url)) : urls;
+}
+
+const ON_ANY_ELEMENT = ['style', ...LAZY_BACKGROUNDS];
+
+/** Reports the assets of the start tag that `tokens` stands on, unresolved. */
+export function findAssets(tokens: Tokenizer, foreign: boolean, onAsset: (href: string) => void): void {
+  if (!tokens.hasAttributes) return;
+  const sources = sourceAttributes(tokens, foreign);
+  for (const attribute of sources ? [...sources, ...ON_ANY_ELEMENT] : ON_ANY_ELEMENT) {
+    const value = tokens.attribute(attribute);
+    if (value) for (const href of urlsIn(attribute, value)) onAsset(href);
+  }
 }

@@ -1,10 +1,10 @@
 // A page's tree, as a browser with scripts off builds it. Whatever walks a tree recurses, so its depth is bounded; a
 // few bytes of misnested markup can make many elements, so the work of building it is bounded too.
 import type { CheerioAPI } from 'cheerio';
-import type { TreeAdapter } from 'parse5';
+import type { Parser, TreeAdapter } from 'parse5';
 import type { Htmlparser2TreeAdapterMap as Tree } from 'parse5-htmlparser2-tree-adapter';
 import { lazy } from '../lazy.js';
-import { isVoid } from './tags.js';
+import { buildTree, parse5 } from './tree-builder.js';
 
 export type Document = Tree['document'];
 export type Element = Tree['element'];
@@ -13,7 +13,6 @@ export type ChildNode = Tree['childNode'];
 
 // The full cheerio would also load an HTTP client and a second set of charset tables.
 const cheerio = lazy<typeof import('cheerio/slim')>('cheerio/slim');
-const parse5 = lazy<typeof import('parse5')>('parse5');
 const trees = lazy<typeof import('parse5-htmlparser2-tree-adapter')>('parse5-htmlparser2-tree-adapter');
 
 /** Deeper elements become siblings, as they do in Chromium from 512 on. */
@@ -22,9 +21,15 @@ const MAX_ELEMENTS = 250_000;
 /** Moving a node searches its siblings. Passing this many of them costs about as much as making an element. */
 const SIBLINGS_PER_ELEMENT = 1000;
 
+const ATTRIBUTES_PER_ELEMENT = 10;
+const FORM_CONTROLS = new Set(['input', 'select', 'textarea', 'button']);
+
 class TreeIsFull extends Error {}
 
-function boundedAdapter(document: Document): TreeAdapter<Tree> {
+const cutDocuments = new WeakSet<Document>();
+const formsAtParsing = new WeakMap<Element, Element>();
+
+function boundedAdapter(document: Document, openForm: () => Element | null): TreeAdapter<Tree> {
   const { adapter } = trees();
   let spent = 0;
   const spend = (elements: number): void => {
@@ -36,8 +41,15 @@ function boundedAdapter(document: Document): TreeAdapter<Tree> {
     ...adapter,
     createDocument: () => document,
     createElement(name, namespace, attributes) {
+      spend(1 + Math.floor(attributes.length / ATTRIBUTES_PER_ELEMENT));
+      const element = adapter.createElement(name, namespace, attributes);
+      const form = openForm();
+      if (form && FORM_CONTROLS.has(name)) formsAtParsing.set(element, form);
+      return element;
+    },
+    createCommentNode(data) {
       spend(1);
-      return adapter.createElement(name, namespace, attributes);
+      return adapter.createCommentNode(data);
     },
     insertBefore(parent, node, next) {
       search(parent);
@@ -71,27 +83,40 @@ function flatten(parent: ParentNode): void {
   }
 }
 
-const withEndTags = (xhtml: string): string =>
-  xhtml.replace(/<([a-z][\w:-]*)(\s[^<>]*)?\/>/gi, (tag, name: string, attributes = '') =>
-    isVoid(name) ? tag : `<${name}${attributes}></${name}>`,
-  );
-
-/** With `xml`, `/>` closes any element. A page with too many elements gives the tree of its beginning. */
-export function parseDocument(html: string, xml = false): Document {
+/** `html` is a string or valid UTF-8. With `xml`, `/>` closes any element. */
+export function parseDocument(html: string | Buffer, xml = false): Document {
   const document = trees().adapter.createDocument();
+  const treeAdapter = boundedAdapter(document, () => parser.formElement);
+  const parser: Parser<Tree> = new (parse5().Parser)({ treeAdapter, scriptingEnabled: false });
   try {
-    parse5().parse(xml ? withEndTags(html) : html, { treeAdapter: boundedAdapter(document), scriptingEnabled: false });
+    buildTree(parser, typeof html === 'string' ? Buffer.from(html) : html, xml);
   } catch (error) {
     if (!(error instanceof TreeIsFull)) throw error;
+    cutDocuments.add(document);
   }
   limitDepth(document, 0);
   return document;
 }
 
+/** Whether the page had too many elements, so that the tree is only that of its beginning. */
+export const isCutShort = (document: Document): boolean => cutDocuments.has(document);
+
+/** The form that was open when a control was parsed. After `<table><form>`, that form is not the control's ancestor. */
+export const formAtParsing = (control: Element): Element | undefined => formsAtParsing.get(control);
+
 export const queryDocument = (document: Document): CheerioAPI =>
   cheerio().load(document, { xml: { xmlMode: false, encodeEntities: 'utf8' } });
 
 export const loadDom = (html: string): CheerioAPI => queryDocument(parseDocument(html));
+
+/** Making a Cheerio costs more than most queries do, so `findAll` keeps one. */
+let $: CheerioAPI | undefined;
+
+/** The elements inside `parent` that a selector matches, in the page's order. */
+export function findAll(parent: Document | Element, css: string): Element[] {
+  $ ??= loadDom('');
+  return $(parent).find(css).toArray();
+}
 
 export const isElement = (node: ChildNode): node is Element => 'attribs' in node;
 

@@ -1,19 +1,23 @@
 // One pass over a page's UTF-8 bytes for its references, title and text, as a browser with scripts off would find them.
 // It builds no tree: it counts open elements, and keeps a stack only inside `svg` and `math`. Time is linear.
-import { assetsOf } from './assets.js';
+import { findAssets } from './assets.js';
 import { cssUrls } from '../css-urls.js';
 import { detach, shorten } from '../detach.js';
-import { refreshTarget, saysNofollow } from '../directives.js';
+import { refreshTarget, robotsRules } from '../directives.js';
 import { decodeText } from './entities.js';
 import { ForeignContent } from './foreign.js';
 import { type Reference, assetReference } from '../links.js';
-import type { ReadSettings } from '../reading.js';
+import type { ReadSettings, TruncatedField } from '../reading.js';
+import { MetaTags, translationLanguage } from './meta-tags.js';
 import { TAG_COUNT } from './tags.js';
 import { Tokenizer } from './tokenizer.js';
 import { VisibleText, tidyText } from './visible-text.js';
 
 /** `text` asks for the visible text, whatever it is wanted for. */
-export type ScanSettings = Pick<ReadSettings, 'text' | 'assets' | 'linkDetails' | 'anchors' | 'robotsAgent'>;
+export type ScanSettings = Pick<
+  ReadSettings,
+  'text' | 'assets' | 'linkDetails' | 'unsafeLinks' | 'anchors' | 'meta' | 'robotsAgent'
+>;
 
 export interface Scan {
   references: Reference[];
@@ -23,14 +27,23 @@ export interface Scan {
   /** Valid only until the next page is scanned, since all pages share one buffer. */
   text: VisibleText | undefined;
   anchors: Set<string> | undefined;
+  metaTags: MetaTags | undefined;
+  /** The first canonical link's `href`, unresolved. */
+  canonical: string | undefined;
   nofollow: boolean;
+  noindex: boolean;
   hasScripts: boolean;
+  loadsModules: boolean;
+  /** With `assets`: the scripts in the page that may name other files. */
+  inlineScripts: { source: string; isImportMap: boolean }[];
+  truncated: TruncatedField[];
 }
 
-const MAX_TITLE_LENGTH = 1000;
+export const MAX_TITLE_LENGTH = 1000;
 const MAX_LINK_TEXT_LENGTH = 200;
 const MAX_SRCDOC_DEPTH = 3;
 const FOLLOWED_REL = /(?:^|\s)(?:next|prev|previous|canonical)(?:\s|$)/i;
+const CANONICAL_REL = /(?:^|\s)canonical(?:\s|$)/i;
 const SVG_BLOCKS = new Set(['text', 'title', 'desc', 'foreignobject']);
 const SCRIPT_TYPE = /^\s*$|module|script/i;
 
@@ -43,6 +56,7 @@ class Scanner {
   private readonly xml: boolean;
   private readonly srcdocDepth: number;
   private readonly scan: Scan;
+  private readonly wantsLinkText: boolean;
   private readonly foreign = new ForeignContent();
   /** By tag id, start tags less end tags. An element that closes by itself stays counted. */
   private readonly open = Array<number>(TAG_COUNT).fill(0);
@@ -62,21 +76,30 @@ class Scanner {
     this.settings = settings;
     this.xml = xml;
     this.srcdocDepth = srcdocDepth;
+    this.wantsLinkText = settings.linkDetails || settings.unsafeLinks === true;
+    const wantsText = settings.text || this.wantsLinkText || settings.meta;
+    const text = wantsText ? new VisibleText(bytes, this.tokens.latin1) : undefined;
     this.scan = {
       references: [],
       base: undefined,
       title: undefined,
-      text: settings.text || settings.linkDetails ? new VisibleText(bytes, this.tokens.latin1) : undefined,
+      text,
       anchors: settings.anchors ? new Set() : undefined,
+      metaTags: settings.meta ? new MetaTags(text!) : undefined,
+      canonical: undefined,
       nofollow: false,
+      noindex: false,
       hasScripts: false,
+      loadsModules: false,
+      inlineScripts: [],
+      truncated: [],
     };
   }
 
   /** Skims where it can, and reads the page again in the rare case that skimming left it unsure. */
   static scan(bytes: Buffer, settings: ScanSettings, xml: boolean, srcdocDepth: number): Scan {
     const first = new Scanner(bytes, settings, xml, srcdocDepth);
-    const scan = first.run(!settings.text && !settings.linkDetails && !settings.assets && !settings.anchors);
+    const scan = first.run(!first.scan.text && !settings.assets && !settings.anchors);
     return first.unsure ? new Scanner(bytes, settings, xml, srcdocDepth).run(false) : scan;
   }
 
@@ -96,6 +119,8 @@ class Scanner {
       }
     }
     this.endLink();
+    scan.metaTags?.endHeading();
+    if (scan.metaTags?.isCut) scan.truncated.push('meta');
     return scan;
   }
 
@@ -121,6 +146,7 @@ class Scanner {
       if (tag.block) scan.text?.addGap();
       if (this.settings.assets || scan.anchors || this.link) this.onAnyElement(false);
       if (tag.notable) this.onNotableElement();
+      scan.metaTags?.onStartTag(tokens);
     } else if (tag.name === 'template') this.inertDepth++;
     if (!this.xml || !tokens.selfClosing) {
       if (tag.content !== undefined) this.onContent();
@@ -154,6 +180,7 @@ class Scanner {
     } else if (tag.block) {
       // A stray end tag is ignored, except that these two make an element (HTML §13.2.6.4.7).
       if (wasOpen || tag.name === 'p' || tag.name === 'br') this.scan.text?.addGap();
+      this.scan.metaTags?.onEndTag(tag.name);
     } else if (this.link && tag.name === 'a') this.endLink();
   }
 
@@ -173,7 +200,7 @@ class Scanner {
 
   private onAnyElement(foreign: boolean): void {
     const { tokens, scan } = this;
-    if (this.settings.assets) this.addAssets(assetsOf(tokens, foreign));
+    if (this.settings.assets) findAssets(tokens, foreign, this.addAsset);
     if (this.link && tokens.tag.name === 'img') this.link.reference.text ||= tokens.attribute('alt');
     if (!scan.anchors) return;
     const id = tokens.attribute('id');
@@ -190,8 +217,7 @@ class Scanner {
       case 'area':
         return this.addLink(tokens.attribute('href'), linkText(tokens.attribute('alt')));
       case 'link':
-        if (FOLLOWED_REL.test(tokens.attribute('rel') ?? '')) this.addLink(tokens.attribute('href'));
-        return;
+        return this.onLinkElement();
       case 'frame':
       case 'iframe':
         return this.onFrame();
@@ -201,19 +227,33 @@ class Scanner {
         scan.base ??= tokens.attribute('href');
         return;
       case 'script':
-        scan.hasScripts ||= SCRIPT_TYPE.test(tokens.attribute('type') ?? '');
-        return;
+        return this.onScriptElement();
       case 'template':
         // A declarative shadow root is shown, scripts or no scripts.
         if (!/^(?:open|closed)$/i.test(tokens.attribute('shadowrootmode') ?? '')) this.inertDepth = 1;
     }
   }
 
+  private onLinkElement(): void {
+    const { tokens, scan } = this;
+    const rel = tokens.attribute('rel') ?? '';
+    if (FOLLOWED_REL.test(rel) || translationLanguage(tokens)) this.addLink(tokens.attribute('href'));
+    if (CANONICAL_REL.test(rel)) scan.canonical ??= tokens.attribute('href');
+  }
+
+  private onScriptElement(): void {
+    const type = this.tokens.attribute('type') ?? '';
+    this.scan.hasScripts ||= SCRIPT_TYPE.test(type);
+    this.scan.loadsModules ||= /^\s*module\s*$/i.test(type);
+  }
+
   private onMeta(): void {
     const { tokens, settings } = this;
     const name = tokens.attribute('name')?.trim().toLowerCase();
     if (name === 'robots' || name === settings.robotsAgent.toLowerCase()) {
-      this.scan.nofollow ||= saysNofollow(tokens.attribute('content') ?? '', settings.robotsAgent);
+      const { nofollow, noindex } = robotsRules(tokens.attribute('content') ?? '', settings.robotsAgent);
+      this.scan.nofollow ||= nofollow;
+      this.scan.noindex ||= noindex;
     }
     if (tokens.attribute('http-equiv')?.toLowerCase() === 'refresh') {
       this.addLink(refreshTarget(tokens.attribute('content') ?? ''));
@@ -225,10 +265,21 @@ class Scanner {
     const { tokens } = this;
     const srcdoc = tokens.tag.name === 'iframe' ? tokens.attribute('srcdoc') : undefined;
     if (srcdoc === undefined) return this.addLink(tokens.attribute('src')?.trim() || undefined);
-    if (this.srcdocDepth === MAX_SRCDOC_DEPTH) return;
-    const settings = { ...this.settings, text: false, linkDetails: false, anchors: false };
+    if (this.srcdocDepth === MAX_SRCDOC_DEPTH) {
+      this.scan.truncated.push('links');
+      return;
+    }
+    const settings = {
+      ...this.settings,
+      text: false,
+      linkDetails: false,
+      unsafeLinks: false,
+      anchors: false,
+      meta: false,
+    };
     const inner = Scanner.scan(Buffer.from(srcdoc), settings, false, this.srcdocDepth + 1);
     for (const reference of inner.references) this.scan.references.push({ base: inner.base, ...reference });
+    if (inner.truncated.includes('links')) this.scan.truncated.push('links');
   }
 
   private onContent(): void {
@@ -237,8 +288,19 @@ class Scanner {
     tokens.readContent('start');
     if (this.inertDepth > 0) return;
     if (name === 'style') this.onStyleSheet(this.xml);
+    else if (name === 'script') this.onScript();
     else if (name === 'title') this.onTitle();
     else if (name === 'textarea' || name === 'xmp' || name === 'plaintext') this.onText(content === 'rcdata');
+  }
+
+  private onScript(): void {
+    const { tokens, scan } = this;
+    if (!scan.metaTags && !this.settings.assets) return;
+    const type = tokens.attribute('type')?.trim().toLowerCase() ?? '';
+    if (type.startsWith('application/ld+json')) return scan.metaTags?.addJsonLd(tokens);
+    const isImportMap = type === 'importmap';
+    if (this.settings.assets && (isImportMap || SCRIPT_TYPE.test(type)) && tokens.attribute('src') === undefined)
+      scan.inlineScripts.push({ source: tokens.text(), isImportMap });
   }
 
   private onTitle(): void {
@@ -248,28 +310,35 @@ class Scanner {
     this.scan.text?.add(textStart, textEnd, true);
     const title = tidyText(decodeText(bytes.toString('utf8', textStart, textEnd)));
     this.scan.title = shorten(title, MAX_TITLE_LENGTH) || undefined;
+    if (title.length > MAX_TITLE_LENGTH) this.scan.truncated.push('title');
   }
 
   private onStyleSheet(hasReferences: boolean): void {
     if (!this.settings.assets) return;
     const css = this.tokens.bytes.toString('utf8', this.tokens.textStart, this.tokens.textEnd);
-    this.addAssets(cssUrls(hasReferences ? decodeText(css) : css));
+    for (const href of cssUrls(hasReferences ? decodeText(css) : css)) this.scan.references.push(assetReference(href));
   }
 
-  private addAssets(hrefs: string[]): void {
-    for (const href of hrefs) this.scan.references.push(assetReference(href));
-  }
+  /** An asset of the start tag just read. */
+  private readonly addAsset = (href: string): void => {
+    const text = this.settings.linkDetails ? linkText(this.tokens.attribute('alt')) : undefined;
+    this.scan.references.push({ href, asset: true, text });
+  };
 
   private addLink(href: string | undefined, text?: string): void {
     if (href !== undefined) this.scan.references.push({ href, asset: false, text });
   }
 
   private startLink(href: string | undefined): void {
-    if (!this.settings.linkDetails) return this.addLink(href);
+    if (!this.wantsLinkText) return this.addLink(href);
     this.endLink();
     if (href === undefined) return;
-    this.addLink(href, this.tokens.attribute('aria-label'));
-    this.link = { reference: this.scan.references.at(-1)!, textStart: this.scan.text!.length };
+    const { tokens } = this;
+    const reference: Reference = { href, asset: false, text: tokens.attribute('aria-label') };
+    if (this.settings.unsafeLinks)
+      reference.method = tokens.attribute('data-method') ?? tokens.attribute('data-turbo-method');
+    this.scan.references.push(reference);
+    this.link = { reference, textStart: this.scan.text!.length };
   }
 
   /** A link with no text of its own keeps the text that it has so far: its `aria-label`, or an image's `alt`. */

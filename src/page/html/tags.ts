@@ -28,7 +28,7 @@ const ENDS_FOREIGN =
   names(`b big blockquote body br center code dd div dl dt em embed h1 h2 h3 h4 h5 h6 head hr i img li
   listing menu meta nobr ol p pre ruby s small span strike strong sub sup table tt u ul var`);
 const NOTABLE = names('a area base frame link math meta svg template');
-const OTHERS = names('audio font html label noscript object video');
+const OTHERS = names('audio font html label noscript object time video');
 const CONTENT = new Map<string, Tag['content']>([
   ['title', 'rcdata'],
   ['textarea', 'rcdata'],

@@ -16,6 +16,16 @@ import {
 /** `comment` stands for doctypes and processing instructions too. */
 export type Token = 'start' | 'end' | 'comment' | 'cdata' | 'eof';
 
+export interface Attribute {
+  /** In lower case. */
+  name: string;
+  /** Decoded. */
+  value: string;
+  /** The offsets of the whole `name="value"`. */
+  start: number;
+  end: number;
+}
+
 const BANG = 0x21;
 const DOUBLE_QUOTE = 0x22;
 const AMPERSAND = 0x26;
@@ -110,7 +120,41 @@ export class Tokenizer {
 
   /** The tag's name in lower case, known or not. */
   name(): string {
-    return this.tag.name || this.latin1.slice(this.nameStart, this.nameEnd).toLowerCase();
+    return this.tag.name || this.decodeName(this.nameStart, this.nameEnd);
+  }
+
+  /** The characters of the text span, with their references not yet decoded. */
+  text(): string {
+    return this.characters(this.textStart, this.textEnd);
+  }
+
+  /** The source of the token just read. */
+  markup(): string {
+    return this.characters(this.textEnd, this.at);
+  }
+
+  /** Just past the token, or past the content that was read. */
+  get offset(): number {
+    return this.at;
+  }
+
+  get hasAttributes(): boolean {
+    return this.spanCount > 0;
+  }
+
+  /** All of the tag's attributes. Of two with one name, the first counts. */
+  attributes(): Attribute[] {
+    const { spans } = this;
+    const attributes: Attribute[] = [];
+    const names = this.spanCount > 4 ? new Set<string>() : undefined;
+    for (let span = 0; span < this.spanCount; span += 4) {
+      const name = this.decodeName(spans[span]!, spans[span + 1]!);
+      if (names?.has(name)) continue;
+      names?.add(name);
+      const value = this.decodeValue(spans[span + 2]!, spans[span + 3]!);
+      attributes.push({ name, value, start: spans[span]!, end: this.endOfAttribute(span) });
+    }
+    return attributes;
   }
 
   /** The decoded value of the tag's first attribute called `name`, which is in lower case. */
@@ -127,6 +171,27 @@ export class Tokenizer {
       if (same === name.length) return this.decodeValue(spans[span + 2]!, spans[span + 3]!);
     }
     return undefined;
+  }
+
+  private endOfAttribute(span: number): number {
+    const { bytes, spans } = this;
+    const [nameEnd, valueStart, valueEnd] = [spans[span + 1]!, spans[span + 2]!, spans[span + 3]!];
+    if (valueStart === nameEnd) return nameEnd;
+    const isQuoted = bytes[valueStart - 1] === DOUBLE_QUOTE || bytes[valueStart - 1] === SINGLE_QUOTE;
+    return isQuoted ? valueEnd + 1 : valueEnd;
+  }
+
+  private characters(start: number, end: number): string {
+    const { bytes } = this;
+    for (let at = start; at < end; at++) if (bytes[at]! >= 0x80) return bytes.toString('utf8', start, end);
+    return this.latin1.slice(start, end);
+  }
+
+  /** Only ASCII letters are put in lower case (HTML §13.2.5.8). */
+  private decodeName(start: number, end: number): string {
+    const name = this.characters(start, end);
+    if (!/[A-Z\0]/.test(name)) return name;
+    return name.replace(/[A-Z]+/g, (letters) => letters.toLowerCase()).replaceAll('\0', '\ufffd');
   }
 
   private decodeValue(start: number, end: number): string {

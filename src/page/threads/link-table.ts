@@ -1,6 +1,6 @@
 // Copying objects between threads is slow, and a site's pages repeat each other's links. So both threads number the
 // links that have crossed, and a page's plain links cross as numbers.
-import type { Link, Reading } from '../reading.js';
+import type { Link, ReadSettings, Reading } from '../reading.js';
 
 /** Past this many links, both threads forget them all and start again. */
 const MAX_LINKS = 25_000;
@@ -18,10 +18,15 @@ export type SentReading = Omit<Reading, 'links'> & { links: Link[] | NumberedLin
 /** The side thread's half. */
 export class LinkNumberer {
   private readonly numbers = new Map<string, number>();
+  private readonly linksArePlain: boolean;
+
+  constructor({ linkDetails, unsafeLinks }: Partial<ReadSettings> = {}) {
+    this.linksArePlain = !linkDetails && !unsafeLinks;
+  }
 
   /** Returns undefined if any link has more to it than its URL. */
   number(links: readonly Link[]): NumberedLinks | undefined {
-    if (links.some(({ asset, text, fragments }) => asset ?? text ?? fragments)) return undefined;
+    if (!this.linksArePlain || links.some(({ asset }) => asset)) return undefined;
     const restart = this.numbers.size > MAX_LINKS;
     if (restart) this.numbers.clear();
     const added: string[] = [];

@@ -6,8 +6,16 @@ import type { ReadSettings, Reading } from '../reading.js';
 import type { PoolTask } from './reading-pool.js';
 import { receivedSource } from './sent-source.js';
 
-const reader = await PageReader.create(Tinypool.workerData as ReadSettings);
+const settings = Tinypool.workerData as ReadSettings;
+let reader = await PageReader.create(settings);
 
-export default function readBatch({ heads, buffer, lengths }: PoolTask): Reading[] {
-  return splitPieces(buffer, lengths).map((body, n) => reader.read(receivedSource(heads[n]!, body)));
+export default async function readBatch({ heads, buffer, lengths }: PoolTask): Promise<Reading[]> {
+  const readings: Reading[] = [];
+  for (const [n, body] of splitPieces(buffer, lengths).entries()) {
+    const reading = reader.read(receivedSource(heads[n]!, body));
+    readings.push(reading);
+    // A reader that failed may have been left in a bad state, as PDFium is once it has run out of memory.
+    if (reading.unreadable !== undefined) reader = await PageReader.create(settings);
+  }
+  return readings;
 }

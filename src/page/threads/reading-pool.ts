@@ -1,12 +1,12 @@
-// The threads for costly reading: trees and regular expressions. That work never runs on the main thread, which must
-// stay free to hear a stop. A page that passes a limit of time or memory costs only the thread that was reading it.
+// The threads for costly reading: trees, regular expressions, PDFs and huge bodies. That work never runs on the main
+// thread, which must stay free to hear a stop. A page that passes a limit of time or memory is `unreadable`, and costs
+// only the thread that was reading it.
 import { createRequire } from 'node:module';
 import { availableParallelism } from 'node:os';
-import { dirname, join } from 'node:path';
 import { Tinypool } from 'tinypool';
 import { DraglineError, codeOf, messageOf } from '../../errors.js';
 import { closedError, joinPieces } from '../../side-thread.js';
-import type { PageSource, ReadSettings, Reading } from '../reading.js';
+import { type PageSource, type ReadSettings, type Reading, unreadableReading } from '../reading.js';
 import { type SentHead, headToSend } from './sent-source.js';
 
 export interface PoolLimits {
@@ -126,13 +126,13 @@ export class ReadingPool {
       buffer: joinPieces(bodies),
       lengths: bodies.map(({ length }) => length),
     };
-    const filename = join(dirname(createRequire(import.meta.url).resolve('#reading-worker')), 'pool-worker.js');
+    const filename = createRequire(import.meta.url).resolve('#pool-worker');
     return this.pool.run(task, { filename, signal, transferList: [task.buffer] });
   }
 
   private onLimit(batch: Order[], limit: string): void {
     if (batch.length > 1) this.waiting.unshift(...batch.map((order) => ({ ...order, isSuspect: true })));
-    else batch[0]!.reject(new Error(`Reading ${batch[0]!.source.url} took more than ${limit}.`));
+    else batch[0]!.resolve(unreadableReading(`Reading the body took more than ${limit}.`));
   }
 }
 

@@ -2,8 +2,6 @@
 // until the crawl is busy, and then goes to a side thread whenever one has room, so the load balances itself.
 import { availableParallelism } from 'node:os';
 import { SideThread, type Work, closedError } from '../../side-thread.js';
-import { FORMATS } from '../formats/table.js';
-import { isReadable } from '../media-type.js';
 import { PageReader } from '../reader.js';
 import type { PageSource, ReadSettings, Reading } from '../reading.js';
 import { checkSelectors } from '../settings.js';
@@ -17,8 +15,8 @@ const BUSY_MS = 25;
 /** A thread's answers arrive only between turns of the event loop, and one busy turn takes in a few hundred responses. */
 const MAX_BACKLOG = 320;
 const MAX_BACKLOG_BYTES = 16_000_000;
-/** A larger page is read on this thread, because sending it would double the memory that it takes. */
-const MAX_SENT_BYTES = 8_000_000;
+/** Even cheap reading of a larger body could hold up a stop or exhaust the heap, so it is done in the pool. */
+const MAX_CHEAP_BYTES = 4_000_000;
 
 type ReadingThread = SideThread<PageSource, Reading>;
 
@@ -43,6 +41,7 @@ const hasRoom = ({ backlog, backlogBytes, state }: ReadingThread): boolean =>
 
 export class ReadingThreads {
   private readonly sideThreads: ReadingThread[];
+  private pool: ReadingPool | undefined;
   private isClosed = false;
   private isBusy = false;
   /** The time that this thread has spent on reading, within the clock's current second. */
@@ -51,16 +50,12 @@ export class ReadingThreads {
   /** A bad pattern or selector is a usage error. */
   static async create(settings: ReadSettings): Promise<ReadingThreads> {
     await checkSelectors(settings);
-    const reader = await PageReader.create(settings, 'cheap');
-    const needsPool = [...FORMATS.values()].some((row) => row.isCostly(settings));
-    const pool = needsPool ? new (await import('./reading-pool.js')).ReadingPool(settings) : undefined;
-    return new ReadingThreads(reader, pool, settings);
+    return new ReadingThreads(await PageReader.create(settings, 'cheap'), settings);
   }
 
   private constructor(
     private readonly reader: PageReader,
-    private readonly pool: ReadingPool | undefined,
-    settings: ReadSettings,
+    readonly settings: ReadSettings,
   ) {
     const count = Math.min(availableParallelism() - 1, MAX_SIDE_THREADS);
     this.sideThreads = Array.from({ length: count }, () => new SideThread(cheapReading(reader, settings)));
@@ -75,15 +70,18 @@ export class ReadingThreads {
   }
 
   /** Whether a 2xx response with this Content-Type may have anything to read, so that its body must be kept. */
-  needsBody(contentType: string | undefined): boolean {
-    return isReadable(contentType);
+  needsBody(contentType: string | undefined, url?: string): boolean {
+    return this.reader.needsBody(contentType, url);
   }
 
+  /** A body that cannot be read gives a reading that is `unreadable`. It rejects only if it is closed or a thread cannot start. */
   read(source: PageSource): Reading | Promise<Reading> {
     if (this.isClosed) return Promise.reject(closedError());
-    if (this.pool && !this.reader.canRead(source)) return this.pool.read(source);
+    const work = this.reader.workFor(source);
+    if (work === 'nothing') return this.reader.read(source);
+    if (work === 'costly' || source.body.length > MAX_CHEAP_BYTES) return this.readInPool(source);
     if (!this.isBusy) return this.readAndTime(source);
-    const thread = source.body.length <= MAX_SENT_BYTES ? this.sideThreads.find(hasRoom) : undefined;
+    const thread = this.sideThreads.find(hasRoom);
     return thread ? thread.run(source) : this.reader.read(source);
   }
 
@@ -92,6 +90,15 @@ export class ReadingThreads {
     this.isClosed = true;
     this.pool?.close();
     for (const thread of this.sideThreads) thread.close();
+  }
+
+  private async readInPool(source: PageSource): Promise<Reading> {
+    if (!this.pool) {
+      const { ReadingPool } = await import('./reading-pool.js');
+      if (this.isClosed) throw closedError();
+      this.pool ??= new ReadingPool(this.settings);
+    }
+    return this.pool.read(source);
   }
 
   private readAndTime(source: PageSource): Reading {

@@ -6,8 +6,9 @@ import type { ReadSettings } from '../reading.js';
 import { LinkNumberer, type SentReading } from './link-table.js';
 import { type SentHead, receivedSource } from './sent-source.js';
 
-const reader = await PageReader.create(workerData as ReadSettings, 'cheap');
-const numberer = new LinkNumberer();
+const settings = workerData as ReadSettings;
+const reader = await PageReader.create(settings, 'cheap');
+const numberer = new LinkNumberer(settings);
 
 serve(parentPort!, (heads, bodies) => ({
   answer: (heads as SentHead[]).map((head, n): SentReading => {

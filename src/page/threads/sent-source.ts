@@ -6,6 +6,7 @@ export type SentHead = [
   contentType: string | undefined,
   refresh: string | undefined,
   robotsTag: string | undefined,
+  link: string | undefined,
 ];
 
 export const headToSend = ({ url, headers }: PageSource): SentHead => [
@@ -13,10 +14,11 @@ export const headToSend = ({ url, headers }: PageSource): SentHead => [
   headers['content-type'],
   headers.refresh,
   headers['x-robots-tag'],
+  headers.link,
 ];
 
-export const receivedSource = ([url, contentType, refresh, robotsTag]: SentHead, body: Buffer): PageSource => ({
+export const receivedSource = ([url, contentType, refresh, robotsTag, link]: SentHead, body: Buffer): PageSource => ({
   url,
-  headers: { 'content-type': contentType, refresh, 'x-robots-tag': robotsTag },
+  headers: { 'content-type': contentType, refresh, 'x-robots-tag': robotsTag, link },
   body,
 });

@@ -1,0 +1,32 @@
+// The fields of a reading that need the page's tree: `data`, `markdown`, and which links `follow` selects.
+import { type ReadSettings, type Reading, markTruncated } from '../reading.js';
+import { isCutShort, parseDocument } from './dom.js';
+import { LinkSelector } from './follow.js';
+import { DataSelector } from './select.js';
+
+export interface HtmlPage {
+  utf8: Buffer;
+  xml: boolean;
+  /** What the page's links are resolved against. */
+  base: string;
+  charset: string;
+}
+
+/** Returns a function that adds the fields to a reading whose links are set. A bad selector is a usage error. */
+export async function treeFields(settings: ReadSettings): Promise<(reading: Reading, page: HtmlPage) => void> {
+  const { select = {}, each, follow = [], routes = false } = settings;
+  const dataSelector = Object.keys(select).length > 0 ? new DataSelector(select, each) : undefined;
+  const linkSelector = follow.length > 0 ? new LinkSelector(follow, routes) : undefined;
+  const toMarkdown = settings.markdown ? (await import('../markdown/blocks.js')).toMarkdown : undefined;
+
+  return (reading, { utf8, xml, base, charset }) => {
+    const document = parseDocument(utf8, xml);
+    dataSelector?.addTo(reading, document, base, charset);
+    linkSelector?.addTo(reading, document, base, charset);
+    if (toMarkdown) reading.markdown = toMarkdown(document, base, charset);
+    if (!isCutShort(document)) return;
+    if (dataSelector) markTruncated(reading, 'data');
+    if (linkSelector) markTruncated(reading, 'links');
+    if (settings.markdown) markTruncated(reading, 'markdown');
+  };
+}

@@ -1,0 +1,24 @@
+// Each of a user's selectors has a name, which is its option as it would be typed. A reading lists the names that matched,
+// so that a crawl can tell its user of a selector that never did.
+import type { Reading } from './reading.js';
+
+export const nameOfField = (name: string, selector: string): string => `--select ${name}=${selector}`;
+export const nameOfEach = (selector: string): string => `--each ${selector}`;
+export const nameOfFollow = (selector: string): string => `--follow ${selector}`;
+
+interface Selectors {
+  select?: Record<string, string>;
+  each?: string | undefined;
+  follow?: readonly string[] | boolean;
+}
+
+export const selectorNames = ({ select = {}, each, follow }: Selectors): string[] => [
+  ...(typeof follow === 'object' ? follow.map(nameOfFollow) : []),
+  ...(each === undefined ? [] : [nameOfEach(each)]),
+  ...Object.entries(select).map(([name, selector]) => nameOfField(name, selector)),
+];
+
+export function markMatched(reading: Reading, name: string): void {
+  reading.matchedSelectors ??= [];
+  reading.matchedSelectors.push(name);
+}
