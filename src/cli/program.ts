@@ -52,6 +52,8 @@ function fail(error: unknown): number {
 
 export async function runProgram(args: string[]): Promise<void> {
   process.on('uncaughtException', (error) => process.exit(fail(error)));
+  // The library reports what is not fatal as a warning, which Node would print with its process id and a hint.
+  process.removeAllListeners('warning').on('warning', ({ message }) => tell(`dragline: ${plain(message)}`));
   const program = new commander.Command('dragline')
     .description('A web crawler that never loses a page.')
     .version(VERSION)

@@ -1,7 +1,7 @@
 // Runs a crawl for `crawl` and `resume`: prints its pages and progress, and turns signals into a stop.
 import { constants } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Run, type RunStart, StoppedEarly } from '../crawl/run.js';
+import { Run, type RunEnd, type RunStart, StoppedEarly } from '../crawl/run.js';
 import type { SeedBatches } from '../crawl/seeds.js';
 import { DraglineError, usageError } from '../errors.js';
 import type { Dashboard } from '../ui/dashboard.js';
@@ -57,9 +57,17 @@ function jobWithoutSeeds(): string {
   }
 }
 
-export async function watchRun(input: CrawlInput): Promise<void> {
+/**
+ * Returns how the run ended, or undefined if it never began. With `closing: false` the caller says how it went: nothing is
+ * told but progress, and only a signal sets the exit status.
+ */
+export async function watchRun(
+  input: CrawlInput,
+  { closing = true }: { closing?: boolean } = {},
+): Promise<RunEnd | undefined> {
   const { given, store, name, fresh, quiet, jsonl = false } = input;
-  const namesNothing = !input.seeds?.length && input.seedFiles.length === 0 && name === undefined;
+  const namesNothing =
+    !input.seeds?.length && input.seedFiles.length === 0 && name === undefined && given.from === undefined;
   const dir = input.dir ?? (namesNothing ? jobWithoutSeeds() : undefined);
   boundHeapRoom();
   const beganAt = Date.now();
@@ -68,6 +76,7 @@ export async function watchRun(input: CrawlInput): Promise<void> {
   const ended = new AbortController();
   let start: RunStart;
   let printing: Promise<unknown> = Promise.resolve();
+  let runEnd: RunEnd | undefined;
   let outputError: unknown;
   let dashboard: Dashboard | undefined;
 
@@ -85,7 +94,7 @@ export async function watchRun(input: CrawlInput): Promise<void> {
 
   async function onStarted(started: RunStart): Promise<void> {
     start = started;
-    if (start.continued) {
+    if (start.continued && closing) {
       const added = start.seedsAdded > 0 ? `, with ${counted(start.seedsAdded, 'new seed')}` : '';
       tell(`Continuing the job in ${plain(start.dir)}${added}.${namesNothing ? '' : ' --fresh would start it over.'}`);
     }
@@ -119,11 +128,11 @@ export async function watchRun(input: CrawlInput): Promise<void> {
   });
 
   try {
-    await run.run(async (end) => {
+    runEnd = await run.run(async (end) => {
       await Promise.all([Promise.race([printing, graceOver]), dashboard?.close(end.summary)]);
       progress.stop();
       if (outputError) throw outputError;
-      process.exitCode = await tellEnding(end, { ...start, label: start.dir }, Date.now() - beganAt);
+      if (closing) process.exitCode = await tellEnding(end, { ...start, label: start.dir }, Date.now() - beganAt);
     });
   } catch (error) {
     leaveSoon();
@@ -137,9 +146,11 @@ export async function watchRun(input: CrawlInput): Promise<void> {
     progress.stop();
     await dashboard?.close();
   }
-  if (!signalled.signal.aborted) return;
-  process.exitCode = signalled.signal.reason as number;
-  leaveSoon();
+  if (signalled.signal.aborted) {
+    process.exitCode = signalled.signal.reason as number;
+    leaveSoon();
+  }
+  return runEnd;
 }
 
 /** Ends the process even if a stalled pipe keeps it alive. Normally it has ended by then. */

@@ -1,7 +1,7 @@
 // From options as a user gave them to checked values. An error names the option as that user spelt it.
 import { usageError } from '../errors.js';
 import type { Settings } from '../policy/settings.js';
-import { OPTIONS, OPTION_NAMES } from './table.js';
+import { PUBLIC_OPTIONS } from './table.js';
 import { type Parser, Unfit, flag, formFields, isPlainObject, text } from './values.js';
 
 /** Which job to crawl. */
@@ -65,12 +65,12 @@ export function parseOptions<Others>(
   const rest: Record<string, unknown> = {};
   for (const [name, value] of Object.entries(given)) {
     if (value === undefined) continue;
-    if (Object.hasOwn(OPTIONS, name)) {
-      const { parse, secret } = OPTIONS[name as keyof Settings];
+    if (Object.hasOwn(PUBLIC_OPTIONS, name)) {
+      const { parse, secret } = PUBLIC_OPTIONS[name]!;
       settings[name] = parseValue<unknown>(parse, value, labelOf(name), secret);
     } else if (Object.hasOwn(others, name)) {
       rest[name] = parseValue(others[name as keyof Others], value, labelOf(name), name === 'store');
-    } else throw unknownOption(labelOf(name), name, [...OPTION_NAMES, ...Object.keys(others)]);
+    } else throw unknownOption(labelOf(name), name, Object.keys({ ...PUBLIC_OPTIONS, ...others }));
   }
   if (isPlainObject(given.login) && given.login.fields !== undefined)
     settings.loginField = parseValue(formFields, given.login.fields, labelOf('login'), true);

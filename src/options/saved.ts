@@ -19,32 +19,45 @@ const DEFAULTS = Object.fromEntries(
   }),
 ) as Settings;
 
-/** Equal for values that differ only in their order. */
-function canonical(value: unknown): string {
-  if (typeof value !== 'object' || value === null) return String(value as string);
-  const parts = Array.isArray(value) ? value.map(String) : Object.entries(value).map((pair) => pair.join('='));
-  return JSON.stringify(parts.sort());
+const isCompound = (value: unknown): value is object => typeof value === 'object' && value !== null;
+
+/** The items of a list, or the `name=value` pairs of an object, sorted. */
+function partsOf(value: object): string[] {
+  if (Array.isArray(value)) return value.map(canonical).sort();
+  const entries = Object.entries(value).filter(([, part]) => part !== undefined);
+  return entries.map(([name, part]) => `${name}=${canonical(part)}`).sort();
 }
+
+/** Equal for values that differ only in their order. */
+const canonical = (value: unknown): string => (isCompound(value) ? JSON.stringify(partsOf(value)) : String(value));
 
 function describe(name: keyof Settings, value: unknown): string {
-  const parts = typeof value === 'object' && value !== null ? (JSON.parse(canonical(value)) as string[]) : [value];
+  if (value === false && name === 'follow') return 'follow: false';
+  const parts = isCompound(value) ? partsOf(value) : [value];
   if (value === false || value === undefined || parts.length === 0) return `no ${flagOf(name)}`;
-  return value === true
-    ? flagOf(name)
-    : parts.map((part) => `${flagOf(name)} ${part === Infinity ? 'none' : String(part)}`).join(' ');
+  if (value === true) return flagOf(name);
+  return parts.map((part) => `${flagOf(name)} ${part === Infinity ? 'none' : String(part)}`).join(' ');
 }
 
+const changedIn = (saved: Settings, given: Partial<Settings>): (keyof Settings)[] =>
+  OPTION_NAMES.filter((name) => given[name] !== undefined && canonical(given[name]) !== canonical(saved[name]));
+
+/** The first option whose new value would change what the job's results mean. */
+const firstConflict = (saved: Settings, given: Partial<Settings>): keyof Settings | undefined =>
+  changedIn(saved, given).find(
+    (name) => OPTIONS[name].kept === 'fixed' || (name === 'maxDepth' && given.maxDepth! < saved.maxDepth),
+  );
+
 function assertUnchanged(saved: Settings, given: Partial<Settings>): void {
-  for (const name of OPTION_NAMES) {
-    const [before, now] = [saved[name], given[name]];
-    const isLowered = name === 'maxDepth' && (now as number) < saved.maxDepth;
-    const isChanged = OPTIONS[name].kept === 'fixed' && canonical(now) !== canonical(before);
-    if (now === undefined || !(isLowered || isChanged)) continue;
-    throw usageError(
-      `${flagOf(name)} can${isLowered ? ' only rise' : 'not change'} once a job has begun: this one has ${describe(name, before)}, ` +
-        `and you gave ${describe(name, now)}. Leave it out to go on, or start a new job: with --fresh, or under another --dir or --name.`,
-    );
-  }
+  const name = firstConflict(saved, given);
+  if (name === undefined) return;
+  const startAgain = 'start a new job: with --fresh, or under another --dir or --name.';
+  if (name === 'check')
+    throw usageError(`The options of dragline check cannot change within a job. Give the same, or ${startAgain}`);
+  throw usageError(
+    `${flagOf(name)} ${name === 'maxDepth' ? 'can only rise' : 'cannot change'} once a job has begun: this one has ${describe(name, saved[name])}, ` +
+      `and you gave ${describe(name, given[name])}. Leave it out to go on, or ${startAgain}`,
+  );
 }
 
 function assertCoherent(settings: Settings): void {

@@ -1,5 +1,6 @@
 // Each option of a crawl, defined once. A row gives the flag, its help, the key in a config file, the library's option
 // and its type, the setting that the crawl reads, and what the job saves. The comment above a row shows in editors.
+import type { CheckSettings } from '../policy/check.js';
 import { isSecretHeader, withoutPassword } from '../policy/secrets.js';
 import { VERSION } from '../version.js';
 import { type GivenFor, type OptionDefinition, type ValueFor, list, toggle, tunable } from './definition.js';
@@ -288,6 +289,15 @@ const RENDERING = {
   browser: { flags: '--browser <path>', help: 'with --render, the Chromium to use', parse: as.text, kept: 'worker' },
 } satisfies Group;
 
+/** Settings that a command works out by itself. They are saved like the others, but no user can give them. */
+const INTERNAL = {
+  check: {
+    help: 'the options of dragline check',
+    parse: (value: unknown) => value as CheckSettings,
+    kept: 'fixed',
+  },
+} satisfies Group;
+
 /** Under the headings of `--help`. */
 export const OPTION_GROUPS: Record<string, Group> = {
   'What to crawl': WHAT,
@@ -317,9 +327,14 @@ type Table = typeof WHAT &
 export type TableOptions = { [Name in keyof Table]?: GivenFor<Table[Name]> };
 
 /** The options checked and complete. Durations are in milliseconds, sizes in bytes, and no limit is `Infinity`. */
-export type Settings = { [Name in keyof Table]: ValueFor<Table[Name]> };
+export type Settings = ValuesFor<Table & typeof INTERNAL>;
 
-export const OPTIONS = Object.assign({}, ...Object.values(OPTION_GROUPS)) as Record<keyof Settings, OptionDefinition>;
+type ValuesFor<Rows extends Group> = { [Name in keyof Rows]: ValueFor<Rows[Name]> };
+
+/** The options that users can give. */
+export const PUBLIC_OPTIONS = Object.assign({}, ...Object.values(OPTION_GROUPS)) as Group;
+
+export const OPTIONS = { ...PUBLIC_OPTIONS, ...INTERNAL } as unknown as Record<keyof Settings, OptionDefinition>;
 
 export const OPTION_NAMES = Object.keys(OPTIONS) as (keyof Settings)[];
 

@@ -1,5 +1,6 @@
 // A seed as people type or paste it. A problem names its cause, and never repeats a password or a control character.
 import { unescape } from 'node:querystring';
+import { formatCount } from '../units.js';
 import { withoutPassword } from './secrets.js';
 
 export interface Seed {
@@ -7,6 +8,8 @@ export interface Seed {
   url: string;
   /** `user:password`, decoded. */
   credentials?: string;
+  /** It names this machine and had no scheme. Such a server often has no TLS, so `https://` is only a first guess. */
+  mayBeHttp?: true;
 }
 
 const MAX_LENGTH = 4096;
@@ -19,6 +22,7 @@ const OTHER_SCHEME = /^(?:([a-z][a-z\d+-]*):\/\/|(mailto|tel|sms|sip|data|javasc
 const FILE_PATH = /^(?:\/(?!\/)|\.{1,2}[/\\]|~|\\|[a-z]:[/\\])/i;
 /** None of these is a top-level domain. */
 const FILE_NAME = /\.(?:txt|csv|tsv|xlsx?|ods|jsonl?|xml|html?|php|aspx?|pdf|docx?|png|jpe?g|gif|svg|webp|gz|lst)$/;
+const LOOPBACK = /^(?:(?:.+\.)?localhost\.?|127\.\d+\.\d+\.\d+|0\.0\.0\.0|\[::1\])$/;
 const HOST_NAME = /^(?:[\w-]+(?:\.[\w-]+)*\.?|\[.*\])$/;
 
 /** Without the invisible characters, quotes or angle brackets that came with it. */
@@ -35,7 +39,7 @@ export function parseSeed(text: string): Seed | { problem: string } {
   return typeof seed === 'string' ? { problem: `${shown(bare)} ${seed}` } : seed;
 }
 
-const TOO_LONG = `is longer than ${MAX_LENGTH.toLocaleString('en-US')} characters`;
+const TOO_LONG = `is longer than ${formatCount(MAX_LENGTH)} characters`;
 
 function seedOrFault(text: string): Seed | string {
   if (/[\0-\x1f\x7f]/.test(text)) return 'is not a URL: it holds a tab, a line break or a control character';
@@ -55,7 +59,8 @@ function seedOrFault(text: string): Seed | string {
   if (credentials) url.username = url.password = '';
   const href = url.href.split('#', 1)[0]!;
   if (href.length > MAX_LENGTH) return `${TOO_LONG} once it is escaped`;
-  return credentials ? { url: href, credentials } : { url: href };
+  const mayBeHttp = !hasScheme && LOOPBACK.test(url.hostname);
+  return { url: href, ...(credentials && { credentials }), ...(mayBeHttp && { mayBeHttp }) };
 }
 
 /** Nearly any word or number makes a valid URL behind `https://`, so more is asked of one that has no scheme. */

@@ -46,11 +46,14 @@ export function coloursFor(stream: NodeJS.WriteStream): Colours {
 }
 
 /** An argument as it must be typed into a shell. */
-const quoted = (argument: string): string =>
-  /^[\w@%+=:,./-]+$/.test(argument) ? argument : `'${argument.replaceAll("'", "'\\''")}'`;
+export function quoted(argument: string, platform: string = process.platform): string {
+  // cmd knows only double quotes, which no path on Windows can hold.
+  if (platform === 'win32') return /^[\w+:./\\-]+$/.test(argument) ? argument : `"${argument.replaceAll('"', '""')}"`;
+  return /^[\w@%+=:,./-]+$/.test(argument) ? argument : `'${argument.replaceAll("'", "'\\''")}'`;
+}
 
 /** A command to suggest, in the form that this one was started in. */
 export function commandLine(...args: string[]): string {
   const isNpmStart = process.env.npm_lifecycle_event === 'start' && process.env.npm_package_name === 'dragline';
-  return plain([isNpmStart ? 'npm start --' : 'dragline', ...args.map(quoted)].join(' '));
+  return plain([isNpmStart ? 'npm start --' : 'dragline', ...args.map((argument) => quoted(argument))].join(' '));
 }

@@ -14,11 +14,15 @@ export type Write = (data: string | Uint8Array) => void | Promise<void>;
 
 const statOf = (path: string): fs.Stats | undefined => fs.statSync(path, { throwIfNoEntry: false });
 
-const nearestExisting = (path: string): string => (statOf(path) ? path : nearestExisting(dirname(path)));
+/** On Windows a root may not exist, as with a drive that is not there. */
+const isRoot = (path: string): boolean => dirname(path) === path;
+
+const nearestExisting = (path: string): string =>
+  statOf(path) || isRoot(path) ? path : nearestExisting(dirname(path));
 
 /** With every symbolic link followed, as far as the path exists. */
 function realPath(path: string): string {
-  return statOf(path) ? fs.realpathSync(path) : join(realPath(dirname(path)), basename(path));
+  return statOf(path) || isRoot(path) ? fs.realpathSync(path) : join(realPath(dirname(path)), basename(path));
 }
 
 function belongsToJob(path: string): boolean {
