@@ -50,10 +50,18 @@ function fail(error: unknown): number {
   return 1;
 }
 
+/** The library reports what is not fatal as a warning, which Node would print with its process id and a hint. */
+function tellWarningsPlainly(): void {
+  const nodeListeners = process.listeners('warning');
+  process.removeAllListeners('warning').on('warning', (warning) => {
+    if (warning.name === 'DraglineWarning') tell(`dragline: ${plain(warning.message)}`);
+    else for (const listener of nodeListeners) listener(warning);
+  });
+}
+
 export async function runProgram(args: string[]): Promise<void> {
   process.on('uncaughtException', (error) => process.exit(fail(error)));
-  // The library reports what is not fatal as a warning, which Node would print with its process id and a hint.
-  process.removeAllListeners('warning').on('warning', ({ message }) => tell(`dragline: ${plain(message)}`));
+  tellWarningsPlainly();
   const program = new commander.Command('dragline')
     .description('A web crawler that never loses a page.')
     .version(VERSION)

@@ -119,7 +119,7 @@ export class LineSorter {
   }
 }
 
-function openNameless(): number {
+export function openNameless(): number {
   const path = join(tmpdir(), `dragline-sort-${randomUUID()}`);
   const fd = openSync(path, 'wx+', 0o600);
   unlinkSync(path);

@@ -16,7 +16,13 @@ it.each([
   ['\u00a0\u200bhttps://shop.test/a\u200e ', 'https://shop.test/a'],
   ['<https://shop.test/a>', 'https://shop.test/a'],
   ['“shop.test/a”', 'https://shop.test/a'],
-])('reads %j as %s', (text, url) => expect(parseSeed(text)).toEqual({ url }));
+])('reads %j as %s', (text, url) => expect(parseSeed(text).url).toBe(url));
+
+it('lets only a loopback seed that has no scheme fall back to http', () => {
+  const local = ['localhost:3000', 'app.localhost', '127.0.0.2:81/a', '[::1]:81'];
+  const others = ['https://localhost/', 'shop.test:81', 'localhost.shop.test', '10.0.0.1'];
+  expect([...local, ...others].filter((text) => parseSeed(text).mayBeHttp)).toEqual(local);
+});
 
 it.each([
   ['ann:s%40fe@shop.test/a', 'ann:s@fe'],

@@ -102,7 +102,11 @@ export async function exportToPath(
   try {
     const begin = (): Write => staged.begin(staged.name);
     const exported = await format.write(job, { ...choices, staged, draft: staged, begin, isSaved: true });
-    staged.publish(format.opening, exported.mayReplace);
+    try {
+      staged.publish(format.opening, exported.mayReplace);
+    } finally {
+      exported.close?.();
+    }
     return { ...exported, replaced: staged.replaced };
   } finally {
     staged.discard();

@@ -10,6 +10,8 @@ export interface Exported {
   warnings: string[];
   /** Whether an earlier export wrote the file that is in the way at `path`. `name` is its path inside the output. */
   mayReplace?(this: void, path: string, name: string): boolean;
+  /** Frees what `mayReplace` uses. */
+  close?(): void;
 }
 
 /** What the user chose besides the format and the path. */

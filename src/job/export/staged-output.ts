@@ -8,7 +8,7 @@ import { isJobDirectory } from '../../store/job-file.js';
 
 const STAGING_PREFIX = '.dragline-export-';
 const BLOCK_BYTES = 65_536;
-const JOBS_OWN = /^(?:job\.json|pages\.jsonl|store\.mdb(?:-lock)?|warc|screenshots|rounds)$/i;
+const JOBS_OWN = /^(?:job\.json|pages\.jsonl|store(?:-\d+)?\.mdb.*|warc|screenshots|rounds)$/i;
 
 export type Write = (data: string | Uint8Array) => void | Promise<void>;
 
