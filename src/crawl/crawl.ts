@@ -59,7 +59,13 @@ export function crawl<Data = unknown>(options: CrawlOptions<Data>): Crawl<Data> 
     const { settings, others } = parseOptions<OwnOptions>({ ...options }, OWN_OPTIONS, (name) => name);
     const { seeds, signal, shouldFollow, onPage, ...job } = others;
     const shouldRender = typeof options.render === 'function' ? options.render : undefined;
-    run = new Run({ ...job, given: settings, seeds: inBatches(seeds), hooks: { shouldFollow, onPage, shouldRender } });
+    const login = typeof options.login === 'function' ? options.login : undefined;
+    run = new Run({
+      ...job,
+      given: settings,
+      seeds: inBatches(seeds),
+      hooks: { shouldFollow, onPage, shouldRender, login },
+    });
     signal?.addEventListener('abort', stop);
     if (signal?.aborted) stop();
     try {

@@ -69,7 +69,17 @@ export async function createCrawler(request: CrawlerRequest): Promise<Crawler> {
 
   // Hosts: what must hold before a host is asked.
   const seedRules = new SeedRules(store);
-  const requester = new Requester(fetcher, seedRules, settings, passwords);
+  const requester = await Requester.open({
+    fetcher,
+    seedRules,
+    store,
+    settings,
+    passwords,
+    source: resources.source,
+    loginFunction: hooks.login,
+    clock,
+    signal,
+  });
   const traffic = new Traffic(frontier, requester, reachableOrigins, clock, signal, () => engine.dispatch());
   const archiveRobots = async (url: string, startedAt: number, response: Response): Promise<void> =>
     batch.add({ exchange: await pack!(url, startedAt, response) });

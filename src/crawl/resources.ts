@@ -4,17 +4,22 @@ import { existsSync, realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { usageError } from '../errors.js';
 import { Fetcher } from '../fetch/fetcher.js';
+import type { LoginFunction } from '../options/values.js';
 import { ReadingThreads } from '../page/threads/reading-threads.js';
 import { readSettingsFor } from '../page/settings.js';
 import type { Settings } from '../policy/settings.js';
 import { type Rules, compileRules } from '../policy/verdict.js';
 import { isJobDirectory } from '../store/job-file.js';
+import type { AnswerSource } from './hosts/requester.js';
 import type { EarlierJob } from './visit/earlier-job.js';
 import type { CrawlOptions } from './options.js';
 import type { Rendering } from './visit/rendering.js';
 
 /** The program's own functions. */
-export type Hooks = Pick<CrawlOptions, 'onPage' | 'shouldFollow'> & { shouldRender?: (url: URL) => unknown };
+export type Hooks = Pick<CrawlOptions, 'onPage' | 'shouldFollow'> & {
+  shouldRender?: (url: URL) => unknown;
+  login?: LoginFunction;
+};
 
 export interface Resources {
   settings: Settings;
@@ -25,6 +30,8 @@ export interface Resources {
   reader: ReadingThreads;
   earlier: EarlierJob | undefined;
   rendering: Rendering | undefined;
+  /** What answers in place of the network. */
+  source: AnswerSource | undefined;
   /** Each lease has a fetcher of its own, since closing one is how its requests are aborted. */
   newFetcher(): Fetcher;
   close(): Promise<void>;
@@ -65,6 +72,8 @@ export async function openResources(
     });
   if (settings.warc && !isJobDirectory(dir)) await (await import('../warc/writer.js')).assertNoArchives(dir);
   const rules = compileRules(settings);
+  if (settings.login !== undefined || settings.loggedOut !== undefined)
+    (await import('./hosts/login.js')).checkLoginOptions(settings);
   const reader = await ReadingThreads.create(readSettingsFor(settings, hooks.onPage !== undefined));
   const unused = [create()];
   const rendering = settings.render
@@ -79,6 +88,7 @@ export async function openResources(
     reader,
     earlier,
     rendering,
+    source: undefined,
     newFetcher: () => unused.pop() ?? create(),
     async close() {
       reader.close();

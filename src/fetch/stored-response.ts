@@ -16,9 +16,11 @@ export interface StoredResponse {
 
 type Settings = Pick<FetchSettings, 'userAgent' | 'maxBytes' | 'spoolDir'>;
 
+type Request = Omit<FetchRequest, 'allowPrivate'>;
+
 const NO_FLOW = { pause() {}, resume() {} };
 
-function readBody(head: ReceivedHead, payload: Buffer, request: FetchRequest, settings: Settings): Promise<ReadBody> {
+function readBody(head: ReceivedHead, payload: Buffer, request: Request, settings: Settings): Promise<ReadBody> {
   return new Promise((onBody, onBodyError) => {
     const { spoolDir } = settings;
     const { keepWire = false, maxBytes = settings.maxBytes } = request;
@@ -34,11 +36,7 @@ function readBody(head: ReceivedHead, payload: Buffer, request: FetchRequest, se
 }
 
 /** Rejects only when a body cannot be written to disk. */
-export async function answerFrom(
-  stored: StoredResponse,
-  request: FetchRequest,
-  settings: Settings,
-): Promise<FetchResult> {
+export async function answerFrom(stored: StoredResponse, request: Request, settings: Settings): Promise<FetchResult> {
   try {
     const outgoing = outgoingRequest(request, defaultFields(settings.userAgent), undefined);
     const head = parseHead(stored.httpHead, outgoing.method);

@@ -1,105 +1,120 @@
-// Every request of a crawl passes through here, and gets what its host is entitled to: the user's headers and
-// passwords only on the seeds' hosts, secrets never downgraded to http, and private addresses only if a seed named them.
+// Every request of a crawl passes through here. It is answered from a local source if the crawl has one. Otherwise it
+// waits for the log-in, if there is one, and goes to the network with the credentials and cookies of its host.
 import type { Socket } from 'node:net';
+import type { Clock } from '../../clock.js';
 import type { StoredCookie } from '../../fetch/cookies/cookies-file.js';
 import type { FetchRequest, FetchResult } from '../../fetch/exchange.js';
+import { FetchError } from '../../fetch/fetch-error.js';
 import type { Fetcher } from '../../fetch/fetcher.js';
-import { endpointOf } from '../../fetch/net/proxy.js';
-import { hostOf, originOf } from '../../policy/identity.js';
-import { namedRule, schemeOf, trustedRule } from '../../policy/scope.js';
-import { type Passwords, type Trust, isSecretHeader } from '../../policy/secrets.js';
+import type { LoginFunction } from '../../options/values.js';
+import { hostOf, withoutBrackets } from '../../policy/identity.js';
+import type { Passwords } from '../../policy/secrets.js';
 import type { Settings } from '../../policy/settings.js';
+import type { Store } from '../../store/store.js';
+import { Credentials } from './credentials.js';
+import type { Login } from './login.js';
 import type { SeedRules } from './seed-rules.js';
 
 export type Request = Omit<FetchRequest, 'allowPrivate' | 'mayBePrivate' | 'trust'>;
 
-type Fields = NonNullable<Request['headers']>;
+/** Stands in for the network, as an archive or a folder does. */
+export interface AnswerSource {
+  holds(url: string): boolean;
+  fetch(request: Request): Promise<FetchResult>;
+}
 
-/** The user's header stands in place of one that a rendered page sends under the same name. */
-const withoutNamesOf = (own: Fields, others: Fields = []): Fields =>
-  others.filter(([name]) => !own.some(([ownName]) => ownName.toLowerCase() === name.toLowerCase()));
+export interface RequesterParts {
+  fetcher: Fetcher;
+  seedRules: SeedRules;
+  store: Pick<Store, 'saved'>;
+  settings: Settings;
+  passwords: Passwords;
+  source: AnswerSource | undefined;
+  loginFunction: LoginFunction | undefined;
+  clock: Clock;
+  signal: AbortSignal;
+}
 
 export class Requester {
-  private readonly hasUserHeaders: boolean;
+  private login: Login | undefined;
 
-  constructor(
+  private constructor(
     private readonly fetcher: Fetcher,
-    private readonly seedRules: SeedRules,
-    private readonly settings: Settings,
-    private readonly passwords: Passwords,
-  ) {
-    this.hasUserHeaders = settings.header.length > 0 || passwords.size > 0 || settings.cookies !== undefined;
+    private readonly credentials: Credentials,
+    private readonly source: AnswerSource | undefined,
+  ) {}
+
+  static async open(parts: RequesterParts): Promise<Requester> {
+    const { fetcher, store, settings, loginFunction, clock, signal } = parts;
+    const { firstSeed } = (await store.saved())!;
+    const credentials = new Credentials(parts.seedRules, settings, parts.passwords);
+    const requester = new Requester(fetcher, credentials, parts.source);
+    if (settings.login !== undefined || settings.loggedOut !== undefined) {
+      const { Login } = await import('./login.js');
+      const network = {
+        send: (request: Request, isNamed?: boolean) => requester.sendToNetwork(request, isNamed),
+        isSeedHost: async (host: string) => (await credentials.sessionTrust(host)) !== 'none',
+        cookies: fetcher.cookies,
+      };
+      requester.login = new Login(settings, loginFunction, firstSeed ?? undefined, network, clock, signal);
+    }
+    return requester;
   }
 
   /** Looks up what `send` will need for these hosts, so that no request starts later than its host's pace planned. */
-  async prepare(hosts: readonly string[]): Promise<void> {
-    const rules = this.settings.allowPrivate ? [] : hosts.map(namedRule);
-    if (this.hasUserHeaders)
-      for (const host of hosts) rules.push(trustedRule(host, 'http'), trustedRule(host, 'https'));
-    if (rules.length > 0) await this.seedRules.load(rules);
+  prepare(hosts: readonly string[]): Promise<void> {
+    return this.credentials.prepare(hosts);
   }
 
-  async mayBePrivate(host: string): Promise<boolean> {
-    return this.settings.allowPrivate || this.seedRules.any([namedRule(host)]);
+  /** Whether the URL is answered without the network, so that there is no pace to keep and no use in trying again. */
+  isLocal(url: string): boolean {
+    return this.source?.holds(url) ?? false;
   }
 
-  async send(request: Request): Promise<FetchResult> {
-    const host = hostOf(request.url);
-    const allowPrivate =
-      this.settings.allowPrivate || (this.seedRules.anyCached([namedRule(host)]) ?? (await this.mayBePrivate(host)));
-    const own = this.hasUserHeaders ? await this.userHeaders(host, request.url) : undefined;
-    const trust = this.settings.cookies === undefined ? 'none' : await this.trustWithCookies(host);
-    const { url, method, payload, bodyUse, maxBytes, keepWire, signal } = request;
-    const headers = own ? [...own, ...withoutNamesOf(own, request.headers)] : request.headers;
-    return this.fetcher.fetch({
-      url,
-      method,
-      payload,
-      headers,
-      allowPrivate,
-      mayBePrivate: (other) => this.mayBePrivate(other),
-      trust,
-      bodyUse,
-      maxBytes,
-      keepWire,
-      signal,
-    });
+  /** One address that stands for the URL's host, if it is known that requests go to it. */
+  async addressOf(url: string): Promise<string | undefined> {
+    return this.isLocal(url) ? undefined : this.fetcher.addressOf(url);
+  }
+
+  /** Rejects with a `DraglineError` if the crawl has been logged out and cannot log in, which must end the run. */
+  send(request: Request): Promise<FetchResult> {
+    if (this.source?.holds(request.url)) return this.source.fetch(request);
+    return this.login ? this.login.send(request) : this.sendToNetwork(request);
   }
 
   /** For a rendered page's WebSocket. */
   async tunnel(url: URL): Promise<Socket> {
-    return this.fetcher.tunnel(url, await this.mayBePrivate(hostOf(url.href)));
+    if (this.isLocal(url.href)) throw new FetchError('connection', `${url.host} is not asked over the network.`);
+    return this.fetcher.tunnel(url, await this.credentials.mayBePrivate(hostOf(url.href)));
   }
 
   /** For a rendered page's `document.cookie`, as is `storeCookie`. */
   async cookiesOf(url: string): Promise<StoredCookie[]> {
-    return this.fetcher.cookies.heldFor(endpointOf(new URL(url)).host, await this.trustWithCookies(hostOf(url)));
+    const host = hostOf(url);
+    return this.fetcher.cookies.heldFor(withoutBrackets(host), await this.credentials.sessionTrust(host));
   }
 
   storeCookie(url: string, line: string): void {
     this.fetcher.cookies.store(url, line);
   }
 
-  private async trustIn(hosts: string[]): Promise<Trust> {
-    for (const scheme of ['http', 'https'] as const) {
-      if (await this.seedRules.any(hosts.map((host) => trustedRule(host, scheme)))) return scheme;
-    }
-    return 'none';
-  }
-
-  /** A cookie names its own domain, so it may follow a seed that redirects to or from `www.`. */
-  private trustWithCookies(host: string): Promise<Trust> {
-    return this.trustIn([host, host.startsWith('www.') ? host.slice(4) : `www.${host}`]);
-  }
-
-  private async userHeaders(host: string, url: string): Promise<[string, string][]> {
-    const { header } = this.settings;
-    const trust = await this.trustIn([host]);
-    if (trust === 'none') return [];
-    if (trust === 'https' && schemeOf(url) === 'http') return header.filter(([name]) => !isSecretHeader(name));
-    const byOrigin = this.passwords.get(host) ?? {};
-    const password = byOrigin[originOf(url)] ?? Object.values(byOrigin)[0];
-    if (password === undefined || header.some(([name]) => name.toLowerCase() === 'authorization')) return header;
-    return [...header, ['Authorization', `Basic ${Buffer.from(password).toString('base64')}`]];
+  /** `isNamed` if the user named the host in some other way than by a seed, so that it too may be private. */
+  private async sendToNetwork(request: Request, isNamed = false): Promise<FetchResult> {
+    const { credentials } = this;
+    const { url, method, payload, bodyUse, maxBytes, keepWire, signal } = request;
+    const host = hostOf(url);
+    return this.fetcher.fetch({
+      url,
+      method,
+      payload,
+      headers: await credentials.headersFor(request),
+      allowPrivate: isNamed || (await credentials.mayBePrivate(host)),
+      mayBePrivate: credentials.mayBePrivate,
+      trust: await credentials.sessionTrust(host),
+      bodyUse,
+      maxBytes,
+      keepWire,
+      signal,
+    });
   }
 }

@@ -41,7 +41,7 @@ const escaped = (character: string): string =>
   Buffer.from(character).toString('hex').toUpperCase().replace(/../g, '%$&');
 
 export function outgoingRequest(
-  request: FetchRequest,
+  request: Pick<FetchRequest, 'url' | 'method' | 'payload' | 'headers'>,
   defaults: readonly Field[],
   cookies: string | undefined,
 ): OutgoingRequest {

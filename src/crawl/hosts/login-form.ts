@@ -1,0 +1,59 @@
+// Logs in by a page's form, as a browser would. The values go only to the site of the URL that the user gave, and no
+// message quotes them, or a page that may echo them.
+import { formFieldsIn, formWithFields } from '../../page/forms/submit.js';
+import { originOf } from '../../policy/identity.js';
+import { type Exchange, LoginError, type LoginPage, mayShareSecrets, withoutQuery } from './login-fetch.js';
+
+function assertAnswered({ url, status }: LoginPage, cure: string): void {
+  if (status < 400) return;
+  throw new LoginError(`${withoutQuery(url)} answered ${status}. ${status < 500 ? cure : 'Try again later.'}`, {
+    status,
+  });
+}
+
+const MAX_LISTED = 10;
+
+const listed = (names: string[]): string =>
+  names
+    .slice(0, MAX_LISTED)
+    .map((name) => JSON.stringify(name.slice(0, 60)))
+    .join(', ');
+
+function noSuchForm(page: LoginPage, names: string[]): LoginError {
+  const forms = formFieldsIn(page)
+    .filter((fields) => fields.length > 0)
+    .slice(0, MAX_LISTED);
+  const cure =
+    forms.length > 0
+      ? `Give --login-field the names that one of its forms has: ${forms.map(listed).join('; or ')}.`
+      : 'It has no form at all. If scripts make one, log in with your browser and use --cookies.';
+  return new LoginError(`${withoutQuery(page.url)} has no form with the fields ${listed(names)}. ${cure}`);
+}
+
+/** Returns the URL at which the form was found. Rejects with a `LoginError`. */
+export async function logInByForm(exchange: Exchange, url: string, values: Record<string, string>): Promise<string> {
+  const page = await exchange({ url });
+  const form = formWithFields(page, values);
+  if (!form) {
+    // Some sites send their log-in form with a 401 or a 403, so the status counts only if there is none.
+    assertAnswered(page, 'Check the URL of --login.');
+    throw noSuchForm(page, Object.keys(values));
+  }
+  if (!mayShareSecrets(url, form.url)) {
+    throw new LoginError(
+      `the form at ${withoutQuery(page.url)} would send your values to ${originOf(form.url)}, which is another site ` +
+        'or is not secure. If you trust it, give --login a page of that site.',
+    );
+  }
+
+  // Sites check these two against forged requests. Django refuses a form by https that has neither.
+  const headers: [string, string][] = [['Referer', page.url], ...Object.entries(form.headers ?? {})];
+  if (form.body !== undefined) headers.push(['Origin', originOf(page.url)]);
+  const payload = form.body === undefined ? undefined : Buffer.from(form.body);
+  const answer = await exchange({ url: form.url, method: form.method, payload, headers });
+  const cure = 'Check the values of --login-field.';
+  assertAnswered(answer, cure);
+  if (formWithFields(answer, values))
+    throw new LoginError(`${withoutQuery(answer.url)} answered with the log-in form again. ${cure}`);
+  return page.url;
+}
