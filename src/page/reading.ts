@@ -112,6 +112,8 @@ export interface Reading {
   title?: string;
   /** In the page's order; a URL stands at most once as a link and once as an asset. */
   links: Link[];
+  /** What links are resolved against, if a `base` element makes that differ from the page's URL. */
+  base?: string;
   malformed?: MalformedLink[];
   nofollow: boolean;
   noindex?: true;

@@ -4,13 +4,22 @@ import type { ReadSettings } from './reading.js';
 
 /** `hasOnPage` says that a program's handler will be given each page. */
 export function readSettingsFor(settings: Settings, hasOnPage: boolean): ReadSettings {
-  const { find, regex, ignoreCase, word, markdown, select, assets, robotsAgent } = settings;
+  const { find, regex, ignoreCase, word, markdown, content, drop, select, each, meta, pdf, assets, robotsAgent } =
+    settings;
   return {
     find: { patterns: find, regex, ignoreCase, word, in: settings.in },
     text: settings.text || hasOnPage,
     markdown,
+    content,
+    drop,
     select,
+    each,
+    follow: settings.follow || [],
+    meta,
+    pdf,
     assets,
+    unsafeLinks: settings.login !== undefined || settings.cookies !== undefined,
+    hasHandler: hasOnPage,
     // Links' text nearly doubles the cost of reading a page, and an archive alone has no use for it.
     linkDetails: keepsNotes({ ...settings, warc: false }),
     anchors: settings.checkLinks,

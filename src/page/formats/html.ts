@@ -47,6 +47,7 @@ export async function htmlReader(
 
     const reading = emptyReading('html', charset);
     resolver.addTo(reading, scan.references, base, charset);
+    if (base !== url) reading.base = base;
     reading.nofollow = scan.nofollow;
     if (scan.noindex) reading.noindex = true;
     if (scan.canonical !== undefined) reading.canonical = resolveUrl(scan.canonical, base, charset);

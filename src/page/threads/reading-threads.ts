@@ -2,6 +2,7 @@
 // until the crawl is busy, and then goes to a side thread whenever one has room, so the load balances itself.
 import { availableParallelism } from 'node:os';
 import { SideThread, type Work, closedError } from '../../side-thread.js';
+import type { OnDemandReader } from '../on-demand.js';
 import { PageReader } from '../reader.js';
 import type { PageSource, ReadSettings, Reading } from '../reading.js';
 import { checkSelectors } from '../settings.js';
@@ -50,12 +51,18 @@ export class ReadingThreads {
   /** A bad pattern or selector is a usage error. */
   static async create(settings: ReadSettings): Promise<ReadingThreads> {
     await checkSelectors(settings);
-    return new ReadingThreads(await PageReader.create(settings, 'cheap'), settings);
+    const reader = await PageReader.create(settings, 'cheap');
+    const onDemand = settings.hasHandler
+      ? await (await import('../on-demand.js')).OnDemandReader.create(settings)
+      : undefined;
+    return new ReadingThreads(reader, settings, onDemand);
   }
 
   private constructor(
     private readonly reader: PageReader,
-    readonly settings: ReadSettings,
+    private readonly settings: ReadSettings,
+    /** Present if a program's handler will be given the pages. */
+    readonly onDemand: OnDemandReader | undefined,
   ) {
     const count = Math.min(availableParallelism() - 1, MAX_SIDE_THREADS);
     this.sideThreads = Array.from({ length: count }, () => new SideThread(cheapReading(reader, settings)));
