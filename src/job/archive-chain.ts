@@ -11,7 +11,7 @@ function chained({ store, dir, label, settings }: OpenedJob): ChainedJob {
     dir: dir!,
     label,
     since,
-    async recordLike({ url }) {
+    async recordOf(url) {
       const [state] = await store.lookUp([targetOf(url, ignoreParam)]);
       return state?.record;
     },

@@ -1,13 +1,19 @@
-// Finds the response record that holds a page's body. After a 304 a job has only a revisit record, and the body is in
-// the job that it was compared with (`--since`), or in a still earlier one. That body is used only if its digest matches.
+// Finds the response record that holds a page's body, when the page's own record is a revisit. If the server sent the same
+// body again, the original is earlier in the same job. After a 304 it is in the job that this one was compared with
+// (`--since`), or in a still earlier one, and it is used only if its digest matches.
 import { join } from 'node:path';
 import { DraglineError } from '../errors.js';
+import { withoutRoute } from '../policy/identity.js';
 import type { PageRecord } from '../record.js';
+import { type WarcLocation, originalLocationIn } from './location.js';
 import { WarcFile, type WarcHead, type WarcRecord, damagedArchive } from './reader.js';
-import { WARC_FOLDER, type WarcLocation } from './writer.js';
+import { WARC_FOLDER } from './writer.js';
 
 /** Each job on the way stays open, so a recrawl fetches a body again rather than refer further back than this. */
 export const MAX_JOBS_BACK = 32;
+
+/** The part of a record that leads to its body. `warc` must be present. */
+export type ArchivedRecord = Pick<PageRecord, 'url' | 'digest' | 'warc'>;
 
 /** What the chain needs from one job. */
 export interface ChainedJob {
@@ -16,8 +22,8 @@ export interface ChainedJob {
   label: string;
   /** The directory of the job that this one was compared with. */
   since: string | undefined;
-  /** This job's record for the same request as a later job's record. */
-  recordLike(later: PageRecord): Promise<PageRecord | undefined>;
+  /** The record of a GET. No other request is ever conditional. */
+  recordOf(url: string): Promise<PageRecord | undefined>;
   /** Returns undefined if the job in `since` is gone. */
   openEarlier(): Promise<ChainedJob | undefined>;
   close(): Promise<void>;
@@ -31,21 +37,49 @@ export interface FoundResponse<Read extends WarcHead = WarcHead> {
   jobsBack: number;
 }
 
+export interface ArchivedAnswer {
+  httpHead: string;
+  /** Still in its `Content-Encoding`. */
+  payload: Buffer;
+  truncated: boolean;
+}
+
+type ReadAt<Read> = (file: WarcFile, location: WarcLocation) => Read;
+
+const readHead: ReadAt<WarcHead> = (file, { offset, length }) => file.headAt(offset, length);
+const readWhole: ReadAt<WarcRecord> = (file, { offset, length }) => file.recordAt(offset, length);
+
 export class ArchiveChain {
   private readonly files = new Map<string, WarcFile>();
   private earlier: Promise<ArchiveChain | undefined> | undefined;
 
   constructor(private readonly job: ChainedJob) {}
 
-  /** Finds the response without inflating its body. `record` must have a `warc` location. */
-  findResponse(record: PageRecord): Promise<FoundResponse> {
-    return this.responseOf(record, (file, { offset, length }) => file.headAt(offset, length));
+  /** Finds the response without inflating its body. */
+  findResponse(record: ArchivedRecord): Promise<FoundResponse> {
+    return this.responseOf(record, readHead, 0);
   }
 
-  /** Reads the whole response into memory. `record` must have a `warc` location. */
-  async readResponse(record: PageRecord): Promise<WarcRecord> {
-    const { read } = await this.responseOf(record, (file, { offset, length }) => file.recordAt(offset, length));
+  /** Reads the whole response into memory. */
+  async readResponse(record: ArchivedRecord): Promise<WarcRecord> {
+    const { read } = await this.responseOf(record, readWhole, 0);
     return read;
+  }
+
+  /** Reads one of this job's WARC records as it is, even if it is a revisit. */
+  recordAt(location: WarcLocation): WarcRecord {
+    return readWhole(this.file(location.file), location);
+  }
+
+  /** Reads the response at a location in this job, or the original if a revisit is there. */
+  async answerAt(location: WarcLocation): Promise<ArchivedAnswer> {
+    let read = this.recordAt(location);
+    if (read.fields['warc-type'] === 'revisit') {
+      const url = read.fields['warc-target-uri']!;
+      const digest = originalLocationIn(read.fields) ? undefined : (await this.job.recordOf(url))?.digest;
+      read = await this.readResponse({ url, digest, warc: location });
+    }
+    return { httpHead: read.httpHead, payload: read.payload, truncated: 'warc-truncated' in read.fields };
   }
 
   /** Closes the earlier jobs that the chain opened, but not the job that it was made with. */
@@ -58,18 +92,21 @@ export class ArchiveChain {
   }
 
   async responseOf<Read extends WarcHead>(
-    record: PageRecord,
-    readAt: (file: WarcFile, location: WarcLocation) => Read,
+    record: ArchivedRecord,
+    readAt: ReadAt<Read>,
     jobsBack = 0,
   ): Promise<FoundResponse<Read>> {
     const location = record.warc!;
     const file = this.file(location.file);
     const read = readAt(file, location);
-    if (read.fields['warc-target-uri'] !== record.url) throw damagedArchive(file.path, location.offset);
+    if (read.fields['warc-target-uri'] !== withoutRoute(record.url)) throw damagedArchive(file.path, location.offset);
     if (read.fields['warc-type'] !== 'revisit') return { file, location, read, jobsBack };
 
+    const original = originalLocationIn(read.fields);
+    if (original) return this.responseOf({ ...record, warc: original }, readAt, jobsBack);
+
     const earlier = jobsBack < MAX_JOBS_BACK ? await this.earlierChain() : undefined;
-    const before = await earlier?.job.recordLike(record);
+    const before = await earlier?.job.recordOf(record.url);
     if (before?.warc && before.digest === record.digest) return earlier!.responseOf(before, readAt, jobsBack + 1);
     throw new DraglineError(
       'damaged',

@@ -3,14 +3,17 @@
 import { createHash, type Hash, randomUUID } from 'node:crypto';
 import { crc32, gzipSync } from 'node:zlib';
 import { VERSION } from '../version.js';
+import { type WarcLocation, ORIGINAL_FIELD, locationText } from './location.js';
 
-/** The response record that holds the body which a 304 left out. */
+/** The response record that holds the body which a revisit record leaves out. */
 export interface Original {
   date: string;
   /** The URL of that record, if it is spelt differently from the revisit's. */
   url?: string;
   recordId?: string;
   payloadDigest?: string;
+  /** Given if the server sent the same body again. After a 304 the original is in an earlier job instead. */
+  location?: WarcLocation;
 }
 
 /** All of an exchange but its body. */
@@ -18,11 +21,12 @@ export interface Heads {
   url: string;
   /** In ISO 8601. */
   date: string;
+  /** With the request's body, if it had one. */
   requestHead: Uint8Array;
   responseHead: Uint8Array;
   truncated: boolean;
   address: string | undefined;
-  /** The response is a 304 to a conditional request, and becomes a revisit record. */
+  /** Makes the response a revisit record. */
   revisitOf: Original | undefined;
 }
 
@@ -37,10 +41,15 @@ type Fields = Record<string, string | undefined>;
 
 export const RECORD_END = Buffer.from('\r\n\r\n');
 /** On HTML, level 6 saves a further 8% and takes 1.8 times as long. */
-const GZIP_LEVEL = 2;
+export const GZIP_LEVEL = 2;
 const GZIP_HEADER = Buffer.from([0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff]);
 const MAX_STORED_BLOCK_BYTES = 0xffff;
 const NOT_MODIFIED = 'http://netpreserve.org/warc/1.1/revisit/server-not-modified';
+const SAME_BODY = 'http://netpreserve.org/warc/1.1/revisit/identical-payload-digest';
+/** Like Browsertrix's `urn:text:` records, these have a URI of their own, so that replay never takes one for the page. */
+const RENDERED_PREFIX = 'urn:rendered:';
+/** The address that a rendered page's links are relative to, which scripts may have changed. */
+export const BASE_FIELD = 'Dragline-Base-URI';
 const BASE32 = 'ABCDEFGHIJKLMNOPQRSTUVWXYZ234567';
 const COMPRESSED_ALREADY =
   /\ncontent-(?:encoding: *(?:gzip|br|zstd|deflate)|type: *(?:image\/(?:jpeg|png|gif|webp|avif)|video\/|font\/woff|application\/(?:x-)?g?zip))/i;
@@ -113,12 +122,14 @@ export function warcinfoMember(file: string): Buffer {
 
 /** The request and response records of one exchange. Digests come before the body, so pass it to `measure` first. */
 export class RecordPair {
-  private readonly responseId = newRecordId();
   private readonly block = createHash('sha1');
   private readonly payload = createHash('sha1');
   private bodyBytes = 0;
 
-  constructor(private readonly heads: Heads) {
+  constructor(
+    private readonly heads: Heads,
+    private readonly responseId = newRecordId(),
+  ) {
     this.block.update(heads.responseHead);
   }
 
@@ -151,15 +162,45 @@ export class RecordPair {
       'WARC-Date': date,
       'WARC-IP-Address': address,
       'WARC-Truncated': truncated ? 'length' : undefined,
-      'WARC-Profile': revisitOf && NOT_MODIFIED,
+      'WARC-Profile': revisitOf && (revisitOf.location ? SAME_BODY : NOT_MODIFIED),
       'WARC-Refers-To': revisitOf?.recordId,
       'WARC-Refers-To-Target-URI': revisitOf && (revisitOf.url ?? url),
       'WARC-Refers-To-Date': revisitOf?.date,
+      [ORIGINAL_FIELD]: revisitOf?.location && locationText(revisitOf.location),
       'WARC-Payload-Digest': revisitOf ? revisitOf.payloadDigest : digestLabel(this.payload),
       'Content-Type': 'application/http; msgtype=response',
     };
     return [recordHead(fields, this.block, responseHead.length + this.bodyBytes), responseHead];
   }
+}
+
+/** A revisit record to write in place of the response record `responseId`, whose request record stays as it is. */
+export function revisitMember(heads: Omit<Heads, 'requestHead'>, responseId: string): Buffer {
+  const records = new RecordPair({ ...heads, requestHead: new Uint8Array() }, responseId);
+  return gzipMember([...records.responseStart(), RECORD_END], 0);
+}
+
+export interface RenderedPage {
+  url: string;
+  /** In ISO 8601. */
+  date: string;
+  /** What its links are relative to. */
+  baseUrl: string;
+  contentType: string;
+  html: Uint8Array;
+}
+
+/** The `resource` record of a page as its scripts left it, not yet compressed. */
+export function renderedRecord({ url, date, baseUrl, contentType, html }: RenderedPage): Buffer {
+  const fields = {
+    'WARC-Type': 'resource',
+    'WARC-Record-ID': newRecordId(),
+    'WARC-Target-URI': RENDERED_PREFIX + url,
+    'WARC-Date': date,
+    [BASE_FIELD]: baseUrl,
+    'Content-Type': contentType,
+  };
+  return Buffer.concat([recordHead(fields, createHash('sha1').update(html), html.length), html, RECORD_END]);
 }
 
 export function membersOf(exchange: SmallExchange): Members {

@@ -1,11 +1,22 @@
 // Packs an exchange (a request and its response) into the two gzip members that the archive keeps.
 // A large body is streamed, and is never held in memory.
 import { pipeline } from 'node:stream/promises';
-import { createGzip } from 'node:zlib';
+import { promisify } from 'node:util';
+import { createGzip, gzip } from 'node:zlib';
 import type { Body, Wire } from '../fetch/exchange.js';
 import { Spool } from '../fetch/body/spool.js';
 import { packSmall } from './packing-thread.js';
-import { type Heads, type Original, RECORD_END, RecordPair, gzipLevelFor } from './format.js';
+import {
+  GZIP_LEVEL,
+  type Heads,
+  type Original,
+  RECORD_END,
+  RecordPair,
+  type RenderedPage,
+  gzipLevelFor,
+  renderedRecord,
+} from './format.js';
+import { withoutRoute } from '../policy/identity.js';
 
 const MAX_UNSTREAMED_BYTES = 512 * 1024;
 const STREAM_CHUNK_BYTES = 128 * 1024;
@@ -24,6 +35,8 @@ export interface PackedExchange {
   readonly length: number;
   readonly request: Uint8Array;
   readonly response: Body;
+  /** `response` is a page as its scripts left it. Nobody requested that, so `request` is empty. */
+  readonly isRendered?: true;
   /** May be called more than once. */
   free(): void;
 }
@@ -58,8 +71,9 @@ export async function packExchange(
   { url, date, wire, revisitOf }: Exchange,
   spoolDir: string,
 ): Promise<PackedExchange> {
-  const { requestHead, responseHead, truncated, address, body } = wire;
-  const heads = { url, date, requestHead, responseHead, truncated, address, revisitOf };
+  const { requestBody, responseHead, truncated, address, body } = wire;
+  const requestHead = requestBody ? Buffer.concat([wire.requestHead, requestBody]) : wire.requestHead;
+  const heads = { url: withoutRoute(url), date, requestHead, responseHead, truncated, address, revisitOf };
   const spool = new Spool(spoolDir);
   try {
     const request = await (body.inMemory && body.length <= MAX_UNSTREAMED_BYTES
@@ -70,5 +84,23 @@ export async function packExchange(
   } finally {
     spool.discard();
     body.free();
+  }
+}
+
+export async function packRendered(page: RenderedPage, spoolDir: string): Promise<PackedExchange> {
+  const member = await promisify(gzip)(renderedRecord(page), { level: GZIP_LEVEL });
+  const spool = new Spool(spoolDir);
+  try {
+    spool.write(member);
+    const response = spool.finish();
+    return {
+      length: response.length,
+      request: new Uint8Array(),
+      response,
+      isRendered: true,
+      free: () => response.free(),
+    };
+  } finally {
+    spool.discard();
   }
 }

@@ -1,14 +1,14 @@
 // Reads the WARC files that Dragline wrote. Bytes that are not as they were written cause a `damaged` error.
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
-import { Readable } from 'node:stream';
+import { Readable, pipeline } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { type Zlib, constants, crc32, createInflateRaw, gunzipSync, inflateRawSync } from 'node:zlib';
+import { type Zlib, constants, crc32, createGunzip, createInflateRaw, gunzipSync, inflateRawSync } from 'node:zlib';
 import { DraglineError, codeOf, fileProblem } from '../errors.js';
 
 export interface WarcHead {
   /** By lower-case name. */
   fields: Record<string, string | undefined>;
-  /** The head of the HTTP message in the record, from its first line to its blank line inclusive. */
+  /** The head of the HTTP message in the record, from its first line to its blank line inclusive. Empty if it holds none. */
   httpHead: string;
   /** The offset of the HTTP message's body in the inflated record. */
   payloadAt: number;
@@ -16,6 +16,21 @@ export interface WarcHead {
 
 export interface WarcRecord extends WarcHead {
   payload: Buffer;
+}
+
+export interface WarcRequest {
+  url: string;
+  method: string;
+  contentType: string | undefined;
+  body: Buffer | undefined;
+}
+
+export interface WarcExchange {
+  request: WarcRequest;
+  /** The head of the response or revisit record. */
+  head: WarcHead;
+  offset: number;
+  length: number;
 }
 
 const BLANK_LINE = '\r\n\r\n';
@@ -78,16 +93,48 @@ function unreadableArchive(path: string, cause: unknown): DraglineError {
 /** Parses the heads at the start of a record. Returns undefined if the bytes end before the heads do. */
 function parseWarcHead(start: Buffer): WarcHead | undefined {
   const fieldsEnd = start.indexOf(BLANK_LINE);
-  const httpEnd = fieldsEnd < 0 ? -1 : start.indexOf(BLANK_LINE, fieldsEnd + BLANK_LINE.length);
-  if (httpEnd < 0) return undefined;
+  if (fieldsEnd < 0) return undefined;
   const fields: WarcHead['fields'] = {};
   for (const line of start.toString('utf8', 0, fieldsEnd).split('\r\n').slice(1)) {
     const colon = line.indexOf(':');
     fields[line.slice(0, colon).toLowerCase()] = line.slice(colon + 2);
   }
+  const blockAt = fieldsEnd + BLANK_LINE.length;
+  if (!fields['content-type']?.startsWith('application/http')) return { fields, httpHead: '', payloadAt: blockAt };
+  const httpEnd = start.indexOf(BLANK_LINE, blockAt);
+  if (httpEnd < 0) return undefined;
   const payloadAt = httpEnd + BLANK_LINE.length;
-  return { fields, httpHead: start.toString('latin1', fieldsEnd + BLANK_LINE.length, payloadAt), payloadAt };
+  return { fields, httpHead: start.toString('latin1', blockAt, payloadAt), payloadAt };
 }
+
+/** Parses the heads from the first bytes of a gzip member. Returns undefined if those are too few. */
+export const headOfMember = (start: Uint8Array): WarcHead | undefined =>
+  parseWarcHead(gunzipSync(start, { finishFlush: constants.Z_SYNC_FLUSH }));
+
+function parseRecord(record: Buffer): WarcRecord | undefined {
+  const head = parseWarcHead(record);
+  return head && { ...head, payload: record.subarray(head.payloadAt, -BLANK_LINE.length) };
+}
+
+function requestIn(head: WarcHead, payload: Buffer | undefined): WarcRequest {
+  return {
+    url: head.fields['warc-target-uri']!,
+    method: head.httpHead.slice(0, head.httpHead.indexOf(' ')),
+    contentType: httpHeader(head, 'content-type'),
+    body: payload?.length ? payload : undefined,
+  };
+}
+
+/** Reads a request record that has been packed but not yet written. */
+export function requestInMember(member: Uint8Array): WarcRequest {
+  const record = parseRecord(gunzipSync(member))!;
+  return requestIn(record, record.payload);
+}
+
+export const hasPayload = ({ fields, httpHead }: WarcHead): boolean =>
+  Number(fields['content-length']) > httpHead.length;
+
+export const statusOf = ({ httpHead }: WarcHead): number => Number(/^\S+ (\d+)/.exec(httpHead)?.[1]);
 
 /** `name` must be in lower case. The values of a repeated header are joined by ", ". */
 export function httpHeader({ httpHead }: WarcHead, name: string): string | undefined {
@@ -146,6 +193,21 @@ export class WarcFile {
     }
   }
 
+  /** Yields each response or revisit before `end` with its request, which is always the record before it. */
+  async *exchanges(end: number): AsyncGenerator<WarcExchange> {
+    let request: WarcRequest | undefined;
+    for await (const { head, offset, length } of this.members(0, end)) {
+      const type = head.fields['warc-type'];
+      if (type === 'request') {
+        request = requestIn(head, hasPayload(head) ? this.recordAt(offset, length).payload : undefined);
+      } else if (type === 'response' || type === 'revisit') {
+        if (!request) throw damagedArchive(this.path, offset);
+        yield { request, head, offset, length };
+        request = undefined;
+      }
+    }
+  }
+
   /** Reads a record's heads without inflating its whole body. */
   headAt(offset: number, length: number): WarcHead {
     for (let wanted = FIRST_READ_BYTES; ; wanted *= 4) {
@@ -157,10 +219,27 @@ export class WarcFile {
 
   /** Reads a whole record. Its payload still has its `Content-Encoding`. */
   recordAt(offset: number, length: number): WarcRecord {
-    const record = this.inflate(offset, length, constants.Z_FINISH);
-    const head = parseWarcHead(record);
-    if (!head) throw damagedArchive(this.path, offset);
-    return { ...head, payload: record.subarray(head.payloadAt, -BLANK_LINE.length) };
+    const record = parseRecord(this.inflate(offset, length, constants.Z_FINISH));
+    if (!record) throw damagedArchive(this.path, offset);
+    return record;
+  }
+
+  /** Like `recordAt(offset, length).payload`, for a payload that may not fit in memory. */
+  async *payloadPieces(offset: number, length: number): AsyncGenerator<Buffer> {
+    const { fields, httpHead, payloadAt } = this.headAt(offset, length);
+    const payloadEnd = payloadAt - httpHead.length + Number(fields['content-length']);
+    const member = Readable.from(this.pieces(offset, offset + length), { objectMode: false });
+    // The loop below hears of any error, since `pipeline` destroys the last stream with it.
+    const record = pipeline(member, createGunzip({ chunkSize: PIECE_BYTES }), () => {});
+    let at = 0;
+    try {
+      for await (const piece of record as AsyncIterable<Buffer>) {
+        yield piece.subarray(Math.max(0, payloadAt - at), Math.max(0, payloadEnd - at));
+        at += piece.length;
+      }
+    } catch {
+      throw damagedArchive(this.path, offset);
+    }
   }
 
   close(): void {

@@ -6,17 +6,15 @@ import { mkdir, readdir, rm, rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { codeOf, diskError, usageError } from '../errors.js';
 import { AppendFile, assertWhole, syncDirectory } from '../append-file.js';
-import type { PageRecord } from '../record.js';
 import { warcinfoMember } from './format.js';
+import type { WarcLocation } from './location.js';
 import type { PackedExchange } from './pack.js';
+import type { Repeats } from './repeats.js';
 
 export const WARC_FOLDER = 'warc';
 /** The size that WARC 1.1's Annex C recommends. */
 const ROTATE_BYTES = 1e9;
 const OWN_NAME = /^dragline-(\d{14}-[\da-f]{8})-\d{5,}\.warc\.gz$/;
-
-/** Where one record is in a job's WARC files. */
-export type WarcLocation = NonNullable<PageRecord['warc']>;
 
 interface FileLength {
   file: string;
@@ -93,28 +91,36 @@ export class WarcWriter {
 
   /**
    * Appends the exchanges durably and frees them. Returns where each response is, and the new lengths to commit.
-   * After a failure the writer can only be closed.
+   * With `repeats`, a response that it knows is written as a revisit. After a failure the writer can only be closed.
    */
   async write(
     exchanges: PackedExchange[],
-  ): Promise<{ locations: WarcLocation[]; places: WarcLocation[]; grown: FileLength[] }> {
+    repeats?: Repeats,
+  ): Promise<{ locations: WarcLocation[]; grown: FileLength[] }> {
     const locations: WarcLocation[] = [];
     const grown: FileLength[] = [];
     let end = this.current?.file.length ?? 0;
     try {
-      for (const { request, response, length } of exchanges) {
+      for (const exchange of exchanges) {
+        const { request, response } = exchange;
+        const { revisit, remember } = (repeats && (await repeats.lookUp(exchange))) ?? {};
+        const responseBytes = (revisit ?? response).length;
+        const length = request.length + responseBytes;
         if (!this.current || end + length > this.rotateBytes) {
           if (locations.length > 0) grown.push(await this.syncFile());
           end = await this.beginFile();
         }
-        locations.push({ file: this.current!.name, offset: end + request.length, length: response.length });
+        const location = { file: this.current!.name, offset: end + request.length, length: responseBytes };
+        locations.push(location);
+        remember?.(location);
         end += length;
         this.unwritten.push(request);
-        if (response.inMemory) this.unwritten.push(response.inMemory);
+        const inMemory = revisit ?? response.inMemory;
+        if (inMemory) this.unwritten.push(inMemory);
         else for await (const piece of response.stream()) await this.flush(piece as Buffer);
       }
       if (locations.length > 0) grown.push(await this.syncFile());
-      return { locations, places: locations, grown };
+      return { locations, grown };
     } finally {
       for (const exchange of exchanges) exchange.free();
     }

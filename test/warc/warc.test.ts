@@ -4,8 +4,10 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { Spool } from '../../src/fetch/body/spool.ts';
+import { ArchiveChain } from '../../src/warc/chain.ts';
 import { WarcFile } from '../../src/warc/reader.ts';
 import { packExchange } from '../../src/warc/pack.ts';
+import { Repeats } from '../../src/warc/repeats.ts';
 import { WarcWriter, removeArchives } from '../../src/warc/writer.ts';
 import { SEED, collect, tempDir } from '../support/scratch.ts';
 import { archivedPages, warcNames, warcRecords } from './warc-check.ts';
@@ -13,12 +15,18 @@ import { archivedPages, warcNames, warcRecords } from './warc-check.ts';
 const DATE = '2026-01-02T03:04:05.678Z';
 const FOREIGN = 'dragline-20200101000000-0123abcd-00000.warc.gz';
 
-function packed(dir, name, body = name, { type = 'text/html', truncated = false, revisitOf } = {}) {
+function packed(
+  dir,
+  name,
+  body = name,
+  { type = 'text/html', truncated = false, revisitOf, status = 200, posted } = {},
+) {
   const spool = new Spool(dir);
   spool.write(Buffer.from(body));
   const wire = {
-    requestHead: Buffer.from(`GET /${name} HTTP/1.1\r\nHost: example.com\r\n\r\n`),
-    responseHead: Buffer.from(`HTTP/1.1 ${revisitOf ? 304 : 200} X\r\nContent-Type: ${type}\r\n\r\n`),
+    requestHead: Buffer.from(`${posted ? 'POST' : 'GET'} /${name} HTTP/1.1\r\nHost: example.com\r\n\r\n`),
+    responseHead: Buffer.from(`HTTP/1.1 ${revisitOf ? 304 : status} X\r\nContent-Type: ${type}\r\n\r\n`),
+    requestBody: posted && Buffer.from(posted),
     body: spool.finish(),
     truncated,
     address: '192.0.2.1',
@@ -30,7 +38,7 @@ function packed(dir, name, body = name, { type = 'text/html', truncated = false,
 async function writeOnce(dir, committed, exchanges, options) {
   const writer = await WarcWriter.open(dir, committed, options);
   try {
-    return await writer.write(await Promise.all(exchanges));
+    return await writer.write(await Promise.all(exchanges), options?.repeats);
   } finally {
     await writer.close();
   }
@@ -157,5 +165,58 @@ describe('WarcWriter', () => {
     expect(warcNames(dirs[0])).not.toEqual(warcNames(dirs[1]));
     await removeArchives(dirs[0]);
     expect(existsSync(join(dirs[0], 'warc'))).toBe(false);
+  });
+});
+
+describe('a response that comes again', () => {
+  const typesAfter = async (dir, exchanges) => {
+    await writeOnce(dir, [], exchanges, { repeats: new Repeats() });
+    return (await archivedPages(dir)).map(({ type }) => type);
+  };
+
+  it('is stored again unless the request, the status and the whole body are the same', async () => {
+    const dir = tempDir();
+    const unlike = [
+      ['a', 'tea'],
+      ['a', 'coffee'],
+      ['b', 'tea'],
+      ['a', 'tea', { status: 404 }],
+      ['a', 'tea', { type: 'text/css' }],
+      ['a', 'tea', { posted: '1' }],
+      ['a', 'tea', { posted: '2' }],
+    ];
+    const neverShared = [
+      ['c', 'tea', { status: 302 }],
+      ['d', 'tea', { truncated: true }],
+    ];
+    const exchanges = [...unlike, ...neverShared, ...neverShared, ...unlike].map((args) => packed(dir, ...args));
+    expect(await typesAfter(dir, exchanges)).toEqual([...Array(11).fill('response'), ...Array(7).fill('revisit')]);
+  });
+
+  it('reads back as its original, from any file, with the request that it answered', async () => {
+    const bodies = [randomBytes(10), randomBytes(3000), randomBytes(2_000_000)];
+    const requests = fc.array(fc.tuple(fc.nat(1), fc.nat(2), fc.constantFrom(undefined, 'q=1')), { minLength: 4 });
+    const property = fc.asyncProperty(requests, async (sent) => {
+      const dir = tempDir();
+      const exchanges = sent.map(([name, n, posted]) => packed(dir, `${name}`, bodies[n], { posted }));
+      const { grown } = await writeOnce(dir, [], exchanges, { repeats: new Repeats(), rotateBytes: 5000 });
+      const chain = new ArchiveChain({ dir });
+      const read = [];
+      for (const { file, committedBytes } of grown) {
+        for await (const { request, offset, length } of opened(dir, file).exchanges(committedBytes)) {
+          const { payload } = await chain.answerAt({ file, offset, length });
+          read.push([
+            Number(request.url.at(-1)),
+            bodies.findIndex((body) => body.equals(payload)),
+            request.body?.toString(),
+          ]);
+        }
+      }
+      await chain.close();
+      expect(read).toEqual(sent);
+      const responses = (await archivedPages(dir)).filter(({ type }) => type === 'response');
+      expect(responses).toHaveLength(new Set(sent.map(String)).size);
+    });
+    await fc.assert(property, { seed: SEED, numRuns: 5 });
   });
 });

@@ -1,8 +1,10 @@
 // The crawl's side of the WARC files. Exchanges are packed as they arrive, and written and synced just before the
 // commit that counts them. Loaded only for `warc`.
 import type { Response } from '../../fetch/exchange.js';
+import type { PageRecord } from '../../record.js';
 import type { Original } from '../../warc/format.js';
 import { type PackedExchange, packExchange } from '../../warc/pack.js';
+import { Repeats } from '../../warc/repeats.js';
 import { WarcWriter } from '../../warc/writer.js';
 import type { Store } from '../../store/store.js';
 import type { Sealed } from './batch.js';
@@ -11,16 +13,15 @@ export class Archive {
   private constructor(
     private readonly writer: WarcWriter,
     private readonly dir: string,
+    private readonly repeats: Repeats | undefined,
   ) {}
 
   /** The caller holds the lease, since this cuts the files back to what was committed. */
-  static async open(store: Store, dir: string): Promise<Archive> {
+  static async open(store: Store, dir: string, { storesRepeatsOnce = false } = {}): Promise<Archive> {
     const all = await store.archives();
-    const [own, others] = [
-      all.filter(({ heldBy }) => heldBy === undefined),
-      all.filter(({ heldBy }) => heldBy !== undefined),
-    ];
-    return new Archive(await WarcWriter.open(dir, own, { others }), dir);
+    const own = all.filter(({ heldBy }) => heldBy === undefined);
+    const others = all.filter(({ heldBy }) => heldBy !== undefined);
+    return new Archive(await WarcWriter.open(dir, own, { others }), dir, storesRepeatsOnce ? new Repeats() : undefined);
   }
 
   pack(url: string, startedAt: number, { wire }: Response, revisitOf?: Original): Promise<PackedExchange> {
@@ -29,8 +30,17 @@ export class Archive {
 
   async write({ exchanges, group }: Sealed): Promise<void> {
     if (exchanges.length === 0) return;
-    const { locations, grown } = await this.writer.write(exchanges.map(({ exchange }) => exchange));
-    exchanges.forEach(({ record }, n) => record && (record.warc = locations[n]));
+    const { locations, grown } = await this.writer.write(
+      exchanges.map(({ exchange }) => exchange),
+      this.repeats,
+    );
+    // A page's own exchange comes with its record. What its rendering added follows it.
+    let page: PageRecord | undefined;
+    for (const [n, { exchange, record }] of exchanges.entries()) {
+      page = record ?? page;
+      if (record) record.warc = locations[n];
+      else if (exchange.isRendered) page!.renderedWarc = locations[n];
+    }
     group.archives = grown;
   }
 

@@ -15,7 +15,8 @@ import { archiveChainOf } from '../archive-chain.js';
 import { type HeldArchives, heldArchives } from '../held-archives.js';
 import { LineSorter } from '../line-sorter.js';
 import type { OpenedJob } from '../opened-job.js';
-import { indexLine } from './cdxj.js';
+import { assertArchived, warningsOfAssets } from './archived-responses.js';
+import { indexLine, isIndexed } from './cdxj.js';
 import type { Write } from './staged-output.js';
 import type { Format } from './format.js';
 import { isListed } from './listed-pages.js';
@@ -68,12 +69,13 @@ class Package {
     this.resources.push({ name: basename(path), path, hash: `sha256:${hash.digest('hex')}`, bytes });
   }
 
-  /** A 304 cannot be replayed, so the index has the response that it refers to instead. */
   private async *archive({ file, path, committedBytes }: HeldArchives['here'][number]): AsyncGenerator<Buffer> {
     const warc = new WarcFile(path);
     try {
-      for await (const { head, offset, length } of warc.members(0, committedBytes))
-        if (head.fields['warc-type'] === 'response') this.index.add(indexLine(head, { file, offset, length }));
+      for await (const exchange of warc.exchanges(committedBytes)) {
+        const { request, head, offset, length } = exchange;
+        if (isIndexed(exchange)) this.index.add(indexLine(head, { file, offset, length }, request));
+      }
       yield* warc.pieces(0, committedBytes);
     } finally {
       warc.close();
@@ -104,7 +106,7 @@ class Package {
   private async *pageLines(): AsyncGenerator<string> {
     yield `${JSON.stringify({ format: 'json-pages-1.0', id: 'pages', title: 'All Pages' })}\n`;
     for await (const records of this.records()) {
-      const pages = records.filter((record) => isListed(record, this.job.settings));
+      const pages = records.filter((record) => record.method === undefined && isListed(record, this.job.settings));
       this.mainPage ??= pages[0];
       yield pages
         .map(({ url, fetchedAt, title, bytes, text }) => {
@@ -160,7 +162,7 @@ async function writeZip(entries: Entry[], write: Write): Promise<void> {
 
 export const format: Format = {
   async write(job, output) {
-    if (!job.settings.warc) throw usageError(`${job.label} kept no archive. Crawl again with --fresh and --warc.`);
+    assertArchived(job);
     const { here, warnings } = await heldArchives(job);
     if (here.length === 0) throw usageError([`${job.label} holds no archived page yet.`, ...warnings].join(' '));
     const wacz = new Package(job, here);
@@ -170,6 +172,6 @@ export const format: Format = {
       wacz.index.close();
       await wacz.chain.close();
     }
-    return { what: counted(wacz.pages, 'page'), warnings };
+    return { what: counted(wacz.pages, 'page'), warnings: [...warnings, ...warningsOfAssets(job)] };
   },
 };
