@@ -14,6 +14,91 @@ export interface Snapshot {
 export const matchExpression = (selector: string | undefined): string =>
   `new Promise((go) => setTimeout(go)).then(() => !!document.querySelector(${JSON.stringify(selector ?? '*')}) || ${selector === undefined})`;
 
+export interface ScrollStep {
+  hasMoved: boolean;
+  /** The height of all that can be scrolled through. */
+  height: number;
+}
+
+/** Many apps fill the window and scroll a panel inside it. Then the largest such panel is the one to scroll. */
+const SCROLLER = `() => {
+  const root = Reflect.get(Document.prototype, 'scrollingElement', document);
+  const overflows = (element) => element.scrollHeight > element.clientHeight + 1;
+  const area = (element) => element.clientWidth * element.clientHeight;
+  if (!root || root.scrollHeight > 1.5 * innerHeight) return root;
+  const panels = [...Document.prototype.querySelectorAll.call(document, 'body, body *')]
+    .filter((element) => overflows(element) && /auto|scroll/.test(getComputedStyle(element).overflowY))
+    .sort((a, b) => area(b) - area(a));
+  return panels[0] && (!overflows(root) || area(panels[0]) > area(root) / 2) ? panels[0] : root;
+}`;
+
+/** Scroll events and IntersectionObservers fire only when a frame is drawn. The timer gives their requests time to start. */
+const AFTER_NEXT_FRAME = `new Promise((go) => {
+  requestAnimationFrame(() => setTimeout(go, 40));
+  setTimeout(go, 1000);
+})`;
+
+/** Scrolls down by a little less than one screen, so that nothing is skipped, and gives a ScrollStep. */
+export const SCROLL_STEP = `(async () => {
+  const scroller = (${SCROLLER})();
+  if (!scroller) return { hasMoved: false, height: 0 };
+  const before = scroller.scrollTop;
+  scroller.scrollBy({ top: 0.9 * Math.min(scroller.clientHeight, innerHeight), behavior: 'instant' });
+  const hasMoved = scroller.scrollTop > before;
+  await ${AFTER_NEXT_FRAME};
+  return { hasMoved, height: scroller.scrollHeight };
+})()`;
+
+export const SCROLL_TO_TOP = `(async () => {
+  const scroller = (${SCROLLER})();
+  if (!scroller?.scrollTop) return;
+  scroller.scrollTo({ top: 0, behavior: 'instant' });
+  await ${AFTER_NEXT_FRAME};
+})()`;
+
+export const MARKUP_LENGTH = `Reflect.get(Document.prototype, 'documentElement', document)?.outerHTML.length ?? 0`;
+
+/** Starts to load the images that the browser has put off, and tells whether there were any. */
+export const EAGER_IMAGES = `(() => {
+  const images = [...Document.prototype.querySelectorAll.call(document, 'img[loading=lazy]')].filter((image) => !image.complete);
+  for (const image of images) image.loading = 'eager';
+  return images.length > 0;
+})()`;
+
+/** Clicks the first match that a visitor could click, and tells whether there was one. */
+export const clickExpression = (selector: string): string => `(() => {
+  const target = [...Document.prototype.querySelectorAll.call(document, ${JSON.stringify(selector)})].find(
+    (element) => element.checkVisibility({ visibilityProperty: true }) && !element.matches(':disabled, [aria-disabled=true]'),
+  );
+  for (const type of ['pointerdown', 'mousedown', 'pointerup', 'mouseup', 'click']) {
+    const Event = type.startsWith('pointer') ? PointerEvent : MouseEvent;
+    target?.dispatchEvent(new Event(type, { bubbles: true, cancelable: true, composed: true, view: window }));
+  }
+  return target !== undefined;
+})()`;
+
+/**
+ * Puts into `style` elements the rules that scripts added without any markup, as CSS-in-JS libraries do. The rules of a
+ * shadow tree are wrapped in `@scope`, so that they still apply only inside its host once the tree is flattened.
+ */
+export const WRITE_OUT_STYLES = `(() => {
+  const textOf = (sheet) => Array.from(sheet?.cssRules ?? [], (rule) => rule.cssText).join('\\n');
+  const writeOut = (tree, parent, scoped) => {
+    for (const element of Object.getPrototypeOf(tree).querySelectorAll.call(tree, '*')) {
+      if (element.shadowRoot) writeOut(element.shadowRoot, element.shadowRoot, (css) => '@scope {' + css.replace(/:host\\(/g, ':scope:is(').replace(/:host(?!-)/g, ':scope') + '}');
+      if (!(element instanceof HTMLStyleElement)) continue;
+      const css = scoped(element.textContent.trim() ? element.textContent : textOf(element.sheet));
+      if (css !== element.textContent) element.textContent = css;
+    }
+    for (const sheet of tree.adoptedStyleSheets) {
+      const style = Document.prototype.createElementNS.call(document, 'http://www.w3.org/1999/xhtml', 'style');
+      style.textContent = scoped(textOf(sheet));
+      parent?.append(style);
+    }
+  };
+  writeOut(document, Reflect.get(Document.prototype, 'head', document), (css) => css);
+})()`;
+
 /**
  * Serialises the page. Parsed again as UTF-8 with scripts off, the markup must give what the live page shows:
  * - `base` and non-ASCII queries are made absolute, since they depend on the first address and on the charset.

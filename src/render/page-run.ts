@@ -2,26 +2,31 @@
 // either reported as a redirect or ignored. Whatever the page does, the run ends within its time-out.
 import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { usageError } from '../errors.js';
 import type { Failure } from '../policy/failure.js';
 import { crawlableUrl } from '../policy/identity.js';
 import { formatCount, formatDuration } from '../units.js';
+import { Activity } from './activity.js';
 import { CookieMirror } from './cookie-mirror.js';
 import { DevToolsError, type Session, ignoreRefusal } from './devtools.js';
-import { type Snapshot, matchExpression, snapshotExpression } from './in-page.js';
+import { type GrowingPage, Growth, type GrowthSettings } from './growth.js';
+import { SCROLL_TO_TOP, type Snapshot, WRITE_OUT_STYLES, matchExpression, snapshotExpression } from './in-page.js';
 import { MAX_REPLY_BYTES, type PausedRequest, answer, requestOf } from './interception.js';
 import type { PageNetwork, PageReply } from './page-network.js';
+import { type Screenshot, takeScreenshot } from './screenshot.js';
 import type { Tab, TabListener } from './tab.js';
 
-export interface RunLimits {
+export interface RunSettings extends GrowthSettings {
   timeoutMs: number;
   maxBytes: number;
   waitFor: string | undefined;
+  screenshot: boolean;
+  /** The markup will be looked at, not only read, so it must carry the page's styles. */
+  keepsStyles: boolean;
 }
 
 export type Rendered =
-  /** `html` is UTF-8, and its links are relative to `url`. */
-  | { kind: 'page'; html: Buffer; url: string }
+  /** `html` is UTF-8, and its links are relative to `url`. `wasStillGrowing` means that time or room ran out first. */
+  | { kind: 'page'; html: Buffer; url: string; wasStillGrowing: boolean; screenshot: Screenshot | undefined }
   | { kind: 'redirect'; to: string; setsCookie: boolean }
   /** Scripts replaced the page or stopped its parser, or it is XML with an error. Read the server's bytes instead. */
   | { kind: 'unshown' }
@@ -35,30 +40,22 @@ const POLL_MS = 50;
 const BUSY_MS = 50;
 /** After this share of the time-out, a page that is still waiting for something is read as it is. */
 const SHARE_FOR_WAITING = 0.8;
+/** Scrolling and clicking end sooner, since a page that has grown takes longer to read and to draw. */
+const SHARE_FOR_GROWING = 0.7;
+/** A character can take three bytes. */
+const SHARE_OF_MAX_BYTES = 0.3;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 /** Tells a browser to stay where it is. */
 const NO_CONTENT: PageReply = { status: 204, headers: {}, body: Buffer.alloc(0) };
-
-/** Throws a usage error if Chromium does not take the selector. */
-export async function matches(page: Session, selector: string | undefined, contextId?: number): Promise<boolean> {
-  const expression = matchExpression(selector);
-  const { result, exceptionDetails } = await page.send('Runtime.evaluate', {
-    expression,
-    contextId,
-    awaitPromise: true,
-  });
-  if (exceptionDetails?.exception?.description?.includes('not a valid selector'))
-    throw usageError(`--wait-for needs a CSS selector, such as "#results li", not ${JSON.stringify(selector)}.`);
-  return result.value === true;
-}
 
 export class PageRun implements TabListener {
   private readonly cookies: CookieMirror;
   private readonly startedAt = performance.now();
   private stage: 'asked' | 'served' | 'committed' | 'parsed' = 'asked';
   private loadedAt = Infinity;
-  private activeAt = 0;
-  private inFlight = 0;
+  private readonly activity = new Activity();
+  /** Once the page is being scrolled or clicked, a navigation is our doing and no redirect. */
+  private isBeingHandled = false;
   private scriptsAskedToLeave = false;
   /** True if a navigation stopped the parser, which happens even when the navigation is then ignored. */
   private wasCutShort = false;
@@ -72,7 +69,7 @@ export class PageRun implements TabListener {
     private readonly url: string,
     private readonly document: PageReply,
     private readonly network: PageNetwork,
-    private readonly limits: RunLimits,
+    private readonly settings: RunSettings,
   ) {
     this.cookies = new CookieMirror(tab.devTools.browser, tab.contextId, network);
   }
@@ -82,7 +79,7 @@ export class PageRun implements TabListener {
       const message = `A page of more than ${formatCount(MAX_REPLY_BYTES)} bytes cannot be rendered.`;
       return { kind: 'failure', code: 'too-large', message };
     }
-    const timer = setTimeout(() => this.timeOut(), Math.min(this.limits.timeoutMs, MAX_TIMER_MS));
+    const timer = setTimeout(() => this.timeOut(), Math.min(this.settings.timeoutMs, MAX_TIMER_MS));
     this.tab.setListener(this);
     try {
       return await new Promise<Rendered>((resolve, reject) => {
@@ -103,20 +100,20 @@ export class PageRun implements TabListener {
 
   onRequest(session: Session, paused: PausedRequest): void {
     const isNavigation = paused.resourceType === 'Document' && paused.frameId === this.tab.targetId;
-    const reply = isNavigation ? this.navigate(paused) : this.whileActive(this.fetch(paused));
+    const reply = isNavigation ? this.navigate(paused) : this.activity.during(this.fetch(paused));
     reply.then((given) => answer(session, paused, given)).catch(this.abandon);
   }
 
   onWebSocket(url: URL): Promise<Socket> {
-    return this.whileActive(this.network.tunnel(url));
+    return this.activity.during(this.network.tunnel(url));
   }
 
   onTraffic(): void {
-    this.activeAt = performance.now();
+    this.activity.touch();
   }
 
   onLeaving(isRefresh: boolean): void {
-    this.scriptsAskedToLeave = !isRefresh;
+    this.scriptsAskedToLeave = !isRefresh && !this.isBeingHandled;
   }
 
   onCommitted(): void {
@@ -133,7 +130,7 @@ export class PageRun implements TabListener {
     this.wasCutShort = this.stage === 'committed';
     this.stage = 'parsed';
     this.loadedAt = performance.now();
-    this.activeAt = this.loadedAt;
+    this.activity.touch();
   }
 
   onBroken(message: string): void {
@@ -148,30 +145,51 @@ export class PageRun implements TabListener {
     await this.waitForQuiet();
     if (this.isOver) return;
     const { executionContextId: contextId } = await page.send('Page.createIsolatedWorld', { frameId });
+    const evaluate = <Value>(expression: string): Promise<Value> => this.evaluate(expression, contextId);
     while (!this.isOver) {
       const askedAt = performance.now();
-      this.lacksSelector = !(await matches(page, this.limits.waitFor, contextId));
+      this.lacksSelector = !(await evaluate<boolean>(matchExpression(this.settings.waitFor)));
       if (this.lacksSelector || performance.now() - askedAt > BUSY_MS) await sleep(2 * POLL_MS);
       if (!this.lacksSelector && this.waitLeftMs() <= 0) break;
       await this.waitForQuiet();
     }
-    if (!this.isOver) this.end(await this.read(contextId));
+    if (!this.isOver) this.end(this.wasCutShort ? await this.unshown() : await this.growAndRead(evaluate));
   }
 
-  private async read(contextId: number): Promise<Rendered> {
-    const maxBytes = Math.min(this.limits.maxBytes, MAX_REPLY_BYTES);
-    const expression = snapshotExpression(maxBytes);
-    const { result, exceptionDetails } = await this.tab.page.send('Runtime.evaluate', {
-      expression,
-      contextId,
-      returnByValue: true,
-    });
+  /** Rejects once the run is over, when the tab may already show another page. */
+  private async evaluate<Value>(expression: string, contextId: number): Promise<Value> {
+    if (this.isOver) throw new DevToolsError('The run is over.');
+    const options = { expression, contextId, returnByValue: true, awaitPromise: true };
+    const { result, exceptionDetails } = await this.tab.page.send('Runtime.evaluate', options);
     if (exceptionDetails) throw new DevToolsError(exceptionDetails.exception?.description?.split('\n', 1)[0]);
+    return result.value as Value;
+  }
+
+  private async unshown(): Promise<Rendered> {
     await this.cookies.copyToJar();
-    const { html, url, isFaultyXml } = result.value as Snapshot;
-    if (isFaultyXml || this.wasCutShort) return { kind: 'unshown' };
+    return { kind: 'unshown' };
+  }
+
+  private async growAndRead(evaluate: GrowingPage['evaluate']): Promise<Rendered> {
+    const { settings, activity } = this;
+    const maxBytes = Math.min(settings.maxBytes, MAX_REPLY_BYTES);
+    const deadline = this.startedAt + settings.timeoutMs * SHARE_FOR_GROWING;
+    const growth = new Growth({ evaluate, activity, deadline, maxLength: maxBytes * SHARE_OF_MAX_BYTES });
+    this.isBeingHandled = settings.scroll || settings.click !== undefined;
+    const wasStillGrowing = this.isBeingHandled && (await growth.run(settings));
+    let screenshot: Screenshot | undefined;
+    if (settings.screenshot) {
+      await evaluate(SCROLL_TO_TOP);
+      await growth.loadLazyImages();
+      screenshot = await takeScreenshot(this.tab.page);
+    }
+
+    if (settings.keepsStyles) await evaluate(WRITE_OUT_STYLES);
+    const { html, url, isFaultyXml } = await evaluate<Snapshot>(snapshotExpression(maxBytes));
+    if (isFaultyXml) return this.unshown();
+    await this.cookies.copyToJar();
     if (html !== undefined && Buffer.byteLength(html) <= maxBytes)
-      return { kind: 'page', html: Buffer.from(html), url: crawlableUrl(url) ?? this.url };
+      return { kind: 'page', html: Buffer.from(html), url: crawlableUrl(url) ?? this.url, wasStillGrowing, screenshot };
     const cure = maxBytes < MAX_REPLY_BYTES ? ' Raise --max-size to read it.' : '';
     const message = `Scripts made the page larger than ${formatCount(maxBytes)} bytes.${cure}`;
     return { kind: 'failure', code: 'too-large', message };
@@ -183,19 +201,10 @@ export class PageRun implements TabListener {
 
   private waitLeftMs(): number {
     if (this.stage !== 'parsed') return Infinity;
-    const quietAt = this.inFlight > 0 || this.loadedAt === Infinity ? Infinity : this.activeAt + QUIET_MS;
-    const lastChanceAt = this.startedAt + this.limits.timeoutMs * SHARE_FOR_WAITING;
-    return Math.min(quietAt, this.loadedAt + MAX_WAIT_AFTER_LOAD_MS, lastChanceAt) - performance.now();
-  }
-
-  private async whileActive<Value>(work: Promise<Value>): Promise<Value> {
-    this.inFlight++;
-    try {
-      return await work;
-    } finally {
-      this.inFlight--;
-      this.onTraffic();
-    }
+    const now = performance.now();
+    const untilQuietMs = this.loadedAt === Infinity ? Infinity : QUIET_MS - this.activity.quietMs();
+    const lastChanceAt = this.startedAt + this.settings.timeoutMs * SHARE_FOR_WAITING;
+    return Math.min(untilQuietMs, this.loadedAt + MAX_WAIT_AFTER_LOAD_MS - now, lastChanceAt - now);
   }
 
   private async fetch(paused: PausedRequest): Promise<PageReply | undefined> {
@@ -216,8 +225,8 @@ export class PageRun implements TabListener {
       this.stage = 'served';
       return this.document;
     }
-    await this.whileActive(this.cookies.copyToJar().catch(ignoreRefusal));
-    const to = crawlableUrl(request.url);
+    await this.activity.during(this.cookies.copyToJar().catch(ignoreRefusal));
+    const to = crawlableUrl(request.url + (request.urlFragment ?? ''), undefined, { keepsRoute: true });
     const setsCookie = this.cookies.scriptsSetCookie;
     const isRedirect = this.scriptsAskedToLeave && request.method === 'GET' && (to !== this.url || setsCookie);
     if (to !== undefined && isRedirect) this.end({ kind: 'redirect', to, setsCookie });
@@ -225,7 +234,7 @@ export class PageRun implements TabListener {
   }
 
   private timeOut(): void {
-    const { timeoutMs, waitFor } = this.limits;
+    const { timeoutMs, waitFor } = this.settings;
     const what = this.lacksSelector
       ? `Nothing matched --wait-for ${waitFor}`
       : 'The page was still loading or running its scripts';

@@ -1,16 +1,17 @@
 // Renders pages in one Chromium with a pool of tabs. A page fails only by its own fault. The wait for a tab does not
 // count towards its time-out, and if Chromium dies, each page that was open is tried again, one at a time.
 import { availableParallelism } from 'node:os';
-import { DraglineError } from '../errors.js';
+import { DraglineError, usageError } from '../errors.js';
 import { Chromium, type LaunchSettings } from './chromium.js';
 import { ignoreRefusal } from './devtools.js';
 import { findChromium } from './find-chromium.js';
+import { matchExpression } from './in-page.js';
 import type { PageNetwork, PageReply } from './page-network.js';
-import { PageRun, type Rendered, type RunLimits, matches } from './page-run.js';
+import { PageRun, type Rendered, type RunSettings } from './page-run.js';
 import { Semaphore } from './semaphore.js';
 import { AUTO_ATTACH, Tab } from './tab.js';
 
-export interface RenderSettings extends RunLimits, Omit<LaunchSettings, 'path'> {
+export interface RenderSettings extends RunSettings, Omit<LaunchSettings, 'path'> {
   browser: string | undefined;
 }
 
@@ -31,6 +32,14 @@ const INSTALL =
   'Install it (Debian: apt install chromium; Fedora: dnf install chromium; macOS and Windows: Google Chrome)';
 const CLOSED: Rendered = { kind: 'failure', code: 'browser', message: 'The crawl stopped before the page was read.' };
 const BROWSER_DIED: Rendered = { kind: 'failure', code: 'browser', message: 'Chromium crashed while it ran the page.' };
+
+async function checkSelector(tab: Tab, flag: string, selector: string | undefined, example: string): Promise<void> {
+  if (selector === undefined) return;
+  const options = { expression: matchExpression(selector), awaitPromise: true };
+  const answer = await tab.page.send('Runtime.evaluate', options).catch(ignoreRefusal);
+  if (answer?.exceptionDetails?.exception?.description?.includes('not a valid selector'))
+    throw usageError(`${flag} needs a CSS selector, such as "${example}", not ${JSON.stringify(selector)}.`);
+}
 
 export class Renderer {
   private readonly path: string;
@@ -62,12 +71,13 @@ export class Renderer {
     return this.tabSlots.waiting >= TABS / 2;
   }
 
-  /** Rejects if Chromium does not start, or does not take the selector to wait for. */
+  /** Rejects if Chromium does not start, or does not take the selector of --wait-for or --click. */
   async check(): Promise<void> {
     const tab = await this.takeTab();
     if (!tab) return;
     this.idle.push(tab);
-    await matches(tab.page, this.settings.waitFor).catch(ignoreRefusal);
+    await checkSelector(tab, '--wait-for', this.settings.waitFor, '#results li');
+    await checkSelector(tab, '--click', this.settings.click, 'button.more');
   }
 
   render(task: RenderTask): Promise<Rendered> {

@@ -35,12 +35,15 @@ describe.runIf(hasChromium)('rendering', () => {
     expect(site.paths()).toEqual(['/', '/api', '/next']);
   });
 
-  test('searches what scripts made if the job kept it, and otherwise says that it cannot', async () => {
+  test('searches what scripts made of a page, in the Markdown or in the archive', async () => {
     const site = await startSite({ '/': `<body>${script(FILL)}`, '/api': '<h1>Giant kelp</h1>' });
     const both = await crawlInto([site.url(), '--render', '--warc', '--markdown']);
     expect((await dragline(['search', 'kelp', both.dir])).stdout).toContain('Giant kelp');
     const archived = await crawlInto([site.url(), '--render', '--warc']);
-    expect((await dragline(['search', 'kelp', archived.dir], { exit: 1 })).stderr).toContain('before scripts ran');
+    expect(await dragline(['search', 'kelp', archived.dir])).toMatchObject({
+      stdout: expect.stringContaining('Giant kelp'),
+      stderr: '',
+    });
   });
 
   test('shows a page on a desktop screen, where frames are drawn', async () => {

@@ -1,5 +1,5 @@
-// What a rendered page asks for in turn. It goes through the crawl's requester, gets no record, and is archived in the
-// page's own commit. What other pages may take from the cache is archived at once, so never later than any of them.
+// Sends the requests that a rendered page makes. They go through the crawl's requester and get no records. They are
+// archived in the page's own commit, except that a reply which other pages may take from the cache is archived at once.
 import { setMaxListeners } from 'node:events';
 import type { Socket } from 'node:net';
 import { BoundedCache } from '../../bounded-cache.js';
@@ -17,13 +17,13 @@ import type { Outbox, Pack } from './result.js';
 const CACHE_BYTES = 64_000_000;
 const MAX_CACHED_BYTES = CACHE_BYTES / 4;
 const ENTRY_BYTES = 2000;
-/** As in a browser. */
+/** Requests in flight to one origin, as in a browser. */
 const PER_ORIGIN = 6;
 const MAX_REQUESTS = 2000;
 const MAX_TOTAL_BYTES = 200_000_000;
 
 export interface RequestParts {
-  settings: Pick<Settings, 'assets' | 'cookies'>;
+  settings: Pick<Settings, 'assets' | 'screenshot' | 'cookies' | 'login'>;
   requester: Requester;
   /** Absent unless the crawl keeps an archive. */
   pack: Pack | undefined;
@@ -36,7 +36,7 @@ export class SharedReplies {
   readonly underWay = new Map<string, Promise<unknown>>();
 }
 
-/** Nothing for a request whose answer is the page's alone. */
+/** Returns undefined for a request whose reply must not be shared with other pages. */
 function shareKeyOf({ url, method, kind, headers }: PageRequest): string | undefined {
   const valueOf = (wanted: string): string | undefined => headers.find(([name]) => name.toLowerCase() === wanted)?.[1];
   return method === 'GET' && kind !== 'other' && !valueOf('range') ? `${valueOf('origin') ?? ''} ${url}` : undefined;
@@ -53,6 +53,7 @@ export class PageRequests implements PageNetwork {
   private readonly ending = new AbortController();
   private readonly origins = new Map<string, Semaphore>();
   private readonly archiving = new Set<Promise<void>>();
+  private readonly answered = new Set<string>();
   private requests = 0;
   private bytes = 0;
 
@@ -63,8 +64,20 @@ export class PageRequests implements PageNetwork {
     setMaxListeners(0, this.ending.signal);
   }
 
+  /** The URLs that the page has had answers from. */
+  get loaded(): ReadonlySet<string> {
+    return this.answered;
+  }
+
   async fetch(request: PageRequest): Promise<PageReply | undefined> {
-    if (request.kind === 'media' && !this.parts.settings.assets) return undefined;
+    const reply = await this.replyTo(request);
+    if (reply && request.method === 'GET') this.answered.add(request.url);
+    return reply;
+  }
+
+  private async replyTo(request: PageRequest): Promise<PageReply | undefined> {
+    const { assets, screenshot } = this.parts.settings;
+    if (request.kind === 'media' && !assets && !screenshot) return undefined;
     if (++this.requests > MAX_REQUESTS) return undefined;
     const key = shareKeyOf(request);
     if (key === undefined) return this.send(request, undefined);
@@ -102,9 +115,9 @@ export class PageRequests implements PageNetwork {
   private async send(request: PageRequest, shareKey: string | undefined): Promise<PageReply | undefined> {
     const { signal } = this.ending;
     const origin = originOf(request.url);
-    const places = this.origins.get(origin) ?? new Semaphore(PER_ORIGIN);
-    this.origins.set(origin, places);
-    await places.take();
+    const slots = this.origins.get(origin) ?? new Semaphore(PER_ORIGIN);
+    this.origins.set(origin, slots);
+    await slots.take();
     try {
       if (signal.aborted || this.bytes > MAX_TOTAL_BYTES) return undefined;
       this.bytes += request.payload?.length ?? 0;
@@ -114,7 +127,7 @@ export class PageRequests implements PageNetwork {
       if (result.kind !== 'response') return undefined;
       return await this.receive(request, result, startedAt, shareKey).finally(() => freeBodies(result));
     } finally {
-      places.free();
+      slots.free();
     }
   }
 
@@ -138,17 +151,11 @@ export class PageRequests implements PageNetwork {
     return { status, headers, body };
   }
 
-  private async archive(
-    { url, payload }: PageRequest,
-    response: Response,
-    startedAt: number,
-    isShared: boolean,
-  ): Promise<void> {
+  private async archive({ url }: PageRequest, response: Response, startedAt: number, isShared: boolean): Promise<void> {
     const { pack, outbox, settings } = this.parts;
     if (!pack) return;
-    const wire = response.wire!;
-    // A script can copy the user's cookies into what it posts.
-    if (payload && settings.cookies === undefined) wire.requestHead = Buffer.concat([wire.requestHead, payload]);
+    // A script can copy the session's cookies into what it posts.
+    if (settings.cookies !== undefined || settings.login !== undefined) response.wire!.requestBody = undefined;
     const exchange = await pack(url, startedAt, response);
     if (isShared) outbox.add({ exchange });
     else this.exchanges.push(exchange);

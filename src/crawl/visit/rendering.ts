@@ -1,30 +1,45 @@
-// The crawl's side of rendering: which responses are run in Chromium, and what the reader is given afterwards.
-// Loaded only for `render`.
+// The crawl's side of rendering: which responses are run in Chromium, what the reader is given afterwards, and what is
+// kept of the page as its scripts left it. Loaded only for `render`.
+import { tmpdir } from 'node:os';
 import { abortable } from '../../abortable.js';
 import { messageOf, usageError } from '../../errors.js';
 import type { PageReply } from '../../render/page-network.js';
 import type { Rendered } from '../../render/page-run.js';
 import { Renderer } from '../../render/renderer.js';
 import type { Response } from '../../fetch/exchange.js';
-import type { PackedExchange } from '../../warc/pack.js';
+import { type PackedExchange, packRendered } from '../../warc/pack.js';
 import { detectCharset } from '../../page/detect-charset.js';
 import { formatOf, parseContentType } from '../../page/media-type.js';
 import type { PageSource } from '../../page/reading.js';
 import type { Failure } from '../../policy/failure.js';
 import type { Settings } from '../../policy/settings.js';
+import type { PageRecord } from '../../record.js';
 import type { Render } from './content.js';
 import { PageRequests, type RequestParts, SharedReplies } from './page-requests.js';
+import { saveScreenshot } from './screenshots.js';
 
-/** What became of a page in Chromium. Whoever receives one frees `exchanges`, those of the page's own requests. */
+interface RenderedPage {
+  kind: 'page';
+  source: PageSource;
+  /** That of the response. */
+  charset: string;
+  screenshot: PageRecord['screenshot'];
+  /** The record's fields that may lack part of the page, because it was too tall or was still growing. */
+  truncated: string[];
+  /** The URLs that the page loaded itself. */
+  loaded: ReadonlySet<string>;
+}
+
+/** What became of a page in Chromium. Whoever receives one frees `exchanges`, which are for the archive. */
 export type Rendition = { exchanges: PackedExchange[] } & (
-  | /** `charset` is that of the response. */ { kind: 'page'; source: PageSource; charset: string }
+  | RenderedPage
   | Exclude<Rendered, { kind: 'page' | 'failure' }>
   | ({ kind: 'failure' } & Failure)
 );
 
 const MEDIA_TYPES: Record<string, string | undefined> = { html: 'text/html', xhtml: 'application/xhtml+xml' };
 
-/** In such a sandbox nothing runs, not even the timer that tells when the page is ready. */
+/** In a sandbox without scripts nothing runs, not even the timer that tells when the page is ready. */
 const forbidsScripts = (policies = ''): boolean =>
   policies
     .split(/[;,]/)
@@ -34,14 +49,27 @@ export class Rendering {
   private readonly renderer: Renderer;
 
   constructor(
-    { render, browser, userAgent, insecure, timeout, maxSize, waitFor }: Settings,
+    private readonly settings: Settings,
     private readonly shouldRender: ((url: URL) => unknown) | undefined,
+    private readonly dir = tmpdir(),
   ) {
-    if (render === 'some' && !shouldRender)
+    if (settings.render === 'some' && !shouldRender)
       throw usageError(
         'A function chooses which pages of this job are rendered. Continue it from the program that began it.',
       );
-    this.renderer = new Renderer({ browser, userAgent, insecure, timeoutMs: timeout, maxBytes: maxSize, waitFor });
+    const { browser, userAgent, insecure, waitFor, click, screenshot } = settings;
+    this.renderer = new Renderer({
+      browser,
+      userAgent,
+      insecure,
+      timeoutMs: settings.timeout,
+      maxBytes: settings.maxSize,
+      waitFor,
+      scroll: settings.scroll || settings.assets,
+      click,
+      screenshot,
+      keepsStyles: settings.warc,
+    });
   }
 
   get isBehind(): boolean {
@@ -57,10 +85,14 @@ export class Rendering {
     }
   }
 
-  /** Each lease has its own cache of shared replies, since a lost lease may have dropped their place in the archive. */
+  /** Each lease has its own cache of shared replies, because those of a lost lease may never have reached the archive. */
   forLease(parts: RequestParts): Render {
     const shared = new SharedReplies();
     return (url, response) => this.render(url, response, () => new PageRequests(parts, shared));
+  }
+
+  close(): Promise<void> {
+    return this.renderer.close();
   }
 
   private async render(
@@ -92,11 +124,26 @@ export class Rendering {
     const rendered = await this.renderer.render({ url, document, network }).finally(() => network.end());
     const exchanges = await network.end();
     if (rendered.kind !== 'page') return { ...rendered, exchanges };
-    const asRead = { ...headers, 'content-type': `${mediaType}; charset=utf-8` };
-    return { kind: 'page', source: { url: rendered.url, headers: asRead, body: rendered.html }, charset, exchanges };
+    const contentType = `${mediaType}; charset=utf-8`;
+    try {
+      const screenshot = rendered.screenshot && (await saveScreenshot(this.dir, url, rendered.screenshot.png));
+      if (this.settings.warc) {
+        const page = { url, date: new Date().toISOString(), baseUrl: rendered.url, contentType, html: rendered.html };
+        exchanges.push(await packRendered(page, this.dir));
+      }
+      const source = { url: rendered.url, headers: { ...headers, 'content-type': contentType }, body: rendered.html };
+      const truncated = this.truncatedFields(rendered);
+      return { kind: 'page', source, charset, screenshot, truncated, loaded: network.loaded, exchanges };
+    } catch (error) {
+      for (const exchange of exchanges) exchange.free();
+      throw error;
+    }
   }
 
-  close(): Promise<void> {
-    return this.renderer.close();
+  private truncatedFields({ wasStillGrowing, screenshot }: Extract<Rendered, { kind: 'page' }>): string[] {
+    const { text, markdown, find, select } = this.settings;
+    const isKept = { links: true, text, markdown, matches: find.length > 0, data: Object.keys(select).length > 0 };
+    const fields = wasStillGrowing ? Object.entries(isKept).flatMap(([name, kept]) => (kept ? [name] : [])) : [];
+    return screenshot?.isCut ? [...fields, 'screenshot'] : fields;
   }
 }
