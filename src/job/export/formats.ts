@@ -18,6 +18,8 @@ export const FORMATS = {
   csv: { load: () => import('./csv.js'), makes: 'stream', extension: '.csv', takes: ['rows'] },
   markdown: { load: () => import('./markdown.js'), makes: 'folder' },
   sitemap: { load: () => import('./sitemap.js'), makes: 'stream', extension: '.xml' },
+  mirror: { load: () => import('./mirror.js'), makes: 'folder' },
+  files: { load: () => import('./files.js'), makes: 'folder', takes: ['type', 'match'] },
   wacz: { load: () => import('./wacz.js'), makes: 'file', extension: '.wacz' },
 } satisfies Record<string, FormatRow>;
 

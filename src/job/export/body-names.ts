@@ -1,0 +1,87 @@
+// Names the files of an export that writes bodies of any type. Each name is safe on any disk (see file-name.ts), ends in
+// an extension that suits its type, and is given to one file only. No file has the name of a folder.
+import { createHash } from 'node:crypto';
+import mime from 'mime';
+import { DiskMap } from '../disk-map.js';
+import { folderSegmentsOf, safeSegment } from './file-name.js';
+
+/** `stem` is still unsafe. `extension` has no dot. */
+export interface BaseName {
+  stem: string;
+  extension: string;
+}
+
+const OWN_EXTENSION = /^(.+)\.([a-z\d]{1,12})$/i;
+/** With one of these, a browser would take any body for a page, or a server would run it. */
+const ACTIVE_EXTENSION = /^(?:[sxp]?html?|xht|svgz?|php\d?|aspx?|ashx|jsp|cgi|cfm|do)$/;
+const PAGE_EXTENSIONS: Record<string, string> = { 'text/html': 'html', 'application/xhtml+xml': 'xhtml' };
+
+/** Returns the extension that `type` needs, which is `own` wherever that will do. */
+function extensionFor(type: string | undefined, own: string | undefined): string {
+  if (type !== undefined && Object.hasOwn(PAGE_EXTENSIONS, type)) return PAGE_EXTENSIONS[type]!;
+  const usual = type === undefined || type === 'application/octet-stream' ? null : mime.getExtension(type);
+  if (own === undefined) return usual ?? (type?.endsWith('script') ? 'js' : 'bin');
+  if (ACTIVE_EXTENSION.test(own)) return usual ?? 'bin';
+  const ownType = mime.getType(own);
+  // Servers label every kind of text that they do not know as plain text.
+  const fits = usual === null || ownType === type || (type === 'text/plain' && ownType?.startsWith('text/'));
+  return fits ? own : usual;
+}
+
+/** `a.css` with the `suffix` `?v=2` has the stem `a?v=2`. A PDF called `get.php` has the stem `get.php`. */
+export function baseNameOf(name: string, type: string | undefined, suffix = ''): BaseName {
+  const [, stem = name, ownSpelling] = OWN_EXTENSION.exec(name) ?? [];
+  const own = ownSpelling?.toLowerCase();
+  const extension = extensionFor(type, own);
+  const isReplaced = own === extension || (extension.endsWith('html') && /^[sx]?html?$/.test(own ?? ''));
+  return { stem: (isReplaced ? stem : name) + suffix, extension };
+}
+
+export function baseNameOfUrl(url: string, type: string | undefined): BaseName {
+  const { pathname, search, hash } = new URL(url);
+  return baseNameOf(pathname.slice(pathname.lastIndexOf('/') + 1) || 'index', type, search + hash);
+}
+
+export class BodyNames {
+  private readonly taken = new DiskMap<'file' | 'folder'>();
+  /** Neighbouring records are mostly in one folder. */
+  private lastFolder = { wanted: '', given: '' };
+  private lastNumber = 1;
+
+  /** Keeps a name for a file that the export writes itself. */
+  reserve(name: string): void {
+    this.taken.add(name, 'file');
+  }
+
+  /** Returns `host/folder/stem.extension`. If that is taken, a hash of the URL is added, and then a number. */
+  claim(url: string, { stem, extension }: BaseName): string {
+    const plain = this.folderFor(url) + safeSegment(stem);
+    if (this.taken.add(`${plain}.${extension}`, 'file')) return `${plain}.${extension}`;
+    const hashed = `${plain}-${createHash('sha256').update(url).digest('hex').slice(0, 8)}`;
+    if (this.taken.add(`${hashed}.${extension}`, 'file')) return `${hashed}.${extension}`;
+    // Many POSTs can share one URL, so the numbers are not tried from 2 each time.
+    for (;;) {
+      const numbered = `${hashed}-${++this.lastNumber}.${extension}`;
+      if (this.taken.add(numbered, 'file')) return numbered;
+    }
+  }
+
+  close(): void {
+    this.taken.close();
+  }
+
+  private folderFor(url: string): string {
+    const segments = folderSegmentsOf(url);
+    const wanted = segments.join('/');
+    if (wanted === this.lastFolder.wanted) return this.lastFolder.given;
+    let given = '';
+    for (const segment of segments) {
+      given += segment;
+      while (this.taken.get(given) === 'file') given += '_';
+      this.taken.add(given, 'folder');
+      given += '/';
+    }
+    this.lastFolder = { wanted, given };
+    return given;
+  }
+}

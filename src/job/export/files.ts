@@ -1,0 +1,71 @@
+// Exports the 2xx bodies in a job's archive as files, each byte for byte as the server had it.
+import { isUtf8 } from 'node:buffer';
+import { parse as parseDisposition } from 'content-disposition';
+import mime from 'mime';
+import { usageError } from '../../errors.js';
+import { counted } from '../../units.js';
+import { httpHeader } from '../../warc/reader.js';
+import { ArchivedBodies } from '../archived-bodies.js';
+import { type ArchivedResponse, archivedResponses, assertArchived, copyBody } from './archived-responses.js';
+import { type BaseName, BodyNames, baseNameOf, baseNameOfUrl } from './body-names.js';
+import type { Format } from './format.js';
+
+const TYPE_SYNTAX = /^(?:\.?[a-z\d]+|[\w.+-]+\/(?:\*|[\w.+-]+))$/;
+
+/** Makes the test for `--type`, whose items are extensions (`pdf`), media types and families of them (`image/*`). */
+function typeTest(types: readonly string[]): (contentType: string | undefined, extension: string) => boolean {
+  const wanted = new Set<string>();
+  for (const given of types) {
+    const type = given.trim().toLowerCase();
+    if (!TYPE_SYNTAX.test(type))
+      throw usageError(`--type takes extensions and media types, such as pdf,image/*, not ${JSON.stringify(given)}.`);
+    wanted.add(type.includes('/') ? type : (mime.getType(type) ?? type.replace('.', '')));
+  }
+  const isWanted = (type: string | null | undefined): boolean =>
+    typeof type === 'string' && (wanted.has(type) || wanted.has(type.replace(/\/.*/, '/*')));
+  // The extension finds a PDF that was served as application/octet-stream.
+  return (contentType, extension) =>
+    isWanted(contentType) || isWanted(mime.getType(extension)) || wanted.has(extension);
+}
+
+/** Returns undefined if the header gives no name. Any folders in the name are dropped (RFC 6266 §4.3). */
+function fileNameIn(disposition: string | undefined): string | undefined {
+  if (disposition === undefined) return undefined;
+  // Many servers send the name as raw UTF-8, which browsers take.
+  const bytes = Buffer.from(disposition, 'latin1');
+  const name = parseDisposition(isUtf8(bytes) ? bytes.toString() : disposition).parameters.filename;
+  return name?.split(/[/\\]/).at(-1) || undefined;
+}
+
+async function baseNameFor(response: ArchivedResponse, bodies: ArchivedBodies): Promise<BaseName> {
+  const given = fileNameIn(httpHeader(await bodies.headOf(response), 'content-disposition'));
+  return given === undefined
+    ? baseNameOfUrl(response.url, response.contentType)
+    : baseNameOf(given, response.contentType);
+}
+
+export const format: Format = {
+  async write(job, { staged, type, match }) {
+    const hasType = type.length > 0 ? typeTest(type) : undefined;
+    assertArchived(job);
+    const bodies = await ArchivedBodies.open(job);
+    const names = new BodyNames();
+    let files = 0;
+    try {
+      for await (const response of archivedResponses(job, bodies)) {
+        if (!response.hasBody || (match && !match.test(response.url))) continue;
+        const baseName = await baseNameFor(response, bodies);
+        if (hasType && !hasType(response.contentType, baseName.extension)) continue;
+        await copyBody(bodies, response, staged!, names.claim(response.url, baseName));
+        files++;
+      }
+    } finally {
+      names.close();
+      await bodies.close();
+    }
+    const warnings = [...bodies.held.warnings];
+    if (files === 0 && !job.settings.assets)
+      warnings.push(`${job.label} was crawled without --assets, so it holds only the files that links lead to.`);
+    return { what: counted(files, 'file'), warnings };
+  },
+};

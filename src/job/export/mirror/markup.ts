@@ -1,0 +1,227 @@
+// Rewrites an HTML page or an SVG file for a mirror. It uses the crawl's own tokenizer, so it finds the references that
+// the crawl found, and it copies every byte that needs no change.
+import { refreshTarget } from '../../../page/directives.js';
+import { LAZY_BACKGROUNDS, LAZY_SOURCES, LAZY_SRCSETS, srcsetReferences } from '../../../page/html/assets.js';
+import { Tokenizer } from '../../../page/html/tokenizer.js';
+import type { Edit, References } from './references.js';
+
+export interface MarkupKind {
+  isXml: boolean;
+  /** The page is as its scripts left it, so they must not run again. */
+  isRendered: boolean;
+}
+
+export interface RewrittenMarkup {
+  bytes: Buffer;
+  /** Module scripts were taken out, and the page may need them. */
+  lostModules: boolean;
+}
+
+/** Most tags have nothing to change, and this tells so without decoding their attributes. */
+const MAY_NEED_CHANGE = /href|src|data|action|poster|background|\(|integrity|crossorigin|^<(?:meta|script|base)/i;
+const SOURCES = new Set(['src', 'poster', 'background', 'href', 'xlink:href']);
+const LINKING_TAGS = new Set(['a', 'area']);
+const LAZY_TAGS = new Set(['img', 'source', 'iframe', 'video', 'audio']);
+/** A browser refuses a file that it is asked to fetch with CORS, and a rewritten file no longer has its hash. */
+const DROPPED_ATTRIBUTES = new Set(['integrity', 'crossorigin']);
+const DROPPED_HEADERS = /^\s*(?:content-security-policy(?:-report-only)?|content-type)\s*$/i;
+const LAZY_ATTRIBUTES = new Set([...LAZY_SOURCES, ...LAZY_SRCSETS, ...LAZY_BACKGROUNDS]);
+/** The lazy attributes may also hold flags, colours and templates, which must stay as they are. */
+const PLAIN_PATH = /^[^{}<>(]*\/[^{}<>]*$/;
+const MAX_SRCDOC_DEPTH = 3;
+
+const hasWord = (words: string | undefined, pattern: RegExp): boolean =>
+  (words ?? '').split(/\s+/).some((word) => pattern.test(word));
+
+const attributeText = (name: string, value: string): string =>
+  `${name}="${value.replaceAll('&', '&amp;').replaceAll('"', '&quot;').replaceAll('<', '&lt;')}"`;
+
+/** Only the first `base` element with an `href` counts, and it counts for what comes before it too (HTML §4.2.3). */
+function baseHrefOf(bytes: Buffer): string | undefined {
+  const tokens = new Tokenizer(bytes);
+  if (!/<base[\s/]/i.test(tokens.latin1)) return undefined;
+  for (let token = tokens.next(); token !== 'eof'; token = tokens.next()) {
+    if (token !== 'start') continue;
+    if (tokens.tag.name === 'base' && tokens.attribute('href') !== undefined) return tokens.attribute('href');
+    if (tokens.tag.content !== undefined && !tokens.selfClosing) tokens.readContent(token);
+  }
+  return undefined;
+}
+
+/** `bytes` are UTF-8, and so is the result. Any `meta` that declared a charset is taken out. */
+export const rewriteMarkup = (bytes: Buffer, references: References, kind: MarkupKind): RewrittenMarkup =>
+  new Rewriter(bytes, references, kind, 0).run();
+
+class Rewriter {
+  private readonly tokens: Tokenizer;
+  private readonly references: References;
+  private readonly hasBase: boolean;
+  /** In the order of their offsets. */
+  private readonly edits: Edit[] = [];
+  /** How many `svg` and `math` elements are open. Inside them, as in XML, `<style/>` has no content. */
+  private foreignDepth = 0;
+  private lostModules = false;
+
+  constructor(
+    private readonly bytes: Buffer,
+    references: References,
+    private readonly kind: MarkupKind,
+    private readonly srcdocDepth: number,
+  ) {
+    const baseHref = baseHrefOf(bytes);
+    this.tokens = new Tokenizer(bytes);
+    this.hasBase = baseHref !== undefined;
+    this.references = baseHref === undefined ? references : references.under(baseHref);
+  }
+
+  run(): RewrittenMarkup {
+    const { tokens, bytes } = this;
+    tokens.allowCdata = this.kind.isXml;
+    for (let token = tokens.next(); token !== 'eof'; token = tokens.next()) {
+      if (token === 'start') this.onStartTag();
+      else if (token === 'cdata') tokens.readContent(token);
+      else if (token === 'end' && this.foreignDepth > 0 && this.isForeignRoot()) this.foreignDepth--;
+    }
+    const pieces: Buffer[] = [];
+    let at = 0;
+    for (const { start, end, text } of this.edits) {
+      pieces.push(bytes.subarray(at, start), Buffer.from(text));
+      at = end;
+    }
+    pieces.push(bytes.subarray(at));
+    return { bytes: Buffer.concat(pieces), lostModules: this.lostModules };
+  }
+
+  private isForeignRoot(): boolean {
+    return this.tokens.tag.name === 'svg' || this.tokens.tag.name === 'math';
+  }
+
+  private onStartTag(): void {
+    const { tokens, kind } = this;
+    const { tag, textEnd: start } = tokens;
+    const isEmpty = tokens.selfClosing && (kind.isXml || this.foreignDepth > 0 || this.isForeignRoot());
+    if (this.isForeignRoot() && !isEmpty) this.foreignDepth++;
+    const mayChange = kind.isRendered || MAY_NEED_CHANGE.test(tokens.latin1.slice(start, tokens.offset));
+    if (mayChange && this.isUnwanted()) return this.removeElement(start, isEmpty);
+    if (mayChange) this.rewriteAttributes();
+    if (tag.content === undefined || isEmpty) return;
+    tokens.readContent('start');
+    if (tag.name === 'style') this.rewriteStyle();
+  }
+
+  /** Whether the element cannot work from a file, or would keep others from working. */
+  private isUnwanted(): boolean {
+    const { tokens, kind } = this;
+    switch (tokens.tag.name) {
+      case 'script': {
+        const type = tokens.attribute('type')?.trim().toLowerCase();
+        this.lostModules ||= type === 'module' && !kind.isRendered;
+        return kind.isRendered || type === 'module' || type === 'importmap' || type === 'speculationrules';
+      }
+      case 'link': {
+        const rel = tokens.attribute('rel');
+        if (hasWord(rel, /^stylesheet$/i)) return false;
+        if (hasWord(rel, /^(?:modulepreload|manifest|prefetch|prerender|preconnect|dns-prefetch)$/i)) return true;
+        // A preload only saves time, unless its handler turns it into a style sheet.
+        return hasWord(rel, /^preload$/i) && tokens.attribute('onload') === undefined;
+      }
+      case 'meta':
+        return tokens.attribute('charset') !== undefined || DROPPED_HEADERS.test(tokens.attribute('http-equiv') ?? '');
+      case 'base':
+        return tokens.attribute('target') === undefined;
+      default:
+        return false;
+    }
+  }
+
+  private removeElement(start: number, isEmpty: boolean): void {
+    const { tokens } = this;
+    // In XML even `meta` and `link` may have an end tag.
+    const hasEndTag = !isEmpty && (this.kind.isXml || !tokens.tag.void);
+    if (hasEndTag && tokens.tag.content !== undefined) tokens.readContent('start');
+    const nextIsEndTag = tokens.latin1
+      .slice(tokens.offset, tokens.offset + 100)
+      .trimStart()
+      .startsWith(`</`);
+    if (hasEndTag && nextIsEndTag) tokens.next();
+    this.edits.push({ start, end: tokens.offset, text: '' });
+  }
+
+  private rewriteStyle(): void {
+    const { textStart: start, textEnd: end } = this.tokens;
+    const css = this.bytes.toString('utf8', start, end);
+    const text = this.references.css(css);
+    if (text !== css) this.edits.push({ start, end, text });
+  }
+
+  private rewriteAttributes(): void {
+    const tagName = this.tokens.name();
+    const attributes = this.tokens.attributes();
+    const loaded = attributes.some(({ name }) => LAZY_ATTRIBUTES.has(name)) ? this.loadedLazily(tagName) : undefined;
+    for (const { name, value, start, end } of attributes) {
+      const newValue = loaded?.get(name) ?? this.newValueOf(tagName, name, value);
+      loaded?.delete(name);
+      if (newValue !== value)
+        this.edits.push({ start, end, text: newValue === undefined ? '' : attributeText(name, newValue) });
+    }
+    for (const [name, value] of loaded ?? []) {
+      const { end } = attributes.at(-1)!;
+      this.edits.push({ start: end, end, text: ` ${attributeText(name, value)}` });
+    }
+  }
+
+  /** The script that would load a lazy image may have been taken out, so this gives the attributes that it would set. */
+  private loadedLazily(tagName: string): Map<string, string> {
+    const { tokens, references } = this;
+    const valuesOf = (names: readonly string[]): string[] => names.flatMap((name) => tokens.attribute(name) || []);
+    const sources = new Map<string, string>();
+    const isHeld = (value: string): boolean => !value.startsWith('#') && references.isHeld(value);
+    const background = valuesOf(LAZY_BACKGROUNDS).find(isHeld);
+    if (background !== undefined) {
+      const style = `${tokens.attribute('style') ?? ''};background-image:url(${JSON.stringify(background)})`;
+      sources.set('style', references.css(style));
+    }
+    if (!LAZY_TAGS.has(tagName)) return sources;
+    const src = valuesOf(LAZY_SOURCES).find(isHeld);
+    const srcset = valuesOf(LAZY_SRCSETS).find((value) => srcsetReferences(value).some(({ url }) => isHeld(url)));
+    if (src !== undefined) sources.set('src', references.source(src));
+    if (srcset !== undefined) sources.set('srcset', references.srcset(srcset));
+    return sources;
+  }
+
+  /** Returns undefined to take the attribute out. */
+  private newValueOf(tagName: string, name: string, value: string): string | undefined {
+    const { references, tokens } = this;
+    if (DROPPED_ATTRIBUTES.has(name) || (tagName === 'base' && name === 'href')) return undefined;
+    if (this.kind.isRendered && name.startsWith('on')) return undefined;
+    if (SOURCES.has(name) && LINKING_TAGS.has(tagName)) {
+      const staysOnPage = !this.hasBase && /^(?:#(?![/!])|$)/.test(value);
+      return staysOnPage ? value : references.link(value);
+    }
+    if (tagName === 'link' && name === 'href' && hasWord(tokens.attribute('rel'), /^canonical$/i))
+      return references.absolute(value);
+    if (SOURCES.has(name) || name === 'action' || name === 'formaction') return references.source(value);
+    if (tagName === 'object' && name === 'data') return references.source(value);
+    if (name === 'srcset' || name === 'imagesrcset') return references.srcset(value);
+    if (LAZY_SRCSETS.includes(name)) return value.includes('{') ? value : references.srcset(value);
+    if (LAZY_ATTRIBUTES.has(name))
+      return PLAIN_PATH.test(value) || references.isHeld(value) ? references.source(value) : value;
+    if (name === 'style') return references.css(value);
+    if (tagName === 'iframe' && name === 'srcdoc') return this.srcdoc(value);
+    if (tagName === 'meta' && name === 'content' && tokens.attribute('http-equiv')?.toLowerCase() === 'refresh')
+      return this.refresh(value);
+    return value;
+  }
+
+  private srcdoc(html: string): string {
+    if (this.srcdocDepth === MAX_SRCDOC_DEPTH) return html;
+    // The frame's scripts made nothing that the page's markup holds, so they stay.
+    const kind = { isXml: false, isRendered: false };
+    return new Rewriter(Buffer.from(html), this.references, kind, this.srcdocDepth + 1).run().bytes.toString();
+  }
+
+  private refresh(content: string): string {
+    const target = refreshTarget(content);
+    return target ? `${Number.parseInt(content) || 0}; url=${this.references.link(target)}` : content;
+  }
+}
