@@ -115,6 +115,20 @@ describe('links', () => {
   });
 });
 
+test('keeps how each link and asset was first written, and the links that are no valid URL', async () => {
+  const readAll = await readerWith({ linkDetails: true, assets: true });
+  const { links, malformed } =
+    readAll(`<a href=" ../a?x&amp;y ">A</a><a href="/a?x&y"></a><a href="http://far.test/"></a>
+    <img src=i.png alt=Quay><a href="https://a b/#top">Bad</a><a href="https://a b/#top">Again</a><img src="//[">
+    <a href="mailto:"></a><a href="ftp://a b/"></a>`);
+  expect(links).toEqual([
+    { url: 'http://site.test/a?x&y', written: '../a?x&y', text: 'A' },
+    { url: 'http://far.test/' },
+    { url: 'http://site.test/dir/i.png', asset: true, written: 'i.png', text: 'Quay' },
+  ]);
+  expect(malformed).toEqual([{ written: 'https://a b/#top', text: 'Bad' }, { written: '//[' }]);
+});
+
 describe('assets', () => {
   test.each([
     ['<img src=/a srcset="/b,1 2x,/c,, /d (x,y) 3x">', ['/a', '/b,1', '/c', '/d']],
