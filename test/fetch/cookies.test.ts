@@ -98,3 +98,22 @@ test('sends back what a server set, beside the cookies of the file and of a head
   const { text } = await get(site.url(), { headers: [['Cookie', 'given=0']], trust: 'http' });
   expect(text).toBe('given=0; file=0; a=1; b=2');
 });
+
+test("keeps a session's cookies that came by https off plain http, unless a seed names the host so", () => {
+  const jar = new CookieJar([]);
+  jar.guardSession();
+  jar.store('https://example.com/', 'sid=1');
+  jar.store('http://example.com/', 'lang=fi');
+  const headers = ['https', 'http'].map((trust) => jar.headerFor('http://example.com/', trust));
+  expect(headers).toEqual(['lang=fi', 'sid=1; lang=fi']);
+});
+
+test('gives its changes by domain, for another jar to restore', () => {
+  const [jar, next] = [new CookieJar([]), new CookieJar([])];
+  jar.trackChanges();
+  jar.store('https://www.example.com/', 'own=1\nwide=2; Domain=example.com');
+  for (const [domain, packed] of jar.takeChanges()) next.restore(domain, packed);
+  expect(next.headerFor('https://www.example.com/', 'none')).toBe('own=1; wide=2');
+  jar.store('https://www.example.com/', 'own=; Max-Age=0');
+  expect([...jar.takeChanges()]).toEqual([['www.example.com', '']]);
+});
