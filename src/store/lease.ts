@@ -10,7 +10,16 @@ export interface ArchiveFile {
   heldBy?: string;
 }
 
-export interface QueuedUrl extends PendingUrl, Candidate {
+/** A candidate as a store keeps it, for as long as the job lasts. */
+export interface StoredCandidate extends Candidate {
+  /**
+   * A second role that links have asked for. A page that is also an `asset` has its redirect followed as an asset's is. An
+   * asset or a check that is also a `page` is beyond the depth limit, and is queued as a page once it is within it.
+   */
+  readonly alsoAs?: 'page' | 'asset';
+}
+
+export interface QueuedUrl extends PendingUrl, StoredCandidate {
   via?: string;
   /** Tries that have failed. */
   tries: number;
@@ -20,8 +29,11 @@ export interface QueuedUrl extends PendingUrl, Candidate {
 }
 
 export interface Result {
-  /** Recorded even if it was deleted or moved while in flight. Its first record spends its cost. */
-  target: Target;
+  /**
+   * The URL as the lease gave it out. It is recorded even if it was deleted or moved while in flight, and stays pending if
+   * it has gained a higher role meanwhile. Its first record spends its cost.
+   */
+  target: StoredCandidate;
   /** Absent for a sitemap. The store sets its `depth` and `via` to the shortest path known. */
   record?: PageRecord;
   notes?: PageNotes;
@@ -30,8 +42,10 @@ export interface Result {
    * - A new one is queued, unless it is blocked, or is a `page` beyond the depth limit, which is kept as cut.
    * - A shorter path lowers a known URL's depth and replaces its `via`. With a depth limit the store keeps each result's
    *   links, and passes the lower depth on through them, queueing what is then within the limit.
-   * - A pending one is queued anew if this gives it a higher priority or its first context, or makes more of a `check`,
-   *   or an `asset` of a `page`.
+   * - A pending one is queued anew if this gives it a higher priority or role, or its first context.
+   * - One that is done is queued again if this gives it a higher role (check, asset, page), or says `again`.
+   * - One with `pageIf` is a `page` if the job has any of those seed rules, or as soon as it gains one. Until then it has
+   *   the role that it came with, and an `outside` one is not queued.
    */
   links: Candidate[];
 }
@@ -43,10 +57,14 @@ export interface Group {
   /** For URLs that are still pending. The last entry for a URL counts. */
   tries: { target: Target; tries: number; retryAt: number }[];
   queues: { name: string; status: QueueStatus; release: boolean }[];
+  /** Added before any link is admitted. */
   seedRules: string[];
+  /** By site, all of its cookies, in place of those stored. An empty string deletes them. */
+  cookies: Map<string, string>;
   /** To add to the totals. */
   retries: number;
   skipped: Record<string, number>;
+  counts: Record<string, number>;
   /** The archive files that grew, whose new bytes are already synced. */
   archives: ArchiveFile[];
 }
@@ -57,15 +75,19 @@ export const emptyGroup = (): Group => ({
   tries: [],
   queues: [],
   seedRules: [],
+  cookies: new Map(),
   retries: 0,
   skipped: {},
+  counts: {},
   archives: [],
 });
 
 export const isEmpty = (group: Group): boolean =>
   [group.found, group.results, group.tries, group.queues, group.seedRules, group.archives].every(
     (list) => !list.length,
-  ) && Object.keys(group.skipped).length === 0;
+  ) &&
+  group.cookies.size === 0 &&
+  [group.skipped, group.counts].every((counts) => Object.keys(counts).length === 0);
 
 /** The job beyond this crawler's queues. */
 export interface ClaimState {
@@ -80,6 +102,8 @@ export interface CommitReply extends ClaimState {
   edited: boolean;
   /** `askToStop` has been called since this crawler's store gave its first lease. */
   askedToStop: boolean;
+  /** A seed, or a URL that a seed redirected to, is pending or unread. Until that ends, the scope may grow by itself. */
+  seedsPending: boolean;
   /** This crawler's queues that have gained URLs, each with the lowest rank gained. */
   gained: Map<string, number>;
   /** How many new records this crawler may commit from here on. */

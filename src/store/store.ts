@@ -2,7 +2,7 @@
 //
 // The invariant: a URL leaves its queue only in the commit that records its result and admits its links.
 import type { PageNotes, PageRecord } from '../record.js';
-import type { Candidate, Target } from '../policy/candidate.js';
+import type { Candidate, Role, Target } from '../policy/candidate.js';
 import type { ArchiveFile, Lease } from './lease.js';
 import type { PendingUrl, QueueInfo } from './queue.js';
 import type { Summary } from './summary.js';
@@ -16,6 +16,8 @@ export interface SavedJob {
   options: Record<string, unknown>;
   /** The names of the secrets that the job was started with, which every run must give again. */
   secrets: string[];
+  /** The hooks that a program has crawled the job with, by name. */
+  hooks?: string[];
   firstSeed: string | null;
   maxDepth: number | null;
   maxPages: number | null;
@@ -32,6 +34,8 @@ export interface StoredRecord {
 /** What the store knows of a URL that it has seen. `cut` is beyond the depth limit. */
 export interface UrlState {
   state: 'pending' | 'done' | 'deleted' | 'cut';
+  /** The role in which it was, or will be, fetched. */
+  role: Role;
   depth: number;
   via?: string;
   /** Its position in its queue, while it is pending. */
@@ -41,7 +45,7 @@ export interface UrlState {
   notes?: PageNotes;
 }
 
-/** URLs that match are not queued, except as seeds. */
+/** URLs that match are not queued, except as seeds. They stay known, as `deleted`. */
 export interface Block {
   pattern: string;
   queue?: string;
@@ -52,8 +56,9 @@ export interface Seeds {
   /** Added in the same transaction. */
   seedRules: string[];
   /**
-   * A seed that is new or cut is queued at depth 0 either way. With `move`, one that is pending or deleted is queued at
-   * the given priority and keeps its depth, and one that is done is left alone. Without, all three only drop to depth 0.
+   * A seed that has been neither queued nor fetched as a page is queued at depth 0 either way. With `move`, one that is
+   * pending or deleted is queued at the given priority and keeps its depth, and one that is done is left alone. Without
+   * `move`, all three only drop to depth 0.
    */
   move: boolean;
   /** Whether more batches of a run's seeds follow: the summary's `seedsUnread`, which a new job starts with. */
@@ -80,7 +85,7 @@ export interface Store {
   records(options?: { notes?: boolean; from?: string }): AsyncIterable<StoredRecord[]>;
   /** Newest first. */
   recent(limit: number): Promise<PageRecord[]>;
-  /** The URLs whose latest record is a problem and which are not pending, in a fixed order. */
+  /** The URLs whose latest record is a problem and which are not pending, in a fixed order. The summary counts them. */
   problems(page: { after?: Target; limit: number }): Promise<Target[]>;
   lookUp(targets: readonly Target[], options?: { notes?: boolean }): Promise<(UrlState | undefined)[]>;
   /** By name, compared as bytes, from the first name past `after`. */
@@ -90,6 +95,10 @@ export interface Store {
   pending(page: { queue?: string; after?: { queue: string; key: string }; limit: number }): Promise<PendingUrl[]>;
   /** Seed rules say what is in scope, and which hosts the seeds name. They are a set of strings that only grows. */
   hasSeedRules(rules: readonly string[]): Promise<boolean[]>;
+  /** The URLs that were given to `add`, in order, each with its request and context. One that was removed unfetched is left out. */
+  seeds(): AsyncIterable<Candidate[]>;
+  /** What groups have stored for each of these sites. */
+  cookies(sites: readonly string[]): Promise<(string | undefined)[]>;
   blocks(): Promise<Block[]>;
   /** In the order they were begun. */
   archives(): Promise<ArchiveFile[]>;
@@ -99,13 +108,35 @@ export interface Store {
   /** Takes those that are pending out of their queues, and counts them. They stay seen. */
   remove(targets: readonly Target[]): Promise<number>;
   block(block: Block): Promise<void>;
-  /** Queues those that `problems` lists, with priority `soon` and no tries, and counts them. A retired queue wakes for them. */
-  requeue(targets: readonly Target[]): Promise<number>;
+  /**
+   * Lifts a block, and queues the deleted URLs that it matched and no other block does. Returns how many those are, or
+   * undefined if the job has no such block.
+   */
+  unblock(block: Block): Promise<number | undefined>;
+  /**
+   * Queues those that `problems` lists or, with `all`, those that have a record and are not pending, and counts them. They
+   * keep their request and context, and get priority `soon` and no tries. A retired queue wakes for them.
+   */
+  requeue(targets: readonly Target[], options?: { all?: boolean }): Promise<number>;
+  /**
+   * Starts a job that has no `fetched` record again, with these options, seeds and seed rules in place of all that it
+   * held. Only its blocks and archives stay. Returns false, having changed nothing, if it has such a record. Throws
+   * `busy` if it is being crawled, so call it before `lease`.
+   */
+  startOver(saved: SavedJob, seeds: Pick<Seeds, 'seeds' | 'seedRules'>): Promise<boolean>;
 
   /** Every crawler that is running hears of it as `askedToStop`. One that begins later does not. */
   askToStop(): Promise<void>;
 
   close(): Promise<void>;
+}
+
+/** Opening a job of an older format migrates it, which takes a while if the job is large. */
+export interface MigrationWatcher {
+  /** Stops a migration between two of its steps. Opening then rejects with the signal's reason, and the job is as it was. */
+  signal?: AbortSignal;
+  /** Called after each step, with the fraction that is done. */
+  onMigration?(fraction: number): void;
 }
 
 /** How to get at one job, which need not exist yet. */

@@ -1,4 +1,4 @@
-import { type PageRecord, isProblem } from '../record.js';
+import { type PageRecord, isSuccess } from '../record.js';
 
 /** The counts that change with every commit. Each URL counts by its latest record. */
 export interface Totals {
@@ -8,7 +8,7 @@ export interface Totals {
   /** Refused by robots.txt or the private-address guard. */
   blocked: number;
   pending: number;
-  /** Pages that failed, or ended on 408, 429 or 5xx. */
+  /** What `retry` would queue: pages that failed, or ended on 408, 429 or 5xx, and are not pending again. */
   problems: number;
   retries: number;
   /** The total of each `find` pattern. */
@@ -17,6 +17,17 @@ export interface Totals {
   statuses: Record<string, number>;
   /** Links that were not followed, by reason. These count links, not distinct URLs. */
   skipped: Record<string, number>;
+  /**
+   * Other counts, each absent until it is needed. Of the records that are `fetched`, `assets` and `checks` are those with
+   * that role, and `pdfs` are the pages that are PDF files.
+   */
+  counts: Record<string, number>;
+}
+
+/** The totals as a store keeps them. */
+export interface StoredTotals extends Totals {
+  /** Pending URLs that are seeds, or that a seed redirected to. */
+  seedsPending: number;
 }
 
 /** How a job stands. */
@@ -45,7 +56,14 @@ export const noTotals = (): Totals => ({
   matches: {},
   statuses: {},
   skipped: { scope: 0, depth: 0, trap: 0 },
+  counts: {},
 });
+
+export const noStoredTotals = (): StoredTotals => ({ ...noTotals(), seedsPending: 0 });
+
+export function publicTotals({ seedsPending: _, ...totals }: StoredTotals): Totals {
+  return totals;
+}
 
 /** Any string can be a name, even `__proto__`: users choose the patterns. */
 export function addCount(counts: Record<string, number>, name: string, amount: number): void {
@@ -57,23 +75,37 @@ export function addCounts(counts: Record<string, number>, more: Record<string, n
   for (const name of Object.keys(more)) addCount(counts, name, sign * more[name]!);
 }
 
-/** Counts a record in, or with -1 counts out the one that it replaces. */
+/** Adds to a count, and drops it if that makes it 0. */
+function addOrDrop(counts: Record<string, number>, name: string | number, amount: number): void {
+  counts[name] = (counts[name] ?? 0) + amount;
+  if (counts[name] === 0) delete counts[name];
+}
+
+/** The name in `counts` that a record falls under, if any. */
+function countNameOf({ outcome, role, status, contentType }: PageRecord): string | undefined {
+  if (outcome !== 'fetched') return undefined;
+  if (role) return role === 'asset' ? 'assets' : 'checks';
+  return contentType === 'application/pdf' && isSuccess(status) ? 'pdfs' : undefined;
+}
+
+/** Counts a record in, or with -1 counts out the one that it replaces. `problems` depends on more than the record. */
 export function tally(totals: Totals, record: PageRecord, sign: 1 | -1): void {
   totals[record.outcome] += sign;
-  if (isProblem(record)) totals.problems += sign;
+  const countName = countNameOf(record);
+  if (countName) addOrDrop(totals.counts, countName, sign);
   if (record.matches) addCounts(totals.matches, record.matches, sign);
-  if (record.status === undefined) return;
-  totals.statuses[record.status] = (totals.statuses[record.status] ?? 0) + sign;
-  if (totals.statuses[record.status] === 0) delete totals.statuses[record.status];
+  if (record.status !== undefined) addOrDrop(totals.statuses, record.status, sign);
 }
 
 /** Adds `more`, whose counts may be negative, to `totals` and returns that. */
-export function addTotals(totals: Totals, more: Totals): Totals {
-  for (const name of ['fetched', 'failed', 'blocked', 'pending', 'problems', 'retries'] as const) {
+export function addTotals(totals: StoredTotals, more: StoredTotals): StoredTotals {
+  for (const name of ['fetched', 'failed', 'blocked', 'pending', 'problems', 'retries', 'seedsPending'] as const) {
     totals[name] += more[name];
   }
-  for (const name of ['matches', 'statuses', 'skipped'] as const) addCounts(totals[name], more[name]);
-  for (const [status, count] of Object.entries(totals.statuses)) if (count === 0) delete totals.statuses[status];
+  for (const name of ['matches', 'statuses', 'skipped', 'counts'] as const) addCounts(totals[name], more[name]);
+  for (const counts of [totals.statuses, totals.counts]) {
+    for (const name of Object.keys(counts)) if (counts[name] === 0) delete counts[name];
+  }
   return totals;
 }
 

@@ -4,11 +4,13 @@ import { emptyGroup } from '../../src/store/lease.ts';
 import { openStore, openerFor } from '../../src/store/open.ts';
 import { NEW_QUEUE } from '../../src/store/queue.ts';
 import { collect } from '../support/scratch.ts';
-import { createStore, link, recordsOf, released, result, short, startCrawler } from './driver.ts';
+import { JOB, createStore, link, recordsOf, released, result, short, startCrawler } from './driver.ts';
+import { storeRoles } from './roles.ts';
 
 const names = ({ queues }) => queues.map(({ name }) => name);
 
 export function storeContract(newJob) {
+  storeRoles(newJob);
   const start = (seeds, limits) => startCrawler(newJob(), seeds, limits);
 
   describe('a job', () => {
@@ -48,6 +50,56 @@ export function storeContract(newJob) {
       await wipe();
       expect(wipes).toBe(1);
       expect(await (await startCrawler(job, ['/new'])).pending()).toEqual(['/new']);
+    });
+
+    test('gives its seeds back in order, as they were given, after it has finished', async () => {
+      const request = { method: 'POST', body: '{"q":"\0"}', headers: { 'content-type': 'application/json' } };
+      const post = link('/api', { id: 'http://a.test/api#1f', request, trail: { seed: true, context: '7' } });
+      const { store, add, commit, heads } = await start(['/z', post, '/gone']);
+      await store.remove([link('/gone')]);
+      await commit({ results: (await heads()).map((url) => result(url, ['/linked', '/later'])) });
+      await add(['/later', '/z'], { move: true });
+      const seed = (path) => link(path, { trail: { seed: true } });
+      expect((await collect(store.seeds())).flat()).toEqual([seed('/z'), post, seed('/later')]);
+    });
+
+    test('keeps cookies by site', async () => {
+      const { store, commit } = await start([]);
+      await commit({ cookies: new Map(Object.entries({ 'a.test': 'one\0', 'b.test': 'two', 'c.test': 'three' })) });
+      await commit({ cookies: new Map(Object.entries({ 'b.test': '', 'c.test': 'four' })) });
+      expect(await store.cookies(['c.test', 'b.test', 'a.tes', 'a.test'])).toEqual([
+        'four',
+        undefined,
+        undefined,
+        'one\0',
+      ]);
+    });
+
+    test('starts over under new options only while it has no fetched page and no crawler', async () => {
+      const job = newJob();
+      const first = await startCrawler(job, ['/old', '/other']);
+      await first.store.block({ pattern: 'no' });
+      const failed = result('/old', ['/found'], { outcome: 'failed', status: undefined });
+      await first.commit({ results: [failed], seedRules: ['old'], cookies: new Map([['a.test', 'x']]) });
+      const store = await createStore(job);
+      const startOver = () =>
+        store.startOver({ ...JOB, options: { text: true } }, { seeds: [link('/new')], seedRules: ['new'] });
+      await expect(startOver()).rejects.toMatchObject({ kind: 'busy' });
+      await first.stop();
+      expect(await startOver()).toBe(true);
+      expect((await store.saved()).options).toEqual({ text: true });
+      expect(await store.summary()).toMatchObject({ state: 'stopped', failed: 0, problems: 0, pending: 1 });
+      expect(await store.hasSeedRules(['old', 'new'])).toEqual([false, true]);
+      expect(await store.lookUp([link('/old'), link('/found')])).toEqual([undefined, undefined]);
+      expect([await recordsOf(store), await store.cookies(['a.test'])]).toEqual([[], [undefined]]);
+      expect(short((await collect(store.seeds())).flat())).toEqual(['/new']);
+      expect(await store.blocks()).toEqual([{ pattern: 'no' }]);
+
+      const second = await startCrawler(job, []);
+      await second.finish('/new');
+      await second.stop();
+      expect(await startOver()).toBe(false);
+      expect(short(await recordsOf(store))).toEqual(['/new']);
     });
 
     test('knows its seed rules and archives', async () => {
@@ -169,6 +221,42 @@ export function storeContract(newJob) {
       expect(summary.statuses).toEqual({ 200: 2 });
     });
 
+    test('count as problems exactly while a retry would queue them', async () => {
+      const { commit, store } = await start(['/a', '/b']);
+      const problems = async () => [(await store.summary()).problems, short(await store.problems({ limit: 9 }))];
+      await commit({ results: ['/a', '/b'].map((path) => result(path, [], { status: 500 })) });
+      await store.requeue([link('/a'), link('/b')]);
+      expect(await problems()).toEqual([0, []]);
+      await store.remove([link('/b')]);
+      expect(await problems()).toEqual([1, ['/b']]);
+      expect(await store.requeue([link('/b')])).toBe(1);
+    });
+
+    test('can all be asked for again, with the same request and context', async () => {
+      const post = link('/api', {
+        id: 'http://a.test/api#1f',
+        request: { method: 'POST', body: 'q=1' },
+        trail: { context: '7' },
+      });
+      const { commit, store, heads } = await start([post, '/waiting', '/removed']);
+      await store.remove([link('/removed')]);
+      await commit({ results: [result(post)] });
+      const targets = [{ url: post.url, id: post.id, queue: post.queue }, link('/waiting'), link('/removed')];
+      expect([await store.requeue(targets), await store.requeue(targets, { all: true })]).toEqual([0, 1]);
+      expect((await heads())[0]).toMatchObject({ ...post, priority: 'soon', replaces: true });
+    });
+
+    test('are counted by kind, beside the counts that a group brings', async () => {
+      const [image, outer] = [link('/i', { role: 'asset' }), link('//b.test/', { role: 'check' })];
+      const { commit, finish, store } = await start(['/']);
+      await finish('/', [image, outer], { contentType: 'application/pdf' });
+      await commit({ results: [result(image), result(outer)], counts: { modules: 2 } });
+      expect((await store.summary()).counts).toEqual({ pdfs: 1, assets: 1, checks: 1, modules: 2 });
+      await finish('/', ['/i']);
+      await finish('/i');
+      expect((await store.summary()).counts).toEqual({ checks: 1, modules: 2 });
+    });
+
     test('are read as of the call, however many there are', async () => {
       const paths = Array.from({ length: 3000 }, (_, n) => `/${n}`);
       const { commit, finish, store } = await start(paths);
@@ -225,6 +313,18 @@ export function storeContract(newJob) {
       expect(await pending()).toEqual(['/c', '/a', '/b', '/d', 'http://b.test/no']);
       expect((await commit()).edited).toBe(true);
       expect((await commit({ seedRules: ['its own'] })).edited).toBe(false);
+    });
+
+    test('lift a block, and queue what only it had kept out', async () => {
+      const { store, finish, pending } = await start(['/', '/no/seed', '/removed']);
+      await store.remove([link('/no/seed'), link('/removed')]);
+      await store.block({ pattern: '/no/' });
+      await store.block({ pattern: 'never' });
+      await finish('/', ['/no/link', '/no/never']);
+      expect(await store.unblock({ pattern: '/no/', queue: 'a.test' })).toBeUndefined();
+      expect(await store.unblock({ pattern: '/no/' })).toBe(2);
+      expect((await pending()).sort()).toEqual(['/no/link', '/no/seed']);
+      expect(await store.blocks()).toEqual([{ pattern: 'never' }]);
     });
 
     test('a request to stop reaches the running crawler, even under its next lease, and no later one', async () => {

@@ -6,7 +6,7 @@ import { openerFor } from '../../src/store/open.ts';
 import { NEW_QUEUE } from '../../src/store/queue.ts';
 import { collect } from '../support/scratch.ts';
 
-const JOB = { options: {}, secrets: [], firstSeed: null, maxDepth: null, maxPages: null, budgets: '' };
+export const JOB = { options: {}, secrets: [], firstSeed: null, maxDepth: null, maxPages: null, budgets: '' };
 
 /** A path alone is on a.test. */
 export const link = (url, more) => ({
@@ -21,6 +21,7 @@ const asLink = (url) => (typeof url === 'string' ? link(url) : url);
 export function result(url, links = [], fields = {}) {
   const target = asLink(url);
   const record = { url: target.url, depth: 0, outcome: 'fetched', status: 200, attempts: 1, ...fields };
+  if (target.role === 'asset' || target.role === 'check') record.role = target.role;
   return { target, record, links: links.map(asLink) };
 }
 
@@ -55,6 +56,8 @@ export async function startCrawler(location, seeds, limits = {}) {
     commit,
     finish: (...args) => commit({ results: [result(...args)] }),
     claim: (more) => lease.claim({ count: 1000, urlsEach: 100, now: Date.now(), ...more }),
+    /** The URLs of one host, as a crawler gets them. */
+    heads: async (queue = 'a.test') => (await lease.heads([{ queue, limit: 10_000, except: [] }]))[0],
     pending: async () => short(await store.pending({ limit: 10_000 })),
     stateOf: async (url) => (await store.lookUp([asLink(url)], { notes: true }))[0],
   };

@@ -53,6 +53,7 @@ class Model {
     for (const next of found) {
       const entry = this.entry(next);
       this.lower(entry, page.depth + (next.sameDepth ? 0 : 1));
+      if (entry.state === 'cut' && rankOf(next) < rankOf(entry)) entry.priority = next.priority;
       if (entry.state === 'pending' && rankOf(next) < rankOf(entry)) this.queue(entry, next.priority);
     }
     page.links = found;
@@ -62,6 +63,7 @@ class Model {
     const entry = this.entry(seed);
     const isNew = entry.state === 'cut';
     if (isNew || (move && entry.state !== 'done')) this.queue(entry, seed.priority);
+    else if (entry.state === 'pending' && rankOf(seed) < rankOf(entry)) this.queue(entry, seed.priority);
     if (isNew || !move) this.lower(entry, 0);
   }
 

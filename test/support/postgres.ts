@@ -1,15 +1,15 @@
 // A throwaway PostgreSQL server, and a relay to it on which things can go wrong.
-import { execFile, execFileSync } from 'node:child_process';
+import { execFile, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { chmodSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
 import pg from 'pg';
-import { afterAll, beforeAll } from 'vitest';
+import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { needs } from './programs.ts';
-import { jobPath } from './scratch.ts';
+import { jobPath, waitFor } from './scratch.ts';
 import { listenOn } from './site.ts';
 
 const DEBIAN = '/usr/lib/postgresql';
@@ -19,6 +19,22 @@ const bin = [...debianBins.reverse(), ...process.env.PATH.split(delimiter)].find
 );
 
 export const hasPostgres = needs('PostgreSQL', bin !== undefined, 'apt-get install postgresql');
+
+const pgBouncer = ['/usr/sbin', ...process.env.PATH.split(delimiter)]
+  .map((dir) => join(dir, 'pgbouncer'))
+  .find(existsSync);
+
+export const hasPgBouncer = needs('PgBouncer', pgBouncer !== undefined, 'apt-get install pgbouncer');
+
+async function queryOnce(config, text, values) {
+  const client = new pg.Client(config);
+  await client.connect();
+  try {
+    return (await client.query(text, values)).rows;
+  } finally {
+    await client.end();
+  }
+}
 
 /** The server refuses to run as root. */
 function serverUser() {
@@ -50,15 +66,8 @@ export function usePostgres() {
     newJob: () => ({ dir: jobPath(), store: server.url(), name: `job ${++jobs}` }),
     start: () => tool('pg_ctl', 'start', '-w', '-l', 'log', '-o', `-p ${server.port} -h 127.0.0.1 -k ${home} -F`),
     crash: () => tool('pg_ctl', 'stop', '-m', 'immediate'),
-    async query(text, values, database = 'postgres') {
-      const client = new pg.Client({ host: home, port: server.port, user: 'postgres', database });
-      await client.connect();
-      try {
-        return (await client.query(text, values)).rows;
-      } finally {
-        await client.end();
-      }
-    },
+    query: (text, values, database = 'postgres') =>
+      queryOnce({ host: home, port: server.port, user: 'postgres', database }, text, values),
   };
   beforeAll(async () => {
     home = mkdtempSync(join(tmpdir(), 'dragline-pg-'));
@@ -73,6 +82,21 @@ export function usePostgres() {
     rmSync(home, { recursive: true, force: true });
   });
   return server;
+}
+
+/** A pooler in transaction mode, whose clients all share one session. */
+export async function startPgBouncer(server) {
+  const port = await freePort();
+  const file = join(server.data, '..', 'pgbouncer.ini');
+  const database = `postgres = host=127.0.0.1 port=${server.port} user=postgres pool_mode=transaction pool_size=1`;
+  const settings = ['listen_addr = 127.0.0.1', `listen_port = ${port}`, 'unix_socket_dir =', 'auth_type = any'];
+  writeFileSync(file, ['[databases]', database, '[pgbouncer]', ...settings, ''].join('\n'), { mode: 0o644 });
+  const child = spawn(pgBouncer, [file], { stdio: 'ignore', ...serverUser() });
+  onTestFinished(() => void child.kill('SIGKILL'));
+  const url = `postgres://postgres@127.0.0.1:${port}/postgres`;
+  const query = (text) => queryOnce(url, text);
+  await waitFor('PgBouncer', () => query('select 1').catch(() => false));
+  return { url, query };
 }
 
 const OUTSIDE_A_TRANSACTION = 'Z\0\0\0\x05I';

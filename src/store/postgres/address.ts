@@ -7,13 +7,19 @@ import type { ClientConfig } from 'pg';
 import { fileProblem, usageError } from '../../errors.js';
 import { withoutBrackets } from '../../policy/identity.js';
 
+export interface ConnectionConfig extends ClientConfig {
+  requiresChannelBinding: boolean;
+}
+
 export interface Address {
   /** Without secrets, to store and to print. */
   url: string;
   /** Host and port, for messages. */
   server: string;
   /** To try in turn: with TLS or without. */
-  configs: ClientConfig[];
+  configs: ConnectionConfig[];
+  /** The names of the parameters that have no effect. */
+  ignored: string[];
 }
 
 const FORM = /^postgres(?:ql)?:\/\/(?:([^/?]*)@)?(\[[^\]]*\]|[^:/?@,]*)(?::(\d{1,5}))?(?:\/([^?@]*))?(?:\?(.*))?$/is;
@@ -31,7 +37,10 @@ const PARAMETERS: Record<string, string> = {
   sslrootcert: 'PGSSLROOTCERT',
   sslcert: 'PGSSLCERT',
   sslkey: 'PGSSLKEY',
+  channel_binding: 'PGCHANNELBINDING',
 };
+const KNOWN = new Set([...Object.keys(PARAMETERS), ...SECRETS, 'ssl']);
+const CHANNEL_BINDINGS = ['disable', 'prefer', 'require'];
 const SSL_MODES = ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full'];
 const CONNECT_TIMEOUT_S = 5;
 
@@ -104,13 +113,18 @@ export function parseAddress(text: string): Address {
   const host = setting('host') ?? 'localhost';
   const port = Number(setting('port') ?? 5432);
   if (!Number.isInteger(port) || port < 1 || port > 65_535) throw notAnAddress();
-  const config: ClientConfig = {
+  const channelBinding = setting('channel_binding') ?? 'prefer';
+  if (!CHANNEL_BINDINGS.includes(channelBinding)) {
+    throw usageError(`--store: channel_binding must be one of ${CHANNEL_BINDINGS.join(', ')}.`);
+  }
+  const config: ConnectionConfig = {
     host,
     port,
     user: setting('user'),
     password: setting('password'),
     database: setting('dbname'),
     options: setting('options'),
+    requiresChannelBinding: channelBinding === 'require',
     connectionTimeoutMillis: 1000 * (Number(setting('connect_timeout')) || CONNECT_TIMEOUT_S),
   };
   const kept = pairs
@@ -122,6 +136,11 @@ export function parseAddress(text: string): Address {
   return {
     url: `postgres://${authority}/${database}${kept.length > 0 ? `?${kept.join('&')}` : ''}`,
     server: `${host.includes(':') ? `[${host}]` : host}:${port}`,
-    configs: tlsChoices(setting, host).map((ssl) => ({ ...config, ssl })),
+    configs: tlsChoices(setting, host).map((ssl) => ({
+      ...config,
+      ssl,
+      enableChannelBinding: ssl !== false && channelBinding !== 'disable',
+    })),
+    ignored: pairs.map(({ name }) => name).filter((name) => !KNOWN.has(name)),
   };
 }

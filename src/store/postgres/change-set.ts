@@ -1,48 +1,17 @@
 // A transaction's changes to URLs, worked out in memory from rows that were read beforehand. If the rules ask for a row
 // that has not been read, the change set is thrown away, and made again once the row is there.
-import { type Candidate, type Target, rankOf } from '../../policy/candidate.js';
+import { type Target, rankOf } from '../../policy/candidate.js';
 import type { PageRecord } from '../../record.js';
-import type { Result } from '../lease.js';
+import type { Result, StoredCandidate } from '../lease.js';
 import { urlKey } from '../rules/url-key.js';
 import type { Outlinks, QueueCounts, UrlTable, Via } from '../rules/url-table.js';
 import type { Block } from '../store.js';
-import { type Totals, noTotals } from '../summary.js';
+import { type StoredTotals, noStoredTotals } from '../summary.js';
+import type { Edges } from './edges.js';
 import type { JobRow } from './job-row.js';
 import type { NewRecord } from './records.js';
+import type { Snapshot } from './snapshot.js';
 import type { UrlRow } from './url-rows.js';
-
-/** A page's URL, and the `urlKey`s that it leads to. */
-export type Edges = [url: string, sameDepth: string[], deeper: string[]];
-
-/** The rows of one table that have been read (`undefined` if there is none), and the keys that have yet to be. */
-export class RowCache<Key, Value> {
-  readonly rows = new Map<Key, Value | undefined>();
-  private readonly wanted = new Set<Key>();
-
-  get hasUnread(): boolean {
-    return this.wanted.size > 0;
-  }
-
-  get(key: Key): Value | undefined {
-    const value = this.rows.get(key);
-    if (value === undefined && !this.rows.has(key)) this.wanted.add(key);
-    return value;
-  }
-
-  async fill(read: (keys: Key[]) => Promise<(Value | undefined)[]>): Promise<void> {
-    if (!this.hasUnread) return;
-    const keys = [...this.wanted];
-    const values = await read(keys);
-    keys.forEach((key, n) => this.rows.set(key, values[n]));
-    this.wanted.clear();
-  }
-}
-
-export interface Snapshot {
-  urls: RowCache<string, UrlRow>;
-  edges: RowCache<string, Edges>;
-  records: RowCache<number, PageRecord>;
-}
 
 export interface QueueChange extends QueueCounts {
   /** The lowest rank gained. */
@@ -51,16 +20,25 @@ export interface QueueChange extends QueueCounts {
 
 const urlOf = (via: Via<UrlRow>): string | undefined => (typeof via === 'object' ? via.candidate.url : via);
 
+/** Leaves out what is true only of one link, such as `again`. */
+function storedForm({ url, id, queue, request, role, alsoAs, priority, trail }: StoredCandidate): StoredCandidate {
+  return { url, id, queue, request, role, alsoAs, priority, trail };
+}
+
 export class ChangeSet implements UrlTable<UrlRow> {
   readonly maxDepth: number;
   readonly blocks: Block[];
   /** To add to the job's. */
-  readonly totals: Totals = noTotals();
+  readonly totals: StoredTotals = noStoredTotals();
   /** The rows that were queued are in the order of their arrival. */
   readonly changed = new Set<UrlRow>();
   readonly edges = new Map<string, Edges>();
   readonly queues = new Map<string, QueueChange>();
   readonly records = new Map<number, NewRecord>();
+  /** The keys of the URLs that were given as seeds. */
+  readonly seeds = new Set<string>();
+  readonly newSeedRules = new Set<string>();
+  readonly awaiting: { rule: string; key: string }[] = [];
   private readonly rows = new Map<string, UrlRow>();
 
   /** `recordIds` has an unused id for each record that will be added. */
@@ -83,7 +61,11 @@ export class ChangeSet implements UrlTable<UrlRow> {
     return this.findByKey(urlKey(target));
   }
 
-  findByKey(key: string): UrlRow | undefined {
+  findAll(keys: readonly string[]): UrlRow[] {
+    return keys.flatMap((key) => this.findByKey(key) ?? []);
+  }
+
+  private findByKey(key: string): UrlRow | undefined {
     const known = this.rows.get(key);
     if (known) return known;
     const stored = this.snapshot.urls.get(key);
@@ -93,10 +75,11 @@ export class ChangeSet implements UrlTable<UrlRow> {
     return copy;
   }
 
-  create(candidate: Candidate, depth: number, via: Via<UrlRow>): UrlRow {
+  create(candidate: StoredCandidate, depth: number, via: Via<UrlRow>): UrlRow {
     const row: UrlRow = {
       key: urlKey(candidate),
       queue: candidate.queue,
+      role: candidate.role,
       candidate,
       state: 'deleted',
       depth,
@@ -116,17 +99,17 @@ export class ChangeSet implements UrlTable<UrlRow> {
     this.update(row, { depth, via: urlOf(via) });
   }
 
-  place(row: UrlRow, state: UrlRow['state'], candidate = row.candidate): void {
+  place(row: UrlRow, state: UrlRow['state'], candidate: StoredCandidate): void {
     if (state === 'pending') {
       const queue = this.queueCounts(row.queue);
       queue.gained = Math.min(queue.gained ?? Infinity, rankOf(candidate));
       this.changed.delete(row);
       this.update(row, { tries: 0, retryAt: 0, ordinal: null });
     }
-    this.update(row, { state, candidate });
+    this.update(row, { state, role: candidate.role, candidate: storedForm(candidate) });
   }
 
-  candidateOf(row: UrlRow): Candidate {
+  candidateOf(row: UrlRow): StoredCandidate {
     return row.candidate;
   }
 
@@ -157,13 +140,34 @@ export class ChangeSet implements UrlTable<UrlRow> {
   outlinksOf({ key }: UrlRow): Outlinks<UrlRow> | undefined {
     const edges = this.edges.get(key) ?? this.snapshot.edges.get(key);
     if (!edges) return undefined;
-    const rowsOf = (keys: string[]): UrlRow[] => keys.flatMap((next) => this.findByKey(next) ?? []);
-    return { sameDepth: rowsOf(edges[1]), deeper: rowsOf(edges[2]) };
+    return { sameDepth: this.findAll(edges[1]), deeper: this.findAll(edges[2]) };
   }
 
   setOutlinks(page: UrlRow, { sameDepth, deeper }: Outlinks<UrlRow>): void {
     const keysOf = (rows: UrlRow[]): string[] => rows.map(({ key }) => key);
     this.edges.set(page.key, [page.candidate.url, keysOf(sameDepth), keysOf(deeper)]);
+  }
+
+  keepSeed({ key }: UrlRow): void {
+    this.seeds.add(key);
+  }
+
+  hasSeedRule(rule: string): boolean {
+    return this.newSeedRules.has(rule) || this.snapshot.seedRules.get(rule) === true;
+  }
+
+  addSeedRule(rule: string): boolean {
+    if (this.hasSeedRule(rule)) return false;
+    this.newSeedRules.add(rule);
+    return true;
+  }
+
+  awaitSeedRule({ key }: UrlRow, rule: string): void {
+    this.awaiting.push({ rule, key });
+  }
+
+  takeAwaiting(rule: string): UrlRow[] {
+    return this.findAll(this.snapshot.awaiting.get(rule) ?? []);
   }
 
   private update(row: UrlRow, fields: Partial<UrlRow>): void {

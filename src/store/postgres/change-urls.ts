@@ -1,31 +1,34 @@
 // Changing URLs in three steps: read, decide, write. Reading takes no locks, so links to known URLs, which are most
-// links, hold up no other worker.
+// links, hold up no other worker. That is safe because commits only ever lower a URL's depth and raise its role, so a
+// link that added nothing to the row as it was read adds nothing to it now.
 //
 // If another commit has changed a row in between, the write only locks it. The row is then read again, the change set
-// is made again, and the difference is written. A second change set never takes back a change of the first: only
-// commits without a depth limit run side by side, and those affect another row only by lowering its linking page's depth.
+// is made again, and the difference is written. A page's edges change only together with its row, so the same check
+// catches a shorter path to a page whose links another worker is committing.
+import { ChangeSet } from './change-set.js';
 import type { Sql } from './connection.js';
-import { ChangeSet, type Edges, RowCache, type Snapshot } from './change-set.js';
+import { allowIdleFor } from './database.js';
+import { writeEdges } from './edges.js';
 import type { JobRow } from './job-row.js';
-import { readRecords } from './records.js';
-import { type UrlRow, keyColumns, readUrls, writeUrls } from './url-rows.js';
+import { writeAwaiting } from './seed-rules.js';
+import { ROWS_A_STATEMENT, Snapshot } from './snapshot.js';
+import { type UrlRow, writeUrls } from './url-rows.js';
 
-async function readEdges(sql: Sql, job: number, keys: string[]): Promise<(Edges | undefined)[]> {
-  const rows = await sql<{ edges: string | null }>(
-    `select (select edges from dragline.edges e where e.job = $1 and e.host = wanted.host and e.key = wanted.key)
-     from unnest($2::text[], $3::text[]) wanted (host, key)`,
-    [job, ...keyColumns(keys)],
-  );
-  return rows.map(({ edges }) => (edges === null ? undefined : (JSON.parse(edges) as Edges)));
-}
+/** A generous guess at how long the rules take over one URL, during which the transaction is idle. */
+const THINKING_MS_A_URL = 0.2;
 
-async function writeEdges(sql: Sql, job: number, edges: Map<string, Edges>): Promise<void> {
-  if (edges.size === 0) return;
-  await sql(
-    `insert into dragline.edges (job, host, key, edges) select $1, * from unnest($2::text[], $3::text[], $4::text[])
-     on conflict (job, host, key) do update set edges = excluded.edges`,
-    [job, ...keyColumns([...edges.keys()]), [...edges.values()].map((list) => JSON.stringify(list))],
-  );
+/** The change cannot be made side by side with others. The caller starts again, with the job's lock to itself. */
+export class NeedsJobAlone extends Error {}
+
+export interface UrlChange<Value> {
+  /** What `decide` is sure to ask for, so that it can be read at once. */
+  wanted: { keys: Iterable<string>; seedRules?: Iterable<string>; newSeedRules?: readonly string[] };
+  /** May run several times. It always has the rows that are `wanted`. */
+  decide(changes: ChangeSet): Value;
+  /** An unused id for each record that will be added. */
+  recordIds?: readonly number[];
+  /** Other commits may be running. */
+  isShared?: boolean;
 }
 
 /** The rows that this transaction has yet to write as they are now. */
@@ -40,36 +43,55 @@ function unwritten(changed: Set<UrlRow>, written: Map<string, UrlRow>): UrlRow[]
   });
 }
 
-/** `decide` may run several times, and always has the rows of `keys`. The caller writes the queues and the records. */
+/** Rows are locked in key order by one statement, so a later pass may neither lock more of them nor undo a write. */
+function assertNoNewLocks(changed: Set<UrlRow>, written: Map<string, UrlRow>, locked: Set<string>): void {
+  let rewritten = 0;
+  for (const { key } of changed) {
+    if (!locked.has(key)) throw new NeedsJobAlone();
+    if (written.has(key)) rewritten++;
+  }
+  if (rewritten < written.size) throw new NeedsJobAlone();
+}
+
+/** The caller writes the rest of the change set: the queues, the records, the seeds and the new seed rules. */
 export async function changeUrls<Value>(
   sql: Sql,
   job: JobRow,
-  keys: Iterable<string>,
-  decide: (changes: ChangeSet) => Value,
-  recordIds: readonly number[] = [],
+  change: UrlChange<Value>,
 ): Promise<{ changes: ChangeSet; value: Value }> {
-  const snapshot: Snapshot = { urls: new RowCache(), edges: new RowCache(), records: new RowCache() };
-  const { urls, edges, records } = snapshot;
+  const { wanted, recordIds = [], isShared = false } = change;
+  const snapshot = new Snapshot(sql, job.id);
+  snapshot.urls.want(wanted.keys);
+  snapshot.seedRules.want([...(wanted.seedRules ?? []), ...(wanted.newSeedRules ?? [])]);
+  snapshot.awaiting.want(wanted.newSeedRules ?? []);
   const written = new Map<string, UrlRow>();
-  for (const key of keys) urls.get(key);
+  let locked: Set<string> | undefined;
   for (;;) {
-    await Promise.all([
-      urls.fill((wanted) => readUrls(sql, job.id, wanted)),
-      edges.fill((wanted) => readEdges(sql, job.id, wanted)),
-      records.fill(async (ids) => (await readRecords(sql, job.id, ids)).map(({ record }) => record)),
-    ]);
+    if (snapshot.urls.size > ROWS_A_STATEMENT) await allowIdleFor(sql, snapshot.urls.size * THINKING_MS_A_URL);
+    await snapshot.fill();
     const changes = new ChangeSet(snapshot, job, recordIds);
-    const value = decide(changes);
-    if (urls.hasUnread || edges.hasUnread || records.hasUnread) continue;
+    const value = change.decide(changes);
+    if (snapshot.hasUnread) continue;
+    if (locked) assertNoNewLocks(changes.changed, written, locked);
 
     const rows = unwritten(changes.changed, written);
-    const [lost] = await Promise.all([writeUrls(sql, job.id, rows), writeEdges(sql, job.id, changes.edges)]);
+    if (isShared && rows.length > ROWS_A_STATEMENT) throw new NeedsJobAlone();
+    while (rows.length > ROWS_A_STATEMENT) await writeUrls(sql, job.id, rows.splice(0, ROWS_A_STATEMENT));
+    // A second pass finds the same edges and the same awaited rules as the first.
+    const [lost] = await Promise.all([
+      writeUrls(sql, job.id, rows),
+      !locked && writeEdges(sql, job.id, changes.edges),
+      !locked && writeAwaiting(sql, job.id, changes.awaiting),
+    ]);
     if (lost.length === 0) return { changes, value };
+
+    locked ??= new Set(rows.map(({ key }) => key));
     for (const row of rows) written.set(row.key, row);
     for (const key of lost) {
       written.delete(key);
-      urls.rows.delete(key);
-      urls.get(key);
+      snapshot.urls.forget(key);
+      snapshot.edges.forget(key);
     }
+    snapshot.urls.want(lost);
   }
 }

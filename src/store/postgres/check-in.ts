@@ -4,7 +4,7 @@
 // The limit is exact because a worker starts only the pages that it has reserved, and all workers' records and
 // reservations together never pass it. Reserving locks the job's row, so each worker sees what the one before it took.
 import { LeaseLost } from '../lease.js';
-import type { Totals } from '../summary.js';
+import type { StoredTotals } from '../summary.js';
 import type { Sql } from './connection.js';
 import { CLUSTER_STATE, type ClusterState } from './cluster-state.js';
 import { type LeaseId, RENEWED } from './workers.js';
@@ -12,7 +12,7 @@ import { type LeaseId, RENEWED } from './workers.js';
 /** What a commit that wrote a group changes in the worker's row. */
 export interface Progress {
   commit: string;
-  totals: Totals;
+  totals: StoredTotals;
   newRecords: number;
   lastRecord: number | undefined;
   reachableOrigins: string[];
@@ -33,6 +33,7 @@ export interface CheckInReply extends ClusterState {
   recorded: number;
   reserved: number;
   ownEdits: number;
+  ownSeedsPending: number;
   gains: [queue: string, rank: number][][] | null;
 }
 
@@ -44,14 +45,15 @@ const CHECK_IN = `
       reserved = $8::bigint + greatest(0, least($9::bigint, ceil(
         (coalesce("maxPages", 0) - "othersRecorded" - "othersReserved" - recorded - $7 - $8) / (cardinality(peers) + 1)))),
       last_commit = coalesce($10, last_commit), totals = coalesce($11, totals),
-      last_record = coalesce($12, last_record), witnesses = coalesce($13, witnesses)
+      last_record = coalesce($12, last_record), reachable_origins = coalesce($13, reachable_origins),
+      seeds_pending = coalesce($14, seeds_pending)
     from cluster where w.id = $2 and epoch = $4
-    returning recorded, reserved, own_edits as "ownEdits"
+    returning recorded, reserved, own_edits as "ownEdits", seeds_pending as "ownSeedsPending"
   ),
   taken as (delete from dragline.gains where worker = $2 and exists (select from me) returning ranks)
   select cluster.*, me.*, (select json_agg(ranks) from taken) as gains from cluster, me`;
 
-/** Sends its statements at once, so that COMMIT can follow them. A job with a limit needs a transaction. */
+/** Sends its statements at once, so that COMMIT can follow them. */
 export async function checkIn(sql: Sql, me: LeaseId, state: WorkerState, progress?: Progress): Promise<CheckInReply> {
   const { held, isSeeding, isLimited, wanted, left } = state;
   const newRecords = progress?.newRecords ?? 0;
@@ -72,6 +74,7 @@ export async function checkIn(sql: Sql, me: LeaseId, state: WorkerState, progres
       progress && JSON.stringify(progress.totals),
       progress?.lastRecord,
       progress?.reachableOrigins,
+      progress?.totals.seedsPending,
     ]),
   ]);
   if (!row) throw new LeaseLost();

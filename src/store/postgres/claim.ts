@@ -16,7 +16,7 @@ export async function readHeads(
   const heads: QueuedUrl[][] = requests.map(() => []);
   if (requests.length === 0) return { heads, seedRuleCount: undefined };
   const rows = await sql<UrlColumns & { n: number; seedRuleCount: number }>(
-    `select wanted.n, head.*, (select facts from dragline.jobs where id = $1) as "seedRuleCount"
+    `select wanted.n, head.*, (select seed_rules from dragline.jobs where id = $1) as "seedRuleCount"
      from unnest($2::text[], $3::bigint[], $4::text[]) with ordinality wanted (host, most, known, n),
      lateral (select ${URL_COLUMNS} from dragline.urls u
               where u.job = $1 and u.host = wanted.host and u.state = 'pending'

@@ -12,6 +12,9 @@ export interface ClusterState {
   generation: number;
   stops: number;
   seedRuleCount: number;
+  /** Like all the totals, the count of pending seeds is the sum of the job's part and each worker's. */
+  othersSeedsPending: number;
+  seedsUnread: boolean;
   maxPages: number | null;
   budgets: string;
   /** Unclaimed queues that are due. */
@@ -41,7 +44,8 @@ const countDue = (stage: string): string =>
 
 /** $1 is the job, $2 the worker and $3 the time. One statement, so that a queue changing hands is seen on one side. */
 export const CLUSTER_STATE = `
-  select j.generation, j.stops, j.facts as "seedRuleCount", j.max_pages as "maxPages", j.budgets::json, others.*,
+  select j.generation, j.stops, j.seed_rules as "seedRuleCount", j.max_pages as "maxPages", j.budgets::json, others.*,
+    j.seeds_pending + others."workersSeedsPending" as "othersSeedsPending", j.seeds_unread as "seedsUnread",
     exists (select from dragline.gains where worker = $2) as "hasGains",
     ${countDue('open')} + ${countDue('parked')} as due,
     (select due_at ${unclaimed('open')} order by due_at limit 1) as "openAt",
@@ -49,6 +53,7 @@ export const CLUSTER_STATE = `
   from dragline.jobs j, (
     select coalesce(array_agg(queues) filter (where expires_at > now() and seeding is null), '{}') as peers,
       coalesce(sum(recorded), 0) as "othersRecorded",
+      coalesce(sum(seeds_pending), 0) as "workersSeedsPending",
       coalesce(sum(reserved), 0) as "othersReserved",
       coalesce(bool_or(queues > 0 or seeding is not null), false) as "othersAtWork",
       coalesce(bool_or(seeding = 'first'), false) as "awaitsFirstSeeds",

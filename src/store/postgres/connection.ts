@@ -1,25 +1,12 @@
-// One session with the server. Statements are pipelined: those that are sent together cost one round trip.
+// One connection to the server. Statements are pipelined: those that are sent together cost one round trip.
 import { Socket } from 'node:net';
 import pg from 'pg';
+import type { ConnectionConfig } from './address.js';
 import { ServerFailure } from './failures.js';
 
 export type Sql = <Row = unknown>(text: string, values?: unknown[]) => Promise<Row[]>;
 
 const SILENCE_MS = 30_000;
-
-/**
- * A frozen worker's locks must be gone well before the others' leases run out, hence the time-outs. Those of
- * a worker that hung up while it waited for a lock go sooner, on the systems where the server can check for that.
- *
- * Every statement is written to follow one index. A job grows from nothing faster than statistics are gathered, so
- * the planner is left no other way. That inflates its cost figures, which would set off the compiler.
- */
-const SETTINGS = `
-  set idle_in_transaction_session_timeout = '4s'; set lock_timeout = '5s';
-  set default_transaction_isolation = 'read committed';
-  set enable_seqscan = off; set enable_bitmapscan = off; set enable_sort = off; set jit = off;
-  do $$ begin set client_connection_check_interval = 100; exception when others then end $$;
-  select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off'`;
 
 const types = new pg.TypeOverrides();
 types.setTypeParser(pg.types.builtins.INT8, Number);
@@ -32,7 +19,7 @@ export class Connection {
   private unanswered = 0;
 
   constructor(
-    config: pg.ClientConfig,
+    private readonly config: ConnectionConfig,
     private readonly onAnswer: () => void,
   ) {
     const fixed = { application_name: 'dragline', pipeline: true, keepAlive: true, types };
@@ -44,8 +31,15 @@ export class Connection {
   }
 
   async open(): Promise<void> {
-    await this.answerTo(this.client.connect());
-    await this.sql(SETTINGS);
+    const connecting = this.client.connect();
+    await this.answerTo(
+      this.config.requiresChannelBinding ? Promise.race([this.refuseUnbound(), connecting]) : connecting,
+    );
+  }
+
+  /** Whether a long silence means that the connection is dead. It does not during a migration. */
+  watchSilence(isWatched: boolean): void {
+    this.socket.setTimeout(isWatched ? SILENCE_MS : 0);
   }
 
   readonly sql: Sql = async <Row>(text: string, values?: unknown[]) =>
@@ -61,6 +55,25 @@ export class Connection {
     this.isBroken = true;
     this.client.end().catch(() => {});
     this.socket.unref();
+  }
+
+  /** The driver uses channel binding where it can, but cannot insist. This hangs up before it sends a password without. */
+  private refuseUnbound(): Promise<never> {
+    const { connection } = this.client;
+    return new Promise((_, reject) => {
+      let isVerified = false;
+      const refuse = (): void => {
+        reject(new Error('it does not use channel binding'));
+        this.destroy();
+      };
+      connection.prependListener('authenticationCleartextPassword', refuse);
+      connection.prependListener('authenticationMD5Password', refuse);
+      connection.prependListener('authenticationSASL', ({ mechanisms }: { mechanisms: string[] }) => {
+        if (!mechanisms.includes('SCRAM-SHA-256-PLUS')) refuse();
+      });
+      connection.prependListener('authenticationSASLFinal', () => (isVerified = true));
+      connection.prependOnceListener('readyForQuery', () => isVerified || refuse());
+    });
   }
 
   private async answerTo<Value>(request: Promise<Value>): Promise<Value> {

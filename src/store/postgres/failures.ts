@@ -17,9 +17,14 @@ export class ServerFailure extends Error {
     return this.sqlState === '55P03';
   }
 
-  /** The network, a deadlock, a lack of resources, a shutdown, or one of the time-outs that a session sets. */
+  /** The server takes no writes. During a fail-over that lasts until it is promoted. */
+  get isStandby(): boolean {
+    return this.sqlState === '25006';
+  }
+
+  /** The network, a deadlock, a lack of resources, a shutdown, a standby, or a time-out that a transaction sets. */
   get isTransient(): boolean {
-    return this.sqlState === undefined || /^(?:08|40|53|57|55P03|25P03)/.test(this.sqlState);
+    return this.sqlState === undefined || /^(?:08|40|53|57|55P03|25P03|25006)/.test(this.sqlState);
   }
 }
 
@@ -32,21 +37,26 @@ const NETWORK_PROBLEMS: Record<string, string> = {
 };
 
 function causeOf(failure: ServerFailure): string {
+  if (failure.isStandby) return 'it is a standby or is read-only, and was not promoted';
   if (/password must be a/.test(failure.message)) return 'it asks for a password';
   return NETWORK_PROBLEMS[codeOf(failure.cause) ?? ''] ?? failure.message.replace(/\p{Cc}/gu, ' ').replace(/\.$/, '');
 }
 
 function cureFor({ sqlState, message }: ServerFailure): string {
+  if (/channel binding/.test(message))
+    return 'channel_binding=require needs TLS, and a password that the server checks by SCRAM.';
   if (sqlState === '28P01' || /password/.test(message)) return 'Give the right password in PGPASSWORD.';
   if (sqlState?.startsWith('28')) return "Check the user in --store, and the server's pg_hba.conf.";
   if (sqlState === '3D000') return 'Create the database (createdb), or name another in --store.';
   if (sqlState === '42501') return 'The user needs CREATE on the database, or to own its schema "dragline".';
-  if (sqlState === '25006') return 'Name the primary server in --store.';
   if (/SSL|certificate/i.test(message)) return 'Check sslmode and sslrootcert in --store.';
   return sqlState
     ? 'Put that right, then run the same command again.'
     : 'Check --store, and that the server is running.';
 }
+
+/** For what the user should know though the work goes on. A program gets it as the process's `warning` event. */
+export const warn = (message: string): void => process.emitWarning(message, 'DraglineWarning');
 
 export const unusable = (server: string, failure: ServerFailure): DraglineError =>
   new DraglineError('unavailable', `Cannot use PostgreSQL at ${server}: ${causeOf(failure)}. ${cureFor(failure)}`, {
@@ -56,6 +66,6 @@ export const unusable = (server: string, failure: ServerFailure): DraglineError 
 export const stayedAway = (server: string, failure: ServerFailure): DraglineError =>
   new DraglineError(
     'unavailable',
-    `Gave up waiting for PostgreSQL at ${server}: ${causeOf(failure)}. Nothing is lost. Run the same command again when it is back.`,
+    `Gave up waiting for PostgreSQL at ${server}: ${causeOf(failure)}. Nothing is lost. ${failure.isStandby ? 'Promote it, or name the primary server in --store.' : 'Run the same command again when it is back.'}`,
     { cause: failure.cause },
   );

@@ -1,14 +1,17 @@
-// A job's row, and its lock. Commits share the lock and run side by side. Edits take it alone, and so do commits under
-// a depth limit, since a lower depth is passed on along links and not in key order.
+// A job's row, and its lock. Commits share the lock and run side by side. Edits take it alone, and so do the few
+// commits that add a seed rule, are huge, or have met another in a way that `change-urls.ts` cannot settle.
 //
-// Within that, locks are taken in one order: the worker's row, URLs by key, queues by name, seed rules, the job's row.
+// Within that, locks are taken in one order: the worker's row, URLs by key, awaited rules, queues by name,
+// cookies by site, the job's row.
 import { randomUUID } from 'node:crypto';
 import { DraglineError } from '../../errors.js';
 import type { Block, SavedJob } from '../store.js';
-import { type Totals, noTotals } from '../summary.js';
+import { type StoredTotals, noStoredTotals } from '../summary.js';
 import type { Sql } from './connection.js';
 import type { Database } from './database.js';
-import { LOCK_SPACE } from './schema.js';
+
+/** The first key of every advisory lock ("drag"). The second is a job's id, or 0 for the schema and the list of jobs. */
+export const LOCK_SPACE = 0x64_72_61_67;
 
 /** How many edits a job remembers, so that one whose answer was lost is not made twice. */
 const EDITS_KEPT = 32;
@@ -18,14 +21,15 @@ export interface JobRow {
   saved: SavedJob | undefined;
   blocks: Block[];
   /** What edits have added. Each worker's row has what its commits have. */
-  totals: Totals;
+  totals: StoredTotals;
   seedsUnread: boolean;
   /** Raised by what workers must hear of as `edited`. */
   generation: number;
   readonly lastEdits: string[];
 }
 
-export const parseTotals = (json: string | null): Totals => (json === null ? noTotals() : (JSON.parse(json) as Totals));
+export const parseTotals = (json: string | null): StoredTotals =>
+  json === null ? noStoredTotals() : (JSON.parse(json) as StoredTotals);
 
 const jobGone = (): DraglineError =>
   new DraglineError('unavailable', 'The shared job was deleted, or started over with --fresh. Run the command again.');
@@ -56,12 +60,8 @@ export async function readStops(db: Database, id: number): Promise<number> {
 export const lockAlone = (sql: Sql, id: number): Promise<unknown> =>
   sql('select pg_advisory_xact_lock($1, $2)', [LOCK_SPACE, id]);
 
-export const lockForCommit = (sql: Sql, id: number): Promise<unknown> =>
-  sql(
-    `select case when max_depth is null then pg_advisory_xact_lock_shared($1, id) else pg_advisory_xact_lock($1, id) end
-     from dragline.jobs where id = $2`,
-    [LOCK_SPACE, id],
-  );
+export const lockShared = (sql: Sql, id: number): Promise<unknown> =>
+  sql('select pg_advisory_xact_lock_shared($1, $2)', [LOCK_SPACE, id]);
 
 /** Runs `change` under the job's exclusive lock, and saves what it does to the row. A retry never applies it twice. */
 export function editJob<Value>(
@@ -78,7 +78,7 @@ export function editJob<Value>(
     const { saved, blocks, totals, seedsUnread, generation, lastEdits } = job;
     const saving = sql(
       `update dragline.jobs set saved = $2, max_depth = $3, max_pages = $4, budgets = $5, blocks = $6, totals = $7,
-         seeds_unread = $8, generation = $9, last_edits = $10
+         seeds_unread = $8, generation = $9, last_edits = $10, seeds_pending = $11
        where id = $1`,
       [
         id,
@@ -91,6 +91,7 @@ export function editJob<Value>(
         seedsUnread,
         generation,
         [token, ...lastEdits].slice(0, EDITS_KEPT),
+        totals.seedsPending,
       ],
     );
     await commitAfter(saving);

@@ -7,12 +7,13 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { usageError } from '../../errors.js';
 import { type SharedJob, isJobDirectory, readJobFile, writeJobFile } from '../job-file.js';
-import type { Store, StoreOpener } from '../store.js';
+import type { MigrationWatcher, Store, StoreOpener } from '../store.js';
 import { type Address, parseAddress } from './address.js';
 import type { Sql } from './connection.js';
 import { Database } from './database.js';
+import { warn } from './failures.js';
 import { PostgresStore } from './postgres-store.js';
-import { isCurrent, migrate, schemaVersion } from './schema.js';
+import { isCurrent, migrate, schemaVersion, upgrade } from './migrate.js';
 import { wipeJob } from './wipe.js';
 import { type WorkerDirectory, readWorkers, comesFromElsewhere } from './workers.js';
 
@@ -33,6 +34,7 @@ class PostgresOpener implements StoreOpener {
     private readonly address: Address,
     private readonly name: string,
     private readonly dir: string | undefined,
+    private readonly watcher: MigrationWatcher,
   ) {}
 
   open(): Promise<Store | undefined> {
@@ -56,7 +58,7 @@ class PostgresOpener implements StoreOpener {
       const dir = this.membership() && this.dir;
       // The files in a directory that is no worker's are not the job's to delete.
       const alsoIfOwn = dir === undefined ? async (): Promise<void> => {} : also;
-      await (job ? wipeJob(db, { id: job.id, name: this.name }, dir, alsoIfOwn) : alsoIfOwn());
+      await (job ? wipeJob(db, job.id, dir, alsoIfOwn) : alsoIfOwn());
     });
   }
 
@@ -82,9 +84,9 @@ class PostgresOpener implements StoreOpener {
 
   private async find(db: Database): Promise<FoundJob | undefined> {
     const { server, url } = this.address;
-    const version = await db.run((sql) => schemaVersion(sql, server));
-    if (version > 0 && !isCurrent(version)) await db.transaction(({ sql }) => migrate(sql, server));
-    const job = version > 0 ? await db.run((sql) => this.select(sql)) : undefined;
+    const version = await db.transaction(({ sql }) => schemaVersion(sql, server));
+    if (version > 0 && !isCurrent(version)) await upgrade(db, this.watcher);
+    const job = version > 0 ? await db.send((sql) => this.select(sql)) : undefined;
     const shared = this.membership();
     if (!shared || shared.store === url || shared.job === job?.token) return job;
     throw usageError(
@@ -131,5 +133,19 @@ class PostgresOpener implements StoreOpener {
   }
 }
 
-export const postgresOpener = (store: string, name: string, dir: string | undefined): StoreOpener =>
-  new PostgresOpener(parseAddress(store), name, dir);
+/** A command may open its job several times, and should warn once. */
+const warnedOf = new Set<string>();
+
+export function postgresOpener(
+  store: string,
+  name: string,
+  dir: string | undefined,
+  watcher: MigrationWatcher = {},
+): StoreOpener {
+  const address = parseAddress(store);
+  for (const parameter of address.ignored.filter((one) => !warnedOf.has(one))) {
+    warnedOf.add(parameter);
+    warn(`--store: Dragline does not know the parameter "${parameter}", and ignores it.`);
+  }
+  return new PostgresOpener(address, name, dir, watcher);
+}

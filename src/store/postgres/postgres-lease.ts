@@ -12,12 +12,13 @@ import {
   isEmpty,
 } from '../lease.js';
 import type { SavedJob } from '../store.js';
+import { NeedsJobAlone } from './change-urls.js';
 import { claimQueues, readHeads } from './claim.js';
-import type { Sql } from './connection.js';
 import type { Database } from './database.js';
 import { queueCut } from './edits.js';
 import type { SeedRuleCache } from './seed-rules.js';
 import { editJob } from './job-row.js';
+import { ROWS_A_STATEMENT } from './snapshot.js';
 import { wakeQueues } from './queue-rows.js';
 import { type CheckInReply, type WorkerState, checkIn } from './check-in.js';
 import { excessOf, claimStateOf } from './cluster-state.js';
@@ -33,8 +34,9 @@ import {
   reap,
   renew,
 } from './workers.js';
-import { type Commit, writeGroup } from './write-group.js';
+import { type Commit, rowsWantedBy, writeGroup } from './write-group.js';
 
+/** The lease is renewed once it has gone this long without a commit. */
 const HEARTBEAT_MS = 2000;
 const MAX_WANTED = 2 ** 31 - 1;
 
@@ -44,6 +46,7 @@ const emptyReply = (): CommitReply => ({
   moreToCome: true,
   edited: false,
   askedToStop: false,
+  seedsPending: true,
   gained: new Map(),
   allowance: 0,
   full: false,
@@ -62,7 +65,7 @@ export class PostgresLease implements Lease {
   private allowance = 0;
   /** A batch of seeds has said that more follow. */
   private hasSeedsUnread = false;
-  /** Keeps the lease while seeds are read, which may take minutes and makes no commit. */
+  /** Keeps the lease while the crawler makes no commit, as when it reads seeds or waits for a slow disk. */
   private heartbeat: NodeJS.Timeout | undefined;
 
   private constructor(
@@ -74,7 +77,7 @@ export class PostgresLease implements Lease {
     private isLimited: boolean,
     private readonly earlierStops: number,
   ) {
-    this.beat();
+    this.heartbeat = setTimeout(() => void this.beat(), HEARTBEAT_MS).unref();
   }
 
   static async take(
@@ -118,7 +121,6 @@ export class PostgresLease implements Lease {
   }
 
   async commit(group: Group, wanted: number): Promise<CommitReply> {
-    if (!this.hasSeedsUnread) this.stopBeating();
     const released = new Set(group.queues.flatMap(({ name, release }) => (release && this.held.has(name) ? name : [])));
     const state: WorkerState = {
       held: this.held.size - released.size,
@@ -155,14 +157,14 @@ export class PostgresLease implements Lease {
   }
 
   async heads(requests: Parameters<Lease['heads']>[0]): Promise<QueuedUrl[][]> {
-    const { heads, seedRuleCount } = await this.db.run((sql) => readHeads(sql, this.me.job, requests));
+    const { heads, seedRuleCount } = await this.db.send((sql) => readHeads(sql, this.me.job, requests));
     if (seedRuleCount !== undefined) this.sawSeedRules(seedRuleCount);
     return heads;
   }
 
   async reachableOrigins(): Promise<string[]> {
     const rows = await this.db.query<{ origin: string }>(
-      `select origin from dragline.workers, unnest(witnesses) with ordinality witness (origin, n)
+      `select origin from dragline.workers, unnest(reachable_origins) with ordinality reachable (origin, n)
        where job = $1 order by n, id <> $2, last_record desc limit ${MAX_REACHABLE_ORIGINS}`,
       [this.me.job, this.me.worker],
     );
@@ -174,7 +176,8 @@ export class PostgresLease implements Lease {
   }
 
   async release(): Promise<void> {
-    this.stopBeating();
+    clearTimeout(this.heartbeat);
+    this.heartbeat = undefined;
     this.heldUntil = 0;
     this.seedRules.sync(undefined);
     letGo(this.holder);
@@ -183,14 +186,11 @@ export class PostgresLease implements Lease {
 
   private async poll(state: WorkerState, isRepeat = false): Promise<CheckInReply> {
     let startedAt = 0;
-    const ask = (sql: Sql, again: boolean): Promise<CheckInReply> => {
+    const reply = await this.db.transaction((transaction) => {
       startedAt = Date.now();
-      isRepeat ||= again;
-      return checkIn(sql, this.me, state);
-    };
-    const reply = await (state.isLimited
-      ? this.db.transaction((next) => next.commitAfter(ask(next.sql, next.isRepeat)))
-      : this.db.run(ask));
+      isRepeat ||= transaction.isRepeat;
+      return transaction.commitAfter(checkIn(transaction.sql, this.me, state));
+    });
     this.renewedAt(startedAt);
     // Gains are deleted as they are read, so after a lost answer every queue is assumed to have gained.
     return isRepeat ? { ...reply, gains: [[...this.held.keys()].map((name) => [name, 0])] } : reply;
@@ -198,23 +198,28 @@ export class PostgresLease implements Lease {
 
   /** Returns undefined if the group was committed but the lease has been lost since. */
   private async write(group: Group, state: WorkerState): Promise<CheckInReply | undefined> {
+    const wanted = rowsWantedBy(group);
     const commit: Commit = {
       name: `${this.me.epoch}:${++this.commits}`,
       group,
+      wanted,
+      isAlone: group.seedRules.length > 0 || wanted.keys.size > 2 * ROWS_A_STATEMENT,
       state,
       reachableOrigins: group.queues.flatMap(({ name, status }) =>
         status.answered.slice(this.held.get(name)?.answered),
       ),
       budgetsOf: (name) => this.held.get(name)?.budgets,
     };
-    let startedAt = 0;
-    const reply = await this.db.transaction((transaction) => {
-      startedAt = Date.now();
-      return writeGroup(transaction, this.me, commit);
+    const attempt = (): Promise<CheckInReply | undefined> =>
+      this.db.transaction((transaction) => writeGroup(transaction, this.me, commit));
+    const reply = await attempt().catch((error: unknown) => {
+      if (!(error instanceof NeedsJobAlone)) throw error;
+      commit.isAlone = true;
+      return attempt();
     });
-    const { gained, newRecords } = commit.outcome!;
+    const { gained, newRecords, sentAt } = commit.outcome!;
     if (reply) {
-      this.renewedAt(startedAt);
+      this.renewedAt(sentAt);
       return { ...reply, gains: [gained, ...(reply.gains ?? [])] };
     }
     try {
@@ -242,6 +247,7 @@ export class PostgresLease implements Lease {
       ...claimStateOf(reply, this.held.size),
       edited,
       askedToStop: reply.stops > this.earlierStops,
+      seedsPending: reply.seedsUnread || reply.othersSeedsPending + reply.ownSeedsPending > 0,
       gained,
       allowance: this.allowance,
       full: reply.recorded + reply.othersRecorded >= (reply.maxPages ?? Infinity),
@@ -256,20 +262,15 @@ export class PostgresLease implements Lease {
 
   /** `time` is from before the renewal was sent, so this clock's lease ends before the database's. */
   private renewedAt(time: number): void {
-    this.heldUntil = time + LEASE_MS - MARGIN_MS;
+    if (!this.heartbeat) return;
+    this.heldUntil = Math.max(this.heldUntil, time + LEASE_MS - MARGIN_MS);
+    this.heartbeat.refresh();
   }
 
-  private beat(): void {
-    this.heartbeat = setTimeout(() => {
-      // A failure is ignored here, since the crawler's next call will meet it too.
-      void renew(this.db, this.me)
-        .catch(() => {})
-        .then(() => this.heartbeat?.refresh());
-    }, HEARTBEAT_MS).unref();
-  }
-
-  private stopBeating(): void {
-    clearTimeout(this.heartbeat);
-    this.heartbeat = undefined;
+  private async beat(): Promise<void> {
+    const startedAt = Date.now();
+    // A failure is ignored here, since the crawler's next call will meet it too.
+    if (await renew(this.db, this.me).catch(() => false)) this.renewedAt(startedAt);
+    else this.heartbeat?.refresh();
   }
 }

@@ -1,6 +1,6 @@
 // A job that workers share in a PostgreSQL database. Every statement names the job, so jobs never see one another.
 import type { PageRecord } from '../../record.js';
-import type { Target } from '../../policy/candidate.js';
+import type { Candidate, Target } from '../../policy/candidate.js';
 import type { Lease } from '../lease.js';
 import { type QueueInfo, describeQueue } from '../queue.js';
 import type {
@@ -16,15 +16,19 @@ import type {
 } from '../store.js';
 import type { Summary } from '../summary.js';
 import { urlKey } from '../rules/url-key.js';
+import { publicState } from '../rules/url-table.js';
+import { readCookies } from './cookies.js';
 import type { Database } from './database.js';
-import { addBlock, addSeeds, removeUrls, requeueUrls } from './edits.js';
+import { addBlock, addSeeds, liftBlock, removeUrls, requeueUrls } from './edits.js';
 import { SeedRuleCache } from './seed-rules.js';
-import { readJob, readStops } from './job-row.js';
+import { editJob, readJob, readStops } from './job-row.js';
 import { PostgresLease } from './postgres-lease.js';
 import { QUEUE_COLUMNS, type QueueColumns, statusFrom } from './queue-rows.js';
 import { readSummary } from './read-summary.js';
 import { readRecords, recentRecords, streamRecords } from './records.js';
+import { streamSeeds } from './seeds.js';
 import { URL_COLUMNS, type UrlColumns, asPending, keyColumns, parseSortKey, readUrls, urlFrom } from './url-rows.js';
+import { startOver } from './wipe.js';
 import type { WorkerDirectory } from './workers.js';
 
 export class PostgresStore implements Store {
@@ -43,7 +47,7 @@ export class PostgresStore implements Store {
   }
 
   async saved(): Promise<SavedJob | undefined> {
-    return (await this.db.run((sql) => readJob(sql, this.job))).saved;
+    return (await this.db.send((sql) => readJob(sql, this.job))).saved;
   }
 
   async lease(settle: (saved: SavedJob | undefined) => SavedJob): Promise<Lease> {
@@ -75,19 +79,22 @@ export class PostgresStore implements Store {
        where job = $1 and problem and (job, host, key) > ($1, $2, $3) order by host, key limit $4`,
       [this.job, host, key, limit],
     );
-    return rows.map((row) => urlFrom(row).candidate).map(({ url, id, queue }) => ({ url, id, queue }));
+    return rows
+      .map((row) => urlFrom(row).candidate)
+      .map(({ url, id, queue, request }) => ({ url, id, queue, ...(request && { request }) }));
   }
 
   lookUp(targets: readonly Target[], { notes }: { notes?: boolean } = {}): Promise<(UrlState | undefined)[]> {
-    return this.db.run(async (sql) => {
+    return this.db.transaction(async ({ sql }) => {
       const rows = await readUrls(sql, this.job, targets.map(urlKey));
       const ids = rows.flatMap((row) => row?.record ?? []);
       const records = new Map((await readRecords(sql, this.job, ids, notes)).map((record, n) => [ids[n], record]));
       return rows.map((row) => {
-        if (!row) return undefined;
-        const { state, depth, via, record } = row;
+        const state = row && publicState(row.state, row.record !== null);
+        if (!row || !state) return undefined;
+        const { role, depth, via, record } = row;
         const pending = state === 'pending' ? asPending(row) : undefined;
-        return { state, depth, via, pending, ...(record !== null && records.get(record)) };
+        return { state, role, depth, via, pending, ...(record !== null && records.get(record)) };
       });
     });
   }
@@ -120,8 +127,16 @@ export class PostgresStore implements Store {
     return this.seedRules.hasSeedRules(rules);
   }
 
+  seeds(): AsyncIterable<Candidate[]> {
+    return streamSeeds(this.db, this.job);
+  }
+
+  async cookies(sites: readonly string[]): Promise<(string | undefined)[]> {
+    return sites.length === 0 ? [] : this.db.send((sql) => readCookies(sql, this.job, sites));
+  }
+
   async blocks(): Promise<Block[]> {
-    return (await this.db.run((sql) => readJob(sql, this.job))).blocks;
+    return (await this.db.send((sql) => readJob(sql, this.job))).blocks;
   }
 
   async archives(): Promise<ArchiveFile[]> {
@@ -136,7 +151,7 @@ export class PostgresStore implements Store {
   }
 
   async add(seeds: Seeds): Promise<AddOutcome[]> {
-    const outcomes = await addSeeds(this.db, this.job, seeds);
+    const outcomes = await editJob(this.db, this.job, (sql, job) => addSeeds(sql, job, seeds));
     this.seedRules.sync(undefined);
     if (seeds.unread !== undefined) await this.lastLease?.seedsAdded(seeds.unread);
     return outcomes;
@@ -150,8 +165,16 @@ export class PostgresStore implements Store {
     return addBlock(this.db, this.job, block);
   }
 
-  requeue(targets: readonly Target[]): Promise<number> {
-    return requeueUrls(this.db, this.job, targets);
+  unblock(block: Block): Promise<number | undefined> {
+    return liftBlock(this.db, this.job, block);
+  }
+
+  requeue(targets: readonly Target[], { all = false }: { all?: boolean } = {}): Promise<number> {
+    return requeueUrls(this.db, this.job, targets, all);
+  }
+
+  startOver(saved: SavedJob, seeds: Pick<Seeds, 'seeds' | 'seedRules'>): Promise<boolean> {
+    return startOver(this.db, this.job, this.directory?.dir, saved, seeds);
   }
 
   async askToStop(): Promise<void> {

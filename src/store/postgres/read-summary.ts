@@ -1,5 +1,5 @@
 // The summary, from the job's row and its workers'. Nothing is counted, so it costs the same at any size.
-import { MAX_HOSTS_LISTED, type Summary, addTotals, stateOf } from '../summary.js';
+import { MAX_HOSTS_LISTED, type Summary, addTotals, publicTotals, stateOf } from '../summary.js';
 import type { Database } from './database.js';
 import { JOB_COLUMNS, type JobColumns, jobFrom, parseTotals } from './job-row.js';
 import { WORKER_COLUMNS, type WorkerRow, isAlive } from './workers.js';
@@ -34,5 +34,5 @@ export async function readSummary(db: Database, id: number, dir: string | undefi
   const hasWork = totals.pending > 0 || seedsUnread;
   const isRunning = workers.some(({ alive }, n) => alive && (hasWork || row!.workers![n]!.seeding !== null));
   const state = stateOf(isRunning, totals.pending, seedsUnread);
-  return { state, ...totals, parked, slowedHosts, ...(seedsUnread && { seedsUnread }), workers };
+  return { state, ...publicTotals(totals), parked, slowedHosts, ...(seedsUnread && { seedsUnread }), workers };
 }

@@ -1,31 +1,69 @@
-// A job's seed rules, in the table `facts`. A crawler asks about every outside host that it meets, so a job's rules are
-// held in memory if they are few, and otherwise looked up in batches.
+// A job's seed rules, and the URLs that await one.
+//
+// A rule is added only under the job's exclusive lock. So a commit either sees the rule, or has noted its URLs as
+// awaiting the rule before they are looked for.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { bounded } from '../rules/url-key.js';
 import type { Sql } from './connection.js';
 import type { Database } from './database.js';
+import { keyColumns, keyFrom } from './url-rows.js';
 
 const MAX_HELD_WHOLE = 10_000;
 const LOOK_UP_EVERY_MS = 100;
 
-/** Returns whether any was new. If so, a commit raises the job's generation here; an edit (`worker` 0) does that itself. */
-export async function writeSeedRules(
-  sql: Sql,
-  job: number,
-  worker: number,
-  rules: readonly string[],
-): Promise<boolean> {
-  if (rules.length === 0) return false;
-  const rows = await sql(
-    `with added as (insert into dragline.facts select $1, unnest($3::text[]) on conflict do nothing returning 1),
-     own as (update dragline.workers set own_edits = own_edits + 1 where id = $2 and exists (select from added))
-     update dragline.jobs set facts = facts + (select count(*) from added), generation = generation + ($2 <> 0)::integer
-     where id = $1 and exists (select from added) returning 1`,
-    [job, worker, rules.map(bounded).sort()],
+/** Those of `rules` that the job has, or all that it has. Both are in their `bounded` form. */
+async function readBounded(sql: Sql, job: number, rules: string[] | null): Promise<Set<string>> {
+  const rows = await sql<{ rule: string }>(
+    'select rule from dragline.seed_rules where job = $1 and ($2::text[] is null or rule = any($2))',
+    [job, rules],
   );
-  return rows.length > 0;
+  return new Set(rows.map(({ rule }) => rule));
 }
 
+export async function readSeedRules(sql: Sql, job: number, rules: string[]): Promise<boolean[]> {
+  const keys = rules.map(bounded);
+  const held = await readBounded(sql, job, keys);
+  return keys.map((key) => held.has(key));
+}
+
+/** For each rule, the keys of the URLs that await it. */
+export async function readAwaiting(sql: Sql, job: number, rules: string[]): Promise<(string[] | undefined)[]> {
+  const rows = await sql<{ rule: string; host: string; key: string }>(
+    'select rule, host, key from dragline.awaiting where job = $1 and rule = any($2)',
+    [job, rules.map(bounded)],
+  );
+  const keys = new Map<string, string[]>();
+  for (const row of rows) {
+    if (!keys.has(row.rule)) keys.set(row.rule, []);
+    keys.get(row.rule)!.push(keyFrom(row));
+  }
+  return rules.map((rule) => keys.get(bounded(rule)));
+}
+
+export async function writeAwaiting(sql: Sql, job: number, awaiting: { rule: string; key: string }[]): Promise<void> {
+  if (awaiting.length === 0) return;
+  await sql(
+    `insert into dragline.awaiting (job, rule, host, key)
+     select $1, * from unnest($2::text[], $3::text[], $4::text[]) given (rule, host, key)
+     order by rule collate "C", host collate "C", key collate "C" on conflict do nothing`,
+    [job, awaiting.map(({ rule }) => bounded(rule)), ...keyColumns(awaiting.map(({ key }) => key))],
+  );
+}
+
+/** A commit raises the job's generation here, as its worker's own edit. An edit (`worker` 0) does that itself. */
+export async function writeNewSeedRules(sql: Sql, job: number, worker: number, rules: Set<string>): Promise<void> {
+  if (rules.size === 0) return;
+  await sql(
+    `with added as (insert into dragline.seed_rules select $1, unnest($3::text[])),
+     taken as (delete from dragline.awaiting where job = $1 and rule = any($3)),
+     own as (update dragline.workers set own_edits = own_edits + 1 where id = $2)
+     update dragline.jobs set seed_rules = seed_rules + cardinality($3), generation = generation + ($2 <> 0)::integer
+     where id = $1`,
+    [job, worker, [...rules].map(bounded)],
+  );
+}
+
+/** A crawler asks about every outside host that it meets, so a few rules are held whole, and many are looked up in batches. */
 export class SeedRuleCache {
   /** How many the job had when a lease last looked. Rules are only added, so that number is their version. */
   private count: number | undefined;
@@ -71,11 +109,7 @@ export class SeedRuleCache {
     return this.read([...asked]);
   }
 
-  private async read(keys: string[] | null): Promise<Set<string>> {
-    const rows = await this.db.query<{ fact: string }>(
-      'select fact from dragline.facts where job = $1 and ($2::text[] is null or fact = any($2))',
-      [this.job, keys],
-    );
-    return new Set(rows.map(({ fact }) => fact));
+  private read(keys: string[] | null): Promise<Set<string>> {
+    return this.db.send((sql) => readBounded(sql, this.job, keys));
   }
 }

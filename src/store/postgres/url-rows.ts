@@ -1,16 +1,18 @@
 // The seen set: a row for each URL. Those that are pending form the queues, through a partial index.
-import { type Candidate, PRIORITIES, type Role, type Trail, rankOf } from '../../policy/candidate.js';
+import { PRIORITIES, type Role, rankOf } from '../../policy/candidate.js';
+import type { StoredCandidate } from '../lease.js';
 import type { PendingUrl } from '../queue.js';
-import type { UrlState } from '../store.js';
 import { hostInKey } from '../rules/url-key.js';
+import type { EntryState } from '../rules/url-table.js';
 import type { Sql } from './connection.js';
 
 export interface UrlRow {
   /** Its `urlKey`. */
   key: string;
   queue: string;
-  candidate: Candidate;
-  state: UrlState['state'];
+  role: Role;
+  candidate: StoredCandidate;
+  state: EntryState;
   depth: number;
   via: string | undefined;
   tries: number;
@@ -25,11 +27,8 @@ export interface UrlRow {
   version: number;
 }
 
-/** Fields that few URLs have, stored together as JSON in the column `rarities`. */
-interface RareFields {
-  id?: string;
-  role?: Role;
-  trail?: Trail;
+/** Fields that few URLs have, stored together as JSON in the column `rare`. */
+interface RareFields extends Partial<Pick<StoredCandidate, 'id' | 'request' | 'role' | 'alsoAs' | 'trail'>> {
   tries?: number;
   retryAt?: number;
 }
@@ -41,21 +40,22 @@ export interface UrlColumns extends Pick<UrlRow, 'state' | 'depth' | 'record' | 
   via: string | null;
   rank: number;
   ordinal: number;
-  rarities: string | null;
+  rare: string | null;
 }
 
 export const URL_COLUMNS =
-  'u.host, u.key, u.url, u.state, u.depth, u.via, u.rank, u.ordinal, u.rarities, u.record, u.problem, u.version';
+  'u.host, u.key, u.url, u.state, u.depth, u.via, u.rank, u.ordinal, u.rare, u.record, u.problem, u.version';
 
 export function urlFrom(columns: UrlColumns): UrlRow {
-  const { host, url, state, depth, via, rank, ordinal, rarities, record, problem, version } = columns;
-  const rare = rarities === null ? {} : (JSON.parse(rarities) as RareFields);
-  const { id = url, role = 'page', trail, tries = 0, retryAt = 0 } = rare;
-  const candidate = { url, id, queue: host, role, priority: PRIORITIES[rank >> 8]!, trail };
-  const key = `${host}\0${columns.key}`;
+  const { host, url, state, depth, via, rank, ordinal, rare, record, problem, version } = columns;
+  const fields = rare === null ? {} : (JSON.parse(rare) as RareFields);
+  const { id = url, request, role = 'page', alsoAs, trail, tries = 0, retryAt = 0 } = fields;
+  const candidate = { url, id, queue: host, request, role, alsoAs, priority: PRIORITIES[rank >> 8]!, trail };
+  const key = keyFrom(columns);
   return {
     key,
     queue: host,
+    role,
     candidate,
     state,
     depth,
@@ -69,20 +69,28 @@ export function urlFrom(columns: UrlColumns): UrlRow {
   };
 }
 
-function rareFieldsOf({ candidate: { url, id, role, trail }, tries, retryAt }: UrlRow): string | null {
-  if (id === url && role === 'page' && !trail && tries === 0) return null;
-  const rare: RareFields = { ...(id !== url && { id }), ...(role !== 'page' && { role }), trail };
-  return JSON.stringify(tries > 0 ? { ...rare, tries, retryAt } : rare);
+function rareFieldsOf({ candidate, tries, retryAt }: UrlRow): string | null {
+  const { url, id, request, role, alsoAs, trail } = candidate;
+  const fields: RareFields = {
+    id: id === url ? undefined : id,
+    request,
+    role: role === 'page' ? undefined : role,
+    alsoAs,
+    trail,
+    ...(tries > 0 && { tries, retryAt }),
+  };
+  const json = JSON.stringify(fields);
+  return json === '{}' ? null : json;
 }
 
 const RANK_DIGITS = 4;
 const ORDINAL_DIGITS = 12;
 
 export function asPending({ candidate, depth, ordinal }: UrlRow): PendingUrl {
-  const { url, id, queue, priority } = candidate;
+  const { url, id, queue, request, priority } = candidate;
   const key =
     rankOf(candidate).toString(16).padStart(RANK_DIGITS, '0') + ordinal!.toString(16).padStart(ORDINAL_DIGITS, '0');
-  return { url, id, queue, priority, depth, key };
+  return { url, id, queue, ...(request && { request }), priority, depth, key };
 }
 
 export const parseSortKey = (key: string): [rank: number, ordinal: number] => [
@@ -95,6 +103,8 @@ export const keyColumns = (keys: readonly string[]): [hosts: string[], rests: st
   keys.map((key) => hostInKey(key)),
   keys.map((key) => key.slice(key.indexOf('\0') + 1)),
 ];
+
+export const keyFrom = ({ host, key }: { host: string; key: string }): string => `${host}\0${key}`;
 
 /** In the order of `keys`. */
 export async function readUrls(sql: Sql, job: number, keys: readonly string[]): Promise<(UrlRow | undefined)[]> {
@@ -113,17 +123,17 @@ export async function readUrls(sql: Sql, job: number, keys: readonly string[]): 
 const WRITE = `
   with given as materialized (
     select host, key, url, state, depth, via, rank, coalesce(ordinal, nextval('dragline.ordinals')) as ordinal,
-      rarities, record, problem, version + 1 as version
+      rare, record, problem, version + 1 as version
     from unnest($2::text[], $3::text[], $4::text[], $5::dragline.url_state[], $6::integer[], $7::text[], $8::smallint[],
       $9::bigint[], $10::text[], $11::bigint[], $12::boolean[], $13::integer[])
-      as given (host, key, url, state, depth, via, rank, ordinal, rarities, record, problem, version)
+      as given (host, key, url, state, depth, via, rank, ordinal, rare, record, problem, version)
   ), written as (
     insert into dragline.urls as u
-      (job, host, key, url, state, depth, via, rank, ordinal, rarities, record, problem, version)
+      (job, host, key, url, state, depth, via, rank, ordinal, rare, record, problem, version)
     select $1, * from given order by host collate "C", key collate "C"
     on conflict (job, host, key) do update
     set url = excluded.url, state = excluded.state, depth = excluded.depth, via = excluded.via, rank = excluded.rank,
-      ordinal = excluded.ordinal, rarities = excluded.rarities, record = excluded.record, problem = excluded.problem,
+      ordinal = excluded.ordinal, rare = excluded.rare, record = excluded.record, problem = excluded.problem,
       version = excluded.version
     where u.version = excluded.version - 1
     returning host, key
@@ -153,5 +163,5 @@ export async function writeUrls(sql: Sql, job: number, rows: readonly UrlRow[]):
     column((row) => row.version),
     rows.length,
   ]);
-  return lost.map(({ host, key }) => `${host}\0${key}`);
+  return lost.map(keyFrom);
 }

@@ -1,38 +1,70 @@
-// Starting over. A job loses its name in one transaction, which fences its workers; its rows then go in batches, and
-// the next wipe finishes what an interrupted one left.
+// Starting a job over. For `--fresh` it loses its name in one transaction, which ends its workers' leases. Its rows then
+// go in batches, and the next wipe finishes what an interrupted one left.
 import { DraglineError } from '../../errors.js';
+import type { SavedJob, Seeds } from '../store.js';
+import { addTotals, noStoredTotals } from '../summary.js';
+import type { Sql } from './connection.js';
 import type { Database } from './database.js';
-import { lockAlone } from './job-row.js';
-import { LEASE_MS, assertVacant, isAlive, readWorkers } from './workers.js';
+import { addSeeds } from './edits.js';
+import { editJob, lockAlone, parseTotals } from './job-row.js';
+import { ENDED, LEASE_MS, assertVacant, isAlive, readWorkers } from './workers.js';
 
 const BATCH = 50_000;
-const TABLES = ['urls', 'edges', 'records', 'queues', 'facts', 'archives', 'workers'];
+const CRAWL_TABLES = ['urls', 'edges', 'records', 'queues', 'seeds', 'seed_rules', 'awaiting', 'cookies'];
+
+/** Under the job's lock. Refuses if a worker is alive, and ends the leases of those that only seem to be. */
+async function endLeases(sql: Sql, job: number, dir: string | undefined, purpose: string): Promise<void> {
+  const workers = await readWorkers(sql, job);
+  if (dir !== undefined) assertVacant(workers, dir);
+  const alive = workers.filter((worker) => isAlive(worker, dir)).map(({ name }) => name);
+  if (alive.length > 0) {
+    const [row] = await sql<{ name: string }>('select name from dragline.jobs where id = $1', [job]);
+    throw new DraglineError(
+      'busy',
+      `The shared job "${row!.name}" is being crawled by ${alive.join(', ')}. Stop every worker before ${purpose} (a killed one counts for ${LEASE_MS / 1000} seconds), or choose another --name.`,
+    );
+  }
+  await sql('delete from dragline.gains where worker = any($1)', [workers.map(({ id }) => id)]);
+  await sql(`update dragline.workers set ${ENDED} where job = $1`, [job]);
+}
+
+/** See `Store.startOver`. */
+export function startOver(
+  db: Database,
+  id: number,
+  dir: string | undefined,
+  saved: SavedJob,
+  seeds: Pick<Seeds, 'seeds' | 'seedRules'>,
+): Promise<boolean> {
+  return editJob(db, id, async (sql, job) => {
+    const workers = await sql<{ totals: string | null }>('select totals from dragline.workers where job = $1', [id]);
+    const totals = workers.reduce((sum, worker) => addTotals(sum, parseTotals(worker.totals)), noStoredTotals());
+    if (totals.fetched > 0) return false;
+    await endLeases(sql, id, dir, 'changing its options');
+    for (const table of CRAWL_TABLES) await sql(`delete from dragline.${table} where job = $1`, [id]);
+    const uncounted = `totals = null, recorded = 0, seeds_pending = 0, reachable_origins = '{}'`;
+    await sql(`update dragline.workers set ${uncounted} where job = $1`, [id]);
+    Object.assign(job, { saved, totals: noStoredTotals(), generation: job.generation + 1 });
+    await addSeeds(sql, job, { ...seeds, move: false });
+    return true;
+  });
+}
 
 export async function wipeJob(
   db: Database,
-  job: { id: number; name: string },
+  job: number,
   dir: string | undefined,
   also: () => Promise<void>,
 ): Promise<void> {
   await db.transaction(async ({ sql }) => {
-    await lockAlone(sql, job.id);
-    const workers = await readWorkers(sql, job.id);
-    if (dir !== undefined) assertVacant(workers, dir);
-    const alive = workers.filter((worker) => isAlive(worker, dir)).map(({ name }) => name);
-    if (alive.length > 0) {
-      throw new DraglineError(
-        'busy',
-        `The shared job "${job.name}" is being crawled by ${alive.join(', ')}. Stop every worker before --fresh (a killed one counts for ${LEASE_MS / 1000} seconds), or choose another --name.`,
-      );
-    }
+    await lockAlone(sql, job);
+    await endLeases(sql, job, dir, '--fresh');
     await sql('set local idle_in_transaction_session_timeout = 0');
     await also();
-    await sql('delete from dragline.gains where worker = any($1)', [workers.map(({ id }) => id)]);
-    await sql('update dragline.workers set epoch = epoch + 1 where job = $1', [job.id]);
-    await sql('update dragline.jobs set name = null where id = $1', [job.id]);
+    await sql('update dragline.jobs set name = null where id = $1', [job]);
   });
   for (const { id } of await db.query<{ id: number }>('select id from dragline.jobs where name is null')) {
-    for (const table of TABLES) {
+    for (const table of [...CRAWL_TABLES, 'archives', 'workers']) {
       const text = `
         with gone as (delete from dragline.${table} where ctid = any(array(
           select ctid from dragline.${table} where job = $1 limit ${BATCH})) returning 1)

@@ -14,7 +14,7 @@ export const MARGIN_MS = 2000;
 export const RENEWED = `expires_at = clock_timestamp() + interval '${LEASE_MS} ms'`;
 /** After a restart every lease has run out. Their workers get time to come back. */
 export const OVERDUE = `expires_at < now() and now() > pg_postmaster_start_time() + interval '3s'`;
-const ENDED = 'epoch = epoch + 1, expires_at = null, seeding = null, queues = 0, reserved = 0';
+export const ENDED = 'epoch = epoch + 1, expires_at = null, seeding = null, queues = 0, reserved = 0';
 const RELEASE_PATIENCE_MS = 3000;
 
 export interface WorkerDirectory {
@@ -129,5 +129,13 @@ export function reap(db: Database, job: number): Promise<void> {
   });
 }
 
-export const renew = (db: Database, { worker, epoch }: LeaseId): Promise<unknown> =>
-  db.query(`update dragline.workers set ${RENEWED} where id = $1 and epoch = $2`, [worker, epoch]);
+/** Returns false if the lease has ended, or if a commit has locked the worker's row, which keeps the lease by itself. */
+export async function renew(db: Database, { worker, epoch }: LeaseId): Promise<boolean> {
+  const rows = await db.query(
+    `update dragline.workers set ${RENEWED} where id = (
+       select id from dragline.workers where id = $1 and epoch = $2 for no key update skip locked)
+     returning 1`,
+    [worker, epoch],
+  );
+  return rows.length > 0;
+}

@@ -4,11 +4,12 @@ import { type ArchiveFile, type Group, LeaseLost, MAX_REACHABLE_ORIGINS } from '
 import { applyGroup } from '../rules/apply-group.js';
 import { urlKey } from '../rules/url-key.js';
 import { addTotals, recordCount } from '../summary.js';
-import { changeUrls } from './change-urls.js';
+import { type UrlChange, changeUrls } from './change-urls.js';
 import type { Sql } from './connection.js';
 import type { Transaction } from './database.js';
-import { writeSeedRules } from './seed-rules.js';
-import { JOB_COLUMNS, type JobColumns, jobFrom, lockForCommit, parseTotals } from './job-row.js';
+import { writeCookies } from './cookies.js';
+import { writeNewSeedRules } from './seed-rules.js';
+import { JOB_COLUMNS, type JobColumns, jobFrom, lockAlone, lockShared, parseTotals } from './job-row.js';
 import { writeQueues } from './queue-rows.js';
 import { writeRecords } from './records.js';
 import { type CheckInReply, type WorkerState, checkIn } from './check-in.js';
@@ -18,13 +19,16 @@ export interface Commit {
   /** Unique among the worker's commits. */
   name: string;
   group: Group;
+  wanted: UrlChange<void>['wanted'];
+  /** It takes the job's lock for itself. */
+  isAlone: boolean;
   /** Origins that have answered for the first time. */
   reachableOrigins: string[];
   state: WorkerState;
   /** The budgets under which the worker claimed a queue. */
   budgetsOf(queue: string): string | undefined;
   /** Set just before COMMIT is sent. If the answer is lost, the next attempt finds the commit made and uses this. */
-  outcome?: { gained: [string, number][]; newRecords: number };
+  outcome?: { gained: [string, number][]; newRecords: number; sentAt: number };
 }
 
 /** The job's row and the worker's, which stays locked so that the lease cannot end during the commit. */
@@ -37,13 +41,26 @@ interface Fence extends JobColumns {
 }
 
 const FENCE = `
-  select ${JOB_COLUMNS}, w.epoch, w.last_commit as "lastCommit", w.totals, w.witnesses as "reachableOrigins",
+  select ${JOB_COLUMNS}, w.epoch, w.last_commit as "lastCommit", w.totals, w.reachable_origins as "reachableOrigins",
     array(select nextval('dragline.record_ids')::float8 from generate_series(1, $3)) as "recordIds"
   from dragline.workers w, dragline.jobs j where w.id = $2 and j.id = $1 for no key update of w`;
 
-function* keysIn({ found, results, tries }: Group): Generator<string> {
-  for (const { target } of [...tries, ...results]) yield urlKey(target);
-  for (const { links } of [...found, ...results]) for (const link of links) yield urlKey(link);
+/** The rows that a group is sure to need. */
+export function rowsWantedBy({
+  found,
+  results,
+  tries,
+  seedRules: newSeedRules,
+}: Group): Commit['wanted'] & { keys: Set<string> } {
+  const keys = new Set([...tries, ...results].map(({ target }) => urlKey(target)));
+  const seedRules = new Set<string>();
+  for (const { links } of [...found, ...results]) {
+    for (const link of links) {
+      keys.add(urlKey(link));
+      if (link.pageIf) for (const rule of link.pageIf) seedRules.add(rule);
+    }
+  }
+  return { keys, seedRules, newSeedRules };
 }
 
 async function writeArchives(sql: Sql, { job, worker }: LeaseId, archives: ArchiveFile[]): Promise<void> {
@@ -66,13 +83,18 @@ export async function writeGroup(
   const { group } = commit;
   const recordsIn = group.results.filter(({ record }) => record).length;
   const [, [fence]] = await Promise.all([
-    lockForCommit(sql, me.job),
+    commit.isAlone ? lockAlone(sql, me.job) : lockShared(sql, me.job),
     sql<Fence>(FENCE, [me.job, me.worker, recordsIn]),
   ]);
   if (fence?.lastCommit === commit.name) return undefined;
   if (fence?.epoch !== me.epoch) throw new LeaseLost();
   const job = jobFrom(fence);
-  const { changes } = await changeUrls(sql, job, keysIn(group), (table) => applyGroup(table, group), fence.recordIds);
+  const { changes } = await changeUrls(sql, job, {
+    wanted: commit.wanted,
+    decide: (table) => applyGroup(table, group),
+    recordIds: fence.recordIds,
+    isShared: !commit.isAlone,
+  });
   const records = [...changes.records.values()];
 
   // A change of budgets wakes only unclaimed queues, so one that was retired under the old budgets is woken here.
@@ -85,12 +107,14 @@ export async function writeGroup(
   commit.outcome = {
     gained: [...changes.queues].flatMap(([name, { gained }]) => (gained === undefined ? [] : [[name, gained]])),
     newRecords,
+    sentAt: Date.now(),
   };
   const statements = Promise.all([
     writeRecords(sql, me.job, me.worker, records),
     writeArchives(sql, me, group.archives),
     writeQueues(sql, me.job, me.worker, changes.queues, queues),
-    writeSeedRules(sql, me.job, me.worker, group.seedRules),
+    writeCookies(sql, me.job, group.cookies),
+    writeNewSeedRules(sql, me.job, me.worker, changes.newSeedRules),
     checkIn(sql, me, commit.state, {
       commit: commit.name,
       totals: addTotals(parseTotals(fence.totals), changes.totals),
@@ -99,5 +123,5 @@ export async function writeGroup(
       reachableOrigins: [...commit.reachableOrigins, ...fence.reachableOrigins].slice(0, MAX_REACHABLE_ORIGINS),
     }),
   ]);
-  return (await transaction.commitAfter(statements))[4];
+  return (await transaction.commitAfter(statements))[5];
 }

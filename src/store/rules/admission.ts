@@ -1,28 +1,41 @@
-// How a URL becomes known, and how a shorter path reaches all that lies behind a page.
+// How a URL becomes known, how it gains a role, and how a shorter path reaches all that lies behind a page.
 //
-// Under a depth limit, every URL's depth is the least over the links committed so far, whatever their order. So the
-// pages that are queued are exactly those within the limit.
+// The pages that are queued do not depend on the order of the commits. A URL has the highest role that any link has
+// asked for and, under a depth limit, the least depth over all the links committed so far.
 import type { Candidate } from '../../policy/candidate.js';
+import type { StoredCandidate } from '../lease.js';
 import { addCount } from '../summary.js';
 import { blockFor } from './blocks.js';
-import { improved } from './improved.js';
+import { followsFurther, merge, outranks } from './merge.js';
 import { move } from './move.js';
 import type { Outlinks, UrlEntry, UrlTable, Via } from './url-table.js';
+
+/** Most links are plain ones to known pages, and this spares them a look at the stored candidate. */
+function addsNothing(link: Candidate, { role }: UrlEntry): boolean {
+  if (link.priority !== 'normal' || link.trail || link.again) return false;
+  return link.role === role || link.role === 'outside' || (link.role === 'check' && role === 'asset');
+}
+
+/** A cut URL that is no page has been fetched in its lower role. */
+const wasFetched = ({ state, role }: UrlEntry): boolean => state === 'done' || (state === 'cut' && role !== 'page');
 
 export class Admission<Entry extends UrlEntry> {
   constructor(private readonly table: UrlTable<Entry>) {}
 
-  admit(candidate: Candidate, depth: number, via: Via<Entry>): Entry {
+  admit(given: Candidate, depth: number, via: Via<Entry>): Entry {
     const { table } = this;
-    let entry = table.find(candidate);
+    const hasJoinedScope = given.pageIf?.some((rule) => table.hasSeedRule(rule));
+    const link: Candidate = hasJoinedScope ? { ...given, role: 'page' } : given;
+    let entry = table.find(link);
     if (entry) {
       if (depth < entry.depth) this.lowerDepth(entry, depth, via);
-      this.meetAgain(entry, candidate);
+      if (!addsNothing(link, entry)) this.meetAgain(entry, link);
     } else {
-      entry = table.create(candidate, depth, via);
-      this.enqueueOrCut(entry, candidate);
+      entry = table.create(link, depth, via);
+      this.enqueueOrCut(entry, link);
     }
-    if (entry.state === 'cut') addCount(table.totals.skipped, 'depth', 1);
+    if (link.pageIf && !hasJoinedScope) for (const rule of link.pageIf) table.awaitSeedRule(entry, rule);
+    if (entry.state === 'cut' && link.role === 'page') addCount(table.totals.skipped, 'depth', 1);
     return entry;
   }
 
@@ -36,6 +49,14 @@ export class Admission<Entry extends UrlEntry> {
     if (this.table.maxDepth < Infinity && links.length > 0) this.table.setOutlinks(page, outlinks);
   }
 
+  /** Widens the scope, also for the links that were found before. */
+  addSeedRules(rules: readonly string[]): void {
+    const { table } = this;
+    for (const rule of rules) {
+      if (table.addSeedRule(rule)) for (const entry of table.takeAwaiting(rule)) this.meetAsPage(entry);
+    }
+  }
+
   /** Lowers a URL's depth and, under a depth limit, that of every URL which is now nearer by way of it. */
   lowerDepth(start: Entry, startDepth: number, startVia: Via<Entry>): void {
     const { table } = this;
@@ -44,10 +65,7 @@ export class Admission<Entry extends UrlEntry> {
     for (const { entry, depth, via } of steps) {
       if (depth >= entry.depth) continue;
       table.setPath(entry, depth, via);
-      if (entry.state === 'cut') {
-        this.enqueueOrCut(entry, table.candidateOf(entry));
-        continue;
-      }
+      this.queueIfWithinLimit(entry);
       const outlinks = table.maxDepth < Infinity ? table.outlinksOf(entry) : undefined;
       if (!outlinks) continue;
       for (const next of outlinks.sameDepth) steps.push({ entry: next, depth, via: entry });
@@ -55,25 +73,58 @@ export class Admission<Entry extends UrlEntry> {
     }
   }
 
-  /** Queues a URL, unless it is a page beyond the depth limit or a block matches it. */
-  enqueueOrCut(entry: Entry, candidate: Candidate): void {
+  /** Makes a page of a URL that only the depth limit kept from being one, if the limit now lets it in. */
+  queueIfWithinLimit(entry: Entry): void {
     const { table } = this;
-    if (candidate.role === 'page' && entry.depth > table.maxDepth) move(table, entry, 'cut', candidate);
+    if (entry.depth > table.maxDepth) return;
+    if (entry.role !== 'page') {
+      if (table.candidateOf(entry).alsoAs === 'page') this.meetAsPage(entry);
+    } else if (entry.state === 'cut') this.enqueueOrCut(entry, table.candidateOf(entry));
+  }
+
+  /** Queues a URL, unless it is outside the scope, is a page beyond the depth limit, or matches a block. */
+  enqueueOrCut(entry: Entry, candidate: StoredCandidate): void {
+    const { table } = this;
+    if (candidate.role === 'outside') move(table, entry, 'outside', candidate);
+    else if (candidate.role === 'page' && entry.depth > table.maxDepth) move(table, entry, 'cut', candidate);
     else if (table.blocks.length > 0 && blockFor(table.blocks, candidate)) {
       move(table, entry, 'deleted', candidate);
       addCount(table.totals.skipped, 'block', 1);
     } else move(table, entry, 'pending', candidate);
   }
 
-  private meetAgain(entry: Entry, candidate: Candidate): void {
+  /** For a URL that has been fetched as its candidate asks. If it is also a page beyond the limit, it waits as cut. */
+  markFetched(entry: Entry, candidate: StoredCandidate): void {
+    move(this.table, entry, candidate.alsoAs === 'page' ? 'cut' : 'done', candidate);
+    if (entry.state === 'cut') this.queueIfWithinLimit(entry);
+  }
+
+  /** Gives a known URL whatever a further link to it adds: a role, a priority, a context, or the mark of a seed. */
+  meetAgain(entry: Entry, link: Candidate): void {
     const { table } = this;
-    if (entry.state === 'pending') {
-      const isOrdinary = candidate.role === 'check' || (candidate.priority === 'normal' && !candidate.trail);
-      // Most links lead to pages that are queued already, and those are not read back.
-      if (isOrdinary && candidate.role !== 'asset') return;
-      const better = improved(table.candidateOf(entry), candidate);
-      if (better) move(table, entry, 'pending', better);
-    } else if (entry.state === 'cut' && candidate.role !== 'page') this.enqueueOrCut(entry, candidate);
-    else if (entry.state === 'done' && candidate.again) move(table, entry, 'pending', candidate);
+    const known = table.candidateOf(entry);
+    const wasQueuedAsPage = entry.role === 'page' && entry.state !== 'cut';
+    const merged = merge(known, link, wasQueuedAsPage || entry.depth <= table.maxDepth);
+    if (wasFetched(entry)) return this.meetFetched(entry, link, known, merged);
+    if (merged === known) return;
+    if (entry.state === 'pending' || entry.state === 'deleted') move(table, entry, entry.state, merged);
+    else this.enqueueOrCut(entry, merged);
+  }
+
+  private meetAsPage(entry: Entry): void {
+    this.meetAgain(entry, { ...this.table.candidateOf(entry), role: 'page' });
+  }
+
+  private meetFetched(entry: Entry, link: Candidate, known: StoredCandidate, merged: StoredCandidate): void {
+    const { table } = this;
+    const gainsReach = followsFurther(merged, known);
+    if (link.again || outranks(merged.role, known.role) || (gainsReach && table.recordOf(entry)?.redirect)) {
+      return this.enqueueOrCut(entry, merged);
+    }
+    const context = link.trail?.context;
+    // A page that is still cut has yet to be read, so its context is not late.
+    const isLate = merged.role === 'page' && context !== undefined && context !== known.trail?.context;
+    if (isLate) addCount(table.totals.skipped, 'context', 1);
+    else if (merged !== known) this.markFetched(entry, merged);
   }
 }

@@ -1,11 +1,12 @@
-// What a commit does to a job's URLs and totals. Each store itself writes the rest of a group: the seed rules, the
-// queues' statuses and the archives' lengths.
+// What a commit does to a job's URLs, seed rules and totals. Each store itself writes the rest of a group: the queues'
+// statuses, the cookies and the archives' lengths.
 import { costOf } from '../../policy/candidate.js';
 import { type PageRecord, isProblem } from '../../record.js';
 import type { Group, Result } from '../lease.js';
-import { addCounts, tally } from '../summary.js';
+import { addCount, addCounts, tally } from '../summary.js';
 import { Admission } from './admission.js';
-import { move } from './move.js';
+import { followsFurther, outranks } from './merge.js';
+import { markProblem, move } from './move.js';
 import type { UrlEntry, UrlTable } from './url-table.js';
 
 const hasRecord = (result: Result): result is Result & { record: PageRecord } => result.record !== undefined;
@@ -21,11 +22,22 @@ function addRecord<Entry extends UrlEntry>(
   else table.queueCounts(entry.queue).spent += costOf(result.target.url);
   tally(table.totals, result.record, 1);
   table.addRecord(entry, result, index);
-  if (isProblem(result.record) !== table.isProblem(entry)) table.setProblem(entry, isProblem(result.record));
+  markProblem(table, entry, isProblem(result.record));
+}
+
+/** Takes a fetched URL out of its queue, unless links that came while it was in flight ask for more than it got. */
+function leaveQueue<Entry extends UrlEntry>(table: UrlTable<Entry>, entry: Entry, { target, record }: Result): void {
+  const stored = table.candidateOf(entry);
+  const needsMore = outranks(stored.role, target.role) || (record?.redirect && followsFurther(stored, target));
+  if (needsMore) return move(table, entry, entry.state, stored);
+  const missedContext = stored.trail?.context !== undefined && target.trail?.context === undefined;
+  if (missedContext && stored.role === 'page') addCount(table.totals.skipped, 'context', 1);
+  new Admission(table).markFetched(entry, stored);
 }
 
 export function applyGroup<Entry extends UrlEntry>(table: UrlTable<Entry>, group: Group): void {
   const admission = new Admission(table);
+  admission.addSeedRules(group.seedRules);
   for (const { target, tries, retryAt } of group.tries) {
     const entry = table.find(target);
     if (entry?.state === 'pending') table.setTries(entry, tries, retryAt);
@@ -34,9 +46,10 @@ export function applyGroup<Entry extends UrlEntry>(table: UrlTable<Entry>, group
   group.results.forEach((result, index) => {
     const entry = table.find(result.target)!;
     if (hasRecord(result)) addRecord(table, entry, result, index);
-    move(table, entry, 'done');
+    leaveQueue(table, entry, result);
     admission.admitLinks(entry, result.links);
   });
   table.totals.retries += group.retries;
   addCounts(table.totals.skipped, group.skipped);
+  addCounts(table.totals.counts, group.counts);
 }

@@ -4,10 +4,10 @@ import type { Block } from '../store.js';
 
 const compiled = new Map<string, Pattern>();
 
-export const withBlock = (blocks: readonly Block[], block: Block): Block[] => [
-  ...blocks.filter(({ pattern, queue }) => pattern !== block.pattern || queue !== block.queue),
-  block,
-];
+export const withoutBlock = (blocks: readonly Block[], block: Block): Block[] =>
+  blocks.filter(({ pattern, queue }) => pattern !== block.pattern || queue !== block.queue);
+
+export const withBlock = (blocks: readonly Block[], block: Block): Block[] => [...withoutBlock(blocks, block), block];
 
 export function blockFor(blocks: readonly Block[], target: Target): Block | undefined {
   return blocks.find(({ pattern, queue }) => {

@@ -2,9 +2,12 @@
 import { usageError } from '../../errors.js';
 import type { Candidate, Target } from '../../policy/candidate.js';
 import { MAX_HOST_LENGTH } from '../../policy/traps.js';
-import type { AddOutcome, Seeds } from '../store.js';
+import { isProblem } from '../../record.js';
+import type { AddOutcome, Block, Seeds } from '../store.js';
 import { Admission } from './admission.js';
-import { move } from './move.js';
+import { blockFor } from './blocks.js';
+import { merge } from './merge.js';
+import { markProblem, move } from './move.js';
 import type { UrlEntry, UrlTable } from './url-table.js';
 
 function addSeed<Entry extends UrlEntry>(table: UrlTable<Entry>, seed: Candidate, mayMove: boolean): AddOutcome {
@@ -13,42 +16,72 @@ function addSeed<Entry extends UrlEntry>(table: UrlTable<Entry>, seed: Candidate
       `"${seed.url.slice(0, 60)}…" is not a URL: a host name has at most ${MAX_HOST_LENGTH} characters.`,
     );
   }
-  const entry = table.find(seed);
-  if (!entry || entry.state === 'cut') {
-    if (entry) table.setPath(entry, 0, undefined);
-    move(table, entry ?? table.create(seed, 0, undefined), 'pending', seed);
+  const known = table.find(seed);
+  const entry = known ?? table.create(seed, 0, undefined);
+  table.keepSeed(entry);
+  if (known) return addKnownSeed(table, known, seed, mayMove);
+  move(table, entry, 'pending', seed);
+  return 'added';
+}
+
+function addKnownSeed<Entry extends UrlEntry>(
+  table: UrlTable<Entry>,
+  entry: Entry,
+  seed: Candidate,
+  mayMove: boolean,
+): AddOutcome {
+  const { state, role, depth } = entry;
+  const known = table.candidateOf(entry);
+  const merged = merge(known, seed, true);
+  const wasQueuedAsPage = state === 'pending' || state === 'deleted' || (state === 'done' && role === 'page');
+  // A link's redirect is not followed out of the scope, so it is asked for again as a seed's.
+  const isRedirectOfLink = state === 'done' && !mayMove && depth > 0 && table.recordOf(entry)?.redirect !== undefined;
+  if (!wasQueuedAsPage || isRedirectOfLink) {
+    move(table, entry, 'pending', { ...merged, url: seed.url, priority: seed.priority });
+    new Admission(table).lowerDepth(entry, 0, undefined);
     return 'added';
   }
-  if (!mayMove) new Admission(table).lowerDepth(entry, 0, undefined);
-  if (entry.state === 'done') return 'fetched';
-  if (!mayMove) return entry.state === 'pending' ? 'pending' : 'deleted';
-  const known = entry.state === 'pending' ? table.candidateOf(entry) : seed;
-  move(table, entry, 'pending', { ...known, role: 'page', priority: seed.priority });
-  return 'moved';
+  if (mayMove) {
+    if (state === 'done') return 'fetched';
+    move(table, entry, 'pending', { ...merged, priority: seed.priority });
+    return 'moved';
+  }
+  if (state !== 'done' && merged !== known) move(table, entry, state, merged);
+  new Admission(table).lowerDepth(entry, 0, undefined);
+  return state === 'done' ? 'fetched' : state;
 }
 
 export function addSeeds<Entry extends UrlEntry>(table: UrlTable<Entry>, seeds: Seeds): AddOutcome[] {
-  return seeds.seeds.map((seed) => addSeed(table, seed, seeds.move));
+  const outcomes = seeds.seeds.map((seed) => addSeed(table, seed, seeds.move));
+  new Admission(table).addSeedRules(seeds.seedRules);
+  return outcomes;
 }
 
-/** Returns how many of the targets were pending. */
+/** Returns how many of the targets were pending. One that was queued again after a problem is a problem once more. */
 export function removeUrls<Entry extends UrlEntry>(table: UrlTable<Entry>, targets: readonly Target[]): number {
   let removed = 0;
   for (const target of targets) {
     const entry = table.find(target);
     if (entry?.state !== 'pending') continue;
-    move(table, entry, 'deleted');
+    const record = table.recordOf(entry);
+    move(table, entry, 'deleted', table.candidateOf(entry));
+    markProblem(table, entry, record !== undefined && isProblem(record));
     removed++;
   }
   return removed;
 }
 
 /** Returns the entries that were queued. The store then wakes those of their queues that are retired. */
-export function requeueUrls<Entry extends UrlEntry>(table: UrlTable<Entry>, targets: readonly Target[]): Entry[] {
+export function requeueUrls<Entry extends UrlEntry>(
+  table: UrlTable<Entry>,
+  targets: readonly Target[],
+  all: boolean,
+): Entry[] {
   const queued: Entry[] = [];
   for (const target of targets) {
     const entry = table.find(target);
-    if (!entry || !table.isProblem(entry)) continue;
+    if (!entry || entry.state === 'pending') continue;
+    if (all ? !table.recordOf(entry) : !table.isProblem(entry)) continue;
     move(table, entry, 'pending', { ...table.candidateOf(entry), priority: 'soon' });
     queued.push(entry);
   }
@@ -58,5 +91,23 @@ export function requeueUrls<Entry extends UrlEntry>(table: UrlTable<Entry>, targ
 /** Queues cut URLs that the depth limit now lets in. */
 export function queueCutUrls<Entry extends UrlEntry>(table: UrlTable<Entry>, entries: readonly Entry[]): void {
   const admission = new Admission(table);
-  for (const entry of entries) admission.enqueueOrCut(entry, table.candidateOf(entry));
+  for (const entry of entries) admission.queueIfWithinLimit(entry);
+}
+
+/** Queues those of the `deleted` URLs that a lifted block matched, and counts them. `table.blocks` no longer has it. */
+export function unblockUrls<Entry extends UrlEntry>(
+  table: UrlTable<Entry>,
+  lifted: Block,
+  deleted: Iterable<Entry>,
+): number {
+  const admission = new Admission(table);
+  let queued = 0;
+  for (const entry of deleted) {
+    const candidate = table.candidateOf(entry);
+    if (!blockFor([lifted], candidate) || blockFor(table.blocks, candidate)) continue;
+    admission.enqueueOrCut(entry, candidate);
+    admission.queueIfWithinLimit(entry);
+    if (entry.state === 'pending') queued++;
+  }
+  return queued;
 }

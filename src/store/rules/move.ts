@@ -1,18 +1,29 @@
-// Every change of a URL's state passes through here, so that the counts always agree with the queues.
-import type { Candidate } from '../../policy/candidate.js';
-import type { UrlEntry, UrlTable } from './url-table.js';
+// Every change of a URL's state passes through here, so that the counts always agree with the queues and the problems.
+import type { StoredCandidate } from '../lease.js';
+import type { EntryState, UrlEntry, UrlTable } from './url-table.js';
+
+export function markProblem<Entry extends UrlEntry>(table: UrlTable<Entry>, entry: Entry, isProblem: boolean): void {
+  if (isProblem === table.isProblem(entry)) return;
+  table.totals.problems += isProblem ? 1 : -1;
+  table.setProblem(entry, isProblem);
+}
+
+function countPending<Entry extends UrlEntry>(table: UrlTable<Entry>, candidate: StoredCandidate, sign: 1 | -1): void {
+  table.queueCounts(candidate.queue).pending += sign;
+  table.totals.pending += sign;
+  if (candidate.trail?.seed) table.totals.seedsPending += sign;
+}
 
 export function move<Entry extends UrlEntry>(
   table: UrlTable<Entry>,
   entry: Entry,
-  state: UrlEntry['state'],
-  candidate?: Candidate,
+  state: EntryState,
+  candidate: StoredCandidate,
 ): void {
-  const pendingChange = Number(state === 'pending') - Number(entry.state === 'pending');
-  if (pendingChange !== 0) {
-    table.queueCounts(entry.queue).pending += pendingChange;
-    table.totals.pending += pendingChange;
+  if (entry.state === 'pending') countPending(table, table.candidateOf(entry), -1);
+  if (state === 'pending') {
+    countPending(table, candidate, 1);
+    markProblem(table, entry, false);
   }
-  if (state === 'pending' && table.isProblem(entry)) table.setProblem(entry, false);
   table.place(entry, state, candidate);
 }

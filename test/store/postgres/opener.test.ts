@@ -1,12 +1,13 @@
+import { once } from 'node:events';
 import { appendFileSync, chmodSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
 import { openStore, openerFor } from '../../../src/store/open.ts';
 import { parseAddress } from '../../../src/store/postgres/address.ts';
-import { hasPostgres, startRelay, usePostgres } from '../../support/postgres.ts';
+import { hasPgBouncer, hasPostgres, startPgBouncer, startRelay, usePostgres } from '../../support/postgres.ts';
 import { SEED, jobPath, waitFor } from '../../support/scratch.ts';
-import { createStore, result, startCrawler } from '../driver.ts';
+import { createStore, recordsOf, result, startCrawler } from '../driver.ts';
 
 const refusal = (kind, pattern) => ({ kind, message: expect.stringMatching(pattern) });
 
@@ -41,6 +42,12 @@ describe('an address', () => {
       expect(shown).not.toMatch(/secret/i);
     });
     fc.assert(property, { seed: SEED, numRuns: 3000 });
+  });
+
+  test('warns of a parameter that it does not know', async () => {
+    const warned = once(process, 'warning');
+    await openerFor({ store: 'postgres://127.0.0.1/x?sslmode=disable&ssl_mode=require', name: 'x' });
+    expect((await warned)[0].message).toMatch(/"ssl_mode", and ignores it/);
   });
 
   test('needs a name, and a name needs an address', async () => {
@@ -147,7 +154,21 @@ describe.runIf(hasPostgres)('opening a shared job', () => {
     ]);
   });
 
-  test('uses TLS as each sslmode says', async () => {
+  test.runIf(hasPgBouncer)(
+    'works through a pooler in transaction mode, and leaves nothing in its session',
+    async () => {
+      const pool = await startPgBouncer(server);
+      const job = at(pool.url);
+      const workers = [await startCrawler(job, ['/', '/b']), await startCrawler({ ...job, dir: jobPath() }, [])];
+      await Promise.all([workers[0].finish('/', ['/c']), workers[1].finish('/b', ['/c'])]);
+      expect(await recordsOf(workers[0].store)).toHaveLength(2);
+      const leftBehind = `select name from pg_settings where source = 'session' and name <> 'application_name'
+      union all select locktype from pg_locks where locktype = 'advisory' and pid = pg_backend_pid()`;
+      expect(await pool.query(leftBehind)).toEqual([]);
+    },
+  );
+
+  test('uses TLS and channel binding as the address says', async () => {
     const [key, certificate] = ['server.key', 'server.crt'].map((name) => join(server.data, name));
     const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=db.test';
     await server.run('openssl', ...request.split(' '), '-keyout', key, '-out', certificate);
@@ -166,5 +187,11 @@ describe.runIf(hasPostgres)('opening a shared job', () => {
       'sslmode=verify-full': false,
     };
     for (const [query, outcome] of Object.entries(expected)) expect(await connects(query), query).toBe(outcome);
+
+    const bound = (user, query = '') => createStore(at(`${server.url('anns', user)}?channel_binding=require${query}`));
+    await bound('ann:right%2Fone');
+    const unbound = refusal('unavailable', /does not use channel binding.*needs TLS/);
+    await expect(bound('ann:right%2Fone', '&sslmode=disable')).rejects.toMatchObject(unbound);
+    await expect(bound('postgres')).rejects.toMatchObject(unbound);
   });
 });

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
@@ -186,6 +187,62 @@ describe.runIf(hasPostgres)('workers', () => {
     await fc.assert(property, { seed: SEED, numRuns: 12, endOnFailure: true });
   });
 
+  test('commit side by side under a depth limit, and leave every URL at its least depth', async () => {
+    const anySite = fc.array(fc.array(fc.nat(59), { minLength: 1, maxLength: 4 }), { minLength: 60, maxLength: 60 });
+    const property = fc.asyncProperty(anySite, async (site) => {
+      const depths = new Map([0, 1, 2].map((n) => [n, 0]));
+      for (const [n, depth] of depths) {
+        if (depth <= 4) for (const next of site[n]) if (!depths.has(next)) depths.set(next, depth + 1);
+      }
+      const job = server.newJob();
+      const start = () => startCrawler(another(job), ['/0', '/1', '/2'], { maxDepth: 4 });
+      const workers = await Promise.all([start(), start(), start()]);
+      const { store } = workers[0];
+      // The deepest pages go first, so that shorter paths keep turning up.
+      for (let waiting; (waiting = await store.pending({ limit: 99 })).length > 0;) {
+        const paths = short(waiting.sort((a, b) => b.depth - a.depth).slice(0, 3));
+        const linksOf = (path) => site[path.slice(1)].map((n) => `/${n}`);
+        await Promise.all(paths.map((path, n) => workers[n].finish(path, linksOf(path))));
+      }
+      const states = await store.lookUp([...depths.keys()].map((n) => link(`/${n}`)));
+      const expected = [...depths.values()].map((depth) => ({ depth, state: depth > 4 ? 'cut' : 'done' }));
+      expect(states).toMatchObject(expected);
+      expect(await store.summary()).toMatchObject({
+        pending: 0,
+        fetched: expected.filter(({ depth }) => depth <= 4).length,
+      });
+      await Promise.all(workers.map(({ stop }) => stop()));
+    });
+    await fc.assert(property, { seed: SEED, numRuns: 8, endOnFailure: true });
+  });
+
+  test('lose no link to a scope that another widens at the same moment', async () => {
+    const paths = Array.from({ length: 15 }, (_, n) => `/${n}`);
+    const [a, b] = await pair(paths);
+    for (const path of paths) {
+      const outer = link(`//b.test${path}`, { role: 'outside', pageIf: [path] });
+      await Promise.all([a.finish(path, [outer]), b.commit({ seedRules: [path] })]);
+    }
+    expect(await a.heads('b.test')).toHaveLength(paths.length);
+  });
+
+  test('commit a page with more links than one statement takes', async () => {
+    const a = await startCrawler(server.newJob(), ['/']);
+    await a.finish(
+      '/',
+      Array.from({ length: 30_000 }, (_, n) => `/${n}`),
+    );
+    expect(await a.store.summary()).toMatchObject({ fetched: 1, pending: 30_000 });
+    expect((await a.pending()).slice(0, 3)).toEqual(['/0', '/1', '/2']);
+  });
+
+  test('keep their lease while they make no commit', async () => {
+    const a = await startCrawler(server.newJob(), ['/']);
+    await a.commit();
+    const { heldUntil } = a.lease;
+    await waitFor('a renewal', () => a.lease.heldUntil > heldUntil);
+  });
+
   test('commit nothing of a group that cannot be sent whole', async () => {
     const a = await startCrawler(server.newJob(), ['/']);
     await expect(a.finish('/', ['/next'], { data: 1n })).rejects.toThrow(TypeError);
@@ -251,6 +308,19 @@ describe.runIf(hasPostgres)('workers', () => {
       await server.crash();
       const committing = a.finish('/');
       await server.start();
+      await committing;
+      expect(await recordsOf(a.store)).toHaveLength(1);
+    });
+
+    test('wait for a standby to be promoted, and say so', async () => {
+      const a = await startCrawler(server.newJob(), ['/']);
+      await server.crash();
+      await server.run('touch', join(server.data, 'standby.signal'));
+      await server.start();
+      const warned = once(process, 'warning');
+      const committing = a.finish('/');
+      expect((await warned)[0].message).toMatch(/standby/);
+      await server.query('select pg_promote()');
       await committing;
       expect(await recordsOf(a.store)).toHaveLength(1);
     });
@@ -330,7 +400,7 @@ describe.runIf(hasPostgres)('workers', () => {
     await expect(wipe()).rejects.toMatchObject({ kind: 'busy' });
     await b.stop();
     await wipe();
-    for (const table of ['urls', 'edges', 'records', 'queues', 'facts', 'workers']) {
+    for (const table of ['urls', 'edges', 'records', 'queues', 'seeds', 'seed_rules', 'workers']) {
       expect(await server.query(`select from dragline.${table} where job = $1`, [id])).toEqual([]);
     }
   });

@@ -1,17 +1,12 @@
-// The schema, as numbered migrations. One that has been released is never changed: add another.
+// The tables as they were first released.
 //
 // Names compare as bytes (collation "C"). JSON that only Dragline reads is kept as text, which can hold \u0000.
-import { DraglineError } from '../../errors.js';
-import type { Sql } from './connection.js';
-
-/** The first key of every advisory lock ("drag"). The second is a job's id, or 0 for the schema and the list of jobs. */
-export const LOCK_SPACE = 0x64_72_61_67;
+import type { Sql } from '../connection.js';
 
 /** Queue heads are found by stepping over dead index entries, so those must not wait for a fifth of the table to die. */
 const VACUUM_EARLY = 'autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 1000';
 
-const MIGRATIONS = [
-  `
+const TABLES = `
   create table dragline.jobs (
     id integer generated always as identity primary key,
     name text collate "C" unique,
@@ -135,53 +130,6 @@ const MIGRATIONS = [
       r.record->>'contentType' as content_type, (r.record->>'bytes')::bigint as bytes, r.record->>'title' as title,
       (r.record->>'fetchedAt')::timestamptz as fetched_at, w.name as worker, r.record::jsonb as record
     from dragline.records r join dragline.jobs j on j.id = r.job left join dragline.workers w on w.id = r.worker
-    where r.replaced_by is null and j.name is not null;
-  `,
-];
+    where r.replaced_by is null and j.name is not null;`;
 
-/** 0 if the database has never held a job. */
-export async function schemaVersion(sql: Sql, server: string): Promise<number> {
-  // Unlike to_regclass, a query of the catalogue sees a table that was created while this connection waited for a lock.
-  const [table] = await sql(`select from pg_tables where schemaname = 'dragline' and tablename = 'migrations'`);
-  if (!table) return 0;
-  const [row] = await sql<{ version: number }>('select max(version) as version from dragline.migrations');
-  if (row!.version <= MIGRATIONS.length) return row!.version;
-  throw new DraglineError(
-    'damaged',
-    `The schema "dragline" at ${server} has format ${row!.version}, from a newer Dragline; this one reads up to format ${MIGRATIONS.length}. Upgrade Dragline to open it.`,
-  );
-}
-
-export const isCurrent = (version: number): boolean => version === MIGRATIONS.length;
-
-async function assertSuitable(sql: Sql, server: string): Promise<void> {
-  const [row] = await sql<{ version: number; encoding: string }>(
-    `select current_setting('server_version_num')::integer / 10000 as version, getdatabaseencoding() as encoding`,
-  );
-  const { version, encoding } = row!;
-  if (version < 15) {
-    throw new DraglineError('unavailable', `The server at ${server} is PostgreSQL ${version}. Use 15 or later.`);
-  }
-  if (encoding === 'UTF8' || encoding === 'SQL_ASCII') return;
-  throw new DraglineError(
-    'unavailable',
-    `The database at ${server} is in ${encoding}, which cannot hold every page's text. Make one with: createdb -E UTF8 -T template0 NAME`,
-  );
-}
-
-/** Inside a transaction, which then holds the lock on the list of jobs. Workers may all call this at once. */
-export async function migrate(sql: Sql, server: string): Promise<void> {
-  await sql('select pg_advisory_xact_lock($1, 0)', [LOCK_SPACE]);
-  const version = await schemaVersion(sql, server);
-  if (version === 0) {
-    await assertSuitable(sql, server);
-    // "if not exists" would ask for the right to create schemas even where an administrator has made this one.
-    const [schema] = await sql(`select from pg_namespace where nspname = 'dragline'`);
-    if (!schema) await sql('create schema dragline');
-    await sql('create table dragline.migrations (version integer primary key, applied_at timestamptz default now())');
-  }
-  for (let done = version; done < MIGRATIONS.length; done++) {
-    await sql(MIGRATIONS[done]!);
-    await sql('insert into dragline.migrations (version) values ($1)', [done + 1]);
-  }
-}
+export const FORMAT_1 = [(sql: Sql): Promise<unknown> => sql(TABLES)];

@@ -1,0 +1,90 @@
+// Format 2 keeps seeds, cookies and the links that await a wider scope, and counts problems, assets and pending seeds.
+import { noTotals } from '../../summary.js';
+import type { Sql } from '../connection.js';
+
+/** The renames also make sure that a process of format 1, if it is still connected, can change no URL. */
+const TABLES = `
+  alter table dragline.facts rename to seed_rules;
+  alter table dragline.seed_rules rename fact to rule;
+  alter table dragline.jobs rename facts to seed_rules;
+  alter table dragline.workers rename witnesses to reachable_origins;
+  alter table dragline.urls rename rarities to rare;
+  alter table dragline.jobs add seeds_pending bigint not null default 0;
+  alter table dragline.workers add seeds_pending bigint not null default 0;
+  alter type dragline.url_state add value 'outside';
+
+  create table dragline.seeds (
+    job integer not null,
+    number bigint generated always as identity,
+    host text collate "C" not null,
+    key text collate "C" not null,
+    primary key (job, host, key)
+  );
+  create index seeds_in_order on dragline.seeds (job, number);
+
+  create table dragline.awaiting (
+    job integer not null,
+    rule text collate "C" not null,
+    host text collate "C" not null,
+    key text collate "C" not null,
+    primary key (job, rule, host, key)
+  );
+
+  create table dragline.cookies (
+    job integer not null,
+    site text collate "C" not null,
+    cookies text not null,
+    primary key (job, site)
+  )`;
+
+const DELETED = `create index urls_deleted on dragline.urls (job, host, key) where state = 'deleted'`;
+
+const SEEDS = `
+  insert into dragline.seeds (job, host, key)
+  select job, host, key from dragline.urls
+  where depth = 0 and via is null and coalesce(rare, '') not like '%"role":"sitemap"%' order by job, ordinal`;
+
+/** A context cannot be mistaken for the mark of a seed, since the quotes inside it are escaped. */
+const RECOUNT = `
+  select id, totals,
+    (select count(*) from dragline.urls where job = j.id and problem) as problems,
+    (select count(*) from dragline.urls
+     where job = j.id and state = 'pending' and rare like '%"seed":true%') as "seedsPending",
+    (select json_object_agg(name, count) from (
+       select count(*), case
+         when record->>'role' is not null then record->>'role' || 's'
+         when record->>'contentType' = 'application/pdf' and record->>'status' like '2__' then 'pdfs' end as name
+       from dragline.records where job = j.id and replaced_by is null and record->>'outcome' = 'fetched' group by 2
+     ) named where name is not null) as counts
+  from dragline.jobs j`;
+
+interface Recount {
+  id: number;
+  totals: string | null;
+  problems: number;
+  seedsPending: number;
+  counts: Record<string, number> | null;
+}
+
+const withFields = (totals: string | null, fields: object): string =>
+  JSON.stringify({ ...noTotals(), ...(JSON.parse(totals ?? '{}') as object), ...fields });
+
+/** The totals are the sum of the job's part and each worker's, so the job's part takes the new counts whole. */
+async function recount(sql: Sql): Promise<void> {
+  const workers = await sql<{ id: number; totals: string }>('select id, totals from dragline.workers');
+  for (const { id, totals } of workers) {
+    const own = withFields(totals, { problems: 0, seedsPending: 0 });
+    await sql('update dragline.workers set totals = $2 where id = $1', [id, own]);
+  }
+  for (const { id, totals, problems, seedsPending, counts } of await sql<Recount>(RECOUNT)) {
+    const own = withFields(totals, { problems, seedsPending, counts: counts ?? {} });
+    await sql('update dragline.jobs set totals = $2, seeds_pending = $3 where id = $1', [id, own, seedsPending]);
+  }
+}
+
+export const FORMAT_2: ((sql: Sql) => Promise<unknown>)[] = [
+  (sql) => sql(TABLES),
+  (sql) => sql(DELETED),
+  (sql) => sql(SEEDS),
+  recount,
+];

@@ -1,0 +1,54 @@
+// What a known URL's candidate becomes when another link leads to it. Roles and the mark of a seed only ever grow, so
+// the outcome does not depend on the order of the links.
+import { type Candidate, PRIORITIES, type Role, type Trail } from '../../policy/candidate.js';
+import type { StoredCandidate } from '../lease.js';
+
+/** A sitemap has an identity of its own, so it never meets another role. */
+const ROLE_RANKS: Record<Role, number> = { outside: 0, check: 1, asset: 2, page: 3, sitemap: 3 };
+
+export const outranks = (role: Role, other: Role): boolean => ROLE_RANKS[role] > ROLE_RANKS[other];
+
+type Roles = Pick<StoredCandidate, 'role' | 'alsoAs'>;
+
+/** A page that may not be queued as one is still fetched in any lower role that was asked for. */
+function mergeRoles(known: Roles, role: Role, mayBePage: boolean): Roles {
+  const asked = [known.role, known.alsoAs, role];
+  const lower = (['asset', 'check'] as const).find((one) => asked.includes(one));
+  if (!asked.includes('page')) return { role: lower ?? known.role, alsoAs: undefined };
+  if (lower && !mayBePage) return { role: lower, alsoAs: 'page' };
+  return { role: 'page', alsoAs: lower === 'asset' ? lower : undefined };
+}
+
+/** The first context counts. A link that asks for the URL again brings the redirects that led back to it. */
+function mergeTrails(known: Trail | undefined, link: Candidate): Trail | undefined {
+  const seed = known?.seed ?? link.trail?.seed;
+  const context = known?.context ?? link.trail?.context;
+  const base = link.again ? link.trail : known;
+  if (seed === base?.seed && context === base?.context) return base;
+  return { ...base, ...(seed && { seed }), ...(context !== undefined && { context }) };
+}
+
+/** Returns `known` itself if the link adds nothing to it. */
+export function merge(known: StoredCandidate, link: Candidate, mayBePage: boolean): StoredCandidate {
+  const { role, alsoAs } = mergeRoles(known, link.role, mayBePage);
+  const trail = mergeTrails(known.trail, link);
+  const isSooner = PRIORITIES.indexOf(link.priority) < PRIORITIES.indexOf(known.priority);
+  if (role === known.role && alsoAs === known.alsoAs && trail === known.trail && !isSooner && !link.again) return known;
+  const url = link.again ? link.url : known.url;
+  return { ...known, url, role, alsoAs, trail, priority: isSooner ? link.priority : known.priority };
+}
+
+const isAsset = ({ role, alsoAs }: Roles): boolean => role === 'asset' || alsoAs === 'asset';
+
+/** A seed's redirect and an asset's are followed out of the scope, where a plain page's is not. */
+export function followsFurther(candidate: StoredCandidate, earlier: StoredCandidate): boolean {
+  const gainsSeed = candidate.trail?.seed === true && !earlier.trail?.seed;
+  return gainsSeed || (isAsset(candidate) && !isAsset(earlier));
+}
+
+/** A stored seed as it was given, without what its crawl has added to it. */
+export function asSeed({ url, id, queue, request, trail }: StoredCandidate): Candidate {
+  const context = trail?.context;
+  const seedTrail: Trail = { seed: true, ...(context !== undefined && { context }) };
+  return { url, id, queue, ...(request && { request }), role: 'page', priority: 'normal', trail: seedTrail };
+}

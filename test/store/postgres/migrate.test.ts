@@ -1,0 +1,67 @@
+// Bringing a database of format 1 up to date. That the job then reads the same is tested in e2e/stored-jobs.
+import { readFileSync } from 'node:fs';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { openStore } from '../../../src/store/open.ts';
+import { hasPostgres, usePostgres } from '../../support/postgres.ts';
+import { collect } from '../../support/scratch.ts';
+import { recordsOf } from '../driver.ts';
+
+const DUMP = readFileSync(new URL('../../fixtures/format-1/database.sql', import.meta.url), 'utf8');
+
+describe.runIf(hasPostgres)('a database of format 1', () => {
+  const server = usePostgres();
+  let databases = 0;
+
+  async function oldDatabase() {
+    const name = `old${++databases}`;
+    await server.query(`create database ${name}`);
+    const query = (text) => server.query(text, undefined, name);
+    await query(DUMP);
+    return {
+      query,
+      format: async () => (await query('select max(version) from dragline.migrations'))[0].max,
+      holdLease: (time) => query(`update dragline.workers set expires_at = clock_timestamp() + interval '${time}'`),
+      async open(more) {
+        const store = await openStore({ store: server.url(name), name: 'stored', ...more });
+        onTestFinished(() => store.close());
+        return store;
+      },
+    };
+  }
+
+  test('is migrated once, however many open it together, and gains its seeds and counts', async () => {
+    const { open, format } = await oldDatabase();
+    const [store] = await Promise.all([open(), open(), open()]);
+    expect(await format()).toBe(2);
+    const seeds = (await collect(store.seeds())).flat().map(({ url }) => url);
+    expect(seeds.sort()).toEqual(['http://one.example/', 'http://one.example/urgent', 'http://two.example/']);
+    const { problems, fetched } = await store.summary();
+    expect(problems).toBe((await store.problems({ limit: 99 })).length);
+    expect([problems, fetched]).toEqual([1, 6]);
+  });
+
+  test('is left as it was by a stop halfway', async () => {
+    const { open, format } = await oldDatabase();
+    const stop = new AbortController();
+    const onMigration = (fraction) => fraction >= 0.5 && stop.abort(new Error('Stopped'));
+    await expect(open({ signal: stop.signal, onMigration })).rejects.toThrow('Stopped');
+    expect(await format()).toBe(1);
+    expect(await recordsOf(await open())).toHaveLength(7);
+  });
+
+  test('is refused while an older worker renews its lease, and waits for that of a killed one', async () => {
+    const { open, format, holdLease } = await oldDatabase();
+    await holdLease('10s');
+    const renewals = setInterval(() => void holdLease('10s'), 200);
+    await expect(open().finally(() => clearInterval(renewals))).rejects.toMatchObject({
+      kind: 'busy',
+      message: expect.stringMatching(/older Dragline is crawling its job "stored"/),
+    });
+    expect(await format()).toBe(1);
+
+    const killed = await oldDatabase();
+    await killed.holdLease('1s');
+    await killed.open();
+    expect(await killed.format()).toBe(2);
+  });
+});
