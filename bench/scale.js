@@ -1,104 +1,163 @@
-// Memory, time and disk as the frontier grows: a small and a large job by URLs, then by hosts.
+// What a URL costs in time, memory and disk as the frontier grows, on a site whose links are scattered.
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { articleAt, linksOfArticle, pathOfArticle } from './lib/encyclopedia.js';
 import { dragline, measure, summaryOf } from './lib/measure.js';
 import { figure, giveUp, holds, printHardware, printTable, readArguments } from './lib/script.js';
 import { pageWith, seedFile, startSite } from './lib/site.js';
 import { diskBytes, inScratch } from './lib/work.js';
 
 const options = readArguments(
-  `Usage: node bench/scale.js [urls] [hosts] [--urls 10000000] [--hosts 500000] [--scattered]
+  `Usage: node bench/scale.js [PART…] [--pages 5000] [--urls 3000000] [--seeds 500000] [--hosts 100000]
 
-Each size is that of the large job; the small one is a tenth of it. A page's links lie in one folder, chosen at random.
-With --scattered each link has a place of its own in the seen set, which is the store's worst case.`,
-  { urls: 10_000_000, hosts: 500_000, scattered: false },
+pages   crawls that many pages of an encyclopedia, without and with --max-depth
+urls    drives the store directly until it knows that many URLs, and a thirtieth as many; then times some commands
+seeds   reads that many seeds in no order
+broad   drives the store directly, with a third of --urls spread over that many hosts
+hosts   starts a crawl on that many hosts, and on a tenth as many`,
+  { pages: 5000, urls: 3_000_000, seeds: 500_000, hosts: 100_000 },
 );
 
-const LINKS_PER_PAGE = 1000;
-const LINKING_HOSTS = 100;
+const FILL_STORE = fileURLToPath(new URL('lib/fill-store.js', import.meta.url));
+const ARTICLES = 20_000_000;
 const HOSTS_PER_FETCHED_PAGE = 20;
-const MEMORY_LIMIT_MB = 300;
-/** Caches fill up to their limits, so flat allows for that much growth. */
-const FLAT_RATIO = 1.5;
+const TARGETS = { writtenBytes: 800, diskBytes: 220, diskBytesWithDepth: 260, pageMs: 2.5, memoryMb: 350, growth: 1.5 };
+const PARTS = { pages: crawlPages, urls: growStore, seeds: readSeeds, broad: spreadOverHosts, hosts: crawlHosts };
 
-const shuffled = (n) => (Math.imul(n + 1, 0x9e3779b1) >>> 0).toString(36);
 const jobs = [];
 const verdicts = [];
-const verdict = (target, measured, isMet) => verdicts.push([target, measured, holds(isMet)]);
-const crawl = (dir, seeds, ...args) =>
-  measure(dragline('crawl', '--seeds', seeds, '--dir', dir, '--delay', 0, '--quiet', ...args));
+const atMost = (what, measured, limit, decimals = 0) =>
+  verdicts.push([what, limit, figure(measured, decimals), holds(measured <= limit)]);
+const crawl = (dir, ...args) => dragline('crawl', '--dir', dir, '--delay', 0, '--quiet', ...args);
 
-if (options.names.some((name) => name !== 'urls' && name !== 'hosts')) giveUp('The parts are urls and hosts.');
-for (const [name, build] of Object.entries({ urls: queueUrls, hosts: queueHosts })) {
-  if (options.names.length > 0 && !options.names.includes(name)) continue;
-  const small = await inScratch((dir) => build(dir, Math.ceil(options[name] / 10), false));
-  const large = await inScratch((dir) => build(dir, options[name], true));
-  const [from, to] = [small.peakAnonymousMb, large.peakAnonymousMb];
-  const noun = name === 'urls' ? 'URLs' : name;
-  verdict(`anonymous memory under ${MEMORY_LIMIT_MB} MB, by ${noun}`, `${figure(to)} MB`, to < MEMORY_LIMIT_MB);
-  const growth = `${figure(to / from, 2)} times`;
-  verdict(`ten times the ${noun} take at most ${FLAT_RATIO} times the memory`, growth, to / from <= FLAT_RATIO);
-  const ratio = large.wallMs / small.wallMs;
-  verdict(`ten times the ${noun} take at most 15 times as long`, `${figure(ratio, 1)} times`, ratio <= 15);
+/** By this process and its children that have ended. */
+const bytesWritten = () => Number(/^write_bytes: (\d+)/m.exec(readFileSync('/proc/self/io', 'utf8'))[1]);
+
+if (options.names.some((name) => !Object.hasOwn(PARTS, name)))
+  giveUp(`The parts are ${Object.keys(PARTS).join(', ')}.`);
+for (const [name, part] of Object.entries(PARTS)) {
+  if (options.names.length === 0 || options.names.includes(name)) await inScratch(part);
 }
-printTable(['job', 'pending', 'seconds', 'queued/s', 'anonymous MB', 'disk bytes a URL'], jobs);
-printTable(['target', 'measured', 'holds'], verdicts);
+printTable(['job', 'URLs', 'seconds', 'CPU µs a URL', 'bytes written a URL', 'disk a URL', 'anonymous MB'], jobs);
+printTable(['target', 'at most', 'measured', 'holds'], verdicts);
 printHardware();
 
-/** Checks that the job is as large as it should be, and lists it. */
-async function account(title, dir, result, expected) {
-  const { fetched, pending } = await summaryOf(dir);
-  if (fetched !== expected.fetched || pending !== expected.pending)
-    giveUp(`${title}: ${fetched} fetched and ${pending} pending, not ${expected.fetched} and ${expected.pending}.`);
-  const bytesPerUrl = diskBytes(dir) / pending;
-  const seconds = result.wallMs / 1000;
-  const rates = [figure(seconds, 1), figure(pending / seconds)];
-  jobs.push([title, figure(pending), ...rates, figure(result.peakAnonymousMb), figure(bytesPerUrl)]);
-  return bytesPerUrl;
-}
-
-/** Folders and names come in no order, since URLs that arrive in key order flatter a B-tree. */
-async function queueUrls(scratch, count, isLarge) {
-  let made = 0;
-  const newUrl = () => {
-    const folder = options.scattered ? shuffled(made).slice(-2) : shuffled(Math.floor(made / LINKS_PER_PAGE));
-    return site.url(`/catalogue/${folder}/item-${shuffled(made)}.html`, made++ % LINKING_HOSTS);
+/** Runs a command that builds the job in `dir`, and lists its cost. `count` gives the URLs that the job knows. */
+async function measureJob(title, dir, command, count = ({ fetched, pending }) => fetched + pending) {
+  const before = bytesWritten();
+  const result = await measure(command);
+  const written = bytesWritten() - before;
+  const summary = await summaryOf(dir);
+  const urls = count(summary);
+  // A driver of the store reports the store's own share of its time.
+  const driven = result.stdout === '' ? undefined : JSON.parse(result.stdout);
+  const cost = {
+    cpuUs: (driven?.cpuUs ?? result.cpuMs * 1000) / urls,
+    written: written / urls,
+    disk: diskBytes(dir) / urls,
+    memoryMb: result.peakAnonymousMb,
   };
-  const site = await startSite(() => pageWith(Array.from({ length: LINKS_PER_PAGE }, newUrl)), {
-    hosts: LINKING_HOSTS,
-  });
-  const seeds = Array.from({ length: LINKING_HOSTS }, (_, host) => site.url('/', host));
-  const pages = Math.ceil(count / LINKS_PER_PAGE);
-  const dir = join(scratch, 'job');
-  const result = await crawl(dir, seedFile(scratch, seeds), '--max-pages', pages);
-  const pending = pages * LINKS_PER_PAGE + LINKING_HOSTS - pages;
-  const bytesPerUrl = await account(`${figure(count)} URLs`, dir, result, { fetched: pages, pending });
-  if (isLarge) {
-    verdict('at most 300 bytes of disk a queued URL', figure(bytesPerUrl), bytesPerUrl <= 300);
-    await timeCommands(site, dir, pages);
-  }
-  site.stop();
-  return result;
+  const figures = [figure(cost.cpuUs, 1), figure(cost.written), figure(cost.disk), figure(cost.memoryMb)];
+  jobs.push([title, figure(urls), figure(result.wallMs / 1000, 1), ...figures]);
+  return { ...cost, cpuMs: result.cpuMs, summary, driven };
 }
 
-async function timeCommands(site, dir, pages) {
-  const withinASecond = (what, ms) => verdict(`${what} within a second`, `${figure(ms)} ms`, ms <= 1000);
+/** `named` holds the articles that the pages served so far link to. */
+async function startEncyclopedia() {
+  const named = new Set([0]);
+  const site = await startSite(({ path }) => {
+    const links = linksOfArticle(articleAt(path), ARTICLES);
+    for (const article of links) named.add(article);
+    return pageWith(links.map(pathOfArticle));
+  });
+  return { ...site, named, seed: site.url(pathOfArticle(0)) };
+}
+
+async function crawlPages(scratch) {
+  for (const limit of [[], ['--max-depth', 2]]) {
+    const site = await startEncyclopedia();
+    const title = [`${figure(options.pages)} pages`, ...limit].join(' ');
+    const dir = join(scratch, `job${limit.length}`);
+    const command = crawl(dir, site.seed, '--max-pages', options.pages, ...limit);
+    const { written, disk, cpuMs, summary } = await measureJob(title, dir, command, () => site.named.size);
+    site.stop();
+    const hasLimit = limit.length > 0;
+    if (!hasLimit && summary.fetched + summary.pending !== site.named.size) giveUp(`${title}: URLs were lost.`);
+    atMost(`${title}: bytes written a URL`, written, TARGETS.writtenBytes);
+    atMost(`${title}: disk a URL`, disk, hasLimit ? TARGETS.diskBytesWithDepth : TARGETS.diskBytes);
+    if (!hasLimit) atMost(`${title}: CPU ms a page`, cpuMs / summary.fetched, TARGETS.pageMs, 2);
+  }
+}
+
+/** The command begins the job, so that it can also go on with it. */
+async function fillJob(title, dir, site, urls, hosts) {
+  await measure(crawl(dir, site.seed, '--max-pages', 1));
+  return measureJob(title, dir, [process.execPath, FILL_STORE, dir, urls, hosts, new URL(site.seed).port]);
+}
+
+async function growStore(scratch) {
+  const site = await startEncyclopedia();
+  const dir = join(scratch, 'large');
+  const small = await fillJob('the store alone', join(scratch, 'small'), site, Math.ceil(options.urls / 30), 1);
+  const large = await fillJob('the store alone', dir, site, options.urls, 1);
+  const title = `${figure(options.urls)} URLs`;
+  atMost(`${title}: bytes written a URL`, large.written, TARGETS.writtenBytes);
+  atMost(`${title}: disk a URL`, large.disk, TARGETS.diskBytes);
+  atMost(`${title}: CPU a URL, against a thirtieth as many`, large.cpuUs / small.cpuUs, TARGETS.growth, 2);
+  atMost(`${title}: anonymous MB`, large.memoryMb, TARGETS.memoryMb);
+  atMost(`${title}: the longest commit, ms`, large.driven.longestCommitMs, 1000);
+  await timeCommands(title, site, dir, large.summary.fetched);
+  site.stop();
+}
+
+async function timeCommands(title, site, dir, fetched) {
+  const withinASecond = (what, ms) => atMost(`${title}: ${what}, ms`, ms, 1000);
   withinASecond('`status`', (await measure(dragline('status', dir))).wallMs);
   const listed = await measure(dragline('frontier', 'ls', dir, '--limit', 10, '--json'));
-  if (listed.stdout.trim().split('\n').length !== 10) giveUp(`frontier ls --limit 10 gave:\n${listed.stdout}`);
+  const lines = listed.stdout.trim().split('\n');
+  if (lines.length !== 10) giveUp(`frontier ls --limit 10 gave:\n${listed.stdout}`);
   withinASecond('`frontier ls --limit 10`', listed.wallMs);
+  const why = await measure(dragline('why', JSON.parse(lines[9]).url, dir, '--json'));
+  if (JSON.parse(why.stdout).state !== 'pending') giveUp(`why gave:\n${why.stdout}`);
+  withinASecond('`why`', why.wallMs);
   const before = site.requests.length;
-  const { startedAt } = await measure(dragline('resume', dir, '--max-pages', pages + 1, '--quiet'));
+  const { startedAt } = await measure(dragline('resume', dir, '--max-pages', fetched + 1, '--quiet'));
   withinASecond('the first request after `resume`', (site.requests[before]?.at ?? Infinity) - startedAt);
 }
 
-/** One listener stands in for all the hosts, as their proxy. */
-async function queueHosts(scratch, count) {
-  const site = await startSite(() => pageWith([]));
-  const seeds = Array.from({ length: count }, (_, host) => site.url('/', host));
-  const fetched = Math.ceil(count / HOSTS_PER_FETCHED_PAGE);
-  const dir = join(scratch, 'job');
-  const result = await crawl(dir, seedFile(scratch, seeds), '--max-pages', fetched, '--proxy', site.url(''));
-  await account(`${figure(count)} hosts`, dir, result, { fetched, pending: count - fetched });
+async function spreadOverHosts(scratch) {
+  const site = await startEncyclopedia();
+  const title = `the store alone, ${figure(options.hosts)} hosts`;
+  await fillJob(title, join(scratch, 'job'), site, Math.ceil(options.urls / 3), options.hosts);
   site.stop();
-  return result;
+}
+
+async function readSeeds(scratch) {
+  const site = await startSite(() => pageWith([]));
+  const seeds = Array.from({ length: options.seeds }, (_, article) => site.url(pathOfArticle(article)));
+  const dir = join(scratch, 'job');
+  const command = crawl(dir, '--seeds', seedFile(scratch, seeds), '--max-pages', 1);
+  const { written, summary } = await measureJob('seeds in no order', dir, command);
+  site.stop();
+  if (summary.fetched + summary.pending !== seeds.length) giveUp('Seeds were lost.');
+  atMost(`${figure(seeds.length)} seeds: bytes written a URL`, written, TARGETS.writtenBytes);
+}
+
+/** One listener stands in for all the hosts, as their proxy. */
+async function crawlHosts(scratch) {
+  const site = await startSite(() => pageWith([]));
+  const memoryMb = [];
+  for (const count of [Math.ceil(options.hosts / 10), options.hosts]) {
+    const seeds = Array.from({ length: count }, (_, host) => site.url('/', host));
+    const pages = Math.ceil(count / HOSTS_PER_FETCHED_PAGE);
+    const dir = join(scratch, `job${count}`);
+    const command = crawl(dir, '--seeds', seedFile(scratch, seeds), '--max-pages', pages, '--proxy', site.url(''));
+    const job = await measureJob('one seed on each host', dir, command);
+    if (job.summary.fetched !== pages || job.summary.pending !== count - pages) giveUp('Hosts were lost.');
+    memoryMb.push(job.memoryMb);
+  }
+  site.stop();
+  atMost(`${figure(options.hosts)} hosts: anonymous MB`, memoryMb[1], TARGETS.memoryMb);
+  atMost('memory, against a tenth as many hosts', memoryMb[1] / memoryMb[0], TARGETS.growth, 2);
 }

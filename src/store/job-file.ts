@@ -5,7 +5,7 @@ import { dirname, join, resolve } from 'node:path';
 import { DraglineError, codeOf, diskError, fileProblem, usageError } from '../errors.js';
 import { syncDirectory } from '../append-file.js';
 
-const FORMAT = 1;
+export const FORMAT = 2;
 const JOB_FILE = 'job.json';
 /** Where jobs go unless a directory is named. */
 export const JOBS_FOLDER = 'crawls';

@@ -1,9 +1,9 @@
 // From a directory, or a database and a name, to the store behind it. Each kind of store loads only when it is needed.
 import { usageError } from '../errors.js';
 import { type JobFile, readJobFile } from './job-file.js';
-import type { Store, StoreOpener } from './store.js';
+import type { MigrationWatcher, Store, StoreOpener } from './store.js';
 
-export interface JobLocation {
+export interface JobLocation extends MigrationWatcher {
   /** May be left out only to read or edit a shared job. */
   dir?: string;
   /** A `postgres://` URL. */
@@ -33,10 +33,10 @@ export async function openerFor(location: JobLocation): Promise<StoreOpener> {
   if (location.store !== undefined || location.name !== undefined || jobFile?.shared) {
     const { store, name } = sharedJobAt(location, jobFile);
     const { postgresOpener } = await import('./postgres/opener.js');
-    return postgresOpener(store, name, location.dir);
+    return postgresOpener(store, name, location.dir, location);
   }
-  const { embeddedOpener } = await import('./embedded/opener.js');
-  return embeddedOpener(location.dir!, jobFile !== undefined);
+  const { EmbeddedOpener } = await import('./embedded/opener.js');
+  return new EmbeddedOpener(location.dir!, location);
 }
 
 /** For reading and editing a job that must exist. */

@@ -2,7 +2,7 @@
 import { accessSync, closeSync, constants, existsSync, fstatSync, openSync, statSync, statfsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
-import type { RootDatabase, RootDatabaseOptionsWithPath } from 'lmdb';
+import type { GetOptions, RootDatabase, RootDatabaseOptionsWithPath } from 'lmdb';
 import { DraglineError, diskError, messageOf, usageError } from '../../errors.js';
 import { hasSoundHead, hasSoundPages } from './integrity.js';
 import type { Range } from './keys.js';
@@ -18,11 +18,17 @@ const OPTIONS = {
   keyEncoder: {
     writeKey: (key: string, target: Buffer, at: number): number => {
       if (at + key.length > target.length) throw new RangeError('LMDB retries with a new buffer');
-      return at + target.write(key, at, 'latin1');
+      // Keys are short, so this loop is quicker than a call of `target.write`.
+      for (let n = 0; n < key.length; n++) target[at + n] = key.charCodeAt(n);
+      return at + key.length;
     },
     readKey: (source: Buffer, start: number, end: number): string => source.toString('latin1', start, end),
   },
 };
+
+const require = createRequire(import.meta.url);
+/** The CommonJS build is one file, and loads in half the time. */
+const loadLmdb = (): typeof import('lmdb') => require('lmdb') as typeof import('lmdb');
 
 export const damagedStore = (path: string, how = 'is damaged'): DraglineError =>
   new DraglineError(
@@ -60,17 +66,61 @@ function identify(path: string): string | undefined {
 /** A process opens each file once. A second handle would deadlock, waiting for a write lock that its own thread holds. */
 const opened = new Map<string | undefined, Database>();
 
-export class Database {
+export interface Entry {
+  key: string;
+  value: unknown;
+}
+
+export class Reader {
+  constructor(
+    readonly path: string,
+    protected readonly lmdb: RootDatabase<unknown, string>,
+    private readonly options?: GetOptions,
+  ) {}
+
+  get(key: string): unknown {
+    try {
+      return this.lmdb.get(key, this.options);
+    } catch (error) {
+      throw damagedStore(this.path, `cannot be read (${messageOf(error)})`);
+    }
+  }
+
+  getJson<Value>(key: string): Value | undefined {
+    const json = this.get(key) as string | undefined;
+    return json === undefined ? undefined : (JSON.parse(json) as Value);
+  }
+
+  /** Never `await` while iterating: an open iterator keeps LMDB from reusing old pages. */
+  keys(range: Range, limit?: number): Iterable<string> {
+    return range.start < range.end ? this.lmdb.getKeys({ ...range, ...this.options, limit }) : [];
+  }
+
+  /** The same care is needed as with `keys`. */
+  scan(range: Range, limit?: number): Iterable<Entry> {
+    return range.start < range.end ? this.lmdb.getRange({ ...range, ...this.options, limit }) : [];
+  }
+
+  entries(range: Range, limit?: number): Entry[] {
+    return [...this.scan(range, limit)];
+  }
+
+  entryCount(): number {
+    return (this.lmdb.getStats() as { entryCount: number }).entryCount;
+  }
+}
+
+export class Database extends Reader {
   private users = 1;
+  private lastWrite: Promise<unknown> = Promise.resolve();
+  private refusal: DraglineError | undefined;
   private readonly identity: string | undefined;
   /** Kept open to notice when the file is deleted. A path would also fail when the job is only moved. */
   private readonly fd: number;
 
-  private constructor(
-    readonly path: string,
-    private readonly lmdb: RootDatabase<unknown, string>,
-    private readonly readOnly: boolean,
-  ) {
+  private constructor(path: string, lmdb: RootDatabase<unknown, string>, readOnly: boolean) {
+    super(path, lmdb);
+    if (readOnly) this.refusal = diskError(path, { code: 'EACCES' });
     this.identity = identify(path);
     this.fd = openSync(path, 'r');
     opened.set(this.identity, this);
@@ -86,8 +136,7 @@ export class Database {
     const isNew = !statSync(path, { throwIfNoEntry: false })?.size;
     if (isNew || !existsSync(`${path}-lock`)) assertRoom(dirname(path), 0);
     if (!isNew && !hasSoundHead(path)) throw damagedStore(path);
-    // The CommonJS build is one file, and loads in half the time.
-    const { open } = createRequire(import.meta.url)('lmdb') as typeof import('lmdb');
+    const { open } = loadLmdb();
     const readOnly = !isWritable(path);
     let database: Database;
     try {
@@ -109,41 +158,65 @@ export class Database {
     this.lmdb.resetReadTxn();
   }
 
-  get(key: string): unknown {
+  /** A value that `putBytes` wrote. The bytes are lent: the next read of any database overwrites them. */
+  peekBytes(key: string): Buffer | undefined {
     try {
-      return this.lmdb.get(key);
+      // The buffer is shared by all reads, and only its `length` property is that of this value.
+      const shared = this.lmdb.getBinaryFast(key);
+      return shared?.subarray(0, shared.length);
     } catch (error) {
       throw damagedStore(this.path, `cannot be read (${messageOf(error)})`);
     }
   }
 
-  getJson<Value>(key: string): Value | undefined {
-    const json = this.get(key) as string | undefined;
-    return json === undefined ? undefined : (JSON.parse(json) as Value);
+  /** The database as it is now, however it changes until `done` is called. */
+  snapshot(): { reader: Reader; done(): void } {
+    this.refresh();
+    const transaction = this.lmdb.useReadTransaction();
+    return { reader: new Reader(this.path, this.lmdb, { transaction }), done: () => transaction.done() };
   }
 
-  /** Never `await` while iterating: an open iterator keeps LMDB from reusing old pages. */
-  keys(range: Range, limit?: number): Iterable<string> {
-    return range.start < range.end ? this.lmdb.getKeys({ ...range, limit }) : [];
-  }
-
-  entries(range: Range, limit?: number): { key: string; value: unknown }[] {
-    return range.start < range.end ? [...this.lmdb.getRange({ ...range, limit })] : [];
-  }
-
-  /** `put` and `remove` may be called only inside `write`. */
+  /** `put`, `putBytes` and `remove` may be called only inside `write`. */
   put(key: string, value: unknown): void {
     this.lmdb.putSync(key, value);
+  }
+
+  putBytes(key: string, bytes: Buffer): void {
+    this.lmdb.putSync(key, loadLmdb().asBinary(bytes));
   }
 
   remove(key: string): void {
     this.lmdb.removeSync(key);
   }
 
-  /** Keeps all of what `change` does or, if it throws, none. Pages are written and synced off the main thread. */
-  async write<Value>(change: () => Value): Promise<Value> {
+  /**
+   * Keeps all of what `change` does or, if it throws, none. Pages are written and synced off the main thread.
+   *
+   * Writes take turns, so `change` only ever sees what is committed. LMDB would put two of them in one commit, and the
+   * index could then copy hashes of the first that are lost if that commit fails.
+   */
+  write<Value>(change: () => Value | Promise<Value>): Promise<Value> {
+    const written = this.lastWrite.then(() => this.writeNow(change));
+    this.lastWrite = written.catch(() => {});
+    return written;
+  }
+
+  /** Makes every later write fail with `error`. */
+  refuseWrites(error: DraglineError): void {
+    this.refusal = error;
+  }
+
+  async close(): Promise<void> {
+    await this.lastWrite;
+    if (--this.users > 0) return;
+    opened.delete(this.identity);
+    closeSync(this.fd);
+    await this.lmdb.close();
+  }
+
+  private async writeNow<Value>(change: () => Value | Promise<Value>): Promise<Value> {
     this.assertThere();
-    if (this.readOnly) throw diskError(this.path, { code: 'EACCES' });
+    if (this.refusal) throw this.refusal;
     assertRoom(dirname(this.path), 0);
     try {
       // A plain `transaction` keeps the writes of a callback that throws.
@@ -155,13 +228,6 @@ export class Database {
       // A write that the full disk cut short is reported as EIO.
       throw diskError(this.path, freeBytes(dirname(this.path)) < RESERVE_BYTES ? { code: 'ENOSPC' } : cause);
     }
-  }
-
-  async close(): Promise<void> {
-    if (--this.users > 0) return;
-    opened.delete(this.identity);
-    closeSync(this.fd);
-    await this.lmdb.close();
   }
 
   private assertThere(): void {

@@ -17,19 +17,19 @@ import {
 } from '../lease.js';
 import type { SavedJob } from '../store.js';
 import { recordCount } from '../summary.js';
-import { urlKey } from '../rules/url-key.js';
 import { type Database, assertRoom } from './database.js';
 import { DUE_PREFIX_BYTES, packNumber, queueRange, table, unpackNumber } from './keys.js';
 import { type RecordFile, tailOf } from './record-file.js';
-import { unpackWaiting } from './rows.js';
-import { SAVED, sortKeyInHex, readHead, readQueue, readSeen, readTotals, readVia } from './tables.js';
+import { SAVED, sortKeyInHex, readHead, readQueue, readRow, readTotals, readVia } from './tables.js';
 import { Transaction } from './transaction.js';
+import { NO_RECORD, candidateOf, triesOf } from './url-row.js';
+import { UrlRows } from './url-rows.js';
 import { EmbeddedUrlTable } from './url-table.js';
 import { writeGroup } from './write-group.js';
 
 const WAKE_BATCH = 10_000;
 /** A generous guess at what one link adds to the store's file. */
-const BYTES_PER_LINK = 400;
+const BYTES_PER_LINK = 300;
 
 /**
  * A new run wakes the parked queues, wakes the retired ones if a budget has changed, and queues the cut URLs that are now
@@ -108,13 +108,24 @@ export class EmbeddedLease implements Lease {
       gained.delete(name);
       this.claimState = undefined;
     }
-    const { generation, stops } = readHead(this.db);
+    const { generation, stops, seedsUnread } = readHead(this.db);
     const askedToStop = stops > this.earlierStops;
     const edited = generation !== this.generation;
     this.generation = generation;
     if (edited) this.claimState = undefined;
-    const allowance = Math.max(0, this.maxPages - recordCount(readTotals(this.db)));
-    return { ...this.readClaimState(), edited, askedToStop, gained, allowance, full: allowance === 0, shed: 0 };
+    const totals = readTotals(this.db);
+    const seedsPending = seedsUnread || totals.seedsPending > 0;
+    const allowance = Math.max(0, this.maxPages - recordCount(totals));
+    return {
+      ...this.readClaimState(),
+      edited,
+      askedToStop,
+      seedsPending,
+      gained,
+      allowance,
+      full: allowance === 0,
+      shed: 0,
+    };
   }
 
   async claim({
@@ -140,7 +151,7 @@ export class EmbeddedLease implements Lease {
   }
 
   async reachableOrigins(): Promise<string[]> {
-    return readHead(this.db).witnesses;
+    return readHead(this.db).reachableOrigins;
   }
 
   hurry(): void {
@@ -156,7 +167,9 @@ export class EmbeddedLease implements Lease {
   }
 
   private async write(group: Group): Promise<Map<string, number>> {
-    this.assertHeld(readHead(this.db).holder);
+    const head = readHead(this.db);
+    this.assertHeld(head.holder);
+    const rows = new UrlRows(this.db, head);
     const offsets: number[] = [];
     const lines: string[] = [];
     let end = this.file.length;
@@ -165,9 +178,8 @@ export class EmbeddedLease implements Lease {
       offsets.push(end);
       links += result.links.length;
       if (!result.record) continue;
-      const seen = readSeen(this.db, urlKey(result.target))!;
-      if (seen.depth < result.record.depth)
-        Object.assign(result.record, { depth: seen.depth, via: readVia(this.db, seen.via) });
+      const { depth, via } = rows.find(result.target)!;
+      if (depth < result.record.depth) Object.assign(result.record, { depth, via: readVia(this.db, via) });
       const line = `${JSON.stringify(result.record)}\n`;
       lines.push(line);
       end += Buffer.byteLength(line);
@@ -199,27 +211,14 @@ export class EmbeddedLease implements Lease {
     const skipped = new Set(except);
     const vias = new Map<number, string | undefined>();
     const urls: QueuedUrl[] = [];
-    for (const fullKey of this.db.keys(queueRange(queue))) {
+    for (const entry of this.db.scan(queueRange(queue))) {
       if (urls.length >= limit) break;
-      const key = sortKeyInHex(fullKey);
+      const key = sortKeyInHex(entry.key);
       if (skipped.has(key)) continue;
-      const { url, id, role, priority, trail, tries, retryAt } = unpackWaiting(this.db.get(fullKey), queue);
-      const { depth, via, recordAt } = readSeen(this.db, urlKey({ id, queue }))!;
-      if (!vias.has(via)) vias.set(via, readVia(this.db, via));
-      urls.push({
-        url,
-        id,
-        queue,
-        role,
-        priority,
-        trail,
-        tries,
-        retryAt,
-        key,
-        depth,
-        via: vias.get(via),
-        replaces: recordAt >= 0,
-      });
+      const row = readRow(this.db, entry.value as number);
+      if (!vias.has(row.via)) vias.set(row.via, readVia(this.db, row.via));
+      const queued = { key, depth: row.depth, via: vias.get(row.via), replaces: row.recordAt !== NO_RECORD };
+      urls.push(Object.assign(candidateOf(row), triesOf(row), queued));
     }
     return urls;
   }

@@ -1,10 +1,10 @@
 // A job kept in its own directory: records in pages.jsonl, all else in LMDB. Any number of processes may read and edit it.
 import { dirname } from 'node:path';
 import type { PageNotes, PageRecord } from '../../record.js';
-import type { Target } from '../../policy/candidate.js';
-import { withBlock } from '../rules/blocks.js';
-import { stillHolds } from '../holder.js';
-import { addSeeds, removeUrls, requeueUrls } from '../rules/edits.js';
+import type { Candidate, Target } from '../../policy/candidate.js';
+import { withBlock, withoutBlock } from '../rules/blocks.js';
+import { assertFree, stillHolds } from '../holder.js';
+import { addSeeds, removeUrls, requeueUrls, unblockUrls } from '../rules/edits.js';
 import type { Lease } from '../lease.js';
 import { type QueueInfo, describeQueue } from '../queue.js';
 import type {
@@ -18,28 +18,33 @@ import type {
   StoredRecord,
   UrlState,
 } from '../store.js';
-import { MAX_HOSTS_LISTED, type Summary, stateOf } from '../summary.js';
-import { hostInKey, urlKey } from '../rules/url-key.js';
+import { MAX_HOSTS_LISTED, type Summary, publicTotals, stateOf } from '../summary.js';
+import { asSeed } from '../rules/merge.js';
+import { publicState } from '../rules/url-table.js';
 import type { Database } from './database.js';
 import { EmbeddedLease } from './embedded-lease.js';
-import { DUE_PREFIX_BYTES, seedRuleKey, packNumber, past, queueKey, queueRange, table, unpackNumber } from './keys.js';
-import type { RecordFile } from './record-file.js';
-import { unpackQueue, unpackWaiting } from './rows.js';
 import {
-  BLOCKS,
-  SAVED,
-  asPending,
-  keyInQueue,
-  readBlocks,
-  readHead,
-  readQueue,
-  readSeen,
-  readTotals,
-  readVia,
-  readWaiting,
-} from './tables.js';
+  DUE_PREFIX_BYTES,
+  cookiesKey,
+  problemKey,
+  seedRuleKey,
+  packNumber,
+  past,
+  queueKey,
+  queueRange,
+  table,
+  unpackNumber,
+} from './keys.js';
+import type { RecordFile } from './record-file.js';
+import { emptyJob } from './empty-job.js';
+import { unpackQueue } from './queue-row.js';
+import { BLOCKS, SAVED, asPending, readBlocks, readHead, readQueue, readRow, readTotals, readVia } from './tables.js';
 import { Transaction } from './transaction.js';
+import { NO_RECORD, candidateOf, keyOf, targetOfRow } from './url-row.js';
+import { UrlRows } from './url-rows.js';
 import { EmbeddedUrlTable } from './url-table.js';
+
+const SEEDS_IN_BATCH = 5000;
 
 export class EmbeddedStore implements Store {
   private isClosed = false;
@@ -48,6 +53,7 @@ export class EmbeddedStore implements Store {
   constructor(
     private readonly database: Database,
     private readonly file: RecordFile,
+    private readonly afterClose?: () => Promise<void>,
   ) {}
 
   /** The database as of now. */
@@ -72,7 +78,7 @@ export class EmbeddedStore implements Store {
     const slowed = [...db.keys(table('w'), MAX_HOSTS_LISTED)].map((key) => key.slice(1));
     return {
       state: stateOf(stillHolds(holder, dirname(this.file.path)), totals.pending, seedsUnread),
-      ...totals,
+      ...publicTotals(totals),
       parked: [...db.keys(table('p'), MAX_HOSTS_LISTED)].map((key) => key.slice(DUE_PREFIX_BYTES)).sort(),
       slowedHosts: slowed.map((host) => ({ host, delayMs: readQueue(db, host).status.delayMs })),
       ...(seedsUnread && { seedsUnread }),
@@ -100,27 +106,29 @@ export class EmbeddedStore implements Store {
   }
 
   async problems({ after, limit }: { after?: Target; limit: number }): Promise<Target[]> {
-    return this.db.entries(past(table('b'), after && `b${urlKey(after)}`), limit).map(({ key, value }) => {
-      const { url, id, queue } = unpackWaiting(value, hostInKey(key, 1));
-      return { url, id, queue };
-    });
+    const { db } = this;
+    const range = past(table('b'), after && problemKey(after.queue, keyOf(after)));
+    return db.entries(range, limit).map(({ value }) => targetOfRow(readRow(db, value as number)));
   }
 
   async lookUp(targets: readonly Target[], { notes }: { notes?: boolean } = {}): Promise<(UrlState | undefined)[]> {
     const { db } = this;
+    const rows = new UrlRows(db, readHead(db));
     return targets.map((target) => {
-      const seen = readSeen(db, urlKey(target));
-      if (!seen) return undefined;
-      const { state, depth, recordAt } = seen;
-      const { queue } = target;
+      const row = rows.find(target);
+      if (!row) return undefined;
+      const { role, depth, recordAt } = row;
+      const hasRecord = recordAt !== NO_RECORD;
+      const state = publicState(row.state, hasRecord);
+      if (!state) return undefined;
       return {
         state,
+        role,
         depth,
-        via: readVia(db, seen.via),
-        pending:
-          state === 'pending' ? asPending(readWaiting(db, queue, seen), keyInQueue(queue, seen), depth) : undefined,
-        record: recordAt < 0 ? undefined : this.file.recordAt(recordAt),
-        notes: notes && recordAt >= 0 ? db.getJson<PageNotes>(`n${packNumber(recordAt)}`) : undefined,
+        via: readVia(db, row.via),
+        pending: state === 'pending' ? asPending(row) : undefined,
+        record: hasRecord ? this.file.recordAt(recordAt) : undefined,
+        notes: notes && hasRecord ? db.getJson<PageNotes>(`n${packNumber(recordAt)}`) : undefined,
       };
     });
   }
@@ -145,14 +153,30 @@ export class EmbeddedStore implements Store {
     const cursor = after && queueKey(after.queue, Buffer.from(after.key, 'hex').toString('latin1'));
     return db
       .entries(past(queue === undefined ? table('q') : queueRange(queue), cursor), limit)
-      .map(({ key, value }) => {
-        const waiting = unpackWaiting(value, hostInKey(key, 1));
-        return asPending(waiting, key, readSeen(db, urlKey(waiting))!.depth);
-      });
+      .map(({ value }) => asPending(readRow(db, value as number)));
   }
 
   async hasSeedRules(rules: readonly string[]): Promise<boolean[]> {
     return rules.map((rule) => this.database.get(seedRuleKey(rule)) !== undefined);
+  }
+
+  async *seeds(): AsyncGenerator<Candidate[]> {
+    let after: string | undefined;
+    for (;;) {
+      const { db } = this;
+      const entries = db.entries(past(table('s'), after), SEEDS_IN_BATCH);
+      if (entries.length === 0) return;
+      after = entries.at(-1)!.key;
+      const seeds = entries
+        .map(({ value }) => readRow(db, value as number))
+        .filter(({ state, recordAt }) => state !== 'deleted' || recordAt !== NO_RECORD);
+      if (seeds.length > 0) yield seeds.map((row) => asSeed(candidateOf(row)));
+    }
+  }
+
+  async cookies(sites: readonly string[]): Promise<(string | undefined)[]> {
+    const { db } = this;
+    return sites.map((site) => db.get(cookiesKey(site)) as string | undefined);
   }
 
   async blocks(): Promise<Block[]> {
@@ -169,7 +193,6 @@ export class EmbeddedStore implements Store {
   add(seeds: Seeds): Promise<AddOutcome[]> {
     return this.edit((transaction) => {
       transaction.head.seedsUnread = seeds.unread ?? transaction.head.seedsUnread;
-      for (const rule of seeds.seedRules) transaction.db.put(seedRuleKey(rule), true);
       return addSeeds(new EmbeddedUrlTable(transaction, this.file), seeds);
     });
   }
@@ -182,14 +205,35 @@ export class EmbeddedStore implements Store {
     return this.edit(({ db }) => db.put(BLOCKS, JSON.stringify(withBlock(readBlocks(db), block))));
   }
 
-  requeue(targets: readonly Target[]): Promise<number> {
+  unblock(block: Block): Promise<number | undefined> {
     return this.edit((transaction) => {
-      const queued = requeueUrls(new EmbeddedUrlTable(transaction, this.file), targets);
+      const blocks = readBlocks(transaction.db);
+      const others = withoutBlock(blocks, block);
+      if (others.length === blocks.length) return undefined;
+      transaction.db.put(BLOCKS, JSON.stringify(others));
+      const urls = new EmbeddedUrlTable(transaction, this.file);
+      return unblockUrls(urls, block, urls.deleted());
+    });
+  }
+
+  requeue(targets: readonly Target[], { all = false } = {}): Promise<number> {
+    return this.edit((transaction) => {
+      const queued = requeueUrls(new EmbeddedUrlTable(transaction, this.file), targets, all);
       for (const entry of queued) {
         const queue = transaction.queue(entry.queue);
         if (queue.status.hold === 'retired') queue.status = { ...queue.status, hold: null };
       }
       return queued.length;
+    });
+  }
+
+  startOver(saved: SavedJob, seeds: Pick<Seeds, 'seeds' | 'seedRules'>): Promise<boolean> {
+    return this.edit((transaction) => {
+      assertFree(transaction.head.holder, dirname(this.file.path));
+      if (transaction.totals.fetched > 0) return false;
+      emptyJob(transaction, saved);
+      addSeeds(new EmbeddedUrlTable(transaction, this.file), { ...seeds, move: false });
+      return true;
     });
   }
 
@@ -204,6 +248,7 @@ export class EmbeddedStore implements Store {
     this.isClosed = true;
     this.file.close();
     await this.database.close();
+    await this.afterClose?.();
   }
 
   private edit<Value>(change: (transaction: Transaction) => Value): Promise<Value> {

@@ -1,22 +1,31 @@
 // The one ordered keyspace. Keys are strings of bytes (latin1), compared unsigned; the first byte names the table.
 //
-//   m name                                  the job: saved options, totals, lock, blocks
+// Every URL has a number, given out in order of arrival, and the other tables name it by that number. So a new URL is
+// added at the end of each table, wherever it lies on its site, and a commit writes few pages of the file.
+//
+//   z number(4)                             a URL's row. It sorts last, where LMDB fills each page to the brim.
+//   i slice(2) part(2), j slot(2)           the index from a URL's hash to its number: see index/url-index.ts
 //   q host 00 priority cost ordinal(6)      a pending URL; a queue is the range of one host
-//   s host 00 rest                          the seen set, ordered so that a page's links land near each other
-//   c depth(4) host 00 rest                 a URL cut at the depth limit
-//   e host 00 rest                          a page's links, while there is a depth limit
-//   b host 00 rest                          a problem page, as it stood in its queue
+//   c depth(4) number(4)                    a URL cut at the depth limit
+//   x number(4)                             a URL that was removed or blocked
+//   e number(4)                             a page's outlinks, while there is a depth limit
+//   b host 00 rest                          a problem page
+//   s serial(6)                             a seed
+//   g rule 00 number(4)                     a URL that becomes a page if the job gains that seed rule
+//   f rule                                  a seed rule: what is in scope, or a host that a seed names
 //   h host                                  a queue's counts and status
 //   d dueAt(6) host, p dueAt(6) host        open and parked queues, by when they are due
 //   r host, w host                          retired queues and slowed hosts
-//   v number(6)                             the URL that others name as their `via`
+//   k site                                  the cookies that a site has set
+//   v serial(6)                             the text of a `via` that is not a row, such as a robots.txt
 //   n offset(6), o offset(6)                a record's notes; a record that a later one replaced
-//   f rule                                  a seed rule: what is in scope, or a host that a seed names
-//   a number(6)                             an archive file and its committed length
+//   a serial(6)                             an archive file and its committed length
+//   m name                                  the job: saved options, totals, lock, blocks
 //
-// No host name holds 00, so one queue's range never takes in a neighbour's keys.
+// The tables q, c, x, b, s and g all have a URL's number as their value. No host name or rule holds 00, so the
+// range of one never takes in a neighbour's keys.
 import { DraglineError } from '../../errors.js';
-import { bounded } from '../rules/url-key.js';
+import { bounded, withoutHost } from '../rules/url-key.js';
 
 export interface Range {
   start: string;
@@ -25,24 +34,24 @@ export interface Range {
 }
 
 export const MAX_NUMBER = 2 ** 48 - 1;
+export const MAX_URLS = 2 ** 32 - 1;
+export const MAX_DEPTH = 2 ** 32 - 1;
+
+export const countedPast = (limit: number): DraglineError =>
+  new DraglineError(
+    'damaged',
+    `The job has counted past ${limit}, the most that its store can order. Start a new job.`,
+  );
+
+export const packUint16 = (value: number): string => String.fromCharCode(value >> 8, value & 255);
+
+const packUint32 = (value: number): string =>
+  String.fromCharCode(value >>> 24, (value >>> 16) & 255, (value >>> 8) & 255, value & 255);
 
 /** Six bytes, big-endian. */
 export function packNumber(value: number): string {
-  if (!(value >= 0 && value <= MAX_NUMBER)) {
-    throw new DraglineError(
-      'damaged',
-      `The job has counted past ${MAX_NUMBER}, the most that its store can order. Start a new job.`,
-    );
-  }
-  const high = Math.floor(value / 2 ** 32);
-  return String.fromCharCode(
-    high >> 8,
-    high & 255,
-    value >>> 24,
-    (value >>> 16) & 255,
-    (value >>> 8) & 255,
-    value & 255,
-  );
+  if (!(value >= 0 && value <= MAX_NUMBER)) throw countedPast(MAX_NUMBER);
+  return packUint16(Math.floor(value / 2 ** 32)) + packUint32(value);
 }
 
 export function unpackNumber(key: string, at: number): number {
@@ -51,9 +60,21 @@ export function unpackNumber(key: string, at: number): number {
   return value;
 }
 
+export const rowKey = (number: number): string => `z${packUint32(number)}`;
+
+export const deletedKey = (number: number): string => `x${packUint32(number)}`;
+
+/** Its end is the URL's `urlKey`. */
+export const problemKey = (queue: string, key: string): string => `b${queue}\0${withoutHost(key, queue)}`;
+
+export const cookiesKey = (site: string): string => `k${bounded(site)}`;
+
+export const outlinksKey = (number: number): string => `e${packUint32(number)}`;
+
+export const cutKey = (depth: number, number: number): string => `c${packUint32(depth)}${packUint32(number)}`;
+
 /** A pending URL's position within its queue: priority, cost and ordinal. */
-export const sortKeyOf = (rank: number, ordinal: number): string =>
-  String.fromCharCode(rank >> 8, rank & 255) + packNumber(ordinal);
+export const sortKeyOf = (rank: number, ordinal: number): string => packUint16(rank) + packNumber(ordinal);
 
 export const SORT_KEY_BYTES = 8;
 
@@ -61,12 +82,11 @@ export const queueKey = (queue: string, sortKey: string): string => `q${queue}\0
 
 export const queueRange = (queue: string): Range => ({ start: `q${queue}\0`, end: `q${queue}\x01` });
 
-export const cutKey = (depth: number, url: string): string => `c${packNumber(depth).slice(2)}${url}`;
-
-export const CUT_PREFIX_BYTES = 5;
-export const MAX_DEPTH = 2 ** 32 - 1;
-
 export const seedRuleKey = (rule: string): string => `f${bounded(rule)}`;
+
+export const awaitingKey = (rule: string, number: number): string => `g${bounded(rule)}\0${packUint32(number)}`;
+
+export const awaitingRange = (rule: string): Range => ({ start: `g${bounded(rule)}\0`, end: `g${bounded(rule)}\x01` });
 
 export const table = (letter: string): Range => ({ start: letter, end: String.fromCharCode(letter.charCodeAt(0) + 1) });
 

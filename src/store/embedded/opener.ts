@@ -1,96 +1,125 @@
-// A job directory is created in this order: job.json, the store with its first transaction, pages.jsonl. So an unusable
-// store is damaged if pages.jsonl exists. If it does not, the creation was interrupted and can start again.
-import { existsSync, statSync } from 'node:fs';
+// Opens, creates and deletes the store of a job directory.
+import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { DraglineError, diskError, usageError } from '../../errors.js';
 import { syncDirectory } from '../../append-file.js';
-import { assertFree, letGo, newHolder } from '../holder.js';
-import { writeJobFile } from '../job-file.js';
-import type { Store, StoreOpener } from '../store.js';
-import { Database, damagedStore } from './database.js';
+import { DraglineError, diskError, usageError } from '../../errors.js';
+import { type Holder, assertFree, letGo, newHolder } from '../holder.js';
+import { FORMAT, readJobFile, writeJobFile } from '../job-file.js';
+import type { MigrationWatcher, Store, StoreOpener } from '../store.js';
+import { Database } from './database.js';
 import { EmbeddedStore } from './embedded-store.js';
+import {
+  FORMAT_1_STORE_FILE,
+  RECORDS_FILE,
+  STORE_FILE,
+  fileBytes,
+  openChecked,
+  removeStore,
+  unfinishedStores,
+} from './files.js';
 import { hasSoundHead } from './integrity.js';
-import { RECORDS_FILE, RecordFile } from './record-file.js';
-import { SAVED, readHead } from './tables.js';
-import { Transaction } from './transaction.js';
+import { RecordFile } from './record-file.js';
+import { HEAD, readHead } from './tables.js';
 
-const STORE_FILE = 'store.mdb';
+export class EmbeddedOpener implements StoreOpener {
+  private readonly storePath: string;
+  private readonly oldStorePath: string;
+  private readonly recordsPath: string;
 
-export function embeddedOpener(dir: string, isJob: boolean): StoreOpener {
-  const storePath = join(dir, STORE_FILE);
-  const recordsPath = join(dir, RECORDS_FILE);
-  const storeBytes = (): number => statSync(storePath, { throwIfNoEntry: false })?.size ?? 0;
-  const removeStore = async (): Promise<void> => {
-    for (const path of [storePath, `${storePath}-lock`]) await rm(path, { force: true });
-  };
-
-  async function open(): Promise<Store | undefined> {
-    if (!isJob) return undefined;
-    const isCreated = existsSync(recordsPath);
-    if (isCreated && storeBytes() === 0) throw damagedStore(storePath, 'is missing or empty');
-    if (!isCreated && (storeBytes() === 0 || !hasSoundHead(storePath))) return undefined;
-    const db = await Database.open(storePath);
-    const records = new RecordFile(recordsPath);
-    const store = new EmbeddedStore(db, records);
-    try {
-      if (db.get(SAVED) !== undefined) {
-        await records.assertUnchanged(readHead(db));
-        return store;
-      }
-      if (isCreated) throw damagedStore(storePath, 'holds no job');
-    } catch (error) {
-      await store.close();
-      throw error;
-    }
-    await store.close();
-    return undefined;
+  constructor(
+    private readonly dir: string,
+    private readonly watcher: MigrationWatcher,
+  ) {
+    this.storePath = join(dir, STORE_FILE);
+    this.oldStorePath = join(dir, FORMAT_1_STORE_FILE);
+    this.recordsPath = join(dir, RECORDS_FILE);
   }
 
-  async function create(): Promise<Store> {
-    const existing = await open();
-    if (existing) return existing;
-    if (!isJob) {
-      const inTheWay = [recordsPath, storePath].find((path) => existsSync(path));
-      if (inTheWay)
-        throw usageError(`${inTheWay} is in the way, and ${dir} is not a job. Move the file, or choose another --dir.`);
-      await writeJobFile(dir, {});
-      isJob = true;
-    }
-    if (storeBytes() > 0 && !hasSoundHead(storePath)) await removeStore();
-    const db = await Database.open(storePath);
-    await syncDirectory(dir);
-    return new EmbeddedStore(db, new RecordFile(recordsPath));
-  }
-
-  async function wipe(also: () => Promise<void>): Promise<void> {
-    if (!isJob) return;
-    const holder = newHolder(dir);
-    let db: Database | undefined;
-    try {
+  async open(): Promise<Store | undefined> {
+    const format = this.format();
+    if (format === undefined) return undefined;
+    if (format < FORMAT) {
+      const { migrate, temporaryCopy } = await import('./migration/migrate.js');
       try {
-        db = storeBytes() > 0 ? await Database.open(storePath) : undefined;
-        if (db) {
-          assertFree(readHead(db).holder, dir);
-          await Transaction.run(db, ({ head }) => {
-            assertFree(head.holder, dir);
-            head.holder = holder;
-          });
-        }
+        if (!(await migrate(this.dir, this.watcher))) return undefined;
       } catch (error) {
-        // Starting over must work even if the store is damaged or the disk is full.
-        if (!(error instanceof DraglineError) || error.kind === 'busy') throw error;
+        if (!(error instanceof DraglineError) || error.kind !== 'disk') throw error;
+        const { db, remove } = await temporaryCopy(this.dir, error, this.watcher);
+        return new EmbeddedStore(db, new RecordFile(this.recordsPath), remove);
       }
+    }
+    const db = await openChecked(this.dir, STORE_FILE);
+    if (!db) return undefined;
+    // What cannot be removed now, as on Windows while an older program has it open, is removed by a later opening.
+    await this.removeOldStore().catch(() => {});
+    return new EmbeddedStore(db, new RecordFile(this.recordsPath));
+  }
+
+  async create(): Promise<Store> {
+    const existing = await this.open();
+    if (existing) return existing;
+    const format = this.format();
+    const inTheWay = [this.recordsPath, this.storePath, this.oldStorePath].find((path) => existsSync(path));
+    if (format === undefined && inTheWay) {
+      throw usageError(
+        `${inTheWay} is in the way, and ${this.dir} is not a job. Move the file, or choose another --dir.`,
+      );
+    }
+    if (format !== FORMAT) await writeJobFile(this.dir, {});
+    if (fileBytes(this.storePath) > 0 && !hasSoundHead(this.storePath)) await removeStore(this.storePath);
+    const db = await Database.open(this.storePath);
+    await syncDirectory(this.dir);
+    return new EmbeddedStore(db, new RecordFile(this.recordsPath));
+  }
+
+  async wipe(also: () => Promise<void>): Promise<void> {
+    const format = this.format();
+    if (format === undefined) return;
+    const holder = newHolder(this.dir);
+    try {
+      await this.takeHold(format === FORMAT ? this.storePath : this.oldStorePath, holder);
       await also();
-      await rm(recordsPath, { force: true });
-      await removeStore();
+      await rm(this.recordsPath, { force: true });
+      for (const path of [this.storePath, this.oldStorePath, ...unfinishedStores(this.dir)]) await removeStore(path);
     } catch (error) {
-      throw diskError(dir, error);
+      throw diskError(this.dir, error);
     } finally {
       letGo(holder);
-      await db?.close();
     }
   }
 
-  return { open, create, wipe };
+  private format(): number | undefined {
+    return readJobFile(this.dir)?.format;
+  }
+
+  /** Writes the holder into a store of either format, and closes it again, since Windows cannot delete a mapped file. */
+  private async takeHold(path: string, holder: Holder): Promise<void> {
+    if (fileBytes(path) === 0) return;
+    try {
+      const db = await Database.open(path);
+      try {
+        // On a full disk the write fails before it has looked.
+        db.refresh();
+        assertFree(readHead(db).holder, this.dir);
+        await db.write(() => {
+          const head = readHead(db);
+          assertFree(head.holder, this.dir);
+          db.put(HEAD, JSON.stringify({ ...head, holder }));
+        });
+      } finally {
+        await db.close();
+      }
+    } catch (error) {
+      // Starting over must work even if the store is damaged or the disk is full.
+      if (!(error instanceof DraglineError) || error.kind === 'busy') throw error;
+    }
+  }
+
+  private async removeOldStore(): Promise<void> {
+    if (!existsSync(this.oldStorePath) && !existsSync(`${this.oldStorePath}-lock`)) return;
+    // A migration may have been killed before the new job.json was sure to outlive a power cut.
+    await syncDirectory(this.dir);
+    for (const path of [...unfinishedStores(this.dir), this.oldStorePath]) await removeStore(path);
+  }
 }

@@ -3,9 +3,8 @@ import { closeSync, createReadStream, openSync, readSync } from 'node:fs';
 import { DraglineError } from '../../errors.js';
 import { assertWhole } from '../../append-file.js';
 import type { PageRecord } from '../../record.js';
-import type { Head } from './rows.js';
+import type { Head } from './head.js';
 
-export const RECORDS_FILE = 'pages.jsonl';
 const NEWLINE = 0x0a;
 const OPENING_BRACE = 0x7b;
 const CLOSING_BRACE = 0x7d;

@@ -1,48 +1,41 @@
 // Typed reads of the keyspace, the same inside a write transaction and outside one.
-import { NEW_QUEUE } from '../queue.js';
-import type { Block, PendingUrl } from '../store.js';
-import { type Totals, noTotals } from '../summary.js';
-import type { Database } from './database.js';
-import { SORT_KEY_BYTES, sortKeyOf, packNumber, queueKey } from './keys.js';
-import {
-  type Head,
-  NEW_HEAD,
-  type QueueRow,
-  type Seen,
-  type Waiting,
-  unpackQueue,
-  unpackSeen,
-  unpackWaiting,
-} from './rows.js';
+import { NEW_QUEUE, type PendingUrl } from '../queue.js';
+import type { Block } from '../store.js';
+import { type StoredTotals, noStoredTotals } from '../summary.js';
+import { type Reader, damagedStore } from './database.js';
+import { type Head, newHead } from './head.js';
+import { SORT_KEY_BYTES, packNumber, queueKey, rowKey, sortKeyOf } from './keys.js';
+import { type QueueRow, unpackQueue } from './queue-row.js';
+import { type UrlRow, candidateOf, targetOfRow, unpackRow } from './url-row.js';
 
 export const HEAD = 'mhead';
 export const TOTALS = 'mtotals';
 export const SAVED = 'msaved';
 export const BLOCKS = 'mblocks';
 
-export const readHead = (db: Database): Head => db.getJson<Head>(HEAD) ?? { ...NEW_HEAD };
+export const readHead = (db: Reader): Head => db.getJson<Head>(HEAD) ?? newHead();
 
-export const readTotals = (db: Database): Totals => db.getJson<Totals>(TOTALS) ?? noTotals();
+export const readTotals = (db: Reader): StoredTotals => db.getJson<StoredTotals>(TOTALS) ?? noStoredTotals();
 
-export const readBlocks = (db: Database): Block[] => db.getJson<Block[]>(BLOCKS) ?? [];
+export const readBlocks = (db: Reader): Block[] => db.getJson<Block[]>(BLOCKS) ?? [];
 
-export function readSeen(db: Database, url: string): Seen | undefined {
-  const row = db.get(`s${url}`);
-  return row === undefined ? undefined : unpackSeen(row);
+export function readRow(db: Reader, number: number): UrlRow {
+  const packed = db.get(rowKey(number));
+  if (packed === undefined) throw damagedStore(db.path, 'has lost a URL');
+  return unpackRow(number, packed);
 }
 
-export function readQueue(db: Database, name: string): QueueRow {
+export function readQueue(db: Reader, name: string): QueueRow {
   const row = db.get(`h${name}`);
   return row === undefined ? { pending: 0, spent: 0, status: NEW_QUEUE } : unpackQueue(row);
 }
 
-export const readVia = (db: Database, number: number): string | undefined =>
-  number === 0 ? undefined : (db.get(`v${packNumber(number)}`) as string);
+export function readVia(db: Reader, via: number): string | undefined {
+  if (via === 0) return undefined;
+  return via > 0 ? candidateOf(readRow(db, via)).url : (db.get(`v${packNumber(-via)}`) as string);
+}
 
-export const keyInQueue = (queue: string, { rank, ordinal }: Seen): string => queueKey(queue, sortKeyOf(rank, ordinal));
-
-export const readWaiting = (db: Database, queue: string, seen: Seen): Waiting =>
-  unpackWaiting(db.get(keyInQueue(queue, seen)), queue);
+export const keyInQueue = ({ queue, rank, ordinal }: UrlRow): string => queueKey(queue, sortKeyOf(rank, ordinal));
 
 const HEX = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, '0'));
 
@@ -53,11 +46,7 @@ export function sortKeyInHex(key: string): string {
   return digits.join('');
 }
 
-export const asPending = ({ url, id, queue, priority }: Waiting, key: string, depth: number): PendingUrl => ({
-  url,
-  id,
-  queue,
-  priority,
-  depth,
-  key: sortKeyInHex(key),
-});
+export function asPending(row: UrlRow): PendingUrl {
+  const { priority } = candidateOf(row);
+  return { ...targetOfRow(row), priority, depth: row.depth, key: sortKeyInHex(keyInQueue(row)) };
+}

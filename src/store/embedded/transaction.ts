@@ -1,10 +1,12 @@
-// One write transaction. It writes the job's head, its totals and the changed queues when it ends, together with the
-// indexes of those queues, so that they always agree.
-import type { Totals } from '../summary.js';
+// One write transaction. It writes the job's head, its totals and the changed rows and queues when it ends, together with
+// the indexes of those, so that they always agree.
+import type { StoredTotals } from '../summary.js';
 import type { Database } from './database.js';
+import type { Head } from './head.js';
 import { packNumber } from './keys.js';
-import { type Head, type QueueRow, packQueue } from './rows.js';
+import { type QueueRow, packQueue } from './queue-row.js';
 import { HEAD, TOTALS, readHead, readQueue, readTotals } from './tables.js';
+import { UrlRows } from './url-rows.js';
 
 /** The keys under which a queue can be found by its state. */
 function indexKeys(name: string, { pending, status }: QueueRow): string[] {
@@ -16,10 +18,11 @@ function indexKeys(name: string, { pending, status }: QueueRow): string[] {
 
 export class Transaction {
   readonly head: Head;
-  readonly totals: Totals;
+  readonly totals: StoredTotals;
   /** The lowest rank that each queue has gained. */
   readonly gained = new Map<string, number>();
   private readonly queues = new Map<string, { row: QueueRow; indexedAs: string[] }>();
+  private urlRows: UrlRows | undefined;
 
   private constructor(readonly db: Database) {
     this.head = readHead(db);
@@ -33,6 +36,12 @@ export class Transaction {
       transaction.flush();
       return value;
     });
+  }
+
+  /** Made on first use, so that a transaction which touches no URL does not load the index. */
+  get rows(): UrlRows {
+    this.urlRows ??= new UrlRows(this.db, this.head);
+    return this.urlRows;
   }
 
   /** Changes to the row are written when the transaction ends. */
@@ -51,6 +60,7 @@ export class Transaction {
   }
 
   private flush(): void {
+    this.urlRows?.write();
     for (const [name, { row, indexedAs }] of this.queues) {
       this.db.put(`h${name}`, packQueue(row));
       const keys = indexKeys(name, row);

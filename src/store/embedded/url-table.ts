@@ -1,35 +1,45 @@
-// The keyspace as the shared rules see it. Every change is written through at once.
-import { type Candidate, type Target, rankOf } from '../../policy/candidate.js';
+// The keyspace as the shared rules see it. A row changes only here, together with the tables that point at it.
+import type { Target } from '../../policy/candidate.js';
 import type { PageRecord } from '../../record.js';
-import type { Result } from '../lease.js';
-import { hostInKey, urlKey } from '../rules/url-key.js';
+import type { Result, StoredCandidate } from '../lease.js';
 import type { Outlinks, QueueCounts, UrlTable, Via } from '../rules/url-table.js';
 import type { Block } from '../store.js';
-import type { Totals } from '../summary.js';
-import type { Database } from './database.js';
-import { CUT_PREFIX_BYTES, MAX_DEPTH, cutKey, packNumber } from './keys.js';
+import type { StoredTotals } from '../summary.js';
+import type { Database, Entry } from './database.js';
+import {
+  MAX_DEPTH,
+  awaitingKey,
+  awaitingRange,
+  cutKey,
+  deletedKey,
+  outlinksKey,
+  packNumber,
+  problemKey,
+  seedRuleKey,
+  table,
+} from './keys.js';
+import { type PackedOutlinks, packNumbers, unpackNumbers } from './outlinks.js';
 import type { RecordFile } from './record-file.js';
-import { type Seen, packSeen, packWaiting, unpackWaiting } from './rows.js';
-import { keyInQueue, readBlocks, readSeen } from './tables.js';
+import { keyInQueue, readBlocks } from './tables.js';
 import type { Transaction } from './transaction.js';
+import { NO_RECORD, type UrlRow, candidateOf, keyOf, setCandidate, setTries } from './url-row.js';
+import type { UrlRows } from './url-rows.js';
 
-interface Entry extends Seen {
-  readonly key: string;
-  readonly queue: string;
-  /** Known for a page whose result is being committed, or whose outlinks were read. */
-  url?: string;
-  id?: string;
+/** Where a URL can be found by its state. */
+export function keyInState(row: UrlRow): string | undefined {
+  if (row.state === 'pending') return keyInQueue(row);
+  if (row.state === 'cut') return cutKey(row.depth, row.number);
+  return row.state === 'deleted' ? deletedKey(row.number) : undefined;
 }
 
-type OutlinksRow = [url: string, sameDepth: string[], deeper: string[]];
-
-export class EmbeddedUrlTable implements UrlTable<Entry> {
+export class EmbeddedUrlTable implements UrlTable<UrlRow> {
   readonly maxDepth: number;
   readonly blocks: Block[];
-  readonly totals: Totals;
+  readonly totals: StoredTotals;
   private readonly db: Database;
-  private readonly entries = new Map<string, Entry>();
-  private readonly viaNumbers = new Map<string, number>();
+  private readonly viaSerials = new Map<string, number>();
+  /** The row that was just created. No table points at it yet. */
+  private unplaced: UrlRow | undefined;
 
   /** `offsets` says where in pages.jsonl each result of the group has its record. */
   constructor(
@@ -43,130 +53,147 @@ export class EmbeddedUrlTable implements UrlTable<Entry> {
     this.totals = transaction.totals;
   }
 
+  private get rows(): UrlRows {
+    return this.transaction.rows;
+  }
+
   queueCounts(name: string): QueueCounts {
     return this.transaction.queue(name);
   }
 
-  find(target: Target): Entry | undefined {
-    return this.entryAt(urlKey(target));
+  find(target: Target): UrlRow | undefined {
+    return this.rows.find(target);
   }
 
-  create(candidate: Candidate, depth: number, via: Via<Entry>): Entry {
-    const key = urlKey(candidate);
-    const seen: Seen = { state: 'deleted', depth, via: this.numberOf(via), rank: 0, ordinal: 0, recordAt: -1 };
-    const entry = { key, queue: candidate.queue, ...seen };
-    this.entries.set(key, entry);
-    return entry;
+  create(candidate: StoredCandidate, depth: number, via: Via<UrlRow>): UrlRow {
+    const row = this.rows.add(keyOf(candidate), candidate.queue);
+    this.unplaced = row;
+    row.role = candidate.role;
+    row.depth = depth;
+    row.via = this.packVia(via);
+    return row;
   }
 
-  setPath(entry: Entry, depth: number, via: Via<Entry>): void {
-    if (entry.state === 'cut') {
-      const row = this.db.get(cutKey(entry.depth, entry.key));
-      this.db.remove(cutKey(entry.depth, entry.key));
-      this.db.put(cutKey(depth, entry.key), row);
+  setPath(row: UrlRow, depth: number, via: Via<UrlRow>): void {
+    if (row.state === 'cut') {
+      this.db.remove(cutKey(row.depth, row.number));
+      this.db.put(cutKey(depth, row.number), row.number);
     }
-    entry.depth = depth;
-    entry.via = this.numberOf(via);
-    this.save(entry);
+    row.depth = depth;
+    row.via = this.packVia(via);
+    this.rows.markChanged(row);
   }
 
-  place(entry: Entry, state: Entry['state'], candidate?: Candidate): void {
-    if (entry.state === 'pending' || entry.state === 'cut') this.db.remove(this.candidateKey(entry));
-    entry.state = state;
-    entry.rank = state === 'pending' ? rankOf(candidate!) : 0;
-    entry.ordinal = state === 'pending' ? ++this.transaction.head.serial : 0;
-    if (state === 'pending' || state === 'cut') this.db.put(this.candidateKey(entry), packWaiting(candidate!));
-    if (state === 'pending') this.transaction.noteGain(entry.queue, entry.rank);
-    this.save(entry);
+  place(row: UrlRow, state: UrlRow['state'], candidate: StoredCandidate): void {
+    const oldKey = row === this.unplaced ? undefined : keyInState(row);
+    if (oldKey) this.db.remove(oldKey);
+    this.unplaced = undefined;
+    setCandidate(row, candidate);
+    row.state = state;
+    row.ordinal = state === 'pending' ? ++this.transaction.head.serial : 0;
+    if (state === 'pending') this.transaction.noteGain(row.queue, row.rank);
+    const key = keyInState(row);
+    if (key) this.db.put(key, row.number);
+    this.rows.markChanged(row);
   }
 
-  candidateOf(entry: Entry): Candidate {
-    return unpackWaiting(this.db.get(this.candidateKey(entry)), entry.queue);
+  candidateOf(row: UrlRow): StoredCandidate {
+    return candidateOf(row);
   }
 
-  setTries(entry: Entry, tries: number, retryAt: number): void {
-    this.db.put(this.candidateKey(entry), packWaiting(this.candidateOf(entry), tries, retryAt));
+  setTries(row: UrlRow, tries: number, retryAt: number): void {
+    setTries(row, { tries, retryAt });
+    this.rows.markChanged(row);
   }
 
-  recordOf({ recordAt }: Entry): PageRecord | undefined {
-    return recordAt < 0 ? undefined : this.records.recordAt(recordAt);
+  recordOf({ recordAt }: UrlRow): PageRecord | undefined {
+    return recordAt === NO_RECORD ? undefined : this.records.recordAt(recordAt);
   }
 
-  addRecord(entry: Entry, { notes }: Result, index: number): void {
+  addRecord(row: UrlRow, { notes }: Result, index: number): void {
     const offset = this.offsets[index]!;
-    if (entry.recordAt >= 0) {
-      this.db.put(`o${packNumber(entry.recordAt)}`, offset);
-      this.db.remove(`n${packNumber(entry.recordAt)}`);
+    if (row.recordAt !== NO_RECORD) {
+      this.db.put(`o${packNumber(row.recordAt)}`, offset);
+      this.db.remove(`n${packNumber(row.recordAt)}`);
     }
     if (notes) this.db.put(`n${packNumber(offset)}`, JSON.stringify(notes));
-    entry.recordAt = offset;
+    row.recordAt = offset;
+    this.rows.markChanged(row);
   }
 
-  isProblem(entry: Entry): boolean {
-    return entry.recordAt >= 0 && this.db.get(`b${entry.key}`) !== undefined;
+  isProblem(row: UrlRow): boolean {
+    return row.isProblem;
   }
 
-  setProblem(entry: Entry, isProblem: boolean): void {
-    if (!isProblem) return this.db.remove(`b${entry.key}`);
-    if (entry.state === 'pending') return this.db.put(`b${entry.key}`, packWaiting(this.candidateOf(entry)));
-    // It was removed while in flight, so only its record still says what it was.
-    const { url, role = 'page' } = this.recordOf(entry)!;
-    this.db.put(
-      `b${entry.key}`,
-      packWaiting({ url, id: entry.id ?? url, queue: entry.queue, role, priority: 'normal' }),
-    );
+  setProblem(row: UrlRow, isProblem: boolean): void {
+    if (isProblem) this.db.put(problemKey(row.queue, row.key), row.number);
+    else this.db.remove(problemKey(row.queue, row.key));
+    row.isProblem = isProblem;
+    this.rows.markChanged(row);
   }
 
-  outlinksOf(page: Entry): Outlinks<Entry> | undefined {
-    const row = this.db.get(`e${page.key}`) as OutlinksRow | undefined;
-    if (!row) return undefined;
-    const [url, sameDepth, deeper] = row;
-    page.url ??= url;
-    const entriesAt = (keys: string[]): Entry[] => keys.flatMap((key) => this.entryAt(key) ?? []);
-    return { sameDepth: entriesAt(sameDepth), deeper: entriesAt(deeper) };
+  outlinksOf(page: UrlRow): Outlinks<UrlRow> | undefined {
+    const packed = this.db.get(outlinksKey(page.number)) as PackedOutlinks | undefined;
+    const rowsAt = (gaps: number[]): UrlRow[] => unpackNumbers(gaps).map((number) => this.rows.at(number));
+    return packed && { sameDepth: rowsAt(packed[0]), deeper: rowsAt(packed[1]) };
   }
 
-  setOutlinks(page: Entry, { sameDepth, deeper }: Outlinks<Entry>): void {
-    const row: OutlinksRow = [page.url!, sameDepth.map(({ key }) => key), deeper.map(({ key }) => key)];
-    this.db.put(`e${page.key}`, row);
+  setOutlinks(page: UrlRow, { sameDepth, deeper }: Outlinks<UrlRow>): void {
+    const pack = (rows: UrlRow[]): number[] => packNumbers(rows.map(({ number }) => number));
+    this.db.put(outlinksKey(page.number), [pack(sameDepth), pack(deeper)] satisfies PackedOutlinks);
+  }
+
+  keepSeed(row: UrlRow): void {
+    if (row.isSeed) return;
+    row.isSeed = true;
+    this.db.put(`s${packNumber(++this.transaction.head.serial)}`, row.number);
+    this.rows.markChanged(row);
+  }
+
+  hasSeedRule(rule: string): boolean {
+    return this.db.get(seedRuleKey(rule)) !== undefined;
+  }
+
+  addSeedRule(rule: string): boolean {
+    if (this.hasSeedRule(rule)) return false;
+    this.db.put(seedRuleKey(rule), true);
+    return true;
+  }
+
+  awaitSeedRule(row: UrlRow, rule: string): void {
+    const key = awaitingKey(rule, row.number);
+    // Writing the same value again would still write its page of the file.
+    if (this.db.get(key) === undefined) this.db.put(key, row.number);
+  }
+
+  takeAwaiting(rule: string): UrlRow[] {
+    const entries = this.db.entries(awaitingRange(rule));
+    for (const { key } of entries) this.db.remove(key);
+    return this.rowsIn(entries);
+  }
+
+  deleted(): UrlRow[] {
+    return this.rowsIn(this.db.entries(table('x')));
   }
 
   /** Up to `limit` of the cut URLs that are within the depth limit. */
-  cutWithinLimit(limit: number): Entry[] {
-    const within = { start: 'c', end: this.maxDepth >= MAX_DEPTH ? 'd' : cutKey(this.maxDepth + 1, '') };
-    return [...this.db.keys(within, limit)].map((key) => this.entryAt(key.slice(CUT_PREFIX_BYTES))!);
+  cutWithinLimit(limit: number): UrlRow[] {
+    const within = this.maxDepth >= MAX_DEPTH ? table('c') : { start: 'c', end: cutKey(this.maxDepth + 1, 0) };
+    return this.rowsIn(this.db.entries(within, limit));
   }
 
-  private entryAt(key: string): Entry | undefined {
-    let entry = this.entries.get(key);
-    if (entry) return entry;
-    const seen = readSeen(this.db, key);
-    if (!seen) return undefined;
-    entry = { key, queue: hostInKey(key), ...seen };
-    this.entries.set(key, entry);
-    return entry;
+  private rowsIn(entries: Entry[]): UrlRow[] {
+    return entries.map(({ value }) => this.rows.at(value as number));
   }
 
-  /** A URL's candidate is kept in its queue, among the cut URLs or among the problems. */
-  private candidateKey(entry: Entry): string {
-    if (entry.state === 'pending') return keyInQueue(entry.queue, entry);
-    return entry.state === 'cut' ? cutKey(entry.depth, entry.key) : `b${entry.key}`;
-  }
-
-  private save(entry: Entry): void {
-    this.db.put(`s${entry.key}`, packSeen(entry));
-  }
-
-  /** A page's URL is stored once, however many URLs name it as their `via`. */
-  private numberOf(via: Via<Entry>): number {
-    if (via === undefined) return 0;
-    const url = typeof via === 'string' ? via : via.url!;
-    let number = this.viaNumbers.get(url);
-    if (number === undefined) {
-      number = ++this.transaction.head.serial;
-      this.viaNumbers.set(url, number);
-      this.db.put(`v${packNumber(number)}`, url);
+  private packVia(via: Via<UrlRow>): number {
+    if (typeof via !== 'string') return via?.number ?? 0;
+    let serial = this.viaSerials.get(via);
+    if (serial === undefined) {
+      serial = ++this.transaction.head.serial;
+      this.viaSerials.set(via, serial);
+      this.db.put(`v${packNumber(serial)}`, via);
     }
-    return number;
+    return -serial;
   }
 }

@@ -2,7 +2,7 @@
 import { type Group, MAX_REACHABLE_ORIGINS } from '../lease.js';
 import { applyGroup } from '../rules/apply-group.js';
 import type { ArchiveFile } from '../store.js';
-import { packNumber, seedRuleKey, table } from './keys.js';
+import { cookiesKey, packNumber, table } from './keys.js';
 import type { RecordFile } from './record-file.js';
 import type { Transaction } from './transaction.js';
 import { EmbeddedUrlTable } from './url-table.js';
@@ -15,16 +15,17 @@ function writeArchiveLength({ db, head }: Transaction, { file, committedBytes }:
 /** `offsets` says where each result's record was written. */
 export function writeGroup(transaction: Transaction, records: RecordFile, group: Group, offsets: number[]): void {
   const { db, head } = transaction;
-  for (const rule of group.seedRules) db.put(seedRuleKey(rule), true);
-  const urls = new EmbeddedUrlTable(transaction, records, offsets);
-  for (const { target } of group.results) Object.assign(urls.find(target)!, { url: target.url, id: target.id });
-  applyGroup(urls, group);
+  applyGroup(new EmbeddedUrlTable(transaction, records, offsets), group);
   for (const { name, status } of group.queues) {
     const row = transaction.queue(name);
     if (status.answered.length > row.status.answered.length) {
-      head.witnesses = [status.answered.at(-1)!, ...head.witnesses].slice(0, MAX_REACHABLE_ORIGINS);
+      head.reachableOrigins = [status.answered.at(-1)!, ...head.reachableOrigins].slice(0, MAX_REACHABLE_ORIGINS);
     }
     row.status = status;
+  }
+  for (const [site, cookies] of group.cookies) {
+    if (cookies === '') db.remove(cookiesKey(site));
+    else db.put(cookiesKey(site), cookies);
   }
   for (const archive of group.archives) writeArchiveLength(transaction, archive);
 }

@@ -20,8 +20,9 @@ test('packed numbers sort as bytes the way they do as numbers', () => {
 test('the largest ordinal stays last in its own queue, and the next is an error that changes nothing', async () => {
   const dir = jobPath();
   const { add, pending, store } = await startCrawler({ dir }, ['/first', '//a.test./']);
-  const db = await Database.open(join(dir, 'store.mdb'));
-  await Transaction.run(db, ({ head }) => void (head.serial = MAX_NUMBER - 1));
+  const db = await Database.open(join(dir, 'store-2.mdb'));
+  // A seed takes two numbers: one for the list of seeds, and then its ordinal.
+  await Transaction.run(db, ({ head }) => void (head.serial = MAX_NUMBER - 2));
   await db.close();
   await add(['/last']);
   const last = (await store.pending({ queue: 'a.test', limit: 9 })).at(-1);

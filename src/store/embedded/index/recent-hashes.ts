@@ -1,0 +1,61 @@
+// The hashes of the newest URLs, in memory: a hash table with chaining, whose entries lie in a ring by URL number.
+//
+// A chain runs from newer URLs to older ones, and nothing is ever deleted from it. Instead each reader names the number
+// at which to stop, and that number must be one that the ring has not yet passed over.
+import type { Pair } from './buckets.js';
+
+export class RecentHashes {
+  /** The number of the last URL that was added. */
+  private lastNumber = 0;
+  /** For each prefix of a hash, the newest URL that has it. */
+  private readonly newest: Uint32Array;
+  /** Two words for each URL, side by side so that one read of memory gets both: its hash, and the next older number. */
+  private readonly ring: Uint32Array;
+  private readonly shift: number;
+
+  constructor(
+    private readonly capacity: number,
+    prefixBits: number,
+  ) {
+    this.newest = new Uint32Array(2 ** prefixBits);
+    this.ring = new Uint32Array(2 * capacity);
+    this.shift = 32 - prefixBits;
+  }
+
+  get last(): number {
+    return this.lastNumber;
+  }
+
+  /** Numbers must rise. */
+  add(hash: number, number: number): void {
+    const at = 2 * (number % this.capacity);
+    this.ring[at] = hash;
+    this.ring[at + 1] = this.newest[hash >>> this.shift]!;
+    this.newest[hash >>> this.shift] = number;
+    this.lastNumber = number;
+  }
+
+  /** The URLs past number `after` that have this hash. */
+  numbersOf(hash: number, after: number): number[] {
+    const numbers = [];
+    for (let number = this.newest[hash >>> this.shift]!; number > after;) {
+      const at = 2 * (number % this.capacity);
+      if (this.ring[at] === hash) numbers.push(number);
+      number = this.ring[at + 1]!;
+    }
+    return numbers;
+  }
+
+  /** The URLs past number `after` whose hashes have a prefix from that of `lowest` to that of `highest`. */
+  pairsBetween(lowest: number, highest: number, after: number): Pair[] {
+    const pairs = [];
+    for (let number of this.newest.subarray(lowest >>> this.shift, (highest >>> this.shift) + 1)) {
+      while (number > after) {
+        const at = 2 * (number % this.capacity);
+        pairs.push({ hash: this.ring[at]!, number });
+        number = this.ring[at + 1]!;
+      }
+    }
+    return pairs;
+  }
+}
