@@ -12,7 +12,7 @@ import type { Outlinks, UrlEntry, UrlTable, Via } from './url-table.js';
 
 /** Most links are plain ones to known pages, and this spares them a look at the stored candidate. */
 function addsNothing(link: Candidate, { role }: UrlEntry): boolean {
-  if (link.priority !== 'normal' || link.trail || link.again) return false;
+  if (link.priority !== 'normal' || link.trail || link.request || link.again) return false;
   return link.role === role || link.role === 'outside' || (link.role === 'check' && role === 'asset');
 }
 

@@ -20,22 +20,30 @@ function mergeRoles(known: Roles, role: Role, mayBePage: boolean): Roles {
 }
 
 /** The first context counts. A link that asks for the URL again brings the redirects that led back to it. */
-function mergeTrails(known: Trail | undefined, link: Candidate): Trail | undefined {
+function mergeTrails(known: Trail | undefined, link: Candidate, role: Role): Trail | undefined {
   const seed = known?.seed ?? link.trail?.seed;
   const context = known?.context ?? link.trail?.context;
+  // Having been loaded exempts an asset from robots.txt, but never a page.
+  const loaded = role === 'asset' ? (known?.loaded ?? link.trail?.loaded) : undefined;
   const base = link.again ? link.trail : known;
-  if (seed === base?.seed && context === base?.context) return base;
-  return { ...base, ...(seed && { seed }), ...(context !== undefined && { context }) };
+  if (seed === base?.seed && context === base?.context && loaded === base?.loaded) return base;
+  return { ...base, seed, context, loaded };
 }
 
 /** Returns `known` itself if the link adds nothing to it. */
 export function merge(known: StoredCandidate, link: Candidate, mayBePage: boolean): StoredCandidate {
-  const { role, alsoAs } = mergeRoles(known, link.role, mayBePage);
-  const trail = mergeTrails(known.trail, link);
   const isSooner = PRIORITIES.indexOf(link.priority) < PRIORITIES.indexOf(known.priority);
-  if (role === known.role && alsoAs === known.alsoAs && trail === known.trail && !isSooner && !link.again) return known;
-  const url = link.again ? link.url : known.url;
-  return { ...known, url, role, alsoAs, trail, priority: isSooner ? link.priority : known.priority };
+  const roles = mergeRoles(known, link.role, mayBePage);
+  const merged = {
+    ...roles,
+    url: link.again ? link.url : known.url,
+    // The method and the body are part of the identity, so this can only add a GET's headers.
+    request: known.request ?? link.request,
+    priority: isSooner ? link.priority : known.priority,
+    trail: mergeTrails(known.trail, link, roles.role),
+  };
+  const fields = Object.keys(merged) as (keyof typeof merged)[];
+  return fields.every((field) => merged[field] === known[field]) ? known : { ...known, ...merged };
 }
 
 const isAsset = ({ role, alsoAs }: Roles): boolean => role === 'asset' || alsoAs === 'asset';

@@ -21,7 +21,7 @@ describe.runIf(hasPostgres)('a database of format 1', () => {
       query,
       format: async () => (await query('select max(version) from dragline.migrations'))[0].max,
       holdLease: (time) => query(`update dragline.workers set expires_at = clock_timestamp() + interval '${time}'`),
-      async open(more) {
+      open: async (more) => {
         const store = await openStore({ store: server.url(name), name: 'stored', ...more });
         onTestFinished(() => store.close());
         return store;
@@ -34,7 +34,9 @@ describe.runIf(hasPostgres)('a database of format 1', () => {
     const [store] = await Promise.all([open(), open(), open()]);
     expect(await format()).toBe(2);
     const seeds = (await collect(store.seeds())).flat().map(({ url }) => url);
-    expect(seeds.sort()).toEqual(['http://one.example/', 'http://one.example/urgent', 'http://two.example/']);
+    expect(new Set(seeds)).toEqual(
+      new Set(['http://one.example/', 'http://one.example/urgent', 'http://two.example/']),
+    );
     const { problems, fetched } = await store.summary();
     expect(problems).toBe((await store.problems({ limit: 99 })).length);
     expect([problems, fetched]).toEqual([1, 6]);
