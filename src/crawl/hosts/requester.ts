@@ -11,6 +11,7 @@ import { hostOf, withoutBrackets } from '../../policy/identity.js';
 import type { Passwords } from '../../policy/secrets.js';
 import type { Settings } from '../../policy/settings.js';
 import type { Store } from '../../store/store.js';
+import { SavedCookies } from './cookies.js';
 import { Credentials } from './credentials.js';
 import type { Login } from './login.js';
 import type { SeedRules } from './seed-rules.js';
@@ -26,7 +27,7 @@ export interface AnswerSource {
 export interface RequesterParts {
   fetcher: Fetcher;
   seedRules: SeedRules;
-  store: Pick<Store, 'saved'>;
+  store: Pick<Store, 'saved' | 'cookies'>;
   settings: Settings;
   passwords: Passwords;
   source: AnswerSource | undefined;
@@ -41,14 +42,16 @@ export class Requester {
   private constructor(
     private readonly fetcher: Fetcher,
     private readonly credentials: Credentials,
+    private readonly savedCookies: SavedCookies | undefined,
     private readonly source: AnswerSource | undefined,
   ) {}
 
   static async open(parts: RequesterParts): Promise<Requester> {
     const { fetcher, store, settings, loginFunction, clock, signal } = parts;
-    const { firstSeed } = (await store.saved())!;
+    const { secrets, firstSeed } = (await store.saved())!;
     const credentials = new Credentials(parts.seedRules, settings, parts.passwords);
-    const requester = new Requester(fetcher, credentials, parts.source);
+    const savedCookies = secrets.length === 0 ? new SavedCookies(fetcher.cookies, store) : undefined;
+    const requester = new Requester(fetcher, credentials, savedCookies, parts.source);
     if (settings.login !== undefined || settings.loggedOut !== undefined) {
       const { Login } = await import('./login.js');
       const network = {
@@ -62,8 +65,14 @@ export class Requester {
   }
 
   /** Looks up what `send` will need for these hosts, so that no request starts later than its host's pace planned. */
-  prepare(hosts: readonly string[]): Promise<void> {
-    return this.credentials.prepare(hosts);
+  async prepare(hosts: readonly string[]): Promise<void> {
+    await this.credentials.prepare(hosts);
+    if (hosts.length > 0) await this.savedCookies?.reload(hosts);
+  }
+
+  /** What servers have set since the last call, by domain, for the next commit. It is empty in a job with secrets. */
+  takeChangedCookies(): Map<string, string> {
+    return this.fetcher.cookies.takeChanges();
   }
 
   /** Whether the URL is answered without the network, so that there is no pace to keep and no use in trying again. */
@@ -91,6 +100,7 @@ export class Requester {
   /** For a rendered page's `document.cookie`, as is `storeCookie`. */
   async cookiesOf(url: string): Promise<StoredCookie[]> {
     const host = hostOf(url);
+    await this.savedCookies?.load(host);
     return this.fetcher.cookies.heldFor(withoutBrackets(host), await this.credentials.sessionTrust(host));
   }
 
@@ -103,6 +113,7 @@ export class Requester {
     const { credentials } = this;
     const { url, method, payload, bodyUse, maxBytes, keepWire, signal } = request;
     const host = hostOf(url);
+    await this.savedCookies?.load(host);
     return this.fetcher.fetch({
       url,
       method,
