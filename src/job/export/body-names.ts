@@ -23,8 +23,8 @@ function extensionFor(type: string | undefined, own: string | undefined): string
   if (own === undefined) return usual ?? (type?.endsWith('script') ? 'js' : 'bin');
   if (ACTIVE_EXTENSION.test(own)) return usual ?? 'bin';
   const ownType = mime.getType(own);
-  // Servers label every kind of text that they do not know as plain text.
-  const fits = usual === null || ownType === type || (type === 'text/plain' && ownType?.startsWith('text/'));
+  // Many servers label every type that they do not know as plain text.
+  const fits = usual === null || ownType === type || (type === 'text/plain' && ownType !== null);
   return fits ? own : usual;
 }
 

@@ -15,7 +15,7 @@ import type { StagedOutput } from './staged-output.js';
 /** A longer script or text is copied as it is, so that it need not fit in memory. */
 const MAX_TEXT_BYTES = 32_000_000;
 
-function frontPage(destination: Destination): string {
+function frontPage(destination: Omit<Destination, 'url'>): string {
   const href = relativeHref(FRONT_PAGE, destination).replaceAll('&', '&amp;');
   return (
     `<!doctype html>\n<meta charset="utf-8">\n<meta http-equiv="refresh" content="0; url=${href}">\n` +
@@ -74,9 +74,7 @@ class Mirror {
         this.list.add(name, digest);
         continue;
       }
-      const rendered = await bodies.readRendered(response);
-      const source = rendered ?? (await bodies.read(response));
-      const { bytes, lostModules } = mirroredText(file, source, rendered !== undefined, contents);
+      const { bytes, lostModules } = await mirroredText(file, bodies, contents);
       if (lostModules) this.pagesWithModules++;
       this.add(name, bytes);
     }

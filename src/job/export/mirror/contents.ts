@@ -29,6 +29,8 @@ export interface MirrorFile {
 /** Where a reference leads in the mirror. */
 export interface Destination {
   name: string;
+  /** The URL of that file, after any redirects. */
+  url: string;
   /** With its `#`, or empty. */
   fragment: string;
 }
@@ -85,10 +87,10 @@ export class MirrorContents {
     for (const entry of this.entries.values()) if ('name' in entry) yield entry;
   }
 
-  /** The charset of a page in the mirror. */
-  charsetOf(url: string): string | undefined {
+  /** Does not follow redirects. */
+  responseOf(url: string): ArchivedResponse | undefined {
     const entry = this.entries.get(this.keyOf(url));
-    return entry && 'response' in entry ? entry.response.charset : undefined;
+    return entry && 'response' in entry ? entry.response : undefined;
   }
 
   /** Follows redirects, and keeps the fragment as a browser does. Returns undefined if the mirror lacks the URL. */
@@ -97,10 +99,10 @@ export class MirrorContents {
     let fragment = url.slice(address.length);
     for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
       const route = this.job.settings.render && routeIn(fragment) ? this.leadOf(address + fragment) : null;
-      if (route) fragment = '';
+      if (route) [address, fragment] = [address + fragment, ''];
       const lead = route ?? this.leadOf(address);
       if (!lead) return undefined;
-      if ('name' in lead) return { name: lead.name, fragment };
+      if ('name' in lead) return { name: lead.name, url: address, fragment };
       address = withoutRoute(lead.redirect);
       fragment = lead.redirect.slice(address.length) || fragment;
     }

@@ -3,12 +3,15 @@
 import { refreshTarget } from '../../../page/directives.js';
 import { LAZY_BACKGROUNDS, LAZY_SOURCES, LAZY_SRCSETS, srcsetReferences } from '../../../page/html/assets.js';
 import { Tokenizer } from '../../../page/html/tokenizer.js';
+import type { Destination } from './contents.js';
 import type { Edit, References } from './references.js';
 
 export interface MarkupKind {
   isXml: boolean;
   /** The page is as its scripts left it, so they must not run again. */
   isRendered: boolean;
+  /** Takes the icon that a `use` element names into the page, and returns its id there. */
+  embed?: (icon: Destination) => string | undefined;
 }
 
 export interface RewrittenMarkup {
@@ -197,6 +200,11 @@ class Rewriter {
     if (SOURCES.has(name) && LINKING_TAGS.has(tagName)) {
       const staysOnPage = !this.hasBase && /^(?:#(?![/!])|$)/.test(value);
       return staysOnPage ? value : references.link(value);
+    }
+    if (tagName === 'use' && SOURCES.has(name) && !value.startsWith('#')) {
+      const icon = references.destinationOf(value);
+      const id = icon && this.kind.embed?.(icon);
+      if (id !== undefined) return `#${id}`;
     }
     if (tagName === 'link' && name === 'href' && hasWord(tokens.attribute('rel'), /^canonical$/i))
       return references.absolute(value);

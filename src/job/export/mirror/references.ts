@@ -12,13 +12,19 @@ export interface Edit {
   text: string;
 }
 
+interface Rewritten {
+  href: string;
+  /** Absent if the mirror lacks the target. */
+  destination?: Destination;
+}
+
 export type FindFile = (url: string) => Destination | undefined;
 
 /** A fragment that needs no escaping and is no route. */
 const PLAIN_FRAGMENT = /#[\w.:-]*$/;
 
 /** A name holds only letters, digits and `_.-/`, so only its non-ASCII letters are escaped. */
-export const relativeHref = (from: string, { name, fragment }: Destination): string =>
+export const relativeHref = (from: string, { name, fragment }: Omit<Destination, 'url'>): string =>
   encodeURI(posix.relative(`/${posix.dirname(from)}`, `/${name}`)) + fragment;
 
 /** Safe in quotes of either kind, in a bare `url()`, and in a `style` element. */
@@ -37,7 +43,7 @@ function edited(text: string, edits: Edit[]): string {
 
 export class References {
   /** A page repeats its references, often with nothing but the fragment changed. */
-  private readonly known = new Map<string, { href: string; isHeld: boolean }>();
+  private readonly known = new Map<string, Rewritten>();
 
   /** `name` is the file's path in the mirror. `charset` is the one that the server sent it in, which its queries use. */
   constructor(
@@ -53,7 +59,11 @@ export class References {
   }
 
   isHeld(reference: string): boolean {
-    return this.lookUp(reference).isHeld;
+    return this.destinationOf(reference) !== undefined;
+  }
+
+  destinationOf(reference: string): Destination | undefined {
+    return this.lookUp(reference).destination;
   }
 
   absolute(reference: string): string {
@@ -88,7 +98,7 @@ export class References {
     return edited(css, edits);
   }
 
-  private lookUp(reference: string): { href: string; isHeld: boolean } {
+  private lookUp(reference: string): Rewritten {
     let found = this.known.get(reference);
     if (found) return found;
     const url = parseUrl(reference, this.base, this.charset);
@@ -96,8 +106,8 @@ export class References {
       const { href } = url;
       if (url.username || url.password) url.username = url.password = '';
       const destination = this.find(url.href);
-      found = destination ? { href: relativeHref(this.name, destination), isHeld: true } : { href, isHeld: false };
-    } else found = { href: reference, isHeld: false };
+      found = destination ? { href: relativeHref(this.name, destination), destination } : { href };
+    } else found = { href: reference };
     this.known.set(reference, found);
     return found;
   }

@@ -4,11 +4,13 @@
 import { isAscii, isUtf8 } from 'node:buffer';
 import { charsetOfBom, toUtf8 } from '../../../page/charset.js';
 import { detectCharset } from '../../../page/detect-charset.js';
-import { parseContentType } from '../../../page/media-type.js';
-import type { ArchivedBody } from '../../archived-bodies.js';
+import { formatOf, parseContentType } from '../../../page/media-type.js';
+import type { ArchivedBodies, ArchivedBody } from '../../archived-bodies.js';
+import type { ArchivedResponse } from '../archived-responses.js';
 import type { MirrorContents, MirrorFile } from './contents.js';
 import { type RewrittenMarkup, rewriteMarkup } from './markup.js';
 import { References } from './references.js';
+import { type Sprite, Sprites, embeddedSprite } from './sprites.js';
 
 export type TextKind = 'html' | 'xhtml' | 'svg' | 'css' | 'script' | 'text';
 
@@ -30,9 +32,9 @@ const XML_ENCODING = /^(<\?xml[^>]*?encoding\s*=\s*["'])[^"'>]*/;
 /** Goes by the file's extension, as a browser will. Returns undefined for a file that is copied as it is. */
 export const textKindOf = (name: string): TextKind | undefined => KINDS.get(name.slice(name.lastIndexOf('.') + 1));
 
-function withMetaCharset(html: Buffer): Buffer {
+function withMetaCharset(html: Buffer): Buffer[] {
   const at = PAGE_OPENING.exec(html.toString('latin1', 0, OPENING_BYTES))![0].length;
-  return Buffer.concat([html.subarray(0, at), META_CHARSET, html.subarray(at)]);
+  return [html.subarray(0, at), META_CHARSET, html.subarray(at)];
 }
 
 function withXmlEncoding(xml: Buffer): Buffer {
@@ -49,23 +51,64 @@ function charsetOf({ contentType, body }: ArchivedBody, kind: TextKind, pageChar
   return detectCharset(body, kind, inherits ? pageCharset() : label);
 }
 
-export function mirroredText(
-  { name, response }: MirrorFile,
+function withBom(text: Buffer): Buffer {
+  return isAscii(text) ? text : Buffer.concat([BOM, text]);
+}
+
+/** Reads a file's source as UTF-8, with what rewrites its references for a copy that will be called `name`. */
+function decoded(
+  name: string,
+  kind: TextKind,
   source: ArchivedBody,
-  isRendered: boolean,
+  { via }: ArchivedResponse,
   contents: MirrorContents,
-): RewrittenMarkup {
-  const kind = textKindOf(name)!;
-  const charset = charsetOf(source, kind, () => response.via && contents.charsetOf(response.via));
+): { text: Buffer; references: References } {
+  const charset = charsetOf(source, kind, () => via && contents.responseOf(via)?.charset);
   // Unlike a page's, the queries of a style sheet are always sent as UTF-8 (CSS Values 4 §4.5).
   const references = new References((url) => contents.find(url), name, source.url, kind === 'css' ? 'utf-8' : charset);
-  let bytes = toUtf8(source.body, charset);
-  let lostModules = false;
+  return { text: toUtf8(source.body, charset), references };
+}
+
+async function spriteMarkup(
+  name: string,
+  sprite: Sprite,
+  bodies: ArchivedBodies,
+  contents: MirrorContents,
+): Promise<Buffer> {
+  const { text, references } = decoded(name, 'svg', await bodies.read(sprite.response), sprite.response, contents);
+  // Embedded, the file's scripts would run in the page, so they are taken out as a rendered page's are.
+  const { bytes } = rewriteMarkup(text, references, { isXml: true, isRendered: true });
+  return Buffer.from(embeddedSprite(bytes.toString(), sprite.prefix));
+}
+
+export async function mirroredText(
+  { name, response }: MirrorFile,
+  bodies: ArchivedBodies,
+  contents: MirrorContents,
+): Promise<RewrittenMarkup> {
+  const kind = textKindOf(name)!;
+  const rendered = await bodies.readRendered(response);
+  const source = rendered ?? (await bodies.read(response));
+  if (kind === 'text' && formatOf(undefined, source.body) === 'other')
+    return { bytes: source.body, lostModules: false };
+  const { text, references } = decoded(name, kind, source, response, contents);
+  if (kind === 'text' || kind === 'script') return { bytes: withBom(text), lostModules: false };
   if (kind === 'css') {
-    bytes = Buffer.from(references.css(bytes.toString().replace(/^@charset "[^"]*";/, '')));
-  } else if (kind === 'html' || kind === 'xhtml' || kind === 'svg') {
-    ({ bytes, lostModules } = rewriteMarkup(bytes, references, { isXml: kind !== 'html', isRendered }));
-    bytes = kind === 'html' ? withMetaCharset(bytes) : withXmlEncoding(bytes);
+    const css = references.css(text.toString().replace(/^@charset "[^"]*";/, ''));
+    return { bytes: withBom(Buffer.from(css)), lostModules: false };
   }
-  return { bytes: isAscii(bytes) ? bytes : Buffer.concat([BOM, bytes]), lostModules };
+  const isRendered = rendered !== undefined;
+  if (kind !== 'html') {
+    const { bytes, lostModules } = rewriteMarkup(text, references, { isXml: true, isRendered });
+    return { bytes: withBom(withXmlEncoding(bytes)), lostModules };
+  }
+  const sprites = new Sprites(contents);
+  const { bytes, lostModules } = rewriteMarkup(text, references, {
+    isXml: false,
+    isRendered,
+    embed: (icon) => sprites.embed(icon),
+  });
+  const parts = withMetaCharset(bytes);
+  for (const sprite of sprites.used()) parts.push(await spriteMarkup(name, sprite, bodies, contents));
+  return { bytes: withBom(Buffer.concat(parts)), lostModules };
 }
