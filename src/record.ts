@@ -1,5 +1,5 @@
 // The record of a URL, and one table of its fields. To add a field, give it a line in `PageRecord` and a row in `FIELDS`.
-import type { Link } from './page/reading.js';
+import type { Link, MalformedLink, PageMeta } from './page/reading.js';
 import type { Failure } from './policy/failure.js';
 import type { Settings } from './policy/settings.js';
 
@@ -51,6 +51,8 @@ export interface PageRecord<Data = unknown> {
   links?: string[];
   text?: string;
   markdown?: string;
+  /** With `meta`: what the page says about itself. */
+  meta?: PageMeta;
   /** What `select` took, or what `onPage` returned. */
   data?: Data;
   /** With `since`: how the page differs from the earlier job's. */
@@ -82,6 +84,7 @@ interface Field<Value> {
 }
 
 const searches = ({ find }: Settings): boolean => find.length > 0;
+const jsonLength = (value: unknown): number => JSON.stringify(value).length;
 const lengthOf = (text: string): number => text.length;
 
 /** In the order of a CSV export's columns. New fields go last, since programs may count on that order. */
@@ -108,7 +111,7 @@ const FIELDS: { [Name in FieldName]-?: Field<NonNullable<PageRecord[Name]>> } = 
   matches: { from: 'reading', when: searches },
   matchesCut: { from: 'reading', when: searches, column: false },
   snippets: { from: 'reading', when: searches },
-  data: { from: 'reading', weight: (data) => JSON.stringify(data).length },
+  data: { from: 'reading', weight: jsonLength },
   links: { from: 'visit', when: ({ links }) => links, weight: (links) => 80 * links.length },
   text: { from: 'reading', when: ({ text }) => text, weight: lengthOf },
   markdown: { from: 'reading', when: ({ markdown }) => markdown, weight: lengthOf },
@@ -118,9 +121,10 @@ const FIELDS: { [Name in FieldName]-?: Field<NonNullable<PageRecord[Name]>> } = 
   canonical: { from: 'reading' },
   noindex: { from: 'reading' },
   truncated: { from: 'reading' },
+  meta: { from: 'reading', when: ({ meta }) => meta, weight: jsonLength },
   challenge: { from: 'visit', column: false },
   renderedWarc: { from: 'visit', column: false },
-  screenshot: { from: 'visit', when: ({ render }) => render !== false },
+  screenshot: { from: 'visit', when: ({ screenshot }) => screenshot },
 };
 
 const ROWS = Object.entries(FIELDS) as [FieldName, Field<unknown>][];
@@ -159,6 +163,7 @@ export function weightOf(record: PageRecord): number {
 /** What reports and recrawls need to know of a page beyond its record. */
 export interface PageNotes {
   links: Link[];
+  malformed?: MalformedLink[];
   anchors?: string[];
   nofollow?: true;
 }

@@ -1,4 +1,5 @@
 // The library's way to start or continue a crawl.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { usageError } from '../errors.js';
 import type { PageRecord } from '../record.js';
 import { type Summary, noTotals } from '../store/summary.js';
@@ -17,6 +18,8 @@ export interface Crawl<Data = unknown> extends AsyncIterable<PageRecord<Data>> {
   readonly done: Promise<Summary>;
   /** Ends the run within a second, keeping what is unfinished. Resolves as `done` does. */
   stop(): Promise<Summary>;
+  /** The job as it stands, at any moment. While the run is under way, `heldBackBy` says what keeps it from going faster. */
+  summary(): Promise<Summary & { heldBackBy?: string }>;
 }
 
 const only =
@@ -31,8 +34,9 @@ const aFunction = only('a function', (value) => typeof value === 'function');
 const OWN_OPTIONS = {
   ...JOB_OPTIONS,
   seeds: only(
-    'a URL, or a list of them',
-    (value) => value instanceof URL || Symbol.iterator in Object(value) || Symbol.asyncIterator in Object(value),
+    'a URL or a request, or a list of them',
+    (value) =>
+      value instanceof URL || [Symbol.iterator, Symbol.asyncIterator, 'url'].some((key) => key in Object(value)),
   ),
   signal: only('an AbortSignal', (value) => value instanceof AbortSignal),
   shouldFollow: aFunction,
@@ -40,6 +44,9 @@ const OWN_OPTIONS = {
 };
 
 type OwnOptions = JobOptions & Pick<CrawlOptions, 'seeds' | 'signal' | 'shouldFollow' | 'onPage'>;
+
+/** How long `summary` waits for the job to open. Seeds may come from an iterable that is slow, or that asks for the summary. */
+const START_PATIENCE_MS = 500;
 
 const NOT_BEGUN: Summary = { state: 'stopped', ...noTotals(), parked: [], slowedHosts: [], seedsUnread: true };
 
@@ -50,8 +57,12 @@ const NOT_BEGUN: Summary = { state: 'stopped', ...noTotals(), parked: [], slowed
  * @example
  * for await (const record of crawl({ seeds: ['https://example.com/'], maxDepth: 2 })) console.log(record.url);
  */
-export function crawl<Data = unknown>(options: CrawlOptions<Data>): Crawl<Data> {
+export function crawl<Data = unknown, Context = unknown>(options: CrawlOptions<Data, Context>): Crawl<Data> {
   let run: Run | undefined;
+  let hasStarted = false;
+  let hasEnded = false;
+  let markStarted: () => void;
+  const started = new Promise<void>((resolve) => (markStarted = resolve));
   const stop = (): void => run?.stop();
   const done = (async () => {
     if (typeof options !== 'object' || options === null)
@@ -65,6 +76,10 @@ export function crawl<Data = unknown>(options: CrawlOptions<Data>): Crawl<Data> 
       given: settings,
       seeds: inBatches(seeds),
       hooks: { shouldFollow, onPage, shouldRender, login },
+      async onStarted() {
+        hasStarted = true;
+        markStarted();
+      },
     });
     signal?.addEventListener('abort', stop);
     if (signal?.aborted) stop();
@@ -74,6 +89,7 @@ export function crawl<Data = unknown>(options: CrawlOptions<Data>): Crawl<Data> 
       if (error instanceof StoppedEarly) return structuredClone(NOT_BEGUN);
       throw error;
     } finally {
+      hasEnded = true;
       signal?.removeEventListener('abort', stop);
     }
   })();
@@ -85,6 +101,13 @@ export function crawl<Data = unknown>(options: CrawlOptions<Data>): Crawl<Data> 
     stop() {
       stop();
       return done;
+    },
+    async summary() {
+      await Promise.race([started, done, sleep(START_PATIENCE_MS, undefined, { ref: false })]);
+      const summary = await run?.summary();
+      if (!summary) return hasStarted || hasEnded ? done : { ...structuredClone(NOT_BEGUN), state: 'running' };
+      const heldBackBy = run?.holdingBack();
+      return heldBackBy === undefined ? summary : { ...summary, heldBackBy };
     },
     async *[Symbol.asyncIterator]() {
       try {

@@ -1,7 +1,6 @@
-// Puts the engine, the visit and the hosts together, for the length of one lease. Each part gets only what it uses.
+// Puts the hosts, the visit and the engine together, for the length of one lease.
 import { setMaxListeners } from 'node:events';
 import type { Clock } from '../clock.js';
-import type { Response } from '../fetch/exchange.js';
 import { Frontier } from '../frontier/frontier.js';
 import { withSavedPace } from '../options/saved.js';
 import type { Passwords } from '../policy/secrets.js';
@@ -12,23 +11,16 @@ import { BackPressure } from './engine/back-pressure.js';
 import { Batch } from './engine/batch.js';
 import { CommitLoop, type LoopEnd } from './engine/commit-loop.js';
 import { Engine } from './engine/engine.js';
+import { LongWait } from './engine/long-wait.js';
 import type { RecordStream } from './engine/record-stream.js';
 import { StoreLink, type StoreUsers } from './engine/store-link.js';
-import { NetworkCheck } from './hosts/network-check.js';
-import { Origins } from './hosts/origins.js';
-import { Outages } from './hosts/outages.js';
+import { createHosts } from './hosts/hosts.js';
 import { Requester } from './hosts/requester.js';
-import { RobotsFiles } from './hosts/robots-file.js';
 import { SeedRules } from './hosts/seed-rules.js';
-import { Traffic } from './hosts/traffic.js';
 import type { Resources } from './resources.js';
-import { ContentReader } from './visit/content.js';
-import { FetchStep } from './visit/fetch-step.js';
-import { Handler } from './visit/handler.js';
 import { LinkJudge } from './visit/link-judge.js';
-import { LinkFollower } from './visit/links.js';
-import type { BodyNeeds } from './visit/request.js';
 import type { Pack } from './visit/result.js';
+import { createSteps } from './visit/steps.js';
 import { Visitor } from './visit/visit.js';
 
 export interface CrawlerRequest {
@@ -45,19 +37,14 @@ export interface CrawlerRequest {
 export interface Crawler {
   /** Crawls until there is nothing left to do or `stop` aborts, and then closes what it opened. */
   run(): Promise<LoopEnd>;
+  /** What keeps the crawl from going faster, for people. */
   holdingBack(): string | undefined;
   sawScriptedPage(): boolean;
 }
 
 export async function createCrawler(request: CrawlerRequest): Promise<Crawler> {
   const { resources, store, lease, records, passwords, claimAllDueBy, clock, stop } = request;
-  const { settings, hooks, dir, reader, earlier, rendering } = resources;
-  const reachableOrigins = await lease.reachableOrigins();
-  // If you log in with `--cookies`, the cookies that the site sets are as good as your password, so they are not stored.
-  const storesCookies = lease.sharesHosts === true && (await store.saved())!.secrets.length === 0;
-  const Sitemaps = settings.sitemaps ? (await import('./visit/sitemaps.js')).Sitemaps : undefined;
-  const archive = settings.warc ? await openArchive(store, dir) : undefined;
-
+  const { settings, hooks, reader, earlier, rendering, source, folder } = resources;
   const ending = new AbortController();
   const { signal } = ending;
   setMaxListeners(0, signal);
@@ -65,93 +52,87 @@ export async function createCrawler(request: CrawlerRequest): Promise<Crawler> {
   signal.addEventListener('abort', () => fetcher.close());
   const frontier = new Frontier(settings, clock);
   const batch = new Batch(clock, signal);
-  const pack: Pack | undefined = archive?.pack.bind(archive);
-
-  // Hosts: what must hold before a host is asked.
   const seedRules = new SeedRules(store);
+  const judge = new LinkJudge(settings, resources.rules, seedRules);
+  const common = { settings, store, clock, signal };
   const requester = await Requester.open({
+    ...common,
     fetcher,
     seedRules,
-    store,
-    settings,
     passwords,
-    source: resources.source,
+    source,
     loginFunction: hooks.login,
-    clock,
-    signal,
   });
-  const traffic = new Traffic(frontier, requester, reachableOrigins, clock, signal, () => engine.dispatch());
-  const archiveRobots = async (url: string, startedAt: number, response: Response): Promise<void> =>
-    batch.add({ exchange: await pack!(url, startedAt, response) });
-  const robots = new RobotsFiles(traffic, clock, settings.robotsAgent, pack && archiveRobots);
-  const network = new NetworkCheck(traffic, frontier.queues, store, clock, signal);
-  const outages = new Outages(frontier, traffic, robots, network, !settings.ignoreRobots);
-  const origins = new Origins(settings, traffic, robots, outages, clock);
+  const reachableOrigins = await lease.reachableOrigins();
+  await sweepScreenshots(request);
+  const archive = settings.warc ? await openArchive(request) : undefined;
+  const pack: Pack | undefined = archive?.pack.bind(archive);
 
-  // The visit: one try at one URL.
-  const judge = new LinkJudge(settings, resources.rules, seedRules);
-  const fetch = new FetchStep(traffic, outages, settings.retries);
-  const content = new ContentReader(
-    settings,
-    reader,
-    rendering?.forLease({ settings, requester, pack, outbox: batch }),
-  );
-  const handler = hooks.onPage && new Handler(hooks.onPage, signal);
-  const links = new LinkFollower(judge, settings, hooks.shouldFollow, signal);
-  const sitemaps = Sitemaps && new Sitemaps(fetch, judge, links, batch);
-  // A handler is shown every 2xx body, whatever its type.
-  const needs: BodyNeeds = {
-    isRead: (type) => handler !== undefined || reader.needsBody(type),
-    archives: settings.warc,
-  };
-  const visitor = new Visitor({ earlier, needs, fetch, content, handler, links, pack, sitemaps }, judge, batch, clock);
+  const hosts = createHosts({
+    ...common,
+    frontier,
+    requester,
+    seedRules,
+    reachableOrigins,
+    folder,
+    archiveRobots: pack && (async (...exchange) => batch.add({ exchange: await pack(...exchange) })),
+    onChange: () => engine.dispatch(),
+  });
 
-  // The engine, which starts visits, and the loop that commits them.
+  const render = rendering?.forLease({ settings, requester, pack, outbox: batch });
+  const steps = await createSteps({ ...common, hooks, hosts, judge, reader, earlier, render, pack, outbox: batch });
+  const visitor = new Visitor(steps, batch, clock);
+
   const { concurrency } = settings;
-  const gauges = { traffic, batch, records, lease, reader: handler ? undefined : reader, rendering };
+  const { traffic, origins } = hosts;
+  const gauges = { traffic, batch, records, lease, reader: steps.handler ? undefined : reader, rendering };
   const backPressure = new BackPressure(concurrency, gauges, clock);
   const engine: Engine = new Engine(frontier, origins, traffic, visitor, judge, batch, backPressure, clock, signal);
   records.whenRoomIsMade(() => engine.dispatch());
+
+  const longWait = new LongWait(store);
   const users: StoreUsers = {
     fillGroup(group) {
       group.seedRules = seedRules.takeUnsaved();
-      if (storesCookies) for (const { name, status } of group.queues) status.cookies = fetcher.cookies.packFor(name);
+      group.cookies = requester.takeChangedCookies();
     },
     async claimed(queues) {
       await requester.prepare(queues.map(({ name }) => name));
+      // A shared job of format 1 kept its cookies with its queues.
       for (const { status } of queues) if (status.cookies !== undefined) fetcher.cookies.adopt(status.cookies);
     },
+    seedsPending: (arePending) => judge.noteSeedsPending(arePending),
     scopeChanged: () => judge.forgetScope(),
     edited: async () => frontier.setLimits(withSavedPace(settings, (await store.saved())!)),
+    waitingUntil: (claimAt) => longWait.lookUp(claimAt),
   };
   const link = new StoreLink(lease, frontier, batch, archive, records, backPressure, users, clock);
-  const loop = new CommitLoop(
-    engine,
-    frontier,
-    batch,
-    link,
-    backPressure,
-    { concurrency, claimAllDueBy },
-    clock,
-    ending,
-  );
+  const limits = { concurrency, claimAllDueBy };
+  const loop = new CommitLoop(engine, frontier, batch, link, backPressure, limits, clock, ending);
 
   return {
     async run() {
       if (stop.aborted) ending.abort();
       else stop.addEventListener('abort', () => ending.abort(), { signal });
       try {
-        return await loop.run();
+        const end = await loop.run();
+        if (end !== 'stopped') await sweepScreenshots(request);
+        return end;
       } finally {
         await archive?.close();
       }
     },
-    holdingBack: () => engine.holdingBack(),
+    holdingBack: () => steps.handler?.slowCall ?? engine.holdingBack() ?? longWait.describe(link.claimState.claimAt),
     sawScriptedPage: () => visitor.sawScriptedPage,
   };
 }
 
-async function openArchive(store: Store, dir: string): Promise<Archive> {
+async function openArchive({ store, resources: { dir, settings } }: CrawlerRequest): Promise<Archive> {
   const { Archive } = await import('./engine/archive.js');
-  return Archive.open(store, dir);
+  return Archive.open(store, dir, { storesRepeatsOnce: settings.render !== false });
+}
+
+/** Deletes the screenshots that no record names. No visit may be under way. */
+async function sweepScreenshots({ store, resources: { dir, settings }, stop }: CrawlerRequest): Promise<void> {
+  if (settings.screenshot) await (await import('./visit/screenshots.js')).sweepScreenshots(dir, store, stop);
 }

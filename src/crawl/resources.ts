@@ -10,6 +10,7 @@ import { readSettingsFor } from '../page/settings.js';
 import type { Settings } from '../policy/settings.js';
 import { type Rules, compileRules } from '../policy/verdict.js';
 import { isJobDirectory } from '../store/job-file.js';
+import type { Folder } from './check/folder.js';
 import type { AnswerSource } from './hosts/requester.js';
 import type { EarlierJob } from './visit/earlier-job.js';
 import type { CrawlOptions } from './options.js';
@@ -32,6 +33,7 @@ export interface Resources {
   rendering: Rendering | undefined;
   /** What answers in place of the network. */
   source: AnswerSource | undefined;
+  folder: Folder | undefined;
   /** Each lease has a fetcher of its own, since closing one is how its requests are aborted. */
   newFetcher(): Fetcher;
   close(): Promise<void>;
@@ -59,17 +61,17 @@ export async function openResources(
   hasBegun: boolean,
 ): Promise<Resources> {
   const { userAgent, idleTimeout, timeout, maxSize, insecure, proxy, cookies } = settings;
-  const create = (): Fetcher =>
-    new Fetcher({
-      userAgent,
-      idleTimeoutMs: idleTimeout,
-      timeoutMs: timeout,
-      maxBytes: maxSize,
-      insecure,
-      proxy,
-      cookiesFile: cookies,
-      spoolDir: dir,
-    });
+  const fetching = {
+    userAgent,
+    idleTimeoutMs: idleTimeout,
+    timeoutMs: timeout,
+    maxBytes: maxSize,
+    insecure,
+    proxy,
+    cookiesFile: cookies,
+    spoolDir: dir,
+  };
+  const create = (): Fetcher => new Fetcher(fetching);
   if (settings.warc && !isJobDirectory(dir)) await (await import('../warc/writer.js')).assertNoArchives(dir);
   const rules = compileRules(settings);
   if (settings.login !== undefined || settings.loggedOut !== undefined)
@@ -77,9 +79,16 @@ export async function openResources(
   const reader = await ReadingThreads.create(readSettingsFor(settings, hooks.onPage !== undefined));
   const unused = [create()];
   const rendering = settings.render
-    ? new (await import('./visit/rendering.js')).Rendering(settings, hooks.shouldRender)
+    ? new (await import('./visit/rendering.js')).Rendering(settings, hooks.shouldRender, dir)
     : undefined;
   const earlier = await openEarlierJob(settings, hooks, dir, hasBegun);
+  const { from } = settings;
+  const replay =
+    from === undefined
+      ? undefined
+      : await (await import('./visit/replay.js')).Replay.open(from, dir, hasBegun, fetching);
+  const checked = settings.check?.folder;
+  const folder = checked && new (await import('./check/folder.js')).Folder(checked, maxSize);
   return {
     settings,
     hooks,
@@ -88,12 +97,14 @@ export async function openResources(
     reader,
     earlier,
     rendering,
-    source: undefined,
+    source: folder ?? replay,
+    folder,
     newFetcher: () => unused.pop() ?? create(),
     async close() {
       reader.close();
       await rendering?.close();
       await earlier?.close();
+      await replay?.close();
     },
   };
 }

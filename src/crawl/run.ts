@@ -23,7 +23,7 @@ import {
 import type { Resources } from './resources.js';
 import { RecordStream } from './engine/record-stream.js';
 import { type JobRequest, prepare } from './setup.js';
-import { type SeedBatches, SeedSource } from './seeds.js';
+import { type SeedBatches, SeedSource, asGiven } from './seeds.js';
 
 export interface RunRequest extends JobRequest {
   seeds: SeedBatches;
@@ -46,7 +46,7 @@ export interface RunEnd {
   sawScriptedPage: boolean;
 }
 
-/** The run was stopped while it waited for seeds, before there was a job to sum up. */
+/** The run was stopped before there was a job to sum up: while it waited for seeds, or migrated the job. */
 export class StoppedEarly extends Error {}
 
 const REQUEUE_BATCH = 5000;
@@ -57,6 +57,9 @@ export class Run {
   private readonly seeds: SeedSource;
   /** Where this run's records begin. */
   private start: { dir: string; mark: string } | undefined;
+  private openStore: Store | undefined;
+  /** The store stays open until this has settled. */
+  private readingSummary: Promise<void> | undefined;
   private lease: Lease | undefined;
   private crawler: Crawler | undefined;
   private stopCause: 'stopped' | 'time' | undefined;
@@ -65,7 +68,7 @@ export class Run {
     private readonly request: RunRequest,
     private readonly clock: Clock = steadyClock(),
   ) {
-    this.seeds = new SeedSource(request.seeds);
+    this.seeds = new SeedSource(request.seeds, seedsToReplay(request.given.from));
   }
 
   /** `after` may use the job before it is closed. */
@@ -90,9 +93,15 @@ export class Run {
       };
       await after?.(end);
       return end;
+    } catch (error) {
+      // The stop came while the job was being migrated.
+      throw this.stopCause && error === this.stopping.signal.reason ? new StoppedEarly() : error;
     } finally {
       cancelTimeLimit?.();
+      this.seeds.close();
       this.stream.close();
+      this.openStore = undefined;
+      await this.readingSummary;
       for (const open of closing) await open.close();
     }
   }
@@ -101,6 +110,13 @@ export class Run {
     this.stopCause ??= cause;
     this.lease?.hurry();
     this.stopping.abort();
+  }
+
+  /** The job as it stands. Returns undefined before it has been opened, and once it is being closed. */
+  async summary(): Promise<Summary | undefined> {
+    const reading = this.openStore?.summary();
+    this.readingSummary = Promise.allSettled([this.readingSummary, reading]).then(() => {});
+    return reading;
   }
 
   /** What keeps the crawl from going faster, for people. */
@@ -125,6 +141,7 @@ export class Run {
         await lease.release();
         lease = await this.takeLease(store, resources);
       }
+      this.openStore = store;
       if (saved) await tryAgainIfNeverAnswered(store, lease);
       const firstSeed = saved?.firstSeed ?? this.seeds.first;
       await this.request.onStarted?.({ store, dir, settings, firstSeed, continued: saved !== undefined, seedsAdded });
@@ -171,6 +188,7 @@ export class Run {
       if (error !== signal.reason) throw error;
       // Seeds that are in memory already are read before a stop is heeded.
       await Promise.race([reading, nextTurn()]);
+      this.seeds.close();
     }
   }
 
@@ -178,11 +196,14 @@ export class Run {
   private async storeSeeds(store: Store, settings: Settings): Promise<number> {
     let added = 0;
     if (this.seeds.first === undefined) return added;
-    do {
+    for (;;) {
+      const isLast = this.seeds.isRead && this.seeds.isNearlyStored;
       added += await this.seeds.storeBatch(store, settings);
+      if (isLast) return added;
       if (!this.stopCause) await this.readSeeds();
-    } while (!this.seeds.isFinished && !this.stopCause);
-    return added;
+      const isWorthFinishing = this.seeds.unstoredCount > 0 && this.seeds.isNearlyStored;
+      if (this.stopCause && !isWorthFinishing) return added;
+    }
   }
 
   private async work(store: Store, lease: Lease, resources: Resources, claimAllDueBy: number): Promise<LoopEnd> {
@@ -212,6 +233,13 @@ export class Run {
       await store.close();
     }
   }
+}
+
+/** A job that replays another has that one's seeds, unless it is given its own. */
+async function* seedsToReplay(from: string | undefined): SeedBatches {
+  if (from === undefined) return;
+  const { seedsOfJob } = await import('./visit/replay.js');
+  for await (const seeds of seedsOfJob(from)) yield seeds.map(asGiven);
 }
 
 function longestDelay(saved: SavedJob | undefined): number {

@@ -1,77 +1,152 @@
 // A run's seeds, a batch at a time, however many there are. Passwords are taken off here and stay in memory.
 import { usageError } from '../errors.js';
-import { targetOf } from '../policy/candidate.js';
-import { hostOf, originOf } from '../policy/identity.js';
+import { type Candidate, targetOfRequest } from '../policy/candidate.js';
+import { hostOf, originOf, routeIn } from '../policy/identity.js';
+import { type CrawlRequest, type ParsedRequest, parseRequest } from '../policy/request.js';
 import { rulesOfSeeds, seedCandidate } from '../policy/scope.js';
 import type { Passwords } from '../policy/secrets.js';
-import { parseSeed } from '../policy/seed.js';
+import { bareSeed, parseSeed } from '../policy/seed.js';
 import type { Settings } from '../policy/settings.js';
 import type { Store } from '../store/store.js';
-import type { CrawlOptions } from './options.js';
 
 const BATCH = 10_000;
+/** A synchronous iterable is read this many at a time. */
+const SYNC_BATCH = 1000;
 
-export type SeedBatches = AsyncIterable<readonly (string | URL)[]> | Iterable<readonly (string | URL)[]>;
+export type GivenSeed = string | URL | CrawlRequest;
+
+export type SeedBatches = AsyncIterable<readonly GivenSeed[]> | Iterable<readonly GivenSeed[]>;
+
+/** `route` counts only if the job renders its pages, which is not known when a seed is read. */
+type ReadSeed = { url: string; route: string } & Partial<ParsedRequest>;
 
 /** An array is one batch, so that a bad seed anywhere in it is refused before anything is created. */
-export async function* inBatches(seeds: CrawlOptions['seeds']): SeedBatches {
+export async function* inBatches(
+  seeds: GivenSeed | Iterable<GivenSeed> | AsyncIterable<GivenSeed> | undefined,
+): SeedBatches {
   if (seeds === undefined) return;
-  if (typeof seeds === 'string' || seeds instanceof URL || Array.isArray(seeds))
-    return yield [seeds].flat() as string[];
-  let batch: (string | URL)[] = [];
-  for await (const seed of seeds) {
-    if (batch.push(seed) < BATCH) continue;
+  if (Array.isArray(seeds)) return yield seeds as GivenSeed[];
+  if (typeof seeds === 'object' && Symbol.asyncIterator in seeds) {
+    // Each is handed on at once, or a stop would lose those that wait for their batch to fill.
+    for await (const seed of seeds) yield [seed];
+  } else if (typeof seeds === 'object' && Symbol.iterator in seeds) {
+    let batch: GivenSeed[] = [];
+    for await (const seed of seeds as Iterable<GivenSeed | Promise<GivenSeed>> | AsyncIterable<GivenSeed>) {
+      if (batch.push(seed) < SYNC_BATCH) continue;
+      yield batch;
+      batch = [];
+    }
     yield batch;
-    batch = [];
-  }
-  yield batch;
+  } else yield [seeds];
+}
+
+/** A stored seed, as a program would give it. */
+export function asGiven({ url, request, trail }: Candidate): CrawlRequest {
+  return {
+    url,
+    ...(request && { method: request.method, body: request.body, headers: Object.fromEntries(request.headers ?? []) }),
+    ...(trail?.context !== undefined && { context: JSON.parse(trail.context) as unknown }),
+  };
+}
+
+function candidateOf({ url, route, request, context, priority = 'normal' }: ReadSeed, settings: Settings): Candidate {
+  const target = targetOfRequest(settings.render ? url + route : url, request, settings.ignoreParam);
+  const seed = seedCandidate(target, priority);
+  return context === undefined ? seed : { ...seed, trail: { ...seed.trail, context } };
+}
+
+function routeOfSeed(text: string): string {
+  const hashAt = text.indexOf('#');
+  return hashAt < 0 ? '' : routeIn(new URL(bareSeed(text.slice(hashAt)), 'http://host/').hash);
 }
 
 export class SeedSource {
   readonly passwords: Passwords = new Map();
-  first: string | undefined;
-  /** Every seed has been read, though not yet stored. */
-  isRead = false;
-  /** The store has been told that no more follow. */
-  isFinished = false;
-  private unstored: string[] = [];
-  private readonly batches: AsyncGenerator<readonly (string | URL)[]>;
+  private firstUrl: string | undefined;
+  private hasEnded = false;
+  private isClosed = false;
+  private unstored: ReadSeed[] = [];
+  /** The origin that each local seed with no scheme turned out to have. */
+  private readonly localOrigins = new Map<string, string>();
+  private readonly batches: AsyncGenerator<readonly GivenSeed[]>;
 
-  constructor(batches: SeedBatches) {
-    this.batches = (async function* () {
-      yield* batches;
-    })();
+  /** `fallback` is read if `batches` holds no seed. */
+  constructor(batches: SeedBatches, fallback: SeedBatches = []) {
+    this.batches = this.chain(batches, fallback);
+  }
+
+  get first(): string | undefined {
+    return this.firstUrl;
+  }
+
+  /** Every seed has been read, though perhaps not yet stored. */
+  get isRead(): boolean {
+    return this.hasEnded;
+  }
+
+  get unstoredCount(): number {
+    return this.unstored.length;
+  }
+
+  /** The seeds that a stop still stores: all that were taken from an iterable, but not all of a long array. */
+  get isNearlyStored(): boolean {
+    return this.unstored.length <= BATCH;
   }
 
   async readAhead(): Promise<void> {
-    while (!this.isRead && this.unstored.length <= BATCH) {
+    while (!this.hasEnded && !this.isClosed && this.unstored.length <= BATCH) {
       const next = await this.batches.next();
-      if (next.done) this.isRead = true;
-      else for (const seed of next.value) this.take(String(seed));
+      if (this.isClosed) return;
+      if (next.done) this.hasEnded = true;
+      else for (const seed of next.value) this.unstored.push(await this.read(seed));
     }
   }
 
+  /** Takes no more seeds, and lets their iterable run its `finally`. That may be waiting for a seed, so this does not wait. */
+  close(): void {
+    this.isClosed = true;
+    this.batches.return(undefined).catch(() => {});
+  }
+
   /** Stores the next batch, and counts the seeds that were new. */
-  async storeBatch(store: Store, { ignoreParam, scope }: Settings): Promise<number> {
-    const targets = this.unstored.splice(0, BATCH).map((url) => targetOf(url, ignoreParam));
-    this.isFinished = this.isRead && this.unstored.length === 0;
+  async storeBatch(store: Store, settings: Settings): Promise<number> {
+    const seeds = this.unstored.splice(0, BATCH).map((seed) => candidateOf(seed, settings));
     const outcomes = await store.add({
-      seeds: targets.map((target) => seedCandidate(target, 'normal')),
-      seedRules: rulesOfSeeds(targets, scope, { trusted: true }),
+      seeds,
+      seedRules: rulesOfSeeds(seeds, settings.scope, { trusted: true }),
       move: false,
-      unread: !this.isFinished,
+      unread: !this.hasEnded || this.unstored.length > 0,
     });
     return outcomes.filter((outcome) => outcome === 'added').length;
   }
 
-  private take(text: string): void {
+  private async *chain(batches: SeedBatches, fallback: SeedBatches): AsyncGenerator<readonly GivenSeed[]> {
+    yield* batches;
+    if (this.firstUrl === undefined) yield* fallback;
+  }
+
+  private async read(given: GivenSeed): Promise<ReadSeed> {
+    const isRequest = typeof given === 'object' && given !== null && !(given instanceof URL);
+    const { url: givenUrl, ...options } = isRequest ? given : { url: given };
+    if (isRequest && givenUrl === undefined) throw usageError('A seed that is an object needs a url.');
+    const text = String(givenUrl);
     const seed = parseSeed(text);
     if ('problem' in seed) throw usageError(seed.problem);
+    const url = seed.mayBeHttp ? await this.withWorkingScheme(seed.url) : seed.url;
     if (seed.credentials !== undefined) {
-      const host = hostOf(seed.url);
-      this.passwords.set(host, { ...this.passwords.get(host), [originOf(seed.url)]: seed.credentials });
+      const host = hostOf(url);
+      this.passwords.set(host, { ...this.passwords.get(host), [originOf(url)]: seed.credentials });
     }
-    this.first ??= seed.url;
-    this.unstored.push(seed.url);
+    this.firstUrl ??= url;
+    return { url, route: routeOfSeed(text), ...(isRequest && parseRequest(options, `The seed ${url}`)) };
+  }
+
+  private async withWorkingScheme(url: string): Promise<string> {
+    const origin = originOf(url);
+    if (!this.localOrigins.has(origin)) {
+      const { speaksTls } = await import('./local-scheme.js');
+      this.localOrigins.set(origin, (await speaksTls(new URL(origin))) ? origin : origin.replace('https', 'http'));
+    }
+    return new URL(this.localOrigins.get(origin)! + url.slice(origin.length)).href;
   }
 }

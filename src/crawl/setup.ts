@@ -1,5 +1,5 @@
 // What a run needs before it can take its lease. Nothing is created or wiped until every option has been checked.
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { usageError } from '../errors.js';
 import { hostOf } from '../policy/identity.js';
 import type { Settings } from '../policy/settings.js';
@@ -14,6 +14,8 @@ import type { SeedSource } from './seeds.js';
 export interface JobRequest extends JobOptions {
   given: Partial<Settings>;
   hooks: Hooks;
+  /** Called now and then while a job of an older format is migrated, with the fraction that is done. */
+  onMigration?: (fraction: number) => void;
   /** Called once every option has been checked, and before anything is created. */
   onChecked?(): Promise<void>;
 }
@@ -38,8 +40,15 @@ export async function prepare(
   const named = request.name ?? (seeds.first && hostOf(seeds.first));
   if (request.dir === undefined && named === undefined)
     throw usageError('There is nothing to crawl. Give a URL, or a file of seeds.');
-  const dir = request.dir ?? defaultDir(named!);
-  const opener = await openerFor({ dir, store: request.store, name: request.name });
+  const dir =
+    request.dir ?? defaultDir(request.given.from === undefined ? named! : `${basename(request.given.from)}-replay`);
+  const opener = await openerFor({
+    dir,
+    store: request.store,
+    name: request.name,
+    signal: stop,
+    onMigration: request.onMigration,
+  });
   let store = request.fresh ? undefined : await opener.open();
   if (store) closing.push(store);
   const saved = await store?.saved();
@@ -52,12 +61,17 @@ export async function prepare(
   await resources.rendering?.check(stop);
   await request.onChecked?.();
 
-  if (request.fresh) await opener.wipe(async () => (await import('../warc/writer.js')).removeArchives(dir));
+  if (request.fresh) await opener.wipe(() => removeOutputs(dir));
   if (!store) {
     store = await opener.create();
     closing.push(store);
   }
   return { store, resources, saved };
+}
+
+async function removeOutputs(dir: string): Promise<void> {
+  await (await import('../warc/writer.js')).removeArchives(dir);
+  await (await import('./visit/screenshots.js')).removeScreenshots(dir);
 }
 
 /** For a run that brings no seeds of its own. */

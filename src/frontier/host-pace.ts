@@ -2,6 +2,7 @@
 import { type Backoff, NO_BACKOFF, easeOff, nextProbeMs, slowDown } from '../policy/pace.js';
 import type { Settings } from '../policy/settings.js';
 import type { QueueStatus } from '../store/queue.js';
+import type { ServerPace } from './server-pace.js';
 
 export interface HostLimits {
   delayMs: number;
@@ -10,11 +11,24 @@ export interface HostLimits {
   budget: number;
 }
 
+/** A time in which a host outside the scope gets no request, and which the crawl does not wait out. */
+export interface Closure {
+  until: number;
+  /** Ends the sentence "It was not requested, because…". */
+  cause: string;
+  status?: number;
+}
+
 export function limitsFor(host: string, settings: Settings): HostLimits {
   const own = Object.hasOwn(settings.hosts, host) ? settings.hosts[host]! : {};
   const { delay = settings.delay, perHost = settings.perHost, budget = settings.budget } = own;
+  // An archive answers every request of a job that has `from`.
+  if (settings.from !== undefined) return { delayMs: 0, maxDelayMs: 0, perHost: Infinity, budget };
   return { delayMs: delay, maxDelayMs: settings.maxDelay, perHost, budget };
 }
+
+/** The status that a closure's cause names. */
+const statusIn = (cause: string): number | undefined => Number(/answered (\d{3})/.exec(cause)?.[1]) || undefined;
 
 export class HostPace {
   /** From the robots.txt of the origin that was last served. */
@@ -26,19 +40,24 @@ export class HostPace {
   private lastStartAt = 0;
   private pausedUntil: number;
   private notBefore = 0;
+  private closed: Closure | undefined;
+  private server: ServerPace | undefined;
 
   constructor(
     private hostLimits: HostLimits,
     status: QueueStatus,
   ) {
-    this.pausedUntil = status.pausedUntil;
+    // A closure is saved as a pause that the queue's due time does not wait for.
+    const isClosed = status.pausedUntil > status.dueAt && status.hold === null;
+    this.pausedUntil = isClosed ? 0 : status.pausedUntil;
+    if (isClosed) this.closed = { until: status.pausedUntil, cause: status.reason, status: statusIn(status.reason) };
     this.parkedFor = status.hold === 'parked' ? status.reason : undefined;
     const backoffMs =
       this.parkedFor === undefined ? Math.min(status.backoffMs, hostLimits.maxDelayMs) : status.backoffMs;
     this.backoff = { delayMs: backoffMs, slowedAt: 0 };
     // A wait that only the user's delay caused is worked out afresh, since that delay may have changed.
     if (status.slowed || this.parkedFor !== undefined) this.notBefore = status.dueAt;
-    else if (status.dueAt > status.pausedUntil) this.lastStartAt = status.dueAt - status.delayMs;
+    else if (status.dueAt > this.pausedUntil) this.lastStartAt = status.dueAt - status.delayMs;
   }
 
   get limits(): HostLimits {
@@ -58,6 +77,11 @@ export class HostPace {
     return Math.max(this.lastStartAt + this.delayMs, this.pausedUntil, this.notBefore);
   }
 
+  /** Also waits for the other names of the same server. */
+  get startsAt(): number {
+    return Math.max(this.dueAt, this.server?.dueAt(this.limits.delayMs) ?? 0);
+  }
+
   get reason(): string {
     if (this.parkedFor !== undefined) return this.parkedFor;
     if (this.pausedUntil > this.lastStartAt + this.delayMs) return 'Retry-After';
@@ -66,17 +90,31 @@ export class HostPace {
   }
 
   get status(): Omit<QueueStatus, 'answered'> {
-    const { dueAt, pausedUntil, delayMs, reason, isParked } = this;
+    const { dueAt, delayMs, isParked } = this;
+    const closure = isParked ? undefined : this.closure(dueAt);
     const slowed = !isParked && delayMs > this.limits.delayMs;
     return {
       dueAt,
-      pausedUntil,
+      pausedUntil: closure?.until ?? this.pausedUntil,
       backoffMs: this.backoff.delayMs,
       delayMs,
       slowed,
       hold: isParked ? 'parked' : null,
-      reason,
+      reason: closure?.cause ?? this.reason,
     };
+  }
+
+  /** Returns undefined unless the host is closed at that time. */
+  closure(time: number): Closure | undefined {
+    return this.closed && this.closed.until > time ? this.closed : undefined;
+  }
+
+  close(closure: Closure): void {
+    if (closure.until > (this.closed?.until ?? 0)) this.closed = closure;
+  }
+
+  share(server: ServerPace): void {
+    this.server = server;
   }
 
   setLimits(limits: HostLimits): void {
@@ -93,15 +131,19 @@ export class HostPace {
 
   started(now: number): void {
     this.lastStartAt = now;
+    this.server?.started(now);
   }
 
   succeeded(startedAt: number): void {
     if (this.parkedFor === undefined) this.backoff = easeOff(this.backoff, startedAt, this.usualMs);
   }
 
-  refused(startedAt: number, now: number): void {
+  refused(startedAt: number, now: number, maxMs = Infinity): void {
     if (this.parkedFor !== undefined) return;
-    this.backoff = slowDown(this.backoff, startedAt, now, { usualMs: this.usualMs, maxMs: this.limits.maxDelayMs });
+    this.backoff = slowDown(this.backoff, startedAt, now, {
+      usualMs: this.usualMs,
+      maxMs: Math.min(this.limits.maxDelayMs, maxMs),
+    });
   }
 
   pause(until: number): void {

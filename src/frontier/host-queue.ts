@@ -156,14 +156,17 @@ export class HostQueue implements HeapItem {
   startsAt(now: number, share: number): number {
     const { pace, probes } = this;
     if (this.requestsInFlight >= pace.limits.perHost) return Infinity;
-    if (probes.length > 0) return Math.max(pace.dueAt, probes[0]!.notBefore);
+    if (probes.length > 0) return Math.max(pace.startsAt, probes[0]!.notBefore);
     if (this.checks > 0 || !this.isActive) return Infinity;
     let readyAt = this.mayStartNew(share) ? now : Infinity;
     for (const ticket of this.retries) {
       if (readyAt <= now) break;
       if (ticket.url.retryAt < readyAt && this.mayRetry(ticket)) readyAt = ticket.url.retryAt;
     }
-    return Math.max(pace.dueAt, readyAt);
+    // A closure is for checked links and assets. A page on the same host waits for it to end.
+    const closure = pace.closure(now);
+    if (closure && readyAt <= now && this.peek(now).role === 'page') readyAt = closure.until;
+    return Math.max(pace.startsAt, readyAt);
   }
 
   /** The URL that `take` would give. A retry that is due goes before a new URL. */

@@ -8,7 +8,7 @@ export function readSettingsFor(settings: Settings, hasOnPage: boolean): ReadSet
     settings;
   return {
     find: { patterns: find, regex, ignoreCase, word, in: settings.in },
-    text: settings.text || hasOnPage,
+    text: settings.text,
     markdown,
     content,
     drop,

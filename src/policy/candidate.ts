@@ -42,7 +42,7 @@ export interface Trail {
   seed?: true;
   /** The JSON given to `enqueue`. */
   context?: string;
-  /** The identities of the URLs that redirected here, first to last. */
+  /** The URLs that redirected here, first to last. One that was no GET stands here by its identity. */
   redirects?: string[];
   /** One of those redirects set a cookie. */
   cookie?: true;
@@ -50,6 +50,8 @@ export interface Trail {
   referrer?: string;
   /** Of an asset: a rendered page has loaded it already, and robots.txt does not apply to a page's own requests. */
   loaded?: true;
+  /** It was outside the scope when it was found, so `shouldFollow` has yet to be asked about it. */
+  unasked?: true;
 }
 
 export interface Candidate extends Target {

@@ -1,15 +1,23 @@
-// Which faults may pass, and how long to wait for them to.
+// Which faults are transient, and how long to wait before the next try.
 import type { ErrorCode } from './failure.js';
 
 const FIRST_WAIT_MS = 1000;
 const MAX_WAIT_MS = 300_000;
 const MAX_PAUSE_MS = 3_600_000;
 
+/** The longest pause or Crawl-delay that the crawl waits out for a host outside the scope. */
+export const MAX_OUTSIDE_WAIT_MS = 60_000;
+export const MAX_OUTSIDE_BACKOFF_MS = 5000;
+
 export const isNetworkError = (code: ErrorCode): boolean =>
   code === 'connection' || code === 'timeout' || code === 'dns';
 
+/** A gateway or CDN says that the site behind it does not answer. 520 to 524 are Cloudflare's. */
+export const isGatewayError = (status: number): boolean =>
+  (status >= 502 && status <= 504) || (status >= 520 && status <= 524);
+
 export const isTransientStatus = (status: number): boolean =>
-  status === 408 || status === 429 || status === 500 || (status >= 502 && status <= 504);
+  status === 408 || status === 429 || status === 500 || isGatewayError(status);
 
 /** The server says that it has too much to do. */
 export const isRefusal = (status: number): boolean => status === 429 || status === 503;

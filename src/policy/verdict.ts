@@ -1,12 +1,14 @@
 // Whether a URL is wanted. Every URL but a seed is judged here; depth and blocks are the store's, since they change.
 import type { Role, Target } from './candidate.js';
+import { type CheckRefusal, compileCheck } from './check.js';
 import { type Pattern, compilePattern } from './pattern.js';
 import type { Settings } from './settings.js';
 import { trapIn } from './traps.js';
 
 export type Verdict =
   | { admit: true; role: Role }
-  | { admit: false; reason: 'scope' | 'trap' | 'pattern'; rule: string };
+  | { admit: false; reason: 'scope' | 'trap' | 'pattern'; rule: string }
+  | CheckRefusal;
 
 /** How a URL was come by. Where a seed redirects is as good as a seed. */
 export type FoundAs = 'link' | 'asset' | 'sitemap' | 'seed';
@@ -16,12 +18,15 @@ export interface Rules {
   exclude: Pattern[];
   checkLinks: boolean;
   outOfScope: Verdict;
+  /** What `dragline check` was told to leave out. */
+  check: ((target: Target) => CheckRefusal | undefined) | undefined;
 }
 
-export const compileRules = ({ include, exclude, checkLinks, scope }: Settings): Rules => ({
+export const compileRules = ({ include, exclude, checkLinks, scope, check }: Settings): Rules => ({
   include: include.map((source) => compilePattern(source, '--include')),
   exclude: exclude.map((source) => compilePattern(source, '--exclude')),
   checkLinks,
+  check: check && compileCheck(check),
   outOfScope: { admit: false, reason: 'scope', rule: `it is outside the scope (--scope ${scope})` },
 });
 
@@ -34,6 +39,8 @@ const AS: Record<Exclude<Role, 'outside'>, Verdict> = {
 
 /** `--include` chooses pages. It would be useless with `--assets` or `--check-links` if it chose among those too. */
 export function judge(target: Target, foundAs: FoundAs, inScope: boolean, rules: Rules): Verdict {
+  const refusal = rules.check?.(target);
+  if (refusal) return refusal;
   if (foundAs === 'link' && !inScope && !rules.checkLinks) return rules.outOfScope;
   const trap = trapIn(target);
   if (trap !== undefined) return { admit: false, reason: 'trap', rule: `it looks like a trap: ${trap}` };

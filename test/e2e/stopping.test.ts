@@ -130,7 +130,7 @@ describe('a job that was tampered with', () => {
   async function halfDone() {
     const web = await startWeb({ pages: 300 });
     const { dir } = await crawled({ seeds: web.seeds, maxPages: 100 });
-    return { web, dir, records: join(dir, 'pages.jsonl'), store: join(dir, 'store.mdb') };
+    return { web, dir, records: join(dir, 'pages.jsonl'), store: join(dir, 'store-2.mdb') };
   }
 
   it('has an uncommitted tail cut off', async () => {

@@ -74,7 +74,7 @@ export class Engine {
     const { nextDue, queues } = this.frontier;
     if (nextDue) {
       const { pace, name } = nextDue.queue;
-      const wait = pace.dueAt < nextDue.at ? 'a wait to retry' : pace.reason;
+      const wait = pace.startsAt < nextDue.at ? 'a wait to retry' : pace.reason;
       return `${wait} on ${name}${pace.fault ? ` (${pace.fault})` : ''}`;
     }
     for (const queue of queues.values()) {

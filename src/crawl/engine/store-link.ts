@@ -3,11 +3,14 @@
 import type { Clock } from '../../clock.js';
 import { shedQueues } from '../../frontier/eviction.js';
 import type { Frontier } from '../../frontier/frontier.js';
+import type { Candidate } from '../../policy/candidate.js';
 import type { ClaimState, ClaimedQueue, CommitReply, Group, Lease } from '../../store/lease.js';
 import type { Archive } from './archive.js';
 import type { BackPressure } from './back-pressure.js';
 import type { Batch } from './batch.js';
 import type { RecordStream } from './record-stream.js';
+
+const LONG_WAIT_MS = 2000;
 
 /** What the rest of the crawl keeps in the store, or has to hear of. */
 export interface StoreUsers {
@@ -15,11 +18,19 @@ export interface StoreUsers {
   fillGroup(group: Group): void;
   /** Called before the claimed queues can start a request. */
   claimed(queues: readonly ClaimedQueue[]): Promise<void>;
+  /** Called after each commit. */
+  seedsPending(arePending: boolean): void;
   /** An edit or another worker may have widened the scope. */
   scopeChanged(): void;
   /** An edit or another worker may have changed the saved pace and limits. */
   edited(): Promise<void>;
+  /** There is nothing to do until a queue in the store comes due. */
+  waitingUntil(claimAt: number): Promise<void>;
 }
+
+/** A link that may change a URL which has been read ahead, without moving it in its queue. */
+const mayChangePending = ({ trail, again }: Candidate): boolean =>
+  again === true || trail?.context !== undefined || trail?.seed === true;
 
 export class StoreLink {
   private claims: ClaimState = { claimAt: 0, moreToCome: true };
@@ -64,8 +75,7 @@ export class StoreLink {
       return this.lease.commit(group, wanted);
     });
     frontier.committed(recorded, released, reply.allowance);
-    // A URL that was read ahead may just have been given its context.
-    frontier.reread(group.results.flatMap(({ links }) => links.filter(({ trail }) => trail?.context !== undefined)));
+    frontier.reread(group.results.flatMap(({ links }) => links.filter(mayChangePending)));
     this.records.push(records);
     if (!isLast && !reply.askedToStop) await this.act(reply);
     return reply;
@@ -90,12 +100,17 @@ export class StoreLink {
       requests.forEach(({ queue, limit }, n) => this.frontier.load(queue, heads[n]!, limit));
     }
     if (this.lease.hasNewSeedRules) this.users.scopeChanged();
+    const { claimAt } = this.claims;
+    const isWaiting =
+      this.frontier.queues.size === 0 && claimAt < Infinity && claimAt > this.clock.now() + LONG_WAIT_MS;
+    if (isWaiting) await this.users.waitingUntil(claimAt);
   }
 
   private async act(reply: CommitReply): Promise<void> {
     const { frontier } = this;
     this.claims = reply;
     this.isAtPageLimit = reply.full;
+    this.users.seedsPending(reply.seedsPending);
     for (const [name, rank] of reply.gained) frontier.gained(name, rank);
     if (reply.shed > 0) shedQueues(frontier, reply.shed);
     if (!reply.edited) return;

@@ -47,8 +47,9 @@ export class NetworkCheck {
       if (traffic.lastAnswerAt > lastAnswerAt) return true;
     }
     const queue = queues.get(host);
+    if (queue?.pace.closure(clock.now())) return false;
     const answer = queue
-      ? (await traffic.check(queue, () => traffic.probe(queue, request))).answer
+      ? (await traffic.check(queue, () => traffic.probe(queue, request, 'outside'))).answer
       : await traffic.sendUnpaced(request);
     freeBodies(answer);
     return answer.kind === 'response';

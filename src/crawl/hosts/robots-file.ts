@@ -7,6 +7,7 @@ import { isNetworkError, retryWaitMs } from '../../policy/retry.js';
 import { ALLOW_ALL, ROBOTS_MAX_BYTES, type RobotsRules, parseRobots } from '../../policy/robots.js';
 import { isSuccess } from '../../record.js';
 import { type Answer, freeBodies, redirectIn } from './answer.js';
+import type { HostKind } from './host-kinds.js';
 import type { Request } from './requester.js';
 import type { Traffic } from './traffic.js';
 
@@ -15,8 +16,10 @@ const MAX_HOPS = 10;
 
 export type RobotsAnswer =
   | { kind: 'rules'; rules: RobotsRules; url: string }
-  | { kind: 'refusal'; status: number }
+  | { kind: 'refusal'; status: number; attempts: number }
   | { kind: 'failure'; failure: Failure; attempts: number; startedAt: number };
+
+export type ArchiveRobots = (url: string, startedAt: number, response: Response) => Promise<void>;
 
 /** One byte more than is read lets the parser see that the last line was cut. */
 export const robotsRequest = (url: string, keepWire = false): Request => ({
@@ -35,32 +38,34 @@ export class RobotsFiles {
     private readonly traffic: Traffic,
     private readonly clock: Clock,
     private readonly agent: string,
-    private readonly archive: ((url: string, startedAt: number, response: Response) => Promise<void>) | undefined,
+    private readonly archive: ArchiveRobots | undefined,
   ) {}
 
-  async get(queue: HostQueue, origin: string, retries: number): Promise<RobotsAnswer> {
+  async get(queue: HostQueue, origin: string, retries: number, hostKind: HostKind): Promise<RobotsAnswer> {
     let url = `${origin}/robots.txt`;
     let hops = 0;
     let failedTries = 0;
     let notBefore = 0;
     for (;;) {
       const request = robotsRequest(url, this.archive !== undefined);
-      const { answer, startedAt } = await this.traffic.probe(queue, request, notBefore);
+      const { answer, startedAt } = await this.traffic.probe(queue, request, hostKind, notBefore);
       try {
-        if (isWorthRetrying(answer) && failedTries < retries) {
+        const mayRetry = failedTries < retries && hostKind !== 'local' && !queue.pace.closure(startedAt);
+        if (isWorthRetrying(answer) && mayRetry) {
           failedTries++;
           notBefore = this.clock.now() + retryWaitMs(failedTries);
           continue;
         }
         if (answer.kind === 'failure') {
           // A redirect that may not be followed is like one too many: the file is unavailable, not unreachable.
-          if (hops > 0 && answer.code === 'private-address') return { kind: 'rules', rules: ALLOW_ALL, url };
+          const isUnavailable = answer.code === 'not-archived' || (hops > 0 && answer.code === 'private-address');
+          if (isUnavailable) return { kind: 'rules', rules: ALLOW_ALL, url };
           const { code, message } = answer;
           return { kind: 'failure', failure: { code, message }, attempts: failedTries + 1, startedAt };
         }
         const { status, body } = answer;
         await this.archive?.(url, startedAt, answer);
-        if (isWorthRetrying(answer)) return { kind: 'refusal', status };
+        if (isWorthRetrying(answer)) return { kind: 'refusal', status, attempts: failedTries + 1 };
         if (isSuccess(status) && body) return { kind: 'rules', rules: parseRobots(await body.read(), this.agent), url };
         const next = redirectIn(answer, url);
         hops++;

@@ -3,11 +3,19 @@ import assert from 'node:assert/strict';
 import { abortable } from '../../abortable.js';
 import type { Clock } from '../../clock.js';
 import type { Frontier } from '../../frontier/frontier.js';
+import type { HostPace } from '../../frontier/host-pace.js';
 import type { HostQueue } from '../../frontier/host-queue.js';
 import { originOf } from '../../policy/identity.js';
-import { isRefusal, pauseAskedMs } from '../../policy/retry.js';
+import {
+  MAX_OUTSIDE_BACKOFF_MS,
+  MAX_OUTSIDE_WAIT_MS,
+  isGatewayError,
+  isRefusal,
+  pauseAskedMs,
+} from '../../policy/retry.js';
 import { MAX_REACHABLE_ORIGINS } from '../../store/lease.js';
-import { type Answer, freeBodies, isTransient } from './answer.js';
+import { type Answer, faultIn, freeBodies, isTransient } from './answer.js';
+import type { HostKind } from './host-kinds.js';
 import type { Request, Requester } from './requester.js';
 
 /** The right to make one request to a host. A page keeps its slot until it is handled, so a slow handler slows the crawl. */
@@ -24,13 +32,14 @@ export interface TimedAnswer {
 
 export class Traffic {
   private slotsTaken = 0;
-  private requestsInFlight = 0;
+  /** The slots whose request has not ended. */
+  private readonly requesting = new Set<Slot>();
   private answeredAt = 0;
 
   /** `onChange` is called whenever something may have become able to start. */
   constructor(
     private readonly frontier: Frontier,
-    private readonly requester: Pick<Requester, 'send'>,
+    private readonly requester: Pick<Requester, 'send' | 'isLocal'>,
     private reachable: string[],
     private readonly clock: Clock,
     private readonly signal: AbortSignal,
@@ -42,7 +51,7 @@ export class Traffic {
   }
 
   get inFlight(): number {
-    return this.requestsInFlight;
+    return this.requesting.size;
   }
 
   /** When any host last answered. */
@@ -55,33 +64,36 @@ export class Traffic {
     return this.reachable;
   }
 
-  /** For a queue that is due. The caller must then `send` one request with the slot, and free it. */
+  /** For a queue that is due. The caller may `send` one request with the slot, and must free it. */
   takeSlot(queue: HostQueue, now: number): Slot {
     this.slotsTaken++;
-    this.requestsInFlight++;
     this.frontier.requestStarted(queue, now);
     let isFree = false;
     const free = (): void => {
       if (isFree) return;
       isFree = true;
       this.slotsTaken--;
+      if (this.requesting.has(slot)) this.endRequest(slot);
       this.onChange();
     };
-    return { queue, free };
+    const slot: Slot = { queue, free };
+    this.requesting.add(slot);
+    return slot;
   }
 
   /** Rejects at a stop, so that the stop is never taken for a fault of the host. */
-  async send({ queue }: Slot, request: Request): Promise<TimedAnswer> {
+  async send(slot: Slot, request: Request, hostKind: HostKind): Promise<TimedAnswer> {
+    const { queue } = slot;
     const startedAt = this.clock.now();
     const answer = await this.sendUnpaced(request);
     const now = this.clock.now();
-    assert(this.requestsInFlight > 0, 'A request was sent without a slot.');
-    this.requestsInFlight--;
-    this.adjustPace(queue, answer, startedAt, now);
-    const origin = originOf(request.url);
-    if (answer.kind === 'response' && queue.noteAnswer(origin))
-      this.reachable = [origin, ...this.reachable].slice(0, MAX_REACHABLE_ORIGINS);
-    this.frontier.requestEnded(queue, now);
+    if (hostKind !== 'local') {
+      adjustPace(queue.pace, { answer, startedAt }, now, hostKind);
+      const origin = originOf(request.url);
+      if (answer.kind === 'response' && queue.noteAnswer(origin))
+        this.reachable = [origin, ...this.reachable].slice(0, MAX_REACHABLE_ORIGINS);
+    }
+    this.endRequest(slot);
     this.onChange();
     return { answer, startedAt };
   }
@@ -93,7 +105,7 @@ export class Traffic {
       freeBodies(result);
       throw this.signal.reason;
     }
-    if (result.kind === 'response') this.answeredAt = this.clock.now();
+    if (result.kind === 'response' && !this.requester.isLocal(request.url)) this.answeredAt = this.clock.now();
     return result;
   }
 
@@ -107,30 +119,40 @@ export class Traffic {
   }
 
   /** Sends a request that is for no URL of the queue, once there is a slot and the host's pace allows it. */
-  async probe(queue: HostQueue, request: Request, notBefore = 0): Promise<TimedAnswer> {
+  async probe(queue: HostQueue, request: Request, hostKind: HostKind, notBefore = 0): Promise<TimedAnswer> {
     const turn = new Promise<Slot>((resolve) => {
       this.frontier.addProbe(queue, { notBefore, begin: () => resolve(this.takeSlot(queue, this.clock.now())) });
       this.onChange();
     });
     const slot = await abortable(turn, this.signal);
     try {
-      return await this.send(slot, request);
+      return await this.send(slot, request, hostKind);
     } finally {
       slot.free();
     }
   }
 
-  private adjustPace({ pace }: HostQueue, answer: Answer, startedAt: number, now: number): void {
-    if (!isTransient(answer)) {
-      pace.noteFault(undefined);
-      if (answer.kind === 'response') pace.succeeded(startedAt);
-    } else if (answer.kind === 'failure') {
-      pace.noteFault(answer.message);
-      pace.refused(startedAt, now);
-    } else {
-      pace.noteFault(`status ${answer.status}`);
-      if (isRefusal(answer.status)) pace.refused(startedAt, now);
-      if (answer.headers['retry-after']) pace.pause(now + pauseAskedMs(answer.headers, now));
-    }
+  private endRequest(slot: Slot): void {
+    const wasRequesting = this.requesting.delete(slot);
+    assert(wasRequesting, 'A slot was used for two requests.');
+    this.frontier.requestEnded(slot.queue, this.clock.now());
   }
+}
+
+function adjustPace(pace: HostPace, { answer, startedAt }: TimedAnswer, now: number, hostKind: HostKind): void {
+  if (!isTransient(answer)) {
+    pace.noteFault(undefined);
+    if (answer.kind === 'response') pace.succeeded(startedAt);
+    return;
+  }
+  const isOutside = hostKind === 'outside';
+  pace.noteFault(faultIn(answer));
+  if (answer.kind === 'failure' || isRefusal(answer.status) || isGatewayError(answer.status))
+    pace.refused(startedAt, now, isOutside ? MAX_OUTSIDE_BACKOFF_MS : Infinity);
+  if (answer.kind === 'failure' || !answer.headers['retry-after']) return;
+  const { status, headers } = answer;
+  const pauseMs = pauseAskedMs(headers, now);
+  const cause = `it answered ${status} with a Retry-After of ${Math.round(pauseMs / 1000)} s`;
+  if (isOutside && pauseMs > MAX_OUTSIDE_WAIT_MS) pace.close({ until: now + pauseMs, cause, status });
+  else pace.pause(now + pauseMs);
 }

@@ -1,11 +1,14 @@
 // From a response to what it holds. The body is read as it came, or as Chromium left it, or is recalled after a 304.
 import type { Response } from '../../fetch/exchange.js';
-import { type PageSource, type Reading, linkUrls } from '../../page/reading.js';
-import type { ReadingThreads } from '../../page/threads/reading-threads.js';
+import { indexingOf } from '../../page/headers.js';
+import { type PageSource, type Reading, linkUrls, needsOtherAssets } from '../../page/reading.js';
 import type { Failure } from '../../policy/failure.js';
+import { routeIn } from '../../policy/identity.js';
 import { type Settings, keepsNotes } from '../../policy/settings.js';
-import { type FieldName, type PageNotes, type PageRecord, pickFields, readingFields } from '../../record.js';
+import { type FieldName, type PageNotes, type PageRecord, isSuccess, pickFields, readingFields } from '../../record.js';
+import type { QueuedUrl } from '../../store/lease.js';
 import type { PackedExchange } from '../../warc/pack.js';
+import { isChallenge, readOutsidePage } from '../check/outside-page.js';
 import { redirectIn } from '../hosts/answer.js';
 import type { Recollection } from './earlier-job.js';
 import type { Redirect } from './redirects.js';
@@ -21,11 +24,16 @@ export interface Content {
   leads?: PageNotes;
   /** The links and anchors to keep for reports and recrawls. */
   notes?: PageNotes;
+  /** What it adds to the summary's `counts`. */
+  counts?: Record<string, number>;
   /** What a handler is shown. `source` is what was read, which is not the body if the page was rendered. */
   page?: { body: Buffer; source: PageSource; reading: Reading };
-  /** The exchanges of a rendered page's own requests. */
+  /** The URLs that a rendered page loaded itself, and the exchanges of those requests. */
+  loaded?: ReadonlySet<string>;
   requested?: PackedExchange[];
 }
+
+export type Read = (source: PageSource) => Reading | Promise<Reading>;
 
 /** Returns undefined for a response that is not to be rendered. */
 export type Render = (url: string, response: Response) => Promise<Rendition | undefined>;
@@ -34,63 +42,99 @@ export type Render = (url: string, response: Response) => Promise<Rendition | un
 export const isNotModified = ({ status }: Response, earlier: Recollection | undefined): earlier is Recollection =>
   status === 304 && earlier !== undefined && earlier.conditions.length > 0;
 
-const leadsOf = ({ links, anchors, nofollow }: Reading): PageNotes => ({
+const leadsOf = ({ links, malformed, anchors, nofollow }: Reading): PageNotes => ({
   links,
+  malformed,
   anchors,
   nofollow: nofollow || undefined,
 });
+
+/** An asset leads only to further assets, and never if it is a page. Some sites answer every path with one. */
+const leadsOn = (role: QueuedUrl['role'], reading: Reading): boolean =>
+  reading.kind !== 'other' && (role === 'page' || needsOtherAssets(reading));
+
+function countsOf({ loadsModules, matchedSelectors }: Reading): Content['counts'] {
+  if (!loadsModules && !matchedSelectors) return undefined;
+  const names = [...(loadsModules ? ['modules'] : []), ...(matchedSelectors ?? []).map((name) => `matched ${name}`)];
+  return Object.fromEntries(names.map((name) => [name, 1]));
+}
 
 export class ContentReader {
   private readonly fieldNames: FieldName[];
 
   constructor(
     private readonly settings: Settings,
-    private readonly reader: Pick<ReadingThreads, 'read'>,
+    private readonly readSource: Read,
     private readonly render: Render | undefined,
   ) {
     this.fieldNames = readingFields(settings);
   }
 
-  async read(url: string, response: Response, isPage: boolean, earlier: Recollection | undefined): Promise<Content> {
-    if (isNotModified(response, earlier)) return { fields: earlier.fields, leads: earlier.notes, notes: earlier.notes };
-    const to = redirectIn(response, url);
-    if (to !== undefined) return { redirect: { to, setsCookie: 'set-cookie' in response.headers } };
-    if (!response.body) return {};
-    const rendition = isPage && this.render ? await this.render(url, response) : undefined;
-    const body = response.body.inMemory ?? (await response.body.read());
-    const source = { url, headers: response.headers, body };
-    if (!rendition) return this.contentOf(body, source, await this.reader.read(source), isPage);
+  async read(url: QueuedUrl, response: Response, earlier: Recollection | undefined): Promise<Content> {
+    const { status, headers } = response;
+    if (isNotModified(response, earlier)) {
+      const { fields, notes } = earlier;
+      return { fields, leads: notes, notes, counts: { notModified: 1 } };
+    }
+    const to = redirectIn(response, url.url);
+    if (to !== undefined)
+      return { redirect: { to: to + this.routeAfter(url, response), status, setsCookie: 'set-cookie' in headers } };
+    if (url.role === 'check') return this.readChecked(url, response);
+    if (url.role === 'asset' && isChallenge(response)) return { fields: { challenge: true } };
+    if (!response.body)
+      return isSuccess(status) ? { fields: indexingOf({ url: url.url, headers }, this.settings.robotsAgent) } : {};
+    const rendition = this.render && url.role === 'page' ? await this.render(url.url, response) : undefined;
     try {
-      return { ...(await this.readRendition(rendition, source)), requested: rendition.exchanges };
+      const body = response.body.inMemory ?? (await response.body.read());
+      const source = { url: url.url, headers, body };
+      if (!rendition) return this.contentOf(url, body, source, await this.readSource(source));
+      return { ...(await this.readRendition(url, rendition, source)), requested: rendition.exchanges };
     } catch (error) {
-      for (const exchange of rendition.exchanges) exchange.free();
+      for (const exchange of rendition?.exchanges ?? []) exchange.free();
       throw error;
     }
   }
 
-  private async readRendition(rendition: Rendition, sent: PageSource): Promise<Content> {
+  /** A browser keeps the fragment through a redirect, unless the target has one of its own. */
+  private routeAfter({ url }: QueuedUrl, { headers }: Response): string {
+    return this.render ? routeIn(new URL(headers.location!, url).hash || new URL(url).hash) : '';
+  }
+
+  private async readChecked({ url }: QueuedUrl, response: Response): Promise<Content> {
+    const { anchors, challenge } = await readOutsidePage(url, response, this.readSource);
+    return { fields: challenge && { challenge }, notes: anchors && { links: [], anchors } };
+  }
+
+  private async readRendition(url: QueuedUrl, rendition: Rendition, sent: PageSource): Promise<Content> {
     switch (rendition.kind) {
       case 'failure':
         return { failure: rendition };
       case 'redirect':
         // The target may turn out to be a download, which leaves a browser on the page and its links.
-        return { redirect: rendition, leads: leadsOf(await this.reader.read(sent)) };
+        return { redirect: rendition, leads: leadsOf(await this.readSource(sent)) };
       case 'unshown':
-        return this.contentOf(sent.body, sent, await this.reader.read(sent), true);
+        return this.contentOf(url, sent.body, sent, await this.readSource(sent));
       case 'page': {
-        const content = this.contentOf(sent.body, rendition.source, await this.reader.read(rendition.source), true);
-        return { ...content, fields: { ...content.fields, charset: rendition.charset } };
+        const { source, charset, screenshot, truncated, loaded } = rendition;
+        const content = this.contentOf(url, sent.body, source, await this.readSource(source));
+        const fields = { ...content.fields, charset, ...(screenshot !== undefined && { screenshot }) };
+        return { ...content, fields: withTruncated(fields, truncated), loaded };
       }
     }
   }
 
-  private contentOf(body: Buffer, source: PageSource, reading: Reading, isPage: boolean): Content {
+  private contentOf({ role }: QueuedUrl, body: Buffer, source: PageSource, reading: Reading): Content {
+    if (reading.unreadable !== undefined) return { failure: { code: 'unreadable', message: reading.unreadable } };
     const fields = pickFields(reading, this.fieldNames);
     if (fields.snippets?.length === 0) delete fields.snippets;
-    const isReadable = reading.kind !== 'other';
-    if (this.settings.links && isReadable) fields.links = linkUrls(reading.links);
-    // An asset leads nowhere, unless it is a style sheet, which has assets of its own.
-    const leads = isReadable && (isPage || reading.kind === 'css') ? leadsOf(reading) : undefined;
-    return { fields, leads, notes: keepsNotes(this.settings) ? leads : undefined, page: { body, source, reading } };
+    if (this.settings.links && reading.kind !== 'other') fields.links = linkUrls(reading.links);
+    const leads = leadsOn(role, reading) ? leadsOf(reading) : undefined;
+    const notes = keepsNotes(this.settings) ? leads : undefined;
+    return { fields, leads, notes, counts: countsOf(reading), page: { body, source, reading } };
   }
+}
+
+/** Marks further fields as incomplete. */
+export function withTruncated(fields: Partial<PageRecord>, names: readonly string[]): Partial<PageRecord> {
+  return names.length === 0 ? fields : { ...fields, truncated: [...new Set([...(fields.truncated ?? []), ...names])] };
 }

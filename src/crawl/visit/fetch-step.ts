@@ -1,7 +1,7 @@
 // The first step of a visit: one request, and whether its answer is the URL's last.
-import { originOf } from '../../policy/identity.js';
 import type { QueuedUrl } from '../../store/lease.js';
 import { freeBodies, isTransient } from '../hosts/answer.js';
+import type { HostKinds } from '../hosts/host-kinds.js';
 import { type Outages, mayBeOutage } from '../hosts/outages.js';
 import type { Request } from '../hosts/requester.js';
 import type { Slot, TimedAnswer, Traffic } from '../hosts/traffic.js';
@@ -12,8 +12,9 @@ export type Fetched = ({ kind: 'answer' } & TimedAnswer) | Exclude<VisitEnd, { k
 
 export class FetchStep {
   constructor(
-    private readonly traffic: Pick<Traffic, 'send'>,
-    private readonly outages: Pick<Outages, 'isOutage'>,
+    private readonly traffic: Pick<Traffic, 'send' | 'probe'>,
+    private readonly kinds: HostKinds,
+    private readonly outages: Pick<Outages, 'noteTry' | 'blame'>,
     private readonly retries: number,
   ) {}
 
@@ -22,16 +23,31 @@ export class FetchStep {
   }
 
   async fetch(url: QueuedUrl, request: Request, slot: Slot): Promise<Fetched> {
-    const { answer, startedAt } = await this.traffic.send(slot, request);
-    if (isTransient(answer) && this.hasTriesLeft(url)) {
+    const { queue } = slot;
+    const hostKind = this.kinds.known(url) ?? (await this.kinds.of(url));
+    const last = await this.traffic.send(slot, request, hostKind);
+    const { answer } = last;
+    if (hostKind === 'local') return { kind: 'answer', ...last };
+    this.outages.noteTry(queue, url, answer, hostKind);
+    const isGivenUp = hostKind === 'outside' && queue.pace.closure(last.startedAt) !== undefined;
+    if (isTransient(answer) && this.hasTriesLeft(url) && !isGivenUp) {
       freeBodies(answer);
       return { kind: 'retry' };
     }
-    if (answer.kind === 'failure' && mayBeOutage(answer)) {
-      // The probe needs a slot of its own.
-      slot.free();
-      if (await this.outages.isOutage(slot.queue, originOf(url.url), answer, startedAt)) return { kind: 'pending' };
+    if (isGivenUp || !mayBeOutage(answer)) return { kind: 'answer', ...last };
+
+    // The probes need a slot of their own.
+    slot.free();
+    let blame;
+    try {
+      blame = await this.outages.blame(queue, url, last, hostKind);
+    } finally {
+      if (blame !== 'url') freeBodies(answer);
     }
-    return { kind: 'answer', answer, startedAt };
+    if (blame === 'host') return { kind: 'pending' };
+    if (blame === 'url') return { kind: 'answer', ...last };
+    const extra = await this.traffic.probe(queue, request, hostKind);
+    this.outages.noteTry(queue, url, extra.answer, hostKind);
+    return { kind: 'answer', ...extra };
   }
 }

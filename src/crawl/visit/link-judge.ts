@@ -2,7 +2,7 @@
 // at which each URL has already gone to the store. Most links then cost one look-up in a map.
 import { BoundedCache } from '../../bounded-cache.js';
 import type { Link } from '../../page/reading.js';
-import { type Candidate, type Role, type Target, targetOf } from '../../policy/candidate.js';
+import { type Candidate, type Role, type Target, targetOf, targetOfRequest } from '../../policy/candidate.js';
 import { scopeOfSeed, scopesHolding } from '../../policy/scope.js';
 import type { Settings } from '../../policy/settings.js';
 import { type FoundAs, type Rules, judge } from '../../policy/verdict.js';
@@ -12,7 +12,7 @@ import type { SeedRules } from '../hosts/seed-rules.js';
 const CACHE_WEIGHT = 11_000_000;
 const ENTRY_WEIGHT = 160;
 
-/** A plain link with its verdict. */
+/** A URL with its verdict. */
 class JudgedLink implements Candidate {
   readonly priority = 'normal';
   /** The store has it at this depth or less, or will by the time that it gets any later commit. */
@@ -23,6 +23,8 @@ class JudgedLink implements Candidate {
     readonly id: string,
     readonly queue: string,
     readonly role: Role,
+    readonly pageIf: readonly string[] | undefined,
+    /** Why it is skipped, if it is. */
     readonly refusal: string | undefined,
   ) {}
 }
@@ -37,11 +39,16 @@ export class Outlinks {
   }
 }
 
+/** What a URL may have that a plain link has not. */
+export type Extras = Partial<Pick<Candidate, 'request' | 'priority' | 'trail' | 'sameDepth' | 'again'>>;
+
 const weigh = ({ url }: JudgedLink): number => ENTRY_WEIGHT + url.length;
 
 export class LinkJudge {
   private readonly links = new BoundedCache(CACHE_WEIGHT, weigh);
   private readonly assets = new BoundedCache(CACHE_WEIGHT / 4, weigh);
+  /** While a seed may yet redirect to another host, links outside the scope go to the store too, which keeps them. */
+  private mayScopeGrow = true;
 
   constructor(
     private readonly settings: Pick<Settings, 'ignoreParam' | 'scope' | 'maxDepth'>,
@@ -57,25 +64,27 @@ export class LinkJudge {
     const held = rulesToLoad.length > 0 ? await this.seedRules.load(rulesToLoad) : undefined;
     const isInScope = (target: Target): boolean => this.scopesOf(target).some((rule) => held!.has(rule));
     for (const found of judged) {
-      const link = found instanceof JudgedLink ? found : this.remember(found, isInScope(found));
-      if (link.refusal === undefined) into.links.push(link);
-      else into.skip(link.refusal);
+      const link = found instanceof JudgedLink ? found : this.remember(found, 'link', isInScope(found));
+      if (this.isWorthStoring(link, into)) into.links.push(link);
     }
   }
 
-  /** For a URL that carries more than a plain link does, such as a priority or a context. */
-  async add(url: string, foundAs: FoundAs, carried: Partial<Candidate>, into: Outlinks): Promise<void> {
-    const target = targetOf(url, this.settings.ignoreParam, foundAs === 'sitemap' ? 'sitemap' : 'page');
-    const verdict = judge(target, foundAs, foundAs === 'link' && (await this.isInScope(target)), this.rules);
-    if (!verdict.admit) return into.skip(verdict.reason);
-    if (foundAs === 'seed' && (await this.seedRules.add(scopeOfSeed(target, this.settings.scope)))) this.links.clear();
-    into.links.push({ ...target, role: verdict.role, priority: 'normal', ...carried });
+  async add(url: string, foundAs: FoundAs, extras: Extras, into: Outlinks): Promise<void> {
+    const { ignoreParam, scope } = this.settings;
+    const target =
+      foundAs === 'sitemap' ? targetOf(url, ignoreParam, 'sitemap') : targetOfRequest(url, extras.request, ignoreParam);
+    const judged = this.judge(target, foundAs, foundAs === 'link' && (await this.isInScope(target)));
+    // A POST is for the site that is crawled. It is never sent to another, just to see whether that answers.
+    const isPost = extras.request !== undefined && extras.request.method !== 'GET';
+    const link = isPost && judged.role === 'check' && !extras.sameDepth ? asOutside(judged) : judged;
+    if (!this.isWorthStoring(link, into)) return;
+    if (foundAs === 'seed' && (await this.seedRules.add(scopeOfSeed(target, scope)))) this.links.clear();
+    into.links.push({ ...target, role: link.role, pageIf: link.pageIf, priority: 'normal', ...extras });
   }
 
-  /** Whether a link to it would be crawled as a page. */
-  async isPage(target: Target): Promise<boolean> {
-    const verdict = judge(target, 'link', await this.isInScope(target), this.rules);
-    return verdict.admit && verdict.role === 'page';
+  /** The link as one that is not to be checked, but is kept if the scope may yet take it in. */
+  keptForLater(link: Candidate): Candidate[] {
+    return this.mayScopeGrow && link.pageIf ? [{ ...link, role: 'outside' }] : [];
   }
 
   /**
@@ -98,6 +107,17 @@ export class LinkJudge {
     this.links.clear();
   }
 
+  noteSeedsPending(arePending: boolean): void {
+    this.mayScopeGrow = arePending;
+  }
+
+  /** Counts the link as skipped if it is. */
+  private isWorthStoring({ refusal, role }: JudgedLink, into: Outlinks): boolean {
+    if (refusal === undefined) return true;
+    into.skip(refusal);
+    return role === 'outside' && this.mayScopeGrow;
+  }
+
   private async isInScope(target: Target): Promise<boolean> {
     return this.settings.scope === 'any' || this.seedRules.any(this.scopesOf(target));
   }
@@ -110,20 +130,28 @@ export class LinkJudge {
   private judgeLink(url: string): Target {
     const target = targetOf(url, this.settings.ignoreParam);
     const inScope = this.settings.scope === 'any' || this.seedRules.anyCached(this.scopesOf(target));
-    return inScope === undefined ? target : this.remember(target, inScope);
+    return inScope === undefined ? target : this.remember(target, 'link', inScope);
   }
 
   private judgeAsset(url: string): JudgedLink {
-    return this.assets.get(url) ?? this.remember(targetOf(url, this.settings.ignoreParam), false, 'asset');
+    return this.assets.get(url) ?? this.remember(targetOf(url, this.settings.ignoreParam), 'asset', false);
   }
 
-  private remember(target: Target, inScope: boolean, foundAs: 'link' | 'asset' = 'link'): JudgedLink {
-    const verdict = judge(target, foundAs, inScope, this.rules);
-    const { url, id, queue } = target;
-    const judged = verdict.admit
-      ? new JudgedLink(url, id, queue, verdict.role, undefined)
-      : new JudgedLink(url, id, queue, 'page', verdict.reason);
-    (foundAs === 'link' ? this.links : this.assets).set(url, judged);
+  private remember(target: Target, foundAs: 'link' | 'asset', inScope: boolean): JudgedLink {
+    const judged = this.judge(target, foundAs, inScope);
+    (foundAs === 'link' ? this.links : this.assets).set(target.url, judged);
     return judged;
   }
+
+  private judge(target: Target, foundAs: FoundAs, inScope: boolean): JudgedLink {
+    const { url, id, queue } = target;
+    const verdict = judge(target, foundAs, inScope, this.rules);
+    const lacksOnlyScope = foundAs === 'link' && !inScope && judge(target, foundAs, true, this.rules).admit;
+    const pageIf = lacksOnlyScope ? this.scopesOf(target) : undefined;
+    if (verdict.admit) return new JudgedLink(url, id, queue, verdict.role, pageIf, undefined);
+    return new JudgedLink(url, id, queue, pageIf ? 'outside' : 'page', pageIf, verdict.reason);
+  }
 }
+
+const asOutside = ({ url, id, queue, pageIf }: JudgedLink): JudgedLink =>
+  new JudgedLink(url, id, queue, pageIf ? 'outside' : 'page', pageIf, 'scope');

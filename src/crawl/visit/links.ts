@@ -1,6 +1,7 @@
 // Where a visit leads: a redirect's target, what the handler enqueued, and the page's own links.
 import { abortable } from '../../abortable.js';
 import { messageOf } from '../../errors.js';
+import type { Link } from '../../page/reading.js';
 import type { Candidate } from '../../policy/candidate.js';
 import type { Failure } from '../../policy/failure.js';
 import type { Settings } from '../../policy/settings.js';
@@ -9,71 +10,104 @@ import type { QueuedUrl } from '../../store/lease.js';
 import type { Content } from './content.js';
 import { type LinkJudge, Outlinks } from './link-judge.js';
 import type { Enqueued } from './page.js';
-import { Redirects } from './redirects.js';
+import type { Redirects } from './redirects.js';
+import type { TimeSlices } from './time-slices.js';
+
+/** A page with more links than this is judged in pieces, between which a stop can be heard. */
+const LINKS_AT_ONCE = 2000;
 
 export type ShouldFollow = (url: URL) => boolean | Promise<boolean>;
 
-export class LinkFollower {
-  private readonly redirects: Redirects;
+type LinkSettings = Pick<Settings, 'ignoreRobots' | 'follow' | 'check'>;
 
+/** Why a page's link is not followed, if it is not. Assets are fetched whatever is said about links. */
+function reasonToSkip(
+  link: Link,
+  nofollow: boolean,
+  { follow, ignoreRobots, check }: LinkSettings,
+): string | undefined {
+  if (link.unsafe) return 'unsafe';
+  if (link.asset) return undefined;
+  if (follow === false || link.unselected) return 'follow';
+  const overridesNofollow = ignoreRobots || follow.length > 0 || check !== undefined;
+  return nofollow && !overridesNofollow ? 'nofollow' : undefined;
+}
+
+const asLoaded = (asset: Candidate): Candidate => ({ ...asset, trail: { ...asset.trail, loaded: true } });
+
+export class LinkFollower {
   constructor(
     private readonly judge: LinkJudge,
-    private readonly settings: Pick<Settings, 'ignoreParam' | 'ignoreRobots'>,
+    private readonly redirects: Redirects,
+    private readonly settings: LinkSettings,
     private readonly shouldFollow: ShouldFollow | undefined,
+    private readonly slices: TimeSlices,
     private readonly signal: AbortSignal,
-  ) {
-    this.redirects = new Redirects(judge, settings.ignoreParam);
-  }
+  ) {}
 
   async follow(
     url: QueuedUrl,
-    { redirect, leads }: Content,
+    { redirect, leads, loaded }: Content,
     enqueued: readonly Enqueued[],
   ): Promise<{ outlinks: Outlinks; failure: Failure | undefined }> {
     const outlinks = new Outlinks();
     const endOfChain = redirect && (await this.redirects.follow(url, redirect, outlinks));
-    for (const { url: href, priority, context } of enqueued) {
-      await this.judge.add(
-        href,
-        'link',
-        { priority, trail: context === undefined ? undefined : { context } },
-        outlinks,
-      );
+    if (!redirect && url.replaces) this.redirects.forget(url);
+    for (const { url: href, request, priority, context } of enqueued) {
+      const trail = context === undefined ? undefined : { context };
+      await this.judge.add(href, 'link', { request, priority, trail }, outlinks);
     }
-    if (leads) await this.judge.addLinks(this.followable(leads, outlinks), outlinks);
+    if (leads) await this.addLeads(leads, outlinks);
+    if (loaded)
+      outlinks.links = outlinks.links.map((link) =>
+        link.role === 'asset' && loaded.has(link.url) ? asLoaded(link) : link,
+      );
     const hookFailure = this.shouldFollow && (await this.keepWanted(outlinks));
     return { outlinks, failure: hookFailure ?? endOfChain };
   }
 
   /** Leaves only the links that `shouldFollow` wants. A link that it throws on is dropped, and the first such fault is returned. */
   async keepWanted(outlinks: Outlinks): Promise<Failure | undefined> {
-    const { shouldFollow } = this;
-    if (!shouldFollow) return undefined;
-    let failure: Failure | undefined;
-    const isWanted = async ({ url, role, trail }: Candidate): Promise<boolean> => {
-      try {
-        return role === 'sitemap' || trail?.seed || (await shouldFollow(new URL(url)));
-      } catch (error) {
-        failure ??= { code: 'handler', message: `shouldFollow, for ${url}: ${messageOf(error)}` };
-        return false;
-      }
-    };
+    if (!this.shouldFollow) return undefined;
+    let firstFailure: Failure | undefined;
     const askAboutEach = async (): Promise<void> => {
       for (const link of outlinks.links.splice(0)) {
-        this.signal.throwIfAborted();
-        if (await isWanted(link)) outlinks.links.push(link);
+        // The hook is asked only about links that the other options allow, so this one has to wait for its scope.
+        if (link.role === 'outside') {
+          outlinks.links.push({ ...link, trail: { ...link.trail, unasked: true } });
+          continue;
+        }
+        const answer = await this.ask(link);
+        if (answer === true) outlinks.links.push(link);
         else outlinks.skip('shouldFollow');
+        if (typeof answer === 'object') firstFailure ??= answer;
       }
     };
     await abortable(askAboutEach(), this.signal);
-    return failure;
+    return firstFailure;
   }
 
-  /** A `nofollow` page still gets its assets. */
-  private followable({ links, nofollow }: PageNotes, outlinks: Outlinks): PageNotes['links'] {
-    if (!nofollow || this.settings.ignoreRobots) return links;
-    const assets = links.filter(({ asset }) => asset);
-    if (assets.length < links.length) outlinks.skip('nofollow', links.length - assets.length);
-    return assets;
+  /** Whether `shouldFollow` wants the link, or how it failed. */
+  async ask({ url, role, trail }: Candidate): Promise<boolean | Failure> {
+    const { shouldFollow } = this;
+    if (!shouldFollow || role === 'sitemap' || trail?.seed) return true;
+    try {
+      return Boolean(await this.slices.run(() => shouldFollow(new URL(url))));
+    } catch (error) {
+      this.signal.throwIfAborted();
+      return { code: 'handler', message: `shouldFollow, for ${url}: ${messageOf(error)}` };
+    }
+  }
+
+  private async addLeads({ links, nofollow }: PageNotes, outlinks: Outlinks): Promise<void> {
+    const followed = links.filter((link) => {
+      const reason = reasonToSkip(link, nofollow === true, this.settings);
+      if (reason !== undefined) outlinks.skip(reason);
+      return reason === undefined;
+    });
+    if (followed.length <= LINKS_AT_ONCE) return this.judge.addLinks(followed, outlinks);
+    for (let start = 0; start < followed.length; start += LINKS_AT_ONCE) {
+      await this.slices.run(() => this.judge.addLinks(followed.slice(start, start + LINKS_AT_ONCE), outlinks));
+    }
   }
 }

@@ -4,34 +4,36 @@ import { mediaTypeOf } from '../../page/media-type.js';
 import { type Failure, isBlocking } from '../../policy/failure.js';
 import { type PageRecord, isSuccess } from '../../record.js';
 import type { QueuedUrl } from '../../store/lease.js';
-import type { Content } from './content.js';
+import { type Content, withTruncated } from './content.js';
+import type { Handled } from './handler.js';
 
 const MAX_MESSAGE_LENGTH = 2000;
 
 export interface RecordParts {
   url: QueuedUrl;
-  isPage: boolean;
   startedAt: number;
   endedAt: number;
   attempts: number;
   response?: Response;
   content?: Content;
-  /** What the handler returned. */
-  data?: unknown;
-  failure?: Failure;
+  handled?: Handled;
+  /** Its `status` is that of the answer which kept this URL from being requested. */
+  failure?: Failure & { status?: number };
 }
 
 export function recordOf(parts: RecordParts): PageRecord {
-  const { url, isPage, startedAt, endedAt, attempts, response, content, data, failure } = parts;
+  const { url, startedAt, endedAt, attempts, response, content, handled, failure } = parts;
+  // Of a checked link only as much is read as the check needs, so its size would depend on the timing.
+  const whole = response?.digest !== undefined && url.role !== 'check' ? response : undefined;
   const record: PageRecord = {
     url: url.url,
     depth: url.depth,
     via: url.via,
     outcome: outcomeOf(failure),
-    status: response?.status,
+    status: response?.status ?? failure?.status,
     contentType: response && mediaTypeOf(response.headers['content-type']),
     charset: undefined,
-    bytes: response?.digest === undefined ? undefined : response.bytes,
+    bytes: whole?.bytes,
     title: undefined,
     fetchedAt: isoTime(startedAt),
     durationMs: endedAt - startedAt,
@@ -41,15 +43,16 @@ export function recordOf(parts: RecordParts): PageRecord {
     record.method = url.request.method;
     record.requestBody = url.request.body;
   }
-  if (!isPage && (url.role === 'asset' || url.role === 'check')) record.role = url.role;
-  if (response?.digest !== undefined) record.digest = response.digest;
+  if (url.role === 'asset' || url.role === 'check') record.role = url.role;
+  if (whole) record.digest = whole.digest;
   if (response && isSuccess(response.status)) {
     record.etag = response.headers.etag;
     record.lastModified = response.headers['last-modified'];
   }
   if (content?.redirect) record.redirect = content.redirect.to;
   Object.assign(record, content?.fields);
-  if (data !== undefined) record.data = data;
+  if (handled?.data !== undefined) record.data = handled.data;
+  if (handled?.usedCutPart) record.truncated = withTruncated(record, ['data']).truncated;
   if (failure) record.error = { code: failure.code, message: failure.message.slice(0, MAX_MESSAGE_LENGTH) };
   return record;
 }

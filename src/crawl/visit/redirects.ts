@@ -1,55 +1,115 @@
 // What a redirect hands on to its target, and when a chain of them has to end.
+//
+// The store fetches each identity once, so a chain that comes back to an identity would stop there and look like a loop.
+// In two cases it is none, and the URL is asked for again: the chain came back in another spelling (`/a?utm_source=x`
+// leads to `/a`), or it set a cookie on the way.
 import { BoundedCache } from '../../bounded-cache.js';
-import type { Trail } from '../../policy/candidate.js';
+import { type Target, type Trail, targetOf, targetOfRequest } from '../../policy/candidate.js';
 import type { Failure } from '../../policy/failure.js';
-import { identityOf } from '../../policy/identity.js';
+import { requestAfterRedirect } from '../../policy/request.js';
 import { MAX_REDIRECTS } from '../../policy/traps.js';
 import type { FoundAs } from '../../policy/verdict.js';
 import type { QueuedUrl } from '../../store/lease.js';
+import type { Store } from '../../store/store.js';
 import type { LinkJudge, Outlinks } from './link-judge.js';
 
 const REMEMBERED_REDIRECTS = 20_000;
 
 export interface Redirect {
   to: string;
+  /** Absent if a script or a `meta` element redirected, which always makes a GET. */
+  status?: number;
   setsCookie: boolean;
 }
 
-function foundAsAfter({ trail, role }: QueuedUrl): FoundAs {
-  if (trail?.seed) return 'seed';
-  return role === 'asset' ? 'asset' : 'link';
+/** One redirect that has been seen: the spelling that was requested, and where it led. */
+interface Hop {
+  url: string;
+  to: Target;
+}
+
+/** A step of a loop. `arrivesAs` is how the step before spells the URL, and `requestedAs` how it was requested. */
+interface LoopStep {
+  arrivesAs: Target;
+  requestedAs: string;
+}
+
+function waysToFind({ trail, role, alsoAs }: QueuedUrl): FoundAs[] {
+  if (role === 'asset') return ['asset'];
+  return [trail?.seed ? 'seed' : 'link', ...(alsoAs === 'asset' ? (['asset'] as const) : [])];
 }
 
 export class Redirects {
-  /** The URLs that this run has asked for a second time, because a chain set a cookie and led back to them. */
-  private readonly askedAgain = new BoundedCache<true>(REMEMBERED_REDIRECTS);
-  /** Where each URL led. A target that was pending already does not carry the redirect in its trail. */
-  private readonly targets = new BoundedCache<string>(REMEMBERED_REDIRECTS);
+  /** The URLs that this run has asked for a second time because of a cookie. */
+  private readonly askedWithCookie = new BoundedCache<true>(REMEMBERED_REDIRECTS);
+  /** This run's redirects by identity. The latest are not yet in the store. */
+  private readonly recent = new BoundedCache<Hop>(REMEMBERED_REDIRECTS);
 
   constructor(
     private readonly judge: LinkJudge,
+    private readonly store: Pick<Store, 'lookUp'>,
     private readonly ignoredParams: readonly string[],
   ) {}
 
   /** Adds the target to `into`, or returns why the chain ends here. */
-  async follow(from: QueuedUrl, { to, setsCookie }: Redirect, into: Outlinks): Promise<Failure | undefined> {
-    const redirects = [...(from.trail?.redirects ?? []), from.id];
+  async follow(from: QueuedUrl, redirect: Redirect, into: Outlinks): Promise<Failure | undefined> {
+    const isGet = (from.request?.method ?? 'GET') === 'GET';
+    const redirects = [...(from.trail?.redirects ?? []), isGet ? from.url : from.id];
     if (redirects.length > MAX_REDIRECTS)
       return { code: 'redirect-loop', message: `More than ${MAX_REDIRECTS} redirects in a row led here.` };
-    const trail: Trail = { ...from.trail, redirects, ...(setsCookie && { cookie: true }) };
-    const id = identityOf(to, this.ignoredParams);
-    this.targets.set(from.id, id);
-    const leadsBack = redirects.includes(id) || this.leadsTo(id, from.id);
-    const again = trail.cookie && leadsBack && !this.askedAgain.get(id);
-    if (again) this.askedAgain.set(id, true);
-    const carried = { priority: from.priority, trail, sameDepth: true, ...(again && { again }) } as const;
-    await this.judge.add(to, foundAsAfter(from), carried, into);
+    const trail: Trail = { ...from.trail, redirects };
+    if (redirect.setsCookie) trail.cookie = true;
+    if (from.role === 'asset') trail.referrer ??= from.via;
+    const to = targetOfRequest(
+      redirect.to,
+      requestAfterRedirect(from.request, redirect.status ?? 303),
+      this.ignoredParams,
+    );
+    this.recent.set(from.id, { url: from.url, to });
+
+    const again = this.toAskAgain(await this.loopFrom(to), trail);
+    const extras = { priority: from.priority, trail, sameDepth: true } as const;
+    for (const foundAs of waysToFind(from)) {
+      if (again !== to) await this.judge.add(to.url, foundAs, { ...extras, request: to.request }, into);
+      if (again) await this.judge.add(again.url, foundAs, { ...extras, request: again.request, again: true }, into);
+    }
     return undefined;
   }
 
-  private leadsTo(from: string, to: string): boolean {
-    let at: string | undefined = from;
-    for (let hops = 0; at !== undefined && at !== to && hops < MAX_REDIRECTS; hops++) at = this.targets.get(at);
-    return at === to;
+  /** For a URL that has given an answer which is no redirect. */
+  forget({ id }: Target): void {
+    this.recent.delete(id);
+  }
+
+  private toAskAgain(loop: LoopStep[], { redirects, cookie }: Trail): Target | undefined {
+    const respelt = loop.find(
+      ({ arrivesAs: { url }, requestedAs }) => url !== requestedAs && !redirects!.includes(url),
+    );
+    if (respelt) return respelt.arrivesAs;
+    const first = loop[0]?.arrivesAs;
+    if (!first || !cookie || this.askedWithCookie.get(first.id)) return undefined;
+    this.askedWithCookie.set(first.id, true);
+    return first;
+  }
+
+  /** The steps by which the known redirects lead from `start` back to its identity. There are none if they do not. */
+  private async loopFrom(start: Target): Promise<LoopStep[]> {
+    const steps: LoopStep[] = [];
+    let at = start;
+    while (steps.length < MAX_REDIRECTS) {
+      const hop = this.recent.get(at.id) ?? (await this.storedHop(at));
+      if (!hop) break;
+      steps.push({ arrivesAs: at, requestedAs: hop.url });
+      at = hop.to;
+      if (at.id === start.id) return steps;
+    }
+    return [];
+  }
+
+  private async storedHop(target: Target): Promise<Hop | undefined> {
+    const [state] = await this.store.lookUp([target]);
+    const record = state?.state === 'done' ? state.record : undefined;
+    if (record?.redirect === undefined) return undefined;
+    return { url: record.url, to: targetOf(record.redirect, this.ignoredParams) };
   }
 }

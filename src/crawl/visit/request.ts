@@ -1,25 +1,40 @@
-// The request for a queued URL, which says how much of the body is worth downloading.
+// The request for a queued URL, which also says how much of the body is worth downloading.
 import type { BodyUse, ResponseHead } from '../../fetch/exchange.js';
+import { originOf, withoutRoute } from '../../policy/identity.js';
+import { schemeOf } from '../../policy/scope.js';
 import { isSuccess } from '../../record.js';
 import type { QueuedUrl } from '../../store/lease.js';
+import { outsideBodyUse } from '../check/outside-page.js';
 import type { Request } from '../hosts/requester.js';
 import type { Recollection } from './earlier-job.js';
 
 export interface BodyNeeds {
   /** Whether anything reads a 2xx body of this Content-Type. */
-  isRead(contentType: string | undefined): boolean;
+  isRead(contentType: string | undefined, url: string): boolean;
   archives: boolean;
 }
 
-export function requestFor(
-  { url, role }: QueuedUrl,
-  isPage: boolean,
-  earlier: Recollection | undefined,
-  needs: BodyNeeds,
-): Request {
-  const bodyUse = ({ status, headers }: ResponseHead): BodyUse => {
-    if (role === 'check' && !isPage) return 'skip';
-    return isSuccess(status) && needs.isRead(headers['content-type']) ? 'keep' : 'count';
+/** As a browser sends it for a page's assets, under its default policy, `strict-origin-when-cross-origin`. */
+function refererFor({ url, role, trail, via }: QueuedUrl): [string, string][] {
+  const page = trail?.referrer ?? via;
+  if (role !== 'asset' || page === undefined || (schemeOf(page) === 'https' && schemeOf(url) === 'http')) return [];
+  return [['Referer', originOf(page) === originOf(url) ? withoutRoute(page) : `${originOf(page)}/`]];
+}
+
+export function requestFor(queued: QueuedUrl, earlier: Recollection | undefined, needs: BodyNeeds): Request {
+  const { role, request } = queued;
+  const url = withoutRoute(queued.url);
+  const bodyUse = (head: ResponseHead): BodyUse => {
+    if (role === 'check') return outsideBodyUse(head);
+    return isSuccess(head.status) && needs.isRead(head.headers['content-type'], url) ? 'keep' : 'count';
   };
-  return { url, headers: earlier?.conditions, bodyUse, keepWire: needs.archives };
+  const headers = [...refererFor(queued), ...(request?.headers ?? []), ...(earlier?.conditions ?? [])];
+  return {
+    url,
+    method: request?.method,
+    payload: request?.body === undefined ? undefined : Buffer.from(request.body),
+    headers: headers.length > 0 ? headers : undefined,
+    bodyUse,
+    keepWire: needs.archives,
+  };
 }

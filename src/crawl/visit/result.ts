@@ -9,6 +9,8 @@ export interface Step {
   result?: Result;
   found?: Group['found'][number];
   skipped?: Record<string, number>;
+  /** To add to the summary's `counts`. */
+  counts?: Record<string, number>;
   exchange?: PackedExchange;
   /** The exchanges of a rendered page's own requests. */
   requested?: PackedExchange[];

@@ -2,6 +2,7 @@
 // at depth 0, and is committed before the sitemap leaves its queue.
 import type { Body } from '../../fetch/exchange.js';
 import { SITEMAP_MAX_BYTES, readSitemap } from '../../page/sitemap/sitemap.js';
+import { logsOut } from '../../page/unsafe-links.js';
 import { originOf } from '../../policy/identity.js';
 import { MAX_REDIRECTS } from '../../policy/traps.js';
 import { isSuccess } from '../../record.js';
@@ -26,6 +27,7 @@ export class Sitemaps {
     private readonly judge: LinkJudge,
     private readonly follower: Pick<LinkFollower, 'keepWanted'>,
     private readonly outbox: Outbox,
+    private readonly isLoggedIn: boolean,
   ) {}
 
   /** Queues the sitemaps that the robots.txt of `pageUrl`'s origin names. */
@@ -57,9 +59,10 @@ export class Sitemaps {
       await this.outbox.room();
       const found = new Outlinks();
       for (const { url, isSitemap } of entries) if (isSitemap) await this.addNested(sitemap, url, found);
-      const pages = entries.filter(({ isSitemap }) => !isSitemap);
+      const pages = entries.filter(({ isSitemap, url }) => !isSitemap && !(this.isLoggedIn && logsOut(url)));
       await this.judge.addLinks(pages, found);
-      found.links = found.links.filter(({ role }) => role !== 'check');
+      // What a sitemap lists outside the scope is no link of the site's, so it is not checked.
+      found.links = found.links.flatMap((link) => (link.role === 'check' ? this.judge.keptForLater(link) : link));
       await this.follower.keepWanted(found);
       this.queue(found, sitemap.url);
     }

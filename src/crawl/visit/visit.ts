@@ -12,15 +12,16 @@ import { type ContentReader, isNotModified } from './content.js';
 import type { EarlierJob, Recollection } from './earlier-job.js';
 import type { FetchStep } from './fetch-step.js';
 import type { Handler } from './handler.js';
-import type { LinkJudge } from './link-judge.js';
 import type { LinkFollower } from './links.js';
 import { type RecordParts, recordOf } from './record-of.js';
 import { type BodyNeeds, requestFor } from './request.js';
 import type { Outbox, Pack, VisitEnd } from './result.js';
 import type { Sitemaps } from './sitemaps.js';
 
-/** How much of bodies that were kept on disk may be in memory at once. */
-const LARGE_BODY_BYTES = 32_000_000;
+/** A body this large waits for room in the batch before it is read, since what it gives may fill a group by itself. */
+const LARGE_BODY_BYTES = 500_000;
+/** How much of such bodies may be read at once. */
+const LARGE_BODIES_BYTES = 32_000_000;
 
 /** The steps of a visit, in their order. Those that a crawl's options do not call for are absent. */
 export interface Steps {
@@ -35,21 +36,18 @@ export interface Steps {
 }
 
 /** What is known of a visit before its record is made. */
-type Visit = Pick<RecordParts, 'url' | 'isPage' | 'startedAt' | 'endedAt' | 'attempts'> & {
-  earlier: Recollection | undefined;
-};
+type Visit = Pick<RecordParts, 'url' | 'startedAt' | 'endedAt' | 'attempts'> & { earlier: Recollection | undefined };
 
 /** A page that fails in the browser says nothing of its host, whose pace is kept. */
 const mayRenderLater = (failure: Failure | undefined): boolean =>
   failure?.code === 'timeout' || failure?.code === 'browser';
 
 export class Visitor {
-  private readonly largeBodies = new ByteBudget(LARGE_BODY_BYTES);
+  private readonly largeBodies = new ByteBudget(LARGE_BODIES_BYTES);
   private metScriptedSeed = false;
 
   constructor(
     private readonly steps: Steps,
-    private readonly judge: Pick<LinkJudge, 'isPage'>,
     private readonly outbox: Pick<Outbox, 'room'>,
     private readonly clock: Clock,
   ) {}
@@ -61,37 +59,33 @@ export class Visitor {
 
   /** A URL that its permit refuses has no slot, and gets its record without a request. */
   async visit(url: QueuedUrl, permit: Permit, slot: Slot | undefined): Promise<VisitEnd> {
-    const { sitemaps } = this.steps;
+    const { sitemaps, links } = this.steps;
     if (url.role === 'sitemap') return sitemaps!.visit(url, slot);
-    // An asset or a checked link is read as a page too, if a link to it would have been followed.
-    const isPage = url.role === 'page' || (await this.judge.isPage(url));
+    if (url.trail?.unasked && (await links.ask(url)) !== true)
+      return { kind: 'result', step: { result: { target: url, links: [] }, skipped: { shouldFollow: 1 } } };
     const earlier = this.steps.earlier && (await this.steps.earlier.recall(url.url));
-    const end = slot ? await this.request(url, isPage, earlier, slot) : this.refuse(url, isPage, earlier, permit);
-    // An origin's sitemaps wait for one of its pages to end, since a seed's redirect may bring what they list into scope.
-    if (sitemaps && isPage && end.kind === 'result') await sitemaps.announce(permit.takeSitemaps(), url.url);
+    const end = slot ? await this.request(url, earlier, slot) : this.refuse(url, earlier, permit);
+    if (sitemaps && url.role === 'page' && end.kind === 'result')
+      await sitemaps.announce(permit.takeSitemaps(), url.url);
     return end;
   }
 
-  private refuse(url: QueuedUrl, isPage: boolean, earlier: Recollection | undefined, { refusal }: Permit): VisitEnd {
+  private refuse(url: QueuedUrl, earlier: Recollection | undefined, { refusal }: Permit): VisitEnd {
     const now = this.clock.now();
     const { failure, attempts } = refusal!;
-    return this.failed({ url, isPage, earlier, startedAt: now, endedAt: now, attempts }, failure);
+    return this.failed({ url, earlier, startedAt: now, endedAt: now, attempts }, failure);
   }
 
-  private async request(
-    url: QueuedUrl,
-    isPage: boolean,
-    earlier: Recollection | undefined,
-    slot: Slot,
-  ): Promise<VisitEnd> {
-    const fetched = await this.steps.fetch.fetch(url, requestFor(url, isPage, earlier, this.steps.needs), slot);
+  private async request(url: QueuedUrl, earlier: Recollection | undefined, slot: Slot): Promise<VisitEnd> {
+    const fetched = await this.steps.fetch.fetch(url, requestFor(url, earlier, this.steps.needs), slot);
     if (fetched.kind !== 'answer') return fetched;
     const { answer, startedAt } = fetched;
-    const visit = { url, isPage, earlier, startedAt, endedAt: this.clock.now(), attempts: url.tries + 1 };
+    const visit = { url, earlier, startedAt, endedAt: this.clock.now(), attempts: url.tries + 1 };
     if (answer.kind === 'failure') return this.failed(visit, answer);
     try {
-      if (!answer.body || answer.body.inMemory) return await this.process(visit, answer);
-      return await this.largeBodies.spend(answer.body.length, async () => {
+      const bytes = answer.body?.length ?? 0;
+      if (bytes < LARGE_BODY_BYTES) return await this.process(visit, answer);
+      return await this.largeBodies.spend(bytes, async () => {
         await this.outbox.room();
         return this.process(visit, answer);
       });
@@ -102,23 +96,24 @@ export class Visitor {
 
   private async process(visit: Visit, response: Response): Promise<VisitEnd> {
     const { steps } = this;
-    const { url, isPage, earlier, startedAt } = visit;
+    const { url, earlier, startedAt } = visit;
     const { status, headers } = response;
-    const content = await steps.content.read(url.url, response, isPage, earlier);
-    const { page, notes, requested } = content;
+    const content = await steps.content.read(url, response, earlier);
+    const { page, notes, counts, requested } = content;
     let end: VisitEnd | undefined;
     try {
       if (mayRenderLater(content.failure) && steps.fetch.hasTriesLeft(url)) return { kind: 'retry' };
-      if (isPage && url.depth === 0 && page?.reading.madeByScripts) this.metScriptedSeed = true;
+      if (url.depth === 0 && page?.reading.madeByScripts) this.metScriptedSeed = true;
       const handled = page && steps.handler && (await steps.handler.run({ url, status, headers, ...page }));
       const followed = await steps.links.follow(url, content, handled?.enqueued ?? []);
       const failure = followed.failure ?? handled?.failure ?? content.failure;
-      const record = recordOf({ ...visit, response, content, data: handled?.data, failure });
+      const record = recordOf({ ...visit, response, content, handled, failure });
       steps.earlier?.markChange(record, earlier);
       const original = isNotModified(response, earlier) ? earlier.original : undefined;
       const exchange = steps.pack && (await steps.pack(url.url, startedAt, response, original));
       const { links, skipped } = followed.outlinks;
-      end = { kind: 'result', step: { result: { target: url, record, notes, links }, skipped, exchange, requested } };
+      const result = { target: url, record, notes, links };
+      end = { kind: 'result', step: { result, skipped, counts, exchange, requested } };
       return end;
     } finally {
       if (!end) for (const exchange of requested ?? []) exchange.free();

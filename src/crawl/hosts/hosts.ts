@@ -1,0 +1,48 @@
+// Puts together what must hold before a host is asked: a slot, its pace, its robots.txt, and that it is not down.
+import type { Clock } from '../../clock.js';
+import type { Frontier } from '../../frontier/frontier.js';
+import type { Settings } from '../../policy/settings.js';
+import type { Store } from '../../store/store.js';
+import { HostKinds } from './host-kinds.js';
+import { NetworkCheck } from './network-check.js';
+import { type OpenFolder, Origins } from './origins.js';
+import { Outages } from './outages.js';
+import type { Requester } from './requester.js';
+import { type ArchiveRobots, RobotsFiles } from './robots-file.js';
+import type { SeedRules } from './seed-rules.js';
+import { SharedServers } from './shared-servers.js';
+import { Traffic } from './traffic.js';
+
+export interface Hosts {
+  traffic: Traffic;
+  origins: Origins;
+  outages: Outages;
+  kinds: HostKinds;
+}
+
+interface HostsRequest {
+  settings: Settings;
+  frontier: Frontier;
+  requester: Requester;
+  seedRules: SeedRules;
+  store: Pick<Store, 'queue'>;
+  reachableOrigins: string[];
+  folder: OpenFolder | undefined;
+  archiveRobots: ArchiveRobots | undefined;
+  clock: Clock;
+  signal: AbortSignal;
+  /** Called whenever a request may have become able to start. */
+  onChange: () => void;
+}
+
+export function createHosts(request: HostsRequest): Hosts {
+  const { settings, frontier, requester, clock, signal } = request;
+  const traffic = new Traffic(frontier, requester, request.reachableOrigins, clock, signal, request.onChange);
+  const kinds = new HostKinds(requester, request.seedRules, settings.scope);
+  const robots = new RobotsFiles(traffic, clock, settings.robotsAgent, request.archiveRobots);
+  const network = new NetworkCheck(traffic, frontier.queues, request.store, clock, signal);
+  const outages = new Outages(frontier, traffic, robots, network, !settings.ignoreRobots, clock);
+  const servers = new SharedServers(requester);
+  const origins = new Origins(settings, traffic, robots, outages, kinds, servers, request.folder, clock);
+  return { traffic, origins, outages, kinds };
+}

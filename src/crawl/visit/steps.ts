@@ -1,0 +1,58 @@
+// Puts together the steps of a visit that a crawl's options call for.
+import type { Clock } from '../../clock.js';
+import type { ReadingThreads } from '../../page/threads/reading-threads.js';
+import type { Settings } from '../../policy/settings.js';
+import type { Store } from '../../store/store.js';
+import type { Hosts } from '../hosts/hosts.js';
+import { ContentReader, type Read, type Render } from './content.js';
+import type { EarlierJob } from './earlier-job.js';
+import { FetchStep } from './fetch-step.js';
+import { Handler } from './handler.js';
+import type { LinkJudge } from './link-judge.js';
+import { LinkFollower, type ShouldFollow } from './links.js';
+import type { Page } from './page.js';
+import { Redirects } from './redirects.js';
+import type { BodyNeeds } from './request.js';
+import type { Outbox, Pack } from './result.js';
+import { TimeSlices } from './time-slices.js';
+import type { Steps } from './visit.js';
+
+/** A body this large may take long to read on this thread. */
+const SLOW_BODY_BYTES = 300_000;
+
+interface StepsRequest {
+  settings: Settings;
+  hooks: { onPage?: (page: Page) => unknown; shouldFollow?: ShouldFollow };
+  hosts: Hosts;
+  judge: LinkJudge;
+  store: Pick<Store, 'lookUp'>;
+  reader: ReadingThreads;
+  earlier: EarlierJob | undefined;
+  render: Render | undefined;
+  pack: Pack | undefined;
+  outbox: Outbox;
+  clock: Clock;
+  signal: AbortSignal;
+}
+
+export async function createSteps(request: StepsRequest): Promise<Steps> {
+  const { settings, hooks, hosts, judge, reader, earlier, pack, clock, signal } = request;
+  const slices = new TimeSlices(signal);
+  const handler = hooks.onPage && new Handler(hooks.onPage, reader.onDemand!, slices, clock, signal);
+  const needs: BodyNeeds = {
+    // A handler is shown every 2xx body, whatever its type.
+    isRead: (type, url) => handler !== undefined || reader.needsBody(type, url),
+    archives: settings.warc,
+  };
+  const fetch = new FetchStep(hosts.traffic, hosts.kinds, hosts.outages, settings.retries);
+  const read: Read = (source) =>
+    source.body.length < SLOW_BODY_BYTES ? reader.read(source) : slices.run(() => reader.read(source));
+  const content = new ContentReader(settings, read, request.render);
+  const redirects = new Redirects(judge, request.store, settings.ignoreParam);
+  const links = new LinkFollower(judge, redirects, settings, hooks.shouldFollow, slices, signal);
+  const isLoggedIn = settings.login !== undefined || settings.cookies !== undefined;
+  const sitemaps = settings.sitemaps
+    ? new (await import('./sitemaps.js')).Sitemaps(fetch, judge, links, request.outbox, isLoggedIn)
+    : undefined;
+  return { earlier, needs, fetch, content, handler, links, pack, sitemaps };
+}
