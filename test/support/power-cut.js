@@ -9,6 +9,8 @@ import { dirname, resolve } from 'node:path';
 const { CUT_AT, CUT_AS } = process.env;
 const syncedBytes = new Map();
 const unlisted = new Set();
+/** What a rename has replaced, which comes back unless the directory was synced. */
+const replaced = new Map();
 let steps = 0;
 
 function step(name) {
@@ -18,7 +20,10 @@ function step(name) {
     throw Object.assign(new Error('no space'), { code: 'ENOSPC', commitError: Promise.resolve({ code: 'ENOSPC' }) });
   for (const [path, bytes] of syncedBytes)
     if (fs.existsSync(path) && fs.statSync(path).size > bytes) fs.truncateSync(path, bytes);
-  for (const path of unlisted) fs.rmSync(path, { recursive: true, force: true });
+  for (const path of unlisted) {
+    if (replaced.has(path)) fs.writeFileSync(path, replaced.get(path));
+    else fs.rmSync(path, { recursive: true, force: true });
+  }
   process.kill(process.pid, 'SIGKILL');
 }
 
@@ -52,6 +57,11 @@ around(fs.promises, 'mkdir', 'mkdir', (first, path) => {
   if (first)
     for (let made = resolve(path); made.length >= resolve(first).length; made = dirname(made)) unlisted.add(made);
 });
+const { rename } = fs.promises;
+fs.promises.rename = (from, to) => {
+  if (fs.existsSync(to)) replaced.set(resolve(to), fs.readFileSync(to));
+  return rename(from, to);
+};
 around(fs.promises, 'rename', 'rename', (_, from, to) => {
   syncedBytes.set(resolve(to), syncedBytes.get(resolve(from)));
   unlisted.add(resolve(to));

@@ -79,7 +79,8 @@ async function tryMigration(old: Database, dir: string, watcher: MigrationWatche
     const generation = await takeHold(old, dir, migrator);
     if (generation === undefined) return await sleep(WAIT_MS);
     if (!isFormat1(dir)) return;
-    for (const path of unfinishedStores(dir)) await rm(path, { force: true });
+    // An earlier migration may have been killed before it replaced job.json.
+    for (const path of [...unfinishedStores(dir), join(dir, STORE_FILE)]) await removeStore(path);
     await convertTo(unfinished, old, dir, watcher);
     // The old store's write lock keeps every edit out from this check until the job has changed format.
     await old.write(async () => {
