@@ -111,6 +111,7 @@ export class Reader {
 }
 
 export class Database extends Reader {
+  private readonly asBinary = loadLmdb().asBinary;
   private users = 1;
   private lastWrite: Promise<unknown> = Promise.resolve();
   private refusal: DraglineError | undefined;
@@ -182,7 +183,7 @@ export class Database extends Reader {
   }
 
   putBytes(key: string, bytes: Buffer): void {
-    this.lmdb.putSync(key, loadLmdb().asBinary(bytes));
+    this.lmdb.putSync(key, this.asBinary(bytes));
   }
 
   remove(key: string): void {

@@ -20,8 +20,10 @@ import { recordCount } from '../summary.js';
 import { type Database, assertRoom } from './database.js';
 import { DUE_PREFIX_BYTES, packNumber, queueRange, table, unpackNumber } from './keys.js';
 import { type RecordFile, tailOf } from './record-file.js';
-import { SAVED, sortKeyInHex, readHead, readQueue, readRow, readTotals, readVia } from './tables.js';
+import { readRow } from './row-blocks.js';
+import { SAVED, sortKeyInHex, readHead, readQueue, readTotals, readVia } from './tables.js';
 import { Transaction } from './transaction.js';
+import { listedIn } from './url-lists.js';
 import { NO_RECORD, candidateOf, triesOf } from './url-row.js';
 import { UrlRows } from './url-rows.js';
 import { EmbeddedUrlTable } from './url-table.js';
@@ -211,11 +213,11 @@ export class EmbeddedLease implements Lease {
     const skipped = new Set(except);
     const vias = new Map<number, string | undefined>();
     const urls: QueuedUrl[] = [];
-    for (const entry of this.db.scan(queueRange(queue))) {
+    for (const entry of listedIn(this.db, queueRange(queue))) {
       if (urls.length >= limit) break;
       const key = sortKeyInHex(entry.key);
       if (skipped.has(key)) continue;
-      const row = readRow(this.db, entry.value as number);
+      const row = readRow(this.db, entry.number);
       if (!vias.has(row.via)) vias.set(row.via, readVia(this.db, row.via));
       const queued = { key, depth: row.depth, via: vias.get(row.via), replaces: row.recordAt !== NO_RECORD };
       urls.push(Object.assign(candidateOf(row), triesOf(row), queued));

@@ -36,10 +36,12 @@ import {
   unpackNumber,
 } from './keys.js';
 import type { RecordFile } from './record-file.js';
+import { readRow } from './row-blocks.js';
 import { emptyJob } from './empty-job.js';
 import { unpackQueue } from './queue-row.js';
-import { BLOCKS, SAVED, asPending, readBlocks, readHead, readQueue, readRow, readTotals, readVia } from './tables.js';
+import { BLOCKS, SAVED, asPending, readBlocks, readHead, readQueue, readTotals, readVia } from './tables.js';
 import { Transaction } from './transaction.js';
+import { listedIn, numbersIn } from './url-lists.js';
 import { NO_RECORD, candidateOf, keyOf, targetOfRow } from './url-row.js';
 import { UrlRows } from './url-rows.js';
 import { EmbeddedUrlTable } from './url-table.js';
@@ -151,9 +153,8 @@ export class EmbeddedStore implements Store {
   async pending({ queue, after, limit }: Parameters<Store['pending']>[0]): Promise<PendingUrl[]> {
     const { db } = this;
     const cursor = after && queueKey(after.queue, Buffer.from(after.key, 'hex').toString('latin1'));
-    return db
-      .entries(past(queue === undefined ? table('q') : queueRange(queue), cursor), limit)
-      .map(({ value }) => asPending(readRow(db, value as number)));
+    const urls = listedIn(db, queue === undefined ? table('q') : queueRange(queue), cursor);
+    return numbersIn(urls, limit).map((number) => asPending(readRow(db, number)));
   }
 
   async hasSeedRules(rules: readonly string[]): Promise<boolean[]> {

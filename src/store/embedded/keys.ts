@@ -3,11 +3,12 @@
 // Every URL has a number, given out in order of arrival, and the other tables name it by that number. So a new URL is
 // added at the end of each table, wherever it lies on its site, and a commit writes few pages of the file.
 //
-//   z number(4)                             a URL's row. It sorts last, where LMDB fills each page to the brim.
+//   z block(4)                              the rows of eight URLs. It sorts last, where LMDB fills each page to the brim.
+//   y number(4)                             a row's extras: its request, its context and the like
 //   i slice(2) part(2), j slot(2)           the index from a URL's hash to its number: see index/url-index.ts
 //   q host 00 priority cost ordinal(6)      a pending URL; a queue is the range of one host
-//   c depth(4) number(4)                    a URL cut at the depth limit
-//   x number(4)                             a URL that was removed or blocked
+//   c depth(4) number(6)                    a URL cut at the depth limit
+//   x number(6)                             a URL that was removed or blocked
 //   e number(4)                             a page's outlinks, while there is a depth limit
 //   b host 00 rest                          a problem page
 //   s serial(6)                             a seed
@@ -22,8 +23,8 @@
 //   a serial(6)                             an archive file and its committed length
 //   m name                                  the job: saved options, totals, lock, blocks
 //
-// The tables q, c, x, b, s and g all have a URL's number as their value. No host name or rule holds 00, so the
-// range of one never takes in a neighbour's keys.
+// Neighbours in q, c and x share a value: see url-lists.ts. In b, s and g the value is the URL's number. No host name or
+// rule holds 00, so the range of one never takes in a neighbour's keys.
 import { DraglineError } from '../../errors.js';
 import { bounded, withoutHost } from '../rules/url-key.js';
 
@@ -60,9 +61,9 @@ export function unpackNumber(key: string, at: number): number {
   return value;
 }
 
-export const rowKey = (number: number): string => `z${packUint32(number)}`;
+export const blockKey = (block: number): string => `z${packUint32(block)}`;
 
-export const deletedKey = (number: number): string => `x${packUint32(number)}`;
+export const extrasKey = (number: number): string => `y${packUint32(number)}`;
 
 /** Its end is the URL's `urlKey`. */
 export const problemKey = (queue: string, key: string): string => `b${queue}\0${withoutHost(key, queue)}`;
@@ -71,7 +72,7 @@ export const cookiesKey = (site: string): string => `k${bounded(site)}`;
 
 export const outlinksKey = (number: number): string => `e${packUint32(number)}`;
 
-export const cutKey = (depth: number, number: number): string => `c${packUint32(depth)}${packUint32(number)}`;
+export const cutPrefix = (depth: number): string => `c${packUint32(depth)}`;
 
 /** A pending URL's position within its queue: priority, cost and ordinal. */
 export const sortKeyOf = (rank: number, ordinal: number): string => packUint16(rank) + packNumber(ordinal);
@@ -79,6 +80,8 @@ export const sortKeyOf = (rank: number, ordinal: number): string => packUint16(r
 export const SORT_KEY_BYTES = 8;
 
 export const queueKey = (queue: string, sortKey: string): string => `q${queue}\0${sortKey}`;
+
+export const queuePrefix = (queue: string, rank: number): string => queueKey(queue, packUint16(rank));
 
 export const queueRange = (queue: string): Range => ({ start: `q${queue}\0`, end: `q${queue}\x01` });
 

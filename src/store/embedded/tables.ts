@@ -2,11 +2,12 @@
 import { NEW_QUEUE, type PendingUrl } from '../queue.js';
 import type { Block } from '../store.js';
 import { type StoredTotals, noStoredTotals } from '../summary.js';
-import { type Reader, damagedStore } from './database.js';
+import type { Database, Reader } from './database.js';
 import { type Head, newHead } from './head.js';
-import { SORT_KEY_BYTES, packNumber, queueKey, rowKey, sortKeyOf } from './keys.js';
+import { SORT_KEY_BYTES, packNumber, sortKeyOf } from './keys.js';
 import { type QueueRow, unpackQueue } from './queue-row.js';
-import { type UrlRow, candidateOf, targetOfRow, unpackRow } from './url-row.js';
+import { readRow } from './row-blocks.js';
+import { type UrlRow, candidateOf, targetOfRow } from './url-row.js';
 
 export const HEAD = 'mhead';
 export const TOTALS = 'mtotals';
@@ -19,23 +20,15 @@ export const readTotals = (db: Reader): StoredTotals => db.getJson<StoredTotals>
 
 export const readBlocks = (db: Reader): Block[] => db.getJson<Block[]>(BLOCKS) ?? [];
 
-export function readRow(db: Reader, number: number): UrlRow {
-  const packed = db.get(rowKey(number));
-  if (packed === undefined) throw damagedStore(db.path, 'has lost a URL');
-  return unpackRow(number, packed);
-}
-
 export function readQueue(db: Reader, name: string): QueueRow {
   const row = db.get(`h${name}`);
   return row === undefined ? { pending: 0, spent: 0, status: NEW_QUEUE } : unpackQueue(row);
 }
 
-export function readVia(db: Reader, via: number): string | undefined {
+export function readVia(db: Database, via: number): string | undefined {
   if (via === 0) return undefined;
   return via > 0 ? candidateOf(readRow(db, via)).url : (db.get(`v${packNumber(-via)}`) as string);
 }
-
-export const keyInQueue = ({ queue, rank, ordinal }: UrlRow): string => queueKey(queue, sortKeyOf(rank, ordinal));
 
 const HEX = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, '0'));
 
@@ -48,5 +41,5 @@ export function sortKeyInHex(key: string): string {
 
 export function asPending(row: UrlRow): PendingUrl {
   const { priority } = candidateOf(row);
-  return { ...targetOfRow(row), priority, depth: row.depth, key: sortKeyInHex(keyInQueue(row)) };
+  return { ...targetOfRow(row), priority, depth: row.depth, key: sortKeyInHex(sortKeyOf(row.rank, row.ordinal)) };
 }

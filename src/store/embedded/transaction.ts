@@ -6,6 +6,7 @@ import type { Head } from './head.js';
 import { packNumber } from './keys.js';
 import { type QueueRow, packQueue } from './queue-row.js';
 import { HEAD, TOTALS, readHead, readQueue, readTotals } from './tables.js';
+import { ListChanges } from './url-lists.js';
 import { UrlRows } from './url-rows.js';
 
 /** The keys under which a queue can be found by its state. */
@@ -19,6 +20,7 @@ function indexKeys(name: string, { pending, status }: QueueRow): string[] {
 export class Transaction {
   readonly head: Head;
   readonly totals: StoredTotals;
+  readonly lists: ListChanges;
   /** The lowest rank that each queue has gained. */
   readonly gained = new Map<string, number>();
   private readonly queues = new Map<string, { row: QueueRow; indexedAs: string[] }>();
@@ -27,6 +29,7 @@ export class Transaction {
   private constructor(readonly db: Database) {
     this.head = readHead(db);
     this.totals = readTotals(db);
+    this.lists = new ListChanges(db);
   }
 
   static run<Value>(db: Database, change: (transaction: Transaction) => Value): Promise<Value> {
@@ -61,6 +64,7 @@ export class Transaction {
 
   private flush(): void {
     this.urlRows?.write();
+    this.lists.write();
     for (const [name, { row, indexedAs }] of this.queues) {
       this.db.put(`h${name}`, packQueue(row));
       const keys = indexKeys(name, row);

@@ -1,16 +1,8 @@
-// One URL's row: all that the store knows of it but its record. It is stored as a short MessagePack array.
+// One URL's row: all that the store knows of it but its record.
 import { PRIORITIES, type Role, type Target, rankOf } from '../../policy/candidate.js';
-import { hostOf } from '../../policy/identity.js';
 import type { StoredCandidate } from '../lease.js';
 import { bounded, withHost, withoutHost } from '../rules/url-key.js';
 import type { EntryState } from '../rules/url-table.js';
-
-// A row stores positions in these lists, so add only at their ends. There is room for eight of each.
-const STATES = ['pending', 'done', 'deleted', 'cut', 'outside'] as const satisfies EntryState[];
-const ROLES = ['page', 'asset', 'check', 'sitemap', 'outside'] as const satisfies Role[];
-const ROLE_SHIFT = 3;
-const PROBLEM_BIT = 64;
-const SEED_BIT = 128;
 
 /** `bounded` changes no text of up to this length. */
 const NEVER_SHORTENED = 200;
@@ -44,47 +36,6 @@ type Extras = Partial<Pick<StoredCandidate, 'url' | 'id' | 'alsoAs' | 'trail' | 
 interface Tries {
   tries: number;
   retryAt: number;
-}
-
-type PackedRow = [
-  key: string,
-  flags: number,
-  depth: number,
-  via: number,
-  rank: number,
-  ordinal: number,
-  recordAt: number,
-  extras?: string,
-];
-
-export function packRow(row: UrlRow): PackedRow {
-  const flags =
-    STATES.indexOf(row.state) |
-    (ROLES.indexOf(row.role) << ROLE_SHIFT) |
-    (row.isProblem ? PROBLEM_BIT : 0) |
-    (row.isSeed ? SEED_BIT : 0);
-  const packed: PackedRow = [row.key, flags, row.depth, row.via, row.rank, row.ordinal, row.recordAt];
-  if (row.extras !== undefined) packed.push(row.extras);
-  return packed;
-}
-
-export function unpackRow(number: number, packed: unknown): UrlRow {
-  const [key, flags, depth, via, rank, ordinal, recordAt, extras] = packed as PackedRow;
-  return {
-    number,
-    key,
-    queue: hostOf(key),
-    state: STATES[flags & 7]!,
-    role: ROLES[(flags >> ROLE_SHIFT) & 7]!,
-    isProblem: (flags & PROBLEM_BIT) !== 0,
-    isSeed: (flags & SEED_BIT) !== 0,
-    depth,
-    via,
-    rank,
-    ordinal,
-    recordAt,
-    extras,
-  };
 }
 
 export const newRow = (number: number, key: string, queue: string): UrlRow => ({

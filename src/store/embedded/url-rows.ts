@@ -4,9 +4,9 @@ import type { Database } from './database.js';
 import type { Head } from './head.js';
 import { type HashKey, hashOf } from './index/hash.js';
 import { UrlIndex } from './index/url-index.js';
-import { MAX_URLS, countedPast, rowKey } from './keys.js';
-import { readRow } from './tables.js';
-import { type UrlRow, keyOf, newRow, packRow } from './url-row.js';
+import { MAX_URLS, countedPast } from './keys.js';
+import { appendRows, readRow, rewriteRow } from './row-blocks.js';
+import { type UrlRow, keyOf, newRow } from './url-row.js';
 
 /** An index outlives its transaction, since filling its memory takes a moment. A job that starts over has a new key. */
 const indexes = new WeakMap<Database, { hashKey: string; index: UrlIndex }>();
@@ -21,10 +21,13 @@ function indexOf(db: Database, hashKey: HashKey): UrlIndex {
 export class UrlRows {
   private readonly index: UrlIndex;
   private readonly committed: number;
-  private readonly byKey = new Map<string, UrlRow>();
+  /** The committed rows that have been read, by number. */
+  private readonly loaded = new Map<number, UrlRow>();
   private readonly changed = new Set<UrlRow>();
   private readonly added: UrlRow[] = [];
   private readonly addedHashes: number[] = [];
+  /** The last added row for each hash. The keys are signed, which V8 holds without allocating. */
+  private readonly addedByHash = new Map<number, UrlRow>();
   /** Most URLs that are not found are added next, so the hash is kept. */
   private missingKey = '';
   private missingHash = 0;
@@ -43,35 +46,37 @@ export class UrlRows {
   }
 
   findKey(key: string): UrlRow | undefined {
-    const known = this.byKey.get(key);
-    if (known) return known;
     const hash = hashOf(key, this.head.hashKey);
-    const found = this.index.find(hash, (number) => {
-      const row = readRow(this.db, number);
-      return row.key === key ? row : undefined;
-    });
-    if (found) this.byKey.set(key, found);
-    else {
-      this.missingKey = key;
-      this.missingHash = hash;
-    }
-    return found;
+    const found =
+      this.findAdded(key, hash) ??
+      this.index.find(hash, (number) => {
+        const row = this.at(number);
+        return row.key === key ? row : undefined;
+      });
+    if (found) return found;
+    this.missingKey = key;
+    this.missingHash = hash;
+    return undefined;
   }
 
   at(number: number): UrlRow {
     if (number > this.committed) return this.added[number - this.committed - 1]!;
-    const row = readRow(this.db, number);
-    if (!this.byKey.has(row.key)) this.byKey.set(row.key, row);
-    return this.byKey.get(row.key)!;
+    let row = this.loaded.get(number);
+    if (!row) {
+      row = readRow(this.db, number);
+      this.loaded.set(number, row);
+    }
+    return row;
   }
 
   /** The caller has made sure that the URL is new. */
   add(key: string, queue: string): UrlRow {
     if (this.head.urls === MAX_URLS) throw countedPast(MAX_URLS);
     const row = newRow(++this.head.urls, key, queue);
-    this.byKey.set(key, row);
+    const hash = key === this.missingKey ? this.missingHash : hashOf(key, this.head.hashKey);
     this.added.push(row);
-    this.addedHashes.push(key === this.missingKey ? this.missingHash : hashOf(key, this.head.hashKey));
+    this.addedHashes.push(hash);
+    this.addedByHash.set(hash | 0, row);
     return row;
   }
 
@@ -81,8 +86,15 @@ export class UrlRows {
 
   /** Call it once, as the transaction ends. */
   write(): void {
-    for (const row of this.changed) this.db.put(rowKey(row.number), packRow(row));
-    for (const row of this.added) this.db.put(rowKey(row.number), packRow(row));
+    for (const row of this.changed) rewriteRow(this.db, row);
+    appendRows(this.db, this.added);
     this.index.append(this.addedHashes);
+  }
+
+  private findAdded(key: string, hash: number): UrlRow | undefined {
+    const last = this.addedByHash.get(hash | 0);
+    if (!last || last.key === key) return last;
+    // Two URLs of one transaction so rarely share a hash that a search costs nothing.
+    return this.added.find((row) => row.key === key);
   }
 }

@@ -5,13 +5,12 @@ import type { Result, StoredCandidate } from '../lease.js';
 import type { Outlinks, QueueCounts, UrlTable, Via } from '../rules/url-table.js';
 import type { Block } from '../store.js';
 import type { StoredTotals } from '../summary.js';
-import type { Database, Entry } from './database.js';
+import type { Database } from './database.js';
 import {
   MAX_DEPTH,
   awaitingKey,
   awaitingRange,
-  cutKey,
-  deletedKey,
+  cutPrefix,
   outlinksKey,
   packNumber,
   problemKey,
@@ -20,17 +19,11 @@ import {
 } from './keys.js';
 import { type PackedOutlinks, packNumbers, unpackNumbers } from './outlinks.js';
 import type { RecordFile } from './record-file.js';
-import { keyInQueue, readBlocks } from './tables.js';
+import { readBlocks } from './tables.js';
 import type { Transaction } from './transaction.js';
+import { listedIn, numbersIn } from './url-lists.js';
 import { NO_RECORD, type UrlRow, candidateOf, keyOf, setCandidate, setTries } from './url-row.js';
 import type { UrlRows } from './url-rows.js';
-
-/** Where a URL can be found by its state. */
-export function keyInState(row: UrlRow): string | undefined {
-  if (row.state === 'pending') return keyInQueue(row);
-  if (row.state === 'cut') return cutKey(row.depth, row.number);
-  return row.state === 'deleted' ? deletedKey(row.number) : undefined;
-}
 
 export class EmbeddedUrlTable implements UrlTable<UrlRow> {
   readonly maxDepth: number;
@@ -75,25 +68,22 @@ export class EmbeddedUrlTable implements UrlTable<UrlRow> {
   }
 
   setPath(row: UrlRow, depth: number, via: Via<UrlRow>): void {
-    if (row.state === 'cut') {
-      this.db.remove(cutKey(row.depth, row.number));
-      this.db.put(cutKey(depth, row.number), row.number);
-    }
+    const isCut = row.state === 'cut';
+    if (isCut) this.transaction.lists.remove(row);
     row.depth = depth;
+    if (isCut) this.transaction.lists.add(row);
     row.via = this.packVia(via);
     this.rows.markChanged(row);
   }
 
   place(row: UrlRow, state: UrlRow['state'], candidate: StoredCandidate): void {
-    const oldKey = row === this.unplaced ? undefined : keyInState(row);
-    if (oldKey) this.db.remove(oldKey);
+    if (row !== this.unplaced) this.transaction.lists.remove(row);
     this.unplaced = undefined;
     setCandidate(row, candidate);
     row.state = state;
     row.ordinal = state === 'pending' ? ++this.transaction.head.serial : 0;
     if (state === 'pending') this.transaction.noteGain(row.queue, row.rank);
-    const key = keyInState(row);
-    if (key) this.db.put(key, row.number);
+    this.transaction.lists.add(row);
     this.rows.markChanged(row);
   }
 
@@ -169,21 +159,18 @@ export class EmbeddedUrlTable implements UrlTable<UrlRow> {
   takeAwaiting(rule: string): UrlRow[] {
     const entries = this.db.entries(awaitingRange(rule));
     for (const { key } of entries) this.db.remove(key);
-    return this.rowsIn(entries);
+    return entries.map(({ value }) => this.rows.at(value as number));
   }
 
+  /** As they were when the transaction began, as with `cutWithinLimit`. */
   deleted(): UrlRow[] {
-    return this.rowsIn(this.db.entries(table('x')));
+    return numbersIn(listedIn(this.db, table('x'))).map((number) => this.rows.at(number));
   }
 
   /** Up to `limit` of the cut URLs that are within the depth limit. */
   cutWithinLimit(limit: number): UrlRow[] {
-    const within = this.maxDepth >= MAX_DEPTH ? table('c') : { start: 'c', end: cutKey(this.maxDepth + 1, 0) };
-    return this.rowsIn(this.db.entries(within, limit));
-  }
-
-  private rowsIn(entries: Entry[]): UrlRow[] {
-    return entries.map(({ value }) => this.rows.at(value as number));
+    const within = this.maxDepth >= MAX_DEPTH ? table('c') : { start: 'c', end: cutPrefix(this.maxDepth + 1) };
+    return numbersIn(listedIn(this.db, within), limit).map((number) => this.rows.at(number));
   }
 
   private packVia(via: Via<UrlRow>): number {

@@ -43,8 +43,8 @@ export class UrlIndex {
     private readonly db: Database,
     private readonly shape = FORMAT_SHAPE,
   ) {
-    this.slices = 2 ** shape.sliceBits;
-    this.sliceWidth = 2 ** 32 / this.slices;
+    this.slices = 1 << shape.sliceBits;
+    this.sliceWidth = 1 << (32 - shape.sliceBits);
     this.recent = new RecentHashes(this.slices * shape.chunkHashes, shape.sliceBits + CHAIN_BITS);
   }
 
@@ -71,7 +71,7 @@ export class UrlIndex {
       if (found !== undefined) return found;
     }
     if (swept === 0) return undefined;
-    const part = Math.floor(((hash % this.sliceWidth) * this.partsAt(swept)) / this.sliceWidth);
+    const part = Math.floor(((hash & (this.sliceWidth - 1)) * this.partsAt(swept)) / this.sliceWidth);
     for (const number of numbersIn(this.read(bucketKey(slice, part)), hash)) {
       const found = check(number);
       if (found !== undefined) return found;

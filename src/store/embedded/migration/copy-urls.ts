@@ -13,7 +13,6 @@ import type { RecordFile } from '../record-file.js';
 import { SAVED } from '../tables.js';
 import type { Transaction } from '../transaction.js';
 import { NO_RECORD, type UrlRow, setCandidate, setTries } from '../url-row.js';
-import { keyInState } from '../url-table.js';
 import {
   type OldCandidate,
   type OldOutlinks,
@@ -70,8 +69,7 @@ export class UrlCopier {
       if (kept!.tries > 0) setTries(row, { tries: kept!.tries, retryAt: kept!.retryAt });
       if (candidate.trail?.seed) totals.seedsPending++;
     }
-    const stateKey = keyInState(row);
-    if (stateKey) db.put(stateKey, row.number);
+    transaction.lists.add(row);
     if (record) tally(totals, record, 1);
     if (record && isProblem(record) && state !== 'pending') {
       row.isProblem = true;

@@ -1,0 +1,104 @@
+// How rows are stored: eight to a value, since it is the number of calls of LMDB that costs, and not their size.
+//
+// A block is its rows one after another. A row is a header of fixed size and then its key, so a change never moves it.
+import { hostOf } from '../../policy/identity.js';
+import type { Role } from '../../policy/candidate.js';
+import type { EntryState } from '../rules/url-table.js';
+import { type Database, damagedStore } from './database.js';
+import { blockKey, extrasKey } from './keys.js';
+import type { UrlRow } from './url-row.js';
+
+const ROWS_IN_BLOCK = 8;
+/** Where each field of the header begins. All are little-endian. */
+const AT = { keyBytes: 0, state: 2, role: 3, flags: 4, rank: 5, depth: 7, via: 11, ordinal: 17, recordAt: 23 };
+const HEADER_BYTES = 29;
+const IS_PROBLEM = 1;
+const IS_SEED = 2;
+const HAS_EXTRAS = 4;
+// A row stores positions in these lists, so add only at their ends.
+const STATES: EntryState[] = ['pending', 'done', 'deleted', 'cut', 'outside'];
+const ROLES: Role[] = ['page', 'asset', 'check', 'sitemap', 'outside'];
+
+/** A key has at most some 500 characters, so any block fits. */
+const scratch = Buffer.allocUnsafe(16 * 1024);
+
+const blockOf = (number: number): number => Math.floor((number - 1) / ROWS_IN_BLOCK);
+
+function readBlock(db: Database, number: number): Buffer {
+  const block = db.peekBytes(blockKey(blockOf(number)));
+  if (!block) throw damagedStore(db.path, 'has lost some URLs');
+  return block;
+}
+
+/** Where in its block a row begins. */
+function startOf(block: Buffer, number: number): number {
+  let start = 0;
+  for (let before = (number - 1) % ROWS_IN_BLOCK; before > 0; before--) {
+    start += HEADER_BYTES + block.readUInt16LE(start + AT.keyBytes);
+  }
+  return start;
+}
+
+export function readRow(db: Database, number: number): UrlRow {
+  const block = readBlock(db, number);
+  const start = startOf(block, number);
+  const keyAt = start + HEADER_BYTES;
+  const key = block.toString('utf8', keyAt, keyAt + block.readUInt16LE(start + AT.keyBytes));
+  const flags = block[start + AT.flags]!;
+  return {
+    number,
+    key,
+    queue: hostOf(key),
+    state: STATES[block[start + AT.state]!]!,
+    role: ROLES[block[start + AT.role]!]!,
+    isProblem: (flags & IS_PROBLEM) !== 0,
+    isSeed: (flags & IS_SEED) !== 0,
+    depth: block.readUInt32LE(start + AT.depth),
+    via: block.readIntLE(start + AT.via, 6),
+    rank: block.readUInt16LE(start + AT.rank),
+    ordinal: block.readUIntLE(start + AT.ordinal, 6),
+    recordAt: block.readIntLE(start + AT.recordAt, 6),
+    // This read overwrites `block`, so it comes last.
+    extras: flags & HAS_EXTRAS ? (db.get(extrasKey(number)) as string) : undefined,
+  };
+}
+
+function writeHeader(row: UrlRow, start: number): void {
+  scratch[start + AT.state] = STATES.indexOf(row.state);
+  scratch[start + AT.role] = ROLES.indexOf(row.role);
+  scratch[start + AT.flags] =
+    (row.isProblem ? IS_PROBLEM : 0) | (row.isSeed ? IS_SEED : 0) | (row.extras === undefined ? 0 : HAS_EXTRAS);
+  scratch.writeUInt16LE(row.rank, start + AT.rank);
+  scratch.writeUInt32LE(row.depth, start + AT.depth);
+  scratch.writeIntLE(row.via, start + AT.via, 6);
+  scratch.writeUIntLE(row.ordinal, start + AT.ordinal, 6);
+  scratch.writeIntLE(row.recordAt, start + AT.recordAt, 6);
+}
+
+export function rewriteRow(db: Database, row: UrlRow): void {
+  const length = readBlock(db, row.number).copy(scratch);
+  const start = startOf(scratch, row.number);
+  const oldExtras = scratch[start + AT.flags]! & HAS_EXTRAS ? db.get(extrasKey(row.number)) : undefined;
+  writeHeader(row, start);
+  db.putBytes(blockKey(blockOf(row.number)), scratch.subarray(0, length));
+  if (row.extras === oldExtras) return;
+  if (row.extras === undefined) db.remove(extrasKey(row.number));
+  else db.put(extrasKey(row.number), row.extras);
+}
+
+/** The rows' numbers go on from that of the last stored row. */
+export function appendRows(db: Database, rows: readonly UrlRow[]): void {
+  const [first, last] = [rows[0], rows.at(-1)];
+  if (!first) return;
+  let end = (first.number - 1) % ROWS_IN_BLOCK === 0 ? 0 : readBlock(db, first.number).copy(scratch);
+  for (const row of rows) {
+    const keyBytes = scratch.write(row.key, end + HEADER_BYTES);
+    scratch.writeUInt16LE(keyBytes, end + AT.keyBytes);
+    writeHeader(row, end);
+    end += HEADER_BYTES + keyBytes;
+    if (row.extras !== undefined) db.put(extrasKey(row.number), row.extras);
+    if (row.number % ROWS_IN_BLOCK !== 0 && row !== last) continue;
+    db.putBytes(blockKey(blockOf(row.number)), scratch.subarray(0, end));
+    end = 0;
+  }
+}
