@@ -1,7 +1,7 @@
 // job.json makes a directory a job. It carries the format's version, and for a shared job says where the store is.
 import { existsSync, readFileSync } from 'node:fs';
-import { mkdir, open, rename } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
+import { mkdir, open, rename, rm } from 'node:fs/promises';
+import paths, { dirname, join, resolve } from 'node:path';
 import { DraglineError, codeOf, diskError, fileProblem, usageError } from '../errors.js';
 import { syncDirectory } from '../append-file.js';
 
@@ -56,13 +56,23 @@ export function readJobFile(dir: string): JobFile | undefined {
   return { format, shared, options };
 }
 
+/** `dir` and those above it that do not exist, innermost first. What `mkdir` returns is spelt differently on Windows. */
+export function missingDirectories(dir: string, system = paths, exists = existsSync): string[] {
+  const missing = [];
+  for (let path = system.resolve(dir); path !== system.dirname(path) && !exists(path); path = system.dirname(path)) {
+    missing.push(path);
+  }
+  return missing;
+}
+
 let temporaryFiles = 0;
 
 /** Creates the directory if need be. The file appears whole or not at all, and outlives a power cut. */
 export async function writeJobFile(dir: string, content: Omit<JobFile, 'format'>): Promise<void> {
+  const temporaryPath = join(dir, `.${JOB_FILE}.${process.pid}-${++temporaryFiles}`);
   try {
-    const firstCreated = await mkdir(resolve(dir), { recursive: true });
-    const temporaryPath = join(dir, `.${JOB_FILE}.${process.pid}-${++temporaryFiles}`);
+    const missing = missingDirectories(dir);
+    await mkdir(resolve(dir), { recursive: true });
     const file = await open(temporaryPath, 'w');
     try {
       await file.writeFile(`${JSON.stringify({ application: 'dragline', format: FORMAT, ...content }, null, 2)}\n`);
@@ -71,11 +81,11 @@ export async function writeJobFile(dir: string, content: Omit<JobFile, 'format'>
       await file.close();
     }
     await rename(temporaryPath, join(dir, JOB_FILE));
-    const top = dirname(firstCreated ?? resolve(dir));
-    for (let path = resolve(dir); path !== top; path = dirname(path)) await syncDirectory(path);
+    for (const path of missing.length > 0 ? missing : [dir]) await syncDirectory(path);
     // A parent that may be entered but not read cannot be synced, and need not stop the crawl.
-    await syncDirectory(top).catch(() => {});
+    await syncDirectory(dirname(missing.at(-1) ?? resolve(dir))).catch(() => {});
   } catch (error) {
+    await rm(temporaryPath, { force: true }).catch(() => {});
     throw diskError(dir, error);
   }
 }
