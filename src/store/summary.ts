@@ -61,7 +61,8 @@ export const noTotals = (): Totals => ({
 
 export const noStoredTotals = (): StoredTotals => ({ ...noTotals(), seedsPending: 0 });
 
-export function publicTotals({ seedsPending: _, ...totals }: StoredTotals): Totals {
+export function publicTotals(stored: StoredTotals): Totals {
+  const { seedsPending: _hidden, ...totals } = stored;
   return totals;
 }
 

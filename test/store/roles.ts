@@ -108,6 +108,16 @@ export function storeRoles(newJob) {
       expect(await pending()).toEqual([]);
     });
 
+    test('gets past robots.txt once a page has loaded it, but only as an asset', async () => {
+      const { finish, heads } = await start(['/1', '/2', '/3']);
+      await finish('/1', [as('asset', '/x')]);
+      await finish(as('asset', '/x'), [], { outcome: 'blocked', status: undefined, error: { code: 'robots' } });
+      await finish('/2', [as('asset', '/x', { trail: { loaded: true } })]);
+      expect((await heads()).at(-1)).toMatchObject({ role: 'asset', trail: { loaded: true } });
+      await finish('/3', ['/x']);
+      expect((await heads()).map(({ role, trail }) => [role, trail?.loaded])).toEqual([['page', undefined]]);
+    });
+
     test('takes a context while it waits, even cut, and counts one that comes too late', async () => {
       const job = newJob();
       const { finish, store, stop } = await startCrawler(job, ['/', '/in-flight', '/done'], { maxDepth: 0 });

@@ -6,7 +6,7 @@ import type { Candidate } from '../../policy/candidate.js';
 import type { StoredCandidate } from '../lease.js';
 import { addCount } from '../summary.js';
 import { blockFor } from './blocks.js';
-import { followsFurther, merge, outranks } from './merge.js';
+import { getsFurther, merge } from './merge.js';
 import { move } from './move.js';
 import type { Outlinks, UrlEntry, UrlTable, Via } from './url-table.js';
 
@@ -117,8 +117,7 @@ export class Admission<Entry extends UrlEntry> {
 
   private meetFetched(entry: Entry, link: Candidate, known: StoredCandidate, merged: StoredCandidate): void {
     const { table } = this;
-    const gainsReach = followsFurther(merged, known);
-    if (link.again || outranks(merged.role, known.role) || (gainsReach && table.recordOf(entry)?.redirect)) {
+    if (link.again || getsFurther(merged, known, () => table.recordOf(entry))) {
       return this.enqueueOrCut(entry, merged);
     }
     const context = link.trail?.context;

@@ -5,7 +5,7 @@ import { type PageRecord, isProblem } from '../../record.js';
 import type { Group, Result } from '../lease.js';
 import { addCount, addCounts, tally } from '../summary.js';
 import { Admission } from './admission.js';
-import { followsFurther, outranks } from './merge.js';
+import { getsFurther } from './merge.js';
 import { markProblem, move } from './move.js';
 import type { UrlEntry, UrlTable } from './url-table.js';
 
@@ -28,8 +28,7 @@ function addRecord<Entry extends UrlEntry>(
 /** Takes a fetched URL out of its queue, unless links that came while it was in flight ask for more than it got. */
 function leaveQueue<Entry extends UrlEntry>(table: UrlTable<Entry>, entry: Entry, { target, record }: Result): void {
   const stored = table.candidateOf(entry);
-  const needsMore = outranks(stored.role, target.role) || (record?.redirect && followsFurther(stored, target));
-  if (needsMore) return move(table, entry, entry.state, stored);
+  if (getsFurther(stored, target, () => record)) return move(table, entry, entry.state, stored);
   const missedContext = stored.trail?.context !== undefined && target.trail?.context === undefined;
   if (missedContext && stored.role === 'page') addCount(table.totals.skipped, 'context', 1);
   new Admission(table).markFetched(entry, stored);

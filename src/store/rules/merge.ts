@@ -1,12 +1,13 @@
 // What a known URL's candidate becomes when another link leads to it. Roles and the mark of a seed only ever grow, so
 // the outcome does not depend on the order of the links.
 import { type Candidate, PRIORITIES, type Role, type Trail } from '../../policy/candidate.js';
+import type { PageRecord } from '../../record.js';
 import type { StoredCandidate } from '../lease.js';
 
 /** A sitemap has an identity of its own, so it never meets another role. */
 const ROLE_RANKS: Record<Role, number> = { outside: 0, check: 1, asset: 2, page: 3, sitemap: 3 };
 
-export const outranks = (role: Role, other: Role): boolean => ROLE_RANKS[role] > ROLE_RANKS[other];
+const outranks = (role: Role, other: Role): boolean => ROLE_RANKS[role] > ROLE_RANKS[other];
 
 type Roles = Pick<StoredCandidate, 'role' | 'alsoAs'>;
 
@@ -48,10 +49,17 @@ export function merge(known: StoredCandidate, link: Candidate, mayBePage: boolea
 
 const isAsset = ({ role, alsoAs }: Roles): boolean => role === 'asset' || alsoAs === 'asset';
 
-/** A seed's redirect and an asset's are followed out of the scope, where a plain page's is not. */
-export function followsFurther(candidate: StoredCandidate, earlier: StoredCandidate): boolean {
-  const gainsSeed = candidate.trail?.seed === true && !earlier.trail?.seed;
-  return gainsSeed || (isAsset(candidate) && !isAsset(earlier));
+/** Whether a URL that got this record when it was fetched as `earlier` could get further as `candidate`. */
+export function getsFurther(
+  candidate: StoredCandidate,
+  earlier: StoredCandidate,
+  recordOf: () => PageRecord | undefined,
+): boolean {
+  if (outranks(candidate.role, earlier.role)) return true;
+  const gains = (mark: 'seed' | 'loaded'): boolean => candidate.trail?.[mark] === true && !earlier.trail?.[mark];
+  if (gains('loaded') && recordOf()?.error?.code === 'robots') return true;
+  // A seed's redirect and an asset's are followed out of the scope, where a plain page's is not.
+  return (gains('seed') || (isAsset(candidate) && !isAsset(earlier))) && recordOf()?.redirect !== undefined;
 }
 
 /** A stored seed as it was given, without what its crawl has added to it. */

@@ -4,7 +4,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { openStore } from '../../../src/store/open.ts';
 import { hasPostgres, usePostgres } from '../../support/postgres.ts';
 import { collect } from '../../support/scratch.ts';
-import { recordsOf } from '../driver.ts';
+import { link, recordsOf } from '../driver.ts';
 
 const DUMP = readFileSync(new URL('../../fixtures/format-1/database.sql', import.meta.url), 'utf8');
 
@@ -40,6 +40,18 @@ describe.runIf(hasPostgres)('a database of format 1', () => {
     const { problems, fetched } = await store.summary();
     expect(problems).toBe((await store.problems({ limit: 99 })).length);
     expect([problems, fetched]).toEqual([1, 6]);
+  });
+
+  test('makes pages of the assets in scope that still wait, as they would have been read', async () => {
+    const { open, query } = await oldDatabase();
+    await query(`update dragline.urls set rarities = '{"role":"asset"}' where url = 'http://two.example/c'`);
+    await query(`update dragline.urls set rarities = '{"role":"check"}' where url = 'http://one.example/a'`);
+    await query(`delete from dragline.facts where fact = 'scope one.example'`);
+    const store = await open();
+    const urls = [link('http://two.example/c'), link('http://one.example/a')];
+    expect(await store.lookUp(urls)).toMatchObject([{ role: 'page' }, { role: 'check', state: 'done' }]);
+    await store.add({ seeds: [], seedRules: ['scope one.example'], move: false });
+    expect((await store.lookUp(urls))[1]).toMatchObject({ role: 'page', state: 'pending' });
   });
 
   test('is left as it was by a stop halfway', async () => {

@@ -1,6 +1,14 @@
 // Format 2 keeps seeds, cookies and the links that await a wider scope, and counts problems, assets and pending seeds.
+import { settingsFromJson } from '../../../policy/settings.js';
+import { pageRulesFor } from '../../rules/format-1-roles.js';
+import { merge } from '../../rules/merge.js';
+import type { SavedJob } from '../../store.js';
 import { noTotals } from '../../summary.js';
 import type { Sql } from '../connection.js';
+import { readSeedRules, writeAwaiting } from '../seed-rules.js';
+import { URL_COLUMNS, type UrlColumns, type UrlRow, urlFrom, writeUrls } from '../url-rows.js';
+
+const BATCH = 5000;
 
 /** The renames also make sure that a process of format 1, if it is still connected, can change no URL. */
 const TABLES = `
@@ -82,9 +90,50 @@ async function recount(sql: Sql): Promise<void> {
   }
 }
 
+/** An asset or a check that is in scope becomes a page, unless it is done. One that is not waits for the scope to grow. */
+async function restoreRolesOf(sql: Sql, job: number, saved: SavedJob, rows: UrlRow[]): Promise<void> {
+  const pageRulesOf = pageRulesFor(settingsFromJson(saved.options));
+  const rulesOfRows = rows.map(({ candidate }) => pageRulesOf(candidate));
+  const asked = [...new Set(rulesOfRows.flatMap((rules) => (rules === 'always' ? [] : rules)))];
+  const answers = await readSeedRules(sql, job, asked);
+  const held = new Set(asked.filter((_, n) => answers[n]));
+  const awaiting: { rule: string; key: string }[] = [];
+  const changed: UrlRow[] = [];
+  rows.forEach((row, n) => {
+    const rules = rulesOfRows[n]!;
+    if (rules !== 'always' && !rules.some((rule) => held.has(rule))) {
+      awaiting.push(...rules.map((rule) => ({ rule, key: row.key })));
+    } else if (row.state !== 'done') {
+      const isWithinLimit = row.depth <= (saved.maxDepth ?? Infinity);
+      changed.push({ ...row, candidate: merge(row.candidate, { ...row.candidate, role: 'page' }, isWithinLimit) });
+    }
+  });
+  await Promise.all([writeUrls(sql, job, changed), writeAwaiting(sql, job, awaiting)]);
+}
+
+async function restoreRoles(sql: Sql): Promise<void> {
+  const jobs = await sql<{ id: number; saved: SavedJob }>(
+    'select id, saved::json from dragline.jobs where saved is not null',
+  );
+  for (const { id, saved } of jobs) {
+    await sql(
+      `declare lower_roles cursor for select ${URL_COLUMNS} from dragline.urls u
+       where job = $1 and rare ~ '"role":"(asset|check)"'`,
+      [id],
+    );
+    for (;;) {
+      const rows = await sql<UrlColumns>(`fetch ${BATCH} from lower_roles`);
+      if (rows.length === 0) break;
+      await restoreRolesOf(sql, id, saved, rows.map(urlFrom));
+    }
+    await sql('close lower_roles');
+  }
+}
+
 export const FORMAT_2: ((sql: Sql) => Promise<unknown>)[] = [
   (sql) => sql(TABLES),
   (sql) => sql(DELETED),
   (sql) => sql(SEEDS),
+  restoreRoles,
   recount,
 ];
