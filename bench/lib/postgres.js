@@ -74,6 +74,15 @@ export async function startPostgres() {
       return {
         url: urlOf(name),
         query: (text) => query(text, name),
+        /** The statements that took the most time since the last call. */
+        async slowestStatements() {
+          const rows = await query(`
+            select calls::float8, total_exec_time as ms, (shared_blks_hit + shared_blks_read)::float8 as blocks,
+              wal_bytes::float8 as "walBytes", regexp_replace(query, '\\s+', ' ', 'g') as text
+            from pg_stat_statements order by total_exec_time desc limit 6`);
+          await query('select pg_stat_statements_reset()');
+          return rows;
+        },
         /** What `work` gives, and as `server` what it cost. */
         async costOf(work) {
           const before = await counters(name);

@@ -49,8 +49,8 @@ export async function storeJob(dir, count) {
   for (let first = 0; first < count; first += GROUP) {
     const pages = Array.from({ length: Math.min(GROUP, count - first) }, (_, n) => pageOf(first + n, count, dir));
     const results = pages.map(({ result }) => result);
-    const { places, grown } = await writer.write(await Promise.all(pages.map(({ exchange }) => exchange)));
-    results.forEach(({ record }, n) => (record.warc = places[n]));
+    const { locations, grown } = await writer.write(await Promise.all(pages.map(({ exchange }) => exchange)));
+    results.forEach(({ record }, n) => (record.warc = locations[n]));
     await store.add({ seeds: results.map(({ target }) => target), seedRules: [], move: false, unread: false });
     await lease.commit({ ...emptyGroup(), results, archives: grown }, 0);
   }
