@@ -2,9 +2,8 @@
 // Whether `*` or a backtick means anything depends on its neighbours, which may come from other elements. So text is
 // first written as "marked" text, with a control character for each such delimiter and `\n` for a line break.
 // `finishLines` turns the marks into Markdown once the whole line is known.
-import { isElement, textOfNode, type ChildNode, type Element } from '../html/dom.js';
 import { isBlock } from '../html/tags.js';
-import type { MainContent } from './main-content.js';
+import { type Box, isBox, textOf } from './box.js';
 
 export const EMPHASIS = '\x01';
 export const STRONG = '\x02';
@@ -33,7 +32,7 @@ const WORD_CHARACTER = /[\p{L}\p{N}]/u;
 const PUNCTUATION = /[\p{P}\p{S}\x05]/u;
 
 const plain = (text: string): string => text.replace(UNPRINTABLE, '').replace(/\s{2,}|[^\S ]/g, ' ');
-const escape = (text: string): string => plain(text).replace(SYNTAX, '\\$&');
+export const escape = (text: string): string => plain(text).replace(SYNTAX, '\\$&');
 
 /** Wraps `text` in `before` and `after`, leaving any spaces at its ends outside. Blank text is returned as it is. */
 function surround(text: string, before: string, after: string): string {
@@ -87,23 +86,29 @@ export const finishLines = (marked: string): string[] => marked.split('\n').map(
 export const escapeLineStart = (line: string): string =>
   STARTS_A_BLOCK.test(line) ? `\\${line}` : line.replace(/^(\d{1,9})([.)](?: |$))/, '$1\\$2');
 
-export class InlineWriter {
-  private readonly content: MainContent;
-  private readonly resolve: (href: string) => URL | undefined;
+/**
+ * A reader that does not know formulas takes their text for Markdown, so a space goes wherever TeX could spell a tag or
+ * a link. TeX ignores it.
+ */
+function writeFormula(formula: Box): string {
+  const tex = plain(textOf(formula))
+    .trim()
+    .replace(/<(?=[a-z/!?])|\](?=[(:[])/gi, '$& ')
+    .replace(/\\?[$`]/g, (sign) => (sign.endsWith('$') ? '\\$' : "'"));
+  const delimiter = formula.attribs.display === 'block' ? '$$' : '$';
+  return tex && delimiter + tex + delimiter;
+}
 
-  constructor(content: MainContent, resolve: (href: string) => URL | undefined) {
-    this.content = content;
-    this.resolve = resolve;
-  }
+export class InlineWriter {
+  constructor(private readonly resolve: (href: string) => URL | undefined) {}
 
   /** Returns the node as marked text. `marks` are the ones that are already open around it. */
-  write(node: ChildNode, marks = ''): string {
-    if (isElement(node)) return this.content.omits(node) ? '' : this.writeElement(node, marks);
-    const text = textOfNode(node) ?? '';
-    return marks.includes(CODE) && text !== '' ? CODE + plain(text) + CODE : escape(text);
+  write(node: Box | string, marks = ''): string {
+    if (isBox(node)) return this.writeElement(node, marks);
+    return marks.includes(CODE) && node !== '' ? CODE + plain(node) + CODE : escape(node);
   }
 
-  writeChildren(parent: Element, marks = ''): string {
+  writeChildren(parent: Box, marks = ''): string {
     let marked = '';
     for (const child of parent.children) marked += this.write(child, marks);
     return marked;
@@ -117,10 +122,12 @@ export class InlineWriter {
     return url.href.replace(/[ `<>|]/g, encodeURIComponent).replace(/[()\\]|&(?=#?\w{1,32};)/g, '\\$&');
   }
 
-  private writeElement(element: Element, marks: string): string {
+  private writeElement(element: Box, marks: string): string {
     const { name } = element;
     if (name === 'br') return '\n';
     if (name === 'img') return this.writeImage(element);
+    if (name === 'math') return writeFormula(element);
+    if (name === 'embed') return this.writeMedia(element, marks);
     if (name === 'a') return this.writeLink(element, marks);
     const mark = MARKS.get(name);
     if (mark !== undefined && !marks.includes(mark) && !marks.includes(CODE)) {
@@ -133,19 +140,24 @@ export class InlineWriter {
     return isBlock(name) && name !== 'button' ? `\n${marked}\n` : marked;
   }
 
-  private writeImage({ attribs }: Element): string {
-    const source = this.destination(attribs['data-src']) ?? this.destination(attribs.src?.trim() || undefined);
+  private writeImage({ attribs }: Box): string {
+    const source = this.destination(attribs.src);
     const alt = escape(attribs.alt ?? '').trim();
     return source === undefined ? alt : `![${alt}](${source})`;
   }
 
-  private writeLink(link: Element, marks: string): string {
+  private writeMedia({ attribs }: Box, marks: string): string {
+    const destination = marks.includes(LINK_START) ? undefined : this.destination(attribs.href);
+    return destination === undefined ? '' : withLink(` ${escape(attribs.label!)} `, destination);
+  }
+
+  private writeLink(link: Box, marks: string): string {
     const { href } = link.attribs;
     if (marks.includes(LINK_START)) return this.writeChildren(link, marks);
     const marked = this.writeChildren(link, marks + LINK_START);
     if (href?.includes('#') && marked.length < 20 && PERMALINK_TEXT.test(marked))
       return marked.includes(' ') ? ' ' : '';
-    const isOwnHeading = href?.startsWith('#') && /^h\d$/.test((link.parent as Element).name);
+    const isOwnHeading = href?.startsWith('#') && /^h\d$/.test(link.parent?.name ?? '');
     const destination = isOwnHeading ? undefined : this.destination(href);
     return destination === undefined ? marked : withLink(marked, destination);
   }

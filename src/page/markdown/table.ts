@@ -1,12 +1,8 @@
 // HTML tables as GitHub's pipe tables, where they hold data and can be written so.
-import { isElement, type Element } from '../html/dom.js';
+import { type Box, childrenNamed } from './box.js';
 import { finishLines, type InlineWriter } from './inline.js';
-import type { MainContent } from './main-content.js';
 
 const MAX_COLUMNS = 100;
-
-export const childrenNamed = (parent: Element, ...names: string[]): Element[] =>
-  parent.children.filter(isElement).filter(({ name }) => names.includes(name));
 
 const spanOf = (value: string | undefined): number => Math.max(1, Number.parseInt(value ?? '', 10) || 1);
 
@@ -14,11 +10,11 @@ const spanOf = (value: string | undefined): number => Math.max(1, Number.parseIn
  * Puts each cell in the first row and column that it spans, and leaves the rest of its span empty. Returns undefined if
  * there are too many columns.
  */
-function layOut(rows: Element[][]): (Element | undefined)[][] | undefined {
+function layOut(rows: Box[][]): (Box | undefined)[][] | undefined {
   const coveredUntilRow: number[] = [];
   const grid = [];
   for (const [index, cells] of rows.entries()) {
-    const row: (Element | undefined)[] = [];
+    const row: (Box | undefined)[] = [];
     let column = 0;
     for (const cell of cells) {
       while ((coveredUntilRow[column] ?? 0) > index) column++;
@@ -33,25 +29,23 @@ function layOut(rows: Element[][]): (Element | undefined)[][] | undefined {
 }
 
 /** Returns undefined if the table only lays a page out, or if a cell holds what one line of Markdown cannot. */
-export function pipeTable(table: Element, content: MainContent, inline: InlineWriter): string | undefined {
-  if (table.attribs.role === 'presentation' || content.measureOf(table).hasStructure) return undefined;
-  const shown = (parent: Element, ...names: string[]): Element[] =>
-    childrenNamed(parent, ...names).filter((child) => !content.omits(child));
+export function pipeTable(table: Box, inline: InlineWriter): string | undefined {
+  if (table.attribs.role === 'presentation' || table.hasStructure) return undefined;
   const rows = ['thead', 'tbody', 'tfoot']
-    .flatMap((name) => shown(table, name))
-    .flatMap((section) => shown(section, 'tr'))
-    .map((row) => shown(row, 'td', 'th'))
+    .flatMap((name) => childrenNamed(table, name))
+    .flatMap((section) => childrenNamed(section, 'tr'))
+    .map((row) => childrenNamed(row, 'td', 'th'))
     .filter((cells) => cells.length > 0);
   const grid = layOut(rows);
   const width = grid?.reduce((widest, row) => Math.max(widest, row.length), 0) ?? 0;
   if (!grid || width === 0) return undefined;
-  const [first] = rows as [Element[]];
-  const hasHeader = first.at(-1)!.name === 'th' || (first[0]!.parent!.parent as Element).name === 'thead';
+  const [first] = rows as [Box[]];
+  const hasHeader = first.at(-1)!.name === 'th' || first[0]!.parent!.parent!.name === 'thead';
   if (hasHeader ? rows.length * width === 1 : rows.length === 1 || width === 1) return undefined;
 
-  const cellText = (cell: Element | undefined): string =>
+  const cellText = (cell: Box | undefined): string =>
     cell ? finishLines(inline.writeChildren(cell)).filter(Boolean).join('<br>').replaceAll('|', '\\|') : '';
-  const line = (row: (Element | undefined)[]): string =>
+  const line = (row: (Box | undefined)[]): string =>
     `| ${Array.from({ length: width }, (_, column) => cellText(row[column])).join(' | ')} |`;
   const header = hasHeader ? grid.shift()! : [];
   return [line(header), `|${' --- |'.repeat(width)}`, ...grid.map(line)].join('\n');

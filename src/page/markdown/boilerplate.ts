@@ -1,0 +1,95 @@
+// Removes what a site puts on all of its pages: menus, footers, dialogs, forms, consent notices and promotions.
+import { type Box, findOutermost, isInside, lengthOf, remove, sum, weightOf } from './box.js';
+import type { Label } from './labels.js';
+import { type Outline, isInSentence } from './outline.js';
+
+const BOILERPLATE_ROLE = /^(?:navigation|banner|contentinfo|complementary|search|menu|menubar|toolbar|tooltip)$/;
+const FOR_SCREEN_READERS = /(?<!\S)(?:sr-only|visually-?hidden|screen-reader-text)(?!\S)/;
+const BUTTON_CLASS = /(?<![a-z])(?:btn|button)(?![a-z])/i;
+const LONGEST_BUTTON = 40;
+/** A form or a `noscript` with more text than this is how the site wraps its content. */
+const LONGEST_NOTICE = 300;
+/** Boilerplate that has this share of the page's text was marked up wrongly, or its end tag is missing. */
+const MISTAKEN_SHARE = 0.8;
+const MISTAKEN_WRAPPER_SHARE = 0.3;
+/** If the boxes that one word labels have this share of the page's text, the word names the content. */
+const CONTENT_SHARE = 0.5;
+
+const isDialog = ({ name, attribs: { role } }: Box): boolean =>
+  name === 'dialog' || role === 'dialog' || role === 'alertdialog';
+
+const isInContent = (box: Box): boolean => isInside(box, 'article', 'section', 'main');
+
+/** Hidden sentences are usually behind a tab or "read more". Hidden scraps are the states of a widget. */
+function isHiddenScrap({ attribs, sentences, hasReference }: Box): boolean {
+  if (sentences > 0 || hasReference || attribs.role === 'tabpanel' || attribs.role === 'region') return false;
+  return attribs['aria-hidden'] === 'true' || /display: ?none/.test(attribs.style ?? '');
+}
+
+const isButton = (link: Box): boolean =>
+  (link.attribs.role === 'button' || BUTTON_CLASS.test(link.attribs.class ?? '')) &&
+  link.attribs['aria-expanded'] === undefined &&
+  lengthOf(link) < LONGEST_BUTTON &&
+  !isInSentence(link);
+
+function isMarkedAsBoilerplate(box: Box, outline: Outline): boolean {
+  if (BOILERPLATE_ROLE.test(box.attribs.role ?? '') || isHiddenScrap(box)) return true;
+  switch (box.name) {
+    case 'nav':
+      return true;
+    case 'footer':
+      return !isInside(box, 'blockquote', 'figure');
+    case 'header':
+      return !outline.aroundTitle.has(box) && !isInContent(box);
+    // Inside the content an aside is a note. Beside it, it is a sidebar.
+    case 'aside':
+      return !isNote(box) && (box.linkText > box.prose || !isInContent(box));
+    case 'form':
+      return box.sentences < LONGEST_NOTICE && !box.hasReference && !outline.isWrapper(box);
+    case 'noscript':
+      return box.prose > 0 && box.prose < LONGEST_NOTICE;
+    case 'a':
+      return isButton(box);
+  }
+  return box !== outline.title && FOR_SCREEN_READERS.test(box.attribs.class ?? '');
+}
+
+const isNote = ({ attribs }: Box): boolean => /note/.test(`${attribs.role} ${attribs.class}`);
+
+/** Goes by what HTML's elements and ARIA's roles mean. */
+export function removeMarkedBoilerplate(outline: Outline): void {
+  const { prose } = outline.body;
+  const boilerplate = findOutermost(outline.body, (box) => {
+    if (isDialog(box) && !outline.aroundTitle.has(box)) return true;
+    if (!isDialog(box) && !isMarkedAsBoilerplate(box, outline)) return false;
+    return box.prose <= prose * (outline.isWrapper(box) ? MISTAKEN_WRAPPER_SHARE : MISTAKEN_SHARE);
+  });
+  remove(outline.body, boilerplate);
+}
+
+/** Removes the boxes below `root` with a label, unless those that share a word have over `share` of its text. */
+export function removeLabelled(
+  outline: Outline,
+  root: Box,
+  label: Label,
+  share: number,
+  test?: (box: Box) => boolean,
+): void {
+  const most = weightOf(root) * share;
+  const groups = outline.labelled(root, label, (box) => weightOf(box) <= most && (test?.(box) ?? true));
+  const isContent = (boxes: Box[]): boolean => sum(boxes, weightOf) > weightOf(root) * Math.max(share, CONTENT_SHARE);
+  remove(
+    root,
+    groups.flatMap((boxes) => (isContent(boxes) ? boxes.filter((box) => box.linkText > box.prose) : boxes)),
+  );
+}
+
+/** Goes by class names and ids. */
+export function removeNamedBoilerplate(outline: Outline): void {
+  const { body } = outline;
+  // A consent panel can be far longer than the page that it covers.
+  removeLabelled(outline, body, 'consent', 1, (box) => !isInContent(box) || weightOf(box) < weightOf(body) / 2);
+  removeLabelled(outline, body, 'navigation', 0.4);
+  removeLabelled(outline, body, 'promotion', 0.5);
+  removeLabelled(outline, body, 'masthead', 0.2, (box) => box.linkText > box.prose && !isInContent(box));
+}

@@ -1,0 +1,122 @@
+// Removes what stands around a page's own text: comments, teasers for other pages, bylines and lists of links. Each
+// of these is the content of some other page, so a step acts only where enough text of another sort remains.
+import { isBlock } from '../html/tags.js';
+import { removeLabelled } from './boilerplate.js';
+import {
+  type Box,
+  findAll,
+  findOutermost,
+  isBox,
+  isHeading,
+  isLink,
+  lengthOf,
+  remove,
+  sum,
+  textOf,
+  weightOf,
+} from './box.js';
+import type { Outline } from './outline.js';
+
+/** How much text must remain, for what was removed to have stood beside something. */
+const SHORTEST_ARTICLE = 200;
+const SHORTEST_UNDECLARED_ARTICLE = 1000;
+const LONGEST_TEASER = 500;
+const LONGEST_HEADING = 80;
+const SHORTEST_COPY = 100;
+/** Their parts are not cut out one by one. */
+const WHOLES = new Set(['table', 'dl', 'li', 'pre', 'blockquote']);
+
+/** A forum's posts are often named comments too, but then little else is on the page. */
+export function removeComments(outline: Outline): void {
+  const { body, kind } = outline;
+  if (kind === 'product') removeLabelled(outline, body, 'reviews', 0.8);
+  if (kind === 'discussion') return removeLabelled(outline, body, 'profile', 0.2);
+  const comments = outline.labelled(body, 'comments', (box) => box.hasBlock || isBlock(box.name)).flat();
+  const rest = body.sentences - sum(comments, ({ sentences }) => sentences);
+  if (rest > (kind === 'article' ? SHORTEST_ARTICLE : SHORTEST_UNDECLARED_ARTICLE)) remove(body, comments);
+}
+
+/** A link to another page that is a whole heading, or that wraps blocks. */
+const isHeadline = (box: Box): boolean =>
+  isLink(box) &&
+  !box.attribs.href!.includes('#') &&
+  box.linkText > 10 &&
+  (box.hasBlock || (isHeading(box.parent!.name) && box.parent!.prose === 0));
+
+const isTeaser = (box: Box): boolean =>
+  box.hasBlock &&
+  box.linkText > 0 &&
+  lengthOf(box) <= LONGEST_TEASER &&
+  (isHeadline(box) || findAll(box, isHeadline).length > 0);
+
+/** The box together with a heading such as "Read next", if a wrapper holds just the two. */
+function withHeading(box: Box, outline: Outline): Box {
+  let whole = box;
+  while (whole.parent && !outline.isWrapper(whole.parent) && lengthOf(whole.parent) - lengthOf(box) < LONGEST_HEADING)
+    whole = whole.parent;
+  return whole;
+}
+
+/** A teaser is a headline that links to another page, with a line or two about it. They come in rows. */
+export function removeTeasers(outline: Outline): void {
+  const { body, kind } = outline;
+  const rows = findOutermost(body, (box) => {
+    if (box.linkText === 0 || box.hasReference || outline.isWrapper(box)) return false;
+    const parts = box.children.filter(isBox);
+    const teasers = parts.length > 1 ? parts.filter(isTeaser) : [];
+    return teasers.length > 1 && sum(teasers, lengthOf) > lengthOf(box) * 0.7;
+  });
+  const rest = body.sentences - sum(rows, ({ sentences }) => sentences);
+  const enough = Math.max(2 * SHORTEST_ARTICLE, sum(rows, lengthOf) * (kind === 'other' ? 3 : 0.5));
+  if (rest > enough)
+    remove(
+      body,
+      rows.map((row) => withHeading(row, outline)),
+    );
+}
+
+/** Pages hold a part twice to lay it out for two sizes of screen, and carousels copy their slides. */
+export function removeCopies(root: Box): void {
+  const byLength = new Map<number, Box>();
+  const copies: Box[] = [];
+  findOutermost(root, (box) => {
+    const length = lengthOf(box);
+    if (length < SHORTEST_COPY || !box.hasBlock || WHOLES.has(box.name)) return true;
+    if (box.hasReference || lengthOf(box.parent!) === length) return false;
+    const earlier = byLength.get(length);
+    byLength.set(length, box);
+    if (!earlier || textOf(earlier).replace(/\s+/g, '') !== textOf(box).replace(/\s+/g, '')) return false;
+    copies.push(box);
+    return true;
+  });
+  remove(root, copies);
+}
+
+export function removeBylines(outline: Outline, root: Box): void {
+  const isByline = (box: Box): boolean => (box.hasBlock || isBlock(box.name)) && !box.hasReference;
+  removeLabelled(outline, root, 'byline', 0.25, isByline);
+}
+
+/** Blocks that are nearly all links, in a text that is mostly sentences. */
+export function removeLinkLists(outline: Outline, root: Box): void {
+  if (root.sentences < Math.max(2 * SHORTEST_ARTICLE, root.linkText)) return;
+  const isLinkList = (box: Box): boolean =>
+    box.hasBlock && box.linkText > box.prose * 2 && !box.hasReference && !outline.isWrapper(box);
+  const found = findOutermost(root, (box) => WHOLES.has(box.name) || isLinkList(box));
+  remove(
+    root,
+    found.filter(({ name }) => !WHOLES.has(name)),
+  );
+}
+
+/** Scraps above the title are breadcrumbs, banners and the name of the section. */
+export function removeScrapsAboveTitle({ title, aroundTitle }: Outline, root: Box): void {
+  if (!title || !aroundTitle.has(root)) return;
+  const above: Box[] = [];
+  for (let box = title; box !== root; box = box.parent!) {
+    const siblings = box.parent!.children.filter(isBox);
+    for (const sibling of siblings.slice(0, siblings.indexOf(box))) above.push(sibling);
+  }
+  const scraps = above.filter((box) => lengthOf(box) > 0 && box.sentences === 0 && !box.hasStructure);
+  if (sum(above, weightOf) < weightOf(root) * 0.15) remove(root, scraps);
+}
