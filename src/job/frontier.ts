@@ -1,11 +1,13 @@
-// Reading and editing the queues. Every scan goes a page at a time, so it holds no lock and little memory however long it is.
+// Reading and editing the queues. Every scan goes a page at a time, so it holds no lock and little memory however long
+// it is.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { usageError } from '../errors.js';
-import { PRIORITIES, type Priority, type Target, costOf, targetOf } from '../policy/candidate.js';
+import { PRIORITIES, type Priority, type Target, costOf, targetOf, targetOfRecord } from '../policy/candidate.js';
 import { hostOf } from '../policy/identity.js';
 import { compilePattern } from '../policy/pattern.js';
 import { rulesOfSeeds, seedCandidate } from '../policy/scope.js';
 import { parseSeed } from '../policy/seed.js';
+import type { PageRecord } from '../record.js';
 import type { QueueInfo } from '../store/queue.js';
 import { type AddOutcome, KEY_DIGITS, type PendingUrl } from '../store/store.js';
 import type { OpenedJob } from './opened-job.js';
@@ -45,9 +47,26 @@ export interface RemoveOptions {
   dryRun?: boolean;
 }
 
+export interface UnblockOptions {
+  /** The block's pattern, as it was given. */
+  match: string;
+  /** Only the block on this host. */
+  queue?: string;
+}
+
+export interface RetryOptions {
+  /** Only URLs that match this RE2 pattern. */
+  match?: string;
+  /** With `match`: every URL that has a record, whatever that says, and not only the problem pages. */
+  all?: boolean;
+}
+
 export interface Addition {
   url: string;
-  /** `moved`: it was pending or deleted, and is now queued at the given priority. `fetched`: it has a record, and was left alone. */
+  /**
+   * `moved`: it was pending or deleted, and is now queued at the given priority. `fetched`: it has a record, and was
+   * left alone.
+   */
   outcome: 'added' | 'moved' | 'fetched';
 }
 
@@ -56,6 +75,15 @@ export function typedUrl(text: string | URL): string {
   const seed = parseSeed(String(text));
   if ('problem' in seed) throw usageError(seed.problem);
   return seed.url;
+}
+
+/** Splits a line that holds several URLs. Any other line stays whole, since a URL may have a space or a comma in it. */
+export function urlsOnLine(line: string): string[] {
+  const parts = line.trim().split(/[,;]?\s+(?=["'<]?https?:\/\/)|[,;](?=https?:\/\/)(?<!\?.*)/i);
+  return parts.flatMap((part) => {
+    const words = part.split(/[,;]?\s+/);
+    return words.every((word) => 'url' in parseSeed(word)) ? words : [part];
+  });
 }
 
 /** A queue's name is a host name, which people may write as a URL or in capitals. */
@@ -148,14 +176,47 @@ export async function addUrls(
   return additions;
 }
 
-export async function retryProblems({ store }: OpenedJob, match?: string): Promise<{ queued: number }> {
-  const matches = matcher(match);
-  let queued = 0;
+async function* problemUrls({ store }: OpenedJob): AsyncGenerator<Target[]> {
   let page = await store.problems({ limit: PAGE });
   while (page.length > 0) {
-    const chosen = page.filter(matches);
-    if (chosen.length > 0) queued += await store.requeue(chosen);
+    yield page;
     page = await store.problems({ after: page.at(-1), limit: PAGE });
   }
+}
+
+async function* recordedUrls({ store, settings }: OpenedJob): AsyncGenerator<Target[]> {
+  for await (const batch of store.records())
+    yield batch.map(({ json }) => targetOfRecord(JSON.parse(json) as PageRecord, settings.ignoreParam));
+}
+
+export async function retryUrls(
+  job: OpenedJob,
+  { match, all = false }: RetryOptions = {},
+): Promise<{ queued: number }> {
+  if (all && match === undefined)
+    throw usageError('--all needs --match, to say which URLs to fetch again. "." matches every URL.');
+  const matches = matcher(match);
+  let queued = 0;
+  for await (const targets of all ? recordedUrls(job) : problemUrls(job)) {
+    const chosen = targets.filter(matches);
+    if (chosen.length > 0) queued += await job.store.requeue(chosen, { all });
+  }
+  return { queued };
+}
+
+export const retryProblems = (job: OpenedJob, match?: string): Promise<{ queued: number }> => retryUrls(job, { match });
+
+/** Lifts a block, and queues again the URLs that it kept out. Without `queue`, it lifts the pattern for every host. */
+export async function unblock({ store }: OpenedJob, { match, queue }: UnblockOptions): Promise<{ queued: number }> {
+  const host = queueNamed(queue);
+  const blocks = await store.blocks();
+  const chosen = blocks.filter((block) => block.pattern === match && (host === undefined || block.queue === host));
+  if (chosen.length === 0) {
+    const known = blocks.map((block) => `"${block.pattern}"${block.queue ? ` on ${block.queue}` : ''}`);
+    const others = known.length > 0 ? `The blocks are: ${known.join(', ')}.` : 'The job has none.';
+    throw usageError(`There is no block with the pattern "${match}"${host ? ` on ${host}` : ''}. ${others}`);
+  }
+  let queued = 0;
+  for (const block of chosen) queued += (await store.unblock(block)) ?? 0;
   return { queued };
 }

@@ -1,13 +1,11 @@
 // What became of one URL, and how the crawl came to it.
 import type { PageRecord } from '../record.js';
 import { type Target, targetOf } from '../policy/candidate.js';
-import { scopesHolding } from '../policy/scope.js';
-import { compileRules, judge } from '../policy/verdict.js';
-import { blockFor } from '../store/rules/blocks.js';
 import type { PendingUrl, UrlState } from '../store/store.js';
 import { counted, formatCount } from '../units.js';
 import { pendingUrls, typedUrl } from './frontier.js';
 import type { OpenedJob } from './opened-job.js';
+import { blockOn, whyUnseen } from './why-unseen.js';
 
 const MAX_CHAIN = 10_000;
 const MAX_COUNTED_AHEAD = 50_000;
@@ -57,25 +55,6 @@ function describeRecord({ status, error, redirect, attempts, fetchedAt, duration
   return redirect ? `${answer}, and redirects to ${redirect}` : `${answer}.`;
 }
 
-async function blockOn(job: OpenedJob, target: Target): Promise<string | undefined> {
-  const block = blockFor(await job.store.blocks(), target);
-  return block && `it matches "${block.pattern}", which frontier rm --block refuses`;
-}
-
-async function whyUnseen(job: OpenedJob, target: Target): Promise<Pick<Explanation, 'state' | 'reason'>> {
-  const { store, settings } = job;
-  const inScope =
-    settings.scope === 'any' || (await store.hasSeedRules(scopesHolding(target, settings.scope))).includes(true);
-  const verdict = judge(target, 'link', inScope, compileRules(settings));
-  const rule = verdict.admit ? await blockOn(job, target) : verdict.rule;
-  if (rule !== undefined) return { state: 'rejected', reason: `Links to it are not followed: ${rule}.` };
-  return {
-    state: 'unseen',
-    reason:
-      'No rule rejects it, but no link to it has been followed. "dragline frontier add" would queue it, to be fetched if robots.txt allows.',
-  };
-}
-
 async function whySeen(
   job: OpenedJob,
   target: Target,
@@ -92,7 +71,7 @@ async function whySeen(
   const cause = block ?? 'frontier rm took it from its queue';
   return {
     state: 'deleted',
-    reason: `It will not be fetched: ${cause}. "dragline frontier add" would queue it again.`,
+    reason: `It will not be fetched: ${cause}. "dragline frontier ${block ? 'unblock' : 'add'}" would queue it again.`,
   };
 }
 

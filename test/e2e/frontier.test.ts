@@ -149,3 +149,43 @@ it('wakes a retired queue even if it was empty when the budget rose', async () =
   await dragline(['resume', dir]);
   expect(site.paths()).toEqual(['/', '/b']);
 });
+
+it('lifts a block, and queues what it kept out', async () => {
+  const site = await startSite({ '/': linksTo('/tag/a', '/b'), '/b': linksTo('/tag/c') });
+  const { dir } = await crawlInto([site.url(), '--max-pages', 1]);
+  await dragline(['frontier', 'rm', dir, '--match', '/tag/', '--block']);
+  await dragline(['resume', dir, '--max-pages', 'none']);
+  expect(await json('frontier', 'blocks', dir)).toEqual([{ pattern: '/tag/' }]);
+  expect((await dragline(['frontier', 'unblock', dir, '--match', 'tag'], { exit: 2 })).stderr).toContain('"/tag/"');
+  expect(await json('frontier', 'unblock', dir, '--match', '/tag/')).toEqual([{ queued: 2 }]);
+  await dragline(['resume', dir]);
+  expect(sorted(site.paths())).toEqual(['/', '/b', '/tag/a', '/tag/c']);
+});
+
+it('queues sound pages again with retry --all, and suggests a command that fetches them', async () => {
+  const site = await startSite({ '/': linksTo('/news/a', '/about'), '/news/a': 'old', '/about': 'us' });
+  const { dir } = await crawlInto([site.url(), '--max-pages', 3]);
+  await dragline(['retry', dir, '--all'], { exit: 2 });
+  const { stdout } = await dragline(['retry', dir, '--all', '--match', '/news/']);
+  expect(stdout).toMatch(/^Queued 1 URL\. To fetch: dragline resume/);
+  await dragline(stdout.trim().split('dragline ').at(-1).split(' '));
+  expect(site.paths().slice(3)).toEqual(['/news/a']);
+});
+
+it('adds each of several URLs on one line, but keeps a URL with a space or a comma whole', async () => {
+  const { dir } = await crawlInto(['http://a.test/', '--max-pages', 0]);
+  const lines = ['a.test/1 a.test/2', 'http://a.test/3,http://a.test/4', 'http://a.test/my file.pdf', 'a.test/5,6'];
+  expect((await json('frontier', 'add', dir, ...lines)).map(({ url }) => url.split('test/')[1])).toEqual(
+    '1 2 3 4 my%20file.pdf 5,6'.split(' '),
+  );
+});
+
+it('names nofollow, or the want of --assets, as why a URL was not fetched', async () => {
+  const site = await startSite({ '/': `<meta name="robots" content="nofollow"><img src="/a.png">${linksTo('/b')}` });
+  const reasonFor = async (dir, path) => (await json('why', site.url(path), dir))[0].reason;
+  const { dir } = await crawlInto([site.url()]);
+  expect(await reasonFor(dir, '/a.png')).toContain('only with --assets');
+  expect(await reasonFor(dir, '/b')).toContain('1 link on nofollow pages');
+  const withLinks = await crawlInto([site.url(), '--links']);
+  expect(await reasonFor(withLinks.dir, '/b')).toContain(`${site.url()} links to it, but that page is marked nofollow`);
+});

@@ -4,15 +4,19 @@ import { parseValue } from '../../options/parse.js';
 import {
   type ListOptions,
   type RemoveOptions,
+  type UnblockOptions,
   addUrls,
   allQueues,
   asEntry,
   pendingUrls,
   removeUrls,
+  unblock,
+  urlsOnLine,
 } from '../../job/frontier.js';
 import type { Priority } from '../../policy/candidate.js';
 import { isJobDirectory } from '../../store/job-file.js';
 import type { QueueInfo } from '../../store/queue.js';
+import type { Block } from '../../store/store.js';
 import { counted, formatCount, formatDuration } from '../../units.js';
 import { type JobFlags, takingJob, withJob } from '../input/job-argument.js';
 import { coloursFor, isTerminal, jsonLine, plain, print, tell } from '../output/terminal.js';
@@ -66,8 +70,24 @@ const remove = (dir: string | undefined, flags: Flags<RemoveOptions>): Promise<v
     const urls = counted(result.deleted, 'pending URL');
     const text = flags.dryRun
       ? `Would delete ${urls}.`
-      : `Deleted ${urls}.${flags.block ? ' Matching URLs are refused from now on.' : ''}`;
+      : `Deleted ${urls}.${flags.block ? ' Matching URLs are refused until "frontier unblock".' : ''}`;
     await print(flags.json ? jsonLine(result) : `${text}\n`);
+  });
+
+const listBlocks = (dir: string | undefined, flags: Flags): Promise<void> =>
+  withJob(dir, flags, async (job) => {
+    const blocks = await job.store.blocks();
+    const blockLine = ({ pattern, queue }: Block): string => `${plain(pattern)}${queue ? `  (on ${queue})` : ''}\n`;
+    await print(blocks.map(flags.json ? jsonLine : blockLine).join(''));
+    if (blocks.length === 0 && !flags.json) tell('The job has no block.');
+  });
+
+const liftBlock = (dir: string | undefined, flags: Flags<UnblockOptions>): Promise<void> =>
+  withJob(dir, flags, async (job) => {
+    const result = await unblock(job, flags);
+    await print(
+      flags.json ? jsonLine(result) : `Lifted the block, and queued ${counted(result.queued, 'URL')} again.\n`,
+    );
   });
 
 /** DIR may be left out, so the first argument is a URL unless it is a job's directory or plainly a path. */
@@ -81,7 +101,7 @@ function add(
   const urls = isDir || first === undefined ? rest : [first, ...rest];
   if (urls.length === 0) command.error('error: give at least one URL to add');
   return withJob(isDir ? first : undefined, flags, async (job) => {
-    const additions = await addUrls(job, urls, flags.priority);
+    const additions = await addUrls(job, urls.flatMap(urlsOnLine), flags.priority);
     await print(
       additions
         .map((addition) => (flags.json ? jsonLine(addition) : `${addition.url}  ${ADDED_AS[addition.outcome]}\n`))
@@ -108,6 +128,11 @@ export function define(program: Command): void {
     .option('--block', 'also refuse matching URLs from now on')
     .option('--dry-run', 'only count them')
     .action(remove);
+  subcommand('blocks', 'List the patterns that rm --block refuses').action(listBlocks);
+  subcommand('unblock', 'Lift a block, and queue again the URLs that it kept out')
+    .requiredOption('--match <regex>', "the block's pattern, as it was given")
+    .option('--queue <host>', 'only the block on this host')
+    .action(liftBlock);
   subcommand('add', 'Add URLs as seeds, or change the priority of pending ones')
     .argument('[url...]', 'the URLs to add')
     .option('--priority <priority>', 'immediate, soon or normal', 'normal')

@@ -1,8 +1,24 @@
 import type { Command } from 'commander';
-import { retryProblems } from '../../job/frontier.js';
+import { limitsReached } from '../../job/frontier-limits.js';
+import { type RetryOptions, retryUrls } from '../../job/frontier.js';
+import type { OpenedJob } from '../../job/opened-job.js';
 import { counted } from '../../units.js';
 import { type JobFlags, takingJob, withJob } from '../input/job-argument.js';
 import { commandLine, jsonLine, print } from '../output/terminal.js';
+
+async function howToFetch(job: OpenedJob): Promise<string> {
+  const summary = await job.store.summary();
+  if (job.dir === undefined || summary.state === 'running') return '';
+  return ` To fetch: ${commandLine('resume', job.dir, ...(await limitsReached(job, summary)).flags)}`;
+}
+
+const run = (dir: string | undefined, flags: JobFlags & RetryOptions & { json?: boolean }): Promise<void> =>
+  withJob(dir, flags, async (job) => {
+    const result = await retryUrls(job, flags);
+    if (flags.json) return print(jsonLine(result));
+    const advice = result.queued > 0 ? await howToFetch(job) : '';
+    return print(`Queued ${counted(result.queued, flags.all ? 'URL' : 'problem page')}.${advice}\n`);
+  });
 
 export function define(program: Command): void {
   takingJob(
@@ -11,15 +27,7 @@ export function define(program: Command): void {
       .description('Queue the problem pages again: those that failed, or ended on 408, 429 or 5xx'),
   )
     .option('--match <regex>', 'only URLs that match')
+    .option('--all', 'with --match, queue every matching URL again, whatever its record says')
     .option('--json', 'print the count as JSON')
-    .action((dir: string | undefined, flags: JobFlags & { match?: string; json?: boolean }) =>
-      withJob(dir, flags, async (job) => {
-        const result = await retryProblems(job, flags.match);
-        if (flags.json) return print(jsonLine(result));
-        const isIdle = result.queued > 0 && job.dir !== undefined && (await job.store.summary()).state !== 'running';
-        return print(
-          `Queued ${counted(result.queued, 'problem page')}.${isIdle ? ` To fetch: ${commandLine('resume', job.dir!)}` : ''}\n`,
-        );
-      }),
-    );
+    .action(run);
 }
