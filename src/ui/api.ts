@@ -2,10 +2,11 @@
 import { type Context, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { usageError } from '../errors.js';
-import { addUrls } from '../job/frontier.js';
-import type { OpenedJob } from '../job/opened-job.js';
+import { limitsReached } from '../job/frontier-limits.js';
+import { addUrls, unblock, urlsOnLine } from '../job/frontier.js';
 import { explain } from '../job/why.js';
 import type { Priority } from '../policy/candidate.js';
+import { type WatchedJob, resumeCommand } from './monitor.js';
 import { QUEUE_FILTERS, listQueues } from './queues.js';
 import {
   type UrlFilter,
@@ -56,13 +57,17 @@ async function bodyOf(context: Context): Promise<Fields> {
   throw usageError('The body must be one JSON object.');
 }
 
-type Handler = (job: OpenedJob, fields: Fields) => Promise<object>;
+type Handler = (job: WatchedJob, fields: Fields) => Promise<object>;
 
 const READS: Record<string, Handler> = {
   recent: (job, fields) => listRecent(job, limitOf(fields)),
   problems: (job, fields) => listProblems(job, filterOf(fields), limitOf(fields)),
   frontier: (job, fields) => listPending(job, filterOf(fields), limitOf(fields)),
   blocks: ({ store }) => store.blocks(),
+  async resume(job) {
+    const summary = await job.store.summary();
+    return summary.state === 'running' ? {} : { command: resumeCommand(job, await limitsReached(job, summary)) };
+  },
   queues(job, fields) {
     const filter = QUEUE_FILTERS.find((name) => name === (fields.filter ?? 'all'));
     if (!filter) throw usageError(`"filter" needs one of ${QUEUE_FILTERS.join(', ')}.`);
@@ -83,11 +88,12 @@ const ACTIONS: Record<string, Handler> = {
   add(job, { urls, ...fields }) {
     if (!Array.isArray(urls) || urls.length === 0 || urls.length > MAX_ADDED)
       throw usageError(`Give 1 to ${MAX_ADDED} URLs. For more, use: dragline crawl --seeds FILE`);
-    const typed = urls.map((url: unknown) => text({ url }, 'url') ?? '');
+    const typed = urls.flatMap((url: unknown) => urlsOnLine(text({ url }, 'url') ?? ''));
     return addUrls(job, typed, text(fields, 'priority') as Priority | undefined);
   },
   remove: (job, fields) =>
     removeSome(job, { ...filterOf(fields), block: flag(fields, 'block'), dryRun: flag(fields, 'dryRun') }),
+  unblock: (job, fields) => unblock(job, { match: text(fields, 'match') ?? '', queue: text(fields, 'queue') }),
   retry: (job, fields) => retrySome(job, filterOf(fields)),
   'retry-page': (job, fields) => retryOne(job, text(fields, 'url') ?? ''),
   async stop({ store }) {
@@ -96,7 +102,7 @@ const ACTIONS: Record<string, Handler> = {
   },
 };
 
-export function api(openJob: () => OpenedJob): Hono {
+export function api(openJob: () => WatchedJob): Hono {
   const app = new Hono();
   const limited = bodyLimit({
     maxSize: MAX_BODY_BYTES,

@@ -17,7 +17,7 @@ import { Monitor, type WatchedJob } from './monitor.js';
 
 const ADDRESS = '127.0.0.1';
 const USUAL_PORT = 7373;
-/** How long `close` waits for responses that are still being sent. */
+/** How long `close` waits for the last lists, and again for responses that are still being sent. */
 const CLOSING_MS = 150;
 /** Half of Prometheus's default time-out. */
 const SCRAPE_MS = 5000;
@@ -37,6 +37,16 @@ function listenError(port: number, cause: unknown): DraglineError {
   const message = `The dashboard cannot listen on port ${port}: ${problem ?? messageOf(cause)}. Give another port, or 0 for any that is free.`;
   return new DraglineError('unavailable', message, { cause });
 }
+
+/** A slow store or browser must not hold up a stop, and a failure no longer matters. */
+const waitBriefly = (work: Iterable<Promise<unknown>>): Promise<void> =>
+  new Promise((resolve) => {
+    const timer = setTimeout(resolve, CLOSING_MS);
+    void Promise.allSettled(work).then(() => {
+      clearTimeout(timer);
+      resolve();
+    });
+  });
 
 export class Dashboard {
   private readonly server = createServer();
@@ -82,16 +92,11 @@ export class Dashboard {
 
   /** Open pages are left showing `last`, the summary of a crawl that has ended in this process. */
   async close(last?: Summary): Promise<void> {
+    if (last && this.monitor) await waitBriefly([this.monitor.readEnding(last)]);
     this.job = undefined;
     this.monitor?.close(last);
     this.server.close();
-    await new Promise<void>((resolve) => {
-      const timer = setTimeout(resolve, CLOSING_MS);
-      void Promise.allSettled(this.underWay).then(() => {
-        clearTimeout(timer);
-        resolve();
-      });
-    });
+    await waitBriefly(this.underWay);
     this.server.closeAllConnections();
   }
 

@@ -2,8 +2,10 @@
 // timeline.
 import { EventEmitter, once } from 'node:events';
 import { messageOf } from '../errors.js';
+import { type Limits, limitsReached } from '../job/frontier-limits.js';
 import type { OpenedJob } from '../job/opened-job.js';
 import { type Summary, recordCount } from '../store/summary.js';
+import { type LastLists, readLastLists } from './last-lists.js';
 import { limitInQueues } from './queues.js';
 import { readPast } from './past.js';
 import { type Slice, Timeline, countsBy, countsOf, totalOf } from './timeline.js';
@@ -28,7 +30,8 @@ export interface Overview {
   parkedHosts: number;
   slowedHosts: number;
   matches: [pattern: string, count: number][];
-  maxPages: number | null;
+  /** The limits that have stopped the job. */
+  limits: Limits['reached'];
   pagesPerSecond: number;
   limitedBy: string | undefined;
   slices: Slice[];
@@ -37,7 +40,12 @@ export interface Overview {
   commands: Record<'resume' | 'ui', string>;
   /** Why the store cannot be read. The other fields are then as they were last seen. */
   trouble?: string;
+  /** Only in the last overview of a dashboard that closes with its crawl. */
+  lastLists?: LastLists;
 }
+
+export const resumeCommand = (job: WatchedJob, { flags }: Limits): string =>
+  [job.command('resume'), ...flags].join(' ');
 
 export class Monitor {
   /** How many browser tabs are watching. With none, only what the timeline needs is read. */
@@ -47,7 +55,8 @@ export class Monitor {
   private past = { rebuilt: 0, leftOut: 0 };
   private recent: { pages: number; lengthMs: number; limitedBy: string | undefined }[] = [];
   private seen!: { summary: Summary; at: number };
-  private maxPages: number | null = null;
+  private limits: Limits = { reached: [], flags: [] };
+  private lastLists: LastLists | undefined;
   private trouble: string | undefined;
   private timer: NodeJS.Timeout | undefined;
   private isClosed = false;
@@ -62,7 +71,7 @@ export class Monitor {
   }
 
   get overview(): Overview {
-    const { job, recent, past, maxPages, trouble } = this;
+    const { job, recent, past, limits, trouble, lastLists } = this;
     const { parked, slowedHosts, ...summary } = this.seen.summary;
     const sum = (name: 'pages' | 'lengthMs'): number => recent.reduce((total, poll) => total + poll[name], 0);
     const patterns = new Set([...job.settings.find, ...Object.keys(summary.matches)]);
@@ -72,13 +81,14 @@ export class Monitor {
       parkedHosts: parked.length,
       slowedHosts: slowedHosts.length,
       matches: [...patterns].map((name) => [name, Object.hasOwn(summary.matches, name) ? summary.matches[name]! : 0]),
-      maxPages,
+      limits: limits.reached,
       pagesPerSecond: (sum('pages') * 1000) / Math.max(sum('lengthMs'), 1),
       limitedBy: recent.findLast(({ limitedBy }) => limitedBy !== undefined)?.limitedBy,
       slices: this.timeline.slices,
       past,
-      commands: { resume: job.command('resume'), ui: job.command('ui') },
+      commands: { resume: resumeCommand(job, limits), ui: job.command('ui') },
       trouble,
+      lastLists,
     };
   }
 
@@ -86,6 +96,13 @@ export class Monitor {
   async changed(): Promise<boolean> {
     if (!this.isClosed) await once(this.changes, 'change');
     return !this.isClosed;
+  }
+
+  /** Reads what an open page needs to go on showing a crawl that has ended with `last`. */
+  async readEnding(last: Summary): Promise<void> {
+    if (this.viewers === 0) return;
+    this.limits = await limitsReached(this.job, last);
+    this.lastLists = await readLastLists(this.job);
   }
 
   /** `last` is the final summary of a crawl in this process. */
@@ -98,7 +115,7 @@ export class Monitor {
 
   private async begin(summary: Summary): Promise<void> {
     const { slices, records } = await readPast(this.job.store, summary.pending);
-    this.maxPages = (await this.job.store.saved())?.maxPages ?? null;
+    this.limits = await limitsReached(this.job, summary);
     for (const slice of slices) this.timeline.add(slice);
     this.past = { rebuilt: records, leftOut: Math.max(0, recordCount(summary) - records) };
     this.seen = { summary, at: Date.now() };
@@ -120,10 +137,12 @@ export class Monitor {
   private async poll(): Promise<void> {
     const { job } = this;
     const summary = await job.store.summary();
-    this.maxPages = (await job.store.saved())?.maxPages ?? null;
+    const limits = await limitsReached(job, summary);
     const isAsked = summary.state === 'running' && this.viewers > 0;
     const limitedBy = isAsked ? (job.holdingBack?.() ?? (await limitInQueues(job))) : undefined;
-    if (!this.isClosed) this.note(summary, limitedBy);
+    if (this.isClosed || this.lastLists) return;
+    this.limits = limits;
+    this.note(summary, limitedBy);
   }
 
   private note(summary: Summary, limitedBy: string | undefined): void {

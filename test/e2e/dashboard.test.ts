@@ -50,6 +50,33 @@ describe.runIf(hasChromium)('the dashboard', () => {
     await sees(`To open it again: dragline ui ${dir}`);
   });
 
+  test('goes on showing its lists when the crawl has finished, and counts assets apart', async () => {
+    let answer;
+    const site = await startSite({
+      '/': `<img src="/a.png">${linksTo('/last')}`,
+      '/a.png': { headers: { 'content-type': 'image/png' } },
+      '/last': () => new Promise((resolve) => (answer = resolve)),
+    });
+    const crawl = await serving(['crawl', site.url(), '--dir', jobPath(), '--assets', '--retries', 0, '--ui', 0]);
+    const { page, button, sees } = await open(crawl);
+    await button(site.url()).waitFor();
+    await waitFor('the last request', () => answer);
+    answer({ status: 500 });
+    await crawl.ended;
+    await sees('Finished: 2 pages, 1 asset visited');
+    await button('127.0.0.1').waitFor();
+    await page.getByRole('radio', { name: 'Problems 1' }).check();
+    await button(site.url('/last')).waitFor();
+    expect(await page.locator('.listing .error').count()).toBe(0);
+  });
+
+  test('at --budget, suggests a command that lifts it', async () => {
+    const { dir } = await crawlInto([(await endlessSite()).url(), '--budget', 2]);
+    const { sees } = await openAtRest(dir);
+    await sees('Stopped at --budget');
+    await sees(`dragline resume ${dir} --budget none`);
+  });
+
   test('says what a crawl in another process waits for', async () => {
     const site = await startSite({
       '/': linksTo('/later'),
@@ -108,6 +135,9 @@ describe.runIf(hasChromium)('the dashboard', () => {
     await sees('Removed 2,490 pending URLs.');
     await sees('Blocked patterns');
     expect((await pendingIn(dir)).map(({ url }) => url)).toEqual(paths.slice(2490).map((path) => site.url(path)));
+    await button('Close').click();
+    await button('Unblock junk').click();
+    await sees(/queued 2,490 URLs again\. To fetch: .* --max-pages none/);
   });
 
   test('retries one problem page, then the rest', async () => {
@@ -124,6 +154,7 @@ describe.runIf(hasChromium)('the dashboard', () => {
     await button('Retry problems').click();
     await button('Retry').click();
     await sees('Queued 2 problem pages.');
+    await sees('Problems 0');
   });
 
   test('adds URLs by keyboard alone, on a narrow and dark screen', async () => {

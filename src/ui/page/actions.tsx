@@ -6,7 +6,7 @@ import { counted, formatCount } from '../../units.js';
 import type { Overview } from '../monitor.js';
 import type { EditStep } from '../urls.js';
 import { Choice, Dialog } from './parts.js';
-import { act } from './server.js';
+import { act, read } from './server.js';
 import { useTask } from './task.js';
 import type { UrlView } from './url-panel.js';
 
@@ -24,8 +24,11 @@ export interface ActionProps {
   onClose: () => void;
 }
 
-export const toFetchThem = ({ summary, commands }: Overview): string =>
-  summary.state === 'running' ? '' : ` To fetch: ${commands.resume}`;
+/** It asks the server, because the edit that was just made may have changed which limits are in the way. */
+export async function toFetchThem(): Promise<string> {
+  const { command } = await read('resume', {});
+  return command === undefined ? '' : ` To fetch: ${command}`;
+}
 
 /** `onStep` says whether to go on. */
 async function inSteps(name: 'remove' | 'retry', body: object, onStep: (sum: EditStep) => boolean): Promise<EditStep> {
@@ -45,7 +48,7 @@ const Field = ({ label, value, onChange }: { label: string; value: string; onCha
   </label>
 );
 
-export function AddDialog({ overview, onClose }: ActionProps): VNode {
+export function AddDialog({ onClose }: ActionProps): VNode {
   const [text, setText] = useState('');
   const [priority, setPriority] = useState('normal');
   const task = useTask();
@@ -58,7 +61,7 @@ export function AddDialog({ overview, onClose }: ActionProps): VNode {
       return length > 0 ? `${counted(length, 'URL')} ${words}` : [];
     });
     setText('');
-    return `${parts.join('; ')}.${additions.some(({ outcome }) => outcome !== 'fetched') ? toFetchThem(overview) : ''}`;
+    return `${parts.join('; ')}.${additions.some(({ outcome }) => outcome !== 'fetched') ? await toFetchThem() : ''}`;
   }
   return (
     <Dialog
@@ -154,7 +157,7 @@ export function RetryDialog({ overview, view, onClose }: ActionProps): VNode {
       show(`Queued ${formatCount(soFar.count)} so far…`);
       return true;
     });
-    return `Queued ${counted(count, 'problem page')}.${count > 0 ? toFetchThem(overview) : ''}`;
+    return `Queued ${counted(count, 'problem page')}.${count > 0 ? await toFetchThem() : ''}`;
   }
   const action = <button class="primary">Retry</button>;
   return (

@@ -37,7 +37,7 @@ function Job({ overview, connection }: { overview: Overview; connection: Connect
 
   // Queues change even when no count does: all the time while a crawl runs, and at rest as their waits end.
   const moment = state === 'running' ? overview.slices.at(-1)?.at : Math.floor(Date.now() / AT_REST_REFRESH_MS);
-  const version = [state, recordCount(summary), summary.pending, moment].join();
+  const version = [state, recordCount(summary), summary.pending, summary.problems, moment].join();
   const isLost = connection === 'lost';
   const ActionDialog = action && DIALOGS[action];
   const button = (name: keyof typeof DIALOGS, text: string, isPossible = true): VNode => (
@@ -72,10 +72,10 @@ function Job({ overview, connection }: { overview: Overview; connection: Connect
           <QueuePanel overview={overview} version={version} onBrowse={browse} />
           <UrlPanel overview={overview} version={version} view={view} onView={setView} onExplain={setExplained} />
         </div>
-        <Findings overview={overview} />
+        <Findings overview={overview} canAct={!isLost} />
       </main>
       {ActionDialog && <ActionDialog overview={overview} view={view} onClose={() => setAction(undefined)} />}
-      {explained && <WhyDialog url={explained} overview={overview} onClose={() => setExplained(undefined)} />}
+      {explained && <WhyDialog url={explained} onClose={() => setExplained(undefined)} />}
     </>
   );
 }

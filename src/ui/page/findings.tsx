@@ -1,22 +1,27 @@
 // The counts that have no chart: matches, workers, statuses, links that were not followed, and blocks.
-import type { VNode } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { Block } from '../../store/store.js';
 import { counted, formatCount } from '../../units.js';
 import type { Overview } from '../monitor.js';
-import { edits, read } from './server.js';
+import { toFetchThem } from './actions.js';
+import { act, edits, read } from './server.js';
+import { useTask } from './task.js';
 
 const SKIPPED_AS: Record<string, string> = {
   scope: 'out of scope',
   depth: 'past --max-depth',
   trap: 'traps',
   pattern: '--include or --exclude',
+  ignored: '--ignore',
+  offline: '--offline',
+  unsafe: 'could log out or change something',
   block: 'blocked',
   sitemap: 'unreadable sitemaps',
 };
 const STATUSES_SHOWN = 5;
 
-type Line = [name: string, value: string];
+type Line = [name: string, value: ComponentChildren];
 
 const asLines = (counts: [string, number][]): Line[] => counts.map(([name, count]) => [name, formatCount(count)]);
 
@@ -37,9 +42,24 @@ function useBlocks(skipped: number | undefined): Block[] {
   return blocks;
 }
 
-export function Findings({ overview: { summary, matches } }: { overview: Overview }): VNode {
+export function Findings({ overview, canAct }: { overview: Overview; canAct: boolean }): VNode {
+  const { summary, matches } = overview;
   const { workers = [], statuses, skipped, retries } = summary;
   const blocks = useBlocks(skipped.block);
+  const task = useTask();
+  async function lift({ pattern, queue }: Block): Promise<string> {
+    const { queued } = await act('unblock', { match: pattern, queue });
+    return `Lifted the block, and queued ${counted(queued, 'URL')} again.${queued > 0 ? await toFetchThem() : ''}`;
+  }
+  const blockLine = (block: Block): Line => [
+    block.pattern,
+    <>
+      {block.queue ?? 'every host'}{' '}
+      <button disabled={!canAct} aria-label={`Unblock ${block.pattern}`} onClick={() => task.run(() => lift(block))}>
+        Unblock
+      </button>
+    </>,
+  ];
   const groups: [title: string, lines: Line[]][] = [
     ['Matches', asLines(matches)],
     [
@@ -51,7 +71,7 @@ export function Findings({ overview: { summary, matches } }: { overview: Overvie
     ],
     ['Answers', asLines([...largestFirst(statuses).slice(0, STATUSES_SHOWN), ...largestFirst({ retries })])],
     ['Links not followed', asLines(largestFirst(skipped).map(([why, count]) => [SKIPPED_AS[why] ?? why, count]))],
-    ['Blocked patterns', blocks.map(({ pattern, queue }) => [pattern, queue ?? 'every host'])],
+    ['Blocked patterns', blocks.map(blockLine)],
   ];
   const shown = groups.filter(([, lines]) => lines.length > 0);
   return (
@@ -70,6 +90,7 @@ export function Findings({ overview: { summary, matches } }: { overview: Overvie
           </dl>
         </div>
       ))}
+      {task.outcome}
     </section>
   );
 }

@@ -3,7 +3,7 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { messageOf } from '../../errors.js';
 import type { ScanStep } from '../scan.js';
-import { type Rows, edits, read } from './server.js';
+import { type Rows, ServerGone, edits, lastList, read } from './server.js';
 
 const TYPING_MS = 150;
 /** After this a search stops where it is, and offers to go on. */
@@ -18,6 +18,8 @@ export interface Paged<Row> extends ScanStep<Row> {
   isSearching: boolean;
   isFull: boolean;
   error?: string;
+  /** Why the list cannot be shown, where that is no fault. */
+  notice?: string;
   page: number;
   turn(by: 1 | -1): void;
   /** Rows stay as they are while the pointer or the focus is on them. */
@@ -31,7 +33,7 @@ export function useListing<Name extends keyof Rows>(
   limit: number,
   version: string,
 ): Paged<Rows[Name]> {
-  type Found = ScanStep<Rows[Name]> & { isSearching: boolean; error?: string };
+  type Found = ScanStep<Rows[Name]> & { isSearching: boolean; error?: string; notice?: string };
   const key = JSON.stringify(filter);
   const [paging, setPaging] = useState({ key, cursors: [] as string[] });
   const cursors = paging.key === key ? paging.cursors : [];
@@ -50,6 +52,8 @@ export function useListing<Name extends keyof Rows>(
       reading.abort();
       reading = new AbortController();
       const { signal } = reading;
+      const last = cursors.length === 0 ? lastList(name, filter) : undefined;
+      if (last) return setFound({ rows: last.rows.slice(0, limit), scanned: 0, isSearching: false });
       const startedAt = performance.now();
       const all: Found = { rows: [], scanned: 0, next: cursors.at(-1), isSearching: true };
       readVersion = latestVersion.current;
@@ -64,7 +68,8 @@ export function useListing<Name extends keyof Rows>(
           if (!signal.aborted && (showsProgress || !all.isSearching)) setFound({ ...all });
         }
       } catch (error) {
-        const failed = { rows: [], scanned: 0, isSearching: false, error: messageOf(error) };
+        const cause = error instanceof ServerGone ? { notice: error.message } : { error: messageOf(error) };
+        const failed = { rows: [], scanned: 0, isSearching: false, ...cause };
         if (showsProgress && !signal.aborted) setFound(failed);
         readVersion = undefined;
       }

@@ -73,7 +73,7 @@ interface TableProps<Row> {
 }
 
 export function Table<Row>({ listing, columns, keyOf, cells, empty }: TableProps<Row>): VNode {
-  const { rows, next, scanned, isSearching, isFull, error, page } = listing;
+  const { rows, next, scanned, isSearching, isFull, error, notice, page } = listing;
   const isCutShort = next !== undefined && !isFull;
   const note = isCutShort ? `${isSearching ? 'Searching' : 'Searched'} ${formatCount(scanned)}` : `Page ${page}`;
   const isEnd = !isSearching && !isCutShort;
@@ -99,7 +99,7 @@ export function Table<Row>({ listing, columns, keyOf, cells, empty }: TableProps
       </table>
       {rows.length === 0 && (
         <p class={error ? 'empty error' : 'empty'} role="status">
-          {error ?? (isEnd ? (page > 1 ? 'There are no more.' : empty) : 'None so far.')}
+          {error ?? notice ?? (isEnd ? (page > 1 ? 'There are no more.' : empty) : 'None so far.')}
         </p>
       )}
       {(page > 1 || next !== undefined) && (

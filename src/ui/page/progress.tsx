@@ -6,10 +6,14 @@ import type { Overview } from '../monitor.js';
 import { KINDS, countsOf } from '../timeline.js';
 import { formatRate } from './parts.js';
 
-function headlineOf({ summary, pagesPerSecond, maxPages }: Overview): string {
+function headlineOf({ summary, pagesPerSecond, limits }: Overview): string {
   const { state, pending } = summary;
   const visited = recordCount(summary);
-  if (state === 'finished') return `Finished: ${counted(visited, 'page')} visited`;
+  const { assets = 0, checks = 0 } = summary.counts;
+  if (state === 'finished') {
+    const others = [assets > 0 && counted(assets, 'asset'), checks > 0 && counted(checks, 'outside link')];
+    return `Finished: ${[counted(visited - assets - checks, 'page'), ...others].filter(Boolean).join(', ')} visited`;
+  }
   if (state === 'running') {
     if (pagesPerSecond === 0)
       return visited === 0 ? 'Running, with no page yet' : 'Running, but no page has come lately';
@@ -17,17 +21,16 @@ function headlineOf({ summary, pagesPerSecond, maxPages }: Overview): string {
     return `Running at ${rate} ${rate === '1' ? 'page' : 'pages'} a second`;
   }
   if (summary.seedsUnread) return 'Stopped while reading seeds';
-  const where = maxPages !== null && visited >= maxPages ? ' at --max-pages,' : '';
+  const where = limits.length > 0 ? ` at ${limits.join(' and ')},` : '';
   return `Stopped${where} with ${counted(pending, 'URL')} pending`;
 }
 
 function detailOf(overview: Overview): ComponentChildren {
-  const { summary, limitedBy, parkedHosts, slowedHosts, maxPages, commands } = overview;
-  const roomLeft = (maxPages ?? Infinity) - recordCount(summary);
+  const { summary, limitedBy, parkedHosts, slowedHosts, commands } = overview;
   if (summary.state === 'finished') return 'Nothing is pending.';
   if (summary.state === 'stopped') {
     if (summary.seedsUnread) return 'To go on, run the command that started it again.';
-    return ['To go on: ', <code>{commands.resume + (roomLeft <= 0 ? ' --max-pages none' : '')}</code>];
+    return ['To go on: ', <code>{commands.resume}</code>];
   }
   return [
     limitedBy !== undefined && ['Limited by ', <strong>{limitedBy}</strong>, '. '],

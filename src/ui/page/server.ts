@@ -15,11 +15,16 @@ export interface Rows {
   problems: PageRow;
 }
 
-type Reads = { [Name in keyof Rows]: ScanStep<Rows[Name]> } & { why: Explanation; blocks: Block[] };
+type Reads = { [Name in keyof Rows]: ScanStep<Rows[Name]> } & {
+  why: Explanation;
+  blocks: Block[];
+  resume: { command?: string };
+};
 
 interface Actions {
   add: Addition[];
   remove: EditStep;
+  unblock: { queued: number };
   retry: EditStep;
   'retry-page': EditStep;
   stop: object;
@@ -31,9 +36,24 @@ const SILENCE_MS = 6000;
 /** Tells the lists to read again. */
 export const edits = new EventTarget();
 
+/** The dashboard's process has ended, which is no fault. */
+export class ServerGone extends Error {}
+
+let lastOverview: Overview | undefined;
+
+/** The start of an unfiltered list, if the server sent that before it closed. */
+export function lastList<Name extends keyof Rows>(
+  name: Name,
+  { filter, ...search }: Record<string, string>,
+): ScanStep<Rows[Name]> | undefined {
+  const lists = lastOverview?.lastLists;
+  if (!lists || Object.values(search).some((value) => value !== '')) return undefined;
+  return (name === 'queues' ? lists.queues[filter!] : lists[name]) as ScanStep<Rows[Name]> | undefined;
+}
+
 async function ask<Answer>(path: string, init: RequestInit): Promise<Answer> {
   const response = await fetch(`/api/${path}`, init).catch(() => {
-    throw new Error('The dashboard’s server does not answer.');
+    throw new ServerGone(`The dashboard has closed. To see this, open it again: ${lastOverview?.commands.ui}`);
   });
   const body: unknown = await response.json().catch(() => ({ error: `The server answered ${response.status}.` }));
   if (response.ok) return body as Answer;
@@ -64,7 +84,9 @@ export function useOverview(): { overview: Overview | undefined; connection: Con
       if (document.hidden) return;
       events = new EventSource('/api/events');
       events.onmessage = ({ data }: MessageEvent<string>) => {
-        setOverview(JSON.parse(data) as Overview);
+        lastOverview = JSON.parse(data) as Overview;
+        setOverview(lastOverview);
+        if (lastOverview.lastLists) edits.dispatchEvent(new Event('edit'));
         setConnection('live');
         clearTimeout(watchdog);
         watchdog = window.setTimeout(() => setConnection('silent'), SILENCE_MS);

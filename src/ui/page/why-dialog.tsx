@@ -4,7 +4,6 @@ import { messageOf } from '../../errors.js';
 import type { Explanation } from '../../job/why.js';
 import { isProblem } from '../../record.js';
 import { formatCount } from '../../units.js';
-import type { Overview } from '../monitor.js';
 import { kindOf } from '../timeline.js';
 import { toFetchThem } from './actions.js';
 import { Badge, Dialog, OutsideLink } from './parts.js';
@@ -45,7 +44,7 @@ function ExplanationView({ explanation: { url, state, reason, chain, record } }:
   );
 }
 
-export function WhyDialog({ url, overview, onClose }: { url: string; overview: Overview; onClose: () => void }): VNode {
+export function WhyDialog({ url, onClose }: { url: string; onClose: () => void }): VNode {
   const [explanation, setExplanation] = useState<Explanation>();
   const [error, setError] = useState<string>();
   const task = useTask();
@@ -53,9 +52,10 @@ export function WhyDialog({ url, overview, onClose }: { url: string; overview: O
     read('why', { url }).then(setExplanation, (cause: unknown) => setError(messageOf(cause)));
   useEffect(() => void load(), []);
   async function retry(): Promise<string> {
-    await act('retry-page', { url: explanation!.url });
+    const { count } = await act('retry-page', { url: explanation!.url });
     await load();
-    return `It is queued again.${toFetchThem(overview)}`;
+    if (count === 0) throw new Error('It was not queued: it is pending already, or no longer a problem page.');
+    return `It is queued again.${await toFetchThem()}`;
   }
   const canRetry = explanation?.record && explanation.state !== 'pending' && isProblem(explanation.record);
   const action = canRetry && <button class="primary">Retry this page</button>;
