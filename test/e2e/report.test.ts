@@ -1,7 +1,8 @@
 import { readFileSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { load } from 'cheerio';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { hasChromium, launchChromium } from '../support/chromium.ts';
 import { FAST, crawlInto, dragline, launch } from '../support/command.ts';
 import { hasPostgres, usePostgres } from '../support/postgres.ts';
 import { jobPath, tempDir, waitFor } from '../support/scratch.ts';
@@ -32,12 +33,12 @@ function expectTangle({ broken, missingAnchors }) {
   const find = (pattern) => broken.filter(({ url }) => pattern.test(url));
   expect(broken).toHaveLength(5);
   expect(find(/one/)).toMatchObject([{ status: 404, from: ['/a', '/b'] }]);
-  expect(find(/one/)[0].links[0]).toEqual({ from: '/a', href: '/gone', text: 'Old prices' });
+  expect(find(/one/)[0].links[0]).toEqual({ from: '/a', href: '/gone', written: '/gone', text: 'Old prices' });
   expect(find(/lost/)).toMatchObject([{ from: ['/a', '/b'], links: [{ href: '/moved' }, { href: '/moving' }] }]);
   expect(find(/p[io]ng/)).toMatchObject([{ error: { code: 'redirect-loop' }, from: ['/a', '/b'] }]);
   expect(find(/error/)).toMatchObject([{ status: 500, from: ['/'] }]);
   expect(find(/reset/)).toMatchObject([{ error: { code: 'connection' }, from: ['/'] }]);
-  expect(missingAnchors).toEqual([{ url: '/b', fragment: 'nowhere', from: ['/a'] }]);
+  expect(missingAnchors).toMatchObject([{ url: '/b', fragment: 'nowhere', from: ['/a'] }]);
 }
 
 describe('broken links', () => {
@@ -94,17 +95,17 @@ describe('broken links', () => {
   });
 
   it('are grouped by folder, and listed whole by --all and --json', async () => {
-    const pages = Object.fromEntries(numbered('/p', 30).map((path) => [path, linksTo('/typo', path)]));
+    const pages = Object.fromEntries(numbered('/p', 110).map((path) => [path, linksTo('/typo', path)]));
     const site = await startSite({ ...pages, '/': linksTo(...Object.keys(pages), ...numbered('/old/', 40)) });
     const dir = await crawl(site, '--links');
     const text = await textOf(site, dir);
     expect(text).toMatch(
-      /Broken links: 41\n +40 under \/old\/ \(all 404\)[^]*404 +\/typo[^]*and 10 more pages[^]*--all/,
+      /Broken links: 41\n +40 under \/old\/ \(all 404\)[^]*404 +\/typo[^]*and 80 more pages[^]*--all/,
     );
     const all = await textOf(site, dir, '--all');
-    expect([all.match(/404 +\/old\//g).length, all.match(/on \/p\d+ /g).length]).toEqual([40, 30]);
+    expect([all.match(/404 +\/old\//g).length, all.match(/on \/p\d+ /g).length]).toEqual([40, 110]);
     const typo = (await jsonOf(site, dir)).broken.at(-1);
-    expect([typo.from.length, typo.links.length]).toEqual([30, 30]);
+    expect([typo.from.length, typo.links.length]).toEqual([110, 110]);
   });
 
   it("put the site's own before those of other hosts", async () => {
@@ -122,7 +123,7 @@ it('finds missing anchors through redirects, and only where the anchors are know
     '/doc': `<h1 id="café"></h1><a name="named"></a>${linksTo('#absent', '#named')}`,
     '/a.pdf': { headers: { 'content-type': 'application/pdf' }, body: '%PDF-1.7' },
   });
-  expect((await jsonOf(site, await crawl(site, '--check-links'))).missingAnchors).toEqual([
+  expect((await jsonOf(site, await crawl(site, '--check-links'))).missingAnchors).toMatchObject([
     { url: '/', fragment: 'here', from: ['/'] },
     { url: '/doc', fragment: 'absent', from: ['/', '/doc'] },
   ]);
@@ -171,10 +172,16 @@ describe('after --since', () => {
 
   it('lists what has gone, and counts the changes', async () => {
     const { site, earlier } = await changedSite();
-    const { gone, since } = await jsonOf(site, await crawl(site, '--since', earlier));
+    const { gone, since, changed } = await jsonOf(site, await crawl(site, '--since', earlier));
     expect(gone).toEqual([
       { url: '/deleted', reason: 'broken', status: 404, title: 'Offers' },
       { url: '/dropped', reason: 'unlinked' },
+    ]);
+    expect(changed.map(({ change, url }) => `${change} ${url}`)).toEqual([
+      'changed /',
+      'changed /deleted',
+      'changed /moved',
+      'new /new',
     ]);
     expect(since).toMatchObject({ new: 1, changed: 3, unchanged: 1, undecided: 0 });
   });
@@ -223,17 +230,46 @@ describe('--html', () => {
     expect($('#broken .finding').length + left).toBe(400);
   });
 
+  it.runIf(hasChromium)('folds long lists on the screen, but not on paper', async () => {
+    const site = await startSite({ '/': linksTo(...numbered('/old/', 25), ...numbered('/lost', 25)) });
+    const html = (await dragline(['report', await crawl(site), '--html', '-'])).stdout;
+    const browser = await launchChromium();
+    onTestFinished(() => browser.close());
+    const page = await browser.newPage();
+    await page.setContent(html);
+    const shown = page.locator('#broken .finding:visible');
+    expect(await shown.count()).toBe(15);
+    await page.locator('#broken > details summary').click();
+    expect(await shown.count()).toBe(26);
+    await page.emulateMedia({ media: 'print' });
+    expect(await shown.count()).toBe(50);
+  });
+
   it('is refused before the job is opened if it cannot be written', async () => {
     const { stderr } = await dragline(['report', jobPath(), '--html', join(jobPath(), 'report.html')], { exit: 2 });
     expect(stderr).toMatch(/Cannot write to .*report.html: there is no such file/);
   });
 });
 
+it('says what the crawl did not look for, and nothing of what it did', async () => {
+  const site = await startSite({ '/': '<img src="/gone.png">' });
+  const optionsNamed = async (...options) => (await textOf(site, await crawl(site, ...options))).match(/--[\w-]+/g);
+  expect(await optionsNamed()).toEqual(['--check-links', '--assets', '--meta']);
+  expect(await optionsNamed('--check-links', '--assets', '--meta')).toBeNull();
+});
+
+it('does not call a download broken because it is over --max-size', async () => {
+  const site = await startSite({ '/': linksTo('/big'), '/big': 'x'.repeat(5000) });
+  const { broken, warnings } = await jsonOf(site, await crawl(site, '--max-size', '1KB'));
+  expect([broken, warnings.at(-1)]).toEqual([[], expect.stringMatching(/1 URL is larger than --max-size.*\/big/)]);
+});
+
 it('reports in every form on a job that has no records', async () => {
   const site = await startSite({});
   const dir = await crawl(site, '--max-pages', 0);
   expect(await jsonOf(site, dir)).toMatchObject({ records: 0, broken: [] });
-  for (const format of [[], ['--html', '-']]) expect(await textOf(site, dir, ...format)).toContain('1 pending URL');
+  for (const format of [[], ['--html', '-'], ['--markdown', '-']])
+    expect(await textOf(site, dir, ...format)).toContain('1 pending URL');
 });
 
 it('works while the crawl runs', async () => {

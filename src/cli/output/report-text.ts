@@ -1,18 +1,18 @@
 // The report for a terminal: an outline of each section or, with `all`, every finding with every detail.
-import { caveatsOf } from '../../job/report/caveats.js';
 import { type Detail, type Finding, type Row, countIn, isFolder } from '../../job/report/outline.js';
 import type { Report } from '../../job/report/report.js';
 import { type Section, folderCaption, totalOf } from '../../job/report/sections.js';
+import type { Site } from '../../job/report/site.js';
 import { shorten } from '../../page/detach.js';
 import { counted, formatBytes, formatCount } from '../../units.js';
 import { type Colours, plain } from './terminal.js';
 
-const ROWS: Record<Section['kind'], number> = { fault: 20, warning: 10, information: 10, ranking: 5 };
+const ROWS: Record<Section['kind'], number> = { fault: 20, warning: 10, seo: 5, information: 10, ranking: 5 };
 /** The rows of a section share these lines, so a short list is shown whole. */
 const DETAIL_LINES = 60;
 const DETAILS_OF_EXAMPLE = 1;
 const MAX_NOTE_LENGTH = 400;
-const TAG_WIDTHS: Record<Section['kind'], number> = { fault: 3, warning: 3, information: 3, ranking: 7 };
+const TAG_WIDTHS: Record<Section['kind'], number> = { fault: 3, warning: 3, seo: 3, information: 3, ranking: 7 };
 
 class SectionText {
   /** Whether the outline has left anything out. */
@@ -21,10 +21,11 @@ class SectionText {
 
   constructor(
     private readonly section: Section,
+    private readonly site: Site,
     private readonly colours: Colours,
   ) {
     const { red, yellow, cyan } = colours;
-    this.tint = { fault: red, warning: yellow, information: cyan, ranking: cyan }[section.kind];
+    this.tint = { fault: red, warning: yellow, seo: yellow, information: cyan, ranking: cyan }[section.kind];
   }
 
   heading(): string {
@@ -54,7 +55,7 @@ class SectionText {
     const { lead, url, note } = folderCaption(row);
     this.isCut = true;
     const example = this.finding('    ', row.examples[0]!, DETAILS_OF_EXAMPLE);
-    return `  ${this.tint(lead)} ${plain(url)}${note && ` (${note})`}, such as\n${example}`;
+    return `  ${this.tint(lead)} ${this.shown(url)}${note && ` (${note})`}, such as\n${example}`;
   }
 
   private finding(indent: string, finding: Finding, limit: number): string {
@@ -68,12 +69,16 @@ class SectionText {
 
   private headline(indent: string, { tag, url, note }: Finding): string {
     const tagged = tag && `${this.tint(tag.padStart(TAG_WIDTHS[this.section.kind]))}  `;
-    return `${indent}${tagged}${plain(url)}${this.note(note)}\n`;
+    return `${indent}${tagged}${this.shown(url)}${this.note(note)}\n`;
   }
 
   private detail(indent: string, { lead, url, note }: Detail): string {
     if (url === undefined) return `${indent}   ${this.note(note)}\n`;
-    return `${indent}     ${this.colours.dim(lead ?? '')} ${plain(url)}${this.note(note)}\n`;
+    return `${indent}     ${this.colours.dim(lead ?? '')} ${this.shown(url)}${this.note(note)}\n`;
+  }
+
+  private shown(url: string): string {
+    return plain(this.site.show(url));
   }
 
   private note(note: string | undefined): string {
@@ -90,24 +95,24 @@ class SectionText {
 export async function* reportText(
   report: Report,
   sections: Section[],
-  colours: Colours,
-  all: boolean,
+  caveats: string[],
+  { colours, all }: { colours: Colours; all: boolean },
 ): AsyncGenerator<string> {
   const { job, figures, summary } = report;
   const statuses = Object.entries(figures.statuses).map(([status, count]) => `${formatCount(count)} × ${status}`);
   const size = `${counted(figures.records, 'URL')}, ${formatBytes(figures.bytes)}`;
   yield `${colours.bold(`${plain(job.label)}: ${summary.state}`)}, ${size}\n`;
   if (statuses.length > 0) yield `  ${statuses.join(', ')}\n`;
-  for (const caveat of caveatsOf(report)) yield `  ${colours.yellow(plain(caveat))}\n`;
+  for (const caveat of caveats) yield `  ${colours.yellow(plain(caveat))}\n`;
 
   let isCut = false;
   for (const section of sections) {
-    const text = new SectionText(section, colours);
+    const text = new SectionText(section, report.site, colours);
     yield text.heading();
     if (all) yield* text.whole();
     else yield text.outline();
     isCut ||= text.isCut;
   }
   if (isCut)
-    yield `\n${colours.dim('Add --all or --json to list everything, or --html FILE for a page to pass on.')}\n`;
+    yield `\n${colours.dim('Add --all, --csv FILE or --json to list everything, or --html FILE for a page to pass on.')}\n`;
 }

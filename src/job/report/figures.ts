@@ -9,6 +9,10 @@ const TIME_BOUNDS_MS = [10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000];
 
 export type Measured = Pick<PageRecord, 'url' | 'status' | 'contentType' | 'durationMs' | 'bytes'>;
 
+/** A response with no type has a charset if its bytes showed it to be a page or text. */
+export const isHtmlPage = ({ outcome, status, role, contentType, charset }: PageRecord): boolean =>
+  outcome === 'fetched' && isSuccess(status) && !role && (contentType?.includes('html') ?? charset !== undefined);
+
 function rank(list: Measured[], record: PageRecord, by: 'durationMs' | 'bytes'): void {
   if (list.length === RANKED && record[by]! <= list.at(-1)![by]!) return;
   const { url, status, contentType, durationMs, bytes } = record;
@@ -16,8 +20,24 @@ function rank(list: Measured[], record: PageRecord, by: 'durationMs' | 'bytes'):
   list.sort((a, b) => b[by]! - a[by]!).splice(RANKED);
 }
 
+/** How often something happened, and the first URL to which it did. */
+class Occurrences {
+  count = 0;
+  example: string | undefined;
+
+  add(url: string): void {
+    this.count++;
+    this.example ??= url;
+  }
+}
+
 export class Figures {
   records = 0;
+  /** The site's own HTML pages that were read. */
+  pages = 0;
+  readonly tooLarge = new Occurrences();
+  /** Pages whose list of links was cut. */
+  readonly partlyRead = new Occurrences();
   bytes = 0;
   /** When the latest request began, in ISO 8601. */
   lastFetchedAt: string | undefined;
@@ -42,6 +62,9 @@ export class Figures {
     while (this.depths.length <= depth) this.depths.push(0);
     this.depths[depth]!++;
     if (change) this.changes[change]++;
+    if (isHtmlPage(record)) this.pages++;
+    if (record.error?.code === 'too-large' && !record.role) this.tooLarge.add(record.url);
+    if (record.truncated?.includes('links')) this.partlyRead.add(record.url);
 
     // How fast and large other people's pages are is no concern of the site's owner.
     if (outcome !== 'fetched' || record.role === 'check') return;

@@ -1,15 +1,15 @@
 // The report as one HTML file of bounded size, which runs no script and loads nothing.
 import { shorten } from '../../page/detach.js';
-import { originOf, pathOf } from '../../policy/identity.js';
 import { counted, formatBytes, formatCount } from '../../units.js';
 import { VERSION } from '../../version.js';
-import { caveatsOf } from './caveats.js';
 import { chartsOf } from './charts.js';
 import { type Markup, markup } from './markup.js';
 import { type Detail, type Finding, type Folder, type Row, countIn, isFolder } from './outline.js';
 import type { Report } from './report.js';
 import { type Section, folderCaption, totalOf } from './sections.js';
+import type { Site } from './site.js';
 import { STYLE } from './style.js';
+import type { Verdict } from './verdict.js';
 
 /** A section stops taking findings once it has this many characters. */
 const SECTION_CHARACTERS = 400_000;
@@ -18,16 +18,22 @@ const MAX_TEXT_LENGTH = 300;
 const OPEN_ROWS = 15;
 const OPEN_EXAMPLES = 1;
 const OPEN_DETAILS = 5;
+/** The findings of a section share this many lines of detail, though each may have `LEAST_DETAILS`. */
+const DETAIL_LINES = 3000;
+const LEAST_DETAILS = 20;
 
 const more = (count: number, name: string): string => `and ${counted(count, `more ${name}`)}`;
+
+/** A closed `details` element hides its content on paper too. So `rest` follows it, and the style sheet hides that. */
+const folded = (summary: string, rest: Markup): Markup =>
+  markup`<details><summary>${summary}</summary></details>${rest}`;
 
 class SectionWriter {
   private room = SECTION_CHARACTERS;
 
-  /** URLs of `origin` are shown by their paths. */
   constructor(
     private readonly section: Section,
-    private readonly origin: string | undefined,
+    private readonly site: Site,
   ) {}
 
   write(): Markup {
@@ -46,10 +52,10 @@ class SectionWriter {
     }
     const left = total - countIn(rows.slice(0, items.length));
     const ending =
-      left > 0 && markup`<li class="quiet">${formatCount(left)} more are listed by “dragline report --all”.</li>`;
+      left > 0 && markup`<li class="quiet">${formatCount(left)} more are listed by --all, --csv and --json.</li>`;
     if (items.length <= open) return markup`<ul class="rows">${items}${ending}</ul>`;
-    const summary = markup`<summary>and ${formatCount(total - countIn(rows.slice(0, open)))} more</summary>`;
-    const rest = markup`<details>${summary}<ul class="rows">${items.slice(open)}${ending}</ul></details>`;
+    const summary = `and ${formatCount(total - countIn(rows.slice(0, open)))} more`;
+    const rest = folded(summary, markup`<ul class="rows">${items.slice(open)}${ending}</ul>`);
     return markup`<ul class="rows">${items.slice(0, open)}</ul>${rest}`;
   }
 
@@ -65,12 +71,15 @@ class SectionWriter {
   }
 
   private finding({ url, tag, note, details, detailCount }: Finding): Markup {
-    const { kind, detailName } = this.section;
-    const lines = details.map((detail) => this.detail(detail));
+    const { kind, detailName, total } = this.section;
+    const lines = details.slice(0, Math.max(LEAST_DETAILS, DETAIL_LINES / total)).map((detail) => this.detail(detail));
     if (detailCount > lines.length) lines.push(markup`<li>${more(detailCount - lines.length, detailName)}</li>`);
     const rest =
       detailCount > OPEN_DETAILS + 1 &&
-      markup`<details><summary>${more(detailCount - OPEN_DETAILS, detailName)}</summary><ul class="details">${lines.splice(OPEN_DETAILS)}</ul></details>`;
+      folded(
+        more(detailCount - OPEN_DETAILS, detailName),
+        markup`<ul class="details">${lines.splice(OPEN_DETAILS)}</ul>`,
+      );
     const body = markup`<div>${this.link(url)}${this.note(note)}<ul class="details">${lines}</ul>${rest}</div>`;
     const item = tag
       ? markup`<li class="finding"><span class="tag ${kind}">${tag}</span>${body}</li>\n`
@@ -87,13 +96,14 @@ class SectionWriter {
     return note ? markup` <span class="note">${shorten(note, MAX_TEXT_LENGTH)}</span>` : undefined;
   }
 
-  /** Every URL in a job is http(s), so it is safe to link to. A fragment can be of any length, so it is cut here. */
+  /** A fragment can be of any length, so it is cut here. */
   private link(url: string): Markup {
+    if (!this.site.canLinkTo(url)) return markup`<span class="name">${this.shown(url)}</span>`;
     return markup`<a href="${url.replace(/(#.{1000}).+/, '$1')}">${this.shown(url)}</a>`;
   }
 
   private shown(url: string): string {
-    return shorten(originOf(url) === this.origin ? pathOf(url) : url, MAX_TEXT_LENGTH);
+    return shorten(this.site.showShort(url), MAX_TEXT_LENGTH);
   }
 }
 
@@ -102,13 +112,22 @@ function tile({ id, title, kind, total, isPartial }: Section): Markup {
   return markup`<a href="#${id}"><b class="${tone}">${formatCount(total)}</b>${title}</a>`;
 }
 
-export function reportHtml(report: Report, sections: Section[]): string {
-  const { figures, job } = report;
-  const home = figures.home ?? job.firstSeed;
-  const site = shorten(home?.replace(/^https?:\/\/|\/$/g, '') ?? job.label, MAX_TEXT_LENGTH);
+/** The audit's kinds share one tile. */
+function tilesOf(lists: Section[]): Markup[] {
+  const audit = lists.filter(({ kind }) => kind === 'seo');
+  const total = audit.reduce((sum, section) => sum + section.total, 0);
+  return lists.flatMap((section) => {
+    if (section.kind !== 'seo') return tile(section);
+    return section === audit[0] ? tile({ ...section, title: 'SEO findings', total }) : [];
+  });
+}
+
+export function reportHtml(report: Report, sections: Section[], caveats: string[], verdict?: Verdict): string {
+  const { figures, site } = report;
+  const { home } = site;
+  const title = shorten(site.title, MAX_TEXT_LENGTH);
   const when = figures.lastFetchedAt?.slice(0, 16).replace('T', ' ');
-  const caveats = caveatsOf(report).map((caveat) => markup`<p>${caveat}</p>`);
-  const write = (section: Section): Markup => new SectionWriter(section, home && originOf(home)).write();
+  const write = (section: Section): Markup => new SectionWriter(section, site).write();
   const lists = sections.filter(({ kind }) => kind !== 'ranking');
   const rankings = sections.filter(({ kind }) => kind === 'ranking');
   return markup`<!doctype html>
@@ -118,19 +137,20 @@ export function reportHtml(report: Report, sections: Section[]): string {
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta name="referrer" content="no-referrer">
-<title>Site report: ${site}</title>
+<title>Site report: ${title}</title>
 <style>${STYLE}</style>
 </head>
 <body>
 <header>
 <p class="quiet">Site report</p>
-<h1>${home ? markup`<a href="${home}">${site}</a>` : site}</h1>
+<h1>${home && site.canLinkTo(home) ? markup`<a href="${home}">${title}</a>` : title}</h1>
 <p class="quiet">${counted(figures.records, 'URL')}, ${formatBytes(figures.bytes)}${when && `, crawled ${when} UTC`}</p>
+${verdict && markup`<p class="verdict ${verdict.failures.length > 0 ? 'fault' : 'good'}">${verdict.sentence}</p>`}
 </header>
-<nav>${lists.map(tile)}</nav>
+${caveats.length > 0 && markup`<aside>${caveats.map((caveat) => markup`<p>${caveat}</p>`)}</aside>`}
+<nav>${tilesOf(lists)}</nav>
 <main>
-${caveats.length > 0 && markup`<aside>${caveats}</aside>`}
-${figures.records > 0 && markup`<div class="charts">${chartsOf(figures)}</div>`}
+${figures.records > 0 && !site.folder && markup`<div class="charts">${chartsOf(figures)}</div>`}
 ${lists.filter(({ total, remarks }) => total > 0 || remarks.length > 0).map(write)}
 <div class="rankings">${rankings.map(write)}</div>
 </main>

@@ -3,14 +3,14 @@
 import { LineSorter } from '../line-sorter.js';
 
 /** This many of an entry's members are kept in memory. */
-const FIRST_MEMBERS = 20;
+const FIRST_MEMBERS = 100;
 
 /**
  * The size of a sorted run. Several listings fill at once, so it is small; much smaller runs would make merging costly.
  */
 export const RUN_BYTES = 2 * 1024 * 1024;
 
-/** A line is key, kind, member's key, rank and JSON, with tabs between. Heads sort before members. */
+/** A line is key, kind, member's key (for a member), rank and JSON, with tabs between. Heads sort before members. */
 const HEAD = '\t0\t';
 const MEMBER = '\t1\t';
 
@@ -22,6 +22,10 @@ export interface Entry<Head, Member> {
   /** Every member, in batches. It can be called again and again until the listing yields its next entry. */
   members: () => AsyncIterable<Member[]> | Iterable<Member[]>;
 }
+
+/** A key that puts larger counts first. */
+export const mostFirst = (count: number, url: string): string =>
+  `${(2 ** 48 - count).toString(16).padStart(13, '0')}${url}`;
 
 const valueIn = <Value>(line: string): Value => JSON.parse(line.slice(line.lastIndexOf('\t') + 1)) as Value;
 
@@ -78,10 +82,10 @@ export class Listing<Head, Member = never> {
   /** Entries with fewer than `leastMembers` are left out. */
   constructor(private readonly leastMembers = 0) {}
 
-  /** One head is kept for each key. */
-  add(key: string, head: Head): void {
+  /** One head is kept for each key: the one of lowest rank. */
+  add(key: string, head: Head, rank: 0 | 1 = 1): void {
     this.isEmpty = false;
-    this.sorter.add(key + HEAD + JSON.stringify(head));
+    this.sorter.add(`${key}${HEAD}${rank}\t${JSON.stringify(head)}`);
   }
 
   /** One member is kept for each `memberKey`: the one of lowest rank. */
@@ -107,6 +111,12 @@ export class Listing<Head, Member = never> {
     } finally {
       current?.close();
     }
+  }
+
+  async count(isCounted: (entry: Entry<Head, Member>) => boolean = () => true): Promise<number> {
+    let count = 0;
+    for await (const entry of this.entries(false)) if (isCounted(entry)) count++;
+    return count;
   }
 
   close(): void {

@@ -2,11 +2,13 @@
 //
 // Links are sorted by their target, so that each target's anchors are read once and none has to stay in memory.
 import { unescape } from 'node:querystring';
+import type { Link } from '../../page/reading.js';
 import { LineSorter } from '../line-sorter.js';
 import type { OpenedJob } from '../opened-job.js';
-import type { PageLinks } from './broken-links.js';
+import type { PageLinks, Referrer } from './link-findings.js';
+import type { LinkJudge } from './link-judge.js';
 import { Listing, RUN_BYTES } from './listing.js';
-import { routesFrom } from './route.js';
+import { type Route, routesFrom } from './route.js';
 
 export interface MissingAnchor {
   /** The page that lacks it. */
@@ -30,22 +32,40 @@ export function resolves(fragment: string, anchors: ReadonlySet<string>): boolea
   return anchors.has(decoded) || /^top$/i.test(decoded);
 }
 
-type Reference = [page: string, fragments: readonly string[]];
+/**
+ * Code hosts resolve two kinds of fragment with scripts: a heading in a README, whose id they prefix, and a line
+ * number. Only outside pages get this benefit of the doubt.
+ */
+const resolvesByScript = (fragment: string, anchors: ReadonlySet<string>): boolean =>
+  /^L\d+(?:C\d+)?(?:-L?\d+(?:C\d+)?)?$/.test(fragment) ||
+  [fragment, fragment.toLowerCase()].some((name) => anchors.has(`user-content-${unescape(name)}`));
+
+/** A page whose anchors are known. */
+interface Destination {
+  url: string;
+  anchors: ReadonlySet<string>;
+  isOutside: boolean;
+}
+
+type Reference = [page: string, link: Omit<Link, 'url'>];
 
 const targetIn = (line: string): string => line.slice(0, line.indexOf('\t'));
 
 export class MissingAnchors {
-  /** The members are the pages that hold the link. */
-  readonly listing = new Listing<MissingAnchor, string>();
+  readonly listing = new Listing<MissingAnchor, Referrer>();
   private readonly references = new LineSorter(RUN_BYTES);
 
-  constructor(private readonly job: OpenedJob) {}
+  constructor(
+    private readonly job: OpenedJob,
+    private readonly judge: LinkJudge,
+  ) {}
 
-  addPage({ page, links }: PageLinks, anchors: string[] | undefined): void {
-    for (const { url, fragments } of links) {
-      if (!fragments) continue;
-      if (url === page && anchors) this.judge([page, fragments], url, new Set(anchors));
-      else this.references.add(`${url}\t${JSON.stringify([page, fragments] satisfies Reference)}`);
+  addPage({ page, links, anchors }: PageLinks): void {
+    for (const link of links) {
+      if (!link.fragments) continue;
+      const { url, ...rest } = link;
+      if (url === page && anchors) this.check(page, link, { url, anchors: new Set(anchors), isOutside: false });
+      else this.references.add(`${url}\t${JSON.stringify([page, rest] satisfies Reference)}`);
     }
   }
 
@@ -53,13 +73,13 @@ export class MissingAnchors {
   async finish(): Promise<void> {
     for await (const lines of this.references.sorted()) {
       const routes = await routesFrom(this.job, lines.map(targetIn), true);
-      let known: { target: string; anchors: Set<string> } | undefined;
+      const destinations = new Map([...routes].map(([url, route]) => [url, route && this.destinationOf(route)]));
       for (const line of lines) {
-        const target = targetIn(line);
-        const route = routes.get(target);
-        if (!route?.anchors) continue;
-        if (known?.target !== target) known = { target, anchors: new Set(route.anchors) };
-        this.judge(JSON.parse(line.slice(target.length + 1)) as Reference, route.hops.at(-1)!.url, known.anchors);
+        const url = targetIn(line);
+        const destination = destinations.get(url);
+        if (!destination) continue;
+        const [page, link] = JSON.parse(line.slice(url.length + 1)) as Reference;
+        this.check(page, { url, ...link }, destination);
       }
     }
     this.references.close();
@@ -70,11 +90,22 @@ export class MissingAnchors {
     this.listing.close();
   }
 
-  private judge([page, fragments]: Reference, url: string, anchors: Set<string>): void {
-    for (const fragment of fragments) {
-      if (resolves(fragment, anchors)) continue;
-      this.listing.add(`${url}#${fragment}`, { url, fragment });
-      this.listing.addMember(`${url}#${fragment}`, page, page);
+  private destinationOf(route: Route): Destination | undefined {
+    if (!route.anchors || this.judge.ignores(route)) return undefined;
+    const { url, role } = route.hops.at(-1)!;
+    return { url, anchors: new Set(route.anchors), isOutside: role === 'check' };
+  }
+
+  private check(page: string, link: Link, { url, anchors, isOutside }: Destination): void {
+    for (const [n, fragment] of link.fragments!.entries()) {
+      if (resolves(fragment, anchors) || (isOutside && resolvesByScript(fragment, anchors))) continue;
+      const key = `${url}#${fragment}`;
+      const href = `${link.url}#${fragment}`;
+      if ([url, key, href].some((spelling) => this.judge.isIgnored(spelling))) continue;
+      const written = link.written === undefined ? undefined : `${link.written}#${fragment}`;
+      const text = (link.fragmentTexts?.[n] ?? link.text) || undefined;
+      this.listing.add(key, { url, fragment });
+      this.listing.addMember(key, page, { page, links: [{ href, written, text }] });
     }
   }
 }

@@ -1,4 +1,5 @@
 // The part of a long list that is worth showing, in bounded memory. Findings that crowd one folder become one row.
+import type { SourceLink } from './link-findings.js';
 
 /** A list no longer than this is never folded. */
 const SHORT_LIST = 20;
@@ -13,6 +14,8 @@ export interface Detail {
   lead?: string;
   url?: string;
   note?: string;
+  /** Present if `url` is a page that the finding concerns: its links that `note` describes. */
+  links?: SourceLink[];
 }
 
 export interface Finding {

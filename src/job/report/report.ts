@@ -1,68 +1,61 @@
 // Gathers a job's report in at most two passes over its records. Whatever grows with the job goes into a `Listing`.
-import { type PageRecord, isSuccess } from '../../record.js';
 import { identityOf } from '../../policy/identity.js';
 import { keepsNotes } from '../../policy/settings.js';
+import { type PageRecord, isSuccess } from '../../record.js';
 import type { Summary } from '../../store/summary.js';
 import type { OpenedJob } from '../opened-job.js';
-import { BrokenLinks, type PageLinks } from './broken-links.js';
 import { Figures } from './figures.js';
 import { type Comparison, type Gone, findGone } from './gone.js';
-import { Listing } from './listing.js';
+import { LinkFindings, type PageLinks } from './link-findings.js';
+import { LinkJudge } from './link-judge.js';
+import { Listing, mostFirst } from './listing.js';
 import { MissingAnchors } from './missing-anchors.js';
-import { type DeadEnd, type Route, deadEndOf, follow, hopOf, isBroken, leadsOn, lookUpEach } from './route.js';
+import type { ReportRules } from './options.js';
+import { type Route, follow, hopOf, isBroken, lookUpEach } from './route.js';
+import { Seo } from './seo.js';
+import { Site } from './site.js';
+import { SitemapAudit } from './sitemap-audit.js';
 
-export interface Chain {
-  url: string;
-  status: number | undefined;
-  /** The page on which the crawl found it. */
-  via: string | undefined;
-  /** Each URL that it leads to in turn. One that was not requested has neither status nor error. */
-  hops: DeadEnd[];
-  end: 'ok' | 'broken' | 'loop' | 'unchecked';
-}
-
-export type Blocked = Pick<PageRecord, 'url' | 'error' | 'via'>;
 export type Copy = Pick<PageRecord, 'url' | 'title' | 'bytes'>;
+export type Change = Pick<PageRecord, 'url' | 'title'> & { change: 'new' | 'changed' };
 export type Match = Pick<PageRecord, 'url' | 'title' | 'matches' | 'matchesCut' | 'snippets'> & { count: number };
 
-function chainOf(route: Route): Chain {
-  const { url, status, via } = route.hops[0]!;
-  const last = route.hops.at(-1)!;
-  const hops: DeadEnd[] = route.hops.slice(1).map((hop) => ({ url: hop.url, status: hop.status, error: hop.error }));
-  if (leadsOn(last)) hops.push({ url: last.redirect! });
-  const chain = { url, status, via, hops };
-  if (route.loopsTo !== undefined) return { ...chain, end: 'loop' };
-  if (deadEndOf(route)) return { ...chain, end: 'broken' };
-  return { ...chain, end: leadsOn(last) || last.outcome === 'blocked' ? 'unchecked' : 'ok' };
-}
-
-/** A key that puts larger counts first. */
-const mostFirst = (count: number, url: string): string => `${(2 ** 48 - count).toString(16).padStart(13, '0')}${url}`;
+const mayHaveFinding = (record: PageRecord): boolean =>
+  isBroken(record) || record.outcome === 'blocked' || record.redirect !== undefined || record.challenge === true;
 
 export class Report {
   readonly figures = new Figures();
-  readonly broken: BrokenLinks;
+  readonly site: Site;
+  readonly links: LinkFindings;
   readonly anchors: MissingAnchors;
-  readonly blocked = new Listing<Blocked>();
-  readonly redirects = new Listing<Chain>();
+  /** Present if the job was crawled with `meta`. */
+  readonly seo: Seo | undefined;
   readonly duplicates = new Listing<undefined, Copy>(2);
   readonly matches = new Listing<Match>();
+  readonly changes = new Listing<Change>();
   readonly gone = new Listing<Gone>();
   /** Present if the job was crawled with `since`. */
   comparison: Comparison | undefined;
+  private readonly sitemaps: SitemapAudit | undefined;
 
   /** `summary` is taken before the records are read, so a job that it calls finished has all of them. */
   private constructor(
     readonly job: OpenedJob,
     readonly summary: Summary,
+    { ignore = [], accept }: ReportRules,
   ) {
-    this.broken = new BrokenLinks(job);
-    this.anchors = new MissingAnchors(job);
+    const { settings } = job;
+    this.site = new Site(job);
+    const judge = new LinkJudge(this.site, { accept, ignore: [...ignore, ...(settings.check?.ignore ?? [])] });
+    this.links = new LinkFindings(job, this.site, judge);
+    this.anchors = new MissingAnchors(job, judge);
+    this.seo = settings.meta ? new Seo(job, this.site, judge) : undefined;
+    this.sitemaps = this.seo && settings.sitemaps ? new SitemapAudit(job, this.site, this.seo) : undefined;
   }
 
   /** The caller closes it. */
-  static async of(job: OpenedJob): Promise<Report> {
-    const report = new Report(job, await job.store.summary());
+  static async of(job: OpenedJob, rules: ReportRules = {}): Promise<Report> {
+    const report = new Report(job, await job.store.summary(), rules);
     try {
       await report.gather();
       return report;
@@ -72,37 +65,45 @@ export class Report {
     }
   }
 
-  get hasBrokenLinks(): boolean {
-    return !this.broken.listing.isEmpty;
+  /** A page is an orphan only if no page at all links to it, so every page's links have to be known. */
+  get knowsOrphans(): boolean {
+    return keepsNotes(this.job.settings) && this.summary.state === 'finished' && !this.summary.skipped.depth;
   }
 
   close(): void {
-    const { broken, anchors, blocked, redirects, duplicates, matches, gone } = this;
-    for (const part of [broken.listing, anchors, blocked, redirects, duplicates, matches, gone]) part.close();
+    const { links, anchors, seo, sitemaps, duplicates, matches, changes, gone } = this;
+    for (const part of [links, anchors, seo, sitemaps, duplicates, matches, changes, gone]) part?.close();
   }
 
   private async gather(): Promise<void> {
     const { job } = this;
     const { settings } = job;
     for await (const batch of job.store.records()) {
-      const routes: Route[] = [];
-      for (const { json } of batch) {
-        const record = JSON.parse(json) as PageRecord;
-        this.addRecord(record);
-        if (isBroken(record) || leadsOn(record)) routes.push({ hops: [hopOf(record)] });
-      }
-      await this.addRoutes(routes);
+      const records = batch.map(({ json }) => JSON.parse(json) as PageRecord);
+      await this.addRecords(records.filter(({ url }) => !this.site.isFileList(url)));
     }
-    if (settings.checkLinks || (keepsNotes(settings) && this.hasBrokenLinks)) await this.readLinks();
+    await this.seo?.finish();
+    if (keepsNotes(settings)) await this.readLinks();
+    if (this.knowsOrphans) await this.sitemaps?.findOrphans();
     if (settings.since !== undefined) this.comparison = await findGone(job, settings.since, this.summary, this.gone);
   }
 
+  private async addRecords(records: PageRecord[]): Promise<void> {
+    for (const record of records) this.addRecord(record);
+    await this.addRoutes(records.filter(mayHaveFinding).map((record) => ({ hops: [hopOf(record)] })));
+    const indexable = await this.seo?.addRecords(records);
+    await this.sitemaps?.addRecords(records, indexable!);
+  }
+
   private addRecord(record: PageRecord): void {
-    const { url, title, bytes, digest, matches, matchesCut, snippets, error, via } = record;
-    this.figures.add(record);
-    if (record.outcome === 'blocked') this.blocked.add(url, { url, error, via });
-    if (digest && bytes && isSuccess(record.status) && !record.role)
+    const { url, title, bytes, digest, matches, matchesCut, snippets, change, role } = record;
+    const { site, figures } = this;
+    if (record.redirect !== undefined && site.isInFolder(url)) return;
+    figures.add(record);
+    if (!site.folder) site.home = figures.home ?? site.home;
+    if (digest && bytes && isSuccess(record.status) && !role)
       this.duplicates.addMember(digest, url, { url, title, bytes });
+    if (change === 'new' || change === 'changed') this.changes.add(`${change} ${url}`, { url, title, change });
     const count = matches ? Object.values(matches).reduce((sum, each) => sum + each, 0) : 0;
     if (count > 0) this.matches.add(mostFirst(count, url), { url, title, count, matches, matchesCut, snippets });
   }
@@ -114,12 +115,8 @@ export class Report {
     const vias = routes.flatMap(({ hops }) => hops[0]!.via ?? []);
     const redirectsOfVias = await lookUpEach(job, vias, ({ record }) => idOf(record?.redirect));
     for (const route of routes) {
-      const { url, via, redirect } = route.hops[0]!;
-      const isRedirectTarget = via !== undefined && redirectsOfVias.get(via) === idOf(url);
-      this.broken.addRoute(route, isRedirectTarget ? undefined : via);
-      if (isRedirectTarget || redirect === undefined) continue;
-      const chain = chainOf(route);
-      this.redirects.add(mostFirst(chain.hops.length, url), chain);
+      const { url, via } = route.hops[0]!;
+      this.links.addRoute(route, via !== undefined && redirectsOfVias.get(via) === idOf(url));
     }
   }
 
@@ -129,12 +126,30 @@ export class Report {
       const pages: PageLinks[] = [];
       for (const { json, notes } of batch) {
         if (!notes) continue;
-        const page = { page: (JSON.parse(json) as PageRecord).url, links: notes.links };
-        pages.push(page);
-        if (settings.checkLinks) this.anchors.addPage(page, notes.anchors);
+        const { url } = JSON.parse(json) as PageRecord;
+        if (!this.site.isFileList(url)) pages.push({ page: url, ...notes });
       }
-      await this.broken.addPages(pages);
+      if (settings.checkLinks) for (const page of pages) this.anchors.addPage(page);
+      await this.links.addPages(pages);
+      await this.sitemaps?.addPages(pages);
     }
     await this.anchors.finish();
+  }
+}
+
+/** For a crawl's closing summary. It leaves out the work that only the other findings need. */
+export async function countBrokenLinks(job: OpenedJob): Promise<number> {
+  const settings = {
+    ...job.settings,
+    links: keepsNotes(job.settings),
+    checkLinks: false,
+    meta: false,
+    since: undefined,
+  };
+  const report = await Report.of({ ...job, settings });
+  try {
+    return await report.links.broken.count();
+  } finally {
+    report.close();
   }
 }

@@ -12,14 +12,18 @@ import type { OpenedJob } from '../opened-job.js';
 const URLS_AT_ONCE = 256;
 const URLS_WITH_NOTES_AT_ONCE = 64;
 
+/** Causes that no record has, because only the report finds them. */
+type ReportErrorCode = 'malformed' | 'outside-folder' | 'challenge';
+
 /** A URL that does not work, and why. */
 export interface DeadEnd {
   url: string;
   status?: number;
-  error?: Failure;
+  error?: Failure | { code: ReportErrorCode; message: string };
 }
 
-export type Hop = DeadEnd & Pick<PageRecord, 'outcome' | 'redirect' | 'via'>;
+export type Hop = DeadEnd &
+  Pick<PageRecord, 'method' | 'outcome' | 'redirect' | 'via' | 'role' | 'challenge' | 'noindex'>;
 
 export interface Route {
   /** The URL itself, then each that it redirects to, as far as they have records. */
@@ -30,13 +34,28 @@ export interface Route {
   anchors?: PageNotes['anchors'];
 }
 
-export const hopOf = ({ url, status, error, outcome, redirect, via }: PageRecord): Hop => ({
+export const hopOf = ({
   url,
+  method,
   status,
   error,
   outcome,
   redirect,
   via,
+  role,
+  challenge,
+  noindex,
+}: PageRecord): Hop => ({
+  url,
+  method,
+  status,
+  error,
+  outcome,
+  redirect,
+  via,
+  role,
+  challenge,
+  noindex,
 });
 
 export const isBroken = ({ outcome, status = 0 }: Hop): boolean => outcome === 'failed' || status >= 400;
@@ -74,7 +93,8 @@ export async function follow(job: OpenedJob, routes: Route[], withAnchors = fals
       const step = steps.get(nextUrl(route));
       if (!step) return false;
       const hop = step.hops[0]!;
-      const earlier = route.hops.findIndex(({ url }) => url === hop.url);
+      // A POST that redirects to a GET of its own URL is no loop.
+      const earlier = route.hops.findIndex(({ url, method }) => url === hop.url && method === undefined);
       if (earlier >= 0) {
         route.loopsTo = earlier;
         return false;

@@ -20,9 +20,11 @@ h1 a, nav a { color: inherit }
 ul { margin: 0; padding: 0; list-style: none }
 .quiet, footer { color: var(--quiet) }
 .plain, .information { color: var(--plain) } .good { color: var(--good) }
-.warning { color: var(--warning) } .fault { color: var(--fault) }
+.warning, .seo { color: var(--warning) } .fault { color: var(--fault) }
 nav, .charts, .rankings { display: grid; gap: .75rem; margin: .75rem 0 }
-nav { margin-top: 1.5rem; grid-template-columns: repeat(auto-fit, minmax(8.5rem, 1fr)) }
+header { margin-bottom: 1.5rem }
+.verdict { font-size: 1.15rem; font-weight: 600 }
+nav { grid-template-columns: repeat(auto-fit, minmax(8.5rem, 1fr)) }
 .charts { grid-template-columns: repeat(auto-fit, minmax(13rem, 1fr)) }
 .rankings { grid-template-columns: repeat(auto-fit, minmax(18rem, 1fr)) }
 nav a, figure, section, aside { padding: 1rem 1.15rem; background: var(--card); border: 1px solid var(--line);
@@ -42,15 +44,21 @@ svg { display: block; width: 100%; height: .85rem; fill: currentColor }
 .finding.untagged { display: block }
 .tag { font-weight: 600; font-variant-numeric: tabular-nums; white-space: nowrap }
 .details { font-size: .87rem; color: var(--quiet) }
-.details a { color: var(--ink) }
+.details a, .details .name { color: var(--ink) }
 .note { margin-left: .35rem; color: var(--quiet); unicode-bidi: isolate }
 .note:first-child { margin-left: 0 }
 summary { cursor: pointer; color: var(--quiet); font-size: .87rem }
 .folder > .rows, .folder > details { margin: .3rem 0 0 1.25rem }
 footer { margin-top: 1.5rem; font-size: .85rem }
+@media screen {
+  details:not([open]) + ul { display: none }
+}
 @media print {
   :root { color-scheme: light; --page: #fff }
   body { max-width: none; padding: 0; font-size: 10pt }
+  details { display: none }
+  details + .rows { margin-top: 0 }
+  .finding:has(details) { break-inside: auto }
   main > section { padding: .5rem 0; border: 0 }
 }
 `);

@@ -1,0 +1,60 @@
+// The options that decide what a report holds against a site. They change no job, so each report can have its own.
+import { usageError } from '../../errors.js';
+import { parseValue } from '../../options/parse.js';
+import { type Parser, Unfit, patterns } from '../../options/values.js';
+import { compileIgnore } from '../../policy/check.js';
+
+export const FAULT_KINDS = ['broken', 'anchors', 'unverified', 'redirects', 'seo'] as const;
+
+/** What a check can fail on. */
+export type FaultKind = (typeof FAULT_KINDS)[number];
+
+export interface ReportOptions {
+  /** RE2 patterns for targets that are not reported. */
+  ignore?: string | RegExp | readonly (string | RegExp)[];
+  /** Statuses that are not broken, such as `'403,500-599'` or `[403, 410]`. */
+  accept?: string | number | readonly (string | number)[];
+}
+
+export type StatusRange = [least: number, most: number];
+
+/** `ReportOptions` once they have been checked. */
+export interface ReportRules {
+  ignore?: string[];
+  accept?: StatusRange[];
+}
+
+/** A list may be an array, text with commas, or both. */
+const itemsOf = (value: unknown): string[] =>
+  [value]
+    .flat()
+    .flatMap((item) => String(item).split(','))
+    .map((item) => item.trim());
+
+const statusRanges: Parser<StatusRange[]> = (value) =>
+  itemsOf(value).map((item) => {
+    const [, least, most = least] = /^([1-9]\d\d)(?:\s*[-–]\s*(\d{3}))?$/.exec(item) ?? [];
+    if (Number(least) <= Number(most)) return [Number(least), Number(most)];
+    throw new Unfit('statuses or ranges of them, such as 403,500-599');
+  });
+
+export const faultKinds: Parser<FaultKind[]> = (value) => {
+  const items = itemsOf(value);
+  const kinds = FAULT_KINDS.filter((kind) => items.includes(kind));
+  if (kinds.length > 0 && kinds.length === new Set(items).size) return kinds;
+  throw new Unfit(`one or more of ${FAULT_KINDS.join(', ')}, with commas between`);
+};
+
+/** `prefix` goes before an option's name in an error: `--` for the command. */
+export function parseReportOptions({ ignore, accept, ...others }: ReportOptions, prefix = ''): ReportRules {
+  const [unknown] = Object.keys(others);
+  if (unknown !== undefined)
+    throw usageError(`${unknown} is not an option of a report, which takes ignore and accept.`);
+  const rules = {
+    ignore: parseValue(patterns, ignore ?? [], `${prefix}ignore`),
+    accept: parseValue(statusRanges, accept ?? [], `${prefix}accept`),
+  };
+  // A bad pattern is refused now, before any crawl.
+  compileIgnore(rules.ignore);
+  return rules;
+}
