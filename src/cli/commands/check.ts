@@ -1,0 +1,66 @@
+import type { Command } from 'commander';
+import { NOT_FOR_CHECKS, planCheck } from '../../crawl/check/plan.js';
+import { usageError } from '../../errors.js';
+import { DEFAULT_FAIL_ON } from '../../job/report/verdict.js';
+import { readCrawlInput, withCrawlFlags } from '../input/crawl-flags.js';
+import { type ReportFlags, readReportFlags, withReportFlags } from '../input/report-flags.js';
+import { reclaimArgument } from '../input/ui-flag.js';
+import { writeReport } from '../output/report-forms.js';
+import { plain, tell } from '../output/terminal.js';
+
+const EXAMPLES = `
+It exits with 0 if the crawl finished and found nothing to fail on, 1 if not, and 2 for bad usage.
+
+Examples:
+  dragline check ./public --offline
+  dragline check ./public --base-url https://example.com/docs/ --markdown "$GITHUB_STEP_SUMMARY"
+  dragline check example.com --ignore 'linkedin\\.com' --fail-on broken,anchors,seo --html report.html`;
+
+type Flags = ReportFlags & { offline?: boolean; baseUrl?: string } & Record<string, unknown>;
+
+async function run(args: string[], flags: Flags): Promise<void> {
+  const { offline, baseUrl, ignore, ignoreFile, accept, failOn, all, json, html, csv, markdown, ...crawlFlags } = flags;
+  const reportFlags = { ignore, ignoreFile, accept, failOn, all, json, html, csv, markdown };
+  const request = readReportFlags(reportFlags, { filesSuffice: false });
+  const { seeds: targets = [], ...input } = readCrawlInput(...reclaimArgument(args, crawlFlags));
+  if (input.store !== undefined || input.name !== undefined)
+    throw usageError('A check cannot be a shared job. Use "dragline crawl --check-links" and "dragline report".');
+  const plan = await planCheck({ ...input, targets, offline, baseUrl, ignore: request.rules.ignore });
+  // This runs however the process ends, after a second Ctrl-C or an error too.
+  process.once('exit', () => plan.cleanUp());
+  if (plan.isContinued) tell(`Continuing the unfinished check in ${plain(plan.dir)}. --fresh would start it over.`);
+
+  const { seeds, given, dir, fresh } = plan;
+  const { watchRun } = await import('../watch-run.js');
+  await watchRun({ ...input, seeds, given, dir, fresh, quiet: true }, { closing: false });
+  if (process.exitCode) return tell('The check was stopped, so it has not passed.');
+
+  const job = await plan.open();
+  try {
+    const { hasFailed } = await writeReport(
+      job,
+      { ...request, failOn: request.failOn ?? DEFAULT_FAIL_ON },
+      { isBrief: true },
+    );
+    process.exitCode = hasFailed ? 1 : 0;
+  } finally {
+    await job.store.close();
+  }
+}
+
+export function define(program: Command): void {
+  const command = program
+    .command('check')
+    .description('Check the links, assets and anchors of a site or a folder, and fail if any is broken')
+    .argument('[url-or-folder...]', 'the site, or the folder that holds its HTML files')
+    .optionsGroup('What to check:')
+    .option('--offline', 'make no request to other hosts')
+    .option('--base-url <url>', 'where the folder will be served; links under that URL are its own');
+  withReportFlags(command, ` (default: ${DEFAULT_FAIL_ON.join(',')})`)
+    .optionsGroup('The job:')
+    .option('--dir <dir>', 'keep the job here; a finished one is begun again (default: a temporary one)')
+    .option('--fresh', 'delete the job that is there, finished or not');
+  withCrawlFlags(command, { except: [...NOT_FOR_CHECKS, 'jsonl'] })
+    .addHelpText('after', EXAMPLES)
+    .action(run);
+}
