@@ -158,5 +158,8 @@ export function markTruncated(reading: Reading, field: TruncatedField): void {
   if (!reading.truncated.includes(field)) reading.truncated.push(field);
 }
 
+/** A marked copy, since a link may be shared with other pages. `Object.assign` is several times as fast as a spread here. */
+export const unselected = (link: Link): Link => Object.assign({ url: link.url, unselected: true as const }, link);
+
 /** The URLs that a page links to, without its assets. */
 export const linkUrls = (links: readonly Link[]): string[] => links.filter(({ asset }) => !asset).map(({ url }) => url);

@@ -3,6 +3,7 @@ import { parse } from 'parse5';
 import { adapter } from 'parse5-htmlparser2-tree-adapter';
 import { expect, test } from 'vitest';
 import { isCutShort, parseDocument, queryDocument } from '../../src/page/html/dom.js';
+import { findAll } from '../../src/page/html/query.js';
 import { FOREIGN, HTML, SYNTAX, soup, tags } from './markup.js';
 import { RUNS } from './read.js';
 
@@ -40,4 +41,34 @@ test('lets /> close any element in XHTML', () => {
 
 test.each(['<i></i>', '<!---->'])('says when a tree is only that of the beginning of a page of %s', (markup) => {
   expect([100, 260_000].map((count) => isCutShort(parseDocument(markup.repeat(count))))).toEqual([false, true]);
+});
+
+test("finds what Cheerio's find does, in a document and inside an element", () => {
+  const parts = [
+    'p',
+    'div',
+    'b',
+    '*',
+    '.x',
+    'i:first-child',
+    'b:last',
+    'p:eq(1)',
+    ':not(div b)',
+    ':has(> b)',
+    ':scope',
+    ':contains(w)',
+  ];
+  const step = fc.tuple(fc.constantFrom(' ', ' ', '>', '+', '~', ','), fc.constantFrom(...parts));
+  const selector = fc
+    .array(step, { minLength: 1, maxLength: 3 })
+    .map((steps) => steps.flat().join('').replace(/^[ ,]/, ''));
+  const check = (html, css) => {
+    const document = parseDocument(html);
+    const $ = queryDocument(document);
+    const all = $('*').toArray();
+    const indexesOf = (elements) => elements.map((element) => all.indexOf(element));
+    for (const parent of [document, ...all.slice(2, 6)])
+      expect(indexesOf(findAll(parent, css))).toEqual(indexesOf($(parent).find(css).toArray()));
+  };
+  fc.assert(fc.property(soup([...tags('p div b i'), '<div class=x>', 'w']), selector, check), RUNS);
 });

@@ -62,7 +62,7 @@ export async function htmlReader(
       () => decodeBody(body, charset),
     );
     reading.madeByScripts = isShell(scan, reading.links, utf8);
-    treeFields?.(reading, { utf8, xml, base, charset });
+    treeFields?.(reading, { utf8, xml, base, charset, refreshTargets: scan.refreshTargets });
     return reading;
   };
 }

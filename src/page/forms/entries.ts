@@ -1,14 +1,7 @@
 // The names and values that a form sends (HTML §4.10.21.4, "constructing the entry list"), once a user has filled it in.
 import { usageError } from '../../errors.js';
-import {
-  type Document,
-  type Element,
-  type ParentNode,
-  findAll,
-  formAtParsing,
-  isElement,
-  textOfNode,
-} from '../html/dom.js';
+import { type Document, type Element, type ParentNode, formAtParsing, isElement, textOfNode } from '../html/dom.js';
+import { findAll } from '../html/query.js';
 
 /** A list fills a field that can send several values. `true` and `false` tick and clear a box, and null sends nothing. */
 export type FormValues = Readonly<Record<string, string | number | boolean | null | readonly (string | number)[]>>;

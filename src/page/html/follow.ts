@@ -1,10 +1,10 @@
 // `--follow CSS`: which of a page's links a selector matches or holds.
-import { refreshTarget } from '../directives.js';
 import { routeOf } from '../links.js';
-import type { Reading } from '../reading.js';
+import { type Reading, unselected } from '../reading.js';
 import { resolveUrl } from '../resolve.js';
 import { markMatched, nameOfFollow } from '../selector-names.js';
-import { type Document, type Element, findAll, isElement } from './dom.js';
+import { type Document, type Element, isElement } from './dom.js';
+import { findAll } from './query.js';
 import { checkSelector } from './select.js';
 
 /** The attribute in which each kind of link has its target. */
@@ -30,9 +30,12 @@ function gatherTargets(element: Element, seen: Set<Element>, targets: Set<string
   for (const child of element.children) if (isElement(child)) gatherTargets(child, seen, targets);
 }
 
-function refreshTargets(document: Document): string[] {
-  const tags = findAll(document, 'meta[http-equiv=refresh i]');
-  return tags.flatMap(({ attribs }) => refreshTarget(attribs.content ?? '') ?? []);
+export interface LinkContext {
+  /** What the page's links are resolved against. */
+  base: string;
+  charset: string;
+  /** Where its `meta` tags refresh to, unresolved. */
+  refreshTargets: string[];
 }
 
 export class LinkSelector {
@@ -44,13 +47,13 @@ export class LinkSelector {
   }
 
   /** Marks the reading's other links `unselected`. A refresh is a kind of redirect, so it needs no selector. */
-  addTo(reading: Reading, document: Document, base: string, charset: string): void {
+  addTo(reading: Reading, document: Document, { base, charset, refreshTargets }: LinkContext): void {
     const urlOf = (href: string): string | undefined => {
       const url = resolveUrl(href, base, charset);
       return url && this.keepsRoutes ? url + routeOf(href) : url;
     };
     const seen = new Set<Element>();
-    const targets = new Set(refreshTargets(document));
+    const targets = new Set(refreshTargets);
     const linkElements: Element[] = [];
     for (const css of this.selectors) {
       const matches = findAll(document, css);
@@ -61,9 +64,7 @@ export class LinkSelector {
       }
     }
     const selected = new Set([...targets].map(urlOf));
-    reading.links = reading.links.map((link) =>
-      link.asset || selected.has(link.url) ? link : { ...link, unselected: true },
-    );
+    reading.links = reading.links.map((link) => (link.asset || selected.has(link.url) ? link : unselected(link)));
 
     // Most `link` elements are not links to follow, such as `rel=amphtml`, until a selector names them.
     const known = new Set(linkElements.length > 0 ? reading.links.flatMap(({ url, asset }) => (asset ? [] : url)) : []);

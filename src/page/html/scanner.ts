@@ -30,6 +30,8 @@ export interface Scan {
   metaTags: MetaTags | undefined;
   /** The first canonical link's `href`, unresolved. */
   canonical: string | undefined;
+  /** Those of the references that `meta` tags refresh to. */
+  refreshTargets: string[];
   nofollow: boolean;
   noindex: boolean;
   hasScripts: boolean;
@@ -87,6 +89,7 @@ class Scanner {
       anchors: settings.anchors ? new Set() : undefined,
       metaTags: settings.meta ? new MetaTags(text!) : undefined,
       canonical: undefined,
+      refreshTargets: [],
       nofollow: false,
       noindex: false,
       hasScripts: false,
@@ -256,7 +259,9 @@ class Scanner {
       this.scan.noindex ||= noindex;
     }
     if (tokens.attribute('http-equiv')?.toLowerCase() === 'refresh') {
-      this.addLink(refreshTarget(tokens.attribute('content') ?? ''));
+      const target = refreshTarget(tokens.attribute('content') ?? '');
+      this.addLink(target);
+      if (target !== undefined) this.scan.refreshTargets.push(target);
     }
   }
 

@@ -5,7 +5,8 @@ import { detach } from '../detach.js';
 import { type Reading, markTruncated } from '../reading.js';
 import { parseUrl } from '../resolve.js';
 import { markMatched, nameOfEach, nameOfField } from '../selector-names.js';
-import { type Document, type Element, findAll, isElement, parseDocument, textOfNode } from './dom.js';
+import { type Document, type Element, isElement, parseDocument, textOfNode } from './dom.js';
+import { findAll } from './query.js';
 import { isBlock } from './tags.js';
 import { tidyText } from './visible-text.js';
 

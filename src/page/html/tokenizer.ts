@@ -38,7 +38,7 @@ const QUESTION_MARK = 0x3f;
 
 /** Setting bit 5 lowers an ASCII letter's case, and the unsigned shift makes a byte below `a` a large number. */
 const isLetter = (byte: number): boolean => ((byte | 0x20) - 0x61) >>> 0 < 26;
-const isSpace = (byte: number): boolean =>
+export const isSpace = (byte: number): boolean =>
   byte <= 0x20 && (byte === 0x20 || byte === 0x0a || byte === 0x09 || byte === 0x0d || byte === 0x0c);
 
 const COMMENT_END = /--!?>/g;

@@ -5,11 +5,9 @@ import type { Parser, Token } from 'parse5';
 import type { Htmlparser2TreeAdapterMap as Tree } from 'parse5-htmlparser2-tree-adapter';
 import { lazy } from '../lazy.js';
 import { decodeText } from './entities.js';
-import { Tokenizer } from './tokenizer.js';
+import { Tokenizer, isSpace } from './tokenizer.js';
 
 export const parse5 = lazy<typeof import('parse5')>('parse5');
-
-const NOT_SPACE = /[^\t\n\f\r ]/;
 
 /** Feeds a whole page to `parser`. With `xml`, `/>` closes any element. */
 export function buildTree(parser: Parser<Tree>, utf8: Buffer, xml: boolean): void {
@@ -45,21 +43,23 @@ class TreeBuilder {
     }
   }
 
-  /** Leading white space is treated differently in some places, and so is a NUL. The rest can go as one token. */
+  /** A NUL is a token of its own. */
   private onText(text: string): void {
-    const { parser, types } = this;
-    for (const [n, part] of (text.includes('\0') ? text.split('\0') : [text]).entries()) {
-      if (n > 0) parser.onNullCharacter({ type: types.NULL_CHARACTER, chars: '\0', location: null });
-      const found = part.search(NOT_SPACE);
-      const spaces = found < 0 ? part.length : found;
-      if (spaces > 0)
-        parser.onWhitespaceCharacter({
-          type: types.WHITESPACE_CHARACTER,
-          chars: part.slice(0, spaces),
-          location: null,
-        });
-      if (found >= 0) parser.onCharacter({ type: types.CHARACTER, chars: part.slice(spaces), location: null });
+    if (!text.includes('\0')) return this.onCharacters(text);
+    for (const [n, part] of text.split('\0').entries()) {
+      if (n > 0) this.parser.onNullCharacter({ type: this.types.NULL_CHARACTER, chars: '\0', location: null });
+      this.onCharacters(part);
     }
+  }
+
+  /** The parser treats leading white space differently in some places. The rest can go as one token. */
+  private onCharacters(text: string): void {
+    const { parser, types } = this;
+    let spaces = 0;
+    while (spaces < text.length && isSpace(text.charCodeAt(spaces))) spaces++;
+    if (spaces > 0)
+      parser.onWhitespaceCharacter({ type: types.WHITESPACE_CHARACTER, chars: text.slice(0, spaces), location: null });
+    if (spaces < text.length) parser.onCharacter({ type: types.CHARACTER, chars: text.slice(spaces), location: null });
   }
 
   private onStartTag(): void {

@@ -1,15 +1,12 @@
 // The fields of a reading that need the page's tree: `data`, `markdown`, and which links `follow` selects.
 import { type ReadSettings, type Reading, markTruncated } from '../reading.js';
 import { isCutShort, parseDocument } from './dom.js';
-import { LinkSelector } from './follow.js';
+import { type LinkContext, LinkSelector } from './follow.js';
 import { DataSelector } from './select.js';
 
-export interface HtmlPage {
+export interface HtmlPage extends LinkContext {
   utf8: Buffer;
   xml: boolean;
-  /** What the page's links are resolved against. */
-  base: string;
-  charset: string;
 }
 
 /** Returns a function that adds the fields to a reading whose links are set. A bad selector is a usage error. */
@@ -19,10 +16,11 @@ export async function treeFields(settings: ReadSettings): Promise<(reading: Read
   const linkSelector = follow.length > 0 ? new LinkSelector(follow, routes) : undefined;
   const toMarkdown = settings.markdown ? (await import('../markdown/blocks.js')).toMarkdown : undefined;
 
-  return (reading, { utf8, xml, base, charset }) => {
+  return (reading, page) => {
+    const { utf8, xml, base, charset } = page;
     const document = parseDocument(utf8, xml);
     dataSelector?.addTo(reading, document, base, charset);
-    linkSelector?.addTo(reading, document, base, charset);
+    linkSelector?.addTo(reading, document, page);
     if (toMarkdown) reading.markdown = toMarkdown(document, base, charset);
     if (!isCutShort(document)) return;
     if (dataSelector) markTruncated(reading, 'data');
