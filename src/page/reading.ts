@@ -100,10 +100,10 @@ export interface Reading {
   /**
    * - `html`
    * - `text`: plain text or a PDF.
-   * - `css`: a style sheet, script, SVG file or manifest. Its links are the further assets that it needs.
+   * - `asset`: a style sheet, script, SVG file or manifest. Its links are the further assets that it needs.
    * - `other`: it has no links and no text.
    */
-  kind: 'html' | 'text' | 'css' | 'other';
+  kind: 'html' | 'text' | 'asset' | 'other';
   /** Why the body could not be read, in words for users. The kind is then `other`, and the record must fail. */
   unreadable?: string;
   truncated?: TruncatedField[];
@@ -151,7 +151,7 @@ export const emptyReading = (kind: Reading['kind'], charset?: string): Reading =
 export const unreadableReading = (cause: string): Reading => ({ ...emptyReading('other'), unreadable: cause });
 
 /** Whether its links are followed even if it was fetched as an asset, as those of a style sheet are. */
-export const needsOtherAssets = ({ kind }: Reading): boolean => kind === 'css';
+export const needsOtherAssets = ({ kind }: Reading): boolean => kind === 'asset';
 
 export function markTruncated(reading: Reading, field: TruncatedField): void {
   reading.truncated ??= [];

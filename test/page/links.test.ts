@@ -161,7 +161,7 @@ describe('assets', () => {
 
   test('are found in a style sheet, in the charset that it declares', () => {
     const reading = readAssets(latin1('@charset "iso-8859-7";a{b:url(\xe1.png)}'), { 'content-type': 'text/css' });
-    expect([reading.kind, reading.charset, pathsOf(reading)]).toEqual(['css', 'iso-8859-7', ['/dir/%CE%B1.png']]);
+    expect([reading.kind, reading.charset, pathsOf(reading)]).toEqual(['asset', 'iso-8859-7', ['/dir/%CE%B1.png']]);
   });
 });
 

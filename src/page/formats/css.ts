@@ -9,7 +9,7 @@ import type { FormatReader, ReaderTools } from './format-reader.js';
 export function cssReader({ settings, resolver }: ReaderTools): FormatReader {
   return ({ url, body, charsetLabel }) => {
     const charset = detectCharset(body, 'css', charsetLabel);
-    const reading = emptyReading('css', charset);
+    const reading = emptyReading('asset', charset);
     if (!settings.assets) return reading;
     const references = cssUrls(decodeBody(body, charset)).map(assetReference);
     // Unlike a page's, the queries of a style sheet are always sent as UTF-8 (CSS Values 4 §4.5).

@@ -66,7 +66,7 @@ export async function scriptLexer(): Promise<(source: string, isImportMap: boole
 export async function javascriptReader({ resolver }: ReaderTools): Promise<FormatReader> {
   const urlsIn = await scriptLexer();
   return ({ url, body }) => {
-    const reading = emptyReading('css');
+    const reading = emptyReading('asset');
     // A module is always UTF-8, whatever its label says.
     const source = body.toString();
     const hrefs = [...urlsIn(source, false), ...viteUrls(source, url)];

@@ -28,7 +28,7 @@ function imageUrls(json: string): string[] {
 
 export function manifestReader({ resolver }: ReaderTools): FormatReader {
   return ({ url, body }) => {
-    const reading = emptyReading('css');
+    const reading = emptyReading('asset');
     resolver.addTo(reading, imageUrls(decodeBody(body, 'utf-8')).map(assetReference), url, 'utf-8');
     return reading;
   };

@@ -25,7 +25,7 @@ export function svgReader({ settings, resolver }: ReaderTools): FormatReader {
       assetReference(decodeAttribute(href!)),
     );
     const assets = scanHtml(utf8, scanSettings, true).references.filter(({ asset }) => asset);
-    const reading = emptyReading('css');
+    const reading = emptyReading('asset');
     resolver.addTo(reading, [...styleSheets, ...assets], url, charset);
     return reading;
   };

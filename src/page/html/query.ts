@@ -8,8 +8,8 @@ const cssSelect = lazy<typeof import('css-select')>('css-select');
 
 type Node = ChildNode | ParentNode;
 
-/** What only Cheerio can do: jQuery's positions, such as `li:first`, and a look at the siblings of `parent`. */
-const NEEDS_CHEERIO = /:(?:first|last|eq|gt|lt|nth|even|odd)(?![\w-])|(?:^|,|:scope)\s*[+~]/i;
+/** What only Cheerio can do: jQuery's positions, such as `li:first`, and a look at `parent` or its siblings. */
+const NEEDS_CHEERIO = /:(?:first|last|eq|gt|lt|nth|even|odd)(?![\w-])|:scope|(?:^|,)\s*[+~]/i;
 
 let $: CheerioAPI | undefined;
 
@@ -27,5 +27,5 @@ export function findAll(parent: Document | Element, css: string): Element[] {
     $ ??= loadDom('');
     return $(parent).find(css).toArray();
   }
-  return gather(parent, cssSelect().compile<Node, Element>(css, {}, parent), []);
+  return gather(parent, cssSelect().compile<Node, Element>(css, { context: [parent] }), []);
 }
