@@ -13,8 +13,9 @@ import {
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { FAST, crawlInto, dragline, launch, linesOf, statusOf } from '../support/command.ts';
+import { MIXED_FLAGS, resultOf, startMixedSite } from '../support/mixed-site.js';
 import { jobPath, tempDir, waitFor } from '../support/scratch.ts';
 import { linksTo, startSite } from '../support/site.ts';
 import { crawled, numbered, randomFrom, recordsOnDisk, startWeb, urlsIn } from '../support/web.ts';
@@ -49,6 +50,27 @@ it('loses and repeats no record when it is killed at random moments', async () =
   expect(urlsIn(recordsOnDisk(dir))).toEqual(web.urls);
   expect(new Set(urlsIn(printed)).size).toBe(printed.length);
   expect(await statusOf(dir)).toMatchObject({ state: 'finished', fetched: 2500, matches: { kelp: web.kelp } });
+});
+
+it("ends with an unbroken run's result on a site with redirects, assets, a sitemap, errors and a cookie", async () => {
+  const site = await startMixedSite({ hosts: 2, pages: 200, latencyMs: 10 });
+  onTestFinished(() => site.stop());
+  const args = [...site.seeds, ...MIXED_FLAGS, '--warc', '--quiet'];
+  const unbroken = await crawlInto(args);
+  const expected = resultOf(unbroken.dir, await statusOf(unbroken.dir));
+  expect(expected.summary.statuses).toEqual({ 200: 448, 301: 132, 404: 58, 500: 36 });
+
+  const dir = jobPath();
+  const random = randomFrom(4);
+  for (let kill = 0; kill < 6; kill++) {
+    const { child, ended } = launch(['crawl', '--dir', dir, ...FAST, ...args]);
+    const requests = site.requests() + random(200);
+    await waitFor('more requests', () => site.requests() > requests || child.exitCode !== null);
+    child.kill('SIGKILL');
+    await ended;
+  }
+  await dragline(['crawl', '--dir', dir, ...FAST, ...args]);
+  expect(resultOf(dir, await statusOf(dir))).toEqual(expected);
 });
 
 it.each([

@@ -4,6 +4,7 @@ import { settingsFor } from '../../src/options/saved.ts';
 import { Frontier } from '../../src/frontier/frontier.ts';
 import { Heap } from '../../src/frontier/heap.ts';
 import { evictIdleQueues } from '../../src/frontier/eviction.ts';
+import { ServerPace } from '../../src/frontier/server-pace.ts';
 import { targetOf } from '../../src/policy/candidate.ts';
 import { NEW_QUEUE } from '../../src/store/queue.ts';
 import { SEED } from '../support/scratch.ts';
@@ -105,4 +106,12 @@ it('keeps the least item first through any additions and removals', () => {
     }),
     { seed: SEED },
   );
+});
+
+it('starts four requests in each delay between the names of one server', () => {
+  const frontier = frontierOf(['a', 'b', 'c', 'd', 'e', 'f'], { delay: 250 });
+  const server = new ServerPace();
+  for (const queue of frontier.queues.values()) queue.pace.share(server);
+  const startsAt = (ms) => Array.from({ length: 6 }, () => start(frontier, NOW + ms)).filter(Boolean).length;
+  expect([0, 249, 250, 499, 500].map(startsAt)).toEqual([4, 0, 4, 0, 4]);
 });
