@@ -55,6 +55,13 @@ const ROWS = {
     load: async (tools) => (await import('./manifest.js')).manifestReader(tools),
     isCostly: never,
   },
+  pdf: {
+    mediaTypes: /^application\/(?:x-)?pdf$/,
+    vague: { mediaTypes: /^\w+\/(?:octet-stream|(?:force-|x-)?download)$/, start: /^%PDF-/ },
+    option: 'pdf',
+    load: async (tools) => (await import('./pdf.js')).pdfReader(tools),
+    isCostly: () => true,
+  },
   text: { mediaTypes: /^text\/(?!.*script$)/, load: plainTextReader, isCostly: runsRegex },
 } satisfies Record<string, FormatRow>;
 

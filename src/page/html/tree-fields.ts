@@ -14,17 +14,17 @@ export async function treeFields(settings: ReadSettings): Promise<(reading: Read
   const { select = {}, each, follow = [], routes = false } = settings;
   const dataSelector = Object.keys(select).length > 0 ? new DataSelector(select, each) : undefined;
   const linkSelector = follow.length > 0 ? new LinkSelector(follow, routes) : undefined;
-  const toMarkdown = settings.markdown ? (await import('../markdown/blocks.js')).toMarkdown : undefined;
+  const writer = settings.markdown ? new (await import('../markdown/markdown.js')).MarkdownWriter(settings) : undefined;
 
   return (reading, page) => {
     const { utf8, xml, base, charset } = page;
     const document = parseDocument(utf8, xml);
     dataSelector?.addTo(reading, document, base, charset);
     linkSelector?.addTo(reading, document, page);
-    if (toMarkdown) reading.markdown = toMarkdown(document, base, charset);
+    if (writer) reading.markdown = writer.write(document, base, charset);
     if (!isCutShort(document)) return;
     if (dataSelector) markTruncated(reading, 'data');
     if (linkSelector) markTruncated(reading, 'links');
-    if (settings.markdown) markTruncated(reading, 'markdown');
+    if (writer) markTruncated(reading, 'markdown');
   };
 }
