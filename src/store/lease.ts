@@ -132,8 +132,6 @@ export interface Lease {
   readonly mark: string;
   /** No request may start after this time, when another worker might have taken its host. */
   readonly heldUntil: number;
-  /** Hosts move between workers, so a queue's `cookies` are kept. */
-  readonly sharesHosts?: boolean;
   /** True if another worker has widened the scope since the last commit, so cached verdicts may be stale. */
   readonly hasNewSeedRules?: boolean;
   /**

@@ -26,7 +26,7 @@ export interface QueueStatus {
   reason: string;
   /** The host's origins that have answered. */
   answered: string[];
-  /** What the host has set, for the next worker that takes it. */
+  /** Where a shared job of format 1 kept the host's cookies. They are now stored by site, with a group. */
   cookies?: string;
 }
 

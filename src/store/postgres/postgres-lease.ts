@@ -54,7 +54,6 @@ const emptyReply = (): CommitReply => ({
 });
 
 export class PostgresLease implements Lease {
-  readonly sharesHosts = true;
   heldUntil = 0;
   hasNewSeedRules = false;
   private seedRulesReported = 0;

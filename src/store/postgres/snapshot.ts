@@ -10,7 +10,7 @@ import { type UrlRow, readUrls } from './url-rows.js';
 /** No statement is given more rows than this, so that none takes long to build, send or answer. */
 export const ROWS_A_STATEMENT = 25_000;
 
-class RowCache<Key, Value> {
+class RowCache<Key extends string | number, Value> {
   private readonly rows = new Map<Key, Value | undefined>();
   private readonly unread = new Set<Key>();
 
@@ -39,7 +39,8 @@ class RowCache<Key, Value> {
   }
 
   async fill(): Promise<void> {
-    const unread = [...this.unread];
+    // In key order, one look-up finds most of the index pages that it needs already loaded by the one before.
+    const unread = [...this.unread].sort((a, b) => (a < b ? -1 : 1));
     this.unread.clear();
     for (let start = 0; start < unread.length; start += ROWS_A_STATEMENT) {
       const keys = unread.slice(start, start + ROWS_A_STATEMENT);

@@ -2,7 +2,7 @@
 import { PRIORITIES, type Role, rankOf } from '../../policy/candidate.js';
 import type { StoredCandidate } from '../lease.js';
 import type { PendingUrl } from '../queue.js';
-import { hostInKey } from '../rules/url-key.js';
+import { hostInKey, withHost } from '../rules/url-key.js';
 import type { EntryState } from '../rules/url-table.js';
 import type { Sql } from './connection.js';
 
@@ -36,18 +36,20 @@ interface RareFields extends Partial<Pick<StoredCandidate, 'id' | 'request' | 'r
 export interface UrlColumns extends Pick<UrlRow, 'state' | 'depth' | 'record' | 'problem' | 'version'> {
   host: string;
   key: string;
-  url: string;
+  /** Null if the host and the key spell it, as they nearly always do. */
+  url: string | null;
   via: string | null;
   rank: number;
   ordinal: number;
   rare: string | null;
 }
 
-export const URL_COLUMNS =
-  'u.host, u.key, u.url, u.state, u.depth, u.via, u.rank, u.ordinal, u.rare, u.record, u.problem, u.version';
+const VALUE_COLUMNS = 'u.url, u.state, u.depth, u.via, u.rank, u.ordinal, u.rare, u.record, u.problem, u.version';
+export const URL_COLUMNS = `u.host, u.key, ${VALUE_COLUMNS}`;
 
 export function urlFrom(columns: UrlColumns): UrlRow {
-  const { host, url, state, depth, via, rank, ordinal, rare, record, problem, version } = columns;
+  const { host, state, depth, via, rank, ordinal, rare, record, problem, version } = columns;
+  const url = columns.url ?? withHost(columns.key, host);
   const fields = rare === null ? {} : (JSON.parse(rare) as RareFields);
   const { id = url, request, role = 'page', alsoAs, trail, tries = 0, retryAt = 0 } = fields;
   const candidate = { url, id, queue: host, request, role, alsoAs, priority: PRIORITIES[rank >> 8]!, trail };
@@ -110,13 +112,17 @@ export const keyFrom = ({ host, key }: { host: string; key: string }): string =>
 export async function readUrls(sql: Sql, job: number, keys: readonly string[]): Promise<(UrlRow | undefined)[]> {
   const rows: (UrlRow | undefined)[] = keys.map(() => undefined);
   if (keys.length === 0) return rows;
-  const found = await sql<UrlColumns & { n: number }>(
+  const [hosts, rests] = keyColumns(keys);
+  const found = await sql<Omit<UrlColumns, 'host' | 'key'> & { n: number }>(
     `select wanted.n, found.* from unnest($2::text[], $3::text[]) with ordinality wanted (host, key, n),
-     lateral (select ${URL_COLUMNS} from dragline.urls u
+     lateral (select ${VALUE_COLUMNS} from dragline.urls u
               where u.job = $1 and u.host = wanted.host and u.key = wanted.key limit 1) found`,
-    [job, ...keyColumns(keys)],
+    [job, hosts, rests],
   );
-  for (const columns of found) rows[columns.n - 1] = urlFrom(columns);
+  for (const columns of found) {
+    const n = columns.n - 1;
+    rows[n] = urlFrom(Object.assign(columns, { host: hosts[n]!, key: rests[n]! }));
+  }
   return rows;
 }
 
@@ -148,10 +154,12 @@ const WRITE = `
 export async function writeUrls(sql: Sql, job: number, rows: readonly UrlRow[]): Promise<string[]> {
   if (rows.length === 0) return [];
   const column = (pick: (row: UrlRow) => unknown): unknown[] => rows.map(pick);
+  const [hosts, rests] = keyColumns(rows.map(({ key }) => key));
   const lost = await sql<{ host: string; key: string }>(WRITE, [
     job,
-    ...keyColumns(rows.map(({ key }) => key)),
-    column((row) => row.candidate.url),
+    hosts,
+    rests,
+    rows.map(({ queue, candidate: { url } }, n) => (url === withHost(rests[n]!, queue) ? null : url)),
     column((row) => row.state),
     column((row) => row.depth),
     column((row) => row.via),

@@ -17,6 +17,7 @@ const TABLES = `
   alter table dragline.jobs rename facts to seed_rules;
   alter table dragline.workers rename witnesses to reachable_origins;
   alter table dragline.urls rename rarities to rare;
+  alter table dragline.urls alter url drop not null;
   alter table dragline.jobs add seeds_pending bigint not null default 0;
   alter table dragline.workers add seeds_pending bigint not null default 0;
   alter type dragline.url_state add value 'outside';
