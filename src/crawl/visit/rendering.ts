@@ -1,6 +1,5 @@
 // The crawl's side of rendering: which responses are run in Chromium, what the reader is given afterwards, and what is
 // kept of the page as its scripts left it. Loaded only for `render`.
-import { tmpdir } from 'node:os';
 import { abortable } from '../../abortable.js';
 import { messageOf, usageError } from '../../errors.js';
 import type { PageReply } from '../../render/page-network.js';
@@ -51,7 +50,7 @@ export class Rendering {
   constructor(
     private readonly settings: Settings,
     private readonly shouldRender: ((url: URL) => unknown) | undefined,
-    private readonly dir = tmpdir(),
+    private readonly dir: string,
   ) {
     if (settings.render === 'some' && !shouldRender)
       throw usageError(

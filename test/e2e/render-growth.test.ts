@@ -1,0 +1,157 @@
+// Pages that grow, their screenshots, and what the archive keeps of rendered pages.
+import { existsSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describe, expect, it } from 'vitest';
+import { checkedWacz } from '../job/wacz-check.ts';
+import { hasChromium } from '../support/chromium.ts';
+import { FAST, crawlInto, dragline, exported, launch, statusOf } from '../support/command.ts';
+import { render, script, scriptFile } from '../support/rendering.ts';
+import { jobPath, waitFor } from '../support/scratch.ts';
+import { linksTo, startSite } from '../support/site.ts';
+import { archivedPages } from '../warc/warc-check.ts';
+
+const tall = (pixels) => `<div style="height:${pixels}px"></div>`;
+
+/** Adds the next of `count` parts whenever its last line comes into view. */
+const feed = (count) =>
+  `<div id=items>${tall(1500)}</div><p id=end>end</p>` +
+  script(`let n = 0;
+    new IntersectionObserver(async ([{ isIntersecting }]) => {
+      if (isIntersecting && n < ${count}) items.innerHTML += await (await fetch('/part/' + ++n)).text();
+    }).observe(end);`);
+
+const withParts = (pages) =>
+  startSite(({ path }) => (path.startsWith('/part/') ? sleep(200, `part${path.slice(6)} ${tall(1500)}`) : pages[path]));
+
+describe.runIf(hasChromium)('pages that grow', () => {
+  it('are scrolled to their end, in the window or in a panel', async () => {
+    const site = await withParts({
+      '/': `<!doctype html>${feed(3)}`,
+      '/panel': `<!doctype html><body style="margin:0"><main style="height:100vh;overflow:auto">${feed(3)}</main>`,
+    });
+    const { pages } = await render([site.url(), site.url('/panel'), '--scroll', '--timeout', '2m']);
+    for (const record of [pages['/'], pages['/panel']]) {
+      expect(record.text).toBe('part1 part2 part3 end');
+      expect(record.truncated).toBeUndefined();
+    }
+  });
+
+  it('are read with what they have, and marked, if they never end', async () => {
+    const site = await withParts({ '/': `<!doctype html>${feed(Infinity)}` });
+    const { pages } = await render([site.url(), '--scroll', '--timeout', '12s', '--retries', 0]);
+    expect(pages['/']).toMatchObject({ outcome: 'fetched', text: expect.stringContaining('part2') });
+    expect(pages['/'].truncated).toContain('text');
+  });
+
+  it('stop growing before they pass --max-size', async () => {
+    const site = await startSite({
+      '/': tall(2000) + script(`onscroll = () => document.body.innerHTML += '${tall(2000)}' + 'é'.repeat(3000)`),
+    });
+    const { pages } = await render([site.url(), '--scroll', '--max-size', '30kb', '--timeout', '2m']);
+    expect(pages['/']).toMatchObject({ outcome: 'fetched', truncated: ['links', 'text'] });
+  });
+
+  it('are clicked while that adds something, and a click that would leave the page is no redirect', async () => {
+    const more = `let n = 0; go.onclick = async () => {
+      go.disabled = true;
+      const html = await (await fetch('/part/' + ++n)).text();
+      if (n <= 3) items.innerHTML += html;
+      go.disabled = false;
+    }`;
+    const site = await withParts({
+      '/': `<div id=items></div><button hidden class=more></button><button id=go class=more></button>${script(more)}`,
+      '/link': '<a class=more href=/next>stays</a>',
+      '/next': 'next',
+    });
+    const { pages } = await render([site.url(), site.url('/link'), '--click', '.more', '--timeout', '2m']);
+    expect(pages['/'].text).toBe('part1 part2 part3');
+    expect(site.paths().filter((path) => path.startsWith('/part/'))).toHaveLength(4);
+    expect([pages['/link'].text, pages['/link'].redirect, pages['/next'].text]).toEqual(['stays', undefined, 'next']);
+  });
+
+  it('refuses a bad --click before any work', async () => {
+    const { stderr, dir } = await crawlInto(['http://127.0.0.1:1/', '--render', '--click', 'a['], { exit: 2 });
+    expect(stderr).toContain('--click needs a CSS selector');
+    expect(existsSync(dir)).toBe(false);
+  });
+});
+
+describe.runIf(hasChromium)('screenshots', () => {
+  const sizeOf = (dir, { screenshot }) => {
+    const png = readFileSync(join(dir, screenshot));
+    return [png.readUInt32BE(16), png.readUInt32BE(20)];
+  };
+
+  it('show the whole page, up to a limit that the record names', async () => {
+    const site = await startSite({
+      '/': `<body style="margin:0">${tall(2500)}`,
+      '/tower': `<body style="margin:0">${tall(40_000)}`,
+    });
+    const { dir, pages } = await render([site.url(), site.url('/tower'), '--screenshot', '--timeout', '2m']);
+    expect([sizeOf(dir, pages['/']), pages['/'].truncated]).toEqual([[1280, 2500], undefined]);
+    expect([sizeOf(dir, pages['/tower']), pages['/tower'].truncated]).toEqual([[1280, 16_384], ['screenshot']]);
+  });
+
+  it("are one for each record after a kill, beside the user's own files, and go with --fresh", async () => {
+    const site = await startSite(({ path }) => (path === '/' ? linksTo('/a', '/b', '/c') : path));
+    const dir = jobPath();
+    const folder = join(dir, 'screenshots');
+    const args = ['crawl', site.url(), '--dir', dir, ...FAST];
+    const { child, ended } = launch([...args, '--render', '--screenshot']);
+    await waitFor('two pictures', () => existsSync(folder) && readdirSync(folder).length >= 2);
+    child.kill('SIGKILL');
+    await ended;
+    writeFileSync(join(folder, 'mine.png'), '');
+    writeFileSync(join(folder, 'uncommitted-0123456789abcdef.png'), '');
+    await dragline(['resume', dir]);
+    const named = (await exported(dir)).map(({ screenshot }) => screenshot);
+    expect(named).toHaveLength(4);
+    expect(new Set(readdirSync(folder).map((name) => `screenshots/${name}`))).toEqual(
+      new Set([...named, 'screenshots/mine.png']),
+    );
+    await dragline([...args, '--fresh']);
+    expect(readdirSync(folder)).toEqual(['mine.png']);
+  });
+});
+
+describe.runIf(hasChromium)('the archive of a rendered site', () => {
+  it('holds each body once, and indexes each POST under its own key', async () => {
+    const shell = `${linksTo('/a', '/b')}<script src=/app.js></script>`;
+    const site = await startSite({
+      '/': shell,
+      '/a': shell,
+      '/b': shell,
+      '/app.js': scriptFile(
+        `fetch('/menu'); fetch('/api', { method: 'POST', body: new URLSearchParams({ from: location.pathname }) })`,
+      ),
+      '/menu': 'the same each time',
+      '/api': 'an answer',
+    });
+    const { dir } = await crawlInto([site.url(), '--render', '--warc', '--assets']);
+    const archived = await archivedPages(dir);
+    const typesOf = (path) => archived.filter(({ url }) => url === site.url(path)).map(({ type }) => type);
+    expect([typesOf('/menu'), typesOf('/app.js')]).toEqual([
+      ['response', 'revisit', 'revisit'],
+      ['response', 'revisit'],
+    ]);
+    const keys = (await checkedWacz(dir)).lines.map((line) => line.split(' ')[0].split(')')[1]);
+    expect(keys.filter((key) => key.startsWith('/api'))).toEqual(
+      ['', 'a', 'b'].map((page) => `/api?__wb_method=post&from=%2f${page}`),
+    );
+  });
+
+  it('holds nothing that the summary calls blocked', async () => {
+    const site = await startSite(
+      {
+        '/': '<script src=/static/used.js></script><link rel=icon href=/static/unused.png>',
+        '/static/used.js': scriptFile(''),
+      },
+      { robots: 'User-agent: *\nDisallow: /static/' },
+    );
+    const { dir, pages } = await render([site.url(), '--warc', '--assets']);
+    expect([pages['/static/used.js'].outcome, pages['/static/unused.png'].outcome]).toEqual(['fetched', 'blocked']);
+    expect(await statusOf(dir)).toMatchObject({ blocked: 1 });
+    expect(site.paths()).not.toContain('/static/unused.png');
+  });
+});
