@@ -1,6 +1,7 @@
 // The crawl's side of rendering: which responses are run in Chromium, what the reader is given afterwards, and what is
 // kept of the page as its scripts left it. Loaded only for `render`.
 import { abortable } from '../../abortable.js';
+import { BoundedCache } from '../../bounded-cache.js';
 import { messageOf, usageError } from '../../errors.js';
 import type { PageReply } from '../../render/page-network.js';
 import type { Rendered } from '../../render/page-run.js';
@@ -36,6 +37,8 @@ export type Rendition = { exchanges: PackedExchange[] } & (
   | ({ kind: 'failure' } & Failure)
 );
 
+/** How many characters of loaded URLs are remembered. */
+const LOADED_URLS_LENGTH = 4_000_000;
 const MEDIA_TYPES: Record<string, string | undefined> = { html: 'text/html', xhtml: 'application/xhtml+xml' };
 
 /** In a sandbox without scripts nothing runs, not even the timer that tells when the page is ready. */
@@ -46,6 +49,7 @@ const forbidsScripts = (policies = ''): boolean =>
 
 export class Rendering {
   private readonly renderer: Renderer;
+  private readonly loadedUrls = new BoundedCache<true>(LOADED_URLS_LENGTH, (_, url) => url.length);
 
   constructor(
     private readonly settings: Settings,
@@ -73,6 +77,11 @@ export class Rendering {
 
   get isBehind(): boolean {
     return this.renderer.isBehind;
+  }
+
+  /** True if a page of this run has lately loaded the URL itself. */
+  hasLoaded(url: string): boolean {
+    return this.loadedUrls.get(url) === true;
   }
 
   /** Starts Chromium. A stop does not wait for it. */
@@ -122,6 +131,7 @@ export class Rendering {
     const network = newNetwork();
     const rendered = await this.renderer.render({ url, document, network }).finally(() => network.end());
     const exchanges = await network.end();
+    for (const loaded of network.loaded) this.loadedUrls.set(loaded, true);
     if (rendered.kind !== 'page') return { ...rendered, exchanges };
     const contentType = `${mediaType}; charset=utf-8`;
     try {
