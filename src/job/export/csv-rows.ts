@@ -1,12 +1,12 @@
 // Scraped rows as CSV. The columns are known only after the last row, and a running job may change before it could be
 // read again. So the job is read once, and its rows wait in a temporary file.
-import { randomUUID } from 'node:crypto';
-import { type FileHandle, open, unlink } from 'node:fs/promises';
+import { closeSync, readSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { DraglineError, fileProblem, usageError } from '../../errors.js';
 import { isPlainObject } from '../../options/values.js';
 import { counted, formatCount } from '../../units.js';
+import { openNameless } from '../line-sorter.js';
 import { type Row, Rows } from '../rows.js';
 import { CsvWriter } from './csv-writer.js';
 import type { Exported, Output } from './format.js';
@@ -58,53 +58,58 @@ class Columns {
   }
 }
 
-function temporaryFileError(cause: unknown): never {
-  const message = `Cannot write a temporary file in ${tmpdir()}: ${fileProblem(cause)}. Set TMPDIR to another folder.`;
-  throw new DraglineError('disk', message, { cause });
-}
+/** Rows of cells in a temporary file, in parts that are read back one at a time. */
+class WaitingRows {
+  private fd: number | undefined;
+  private readonly partBytes: number[] = [];
 
-/** The file has no name, so nothing is left behind however the process ends. */
-async function openTemporaryFile(): Promise<FileHandle> {
-  const path = join(tmpdir(), `dragline-rows-${randomUUID()}`);
-  const file = await open(path, 'wx+', 0o600).catch(temporaryFileError);
-  await unlink(path);
-  return file;
+  add(rows: unknown[][]): void {
+    const part = Buffer.from(JSON.stringify(rows));
+    try {
+      this.fd ??= openNameless();
+      writeFileSync(this.fd, part);
+    } catch (cause) {
+      const message = `Cannot keep the rows in ${tmpdir()}: ${fileProblem(cause)}. Set TMPDIR to a folder with room to spare.`;
+      throw new DraglineError('disk', message, { cause });
+    }
+    this.partBytes.push(part.length);
+  }
+
+  *parts(): Generator<unknown[][]> {
+    let position = 0;
+    for (const length of this.partBytes) {
+      const part = Buffer.allocUnsafe(length);
+      position += readSync(this.fd!, part, 0, length, position);
+      yield JSON.parse(part.toString()) as unknown[][];
+    }
+  }
+
+  close(): void {
+    if (this.fd !== undefined) closeSync(this.fd);
+  }
 }
 
 export async function writeRows(records: AsyncIterable<{ json: string }[]>, output: Output): Promise<Exported> {
   const rows = new Rows(records);
   const columns = new Columns();
   const csv = new CsvWriter();
-  const waiting = await openTemporaryFile();
+  const waiting = new WaitingRows();
   try {
-    const partBytes: number[] = [];
     for await (const batch of rows) {
-      for (let start = 0; start < batch.length; start += ROWS_PER_PART) {
-        const part = Buffer.from(
-          JSON.stringify(batch.slice(start, start + ROWS_PER_PART).map((row) => columns.cellsOf(row))),
-        );
-        await waiting.writeFile(part).catch(temporaryFileError);
-        partBytes.push(part.length);
-      }
+      for (let start = 0; start < batch.length; start += ROWS_PER_PART)
+        waiting.add(batch.slice(start, start + ROWS_PER_PART).map((row) => columns.cellsOf(row)));
     }
-
     const { shown } = columns;
+    const names = shown.map(([name]) => name);
     const write = output.begin();
-    await write(
-      csv.header(
-        shown.map(([name]) => name),
-        output.isSaved,
-      ),
-    );
-    let position = 0;
-    for (const length of partBytes) {
-      const { buffer } = await waiting.read(Buffer.allocUnsafe(length), 0, length, position);
-      position += length;
-      const part = JSON.parse(buffer.toString()) as unknown[][];
+    await write(csv.header(names, output.isSaved));
+    for (const part of waiting.parts()) {
       await write(csv.lines(part.map((cells) => shown.map(([, number]) => cells[number]))));
+      // Reads and writes here are synchronous, and a signal must still get its turn.
+      await nextTurn();
     }
   } finally {
-    await waiting.close();
+    waiting.close();
   }
   return { what: counted(rows.count, 'row'), warnings: [...rows.warnings, ...csv.warnings] };
 }
