@@ -1,5 +1,7 @@
 // What archives cost, how fast search is, and whether the readers' memory grows with the job.
-import { readFileSync, rmSync } from 'node:fs';
+import { once } from 'node:events';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { postgresManual, reachablePages } from './lib/manuals.js';
 import { dragline, measure, summaryOf } from './lib/measure.js';
@@ -8,11 +10,11 @@ import { figure, giveUp, holds, median, printHardware, printTable, readArguments
 import { storeJob } from './lib/stored-job.js';
 import { diskBytes, inScratch } from './lib/work.js';
 
-const USAGE = `Usage: node bench/outputs.js [warc] [search] [memory] [options]
+const USAGE = `Usage: node bench/outputs.js [warc] [search] [memory] [rows] [options]
   --hosts N    copies of the PostgreSQL manual to crawl and search (20)
   --rounds N   runs of which each time is the median (3)
-  --small N    records in the smaller job (100000)
-  --large N    records in the larger job (1000000)`;
+  --small N    records, or rows, in the smaller job (100000)
+  --large N    records, or rows, in the larger job (1000000)`;
 const { names, hosts, rounds, small, large } = readArguments(USAGE, { hosts: 20, rounds: 3, small: 1e5, large: 1e6 });
 
 const WORD = 'VACUUM';
@@ -103,9 +105,36 @@ async function readersOf(records, scratch) {
   return runs;
 }
 
-async function memory() {
-  const before = await inScratch((scratch) => readersOf(small, scratch));
-  const after = await inScratch((scratch) => readersOf(large, scratch));
+const ROWS_A_PAGE = 50;
+
+/** Scrapes a catalogue of `count` products from a server of its own, and exports their rows. */
+async function rowReadersOf(count, scratch) {
+  const card = (n) => `<li data-id="${n}"><h2>Product ${n}, green</h2><a href="/item/${n}">more</a><b>-${n % 90}.5</b>`;
+  const server = createServer(({ url }, response) => {
+    const first = Number(url.slice(1)) * ROWS_A_PAGE || 0;
+    response.setHeader('content-type', 'text/html');
+    response.end(Array.from({ length: ROWS_A_PAGE }, (_, n) => card(first + n)).join(''));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const [dir, seeds] = [join(scratch, 'job'), join(scratch, 'seeds.txt')];
+  const urlOf = (_, n) => `http://127.0.0.1:${server.address().port}/${n}\n`;
+  writeFileSync(seeds, Array.from({ length: count / ROWS_A_PAGE }, urlOf).join(''));
+  const fields = ['id=@data-id', 'name=h2', 'link=a@href', 'change=b'].flatMap((field) => ['--select', field]);
+  const pace = ['--max-depth', 0, '--delay', 0, '--per-host', 16, '--quiet'];
+  await measure(dragline('crawl', '--seeds', seeds, '--dir', dir, '--each', 'li', ...fields, ...pace));
+  server.close();
+  const runs = {};
+  for (const format of ['jsonl', 'csv']) {
+    const run = await measure(dragline('export', dir, '--rows', '--out', join(scratch, `rows.${format}`)));
+    if (!run.stderr.includes(`Wrote ${count.toLocaleString('en-US')} rows`)) giveUp(run.stderr);
+    runs[`export --rows ${format}`] = run;
+  }
+  return runs;
+}
+
+async function memory(runsOf) {
+  const before = await inScratch((scratch) => runsOf(small, scratch));
+  const after = await inScratch((scratch) => runsOf(large, scratch));
   const cells = (run) => [figure(run.peakAnonymousMb), figure(run.peakMb), figure(run.wallMs / 1000, 1)];
   const header = (records) => [`${figure(records)}: own MB`, 'with mapped files', 'seconds'];
   printTable(
@@ -119,7 +148,12 @@ async function memory() {
   );
 }
 
-const PARTS = { warc: () => withManual(warcRate), search: () => withManual(searchRate), memory };
+const PARTS = {
+  warc: () => withManual(warcRate),
+  search: () => withManual(searchRate),
+  memory: () => memory(readersOf),
+  rows: () => memory(rowReadersOf),
+};
 for (const name of names) if (!Object.hasOwn(PARTS, name)) giveUp(`There is no part "${name}".\n\n${USAGE}`);
 printHardware();
 for (const name of names.length > 0 ? names : Object.keys(PARTS)) await PARTS[name]();
