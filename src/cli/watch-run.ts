@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Run, type RunEnd, type RunStart, StoppedEarly } from '../crawl/run.js';
 import type { SeedBatches } from '../crawl/seeds.js';
 import { DraglineError, usageError } from '../errors.js';
+import type { SavedJob } from '../store/store.js';
 import type { Dashboard } from '../ui/dashboard.js';
 import { counted } from '../units.js';
 import { tellEnding } from './output/closing.js';
@@ -57,6 +58,15 @@ function jobWithoutSeeds(): string {
   }
 }
 
+/** Pages that were fetched without a program's hooks would lack their data, and never be fetched again. */
+function assertNoHooks(saved: SavedJob | undefined): void {
+  if (!saved?.hooks?.length) return;
+  throw usageError(
+    `A program crawled this job with ${saved.hooks.join(' and ')}, which the command cannot run. ` +
+      'Run that program again to go on, or add --without-hooks to crawl the rest as a plain crawl would.',
+  );
+}
+
 /**
  * Returns how the run ended, or undefined if it never began. With `closing: false` the caller says how it went: nothing is
  * told but progress, and only a signal sets the exit status.
@@ -85,7 +95,8 @@ export async function watchRun(
     for await (const records of run.records()) await progress.above(() => print(records.map(linesFor).join('')));
   }
 
-  async function onChecked(): Promise<void> {
+  async function onChecked(saved?: SavedJob): Promise<void> {
+    if (!input.withoutHooks) assertNoHooks(saved);
     const { ui = false } = input;
     if (ui === false) return;
     dashboard = await (await import('../ui/dashboard.js')).Dashboard.listen(ui === true ? undefined : ui);

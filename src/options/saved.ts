@@ -60,6 +60,15 @@ function assertUnchanged(saved: Settings, given: Partial<Settings>): void {
   );
 }
 
+/**
+ * Whether a job that holds no fetched page should start over from its seeds. It must, to take an option that is otherwise
+ * fixed. Any records that it has are refusals and failures, which any new option may mend.
+ */
+export function wantsStartOver(given: Partial<Settings>, saved: SavedJob, hasRecords: boolean): boolean {
+  const before = savedSettings(saved.options);
+  return hasRecords ? changedIn(before, given).length > 0 : firstConflict(before, given) !== undefined;
+}
+
 function assertCoherent(settings: Settings): void {
   const isSet = (name: keyof Settings): boolean => canonical(settings[name]) !== canonical(DEFAULTS[name]);
   for (const name of OPTION_NAMES) {
@@ -75,14 +84,15 @@ export const savedSettings = (options: Record<string, unknown>): Settings => ({
   ...settingsFromJson(options),
 });
 
-/** `own` is what a shared job's worker saved for itself. */
+/** `own` is what a shared job's worker saved for itself. A job that `startsOver` may change any option. */
 export function settingsFor(
   given: Partial<Settings>,
   saved: SavedJob | undefined,
   own: Record<string, unknown> = {},
+  startsOver = false,
 ): Settings {
   const before = savedSettings({ ...saved?.options, ...own });
-  if (saved) assertUnchanged(before, given);
+  if (saved && !startsOver) assertUnchanged(before, given);
   const givenNames = new Set(given.header?.map(([name]) => name.toLowerCase()));
   const header = [...before.header.filter(([name]) => !givenNames.has(name.toLowerCase())), ...(given.header ?? [])];
   const settings = { ...before, ...given, header };

@@ -5,6 +5,7 @@ import type { Command } from 'commander';
 import { usageError } from '../../errors.js';
 import { type OpenedJob, openJobAt } from '../../job/opened-job.js';
 import { JOBS_FOLDER, isJobDirectory } from '../../store/job-file.js';
+import { migrationTeller } from '../output/migration.js';
 
 export interface JobFlags {
   store?: string;
@@ -42,6 +43,7 @@ export async function withJob(
     dir: dir ?? (store === undefined && name === undefined ? onlyJob() : undefined),
     store,
     name,
+    onMigration: migrationTeller(dir ?? name),
   });
   try {
     await use(job);
