@@ -11,6 +11,7 @@ import { tellEnding } from './output/closing.js';
 import type { CrawlInput } from './input/crawl-flags.js';
 import { boundHeapRoom } from './heap-room.js';
 import { onlyJob } from './input/job-argument.js';
+import { migrationTeller } from './output/migration.js';
 import { pageLines } from './output/page-lines.js';
 import { Progress } from './output/progress.js';
 import { commandLine, plain, print, tell } from './output/terminal.js';
@@ -127,6 +128,7 @@ export async function watchRun(
     fresh,
     seeds: seedsOf(input, ended.signal),
     hooks: {},
+    onMigration: migrationTeller(dir ?? name),
     onChecked,
     onStarted,
   });
@@ -150,7 +152,7 @@ export async function watchRun(
     const isUnavailable = error instanceof DraglineError && error.kind === 'unavailable';
     if (isUnavailable && signalled.signal.aborted) tell(plain(error.message));
     else if (error instanceof StoppedEarly)
-      tell('Stopped while waiting for seeds. To go on, run the same command again.');
+      tell('Stopped before the crawl began. To go on, run the same command again.');
     else throw error;
   } finally {
     ended.abort();

@@ -152,12 +152,14 @@ export function jobToSave(
   secrets: string[],
   firstSeed: string | null,
   isShared: boolean,
+  hooks: string[] = [],
 ): SavedJob {
   const limit = (value: number): number | null => (value === Infinity ? null : value);
   return {
     options: optionsToSave(settings, isShared ? ['fixed', 'free'] : ['fixed', 'free', 'worker']),
     // Each worker of a shared job has its own proxy.
     secrets: isShared ? secrets.filter((name) => name !== PROXY_PASSWORD) : secrets,
+    ...(hooks.length > 0 && { hooks }),
     firstSeed,
     maxDepth: limit(settings.maxDepth),
     maxPages: limit(settings.maxPages),

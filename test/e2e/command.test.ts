@@ -198,7 +198,7 @@ describe('on continuing', () => {
       'x-team': 'blue',
     });
     expect(Object.keys(sentTo('/out')).join()).not.toMatch(/authorization|x-|cookie/);
-    const kept = ['job.json', 'store.mdb', 'pages.jsonl'].map((name) => readFileSync(join(rest[1], name), 'latin1'));
+    const kept = ['job.json', 'store-2.mdb', 'pages.jsonl'].map((name) => readFileSync(join(rest[1], name), 'latin1'));
     expect([...kept, ...runs.map(({ stdout, stderr }) => stdout + stderr)].join()).not.toMatch(/hush\d/);
   });
 });

@@ -1,8 +1,10 @@
 // The end of a crawl: how it ended, the summary, why it was short if it was, and how to go on.
 import type { RunEnd } from '../../crawl/run.js';
 import type { OpenedJob } from '../../job/opened-job.js';
-import type { PageRecord } from '../../record.js';
-import { recordCount } from '../../store/summary.js';
+import { selectorNames } from '../../page/selector-names.js';
+import type { Settings } from '../../policy/settings.js';
+import { type PageRecord, isSuccess } from '../../record.js';
+import { type Summary, recordCount } from '../../store/summary.js';
 import { counted, formatDuration } from '../../units.js';
 import { causeOf, summaryLines } from './summary-text.js';
 import { coloursFor, commandLine, plain, tell } from './terminal.js';
@@ -22,7 +24,7 @@ function hintsFor(
   { settings, label }: OpenedJob,
   records: PageRecord[],
 ): string[] {
-  const { scope = 0, pattern = 0, nofollow = 0, depth = 0 } = summary.skipped;
+  const { scope = 0, pattern = 0, nofollow = 0, depth = 0, follow = 0 } = summary.skipped;
   const robots = records.find(({ error }) => error?.code === 'robots');
   const guarded = records.find(({ error }) => error?.code === 'private-address');
   const refused = records.find(({ depth: at, status = 0, error }) => at === 0 && !error && status >= 400);
@@ -43,11 +45,14 @@ function hintsFor(
     refused && `${refused.url} answered ${refused.status}, so it gave no links.${cure}`,
     sawScriptedPage && !settings.render && 'The page seems to be made by scripts. --render runs them.',
     nofollow > 0 && `The site marks its links nofollow. If its owner allows it, --ignore-robots follows them.`,
+    follow > 0 && `${counted(follow, 'link was', 'links were')} not chosen by --follow.`,
     pattern > 0 && `${counted(pattern, 'link')} did not pass --include or --exclude.`,
     scope > 0 && `${counted(scope, 'link')} led out of scope. ${wider} follows more of them.`,
   ].filter((hint) => typeof hint === 'string');
   const namesOption = hints.some((hint) => /--(?:scope|render|ignore-robots|allow-private)/.test(hint));
-  if (hints.length > 0) return namesOption ? [...hints, 'To start over with such an option, add --fresh.'] : hints;
+  // A job that holds no fetched page takes new options as it is.
+  if (hints.length > 0)
+    return namesOption && summary.fetched > 0 ? [...hints, 'To start over with such an option, add --fresh.'] : hints;
   const untried = [!settings.sitemaps && '--sitemaps', !settings.render && '--render'].filter(Boolean).join(' or ');
   if (depth > 0 || summary.fetched === 0) return [];
   return [`No further links were found.${untried && ` With --fresh, ${untried} may find more pages.`}`];
@@ -58,6 +63,25 @@ async function whyShort(end: RunEnd, job: OpenedJob): Promise<string[]> {
   const records = await job.store.recent(FEW_RECORDS);
   const pages = records.filter(({ outcome, redirect, role }) => outcome === 'fetched' && !redirect && !role);
   return pages.length > FEW_PAGES ? [] : hintsFor(end, job, records.reverse());
+}
+
+/** What the job lacks although it was probably wanted. */
+function caveatsOf({ counts, statuses }: Summary, settings: Settings): string[] {
+  const { pdfs = 0, modules = 0, notModified = 0 } = counts;
+  const caveats: string[] = [];
+  // A page that answered 304 was not read, so nothing is known of its matches.
+  const hasReadAll = notModified === 0 && Object.keys(statuses).some((status) => isSuccess(Number(status)));
+  const unmatched = selectorNames(settings).filter((name) => !Object.hasOwn(counts, `matched ${name}`));
+  if (hasReadAll) caveats.push(...unmatched.map((name) => `${plain(name)} matched nothing on any page.`));
+  const wantsText = settings.text || settings.markdown || settings.find.length > 0;
+  if (pdfs > 0 && wantsText && !settings.pdf)
+    caveats.push(`${counted(pdfs, 'PDF was', 'PDFs were')} not read. With --fresh, --pdf reads them as pages.`);
+  if (modules > 0 && (settings.warc || settings.assets) && !settings.render)
+    caveats.push(
+      `${counted(modules, 'page loads', 'pages load')} JavaScript modules, which may ask for files that only a browser ` +
+        'can find. For a complete copy, crawl again with --fresh and --render.',
+    );
+  return caveats;
 }
 
 async function endingOf(end: RunEnd, job: OpenedJob): Promise<Ending> {
@@ -104,6 +128,13 @@ export async function tellEnding(end: RunEnd, job: OpenedJob, elapsedMs: number)
   const colours = coloursFor(process.stderr);
   const { headline, advice, exitCode } = await endingOf(end, job);
   const title = (exitCode === 0 ? colours.bold : colours.red)(`${headline} after ${formatDuration(elapsedMs)}`);
-  tell([`${title}: ${plain(job.label)}`, ...(await summaryLines(job, end.summary, colours)), ...advice].join('\n'));
+  tell(
+    [
+      `${title}: ${plain(job.label)}`,
+      ...(await summaryLines(job, end.summary, colours)),
+      ...caveatsOf(end.summary, job.settings),
+      ...advice,
+    ].join('\n'),
+  );
   return exitCode;
 }

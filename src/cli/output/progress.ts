@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Store } from '../../store/store.js';
 import { type Summary, recordCount } from '../../store/summary.js';
 import { counted, formatCount } from '../../units.js';
+import { fetchedByRole } from './summary-text.js';
 import { coloursFor, isTerminal, plain, tell } from './terminal.js';
 
 const LIVE_EVERY_MS = 250;
@@ -66,7 +67,7 @@ export class Progress {
     const matches = Object.values(summary.matches);
     const matchCount = matches.reduce((sum, count) => sum + count, 0);
     return [
-      counted(now.records, 'page'),
+      fetchedByRole(summary) ?? counted(now.records, 'page'),
       `${rate < 10 ? rate.toFixed(1) : formatCount(rate)}/s`,
       `${formatCount(summary.pending)} pending`,
       counted(summary.problems, 'problem'),

@@ -16,6 +16,11 @@ const SKIPPED_AS: Record<string, string> = {
   sitemap: 'to sitemaps that could not be read',
   nofollow: 'nofollow',
   shouldFollow: 'by shouldFollow',
+  follow: 'not chosen by --follow',
+  unsafe: 'that might log out or change something',
+  ignored: 'by --ignore',
+  offline: 'by --offline',
+  context: 'whose context came after their page was fetched',
 };
 
 const withRest = (shown: string[], total: number): string[] =>
@@ -35,12 +40,20 @@ function pagesRow(summary: Summary): string {
   return `${formatCount(recordCount(summary))} visited: ${fetched}${rest.join('')}`;
 }
 
+/** Tells pages from the other things that were fetched. Returns undefined if there are only pages. */
+export function fetchedByRole({ fetched, counts: { assets = 0, checks = 0 } }: Summary): string | undefined {
+  if (assets + checks === 0) return undefined;
+  const parts = [counted(fetched - assets - checks, 'page')];
+  if (assets > 0) parts.push(counted(assets, 'asset'));
+  if (checks > 0) parts.push(counted(checks, 'outside link'));
+  return parts.join(', ');
+}
+
 async function problemRows({ store }: OpenedJob, summary: Summary): Promise<string[]> {
   if (summary.problems === 0) return [];
   const states = await store.lookUp(await store.problems({ limit: SHOWN }));
   const lines = states.flatMap((state) => (state?.record ? [`${state.record.url}  ${causeOf(state.record)}`] : []));
-  if (lines.length === 0) return [`${counted(summary.problems, 'page')}, queued again`];
-  return [counted(summary.problems, 'page'), ...withRest(lines, summary.problems)];
+  return [counted(summary.problems, 'URL'), ...withRest(lines, summary.problems)];
 }
 
 async function parkedRows({ store }: OpenedJob, { parked }: Summary): Promise<string[]> {
@@ -55,8 +68,10 @@ export async function summaryLines(job: OpenedJob, summary: Summary, colours: Co
   const slowed = slowedHosts
     .slice(0, SHOWN)
     .map(({ host, delayMs }) => `${host}  ${formatDuration(delayMs)} between requests`);
+  const byRole = fetchedByRole(summary);
   const rows: [label: string, lines: string[]][] = [
-    ['pages', [pagesRow(summary)]],
+    [byRole ? 'URLs' : 'pages', [pagesRow(summary)]],
+    ['fetched', byRole ? [byRole] : []],
     ['pending', [formatCount(summary.pending) + (summary.seedsUnread ? ', and seeds that are not yet read' : '')]],
     [
       'matches',
