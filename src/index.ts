@@ -1,11 +1,21 @@
 // The public API. Whatever is exported here is promised for good.
+export { type CheckOptions, type CheckResult, check } from './crawl/check/check.js';
 export { type Crawl, crawl } from './crawl/crawl.js';
 export type { CrawlOptions, Seed } from './crawl/options.js';
 export type { FormRequest, FormValues, Page } from './crawl/visit/page.js';
 export { DraglineError, type ErrorKind } from './errors.js';
 export type { ExportOptions } from './job/export/export.js';
-export type { Addition, FrontierEntry, ListOptions, RemoveOptions } from './job/frontier.js';
+export type {
+  Addition,
+  FrontierEntry,
+  ListOptions,
+  RemoveOptions,
+  RetryOptions,
+  UnblockOptions,
+} from './job/frontier.js';
 export { type Job, openJob } from './job/job.js';
+export type { SiteReport } from './job/report/json.js';
+export type { FaultKind, ReportOptions } from './job/report/options.js';
 export type { Row } from './job/rows.js';
 export type { SearchHit, SearchOptions } from './job/search.js';
 export type { Explanation } from './job/why.js';
@@ -15,4 +25,5 @@ export type { Priority } from './policy/candidate.js';
 export type { CrawlRequest, RequestOptions } from './policy/request.js';
 export type { PageRecord } from './record.js';
 export type { QueueInfo } from './store/queue.js';
+export type { Block } from './store/store.js';
 export type { Summary } from './store/summary.js';

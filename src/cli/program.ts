@@ -11,6 +11,7 @@ const commander = createRequire(import.meta.url)('commander') as typeof import('
 const COMMANDS = new Map<string, () => Promise<{ define(program: Command): void }>>([
   ['crawl', () => import('./commands/crawl.js')],
   ['resume', () => import('./commands/resume.js')],
+  ['check', () => import('./commands/check.js')],
   ['status', () => import('./commands/status.js')],
   ['export', () => import('./commands/export.js')],
   ['search', () => import('./commands/search.js')],
@@ -24,7 +25,8 @@ const COMMANDS = new Map<string, () => Promise<{ define(program: Command): void 
 const EXAMPLES = `
 Examples:
   dragline crawl example.com --max-depth 2 --find 'privacy policy' -i
-  dragline crawl example.com --check-links && dragline report --html report.html
+  dragline check ./public --offline
+  dragline crawl shop.example --each .product --select name=h2 && dragline export --rows --out rows.csv
   dragline crawl example.com --warc && dragline export --format wacz --out example.wacz
   dragline resume crawls/example.com --delay 1s
 

@@ -3,6 +3,7 @@ import { usageError } from '../errors.js';
 import type { PageRecord } from '../record.js';
 import type { Priority } from '../policy/candidate.js';
 import type { QueueInfo } from '../store/queue.js';
+import type { Block } from '../store/store.js';
 import type { Summary } from '../store/summary.js';
 import type { ExportOptions } from './export/export.js';
 import {
@@ -10,14 +11,19 @@ import {
   type FrontierEntry,
   type ListOptions,
   type RemoveOptions,
+  type RetryOptions,
+  type UnblockOptions,
   addUrls,
   allQueues,
   asEntry,
   pendingUrls,
   removeUrls,
-  retryProblems,
+  retryUrls,
+  unblock,
 } from './frontier.js';
 import { type OpenedJob, openJobAt } from './opened-job.js';
+import type { SiteReport } from './report/json.js';
+import type { ReportOptions } from './report/options.js';
 import { type Row, Rows } from './rows.js';
 import type { SearchHit, SearchOptions } from './search.js';
 import { type Explanation, explain } from './why.js';
@@ -34,10 +40,12 @@ export interface Job<Data = unknown> {
   export(options: ExportOptions): Promise<{ warnings: string[] }>;
   /** The pages that match, from what `text`, `warc` or `markdown` kept. Ends with an error if some could not be read. */
   search(pattern: string | readonly string[], options?: SearchOptions): AsyncIterable<SearchHit>;
+  /** The findings about the site, as `report --json` prints them. */
+  report(options?: ReportOptions): Promise<SiteReport>;
   /** What became of one URL, fetched or not. */
   why(url: string | URL): Promise<Explanation>;
-  /** Puts problem pages back in their queues: all of them, or those that match an RE2 pattern. */
-  retry(options?: { match?: string }): Promise<{ queued: number }>;
+  /** Puts problem pages back in their queues: all, or those that `match`. With `all`, any URL that matches. */
+  retry(options?: RetryOptions): Promise<{ queued: number }>;
   readonly frontier: {
     /** Every host's queue, by name. */
     queues(): AsyncIterable<QueueInfo>;
@@ -45,6 +53,10 @@ export interface Job<Data = unknown> {
     list(options?: ListOptions): AsyncIterable<FrontierEntry>;
     /** Deletes pending URLs. They stay seen, so links do not bring them back. */
     remove(options: RemoveOptions): Promise<{ deleted: number }>;
+    /** The patterns that `remove` has blocked. */
+    blocks(): Promise<Block[]>;
+    /** Lifts a block, and queues the URLs that it kept out. */
+    unblock(options: UnblockOptions): Promise<{ queued: number }>;
     /** Adds URLs as seeds, though their hosts get no secrets. */
     add(urls: string | URL | readonly (string | URL)[], options?: { priority?: Priority }): Promise<Addition[]>;
   };
@@ -75,12 +87,15 @@ export async function openJob<Data = unknown>(location: string | { store: string
     async *search(pattern, options) {
       yield* (await import('./search.js')).searchHits(job(), pattern, options);
     },
+    report: async (options) => (await import('./report/json.js')).readReport(job(), options),
     why: async (url) => explain(job(), url),
-    retry: async (options) => retryProblems(job(), options?.match),
+    retry: async (options) => retryUrls(job(), { ...options }),
     frontier: {
       queues: () => each(allQueues(job()), (queue) => queue),
       list: (options = {}) => each(pendingUrls(job(), options), asEntry),
       remove: async (options) => removeUrls(job(), { ...options }),
+      blocks: async () => job().store.blocks(),
+      unblock: async (options) => unblock(job(), { ...options }),
       add: async (urls, options) => addUrls(job(), [urls].flat(), options?.priority),
     },
     async close() {

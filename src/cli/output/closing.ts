@@ -111,6 +111,10 @@ async function endingOf(end: RunEnd, job: OpenedJob): Promise<Ending> {
   }
   const advice = await whyShort(end, job);
   const { checkLinks, since } = job.settings;
+  if (checkLinks && summary.fetched > 0) {
+    const broken = await (await import('../../job/report/report.js')).countBrokenLinks(job);
+    advice.push(broken === 0 ? 'No broken link was found.' : `${counted(broken, 'broken link')} found.`);
+  }
   if (checkLinks || since !== undefined) advice.push(`For the findings: ${commandLine('report', job.label)}`);
   if (summary.problems > 0 && summary.fetched > 0)
     advice.push(`To try the problem pages again: ${commandLine('retry', job.label)}`);
