@@ -63,6 +63,7 @@ export class Login {
   /** The hosts that log-ins have made requests to, and their registrable domains. */
   private readonly hosts = new Set<string>();
   private readonly sites = new Set<string>();
+  private isUnderWay = false;
 
   constructor(
     private readonly settings: Pick<Settings, 'login' | 'loginField' | 'loggedOut' | 'delay' | 'retries'>,
@@ -80,6 +81,10 @@ export class Login {
     this.session = login === undefined ? undefined : new Session(() => this.logIn(), delay, clock, signal);
     if (this.session) network.cookies.guardSession();
     this.check = new LoggedOutCheck(loggedOut, this.session && (() => this.pages.values()));
+  }
+
+  get isLoggingIn(): boolean {
+    return this.isUnderWay;
   }
 
   async send(request: Request): Promise<FetchResult> {
@@ -101,8 +106,14 @@ export class Login {
     return (await this.network.isSeedHost(host)) || (this.sites.size > 0 && this.sites.has(registrableDomain(host)));
   }
 
-  /** A log-in that fails for a cause that may pass is tried again, as a page would be. A refusal never is. */
   private async logIn(): Promise<void> {
+    this.isUnderWay = true;
+    await this.logInWithRetries();
+    this.isUnderWay = false;
+  }
+
+  /** A log-in that fails for a cause that may pass is tried again, as a page would be. A refusal never is. */
+  private async logInWithRetries(): Promise<void> {
     for (let tries = 1; ; tries++) {
       try {
         return await abortable(this.logInOnce(), this.signal);

@@ -64,6 +64,11 @@ export class Requester {
     return requester;
   }
 
+  /** Whether requests are waiting for a log-in. */
+  get isLoggingIn(): boolean {
+    return this.login?.isLoggingIn ?? false;
+  }
+
   /** Looks up what `send` will need for these hosts, so that no request starts later than its host's pace planned. */
   async prepare(hosts: readonly string[]): Promise<void> {
     await this.credentials.prepare(hosts);

@@ -158,12 +158,6 @@ export class CookieJar {
     this.emptyDomains.set(domain, true);
   }
 
-  /** What servers have set for a host, as text for another jar to `adopt`. */
-  packFor(host: string): string | undefined {
-    const cookies = this.heldFor(host.replace(/^\[|]$/g, ''), 'none');
-    return cookies.length > 0 ? JSON.stringify(cookies) : undefined;
-  }
-
   /** Adds cookies of any domain, as shared jobs of format 1 kept them with a host's queue, unless newer ones are known. */
   adopt(packed: string): void {
     for (const cookie of unpack(packed)) {

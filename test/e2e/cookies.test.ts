@@ -1,0 +1,45 @@
+import { readFileSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { dragline, launch, statusOf } from '../support/command.ts';
+import { hasPostgres, usePostgres } from '../support/postgres.ts';
+import { jobPath, waitFor } from '../support/scratch.ts';
+import { linksTo, startSite } from '../support/site.ts';
+
+/** `/` sets two cookies, `/a` deletes one, and `/b` does not answer its first request. */
+async function cookiesAfterKill(flags) {
+  const site = await startSite({
+    '/': { headers: { 'set-cookie': ['berth=b-4471', 'trial=1; Max-Age=3600'] }, body: linksTo('/a') },
+    '/a': { headers: { 'set-cookie': 'trial=; Max-Age=0' }, body: linksTo('/b') },
+    '/b': () => (site.paths().length > 3 ? 'ok' : undefined),
+  });
+  const dir = jobPath();
+  const args = ['crawl', site.url(), '--dir', dir, '--delay', 0, ...flags];
+  const { child, ended } = launch(args);
+  await waitFor('the last page', async () => site.paths().length === 3 && (await statusOf(dir)).fetched === 2);
+  child.kill('SIGKILL');
+  await ended;
+  await dragline(args);
+  return { dir, sent: site.requests().map(({ path, headers }) => `${path} ${headers.cookie}`) };
+}
+
+const BEFORE_KILL = ['/ undefined', '/a berth=b-4471; trial=1', '/b berth=b-4471'];
+
+test('cookies that a server set last through a kill', async () => {
+  expect((await cookiesAfterKill([])).sent).toEqual([...BEFORE_KILL, '/b berth=b-4471']);
+});
+
+test('a job with secrets stores none', async () => {
+  const { dir, sent } = await cookiesAfterKill(['--header', 'X-Api-Key: 1']);
+  expect(sent).toEqual([...BEFORE_KILL, '/b undefined']);
+  for (const file of readdirSync(dir, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile()))
+    expect(readFileSync(join(file.parentPath, file.name)).includes('b-4471')).toBe(false);
+});
+
+describe.runIf(hasPostgres)('a shared job', () => {
+  const server = usePostgres();
+  test('keeps them too', async () => {
+    const { store, name } = server.newJob();
+    expect((await cookiesAfterKill(['--store', store, '--name', name])).sent.at(-1)).toBe('/b berth=b-4471');
+  });
+});
