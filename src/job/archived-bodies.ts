@@ -18,6 +18,8 @@ export interface ArchivedBody {
   /** What its links are relative to. */
   url: string;
   contentType: string | undefined;
+  /** The `Refresh` header. */
+  refresh?: string | undefined;
   body: Buffer;
 }
 
@@ -60,7 +62,12 @@ export class ArchivedBodies {
     const codings = codingsIn(response);
     let body = codings.length === 0 ? payload : decodeAtOnce(codings, payload);
     body ??= await buffer(decode(codings, Readable.from([payload]), false));
-    return { url: record.url, contentType: httpHeader(response, 'content-type'), body };
+    return {
+      url: record.url,
+      contentType: httpHeader(response, 'content-type'),
+      refresh: httpHeader(response, 'refresh'),
+      body,
+    };
   }
 
   /** The page as its scripts left it. Returns undefined if the archive has no such copy. */

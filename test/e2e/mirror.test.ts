@@ -49,7 +49,7 @@ describe('a mirror', () => {
       '/tip': moved('/docs/#tip'),
       '/to-lost': moved('/lost'),
       '/docs/': linksTo('/'),
-      '/Doc': 'upper',
+      '/Doc': { headers: { refresh: '5; url=/old' }, body: 'upper' },
       '/doc?utm_source=x': 'lower',
       '/untyped': (_, response) => void response.end('<html><a href="/">home</a>'),
     });
@@ -67,6 +67,7 @@ describe('a mirror', () => {
     ]);
     expect([upper, lower].map((name) => String(read(name)).slice(-5))).toEqual(['upper', 'lower']);
     expect([...hrefsIn('docs/index.html'), ...hrefsIn('untyped.html')]).toEqual(['../index.html', 'index.html']);
+    expect(String(read(upper))).toContain('content="5; url=docs/index.html"');
     expect(stderr).toContain('without --assets');
     expect(site.log).toHaveLength(requests);
   });

@@ -1,6 +1,5 @@
 // Rewrites an HTML page or an SVG file for a mirror. It uses the crawl's own tokenizer, so it finds the references that
 // the crawl found, and it copies every byte that needs no change.
-import { refreshTarget } from '../../../page/directives.js';
 import { LAZY_BACKGROUNDS, LAZY_SOURCES, LAZY_SRCSETS, srcsetReferences } from '../../../page/html/assets.js';
 import { Tokenizer } from '../../../page/html/tokenizer.js';
 import type { Destination } from './contents.js';
@@ -36,7 +35,7 @@ const MAX_SRCDOC_DEPTH = 3;
 const hasWord = (words: string | undefined, pattern: RegExp): boolean =>
   (words ?? '').split(/\s+/).some((word) => pattern.test(word));
 
-const attributeText = (name: string, value: string): string =>
+export const attributeText = (name: string, value: string): string =>
   `${name}="${value.replaceAll('&', '&amp;').replaceAll('"', '&quot;').replaceAll('<', '&lt;')}"`;
 
 /** Only the first `base` element with an `href` counts, and it counts for what comes before it too (HTML §4.2.3). */
@@ -217,7 +216,7 @@ class Rewriter {
     if (name === 'style') return references.css(value);
     if (tagName === 'iframe' && name === 'srcdoc') return this.srcdoc(value);
     if (tagName === 'meta' && name === 'content' && tokens.attribute('http-equiv')?.toLowerCase() === 'refresh')
-      return this.refresh(value);
+      return references.refresh(value);
     return value;
   }
 
@@ -226,10 +225,5 @@ class Rewriter {
     // The frame's scripts made nothing that the page's markup holds, so they stay.
     const kind = { isXml: false, isRendered: false };
     return new Rewriter(Buffer.from(html), this.references, kind, this.srcdocDepth + 1).run().bytes.toString();
-  }
-
-  private refresh(content: string): string {
-    const target = refreshTarget(content);
-    return target ? `${Number.parseInt(content) || 0}; url=${this.references.link(target)}` : content;
   }
 }

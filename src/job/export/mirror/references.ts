@@ -2,6 +2,7 @@
 // target, and the absolute URL where it does not.
 import { posix } from 'node:path';
 import { cssReferences } from '../../../page/css-urls.js';
+import { refreshTarget } from '../../../page/directives.js';
 import { srcsetReferences } from '../../../page/html/assets.js';
 import { baseUrl, parseUrl } from '../../../page/resolve.js';
 import type { Destination } from './contents.js';
@@ -88,6 +89,12 @@ export class References {
   srcset(srcset: string): string {
     const edits = srcsetReferences(srcset).map(({ url, start, end }) => ({ start, end, text: this.source(url) }));
     return edited(srcset, edits);
+  }
+
+  /** For the value of a `Refresh` header or its `meta` element. */
+  refresh(content: string): string {
+    const target = refreshTarget(content);
+    return target ? `${Number.parseInt(content) || 0}; url=${this.link(target)}` : content;
   }
 
   css(css: string): string {

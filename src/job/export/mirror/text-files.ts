@@ -5,10 +5,11 @@ import { isAscii, isUtf8 } from 'node:buffer';
 import { charsetOfBom, toUtf8 } from '../../../page/charset.js';
 import { detectCharset } from '../../../page/detect-charset.js';
 import { formatOf, parseContentType } from '../../../page/media-type.js';
+import { escapeHighBytes } from '../../../page/resolve.js';
 import type { ArchivedBodies, ArchivedBody } from '../../archived-bodies.js';
 import type { ArchivedResponse } from '../archived-responses.js';
 import type { MirrorContents, MirrorFile } from './contents.js';
-import { type RewrittenMarkup, rewriteMarkup } from './markup.js';
+import { type RewrittenMarkup, attributeText, rewriteMarkup } from './markup.js';
 import { References } from './references.js';
 import { type Sprite, Sprites, embeddedSprite } from './sprites.js';
 
@@ -23,7 +24,6 @@ const KINDS = new Map<string, TextKind>([
   ['txt', 'text'],
 ]);
 const BOM = Buffer.from('\ufeff');
-const META_CHARSET = Buffer.from('<meta charset="utf-8">');
 /** What must stay in front of the charset's `meta`, or the page would be shown in quirks mode or lose its `head`. */
 const PAGE_OPENING = /^(?:\s+|<!--[^]*?-->|<[!?](?!--)[^>]*>|<(?:html|head)(?:\s(?:[^>"']|"[^"]*"|'[^']*')*)?>)*/i;
 const OPENING_BYTES = 4096;
@@ -32,9 +32,12 @@ const XML_ENCODING = /^(<\?xml[^>]*?encoding\s*=\s*["'])[^"'>]*/;
 /** Goes by the file's extension, as a browser will. Returns undefined for a file that is copied as it is. */
 export const textKindOf = (name: string): TextKind | undefined => KINDS.get(name.slice(name.lastIndexOf('.') + 1));
 
-function withMetaCharset(html: Buffer): Buffer[] {
+/** Adds the `meta` elements that stand for the response's headers. */
+function withHeaders(html: Buffer, refresh: string | undefined): Buffer[] {
+  let metas = '<meta charset="utf-8">';
+  if (refresh !== undefined) metas += `<meta http-equiv="refresh" ${attributeText('content', refresh)}>`;
   const at = PAGE_OPENING.exec(html.toString('latin1', 0, OPENING_BYTES))![0].length;
-  return [html.subarray(0, at), META_CHARSET, html.subarray(at)];
+  return [html.subarray(0, at), Buffer.from(metas), html.subarray(at)];
 }
 
 function withXmlEncoding(xml: Buffer): Buffer {
@@ -108,7 +111,7 @@ export async function mirroredText(
     isRendered,
     embed: (icon) => sprites.embed(icon),
   });
-  const parts = withMetaCharset(bytes);
+  const parts = withHeaders(bytes, source.refresh && references.refresh(escapeHighBytes(source.refresh)));
   for (const sprite of sprites.used()) parts.push(await spriteMarkup(name, sprite, bodies, contents));
   return { bytes: withBom(Buffer.concat(parts)), lostModules };
 }
