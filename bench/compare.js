@@ -60,7 +60,7 @@ async function compare() {
     const title = `${crawl.title} (${figure(pages)} pages, ${figure(crawl.hosts)} hosts)`;
     for (const [n, [name, { rate, range, cpuMs, peakMb, requests }]] of Object.entries(medians).entries()) {
       const ratio = medians.dragline && name !== 'dragline' ? figure(medians.dragline.rate / rate, 2) : '';
-      const costs = [figure(cpuMs / pages, 2), figure(peakMb), figure(requests)];
+      const costs = [figure(cpuMs, 2), figure(peakMb), figure(requests)];
       rows.push([n === 0 ? title : '', CRAWLERS[name].label, figure(rate), range, ...costs, ratio]);
     }
     const judged = medians.dragline ? crawl.judge(medians) : [];
@@ -81,12 +81,12 @@ async function compare() {
 
 async function race(crawl) {
   const site = await crawl.site();
-  const pages = site.paths.length * crawl.hosts;
+  const pages = crawl.firstPages ?? site.paths.length * crawl.hosts;
   const runs = Object.fromEntries(crawl.crawlers.map((name) => [name, []]));
   for (let round = 1; round <= options.rounds; round++) {
     for (const name of round % 2 ? crawl.crawlers : crawl.crawlers.toReversed()) {
       const run = await runOnce(crawl, site, name);
-      const rates = `${figure(run.rate)} pages/s, ${figure(run.cpuMs / pages, 2)} ms of CPU a page`;
+      const rates = `${figure(run.rate)} pages/s, ${figure(run.cpuMs, 2)} ms of CPU a page`;
       console.error(`${crawl.name}, round ${round}, ${name}: ${rates}. ${run.fault ?? ''}`);
       runs[name].push(run);
     }
@@ -105,20 +105,34 @@ function mediansOf(runs) {
   return { ...Object.fromEntries(medians), range: `${figure(Math.min(...rates))}–${figure(Math.max(...rates))}` };
 }
 
-function runOnce(crawl, { paths, serve }, name, nodeOptions) {
-  const { hosts, concurrency, word } = crawl;
+function runOnce(crawl, { paths, meanPageBytes, serve }, name, nodeOptions) {
+  const { hosts, concurrency, word, firstPages } = crawl;
+  const limit = firstPages && { pages: firstPages, bytes: Math.round(firstPages * meanPageBytes) };
   return inScratch(async (dir) => {
     // Or this crawler's fsyncs would wait for the files that the last one left unwritten.
     execFileSync('sync', ['--file-system', dir]);
     const server = await serve(dir, hosts);
     const seeds = Array.from({ length: hosts }, (_, host) => server.url(paths[0], host));
     const { certificate } = server;
-    const result = await CRAWLERS[name].run({ seeds, dir, concurrency, word, certificate, nodeOptions });
+    const result = await CRAWLERS[name].run({ seeds, dir, concurrency, word, limit, certificate, nodeOptions });
     const log = await server.stop();
-    const fault = faultIn(log, paths, crawl);
-    const rate = (paths.length * hosts * 1000) / result.wallMs;
-    return { ...result, rate, requests: log.length, fault: fault && `${CRAWLERS[name].label} ${fault}` };
+    const pages = limit
+      ? new Set(log.filter(({ status }) => status === 200).map(({ path }) => path)).size
+      : paths.length * hosts;
+    const fault = limit ? faultInCount(pages, firstPages) : faultIn(log, paths, crawl);
+    const rate = (pages * 1000) / result.wallMs;
+    return {
+      ...result,
+      rate,
+      cpuMs: result.cpuMs / pages,
+      requests: log.length,
+      fault: fault && `${CRAWLERS[name].label} ${fault}`,
+    };
   });
+}
+
+function faultInCount(pages, wanted) {
+  return Math.abs(pages - wanted) > wanted * MAX_EXTRA_SHARE ? `fetched ${figure(pages)} pages` : undefined;
 }
 
 /** How the requests that a server saw differ from the workload, if they do. */
@@ -138,6 +152,6 @@ async function profile(crawl) {
   mkdirSync(dir, { recursive: true });
   const run = await runOnce(crawl, await crawl.site(), 'dragline', ['--cpu-prof', `--cpu-prof-dir=${dir}`]);
   if (run.fault) giveUp(run.fault);
-  console.log(`${crawl.title}: ${figure(run.rate)} pages/s, ${figure(run.cpuMs / 1000, 1)} s of CPU. Kept in ${dir}`);
+  console.log(`${crawl.title}: ${figure(run.rate)} pages/s, ${figure(run.cpuMs, 2)} ms of CPU a page. Kept in ${dir}`);
   printProfile(readdirSync(dir).map((name) => join(dir, name)));
 }

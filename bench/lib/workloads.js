@@ -1,9 +1,11 @@
 // The crawls that are compared, and what Dragline aims for in each.
+import { articleAt, linksOfArticle, pathOfArticle } from './encyclopedia.js';
 import { gzippedPythonManual, postgresManual, reachablePages } from './manuals.js';
 import { startNginx } from './nginx.js';
 import { figure } from './script.js';
-import { pageTree, startSite } from './site.js';
+import { pageTree, pageWith, startSite } from './site.js';
 
+const ARTICLES = 20_000_000;
 const LATENCY_MS = 100;
 const SMALL_PAGES_PER_HOST = 100;
 const WIDE_CONCURRENCY = 256;
@@ -13,14 +15,34 @@ const manualSite = (root, tls = false) => ({
   serve: (dir, hosts) => startNginx({ root, dir, hosts, tls }),
 });
 
-const matchesWget = ({ dragline, wget2 }) => {
-  if (!wget2) return [];
-  const ratio = dragline.rate / wget2.rate;
-  return [{ target: "at least wget2's rate", measured: `${figure(ratio, 2)} times`, isMet: ratio >= 1 }];
-};
+/** Judges Dragline's rate against wget2's, and its peak memory if that has a target. */
+const againstWget =
+  (leastRatio, mostMb) =>
+  ({ dragline: { rate, peakMb }, wget2 }) => {
+    const ratio = wget2 && rate / wget2.rate;
+    return [
+      wget2 && {
+        target: `${leastRatio} times wget2's rate`,
+        measured: `${figure(ratio, 2)} times`,
+        isMet: ratio >= leastRatio,
+      },
+      mostMb && { target: `at most ${mostMb} MB`, measured: `${figure(peakMb)} MB`, isMet: peakMb <= mostMb },
+    ].filter(Boolean);
+  };
+
+function encyclopedia() {
+  const pageOf = (article) => pageWith(linksOfArticle(article, ARTICLES).map(pathOfArticle));
+  const sample = Array.from({ length: 1000 }, (_, article) => pageOf(article).length);
+  return {
+    paths: [pathOfArticle(0)],
+    meanPageBytes: sample.reduce((sum, bytes) => sum + bytes) / sample.length,
+    serve: () => startSite(({ path }) => pageOf(articleAt(path))),
+  };
+}
 
 /**
- * `site()` gives the `paths` that each host has, the seed first, and `serve(dir, hosts)`. `judge` gets the medians of
+ * `site()` gives the `paths` that each host has, the seed first, and `serve(dir, hosts)`. A site with `firstPages`
+ * has no end, and each crawler is stopped after about that many. `judge` gets the medians of
  * the crawlers that ran, and gives a verdict on each target that those can settle.
  */
 export const WORKLOADS = {
@@ -30,7 +52,7 @@ export const WORKLOADS = {
     hosts: 20,
     concurrency: 64,
     site: () => manualSite(postgresManual()),
-    judge: matchesWget,
+    judge: againstWget(1.1, 160),
   },
   find: {
     title: 'PostgreSQL manual, counting a word',
@@ -54,7 +76,16 @@ export const WORKLOADS = {
     concurrency: 64,
     isGzipped: true,
     site: async () => manualSite(await gzippedPythonManual(), true),
-    judge: matchesWget,
+    judge: againstWget(1.1, 250),
+  },
+  scattered: {
+    title: 'The first pages of a site with scattered links',
+    crawlers: ['dragline', 'wget2'],
+    hosts: 1,
+    concurrency: 16,
+    firstPages: 5000,
+    site: encyclopedia,
+    judge: againstWget(1),
   },
   latency: {
     title: `Small pages, ${LATENCY_MS} ms of latency`,

@@ -41,11 +41,12 @@ export const CRAWLERS = {
   dragline: {
     label: 'Dragline',
     prepare: () => JSON.parse(readFileSync(beside('../../package.json'), 'utf8')).version,
-    async run({ seeds, dir, concurrency, word, certificate, nodeOptions = [] }) {
+    async run({ seeds, dir, concurrency, word, limit, certificate, nodeOptions = [] }) {
       const job = join(dir, 'job');
       const pace = ['--delay', 0, '--concurrency', concurrency, '--per-host', PER_HOST];
       const command = dragline('crawl', '--seeds', seedFile(dir, seeds), '--dir', job, ...pace, '--quiet');
       if (word) command.push('--find', word);
+      if (limit) command.push('--max-pages', limit.pages);
       // A profile is of the same code before bundling, whose files tell the stages apart.
       if (nodeOptions.length > 0) command[1] = beside('../../dist/cli/main.js');
       const env = certificate && { NODE_EXTRA_CA_CERTS: certificate };
@@ -56,9 +57,11 @@ export const CRAWLERS = {
   wget2: {
     label: 'wget2',
     prepare: () => /\d[\d.]+\d/.exec(firstLine(needProgram('wget2'), '--version'))[0],
-    run({ seeds, dir, concurrency, certificate }) {
+    run({ seeds, dir, concurrency, limit, certificate }) {
       const command = ['wget2', '--no-config', '--quiet', '--recursive', '--level=inf', `--max-threads=${concurrency}`];
       command.push('--ignore-tags=img,link,script,object,form', '--compression=gzip', '--no-hsts', '--no-hpkp');
+      // It has no limit on pages, so it is given as many bytes.
+      if (limit) command.push(`--quota=${limit.bytes}`);
       if (certificate) command.push(`--ca-certificate=${certificate}`, '--no-ocsp');
       return measure([...command, ...seeds], { cwd: dir, env: { HOME: dir }, exits: [0, WGET_SAW_AN_ERROR] });
     },
