@@ -49,6 +49,8 @@ export interface RunEnd {
 /** The run was stopped before there was a job to sum up: while it waited for seeds, or migrated the job. */
 export class StoppedEarly extends Error {}
 
+/** The job remembers these by name, so that the command does not go on without them unasked. */
+const SAVED_HOOKS = ['onPage', 'shouldFollow'] as const;
 const REQUEUE_BATCH = 5000;
 
 export class Run {
@@ -171,7 +173,10 @@ export class Run {
       const named = [...new Set([...needed, ...secrets])];
       // A limit that this worker left out is the job's, even if another worker has only just set it.
       const agreed = isShared ? settingsFor(this.request.given, saved) : settings;
-      return jobToSave(agreed, named, saved?.firstSeed ?? seeds.first ?? null, isShared);
+      const hooks = SAVED_HOOKS.filter(
+        (name) => this.request.hooks[name] !== undefined || saved?.hooks?.includes(name),
+      );
+      return jobToSave(agreed, named, saved?.firstSeed ?? seeds.first ?? null, isShared, hooks);
     });
     this.lease = lease;
     const { shared } = readJobFile(dir)!;

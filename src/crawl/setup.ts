@@ -6,10 +6,11 @@ import type { Settings } from '../policy/settings.js';
 import { JOBS_FOLDER, readJobFile } from '../store/job-file.js';
 import { openerFor } from '../store/open.js';
 import type { SavedJob, Store } from '../store/store.js';
-import { assertSecretsGiven, secretsNeeded, secretsOf, settingsFor } from '../options/saved.js';
+import { assertSecretsGiven, jobToSave, secretsNeeded, secretsOf, settingsFor } from '../options/saved.js';
 import { type Resources, type Hooks, openResources } from './resources.js';
 import type { JobOptions } from '../options/parse.js';
 import type { SeedSource } from './seeds.js';
+import { shouldStartOver, startOver } from './start-over.js';
 
 export interface JobRequest extends JobOptions {
   given: Partial<Settings>;
@@ -17,7 +18,7 @@ export interface JobRequest extends JobOptions {
   /** Called now and then while a job of an older format is migrated, with the fraction that is done. */
   onMigration?: (fraction: number) => void;
   /** Called once every option has been checked, and before anything is created. */
-  onChecked?(): Promise<void>;
+  onChecked?(saved: SavedJob | undefined): Promise<void>;
 }
 
 export interface Prepared {
@@ -54,17 +55,23 @@ export async function prepare(
   const saved = await store?.saved();
   if (seeds.first === undefined) await assertSeeded({ ...request, dir }, saved && store);
 
-  const settings = settingsFor(request.given, saved, request.fresh ? undefined : readJobFile(dir)?.options);
+  const startsOver = saved !== undefined && (await shouldStartOver(store!, saved, request.given));
+  const settings = settingsFor(request.given, saved, request.fresh ? undefined : readJobFile(dir)?.options, startsOver);
   assertSecretsGiven(secretsNeeded(saved, settings), secretsOf(settings, seeds.passwords.keys()), seeds.isRead);
   const resources = await openResources(settings, request.hooks, dir, saved !== undefined);
   closing.push(resources);
   await resources.rendering?.check(stop);
-  await request.onChecked?.();
+  await request.onChecked?.(saved);
 
   if (request.fresh) await opener.wipe(() => removeOutputs(dir));
   if (!store) {
     store = await opener.create();
     closing.push(store);
+  }
+  if (startsOver) {
+    const isShared = request.name !== undefined || readJobFile(dir)?.shared !== undefined;
+    const job = jobToSave(settings, secretsNeeded(saved, settings), saved.firstSeed, isShared, saved.hooks);
+    await startOver(store, job, settings);
   }
   return { store, resources, saved };
 }

@@ -1,7 +1,7 @@
 // Runs a program's `onPage`. What it throws costs that one page its `data`, and never ends the crawl.
 import { abortable } from '../../abortable.js';
 import type { Clock } from '../../clock.js';
-import { messageOf } from '../../errors.js';
+import { describeHookError } from '../hook-error.js';
 import type { ReadingThreads } from '../../page/threads/reading-threads.js';
 import type { Failure } from '../../policy/failure.js';
 import { type HandlerEffects, type Page, type PageParts, handlePage } from './page.js';
@@ -47,7 +47,7 @@ export class Handler {
       return { data, ...effects };
     } catch (error) {
       this.signal.throwIfAborted();
-      return { failure: { code: 'handler', message: messageOf(error) }, ...effects };
+      return { failure: { code: 'handler', message: describeHookError(error) }, ...effects };
     } finally {
       this.calls.delete(parts);
     }

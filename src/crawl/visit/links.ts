@@ -1,6 +1,6 @@
 // Where a visit leads: a redirect's target, what the handler enqueued, and the page's own links.
 import { abortable } from '../../abortable.js';
-import { messageOf } from '../../errors.js';
+import { describeHookError } from '../hook-error.js';
 import type { Link } from '../../page/reading.js';
 import type { Candidate } from '../../policy/candidate.js';
 import type { Failure } from '../../policy/failure.js';
@@ -95,7 +95,7 @@ export class LinkFollower {
       return Boolean(await this.slices.run(() => shouldFollow(new URL(url))));
     } catch (error) {
       this.signal.throwIfAborted();
-      return { code: 'handler', message: `shouldFollow, for ${url}: ${messageOf(error)}` };
+      return { code: 'handler', message: `shouldFollow, for ${url}: ${describeHookError(error)}` };
     }
   }
 
