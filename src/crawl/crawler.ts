@@ -80,7 +80,19 @@ export async function createCrawler(request: CrawlerRequest): Promise<Crawler> {
   });
 
   const render = rendering?.forLease({ settings, requester, pack, outbox: batch });
-  const steps = await createSteps({ ...common, hooks, hosts, judge, reader, earlier, render, pack, outbox: batch });
+  const hasLoaded = rendering?.hasLoaded.bind(rendering);
+  const steps = await createSteps({
+    ...common,
+    hooks,
+    hosts,
+    judge,
+    reader,
+    earlier,
+    render,
+    hasLoaded,
+    pack,
+    outbox: batch,
+  });
   const visitor = new Visitor(steps, batch, clock);
 
   const { concurrency } = settings;
@@ -122,7 +134,11 @@ export async function createCrawler(request: CrawlerRequest): Promise<Crawler> {
         await archive?.close();
       }
     },
-    holdingBack: () => steps.handler?.slowCall ?? engine.holdingBack() ?? longWait.describe(link.claimState.claimAt),
+    holdingBack: () =>
+      (requester.isLoggingIn ? 'logging in' : undefined) ??
+      steps.handler?.slowCall ??
+      engine.holdingBack() ??
+      longWait.describe(link.claimState.claimAt),
     sawScriptedPage: () => visitor.sawScriptedPage,
   };
 }

@@ -28,8 +28,7 @@ export interface Content {
   counts?: Record<string, number>;
   /** What a handler is shown. `source` is what was read, which is not the body if the page was rendered. */
   page?: { body: Buffer; source: PageSource; reading: Reading };
-  /** The URLs that a rendered page loaded itself, and the exchanges of those requests. */
-  loaded?: ReadonlySet<string>;
+  /** The exchanges of a rendered page's own requests. */
   requested?: PackedExchange[];
 }
 
@@ -115,10 +114,10 @@ export class ContentReader {
       case 'unshown':
         return this.contentOf(url, sent.body, sent, await this.readSource(sent));
       case 'page': {
-        const { source, charset, screenshot, truncated, loaded } = rendition;
+        const { source, charset, screenshot, truncated } = rendition;
         const content = this.contentOf(url, sent.body, source, await this.readSource(source));
         const fields = { ...content.fields, charset, ...(screenshot !== undefined && { screenshot }) };
-        return { ...content, fields: withTruncated(fields, truncated), loaded };
+        return { ...content, fields: withTruncated(fields, truncated) };
       }
     }
   }

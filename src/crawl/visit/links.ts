@@ -41,13 +41,15 @@ export class LinkFollower {
     private readonly redirects: Redirects,
     private readonly settings: LinkSettings,
     private readonly shouldFollow: ShouldFollow | undefined,
+    /** With `render`: whether a page has loaded the URL itself. */
+    private readonly hasLoaded: ((url: string) => boolean) | undefined,
     private readonly slices: TimeSlices,
     private readonly signal: AbortSignal,
   ) {}
 
   async follow(
     url: QueuedUrl,
-    { redirect, leads, loaded }: Content,
+    { redirect, leads }: Content,
     enqueued: readonly Enqueued[],
   ): Promise<{ outlinks: Outlinks; failure: Failure | undefined }> {
     const outlinks = new Outlinks();
@@ -58,9 +60,10 @@ export class LinkFollower {
       await this.judge.add(href, 'link', { request, priority, trail }, outlinks);
     }
     if (leads) await this.addLeads(leads, outlinks);
-    if (loaded)
+    const { hasLoaded } = this;
+    if (hasLoaded)
       outlinks.links = outlinks.links.map((link) =>
-        link.role === 'asset' && loaded.has(link.url) ? asLoaded(link) : link,
+        link.role === 'asset' && hasLoaded(link.url) ? asLoaded(link) : link,
       );
     const hookFailure = this.shouldFollow && (await this.keepWanted(outlinks));
     return { outlinks, failure: hookFailure ?? endOfChain };

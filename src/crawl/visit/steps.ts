@@ -29,6 +29,7 @@ interface StepsRequest {
   reader: ReadingThreads;
   earlier: EarlierJob | undefined;
   render: Render | undefined;
+  hasLoaded: ((url: string) => boolean) | undefined;
   pack: Pack | undefined;
   outbox: Outbox;
   clock: Clock;
@@ -49,7 +50,7 @@ export async function createSteps(request: StepsRequest): Promise<Steps> {
     source.body.length < SLOW_BODY_BYTES ? reader.read(source) : slices.run(() => reader.read(source));
   const content = new ContentReader(settings, read, request.render);
   const redirects = new Redirects(judge, request.store, settings.ignoreParam);
-  const links = new LinkFollower(judge, redirects, settings, hooks.shouldFollow, slices, signal);
+  const links = new LinkFollower(judge, redirects, settings, hooks.shouldFollow, request.hasLoaded, slices, signal);
   const isLoggedIn = settings.login !== undefined || settings.cookies !== undefined;
   const sitemaps = settings.sitemaps
     ? new (await import('./sitemaps.js')).Sitemaps(fetch, judge, links, request.outbox, isLoggedIn)
