@@ -1,9 +1,10 @@
 // A page as Markdown, in three steps: copy what the page shows, find its main content, and write that.
 import { detach } from '../detach.js';
-import { findAll, isElement, type Document, type Element, type ParentNode } from '../html/dom.js';
+import { isElement, type Document, type Element, type ParentNode } from '../html/dom.js';
+import { findAll } from '../html/query.js';
 import { checkSelector } from '../html/select.js';
 import { MAX_BASE_CHARACTERS, parseUrl } from '../resolve.js';
-import { writeBlocks } from './block-writer.js';
+import { writeBlocks } from './blocks.js';
 import type { Box } from './box.js';
 import { InlineWriter, escape, escapeLineStart } from './inline.js';
 import { findMainContent } from './main-content.js';
