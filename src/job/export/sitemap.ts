@@ -1,9 +1,10 @@
-// The 2xx pages as a sitemap (sitemaps.org 0.9). Past the protocol's limits, the file that was asked for is an index
+// The pages that search engines should index, as a sitemap (sitemaps.org 0.9).
+// Past the protocol's limits, the file that was asked for is an index
 // of numbered files beside it.
 import { parse } from 'node:path';
 import { usageError } from '../../errors.js';
 import type { PageRecord } from '../../record.js';
-import { originOf } from '../../policy/identity.js';
+import { identityOf, originOf } from '../../policy/identity.js';
 import { parseHttpDate } from '../../policy/retry.js';
 import { counted } from '../../units.js';
 import type { OpenedJob } from '../opened-job.js';
@@ -31,11 +32,17 @@ function entryOf({ url, lastModified }: PageRecord): string {
   return `<url>${locOf(url)}${lastmod}</url>\n`;
 }
 
+/** Returns undefined for a page that is noindex or a copy of another. A page's own spelling of its URL is preferred. */
+function addressToIndex({ url, canonical = url, noindex }: PageRecord, ignoredParams: string[]): string | undefined {
+  return !noindex && identityOf(canonical, ignoredParams) === identityOf(url, ignoredParams) ? canonical : undefined;
+}
+
 /** Divides a job's pages among files that are within the protocol's limits. */
 class Parts {
   count = 1;
   pages = 0;
   tooLong = 0;
+  unindexed = 0;
   origin: string | undefined;
   elsewhere = 0;
 
@@ -47,8 +54,11 @@ class Parts {
     for await (const batch of store.records()) {
       for (const { json } of batch) {
         const record = JSON.parse(json) as PageRecord;
-        if (!isListed(record, settings) || !this.admits(record.url)) continue;
-        const entry = entryOf(record);
+        if (!isListed(record, settings) || record.method !== undefined) continue;
+        const url = addressToIndex(record, settings.ignoreParam);
+        if (url === undefined) this.unindexed++;
+        if (url === undefined || !this.admits(url)) continue;
+        const entry = entryOf({ ...record, url });
         if (urls === MAX_URLS || bytes + entry.length > MAX_BYTES) {
           yield text + CLOSING;
           this.count++;
@@ -69,6 +79,8 @@ class Parts {
 
   get exported(): Exported {
     const warnings = [];
+    if (this.unindexed > 0)
+      warnings.push(`Left out ${counted(this.unindexed, 'page')} marked noindex or with another canonical URL.`);
     if (this.tooLong > 0) warnings.push(`Left out ${counted(this.tooLong, 'URL')} too long for a sitemap.`);
     if (this.elsewhere > 0)
       warnings.push(
@@ -110,18 +122,18 @@ async function toStream(job: OpenedJob, output: Output): Promise<Exported> {
 export const format: Format = {
   opening: OPENING,
   async write(job, output) {
-    const { draft, baseUrl } = output;
-    if (!draft) return toStream(job, output);
-    const { name, ext } = parse(draft.name);
+    const { staged, baseUrl } = output;
+    if (!staged) return toStream(job, output);
+    const { name, ext } = parse(staged.name);
     const partName = (number: number): string => `${name}-${number}${ext}`;
     const parts = new Parts();
     let write = output.begin();
     for await (const piece of parts.pieces(job)) {
-      if (piece === undefined) write = draft.begin(partName(parts.count));
+      if (piece === undefined) write = staged.begin(partName(parts.count));
       else await write(piece);
     }
     if (parts.count > 1) {
-      draft.rename(draft.name, partName(1));
+      staged.rename(staged.name, partName(1));
       const folder = (baseUrl ?? parts.origin!).replace(/\/?$/, '/');
       const urls = Array.from({ length: parts.count }, (_, index) => folder + encodeURIComponent(partName(index + 1)));
       const entries = urls.map((url) => `<sitemap>${locOf(url)}</sitemap>\n`).join('');
