@@ -17,7 +17,8 @@ const withoutMarks = (line: string): string => line.replace(MARK, '$2$3');
 
 const withoutCells = (row: string): string => row.replace(/(?<!\\)\||<br>/g, ' ').replaceAll('\\|', '|');
 
-export function textOfMarkdown(markdown: string): string {
+/** The text of each line, without the lines that are only marks. */
+export function linesOfMarkdown(markdown: string): string[] {
   const lines: string[] = [];
   let block: { fence: string; indent: number } | undefined;
   for (const line of markdown.split('\n')) {
@@ -33,8 +34,10 @@ export function textOfMarkdown(markdown: string): string {
     if (fence) block = { fence, indent };
     else if (!RULE.test(rest)) lines.push(withoutMarks(/^\| .* \|$/.test(rest) ? withoutCells(rest) : rest));
   }
-  return tidyText(lines.join(' '));
+  return lines;
 }
+
+export const textOfMarkdown = (markdown: string): string => tidyText(linesOfMarkdown(markdown).join(' '));
 
 /** What `textOfMarkdown` can take out from between two letters. */
 const WITHIN_WORD = String.raw`(?:[[*~\x60\u2060]|</?su[bp]>|${IMAGE.source}|${LINK_END.source})*`;

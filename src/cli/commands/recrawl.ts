@@ -1,0 +1,61 @@
+import type { Command } from 'commander';
+import { parseValue } from '../../options/parse.js';
+import { whole } from '../../options/values.js';
+import { counted } from '../../units.js';
+import { collect, readCrawlInput, withCrawlFlags } from '../input/crawl-flags.js';
+import { DIR_HELP, onlyJob } from '../input/job-argument.js';
+import { reclaimArgument } from '../input/ui-flag.js';
+import { commandLine, plain, tell } from '../output/terminal.js';
+import { usageError } from '../../errors.js';
+
+const HELP = `
+The job keeps its seeds and options, and each page is marked new, changed or unchanged. An unfinished round is
+continued instead. Pace and limits may change, and secrets must be given again.
+
+Example:
+  dragline recrawl --keep 7 && dragline diff`;
+
+async function run(
+  dirArgument: string | undefined,
+  { keep: typedKeep, ...flags }: Record<string, unknown>,
+): Promise<void> {
+  const keep = typedKeep === undefined ? undefined : parseValue(whole(0), typedKeep, '--keep');
+  const input = readCrawlInput([], flags);
+  if (input.name !== undefined || input.store !== undefined)
+    throw usageError(
+      'A shared job has no rounds. Start a new job with --since and the directory of one of its workers.',
+    );
+  const dir = dirArgument ?? input.dir ?? onlyJob();
+  const { beginRound, pruneRounds } = await import('../../crawl/recrawl.js');
+  const { watchRun } = await import('../watch-run.js');
+
+  const bringsSeeds = input.seedFiles.length > 0 || Boolean(input.seeds?.length);
+  const { round, isNew } = await beginRound({ dir, given: input.given, bringsSeeds });
+  tell(isNew ? `Beginning round ${round}.` : `Round ${round} is not finished.`);
+  const end = await watchRun({ ...input, dir, fresh: false });
+  if (end?.summary.state !== 'finished') return;
+
+  if (keep !== undefined) {
+    const { deleted, inUse } = await pruneRounds(dir, keep);
+    if (deleted > 0) tell(`Deleted ${counted(deleted, 'old round')}.`);
+    if (inUse > 0) tell(`Kept ${counted(inUse, 'old round')} for the archived bodies of pages that have not changed.`);
+  }
+  if (round > 1 && keep !== 0) tell(plain(`See what has changed: ${commandLine('diff', dir)}`));
+}
+
+export function define(program: Command): void {
+  const command = program
+    .command('recrawl')
+    .description('Crawl a finished job again, to find what has changed')
+    .argument('[dir]', DIR_HELP)
+    .optionsGroup('The job:')
+    .option('--keep <n>', 'afterwards, delete all but the last N of the earlier rounds')
+    .option('--seeds <file>', 'add the seeds in this file, or give their passwords again (repeatable)', collect);
+  withCrawlFlags(command, { except: ['since', 'from'] })
+    .addHelpText('after', HELP)
+    .action(async (_, typed: Record<string, unknown>) => {
+      const [[dir, extra], flags] = reclaimArgument(command.args, typed);
+      if (extra !== undefined) command.error('error: recrawl takes one directory, and --ui a port number or nothing');
+      await run(dir, flags);
+    });
+}

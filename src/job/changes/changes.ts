@@ -1,0 +1,109 @@
+// The pages that a recrawl found new, changed or gone, each given once. `diff` and `export --changed` are views of this.
+import { isBroken } from '../report/route.js';
+import type { PageRecord } from '../../record.js';
+import type { StoredRecord } from '../../store/store.js';
+import type { Summary } from '../../store/summary.js';
+import { counted } from '../../units.js';
+import { DiskMap } from '../disk-map.js';
+import type { OpenedJob } from '../opened-job.js';
+import { type Held, History } from '../rounds.js';
+import { targetOfRecord } from '../../policy/candidate.js';
+import { isUnreachable } from './content.js';
+import { type Gone, GoneFinder } from './gone.js';
+
+export type Change =
+  | { change: 'new' | 'changed'; record: PageRecord; json: string }
+  | { change: 'gone'; gone: Gone; last: Held };
+
+export class Changes {
+  /** How many pages of the earlier job are not known to be there or gone. It is final once the changes are read. */
+  private undecided = 0;
+  private readonly finder: GoneFinder;
+
+  private constructor(
+    private readonly job: OpenedJob,
+    readonly summary: Summary,
+    readonly history: History,
+  ) {
+    this.finder = new GoneFinder(job, summary, history);
+  }
+
+  /** A job that has nothing to be compared with is a usage error. */
+  static async open(job: OpenedJob): Promise<Changes> {
+    const summary = await job.store.summary();
+    return new Changes(job, summary, await History.require(job));
+  }
+
+  get warnings(): string[] {
+    if (this.summary.state !== 'finished')
+      return ['The crawl is not finished, so more pages may have changed or gone.'];
+    if (this.undecided === 0) return [];
+    return [
+      `${counted(this.undecided, 'page')} could not be reached or compared this time, and may have changed or gone.`,
+    ];
+  }
+
+  /** The gone pages come first. A page that could not be reached is left out, since nothing is known of it. */
+  async *[Symbol.asyncIterator](): AsyncGenerator<Change[]> {
+    const { ignoreParam } = this.job.settings;
+    const idOf = (record: PageRecord): string => targetOfRecord(record, ignoreParam).id;
+    /** Gone pages that have a record in this job, which is marked as changed. */
+    const given = new DiskMap<true>();
+    try {
+      for await (const batch of this.finder.all()) {
+        const changes: Change[] = [];
+        for (const { fate, last } of batch) {
+          if (fate === 'undecided') this.undecided++;
+          if (typeof fate === 'string') continue;
+          if (fate.reason === 'broken') given.add(idOf(last.record), true);
+          changes.push({ change: 'gone', gone: fate, last });
+        }
+        yield changes;
+      }
+      for await (const batch of this.job.store.records()) {
+        const changes: Change[] = [];
+        for (const { json } of batch) {
+          const record = JSON.parse(json) as PageRecord;
+          const { change } = record;
+          if (change === undefined || change === 'unchanged' || isUnreachable(record)) continue;
+          const mayBeGone = change === 'changed' && (isBroken(record) || record.redirect !== undefined);
+          if (!mayBeGone || !given.get(idOf(record))) changes.push({ change, record, json });
+        }
+        yield changes;
+      }
+    } finally {
+      given.close();
+    }
+  }
+
+  async close(): Promise<void> {
+    this.finder.close();
+    await this.history.close();
+  }
+}
+
+function asStored(each: Change): StoredRecord {
+  if (each.change !== 'gone') return { json: each.json };
+  const { url, method, requestBody } = each.last.record;
+  return { json: JSON.stringify({ url, method, requestBody, change: 'gone' }) };
+}
+
+/**
+ * What `export --changed` writes: the new and changed records, and `{ url, change: 'gone' }` for each page that has
+ * gone. What the user should know is added to `warnings` at the end.
+ */
+export async function changedRecords(job: OpenedJob, warnings: string[]): Promise<AsyncIterable<StoredRecord[]>> {
+  // A job that cannot be compared is refused before anything is written.
+  await (await History.require(job)).close();
+  return readChanged(job, warnings);
+}
+
+async function* readChanged(job: OpenedJob, warnings: string[]): AsyncGenerator<StoredRecord[]> {
+  const changes = await Changes.open(job);
+  try {
+    for await (const batch of changes) yield batch.map(asStored);
+    warnings.push(...changes.warnings);
+  } finally {
+    await changes.close();
+  }
+}
