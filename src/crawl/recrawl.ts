@@ -4,6 +4,7 @@ import { DraglineError, usageError } from '../errors.js';
 import { archiveChainOf } from '../job/archive-chain.js';
 import { comparedBy } from '../job/changes/content.js';
 import { type OpenedJob, openJobAt } from '../job/opened-job.js';
+import type { JobOptions } from '../options/parse.js';
 import { assertSecretsGiven, secretsNeeded, secretsOf, settingsFor } from '../options/saved.js';
 import { rulesOfSeeds } from '../policy/scope.js';
 import type { Settings } from '../policy/settings.js';
@@ -21,6 +22,7 @@ import {
   sinceRound,
 } from '../store/rounds.js';
 import type { SavedJob } from '../store/store.js';
+import type { Summary } from '../store/summary.js';
 
 export interface RoundRequest {
   dir: string;
@@ -106,6 +108,21 @@ export async function beginRound(request: RoundRequest): Promise<{ round: number
   }
   await finishRoundSwitch(dir);
   return { round: round + 1, isNew: true };
+}
+
+/** The library's `recrawl`: `run` crawls the round, once it has begun. */
+export async function runRound(
+  request: JobOptions & Pick<RoundRequest, 'given' | 'bringsSeeds'> & { keep: number | undefined },
+  run: () => Promise<Summary>,
+): Promise<Summary> {
+  const { dir, keep, store, name, fresh, given } = request;
+  if (dir === undefined) throw usageError("recrawl needs dir, the job's directory.");
+  const [misplaced] = Object.entries({ store, name, fresh, since: given.since }).find(([, value]) => value) ?? [];
+  if (misplaced) throw usageError(`recrawl does not take ${misplaced}. Use crawl to start a job of its own.`);
+  await beginRound({ ...request, dir });
+  const summary = await run();
+  if (keep !== undefined && summary.state === 'finished') await pruneRounds(dir, keep);
+  return summary;
 }
 
 /** The directories of the jobs that hold the archived bodies of the job in `dir`. */
