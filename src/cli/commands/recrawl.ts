@@ -1,12 +1,13 @@
 import type { Command } from 'commander';
+import { usageError } from '../../errors.js';
 import { parseValue } from '../../options/parse.js';
 import { whole } from '../../options/values.js';
+import type { SavedJob } from '../../store/store.js';
 import { counted } from '../../units.js';
 import { collect, readCrawlInput, withCrawlFlags } from '../input/crawl-flags.js';
 import { DIR_HELP, onlyJob } from '../input/job-argument.js';
 import { reclaimArgument } from '../input/ui-flag.js';
 import { commandLine, plain, tell } from '../output/terminal.js';
-import { usageError } from '../../errors.js';
 
 const HELP = `
 The job keeps its seeds and options, and each page is marked new, changed or unchanged. An unfinished round is
@@ -14,6 +15,14 @@ continued instead. Pace and limits may change, and secrets must be given again.
 
 Example:
   dragline recrawl --keep 7 && dragline diff`;
+
+function assertNoHooks({ hooks = [] }: SavedJob): void {
+  if (hooks.length === 0) return;
+  throw usageError(
+    `A program crawled this job with ${hooks.join(' and ')}, which the command cannot run. ` +
+      'Call recrawl() from that program, or add --without-hooks to crawl as a plain crawl would.',
+  );
+}
 
 async function run(
   dirArgument: string | undefined,
@@ -30,7 +39,12 @@ async function run(
   const { watchRun } = await import('../watch-run.js');
 
   const bringsSeeds = input.seedFiles.length > 0 || Boolean(input.seeds?.length);
-  const { round, isNew } = await beginRound({ dir, given: input.given, bringsSeeds });
+  const { round, isNew } = await beginRound({
+    dir,
+    given: input.given,
+    bringsSeeds,
+    check: input.withoutHooks ? undefined : assertNoHooks,
+  });
   tell(isNew ? `Beginning round ${round}.` : `Round ${round} is not finished.`);
   const end = await watchRun({ ...input, dir, fresh: false });
   if (end?.summary.state !== 'finished') return;
