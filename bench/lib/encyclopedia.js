@@ -1,7 +1,7 @@
 // Links as an encyclopedia has them: a few articles are named everywhere and most are named rarely, and titles that
 // are neighbours in the alphabet have nothing else in common. So each page's links fall all over the set of URLs.
 
-const CONSONANTS = 'bdfghklmnprstvwz';
+const CONSONANTS = 'b d f g h k l m n p r s t v w z'.split(' ');
 const VOWELS = ['a', 'e', 'i', 'o', 'u', 'an', 'er', 'is'];
 /** The higher this is, the more of the links go to the first articles. */
 const SKEW = 5;
@@ -13,7 +13,7 @@ function scramble(number) {
   return (bits ^ (bits >>> 16)) >>> 0;
 }
 
-const SYLLABLES = [...CONSONANTS].flatMap((consonant) => VOWELS.map((vowel) => consonant + vowel));
+const SYLLABLES = CONSONANTS.flatMap((consonant) => VOWELS.map((vowel) => consonant + vowel));
 const word = (bits) => SYLLABLES[bits & 127] + SYLLABLES[(bits >> 7) & 127] + SYLLABLES[(bits >> 14) & 127];
 
 export const pathOfArticle = (article) =>

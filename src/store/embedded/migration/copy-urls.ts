@@ -3,6 +3,7 @@ import { type Candidate, type Target, targetOf } from '../../../policy/candidate
 import { type Settings, settingsFromJson } from '../../../policy/settings.js';
 import { type PageRecord, isProblem } from '../../../record.js';
 import type { StoredCandidate } from '../../lease.js';
+import { pageRulesFor } from '../../rules/format-1-roles.js';
 import { hostInKey, urlKey } from '../../rules/url-key.js';
 import type { SavedJob } from '../../store.js';
 import { tally } from '../../summary.js';
@@ -22,7 +23,6 @@ import {
   unpackOldCandidate,
   unpackOldUrl,
 } from './format-1.js';
-import { pageRulesFor } from './roles.js';
 
 export class UrlCopier {
   private readonly settings: Settings;
