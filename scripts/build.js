@@ -1,7 +1,7 @@
 // Compiles src/ into an empty dist/. The stamp is written last, so a build that was cut short is never taken for whole.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
+import { dirname, isAbsolute, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'rolldown';
 
@@ -45,13 +45,14 @@ async function buildCommand() {
   await build({
     input: { dragline: './dist/cli/main.js' },
     platform: 'node',
-    external: /^[^./]/,
+    // Packages stay outside. A path starts with a dot, a slash or, on Windows, a drive.
+    external: (id) => !id.startsWith('.') && !isAbsolute(id),
     output: {
       dir: 'dist/bin',
       codeSplitting: {
         groups: [
           { name: 'version', test: /dist.version\.js$/, priority: 1 },
-          { name: 'core', test: (id) => core.has(id) },
+          { name: 'core', test: (id) => core.has(resolve(id)) },
         ],
       },
     },

@@ -6,6 +6,9 @@ import { DraglineError, codeOf, fileProblem } from '../../errors.js';
 /** Whoever read stdout has gone, as `head` does. That ends a command quietly. */
 export class OutputClosed extends Error {}
 
+/** `EOF` is what Windows gives. */
+const READER_GONE: unknown[] = ['EPIPE', 'ECONNRESET', 'EOF'];
+
 let outputError: unknown;
 process.stdout.on('error', (error) => (outputError ??= error));
 process.stderr.on('error', () => {});
@@ -14,7 +17,7 @@ process.stderr.on('error', () => {});
 export async function print(text: string | Uint8Array): Promise<void> {
   if (!outputError && !process.stdout.write(text)) await once(process.stdout, 'drain').catch(() => {});
   if (!outputError) return;
-  if (codeOf(outputError) === 'EPIPE' || codeOf(outputError) === 'ECONNRESET') throw new OutputClosed();
+  if (READER_GONE.includes(codeOf(outputError))) throw new OutputClosed();
   throw new DraglineError('disk', `Cannot write the output: ${fileProblem(outputError)}.`);
 }
 
