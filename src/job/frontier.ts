@@ -204,8 +204,6 @@ export async function retryUrls(
   return { queued };
 }
 
-export const retryProblems = (job: OpenedJob, match?: string): Promise<{ queued: number }> => retryUrls(job, { match });
-
 /** Lifts a block, and queues again the URLs that it kept out. Without `queue`, it lifts the pattern for every host. */
 export async function unblock({ store }: OpenedJob, { match, queue }: UnblockOptions): Promise<{ queued: number }> {
   const host = queueNamed(queue);

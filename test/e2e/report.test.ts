@@ -129,6 +129,17 @@ it('finds missing anchors through redirects, and only where the anchors are know
   ]);
 });
 
+it('finds missing anchors when there are too many anchors to keep in memory', async () => {
+  const pages = numbered('/p', 70);
+  const long = numbered('a'.repeat(1000), 17_000).map((id) => `<p id="${id}">`);
+  const site = await startSite(({ path }) => {
+    if (path === '/') return linksTo('/long#absent', ...pages.flatMap((page) => [`${page}#here`, `${page}#absent`]));
+    return path === '/long' ? long.join('') : '<p id="here">';
+  });
+  const { missingAnchors } = await jsonOf(site, await crawl(site, '--check-links'));
+  expect(missingAnchors.map(({ fragment }) => fragment)).toEqual(Array(71).fill('absent'));
+});
+
 it('lists redirect chains from their starts, duplicates, matches and the largest pages', async () => {
   const site = await startSite({
     '/': linksTo('/one', '/away', '/copy', '/large', '/lost', '/lost-too'),

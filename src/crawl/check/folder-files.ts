@@ -1,7 +1,6 @@
 // Finds files in a checked folder. A name is only ever looked for in its directory's listing, never joined to a path
 // unseen. So no link can reach outside the folder, and capitals matter on every system, as they do on most hosts.
-import { type Dirent, realpathSync } from 'node:fs';
-import { readdir, realpath, stat } from 'node:fs/promises';
+import { type Dirent, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { codeOf } from '../../errors.js';
 
@@ -12,6 +11,8 @@ export type Found =
   /** `names` is its path inside the folder, and `path` its real path on disk. */
   { kind: 'file' | 'directory'; names: string[]; path: string } | { kind: 'missing' | 'outside' | 'unreadable' };
 
+type Entries = Map<string, Dirent>;
+
 interface Location {
   names: string[];
   path: string;
@@ -19,20 +20,20 @@ interface Location {
 
 export class FolderFiles {
   private readonly root: Location;
-  private readonly listings = new Map<string, Promise<Map<string, Dirent> | undefined>>();
+  private readonly listings = new Map<string, Entries | undefined>();
 
   constructor(path: string) {
     this.root = { names: [], path: realpathSync.native(path) };
   }
 
   /** The file that a static host would serve for a path. A last name that is empty stands for a closing `/`. */
-  async serve(names: string[]): Promise<Found> {
+  serve(names: string[]): Found {
     const last = names.at(-1)!;
     const parents = names.slice(0, -1);
     const indexes = INDEX_NAMES.map((index) => [...names, index]);
     const choices = last === '' ? indexes : [names, [...parents, `${last}.html`], ...indexes];
     for (const choice of choices) {
-      const found = await this.find(choice.filter((name) => name !== ''));
+      const found = this.find(choice.filter((name) => name !== ''));
       if (found.kind !== 'missing' && found.kind !== 'directory') return found;
     }
     return { kind: 'missing' };
@@ -42,8 +43,8 @@ export class FolderFiles {
    * The path of each HTML file. A directory that cannot be read is given too, so that the check fails on it. Symlinks
    * are passed over, because whatever they lead to inside the folder is listed under its own name.
    */
-  async *pages({ names, path } = this.root): AsyncGenerator<string[]> {
-    const listing = await this.listingOf(path);
+  *pages({ names, path } = this.root): Generator<string[]> {
+    const listing = this.listingOf(path);
     if (!listing) yield [...names, ''];
     for (const [name, entry] of listing ?? []) {
       if (entry.isDirectory()) yield* this.pages({ names: [...names, name], path: join(path, name) });
@@ -51,17 +52,17 @@ export class FolderFiles {
     }
   }
 
-  private async find(names: string[]): Promise<Found> {
+  private find(names: string[]): Found {
     let found: Found = { kind: 'directory', ...this.root };
     for (const name of names) {
       if (found.kind !== 'directory') return found.kind === 'file' ? { kind: 'missing' } : found;
-      found = await this.child(found, name);
+      found = this.child(found, name);
     }
     return found;
   }
 
-  private async child(parent: Location, name: string): Promise<Found> {
-    const listing = await this.listingOf(parent.path);
+  private child(parent: Location, name: string): Found {
+    const listing = this.listingOf(parent.path);
     if (!listing) return { kind: 'unreadable' };
     const entry = listing.get(name);
     if (!entry) return { kind: 'missing' };
@@ -69,32 +70,33 @@ export class FolderFiles {
     return entry.isSymbolicLink() ? this.throughSymlink(child, parent) : foundAs(entry, child);
   }
 
-  private async throughSymlink(link: Location, parent: Location): Promise<Found> {
+  private throughSymlink(link: Location, parent: Location): Found {
     try {
-      const path = await realpath(link.path);
+      const path = realpathSync.native(link.path);
       const inside = relative(this.root.path, path);
       if (inside.split(sep)[0] === '..' || isAbsolute(inside)) return { kind: 'outside' };
       // Relative links mean the same under either name in these two cases, so the file is checked only once.
       let { names } = link;
       if (path === parent.path) names = parent.names;
       else if (dirname(path) === parent.path) names = [...parent.names, basename(path)];
-      return foundAs(await stat(path), { names, path });
+      return foundAs(statSync(path), { names, path });
     } catch (error) {
       return { kind: codeOf(error) === 'EACCES' ? 'unreadable' : 'missing' };
     }
   }
 
-  /** Resolves with undefined if the directory cannot be read. */
-  private listingOf(path: string): Promise<Map<string, Dirent> | undefined> {
-    let listing = this.listings.get(path);
-    if (!listing) {
-      listing = readdir(path, { withFileTypes: true }).then(
-        (entries) => new Map(entries.map((entry) => [entry.name, entry])),
-        () => undefined,
-      );
-      this.listings.set(path, listing);
-    }
-    return listing;
+  private listingOf(path: string): Entries | undefined {
+    if (!this.listings.has(path)) this.listings.set(path, readListing(path));
+    return this.listings.get(path);
+  }
+}
+
+/** Returns undefined if the directory cannot be read. */
+function readListing(path: string): Entries | undefined {
+  try {
+    return new Map(readdirSync(path, { withFileTypes: true }).map((entry) => [entry.name, entry]));
+  } catch {
+    return undefined;
   }
 }
 

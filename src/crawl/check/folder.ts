@@ -3,11 +3,13 @@
 // Each file has one URL. Every other way to reach it (`/a`, `/a/`, a query) redirects there, so it is read once and its
 // findings are listed once. The report knows that these redirects are not the site's own.
 import { createHash } from 'node:crypto';
-import { readFile, stat } from 'node:fs/promises';
+import { readFileSync, statSync } from 'node:fs';
 import { extname, posix } from 'node:path';
 import { unescape } from 'node:querystring';
 import { Readable } from 'node:stream';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import mime from 'mime';
+import { codeOf } from '../../errors.js';
 import type { FetchRequest, FetchResult, Headers, Response } from '../../fetch/exchange.js';
 import { type CheckedFolder, FOLDER_STATUS, fileListUrl, pathInFolder } from '../../policy/check.js';
 import { identityOf } from '../../policy/identity.js';
@@ -60,6 +62,8 @@ export class Folder {
   }
 
   async fetch(request: FetchRequest): Promise<FetchResult> {
+    // Files are read synchronously, which costs far less, so signals and commits get their turn here.
+    await nextTurn();
     const { url } = request;
     if (url === fileListUrl(this.folder)) return this.fileList();
     const names = pathInFolder(url, this.folder)!
@@ -67,28 +71,32 @@ export class Folder {
       .map((name) => unescape(name));
     // An escaped slash hides `..` from the URL parser.
     if (posix.join('.', ...names).startsWith('../')) return answer(FOLDER_STATUS.leadsOut);
-    const found = await this.files.serve(names);
+    const found = this.files.serve(names);
     const location = this.urlOf(found.kind === 'file' ? found.names : names);
     if (identityOf(location, []) !== identityOf(url, [])) return answer(301, { location });
     if (found.kind !== 'file') return answer(STATUSES[found.kind]);
-    return this.file(request, found.path).catch(() => answer(FOLDER_STATUS.unreadable));
+    try {
+      return this.file(request, found.path);
+    } catch (error) {
+      if (codeOf(error) === undefined) throw error;
+      return answer(FOLDER_STATUS.unreadable);
+    }
   }
 
-  private async file(request: FetchRequest, path: string): Promise<FetchResult> {
+  private file(request: FetchRequest, path: string): FetchResult {
     const extension = extname(path);
     // A file with no extension may be a page, and its first bytes will tell.
     const headers = extension ? { 'content-type': mime.getType(extension) ?? 'application/octet-stream' } : {};
-    const { size } = await stat(path);
+    const { size } = statSync(path);
     const use = request.bodyUse({ status: 200, headers });
     if (use === 'skip' || use === 'count') return answer(200, headers, size);
-    if (size <= (request.maxBytes ?? this.maxBytes)) return answerWith(headers, await readFile(path));
+    if (size <= (request.maxBytes ?? this.maxBytes)) return answerWith(headers, readFileSync(path));
     return { kind: 'failure', code: 'too-large', message: 'The file is larger than --max-size.' };
   }
 
-  private async fileList(): Promise<Response> {
+  private fileList(): Response {
     const links = [];
-    for await (const names of this.files.pages())
-      links.push(`<a href="${this.urlOf(names).replaceAll('&', '&amp;')}"></a>`);
+    for (const names of this.files.pages()) links.push(`<a href="${this.urlOf(names).replaceAll('&', '&amp;')}"></a>`);
     return answerWith({ 'content-type': 'text/html; charset=utf-8' }, Buffer.from(links.join('\n')));
   }
 

@@ -1,6 +1,7 @@
 // Links whose #fragment names nothing in the page that they lead to. A page whose anchors are not known is passed over.
 //
-// Links are sorted by their target, so that each target's anchors are read once and none has to stay in memory.
+// The anchors of the first targets stay in memory, which is enough for most sites. Links to any others are sorted on
+// disk by their target, so that each target's anchors are still read only once.
 import { unescape } from 'node:querystring';
 import type { Link } from '../../page/reading.js';
 import { LineSorter } from '../line-sorter.js';
@@ -40,6 +41,11 @@ const resolvesByScript = (fragment: string, anchors: ReadonlySet<string>): boole
   /^L\d+(?:C\d+)?(?:-L?\d+(?:C\d+)?)?$/.test(fragment) ||
   [fragment, fragment.toLowerCase()].some((name) => anchors.has(`user-content-${unescape(name)}`));
 
+/** What the anchors in memory may take, and what each anchor or target counts for beyond its characters. */
+const KNOWN_BYTES = 16_000_000;
+const ENTRY_BYTES = 60;
+const TARGETS_AT_ONCE = 64;
+
 /** A page whose anchors are known. */
 interface Destination {
   url: string;
@@ -47,25 +53,35 @@ interface Destination {
   isOutside: boolean;
 }
 
-type Reference = [page: string, link: Omit<Link, 'url'>];
+type Reference = [page: string, link: Link];
 
 const targetIn = (line: string): string => line.slice(0, line.indexOf('\t'));
 
 export class MissingAnchors {
   readonly listing = new Listing<MissingAnchor, Referrer>();
   private readonly references = new LineSorter(RUN_BYTES);
+  /** By the URL that is linked to. The value is undefined if there is nothing to judge its links by. */
+  private readonly known = new Map<string, Destination | undefined>();
+  private knownBytes = 0;
 
   constructor(
     private readonly job: OpenedJob,
     private readonly judge: LinkJudge,
   ) {}
 
-  addPage({ page, links, anchors }: PageLinks): void {
-    for (const link of links) {
-      if (!link.fragments) continue;
-      const { url, ...rest } = link;
-      if (url === page && anchors) this.check(page, link, { url, anchors: new Set(anchors), isOutside: false });
-      else this.references.add(`${url}\t${JSON.stringify([page, rest] satisfies Reference)}`);
+  async addPages(pages: PageLinks[]): Promise<void> {
+    const linksIn = ({ links }: PageLinks): Link[] => links.filter(({ fragments }) => fragments);
+    await this.remember(pages.flatMap(linksIn).map(({ url }) => url));
+    for (const pageLinks of pages) {
+      const { page, anchors } = pageLinks;
+      for (const link of linksIn(pageLinks)) {
+        const { url } = link;
+        const known = this.known.get(url);
+        if (known) this.check(page, link, known);
+        else if (url === page && anchors) this.check(page, link, { url, anchors: new Set(anchors), isOutside: false });
+        else if (!this.known.has(url))
+          this.references.add(`${url}\t${JSON.stringify([page, link] satisfies Reference)}`);
+      }
     }
   }
 
@@ -79,7 +95,7 @@ export class MissingAnchors {
         const destination = destinations.get(url);
         if (!destination) continue;
         const [page, link] = JSON.parse(line.slice(url.length + 1)) as Reference;
-        this.check(page, { url, ...link }, destination);
+        this.check(page, link, destination);
       }
     }
     this.references.close();
@@ -88,6 +104,20 @@ export class MissingAnchors {
   close(): void {
     this.references.close();
     this.listing.close();
+  }
+
+  /** Looks up the targets that are not in memory yet, for as long as there is room. */
+  private async remember(urls: string[]): Promise<void> {
+    const unknown = [...new Set(urls)].filter((url) => !this.known.has(url));
+    for (let from = 0; from < unknown.length && this.knownBytes < KNOWN_BYTES; from += TARGETS_AT_ONCE) {
+      const targets = unknown.slice(from, from + TARGETS_AT_ONCE);
+      const routes = await routesFrom(this.job, targets, true);
+      for (const url of targets) {
+        const route = routes.get(url);
+        this.known.set(url, route && this.destinationOf(route));
+        for (const text of [url, ...(route?.anchors ?? [])]) this.knownBytes += text.length + ENTRY_BYTES;
+      }
+    }
   }
 
   private destinationOf(route: Route): Destination | undefined {

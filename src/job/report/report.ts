@@ -129,7 +129,7 @@ export class Report {
         const { url } = JSON.parse(json) as PageRecord;
         if (!this.site.isFileList(url)) pages.push({ page: url, ...notes });
       }
-      if (settings.checkLinks) for (const page of pages) this.anchors.addPage(page);
+      if (settings.checkLinks) await this.anchors.addPages(pages);
       await this.links.addPages(pages);
       await this.sitemaps?.addPages(pages);
     }
