@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { usageError } from '../errors.js';
 import type { PageRecord } from '../record.js';
 import { type Summary, noTotals } from '../store/summary.js';
-import { type Parser, Unfit } from '../options/values.js';
+import { type Parser, Unfit, whole } from '../options/values.js';
 import type { CrawlOptions } from './options.js';
 import { JOB_OPTIONS, type JobOptions, parseOptions } from '../options/parse.js';
 import { Run, StoppedEarly } from './run.js';
@@ -43,6 +43,8 @@ const OWN_OPTIONS = {
   onPage: aFunction,
 };
 
+const RECRAWL_OPTIONS = { ...OWN_OPTIONS, keep: whole(0) };
+
 type OwnOptions = JobOptions & Pick<CrawlOptions, 'seeds' | 'signal' | 'shouldFollow' | 'onPage'>;
 
 /** How long `summary` waits for the job to open. Seeds may come from an iterable that is slow, or that asks for the summary. */
@@ -58,6 +60,28 @@ const NOT_BEGUN: Summary = { state: 'stopped', ...noTotals(), parked: [], slowed
  * for await (const record of crawl({ seeds: ['https://example.com/'], maxDepth: 2 })) console.log(record.url);
  */
 export function crawl<Data = unknown, Context = unknown>(options: CrawlOptions<Data, Context>): Crawl<Data> {
+  return start(options, false);
+}
+
+export type RecrawlOptions<Data = unknown, Context = unknown> = Omit<
+  CrawlOptions<Data, Context>,
+  'dir' | 'fresh' | 'since' | 'from' | 'store' | 'name'
+> & {
+  /** The job's directory. */
+  dir: string;
+  /** Once the round has finished, delete all but this many of the earlier ones. */
+  keep?: number;
+};
+
+/**
+ * Crawls the finished job in `dir` again, with its seeds and options, and marks each record's `change`. An unfinished
+ * round is continued instead. Handlers and secrets must be given again.
+ */
+export function recrawl<Data = unknown, Context = unknown>(options: RecrawlOptions<Data, Context>): Crawl<Data> {
+  return start<Data, Context>(options, true);
+}
+
+function start<Data, Context>(options: CrawlOptions<Data, Context>, isRecrawl: boolean): Crawl<Data> {
   let run: Run | undefined;
   let hasStarted = false;
   let hasEnded = false;
@@ -67,8 +91,9 @@ export function crawl<Data = unknown, Context = unknown>(options: CrawlOptions<D
   const done = (async () => {
     if (typeof options !== 'object' || options === null)
       throw usageError('crawl needs its options, such as { seeds: [url] }.');
-    const { settings, others } = parseOptions<OwnOptions>({ ...options }, OWN_OPTIONS, (name) => name);
-    const { seeds, signal, shouldFollow, onPage, ...job } = others;
+    const parsers = isRecrawl ? RECRAWL_OPTIONS : OWN_OPTIONS;
+    const { settings, others } = parseOptions<OwnOptions>({ ...options }, parsers, (name) => name);
+    const { seeds, signal, shouldFollow, onPage, keep, ...job }: OwnOptions & { keep?: number } = others;
     const shouldRender = typeof options.render === 'function' ? options.render : undefined;
     const login = typeof options.login === 'function' ? options.login : undefined;
     run = new Run({
@@ -84,7 +109,10 @@ export function crawl<Data = unknown, Context = unknown>(options: CrawlOptions<D
     signal?.addEventListener('abort', stop);
     if (signal?.aborted) stop();
     try {
-      return (await run.run()).summary;
+      const runToEnd = async (): Promise<Summary> => (await run!.run()).summary;
+      if (!isRecrawl) return await runToEnd();
+      const { runRound } = await import('./recrawl.js');
+      return await runRound({ ...job, given: settings, keep, bringsSeeds: seeds !== undefined }, runToEnd);
     } catch (error) {
       if (error instanceof StoppedEarly) return structuredClone(NOT_BEGUN);
       throw error;

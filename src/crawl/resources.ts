@@ -46,12 +46,16 @@ async function openEarlierJob(
   hooks: Hooks,
   dir: string,
   hasBegun: boolean,
+  reader: ReadingThreads,
 ): Promise<EarlierJob | undefined> {
   if (settings.since === undefined) return undefined;
   if (realPath(settings.since) === realPath(dir))
     throw usageError(`--since names this job itself (${dir}). Give the recrawl a --dir of its own.`);
   const { EarlierJob } = await import('./visit/earlier-job.js');
-  return EarlierJob.open(settings, hasBegun ? dir : undefined, hooks.onPage !== undefined || settings.render !== false);
+  return EarlierJob.open(settings, hasBegun ? dir : undefined, {
+    needsAll: hooks.onPage !== undefined || settings.render !== false,
+    isRead: (contentType, url) => reader.needsBody(contentType, url),
+  });
 }
 
 export async function openResources(
@@ -81,7 +85,7 @@ export async function openResources(
   const rendering = settings.render
     ? new (await import('./visit/rendering.js')).Rendering(settings, hooks.shouldRender, dir)
     : undefined;
-  const earlier = await openEarlierJob(settings, hooks, dir, hasBegun);
+  const earlier = await openEarlierJob(settings, hooks, dir, hasBegun, reader);
   const { from } = settings;
   const replay =
     from === undefined

@@ -5,6 +5,7 @@ import { hostOf } from '../policy/identity.js';
 import type { Settings } from '../policy/settings.js';
 import { JOBS_FOLDER, readJobFile } from '../store/job-file.js';
 import { openerFor } from '../store/open.js';
+import { removeRounds } from '../store/rounds.js';
 import type { SavedJob, Store } from '../store/store.js';
 import { assertSecretsGiven, jobToSave, secretsNeeded, secretsOf, settingsFor } from '../options/saved.js';
 import { type Resources, type Hooks, openResources } from './resources.js';
@@ -79,6 +80,7 @@ export async function prepare(
 async function removeOutputs(dir: string): Promise<void> {
   await (await import('../warc/writer.js')).removeArchives(dir);
   await (await import('./visit/screenshots.js')).removeScreenshots(dir);
+  await removeRounds(dir);
 }
 
 /** For a run that brings no seeds of its own. */

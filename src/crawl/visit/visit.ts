@@ -63,7 +63,7 @@ export class Visitor {
     if (url.role === 'sitemap') return sitemaps!.visit(url, slot);
     if (url.trail?.unasked && (await links.ask(url)) !== true)
       return { kind: 'result', step: { result: { target: url, links: [] }, skipped: { shouldFollow: 1 } } };
-    const earlier = this.steps.earlier && (await this.steps.earlier.recall(url.url));
+    const earlier = this.steps.earlier && (await this.steps.earlier.recall(url));
     const end = slot ? await this.request(url, earlier, slot) : this.refuse(url, earlier, permit);
     if (sitemaps && url.role === 'page' && end.kind === 'result')
       await sitemaps.announce(permit.takeSitemaps(), url.url);
@@ -109,6 +109,7 @@ export class Visitor {
       const failure = followed.failure ?? handled?.failure ?? content.failure;
       const record = recordOf({ ...visit, response, content, handled, failure });
       steps.earlier?.markChange(record, earlier);
+      if (earlier) await steps.earlier!.markContentChange(record, earlier, page?.source);
       const original = isNotModified(response, earlier) ? earlier.original : undefined;
       const exchange = steps.pack && (await steps.pack(url.url, startedAt, response, original));
       const { links, skipped } = followed.outlinks;
