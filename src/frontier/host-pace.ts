@@ -17,6 +17,8 @@ export interface Closure {
   /** Ends the sentence "It was not requested, because…". */
   cause: string;
   status?: number;
+  /** The host did not ask for it, so a URL that is waiting for a retry may have one more, and get a record of its own answer. */
+  allowsRetries?: true;
 }
 
 export function limitsFor(host: string, settings: Settings): HostLimits {
@@ -27,8 +29,18 @@ export function limitsFor(host: string, settings: Settings): HostLimits {
   return { delayMs: delay, maxDelayMs: settings.maxDelay, perHost, budget };
 }
 
-/** The status that a closure's cause names. */
-const statusIn = (cause: string): number | undefined => Number(/answered (\d{3})/.exec(cause)?.[1]) || undefined;
+const CLOSED = 'closed, because ';
+
+/** A closure is saved as a pause that the queue's due time does not wait for. */
+function closureIn({ reason, pausedUntil }: QueueStatus): Closure | undefined {
+  if (!reason.startsWith(CLOSED)) return undefined;
+  const status = /answered (\d{3})/.exec(reason)?.[1];
+  return {
+    until: pausedUntil,
+    cause: reason.slice(CLOSED.length),
+    status: status === undefined ? undefined : Number(status),
+  };
+}
 
 export class HostPace {
   /** From the robots.txt of the origin that was last served. */
@@ -47,10 +59,8 @@ export class HostPace {
     private hostLimits: HostLimits,
     status: QueueStatus,
   ) {
-    // A closure is saved as a pause that the queue's due time does not wait for.
-    const isClosed = status.pausedUntil > status.dueAt && status.hold === null;
-    this.pausedUntil = isClosed ? 0 : status.pausedUntil;
-    if (isClosed) this.closed = { until: status.pausedUntil, cause: status.reason, status: statusIn(status.reason) };
+    this.closed = closureIn(status);
+    this.pausedUntil = this.closed ? 0 : status.pausedUntil;
     this.parkedFor = status.hold === 'parked' ? status.reason : undefined;
     const backoffMs =
       this.parkedFor === undefined ? Math.min(status.backoffMs, hostLimits.maxDelayMs) : status.backoffMs;
@@ -100,7 +110,7 @@ export class HostPace {
       delayMs,
       slowed,
       hold: isParked ? 'parked' : null,
-      reason: closure?.cause ?? this.reason,
+      reason: closure ? CLOSED + closure.cause : this.reason,
     };
   }
 
@@ -110,7 +120,7 @@ export class HostPace {
   }
 
   close(closure: Closure): void {
-    if (closure.until > (this.closed?.until ?? 0)) this.closed = closure;
+    this.closed = closure;
   }
 
   share(server: ServerPace): void {

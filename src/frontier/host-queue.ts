@@ -2,7 +2,7 @@
 // has a ticket (it waits for a retry, is in flight, or is done but not yet committed). The store has them all as
 // pending, so nothing here needs saving. Only the frontier calls the methods that change a queue.
 import assert from 'node:assert/strict';
-import { costOf, rankOf } from '../policy/candidate.js';
+import { costOf, isPageOrSitemap, rankOf } from '../policy/candidate.js';
 import { hostOf } from '../policy/identity.js';
 import type { ClaimedQueue, QueuedUrl } from '../store/lease.js';
 import type { QueueStatus } from '../store/queue.js';
@@ -165,7 +165,7 @@ export class HostQueue implements HeapItem {
     }
     // A closure is for checked links and assets. A page on the same host waits for it to end.
     const closure = pace.closure(now);
-    if (closure && readyAt <= now && this.peek(now).role === 'page') readyAt = closure.until;
+    if (closure && readyAt <= now && isPageOrSitemap(this.peek(now))) readyAt = closure.until;
     return Math.max(pace.startsAt, readyAt);
   }
 

@@ -97,6 +97,9 @@ export function targetOfRecord(
   return targetOfRequest(url, method === undefined ? undefined : { method, body: requestBody }, ignoredParams);
 }
 
+/** Only a URL in scope has these roles. */
+export const isPageOrSitemap = ({ role }: Candidate): boolean => role === 'page' || role === 'sitemap';
+
 /** What a URL takes from its queue's budget. Queries are where endless sites breed, so they cost more and wait longer. */
 export const costOf = (url: string): number => (url.includes('?') ? 2 : 1);
 

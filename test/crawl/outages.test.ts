@@ -79,7 +79,18 @@ describe('a host outside the scope', () => {
   it('that refuses every request is given up', async () => {
     const { options, asked } = await withOutside(() => ({ status: 503 }), undefined, 40);
     const { summary } = await crawled(options);
-    expect([summary.state, summary.problems, asked()]).toEqual(['finished', 40, 8]);
+    expect([summary.state, summary.problems]).toEqual(['finished', 40]);
+    // Eight in a row, and then a last try for each of those that had only had one.
+    expect(asked()).toBeLessThanOrEqual(16);
+  });
+
+  it('that is given up leaves each URL that was tried its own answer', async () => {
+    const statuses = [503, 429, 502, 503];
+    const { options } = await withOutside(({ path }) => ({ status: statuses[path.at(-1)] }), undefined, 4);
+    const { at } = await crawled({ ...options, retries: 2, perHost: 4 });
+    expect(numbered(4).map((path) => [at[path].outcome, at[path].status])).toEqual(
+      statuses.map((status) => ['fetched', status]),
+    );
   });
 
   it('that has a Crawl-delay of minutes has its links blocked', async () => {

@@ -38,7 +38,9 @@ export class BackPressure {
     const lentSlots = reader && !batch.fillsQuickly ? reader.passingThrough : 0;
     if (busySlots - lentSlots >= this.concurrency) return inFlight * 2 < busySlots ? 'handling pages' : '--concurrency';
     if (rendering?.isBehind) return 'rendering';
-    if (now > lease.heldUntil || now - this.storeAskedAt > MAX_STORE_WAIT_MS) return 'the store';
+    // A lease runs by the wall clock.
+    const hasLapsed = lease.heldUntil < Infinity && Date.now() > lease.heldUntil;
+    if (hasLapsed || now - this.storeAskedAt > MAX_STORE_WAIT_MS) return 'the store';
     if (batch.isFull || visits - busySlots >= MAX_VISITS_WITHOUT_SLOT) return 'the store';
     return records.isBehind(visits + batch.size + this.recordsInCommit) ? 'the reader of the output' : undefined;
   }

@@ -1,4 +1,5 @@
 // How much patience a URL's host gets.
+import { isPageOrSitemap } from '../../policy/candidate.js';
 import { originOf } from '../../policy/identity.js';
 import { namedRule, scopesHolding } from '../../policy/scope.js';
 import type { Scope } from '../../policy/settings.js';
@@ -12,8 +13,6 @@ import type { SeedRules } from './seed-rules.js';
  * - `local`: an archive or a folder answers for it, so it has no pace and no outages.
  */
 export type HostKind = 'inside' | 'outside' | 'local';
-
-export const isPageOrSitemap = ({ role }: QueuedUrl): boolean => role === 'page' || role === 'sitemap';
 
 export class HostKinds {
   constructor(

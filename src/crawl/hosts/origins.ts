@@ -2,13 +2,14 @@
 import { BoundedCache } from '../../bounded-cache.js';
 import type { Clock } from '../../clock.js';
 import type { HostQueue } from '../../frontier/host-queue.js';
+import { isPageOrSitemap } from '../../policy/candidate.js';
 import type { Failure } from '../../policy/failure.js';
 import { crawlableUrl, originOf, pathOf, withoutRoute } from '../../policy/identity.js';
 import { MAX_OUTSIDE_WAIT_MS } from '../../policy/retry.js';
 import { ALLOW_ALL, type RobotsRules } from '../../policy/robots.js';
 import type { Settings } from '../../policy/settings.js';
 import type { QueuedUrl } from '../../store/lease.js';
-import { type HostKind, type HostKinds, isPageOrSitemap } from './host-kinds.js';
+import type { HostKind, HostKinds } from './host-kinds.js';
 import type { Outages } from './outages.js';
 import type { RobotsAnswer, RobotsFiles } from './robots-file.js';
 import type { SharedServers } from './shared-servers.js';
@@ -108,7 +109,8 @@ export class Origins {
   permitFor(queue: HostQueue, url: QueuedUrl, now: number): Permit | undefined {
     if (this.folder?.holds(url.url)) return this.folderPermit;
     const closure = queue.pace.closure(now);
-    if (closure) return refused(unavailable(closure.cause, closure.status), url.tries);
+    if (closure && !(closure.allowsRetries && url.tries > 0))
+      return refused(unavailable(closure.cause, closure.status), url.tries);
     if (queue.pace.isParked || this.servers.mustJoin(queue)) return undefined;
     if (!this.needsRobots) return ALWAYS_OPEN;
     const origin = originOf(url.url);

@@ -150,7 +150,9 @@ export class Outages {
   }
 
   private close(queue: HostQueue, cause: string, status?: number): void {
-    queue.pace.close({ until: this.clock.now() + CLOSED_MS, cause, status });
+    const now = this.clock.now();
+    if (queue.pace.closure(now)) return;
+    queue.pace.close({ until: now + CLOSED_MS, cause, status, allowsRetries: true });
     this.frontier.paceChanged(queue);
   }
 

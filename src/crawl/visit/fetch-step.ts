@@ -48,6 +48,8 @@ export class FetchStep {
     if (blame === 'url') return { kind: 'answer', ...last };
     const extra = await this.traffic.probe(queue, request, hostKind);
     this.outages.noteTry(queue, url, extra.answer, hostKind);
-    return { kind: 'answer', ...extra };
+    if (!queue.pace.isParked || !mayBeOutage(extra.answer)) return { kind: 'answer', ...extra };
+    freeBodies(extra.answer);
+    return { kind: 'pending' };
   }
 }

@@ -5,7 +5,7 @@ import type { Response } from '../../fetch/exchange.js';
 import type { Failure } from '../../policy/failure.js';
 import type { QueuedUrl } from '../../store/lease.js';
 import { freeBodies } from '../hosts/answer.js';
-import type { Permit } from '../hosts/origins.js';
+import type { Permit, Refusal } from '../hosts/origins.js';
 import type { Slot } from '../hosts/traffic.js';
 import { ByteBudget } from './byte-budget.js';
 import { type ContentReader, isNotModified } from './content.js';
@@ -61,18 +61,19 @@ export class Visitor {
   async visit(url: QueuedUrl, permit: Permit, slot: Slot | undefined): Promise<VisitEnd> {
     const { sitemaps, links } = this.steps;
     if (url.role === 'sitemap') return sitemaps!.visit(url, slot);
-    if (url.trail?.unasked && (await links.ask(url)) !== true)
+    const isWanted = url.trail?.unasked ? await links.ask(url) : true;
+    if (!isWanted)
       return { kind: 'result', step: { result: { target: url, links: [] }, skipped: { shouldFollow: 1 } } };
+    const refusal = isWanted === true ? permit.refusal : { failure: isWanted, attempts: 0 };
     const earlier = this.steps.earlier && (await this.steps.earlier.recall(url));
-    const end = slot ? await this.request(url, earlier, slot) : this.refuse(url, earlier, permit);
+    const end = refusal ? this.refuse(url, earlier, refusal) : await this.request(url, earlier, slot!);
     if (sitemaps && url.role === 'page' && end.kind === 'result')
       await sitemaps.announce(permit.takeSitemaps(), url.url);
     return end;
   }
 
-  private refuse(url: QueuedUrl, earlier: Recollection | undefined, { refusal }: Permit): VisitEnd {
+  private refuse(url: QueuedUrl, earlier: Recollection | undefined, { failure, attempts }: Refusal): VisitEnd {
     const now = this.clock.now();
-    const { failure, attempts } = refusal!;
     return this.failed({ url, earlier, startedAt: now, endedAt: now, attempts }, failure);
   }
 
