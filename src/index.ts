@@ -4,6 +4,7 @@ export { type Crawl, crawl } from './crawl/crawl.js';
 export type { CrawlOptions, Seed } from './crawl/options.js';
 export type { FormRequest, FormValues, Page } from './crawl/visit/page.js';
 export { DraglineError, type ErrorKind } from './errors.js';
+export type { DiffOptions, PageDiff } from './job/diff.js';
 export type { ExportOptions } from './job/export/export.js';
 export type {
   Addition,

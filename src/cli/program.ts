@@ -12,6 +12,8 @@ const COMMANDS = new Map<string, () => Promise<{ define(program: Command): void 
   ['crawl', () => import('./commands/crawl.js')],
   ['resume', () => import('./commands/resume.js')],
   ['check', () => import('./commands/check.js')],
+  ['recrawl', () => import('./commands/recrawl.js')],
+  ['diff', () => import('./commands/diff.js')],
   ['status', () => import('./commands/status.js')],
   ['export', () => import('./commands/export.js')],
   ['search', () => import('./commands/search.js')],

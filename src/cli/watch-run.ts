@@ -68,13 +68,17 @@ function assertNoHooks(saved: SavedJob | undefined): void {
   );
 }
 
-/**
- * Returns how the run ended, or undefined if it never began. With `closing: false` the caller says how it went: nothing is
- * told but progress, and only a signal sets the exit status.
- */
+export interface WatchOptions {
+  /** False if the caller says how the run went. Then only progress is told, and only a signal sets the exit status. */
+  closing?: boolean;
+  /** Told when the run starts, in place of the line about continuing a job. */
+  greeting?: string;
+}
+
+/** Returns how the run ended, or undefined if it never began. */
 export async function watchRun(
   input: CrawlInput,
-  { closing = true }: { closing?: boolean } = {},
+  { closing = true, greeting }: WatchOptions = {},
 ): Promise<RunEnd | undefined> {
   const { given, store, name, fresh, quiet, jsonl = false } = input;
   const namesNothing =
@@ -106,7 +110,8 @@ export async function watchRun(
 
   async function onStarted(started: RunStart): Promise<void> {
     start = started;
-    if (start.continued && closing) {
+    if (greeting !== undefined) tell(greeting);
+    else if (start.continued && closing) {
       const added = start.seedsAdded > 0 ? `, with ${counted(start.seedsAdded, 'new seed')}` : '';
       tell(`Continuing the job in ${plain(start.dir)}${added}.${namesNothing ? '' : ' --fresh would start it over.'}`);
     }

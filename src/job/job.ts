@@ -25,6 +25,7 @@ import { type OpenedJob, openJobAt } from './opened-job.js';
 import type { SiteReport } from './report/json.js';
 import type { ReportOptions } from './report/options.js';
 import { type Row, Rows } from './rows.js';
+import type { DiffOptions, PageDiff } from './diff.js';
 import type { SearchHit, SearchOptions } from './search.js';
 import { type Explanation, explain } from './why.js';
 
@@ -42,6 +43,8 @@ export interface Job<Data = unknown> {
   search(pattern: string | readonly string[], options?: SearchOptions): AsyncIterable<SearchHit>;
   /** The findings about the site, as `report --json` prints them. */
   report(options?: ReportOptions): Promise<SiteReport>;
+  /** The pages that a recrawl found new, changed or gone, with the words that came and went. */
+  diff(options?: DiffOptions): AsyncIterable<PageDiff>;
   /** What became of one URL, fetched or not. */
   why(url: string | URL): Promise<Explanation>;
   /** Puts problem pages back in their queues: all, or those that `match`. With `all`, any URL that matches. */
@@ -88,6 +91,9 @@ export async function openJob<Data = unknown>(location: string | { store: string
       yield* (await import('./search.js')).searchHits(job(), pattern, options);
     },
     report: async (options) => (await import('./report/json.js')).readReport(job(), options),
+    async *diff(options) {
+      yield* (await import('./diff.js')).diffJob(job(), options);
+    },
     why: async (url) => explain(job(), url),
     retry: async (options) => retryUrls(job(), { ...options }),
     frontier: {

@@ -4,7 +4,7 @@ import { reclaimArgument } from '../input/ui-flag.js';
 
 const EXAMPLES = `
 Durations are written 250ms, 10s, 5m or 2h, and sizes 500KB or 50MB; "none" lifts a limit.
-Regular expressions are RE2's.
+A limit that shows no default has none. Regular expressions are RE2's.
 
 Examples:
   dragline crawl example.com --max-depth 2

@@ -33,19 +33,21 @@ export function withCrawlFlags(command: Command, { except = [] }: { except?: str
   }
   command.optionsGroup('The job:');
   add('--config <file>', 'take options from a JSON file, under their camelCase names');
-  add('--store <url>', 'share the job with other workers, in this PostgreSQL database');
-  add('--name <name>', 'the name of the shared job');
-  add('--without-hooks', 'continue a job that a program began, without its onPage or shouldFollow');
   for (const [group, options] of Object.entries(OPTION_GROUPS)) {
     command.optionsGroup(`${group}:`);
     for (const { flags, help, repeatable, default: initial } of Object.values(options)) {
       // Commander is not told the default: an option that is left out must keep its saved value.
-      const shown = typeof initial === 'string' || typeof initial === 'number' ? ` (default: ${initial})` : '';
+      const hasDefault = typeof initial === 'number' || (typeof initial === 'string' && initial !== 'none');
+      const shown = hasDefault ? ` (default: ${initial})` : '';
       if (flags !== undefined) add(flags, help + shown, repeatable);
     }
   }
   command.optionsGroup('Requests:');
   add('--no-insecure', 'verify certificates again, in a job that was started with --insecure');
+  command.optionsGroup("Shared jobs and programs' jobs:");
+  add('--store <url>', 'share the job with other workers, in this PostgreSQL database');
+  add('--name <name>', 'the name of the shared job');
+  add('--without-hooks', 'continue a job that a program began, without its onPage or shouldFollow');
   command.optionsGroup('Output:');
   add('--jsonl', 'print each record as a line of JSON');
   add('--ui [port]', 'serve the dashboard on 127.0.0.1 (default: 7373 if it is free)');

@@ -22,8 +22,13 @@ function columnsOf(field: FieldName, { find, select }: Settings): Column[] {
 }
 
 export const format: Format = {
-  async write({ store, settings }, output) {
-    if (output.rows) return writeRows(store.records(), output);
+  async write(job, output) {
+    const { settings } = job;
+    const warnings: string[] = [];
+    const batches = output.changed
+      ? await (await import('../changes/changes.js')).changedRecords(job, warnings)
+      : job.store.records();
+    if (output.rows) return writeRows(batches, output);
     const columns = columnFields(settings).flatMap((field) => columnsOf(field, settings));
     const csv = new CsvWriter();
     const write = output.begin();
@@ -34,11 +39,11 @@ export const format: Format = {
       ),
     );
     let records = 0;
-    for await (const batch of store.records()) {
+    for await (const batch of batches) {
       records += batch.length;
       const parsed = batch.map(({ json }) => JSON.parse(json) as PageRecord);
       await write(csv.lines(parsed.map((record) => columns.map(([, valueIn]) => valueIn(record)))));
     }
-    return { what: counted(records, 'record'), warnings: csv.warnings };
+    return { what: counted(records, 'record'), warnings: [...warnings, ...csv.warnings] };
   },
 };

@@ -86,7 +86,7 @@ export async function exportToStream(
   isSaved: boolean,
 ): Promise<Exported> {
   const { format } = await row.load();
-  return format.write(job, { ...choices, staged: undefined, draft: undefined, begin: () => write, isSaved });
+  return format.write(job, { ...choices, staged: undefined, begin: () => write, isSaved });
 }
 
 /** Nothing at `out` changes unless the export is whole. `signal` discards what was written, at once. */
@@ -101,7 +101,7 @@ export async function exportToPath(
   signal?.addEventListener('abort', () => staged.discard());
   try {
     const begin = (): Write => staged.begin(staged.name);
-    const exported = await format.write(job, { ...choices, staged, draft: staged, begin, isSaved: true });
+    const exported = await format.write(job, { ...choices, staged, begin, isSaved: true });
     try {
       staged.publish(format.opening, exported.mayReplace);
     } finally {

@@ -31,8 +31,6 @@ export interface Choices {
 export interface Output extends Choices {
   /** Absent when the export goes to a pipe or a terminal, which can take only one file. */
   staged: StagedOutput | undefined;
-  /** @deprecated Use `staged`. */
-  draft: StagedOutput | undefined;
   /** Begins the file that was asked for. */
   begin(): Write;
   /** The bytes will be kept in a file, not read by another program as they come. */

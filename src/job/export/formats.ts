@@ -14,9 +14,10 @@ export interface FormatRow {
 }
 
 export const FORMATS = {
-  jsonl: { load: () => import('./jsonl.js'), makes: 'stream', takes: ['rows'] },
-  csv: { load: () => import('./csv.js'), makes: 'stream', extension: '.csv', takes: ['rows'] },
-  markdown: { load: () => import('./markdown.js'), makes: 'folder' },
+  jsonl: { load: () => import('./jsonl.js'), makes: 'stream', takes: ['rows', 'changed'] },
+  csv: { load: () => import('./csv.js'), makes: 'stream', extension: '.csv', takes: ['rows', 'changed'] },
+  markdown: { load: () => import('./markdown.js'), makes: 'folder', takes: ['changed'] },
+  llms: { load: () => import('./llms.js'), makes: 'folder' },
   sitemap: { load: () => import('./sitemap.js'), makes: 'stream', extension: '.xml' },
   mirror: { load: () => import('./mirror.js'), makes: 'folder' },
   files: { load: () => import('./files.js'), makes: 'folder', takes: ['type', 'match'] },

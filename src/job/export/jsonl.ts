@@ -10,19 +10,23 @@ export const withCodesEscaped = (json: string): string =>
   );
 
 export const format: Format = {
-  async write({ store }, output) {
+  async write(job, output) {
+    const warnings: string[] = [];
+    const batches = output.changed
+      ? await (await import('../changes/changes.js')).changedRecords(job, warnings)
+      : job.store.records();
     const write = output.begin();
     if (output.rows) {
-      const rows = new Rows(store.records());
+      const rows = new Rows(batches);
       for await (const batch of rows)
         await write(withCodesEscaped(batch.map((row) => `${JSON.stringify(row)}\n`).join('')));
-      return { what: counted(rows.count, 'row'), warnings: rows.warnings };
+      return { what: counted(rows.count, 'row'), warnings: [...warnings, ...rows.warnings] };
     }
     let records = 0;
-    for await (const batch of store.records()) {
+    for await (const batch of batches) {
       records += batch.length;
       await write(withCodesEscaped(batch.map(({ json }) => `${json}\n`).join('')));
     }
-    return { what: counted(records, 'record'), warnings: [] };
+    return { what: counted(records, 'record'), warnings };
   },
 };

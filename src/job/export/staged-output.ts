@@ -218,5 +218,3 @@ export class StagedOutput {
     }
   }
 }
-
-export { StagedOutput as Draft };
