@@ -83,11 +83,16 @@ export const clickExpression = (selector: string): string => `(() => {
  */
 export const WRITE_OUT_STYLES = `(() => {
   const textOf = (sheet) => Array.from(sheet?.cssRules ?? [], (rule) => rule.cssText).join('\\n');
+  const hasMoreRules = ({ sheet, textContent }) => {
+    const written = new CSSStyleSheet();
+    written.replaceSync(textContent);
+    return sheet?.cssRules.length > written.cssRules.length;
+  };
   const writeOut = (tree, parent, scoped) => {
     for (const element of Object.getPrototypeOf(tree).querySelectorAll.call(tree, '*')) {
-      if (element.shadowRoot) writeOut(element.shadowRoot, element.shadowRoot, (css) => '@scope {' + css.replace(/:host\\(/g, ':scope:is(').replace(/:host(?!-)/g, ':scope') + '}');
+      if (element.shadowRoot instanceof ShadowRoot) writeOut(element.shadowRoot, element.shadowRoot, (css) => '@scope {' + css.replace(/:host\\(/g, ':scope:is(').replace(/:host(?!-)/g, ':scope') + '}');
       if (!(element instanceof HTMLStyleElement)) continue;
-      const css = scoped(element.textContent.trim() ? element.textContent : textOf(element.sheet));
+      const css = scoped(hasMoreRules(element) ? textOf(element.sheet) : element.textContent);
       if (css !== element.textContent) element.textContent = css;
     }
     for (const sheet of tree.adoptedStyleSheets) {

@@ -151,14 +151,16 @@ describe('a mirror', () => {
 
   it.runIf(hasChromium)("shows an app's views as its scripts left them, with the styles that they made", async () => {
     const app = `
-      document.head.appendChild(document.createElement('style')).sheet.insertRule('h1 { color: rgb(1, 0, 0) }');
+      rules.sheet.insertRule('h1 { color: rgb(1, 0, 0) }');
       card.attachShadow({ mode: 'open' }).innerHTML = '<style>:host b { color: rgb(2, 0, 0) } i { color: red }</style><b>card</b>';
       document.body.insertAdjacentHTML('beforeend', '<h1>View ' + location.hash + '</h1><i>plain</i><a href="#/about">About</a>');`;
     const site = await startSite({
-      '/': `<!doctype html><link rel=stylesheet href=/look.css><body><div id=card></div>${script(app)}`,
+      '/': `<!doctype html><link rel=stylesheet href=/look.css><style id=rules>p {}</style><body><div id=card></div>${script(app)}`,
       '/look.css': typed('text/css', 'i { color: rgb(3, 0, 0) }'),
     });
-    const { out } = await exportOf((await crawlInto([site.url(), '--warc', '--render'])).dir, 'mirror');
+    const { dir } = await crawlInto([site.url(), '--warc', '--render']);
+    expect((await exportOf(dir, 'files')).files).toEqual(['index.html', 'look.css']);
+    const { out } = await exportOf(dir, 'mirror');
     const { page, failures } = await browse(out);
     await page.click('a');
     await page.waitForURL(/about/);

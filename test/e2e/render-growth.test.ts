@@ -144,13 +144,14 @@ describe.runIf(hasChromium)('the archive of a rendered site', () => {
   it('holds nothing that the summary calls blocked', async () => {
     const site = await startSite(
       {
-        '/': '<script src=/static/used.js></script><link rel=icon href=/static/unused.png>',
-        '/static/used.js': scriptFile(''),
+        '/': '<link rel=stylesheet href=/static/used.css><link rel=icon href=/static/unused.png>',
+        '/static/used.css': { headers: { 'content-type': 'text/css' }, body: 'body { background: url(used.png) }' },
+        '/static/used.png': { headers: { 'content-type': 'image/png' }, body: 'png' },
       },
       { robots: 'User-agent: *\nDisallow: /static/' },
     );
     const { dir, pages } = await render([site.url(), '--warc', '--assets']);
-    expect([pages['/static/used.js'].outcome, pages['/static/unused.png'].outcome]).toEqual(['fetched', 'blocked']);
+    expect([pages['/static/used.png'].outcome, pages['/static/unused.png'].outcome]).toEqual(['fetched', 'blocked']);
     expect(await statusOf(dir)).toMatchObject({ blocked: 1 });
     expect(site.paths()).not.toContain('/static/unused.png');
   });

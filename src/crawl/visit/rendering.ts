@@ -26,8 +26,6 @@ interface RenderedPage {
   screenshot: PageRecord['screenshot'];
   /** The record's fields that may lack part of the page, because it was too tall or was still growing. */
   truncated: string[];
-  /** The URLs that the page loaded itself. */
-  loaded: ReadonlySet<string>;
 }
 
 /** What became of a page in Chromium. Whoever receives one frees `exchanges`, which are for the archive. */
@@ -142,7 +140,7 @@ export class Rendering {
       }
       const source = { url: rendered.url, headers: { ...headers, 'content-type': contentType }, body: rendered.html };
       const truncated = this.truncatedFields(rendered);
-      return { kind: 'page', source, charset, screenshot, truncated, loaded: network.loaded, exchanges };
+      return { kind: 'page', source, charset, screenshot, truncated, exchanges };
     } catch (error) {
       for (const exchange of exchanges) exchange.free();
       throw error;

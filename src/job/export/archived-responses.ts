@@ -33,6 +33,8 @@ export type ArchivedResponse = Pick<
 > & {
   /** True for a 2xx whose body was read to its end. */
   hasBody: boolean;
+  /** An earlier record has the same URL but for its `#/` route, so the server sent both the same file. */
+  isAnotherRoute?: true;
 };
 
 export function assertArchived({ settings, label }: OpenedJob): void {
@@ -80,8 +82,9 @@ export async function* archivedResponses(job: OpenedJob, bodies: ArchivedBodies)
         if (!bodies.holds(record)) continue;
         const response = responseOf(record);
         const isOnlyChecked = record.role === 'check' && !response.hasBody;
-        if (record.method === undefined && !isOnlyChecked)
-          listed?.add(identityOf(withoutRoute(record.url), ignoreParam), true);
+        const isListable = listed && record.method === undefined && !isOnlyChecked;
+        if (isListable && !listed.add(identityOf(withoutRoute(record.url), ignoreParam), true))
+          response.isAnotherRoute = true;
         yield response;
       }
     }

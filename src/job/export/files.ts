@@ -3,6 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import { parse as parseDisposition } from 'content-disposition';
 import mime from 'mime';
 import { usageError } from '../../errors.js';
+import { withoutRoute } from '../../policy/identity.js';
 import { counted } from '../../units.js';
 import { httpHeader } from '../../warc/reader.js';
 import { ArchivedBodies } from '../archived-bodies.js';
@@ -40,7 +41,7 @@ function fileNameIn(disposition: string | undefined): string | undefined {
 async function baseNameFor(response: ArchivedResponse, bodies: ArchivedBodies): Promise<BaseName> {
   const given = fileNameIn(httpHeader(await bodies.headOf(response), 'content-disposition'));
   return given === undefined
-    ? baseNameOfUrl(response.url, response.contentType)
+    ? baseNameOfUrl(withoutRoute(response.url), response.contentType)
     : baseNameOf(given, response.contentType);
 }
 
@@ -53,7 +54,7 @@ export const format: Format = {
     let files = 0;
     try {
       for await (const response of archivedResponses(job, bodies)) {
-        if (!response.hasBody || (match && !match.test(response.url))) continue;
+        if (!response.hasBody || response.isAnotherRoute || (match && !match.test(response.url))) continue;
         const baseName = await baseNameFor(response, bodies);
         if (hasType && !hasType(response.contentType, baseName.extension)) continue;
         await copyBody(bodies, response, staged!, names.claim(response.url, baseName));
