@@ -1,11 +1,11 @@
 // Lets warc/chain.ts, which knows nothing of stores, walk from an opened job to the earlier jobs behind it.
 import { targetOf } from '../policy/candidate.js';
-import { ArchiveChain as Chain, type ChainedJob } from '../warc/chain.js';
-import { type OpenedJob, findEarlierJob, openJobAt } from './opened-job.js';
+import { ArchiveChain, type ChainedJob } from '../warc/chain.js';
+import type { OpenedJob } from './opened-job.js';
+import { openJobBehind } from './rounds.js';
 
-export { MAX_JOBS_BACK } from '../warc/chain.js';
-
-function chained({ store, dir, label, settings }: OpenedJob): ChainedJob {
+function chained(job: OpenedJob): ChainedJob {
+  const { store, dir, label, settings } = job;
   const { since, ignoreParam } = settings;
   return {
     dir: dir!,
@@ -16,18 +16,12 @@ function chained({ store, dir, label, settings }: OpenedJob): ChainedJob {
       return state?.record;
     },
     async openEarlier() {
-      const earlierDir = since && findEarlierJob(since, dir);
-      return earlierDir ? chained(await openJobAt({ dir: earlierDir })) : undefined;
+      const earlier = await openJobBehind(job);
+      return earlier && chained(earlier);
     },
     close: () => store.close(),
   };
 }
 
 /** The job must have been opened by its directory. */
-export const archiveChainOf = (job: OpenedJob): Chain => new Chain(chained(job));
-
-export class ArchiveChain extends Chain {
-  constructor(job: OpenedJob) {
-    super(chained(job));
-  }
-}
+export const archiveChainOf = (job: OpenedJob): ArchiveChain => new ArchiveChain(chained(job));

@@ -91,10 +91,10 @@ export class ArchiveChain {
     await earlier?.job.close();
   }
 
-  async responseOf<Read extends WarcHead>(
+  private async responseOf<Read extends WarcHead>(
     record: ArchivedRecord,
     readAt: ReadAt<Read>,
-    jobsBack = 0,
+    jobsBack: number,
   ): Promise<FoundResponse<Read>> {
     const location = record.warc!;
     const file = this.file(location.file);
