@@ -1,5 +1,7 @@
 // Copies a format 1 store into an empty one of format 2, in steps that are short enough to stop between.
-import type { Database, Entry, Reader } from '../database.js';
+import { dirname } from 'node:path';
+import { type Database, type Entry, type Reader, assertRoom } from '../database.js';
+import { fileBytes } from '../files.js';
 import { type Range, past, table } from '../keys.js';
 import type { RecordFile } from '../record-file.js';
 import { HEAD, TOTALS, readTotals } from '../tables.js';
@@ -8,6 +10,8 @@ import { UrlCopier, copyOutlinks } from './copy-urls.js';
 import { type OldHead, UNCHANGED_TABLES } from './format-1.js';
 
 const STEP_MS = 150;
+/** A generous guess at what one step adds to the new store. */
+const STEP_BYTES = 8_000_000;
 
 type Copy = (transaction: Transaction, entry: Entry) => void;
 
@@ -19,6 +23,7 @@ const copyAsItIs: Copy = ({ db }, { key, value }) => {
 async function* inSteps(old: Reader, range: Range, db: Database, copy: Copy): AsyncGenerator<number> {
   let lastKey: string | undefined;
   while (old.entries(past(range, lastKey), 1).length > 0) {
+    assertRoom(dirname(db.path), Math.min(STEP_BYTES, fileBytes(old.path)));
     yield await Transaction.run(db, (transaction) => {
       const endAt = performance.now() + STEP_MS;
       let copied = 0;
