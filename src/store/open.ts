@@ -1,6 +1,7 @@
 // From a directory, or a database and a name, to the store behind it. Each kind of store loads only when it is needed.
 import { usageError } from '../errors.js';
 import { type JobFile, readJobFile } from './job-file.js';
+import { finishRoundSwitch } from './rounds.js';
 import type { MigrationWatcher, Store, StoreOpener } from './store.js';
 
 export interface JobLocation extends MigrationWatcher {
@@ -29,6 +30,7 @@ function sharedJobAt(location: JobLocation, jobFile: JobFile | undefined): { sto
 }
 
 export async function openerFor(location: JobLocation): Promise<StoreOpener> {
+  if (location.dir !== undefined) await finishRoundSwitch(location.dir);
   const jobFile: JobFile | undefined = location.dir === undefined ? undefined : readJobFile(location.dir);
   if (location.store !== undefined || location.name !== undefined || jobFile?.shared) {
     const { store, name } = sharedJobAt(location, jobFile);
