@@ -25,6 +25,7 @@ test.each([
   ['<fieldset disabled><legend><input name=a></legend><input name=b></fieldset>', 'a='],
   ['<template><input name=a></template><datalist><input name=b></datalist><input name=c form=other>', ''],
   ['<textarea name=a dirname=d>\n1\n2</textarea><input type=file name=f>', 'a=1%0D%0A2&d=ltr&f='],
+  ['<input type=date name=a value=dd/mm/yyyy><input type=time name=b value=09:30>', 'a=&b=09%3A30'],
   ['<input type=image name=go><input type=submit name=later>', 'go.x=0&go.y=0'],
   ['<button type=button name=a></button><button name=b value=1></button><button name=c></button>', 'b=1'],
 ])('a form with %s sends %j', (controls, body) => expect(posted(controls)).toBe(body));

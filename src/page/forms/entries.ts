@@ -82,8 +82,18 @@ function selectedValues(select: Element): string[] {
   return selected.filter(isEnabled).map((option) => option.attribs.value ?? labelOf(option));
 }
 
-const numberIn = (text: string | undefined): number | undefined =>
-  /^-?(?:\d+|\d*\.\d+)(?:e[+-]?\d+)?$/i.test(text ?? '') ? Number(text) : undefined;
+const NUMBER = /^-?(?:\d+|\d*\.\d+)(?:e[+-]?\d+)?$/i;
+/** An input of these types is empty if its value has another form, such as a placeholder's `dd/mm/yyyy`. */
+const VALID_VALUES = new Map([
+  ['number', NUMBER],
+  ['date', /^\d{4,}-\d\d-\d\d$/],
+  ['month', /^\d{4,}-\d\d$/],
+  ['week', /^\d{4,}-W\d\d$/],
+  ['time', /^\d\d:\d\d(?::\d\d(?:\.\d+)?)?$/],
+  ['datetime-local', /^\d{4,}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?$/],
+]);
+
+const numberIn = (text = ''): number | undefined => (NUMBER.test(text) ? Number(text) : undefined);
 
 /** A slider starts in the middle, and always stands on a step within its range. */
 function rangeValue({ attribs }: Element): string {
@@ -116,8 +126,6 @@ function initialValues(control: Element, controls: Element[]): string[] {
       return [value ?? (control.name === 'input' ? 'Submit' : '')];
     case 'hidden':
       return [value ?? ''];
-    case 'number':
-      return [numberIn(value) === undefined ? '' : value!];
     case 'range':
       return [rangeValue(control)];
     case 'color':
@@ -126,7 +134,9 @@ function initialValues(control: Element, controls: Element[]): string[] {
     case 'url':
       return [(value ?? '').replace(/[\r\n]/g, '').trim()];
     default:
-      return [(value ?? '').replace(/[\r\n]/g, '')];
+      return [
+        VALID_VALUES.get(typeOf(control))?.test(value ?? '') === false ? '' : (value ?? '').replace(/[\r\n]/g, ''),
+      ];
   }
 }
 

@@ -69,6 +69,13 @@ function charsetFor(form: Element, pageCharset: string): string {
   return hasUtf8Queries(charset) ? 'utf-8' : charset;
 }
 
+/** A charset's name with the capitals that the Encoding standard gives it. */
+function standardSpelling(charset: string): string {
+  if (charset === 'shift_jis') return 'Shift_JIS';
+  if (charset === 'big5') return 'Big5';
+  return /^(?:windows-|x-|gb18030|macintosh)/.test(charset) ? charset : charset.toUpperCase();
+}
+
 function requestFor(
   form: Element,
   { url: pageUrl, charset: pageCharset, document }: ParsedPage,
@@ -78,7 +85,7 @@ function requestFor(
   const submitter = submitterOf(controls, values);
   const setting = (name: string): string | undefined => submitter?.attribs[`form${name}`] ?? form.attribs[name];
   const charset = charsetFor(form, pageCharset);
-  const entries = entriesOf(controls, submitter, values, charset === 'utf-8' ? 'UTF-8' : charset);
+  const entries = entriesOf(controls, submitter, values, standardSpelling(charset));
 
   const base = baseUrl(findAll(document, 'base[href]')[0]?.attribs.href, pageUrl, pageCharset);
   const url = resolveUrl(setting('action')?.trim() || pageUrl, base, pageCharset);
