@@ -2,6 +2,7 @@
 import type { Settings } from '../../policy/settings.js';
 import { type FieldName, type PageRecord, columnFields } from '../../record.js';
 import { counted } from '../../units.js';
+import { chosenRecords } from './chosen-records.js';
 import { writeRows } from './csv-rows.js';
 import { CsvWriter } from './csv-writer.js';
 import type { Format } from './format.js';
@@ -24,11 +25,11 @@ function columnsOf(field: FieldName, { find, select }: Settings): Column[] {
 export const format: Format = {
   async write(job, output) {
     const { settings } = job;
-    const warnings: string[] = [];
-    const batches = output.changed
-      ? await (await import('../changes/changes.js')).changedRecords(job, warnings)
-      : job.store.records();
-    if (output.rows) return writeRows(batches, output);
+    const { batches, warnings } = await chosenRecords(job, output);
+    if (output.rows) {
+      const exported = await writeRows(batches, output);
+      return { ...exported, warnings: [...warnings, ...exported.warnings] };
+    }
     const columns = columnFields(settings).flatMap((field) => columnsOf(field, settings));
     const csv = new CsvWriter();
     const write = output.begin();

@@ -1,5 +1,6 @@
 import { counted } from '../../units.js';
 import { Rows } from '../rows.js';
+import { chosenRecords } from './chosen-records.js';
 import type { Format } from './format.js';
 
 /** JSON leaves some codes raw that a terminal acts on or YAML forbids. Escaped, they parse to the same values. */
@@ -11,10 +12,7 @@ export const withCodesEscaped = (json: string): string =>
 
 export const format: Format = {
   async write(job, output) {
-    const warnings: string[] = [];
-    const batches = output.changed
-      ? await (await import('../changes/changes.js')).changedRecords(job, warnings)
-      : job.store.records();
+    const { batches, warnings } = await chosenRecords(job, output);
     const write = output.begin();
     if (output.rows) {
       const rows = new Rows(batches);

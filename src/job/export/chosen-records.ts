@@ -1,0 +1,16 @@
+import type { OpenedJob } from '../opened-job.js';
+import type { Choices } from './format.js';
+
+export interface ChosenRecords {
+  batches: AsyncIterable<{ json: string }[]>;
+  /** Complete once the batches have been read. */
+  warnings: string[];
+}
+
+/** The records that an export of records or rows is made from: all of them, or only the changes. */
+export async function chosenRecords(job: OpenedJob, { changed }: Choices): Promise<ChosenRecords> {
+  const warnings: string[] = [];
+  if (!changed) return { batches: job.store.records(), warnings };
+  const { changedRecords } = await import('../changes/changes.js');
+  return { batches: await changedRecords(job, warnings), warnings };
+}
