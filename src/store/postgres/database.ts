@@ -140,8 +140,8 @@ export class Database {
     for (const connection of this.connections) connection.destroy(new Error('it did not answer'));
   }
 
-  /** Later calls get their chance, unless this is the second time without a word from the server. */
-  private abandon(): void {
+  /** Fails the calls under way. Later calls get their chance, unless the server has said nothing since the last time. */
+  abandon(): void {
     this.abort();
     if (this.answers !== this.answersWhenAbandoned) this.abandoned = new AbortController();
     this.answersWhenAbandoned = this.answers;

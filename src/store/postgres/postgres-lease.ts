@@ -1,4 +1,5 @@
 // One worker's hold on a shared job. What it keeps in memory changes only once a call has succeeded.
+import { DraglineError } from '../../errors.js';
 import { letGo } from '../holder.js';
 import {
   type ClaimedQueue,
@@ -18,7 +19,6 @@ import type { Database } from './database.js';
 import { queueCut } from './edits.js';
 import type { SeedRuleCache } from './seed-rules.js';
 import { editJob } from './job-row.js';
-import { ROWS_A_STATEMENT } from './snapshot.js';
 import { wakeQueues } from './queue-rows.js';
 import { type CheckInReply, type WorkerState, checkIn } from './check-in.js';
 import { excessOf, claimStateOf } from './cluster-state.js';
@@ -34,7 +34,7 @@ import {
   reap,
   renew,
 } from './workers.js';
-import { type Commit, rowsWantedBy, writeGroup } from './write-group.js';
+import { type Commit, isHuge, rowsWantedBy, writeGroup } from './write-group.js';
 
 /** The lease is renewed once it has gone this long without a commit. */
 const HEARTBEAT_MS = 2000;
@@ -62,6 +62,9 @@ export class PostgresLease implements Lease {
   private readonly held = new Map<string, { budgets: string; answered: number }>();
   private commits = 0;
   private allowance = 0;
+  private isHurried = false;
+  /** A huge group takes many seconds to commit, so a stop leaves its pages pending instead. */
+  private isCommittingHuge = false;
   /** A batch of seeds has said that more follow. */
   private hasSeedsUnread = false;
   /** Keeps the lease while the crawler makes no commit, as when it reads seeds or waits for a slow disk. */
@@ -171,7 +174,9 @@ export class PostgresLease implements Lease {
   }
 
   hurry(): void {
+    this.isHurried = true;
     this.db.hurry();
+    if (this.isCommittingHuge) this.db.abandon();
   }
 
   async release(): Promise<void> {
@@ -197,12 +202,15 @@ export class PostgresLease implements Lease {
 
   /** Returns undefined if the group was committed but the lease has been lost since. */
   private async write(group: Group, state: WorkerState): Promise<CheckInReply | undefined> {
-    const wanted = rowsWantedBy(group);
+    this.isCommittingHuge = isHuge(group);
+    if (this.isCommittingHuge && this.isHurried) {
+      throw new DraglineError('unavailable', 'The run stopped before a very large commit. Its pages stay pending.');
+    }
     const commit: Commit = {
       name: `${this.me.epoch}:${++this.commits}`,
       group,
-      wanted,
-      isAlone: group.seedRules.length > 0 || wanted.keys.size > 2 * ROWS_A_STATEMENT,
+      wanted: rowsWantedBy(group),
+      isAlone: group.seedRules.length > 0 || this.isCommittingHuge,
       state,
       reachableOrigins: group.queues.flatMap(({ name, status }) =>
         status.answered.slice(this.held.get(name)?.answered),
@@ -216,6 +224,7 @@ export class PostgresLease implements Lease {
       commit.isAlone = true;
       return attempt();
     });
+    this.isCommittingHuge = false;
     const { gained, newRecords, sentAt } = commit.outcome!;
     if (reply) {
       this.renewedAt(sentAt);

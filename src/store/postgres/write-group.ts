@@ -45,13 +45,14 @@ const FENCE = `
     array(select nextval('dragline.record_ids')::float8 from generate_series(1, $3)) as "recordIds"
   from dragline.workers w, dragline.jobs j where w.id = $2 and j.id = $1 for no key update of w`;
 
+/** Several times the links of a full group, which only a page with a huge list of them can bring. */
+const HUGE_GROUP_LINKS = 100_000;
+
+export const isHuge = ({ found, results }: Group): boolean =>
+  [...found, ...results].reduce((sum, { links }) => sum + links.length, 0) > HUGE_GROUP_LINKS;
+
 /** The rows that a group is sure to need. */
-export function rowsWantedBy({
-  found,
-  results,
-  tries,
-  seedRules: newSeedRules,
-}: Group): Commit['wanted'] & { keys: Set<string> } {
+export function rowsWantedBy({ found, results, tries, seedRules: newSeedRules }: Group): Commit['wanted'] {
   const keys = new Set([...tries, ...results].map(({ target }) => urlKey(target)));
   const seedRules = new Set<string>();
   for (const { links } of [...found, ...results]) {

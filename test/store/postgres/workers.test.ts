@@ -236,6 +236,16 @@ describe.runIf(hasPostgres)('workers', () => {
     expect((await a.pending()).slice(0, 3)).toEqual(['/0', '/1', '/2']);
   });
 
+  test('leave a huge page pending when they are stopped, rather than wait for its commit', async () => {
+    const a = await startCrawler(server.newJob(), ['/']);
+    const links = Array(100_001).fill(link('/one-of-many'));
+    const committing = a.finish('/', links);
+    a.lease.hurry();
+    await expect(committing).rejects.toMatchObject({ kind: 'unavailable' });
+    await expect(a.finish('/', links)).rejects.toMatchObject({ kind: 'unavailable' });
+    expect(await server.query(`select from dragline.urls where key = 'H/one-of-many'`)).toEqual([]);
+  });
+
   test('keep their lease while they make no commit', async () => {
     const a = await startCrawler(server.newJob(), ['/']);
     await a.commit();
