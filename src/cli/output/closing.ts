@@ -113,7 +113,9 @@ async function endingOf(end: RunEnd, job: OpenedJob): Promise<Ending> {
   const { checkLinks, since } = job.settings;
   if (checkLinks && summary.fetched > 0) {
     const broken = await (await import('../../job/report/report.js')).countBrokenLinks(job);
-    advice.push(broken === 0 ? 'No broken link was found.' : `${counted(broken, 'broken link')} found.`);
+    advice.push(
+      broken === 0 ? 'None of the links that were checked is broken.' : `Found ${counted(broken, 'broken link')}.`,
+    );
   }
   if (checkLinks || since !== undefined) advice.push(`For the findings: ${commandLine('report', job.label)}`);
   if (summary.problems > 0 && summary.fetched > 0)
