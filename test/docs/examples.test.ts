@@ -37,13 +37,14 @@ it('catalogue.js gives each product the price in its listing, whatever else link
 });
 
 it('api.js writes a row for each product on each page of the API', async () => {
-  const server = createServer(async (request, response) => {
+  const answer = async (request, response) => {
     if (request.method !== 'POST') return response.writeHead(404).end();
     const after = Number((await json(request)).variables?.after ?? 0);
     const pageInfo = { hasNextPage: after < 2, endCursor: String(after + 1) };
     response.setHeader('content-type', 'application/json');
     response.end(JSON.stringify({ data: { products: { nodes: [{ name: `net ${after}`, price: after }], pageInfo } } }));
-  });
+  };
+  const server = createServer((request, response) => void answer(request, response));
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close());
   const [cwd, url] = [tempDir(), `http://127.0.0.1:${server.address().port}/graphql`];

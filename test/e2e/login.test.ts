@@ -96,7 +96,7 @@ describe('a session that ends', () => {
   describe.runIf(hasPostgres)('in a shared job', () => {
     const server = usePostgres();
     test('costs no page either', async () => {
-      const { store, name } = await server.newJob();
+      const { store, name } = server.newJob();
       await crawlThroughKills(['--store', store, '--name', name]);
     });
   });
