@@ -9,60 +9,76 @@ import { hasPostgres, usePostgres } from '../support/postgres.ts';
 import { jobPath, tempDir } from '../support/scratch.ts';
 import { startStoredSite } from '../support/stored-site.ts';
 
-const FORMAT_1 = fileURLToPath(new URL('../fixtures/format-1', import.meta.url));
+const fixture = (format, name) => fileURLToPath(new URL(`../fixtures/format-${format}/${name}`, import.meta.url));
+/** From format 2 on, a POST with a context waits too. */
+const postsIn = (format) => (format === 1 ? [] : one('/search'));
 const one = (...paths) => paths.map((path) => `http://one.example${path}`);
 const two = (...paths) => paths.map((path) => `http://two.example${path}`);
 const urlsOf = (items) => items.map(({ url }) => url);
 
-function copyOf(name) {
+function copyOf(format, name) {
   const dir = jobPath();
-  cpSync(join(FORMAT_1, name), dir, { recursive: true });
+  cpSync(fixture(format, name), dir, { recursive: true });
   return dir;
 }
 
-async function opensWhole(dir, name) {
-  const stored = linesOf(readFileSync(join(FORMAT_1, `${name}.jsonl`), 'utf8'));
+async function opensWhole(format, dir, name) {
+  const stored = linesOf(readFileSync(fixture(format, `${name}.jsonl`), 'utf8'));
   const printed = async (...args) => linesOf((await dragline([...args, dir, '--json'])).stdout);
   expect(await exported(dir)).toMatchObject(stored);
   expect(await statusOf(dir)).toMatchObject({ state: 'stopped', fetched: 6, blocked: 1, matches: { word: 3 } });
-  expect(urlsOf(await printed('frontier', 'ls'))).toEqual([...one('/urgent', '/b?page=2'), ...two('/c', '/d')]);
+  expect(urlsOf(await printed('frontier', 'ls'))).toEqual([
+    ...one('/urgent'),
+    ...postsIn(format),
+    ...one('/b?page=2'),
+    ...two('/c', '/d'),
+  ]);
   expect(await printed('search', '--in', 'source', '<h1>')).toHaveLength(3);
   const { broken } = JSON.parse((await dragline(['report', dir, '--json'])).stdout);
   expect(broken.find(({ status }) => status === 404).from.toSorted()).toEqual(one('/', '/a'));
 }
 
-async function goesOn(dir) {
+async function goesOn(format, dir) {
   const { env, asked } = await startStoredSite({ isMended: true });
   await dragline(['retry', dir]);
   await dragline(['resume', dir, '--max-pages', 'none', '--max-depth', 2], { env });
-  expect(asked().toSorted((a, b) => a.localeCompare(b))).toEqual(one('/b?page=2', '/deep', '/flaky', '/urgent'));
+  const expected = [...one('/b?page=2', '/deep', '/flaky'), ...postsIn(format), ...one('/urgent')];
+  expect(asked().toSorted((a, b) => a.localeCompare(b))).toEqual(expected);
 
   const config = join(tempDir(), 'config.json');
   writeFileSync(config, JSON.stringify({ hosts: { 'two.example': { budget: 10 } } }));
   await dragline(['resume', dir, '--config', config], { env });
-  expect(asked().slice(4)).toEqual(two('/c', '/d'));
-  expect(await statusOf(dir)).toMatchObject({ state: 'finished', fetched: 11, problems: 0, matches: { word: 9 } });
+  expect(asked().slice(expected.length)).toEqual(two('/c', '/d'));
+  expect(await statusOf(dir)).toMatchObject({
+    state: 'finished',
+    fetched: 11 + postsIn(format).length,
+    problems: 0,
+    matches: { word: 9 },
+  });
   const records = await exported(dir);
   expect(records.find(({ title }) => title === 'Deep')).toMatchObject({ depth: 2, data: { heading: ['Deep'] } });
+  expect(records.filter(({ method }) => method === 'POST')).toMatchObject(
+    postsIn(format).map((url) => ({ url, requestBody: 'q=tea' })),
+  );
   const fetched = records.filter(({ outcome }) => outcome === 'fetched');
   expect(new Set(urlsOf(await archivedPages(dir)))).toEqual(new Set(urlsOf(fetched)));
 }
 
-test('a job directory of format 1 opens whole, and goes on', async () => {
-  const dir = copyOf('job');
-  await opensWhole(dir, 'job');
-  await goesOn(dir);
+test.each([1, 2])('a job directory of format %i opens whole, and goes on', async (format) => {
+  const dir = copyOf(format, 'job');
+  await opensWhole(format, dir, 'job');
+  await goesOn(format, dir);
 });
 
-describe.runIf(hasPostgres)('a database of format 1', () => {
+describe.runIf(hasPostgres).each([1, 2])('a database of format %i', (format) => {
   const server = usePostgres();
 
   test('opens whole, and goes on', async () => {
-    await server.query(readFileSync(join(FORMAT_1, 'database.sql'), 'utf8'));
-    const dir = copyOf('worker');
+    await server.query(readFileSync(fixture(format, 'database.sql'), 'utf8'));
+    const dir = copyOf(format, 'worker');
     await dragline(['resume', dir, '--store', server.url(), '--name', 'stored']);
-    await opensWhole(dir, 'worker');
-    await goesOn(dir);
+    await opensWhole(format, dir, 'worker');
+    await goesOn(format, dir);
     expect(await server.query(`select title from dragline.pages where url = $1`, one('/a'))).toEqual([{ title: 'A' }]);
   });
 });
