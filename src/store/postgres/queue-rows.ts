@@ -7,25 +7,24 @@ import { NEW_QUEUE, type QueueStatus } from '../queue.js';
 import type { Sql } from './connection.js';
 import type { QueueChange } from './change-set.js';
 
-export interface QueueColumns extends Omit<QueueStatus, 'reason' | 'answered' | 'cookies'> {
+export interface QueueColumns extends Omit<QueueStatus, 'reason' | 'answered'> {
   host: string;
   pending: number;
   spent: number;
   notes: string | null;
 }
 
-type Notes = [reason: string, answered: string[], cookies?: string];
+type Notes = [reason: string, answered: string[]];
 
 export const QUEUE_COLUMNS = `host, pending, spent, due_at as "dueAt", paused_until as "pausedUntil",
   backoff_ms as "backoffMs", delay_ms as "delayMs", slowed, hold, notes`;
 
 export function statusFrom({ dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, notes }: QueueColumns): QueueStatus {
-  const [reason, answered, cookies] = notes === null ? ['', []] : (JSON.parse(notes) as Notes);
-  return { dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, reason, answered, ...(cookies && { cookies }) };
+  const [reason, answered] = notes === null ? ['', []] : (JSON.parse(notes) as Notes);
+  return { dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, reason, answered };
 }
 
-const notesOf = ({ reason, answered, cookies }: QueueStatus): string =>
-  JSON.stringify(cookies === undefined ? [reason, answered] : [reason, answered, cookies]);
+const notesOf = ({ reason, answered }: QueueStatus): string => JSON.stringify([reason, answered] satisfies Notes);
 
 /** Only a row that brings a status has notes. */
 const STATUS_IF_GIVEN = ['due_at', 'paused_until', 'backoff_ms', 'delay_ms', 'slowed', 'hold', 'notes']

@@ -15,7 +15,7 @@ describe.runIf(hasPostgres)('a database of format 1', () => {
   async function oldDatabase() {
     const name = `old${++databases}`;
     await server.query(`create database ${name}`);
-    const query = (text) => server.query(text, undefined, name);
+    const query = (text, values) => server.query(text, values, name);
     await query(DUMP);
     return {
       query,
@@ -52,6 +52,25 @@ describe.runIf(hasPostgres)('a database of format 1', () => {
     expect(await store.lookUp(urls)).toMatchObject([{ role: 'page' }, { role: 'check', state: 'done' }]);
     await store.add({ seeds: [], seedRules: ['scope one.example'], move: false });
     expect((await store.lookUp(urls))[1]).toMatchObject({ role: 'page', state: 'pending' });
+  });
+
+  test("keeps the cookies that were stored with hosts, and the newest copy of a domain's", async () => {
+    const { open, query } = await oldDatabase();
+    const cookie = (domain, value, isHostOnly) => ({ name: 'id', value, domain, isHostOnly, path: '/' });
+    const keep = (host, dueAt, cookies) =>
+      query('update dragline.queues set due_at = $2, notes = $3 where host = $1', [
+        host,
+        dueAt,
+        JSON.stringify(['', [], JSON.stringify(cookies)]),
+      ]);
+    await keep('one.example', 2, [cookie('one.example', 'own', true), cookie('example', 'new', false)]);
+    await keep('two.example', 1, [cookie('example', 'old', false)]);
+    const stored = await (await open()).cookies(['one.example', 'two.example', 'example']);
+    expect(stored.map((json) => json && JSON.parse(json))).toEqual([
+      [cookie('one.example', 'own', true)],
+      undefined,
+      [cookie('example', 'new', false)],
+    ]);
   });
 
   test('is left as it was by a stop halfway', async () => {

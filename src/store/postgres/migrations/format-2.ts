@@ -5,6 +5,7 @@ import { merge } from '../../rules/merge.js';
 import type { SavedJob } from '../../store.js';
 import { noTotals } from '../../summary.js';
 import type { Sql } from '../connection.js';
+import { readCookies, writeCookies } from '../cookies.js';
 import { readSeedRules, writeAwaiting } from '../seed-rules.js';
 import { URL_COLUMNS, type UrlColumns, type UrlRow, urlFrom, writeUrls } from '../url-rows.js';
 
@@ -91,6 +92,20 @@ async function recount(sql: Sql): Promise<void> {
   }
 }
 
+const readJobs = (sql: Sql): Promise<{ id: number; saved: SavedJob }[]> =>
+  sql('select id, saved::json from dragline.jobs where saved is not null');
+
+/** The rows of a query whose one parameter is a job. */
+async function* inBatches<Row>(sql: Sql, query: string, job: number): AsyncGenerator<Row[]> {
+  await sql(`declare old_rows cursor for ${query}`, [job]);
+  for (;;) {
+    const rows = await sql<Row>(`fetch ${BATCH} from old_rows`);
+    if (rows.length === 0) break;
+    yield rows;
+  }
+  await sql('close old_rows');
+}
+
 /** An asset or a check that is in scope becomes a page, unless it is done. One that is not waits for the scope to grow. */
 async function restoreRolesOf(sql: Sql, job: number, saved: SavedJob, rows: UrlRow[]): Promise<void> {
   const pageRulesOf = pageRulesFor(settingsFromJson(saved.options));
@@ -113,21 +128,47 @@ async function restoreRolesOf(sql: Sql, job: number, saved: SavedJob, rows: UrlR
 }
 
 async function restoreRoles(sql: Sql): Promise<void> {
-  const jobs = await sql<{ id: number; saved: SavedJob }>(
-    'select id, saved::json from dragline.jobs where saved is not null',
-  );
-  for (const { id, saved } of jobs) {
-    await sql(
-      `declare lower_roles cursor for select ${URL_COLUMNS} from dragline.urls u
-       where job = $1 and rare ~ '"role":"(asset|check)"'`,
-      [id],
-    );
-    for (;;) {
-      const rows = await sql<UrlColumns>(`fetch ${BATCH} from lower_roles`);
-      if (rows.length === 0) break;
+  const lowerRoles = `select ${URL_COLUMNS} from dragline.urls u where job = $1 and rare ~ '"role":"(asset|check)"'`;
+  for (const { id, saved } of await readJobs(sql)) {
+    for await (const rows of inBatches<UrlColumns>(sql, lowerRoles, id)) {
       await restoreRolesOf(sql, id, saved, rows.map(urlFrom));
     }
-    await sql('close lower_roles');
+  }
+}
+
+interface Cookie {
+  name: string;
+  domain: string;
+  path: string;
+  isHostOnly: boolean;
+}
+
+const parseCookies = (json = '[]'): Cookie[] => JSON.parse(json) as Cookie[];
+
+const isSameCookie = (a: Cookie, b: Cookie): boolean =>
+  a.name === b.name && a.path === b.path && a.isHostOnly === b.isHostOnly;
+
+/** Of two cookies with the same name, domain and path, the later one is kept. */
+async function addCookies(sql: Sql, job: number, cookies: Cookie[]): Promise<void> {
+  const domains = [...new Set(cookies.map(({ domain }) => domain))];
+  const stored = await readCookies(sql, job, domains);
+  const byDomain = new Map(domains.map((domain, n) => [domain, parseCookies(stored[n])]));
+  for (const cookie of cookies) {
+    const others = byDomain.get(cookie.domain)!.filter((other) => !isSameCookie(other, cookie));
+    byDomain.set(cookie.domain, [...others, cookie]);
+  }
+  await writeCookies(sql, job, new Map([...byDomain].map(([domain, held]) => [domain, JSON.stringify(held)])));
+}
+
+/** Format 1 kept a host's cookies in its queue's notes. The host that is due last has the newest copy of a shared one. */
+async function moveCookies(sql: Sql): Promise<void> {
+  type Notes = [reason: string, answered: string[], cookies?: string];
+  const notesOfQueues = 'select notes from dragline.queues where job = $1 and notes is not null order by due_at';
+  for (const { id } of await readJobs(sql)) {
+    for await (const rows of inBatches<{ notes: string }>(sql, notesOfQueues, id)) {
+      const cookies = rows.flatMap(({ notes }) => parseCookies((JSON.parse(notes) as Notes)[2]));
+      await addCookies(sql, id, cookies);
+    }
   }
 }
 
@@ -136,5 +177,6 @@ export const FORMAT_2: ((sql: Sql) => Promise<unknown>)[] = [
   (sql) => sql(DELETED),
   (sql) => sql(SEEDS),
   restoreRoles,
+  moveCookies,
   recount,
 ];
