@@ -100,6 +100,13 @@ describe('a mirror', () => {
     expect(String((await exportOf(dir, 'files')).read('index.html'))).toBe('kept');
   });
 
+  it('leaves a script whole that its server labels as HTML', async () => {
+    const source = 'document.write("<a href=/x>")';
+    const site = await startSite({ '/': '<script src="/menu.js"></script>', '/menu.js': typed('text/html', source) });
+    const { dir } = await crawlInto([site.url(), '--warc', '--assets']);
+    expect(String((await exportOf(dir, 'mirror')).read('menu.js'))).toBe(source);
+  });
+
   it('is refused for a job with no archive or no page, and leaves nothing', async () => {
     const site = await startSite({ '/': 'a page' });
     const out = join(tempDir(), 'out');
@@ -204,6 +211,21 @@ describe('exporting files', () => {
     expect(stderr).toContain('pdf,image/*');
   });
 
+  it('finds every PDF, however its server labels it', async () => {
+    const pdfs = {
+      '/get?1': typed('application/octet-stream', '%PDF-1.7'),
+      '/get?2': typed('application/x-pdf', 'old label'),
+      '/get?3': typed('application/x-download', 'named', { 'content-disposition': 'filename="Tides.pdf"' }),
+    };
+    const others = {
+      '/get?4': typed('application/octet-stream', 'PK'),
+      '/get?5': typed('application/octet-stream', ''),
+    };
+    const site = await startSite({ ...pdfs, ...others, '/': linksTo(...Object.keys({ ...pdfs, ...others })) });
+    const { dir } = await crawlInto([site.url(), '--warc']);
+    expect((await exportOf(dir, 'files', ['--type', 'pdf'])).files).toEqual(['get_1.pdf', 'get_2.pdf', 'tides.pdf']);
+  });
+
   it("can be run again, but never overwrites a file of the user's", async () => {
     const dir = await crawlFiles();
     const { out, root, read } = await exportOf(dir, 'files', ['--type', 'csv']);
@@ -213,4 +235,20 @@ describe('exporting files', () => {
     expect(String(read('a.pdf'))).toBe('mine');
     expect(readdirSync(root).toSorted()).toEqual(['a.pdf', 'empty.csv']);
   });
+});
+
+it.each(['mirror', 'files', 'wacz'])('says what an export as %s lacks, and only that', async (format) => {
+  const pages = {
+    '/': '<img src="/theme/a.png"><img src="/locked.png"><img src="/gone.png">',
+    '/locked.png': { status: 403 },
+  };
+  const site = await startSite(pages, { robots: { body: 'User-agent: *\nDisallow: /theme/' } });
+  const warningsOf = async (...args) => {
+    const { dir } = await crawlInto([site.url(), '--warc', '--assets', ...args]);
+    const { stderr } = await dragline(['export', dir, '--format', format, '--out', join(tempDir(), 'out')]);
+    return stderr.trim().split('\n').slice(1);
+  };
+  expect(await warningsOf('--exclude', 'theme|locked')).toEqual([]);
+  expect(await warningsOf()).toEqual([expect.stringMatching(/lacks 2 URLs that could not be fetched, such as http/)]);
+  expect(await warningsOf('--max-pages', 1)).toContainEqual(expect.stringContaining('The crawl has not finished'));
 });

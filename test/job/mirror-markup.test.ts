@@ -33,6 +33,8 @@ describe("a mirror's markup", () => {
     ['<img src=x><base href=/held/><a href=#y>', '<img src="../held/x"><a href="../held#y">'],
     ['<base href=/b/ target=main>', '<base  target=main>'],
     ['<img src=wait data-src=/held>', '<img src="../held" data-src="../held">'],
+    ['<video data-poster=/held>', '<video data-poster="../held" poster="../held">'],
+    ['<svg><path fill="url(/held#a)"/></svg>', '<svg><path fill="url(../held#a)"/></svg>'],
     ['<div data-bg=held>', '<div data-bg=held style=";background-image:url(&quot;held&quot;)">'],
     ['<svg><style/><image href="/held"/></svg>', '<svg><style/><image href="../held"/></svg>'],
     ['<script type=module>import "</b>"</script><link rel=modulepreload href=x>a', 'a'],

@@ -13,6 +13,8 @@ test.each([
   ],
   [`<div data-bg=/a><p data-background="url('/b')"><p data-bg="#fff" data-background="rgba(0,0,0,.5)">`, ['/a', '/b']],
   ['<img data-lazy=true data-src="/a_{width}x.jpg" data-original=1.5><div data-src=/page>', []],
+  ['<div data-src="/a.jpg?w=9"><img data-lazyload=/b>', ['/a.jpg?w=9', '/b']],
+  ['<svg><path fill="url(/a.svg#x)" stroke="url(#own)" mask="none"/></svg>', ['/a.svg']],
   [
     '<meta name=twitter:image content=/a><meta property=og:image:width content=9><meta property=og:url content=/no>',
     ['/a'],

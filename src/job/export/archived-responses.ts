@@ -21,6 +21,7 @@ export type ArchivedResponse = Pick<
   PageRecord,
   | 'url'
   | 'via'
+  | 'role'
   | 'method'
   | 'status'
   | 'redirect'
@@ -41,20 +42,13 @@ export function assertArchived({ settings, label }: OpenedJob): void {
   if (!settings.warc) throw usageError(`${label} kept no archive. Crawl again with --fresh and --warc.`);
 }
 
-export const warningsOfAssets = ({ settings, label }: OpenedJob): string[] =>
-  settings.assets
-    ? []
-    : [
-        `${label} was crawled without --assets, so the copy lacks its pages' images, styles or scripts. Crawl again with --fresh and --assets.`,
-      ];
-
 const isWholeSuccess = (status: number): boolean =>
   isSuccess(status) && status !== PARTIAL_CONTENT && !NO_BODY.has(status);
 
 function responseOf(record: PageRecord): ArchivedResponse {
-  const { url, via, method, status, redirect, contentType, charset, bytes, digest, warc, renderedWarc } = record;
+  const { url, via, role, method, status, redirect, contentType, charset, bytes, digest, warc, renderedWarc } = record;
   const hasBody = isWholeSuccess(status!) && digest !== undefined;
-  return { url, via, method, status, redirect, contentType, charset, bytes, digest, warc, renderedWarc, hasBody };
+  return { url, via, role, method, status, redirect, contentType, charset, bytes, digest, warc, renderedWarc, hasBody };
 }
 
 /** The first answer to each GET that a rendered page made, unless `listed` has its identity. */

@@ -16,15 +16,30 @@ const OWN_EXTENSION = /^(.+)\.([a-z\d]{1,12})$/i;
 const ACTIVE_EXTENSION = /^(?:[sxp]?html?|xht|svgz?|php\d?|aspx?|ashx|jsp|cgi|cfm|do)$/;
 const PAGE_EXTENSIONS: Record<string, string> = { 'text/html': 'html', 'application/xhtml+xml': 'xhtml' };
 
+/** Returns undefined for a type that has none, or that says nothing. */
+function usualExtensionOf(type: string | undefined): string | undefined {
+  if (type === undefined || type === 'application/octet-stream') return undefined;
+  if (/(?:java|ecma)script$/.test(type)) return 'js';
+  // Old servers still send a type as it was called before it was registered, such as application/x-pdf.
+  return mime.getExtension(type) ?? mime.getExtension(type.replace('/x-', '/')) ?? undefined;
+}
+
+/** Whether servers commonly send files with this extension under `type`, though they have a type of their own. */
+function isLooseLabel(type: string, extension: string): boolean {
+  const ownType = mime.getType(extension);
+  if (type === 'text/plain') return ownType !== null;
+  if (type === 'application/vnd.ms-excel') return extension === 'csv';
+  if (type === 'application/zip') return /^(?:docx|xlsx|pptx|od[tsp]|epub|jar|apk|whl)$/.test(extension);
+  if (type.endsWith('/xml')) return ownType?.endsWith('xml') === true;
+  return type.startsWith('application/') && type.endsWith('+xml') && extension === 'xml';
+}
+
 /** Returns the extension that `type` needs, which is `own` wherever that will do. */
 function extensionFor(type: string | undefined, own: string | undefined): string {
   if (type !== undefined && Object.hasOwn(PAGE_EXTENSIONS, type)) return PAGE_EXTENSIONS[type]!;
-  const usual = type === undefined || type === 'application/octet-stream' ? null : mime.getExtension(type);
-  if (own === undefined) return usual ?? (type?.endsWith('script') ? 'js' : 'bin');
-  if (ACTIVE_EXTENSION.test(own)) return usual ?? 'bin';
-  const ownType = mime.getType(own);
-  // Many servers label every type that they do not know as plain text.
-  const fits = usual === null || ownType === type || (type === 'text/plain' && ownType !== null);
+  const usual = usualExtensionOf(type);
+  if (own === undefined || ACTIVE_EXTENSION.test(own)) return usual ?? 'bin';
+  const fits = usual === undefined || mime.getType(own) === mime.getType(usual) || isLooseLabel(type!, own);
   return fits ? own : usual;
 }
 

@@ -9,7 +9,9 @@ import { httpHeader } from '../../warc/reader.js';
 import { ArchivedBodies } from '../archived-bodies.js';
 import { type ArchivedResponse, archivedResponses, assertArchived, copyBody } from './archived-responses.js';
 import { type BaseName, BodyNames, baseNameOf, baseNameOfUrl } from './body-names.js';
+import { bodyTypeOf } from './body-type.js';
 import type { Format } from './format.js';
+import { warningsOfGaps } from './gaps.js';
 
 const TYPE_SYNTAX = /^(?:\.?[a-z\d]+|[\w.+-]+\/(?:\*|[\w.+-]+))$/;
 
@@ -34,29 +36,35 @@ function fileNameIn(disposition: string | undefined): string | undefined {
   if (disposition === undefined) return undefined;
   // Many servers send the name as raw UTF-8, which browsers take.
   const bytes = Buffer.from(disposition, 'latin1');
-  const name = parseDisposition(isUtf8(bytes) ? bytes.toString() : disposition).parameters.filename;
+  const text = isUtf8(bytes) ? bytes.toString() : disposition;
+  // They also take a header that lacks its type, and starts with the name.
+  const name = parseDisposition(`attachment; ${text}`).parameters.filename;
   return name?.split(/[/\\]/).at(-1) || undefined;
 }
 
-async function baseNameFor(response: ArchivedResponse, bodies: ArchivedBodies): Promise<BaseName> {
+async function baseNameFor(
+  response: ArchivedResponse,
+  type: string | undefined,
+  bodies: ArchivedBodies,
+): Promise<BaseName> {
   const given = fileNameIn(httpHeader(await bodies.headOf(response), 'content-disposition'));
-  return given === undefined
-    ? baseNameOfUrl(withoutRoute(response.url), response.contentType)
-    : baseNameOf(given, response.contentType);
+  return given === undefined ? baseNameOfUrl(withoutRoute(response.url), type) : baseNameOf(given, type);
 }
 
 export const format: Format = {
   async write(job, { staged, type, match }) {
     const hasType = type.length > 0 ? typeTest(type) : undefined;
     assertArchived(job);
+    const gaps = await warningsOfGaps(job);
     const bodies = await ArchivedBodies.open(job);
     const names = new BodyNames();
     let files = 0;
     try {
       for await (const response of archivedResponses(job, bodies)) {
         if (!response.hasBody || response.isAnotherRoute || (match && !match.test(response.url))) continue;
-        const baseName = await baseNameFor(response, bodies);
-        if (hasType && !hasType(response.contentType, baseName.extension)) continue;
+        const bodyType = await bodyTypeOf(response, bodies);
+        const baseName = await baseNameFor(response, bodyType, bodies);
+        if (hasType && !hasType(bodyType, baseName.extension)) continue;
         await copyBody(bodies, response, staged!, names.claim(response.url, baseName));
         files++;
       }
@@ -64,7 +72,7 @@ export const format: Format = {
       names.close();
       await bodies.close();
     }
-    const warnings = [...bodies.held.warnings];
+    const warnings = [...bodies.held.warnings, ...gaps];
     if (files === 0 && !job.settings.assets)
       warnings.push(`${job.label} was crawled without --assets, so it holds only the files that links lead to.`);
     return { what: counted(files, 'file'), warnings };

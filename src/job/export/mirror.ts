@@ -4,8 +4,9 @@ import { usageError } from '../../errors.js';
 import { counted } from '../../units.js';
 import { ArchivedBodies } from '../archived-bodies.js';
 import type { OpenedJob } from '../opened-job.js';
-import { assertArchived, copyBody, warningsOfAssets } from './archived-responses.js';
+import { assertArchived, copyBody } from './archived-responses.js';
 import type { Exported, Format } from './format.js';
+import { warningsOfAssets, warningsOfGaps } from './gaps.js';
 import { type Destination, FRONT_PAGE, MirrorContents } from './mirror/contents.js';
 import { FileList, newDigest } from './mirror/file-list.js';
 import { relativeHref } from './mirror/references.js';
@@ -39,6 +40,7 @@ class Mirror {
 
   async write(): Promise<Exported> {
     const { job, bodies, contents, list, staged } = this;
+    const warnings = [...bodies.held.warnings, ...(await warningsOfGaps(job)), ...warningsOfAssets(job)];
     await contents.fill(bodies);
     await this.writeFiles();
     const seed = job.firstSeed === undefined ? undefined : contents.find(job.firstSeed);
@@ -47,7 +49,6 @@ class Mirror {
     this.add(FRONT_PAGE, frontPage(front));
     await list.write(staged);
 
-    const warnings = [...bodies.held.warnings, ...warningsOfAssets(job)];
     if (!seed) warnings.push(`The archive lacks the first seed, so ${FRONT_PAGE} leads to ${front.name}.`);
     if (this.pagesWithModules > 0) {
       const pages = counted(this.pagesWithModules, 'page');

@@ -15,10 +15,11 @@ import { archiveChainOf } from '../archive-chain.js';
 import { type HeldArchives, heldArchives } from '../held-archives.js';
 import { LineSorter } from '../line-sorter.js';
 import type { OpenedJob } from '../opened-job.js';
-import { assertArchived, warningsOfAssets } from './archived-responses.js';
+import { assertArchived } from './archived-responses.js';
 import { indexLine, isIndexed } from './cdxj.js';
 import type { Write } from './staged-output.js';
 import type { Format } from './format.js';
+import { warningsOfAssets, warningsOfGaps } from './gaps.js';
 import { isListed } from './listed-pages.js';
 
 const EARLIER_FILE = 'earlier.warc.gz';
@@ -163,6 +164,7 @@ async function writeZip(entries: Entry[], write: Write): Promise<void> {
 export const format: Format = {
   async write(job, output) {
     assertArchived(job);
+    const gaps = await warningsOfGaps(job);
     const { here, warnings } = await heldArchives(job);
     if (here.length === 0) throw usageError([`${job.label} holds no archived page yet.`, ...warnings].join(' '));
     const wacz = new Package(job, here);
@@ -172,6 +174,6 @@ export const format: Format = {
       wacz.index.close();
       await wacz.chain.close();
     }
-    return { what: counted(wacz.pages, 'page'), warnings: [...warnings, ...warningsOfAssets(job)] };
+    return { what: counted(wacz.pages, 'page'), warnings: [...warnings, ...gaps, ...warningsOfAssets(job)] };
   },
 };

@@ -3,11 +3,24 @@ import { type UrlSpan, cssUrls } from '../css-urls.js';
 import type { Tokenizer } from './tokenizer.js';
 
 /** Where the common lazy loaders keep an image's address until it scrolls into view. */
-export const LAZY_SOURCES = ['data-src', 'data-lazy-src', 'data-original', 'data-lazy'];
+export const LAZY_SOURCES = [
+  'data-src',
+  'data-lazy-src',
+  'data-original',
+  'data-original-src',
+  'data-lazy',
+  'data-lazyload',
+  'data-echo',
+];
 export const LAZY_SRCSETS = ['data-srcset', 'data-lazy-srcset', 'data-original-set'];
 const IMAGE_SOURCES = ['src', 'srcset', ...LAZY_SOURCES, ...LAZY_SRCSETS];
 export const LAZY_BACKGROUNDS = ['data-bg', 'data-bg-src', 'data-background', 'data-background-image'];
-/** Pages also use those attributes for flags (`true`), colours and templates (`a_{width}.jpg`). */
+export const LAZY_POSTER = 'data-poster';
+/** On any other element, `data-src` may as well name a page or an action, so it counts only if it names an image. */
+const IMAGE_NAME = /\.(?:avif|gif|jpe?g|png|svg|webp)(?:[?#]|\s*$)/i;
+/** The attributes of an SVG element that may hold a `url()`, as the CSS properties of the same names do. */
+export const SVG_PAINTS = ['fill', 'stroke', 'filter', 'mask', 'clip-path'];
+/** Pages also use the lazy attributes for flags (`true`), colours and templates (`a_{width}.jpg`). */
 const LAZY_ADDRESS = /^(?![^]*[{}<>]|\s*(?:#|[\w-]+\())[^]*(?:\/|\.[a-z])/i;
 const PREVIEW_IMAGE = /^\s*(?:og:image(?::url|:secure_url)?|twitter:image(?::src)?)\s*$/i;
 const FEED_TYPE = /^\s*application\/(?:(?:rss|atom|rdf)\+xml|feed\+json)/i;
@@ -16,7 +29,7 @@ const HTML_SOURCES = new Map([
   ['image', IMAGE_SOURCES],
   ['source', IMAGE_SOURCES],
   ['script', ['src']],
-  ['video', ['src', 'poster', 'data-src', 'data-poster']],
+  ['video', ['src', 'poster', 'data-src', LAZY_POSTER]],
   ['audio', ['src', 'data-src']],
   ['track', ['src']],
   ['embed', ['src']],
@@ -63,7 +76,7 @@ const namesPreviewImage = (tokens: Tokenizer): boolean =>
 
 function sourceAttributes(tokens: Tokenizer, foreign: boolean): string[] | undefined {
   if (foreign) {
-    if (!SVG_SOURCES.has(tokens.name())) return undefined;
+    if (!SVG_SOURCES.has(tokens.name())) return SVG_PAINTS;
     return [tokens.attribute('href') === undefined ? 'xlink:href' : 'href'];
   }
   const { name } = tokens.tag;
@@ -75,7 +88,8 @@ function sourceAttributes(tokens: Tokenizer, foreign: boolean): string[] | undef
 
 function urlsIn(attribute: string, value: string): string[] {
   const isLazy = attribute.startsWith('data-');
-  if (attribute === 'style' || (isLazy && value.includes('url('))) return value.includes('(') ? cssUrls(value) : [];
+  const isCss = attribute === 'style' || SVG_PAINTS.includes(attribute) || (isLazy && value.includes('url('));
+  if (isCss) return value.includes('(') ? cssUrls(value) : [];
   const urls = attribute.endsWith('set') ? srcsetReferences(value).map(({ url }) => url) : [value];
   return isLazy ? urls.filter((url) => LAZY_ADDRESS.test(url)) : urls;
 }
@@ -90,4 +104,6 @@ export function findAssets(tokens: Tokenizer, foreign: boolean, onAsset: (href: 
     const value = tokens.attribute(attribute);
     if (value) for (const href of urlsIn(attribute, value)) onAsset(href);
   }
+  const lazy = sources?.includes('data-src') ? undefined : tokens.attribute('data-src');
+  if (lazy && IMAGE_NAME.test(lazy) && LAZY_ADDRESS.test(lazy)) onAsset(lazy);
 }

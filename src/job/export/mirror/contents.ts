@@ -1,7 +1,6 @@
 // The table of a mirror's contents: for each URL, the file that it becomes or the URL that it redirects to.
 // It is complete before any page is rewritten, so a relative link always leads to a file that the export writes.
 import { BoundedCache } from '../../../bounded-cache.js';
-import { formatOf } from '../../../page/media-type.js';
 import { escapeHighBytes, parseUrl } from '../../../page/resolve.js';
 import { identityOf, routeIn, withoutRoute } from '../../../policy/identity.js';
 import { isRedirect } from '../../../policy/retry.js';
@@ -12,13 +11,11 @@ import { DiskMap } from '../../disk-map.js';
 import type { OpenedJob } from '../../opened-job.js';
 import { type ArchivedResponse, archivedResponses } from '../archived-responses.js';
 import { BodyNames, baseNameOfUrl } from '../body-names.js';
+import { bodyTypeOf } from '../body-type.js';
 
 export const FRONT_PAGE = 'index.html';
 const CACHE_BYTES = 8_000_000;
 const CACHE_ENTRY_BYTES = 200;
-const MAX_SNIFFED_BYTES = 16_000_000;
-const SNIFFED_TYPES = new Set([undefined, 'text/xml', 'application/xml', 'unknown/unknown', 'application/unknown']);
-const PAGE_TYPES: Record<string, string | undefined> = { html: 'text/html', xhtml: 'application/xhtml+xml' };
 
 export interface MirrorFile {
   /** Its path inside the mirror. */
@@ -39,14 +36,6 @@ type Entry = MirrorFile | { redirect: string };
 
 /** What a look-up needs of an entry. It is null for a URL that the mirror lacks. */
 type Lead = { name: string } | { redirect: string } | null;
-
-/** A page whose label does not say so is still a page, as it was for the crawl. */
-async function typeOf(response: ArchivedResponse, bodies: ArchivedBodies): Promise<string | undefined> {
-  const { contentType, bytes = 0 } = response;
-  if (!SNIFFED_TYPES.has(contentType) || bytes > MAX_SNIFFED_BYTES) return contentType;
-  const { body } = await bodies.read(response);
-  return PAGE_TYPES[formatOf(contentType, body)] ?? contentType;
-}
 
 /** The record's `redirect` lacks the fragment that the `Location` header may have. */
 async function redirectOf(response: ArchivedResponse, bodies: ArchivedBodies): Promise<string> {
@@ -73,7 +62,7 @@ export class MirrorContents {
         if (response.redirect !== undefined) {
           this.entries.add(key, { redirect: await redirectOf(response, bodies) });
         } else if (response.hasBody) {
-          const contentType = await typeOf(response, bodies);
+          const contentType = await bodyTypeOf(response, bodies);
           const name = names.claim(response.url, baseNameOfUrl(response.url, contentType));
           this.entries.add(key, { name, response: { ...response, contentType } });
         }

@@ -1,6 +1,13 @@
 // Rewrites an HTML page or an SVG file for a mirror. It uses the crawl's own tokenizer, so it finds the references that
 // the crawl found, and it copies every byte that needs no change.
-import { LAZY_BACKGROUNDS, LAZY_SOURCES, LAZY_SRCSETS, srcsetReferences } from '../../../page/html/assets.js';
+import {
+  LAZY_BACKGROUNDS,
+  LAZY_POSTER,
+  LAZY_SOURCES,
+  LAZY_SRCSETS,
+  SVG_PAINTS,
+  srcsetReferences,
+} from '../../../page/html/assets.js';
 import { Tokenizer } from '../../../page/html/tokenizer.js';
 import type { Destination } from './contents.js';
 import type { Edit, References } from './references.js';
@@ -27,7 +34,7 @@ const LAZY_TAGS = new Set(['img', 'source', 'iframe', 'video', 'audio']);
 /** A browser refuses a file that it is asked to fetch with CORS, and a rewritten file no longer has its hash. */
 const DROPPED_ATTRIBUTES = new Set(['integrity', 'crossorigin']);
 const DROPPED_HEADERS = /^\s*(?:content-security-policy(?:-report-only)?|content-type)\s*$/i;
-const LAZY_ATTRIBUTES = new Set([...LAZY_SOURCES, ...LAZY_SRCSETS, ...LAZY_BACKGROUNDS]);
+const LAZY_ATTRIBUTES = new Set([...LAZY_SOURCES, ...LAZY_SRCSETS, ...LAZY_BACKGROUNDS, LAZY_POSTER]);
 /** The lazy attributes may also hold flags, colours and templates, which must stay as they are. */
 const PLAIN_PATH = /^[^{}<>(]*\/[^{}<>]*$/;
 const MAX_SRCDOC_DEPTH = 3;
@@ -186,6 +193,8 @@ class Rewriter {
     if (!LAZY_TAGS.has(tagName)) return sources;
     const src = valuesOf(LAZY_SOURCES).find(isHeld);
     const srcset = valuesOf(LAZY_SRCSETS).find((value) => srcsetReferences(value).some(({ url }) => isHeld(url)));
+    const poster = valuesOf([LAZY_POSTER]).find(isHeld);
+    if (poster !== undefined) sources.set('poster', references.source(poster));
     if (src !== undefined) sources.set('src', references.source(src));
     if (srcset !== undefined) sources.set('srcset', references.srcset(srcset));
     return sources;
@@ -213,7 +222,7 @@ class Rewriter {
     if (LAZY_SRCSETS.includes(name)) return value.includes('{') ? value : references.srcset(value);
     if (LAZY_ATTRIBUTES.has(name))
       return PLAIN_PATH.test(value) || references.isHeld(value) ? references.source(value) : value;
-    if (name === 'style') return references.css(value);
+    if (name === 'style' || SVG_PAINTS.includes(name)) return references.css(value);
     if (tagName === 'iframe' && name === 'srcdoc') return this.srcdoc(value);
     if (tagName === 'meta' && name === 'content' && tokens.attribute('http-equiv')?.toLowerCase() === 'refresh')
       return references.refresh(value);
