@@ -66,7 +66,15 @@ it('reads nothing outside the folder, and gives that as the cause', async () => 
     'up/secret.html': 'outside-folder',
     'pipe.html': 404,
   });
-  expect(report.pages).toBe(2);
+  expect(report.statuses).toEqual({ 200: 2, 404: 2, failed: 3 });
+});
+
+it('comes to an end though symlinks lead round in a circle', async () => {
+  const root = folderOf({ 'a/index.html': linksTo('next/'), 'b/index.html': linksTo('next/') });
+  symlinkSync('../b', join(root, 'a/next'));
+  symlinkSync('../a', join(root, 'b/next'));
+  const { passed, report } = await check(root, { offline: true });
+  expect([passed, report.summary.skipped.trap]).toEqual([true, 0]);
 });
 
 it('takes links under --base-url as its own, and asks the live site only about the rest', async () => {

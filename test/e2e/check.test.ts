@@ -83,6 +83,13 @@ describe('the exit status', () => {
     expect(site.log).toEqual([]);
   });
 
+  it('is 1 for a report that is to fail on what its crawl did not look for', async () => {
+    const site = await startSite({ '/': linksTo('#lost') });
+    const { dir } = await crawlInto([site.url()]);
+    const { stderr } = await dragline(['report', dir, '--fail-on', 'anchors,seo'], { exit: 1 });
+    expect(stderr).toMatch(/without --check-links cannot show missing anchors, .* --meta cannot show SEO findings/);
+  });
+
   it("is 2 rather than delete a crawl's pages", async () => {
     const site = await startSite({ '/': 'home' });
     const { dir } = await crawlInto([site.url(), '--text']);
@@ -164,6 +171,17 @@ describe('an outside link', () => {
     const { broken, missingAnchors } = await reportOf(site, 1, '--delay', 0);
     expect([broken, urlsIn(missingAnchors)]).toEqual([[], ['other:/plain']]);
     expect(site.paths()).not.toContain('/onward');
+  });
+
+  it('is no redirect to mend if it only takes a detour for a cookie', async () => {
+    const pages = {
+      '/': () => linksTo(site.url('/paper', 2)),
+      '/paper': ({ headers }) => (headers.cookie ? 'paper' : to('/gate')),
+      '/gate': { status: 302, headers: { location: '/paper', 'set-cookie': 'in=1' } },
+    };
+    const site = await startSite(pages, { hosts: 2 });
+    expect(await reportOf(site, 0, '--delay', 0, '--fail-on', 'broken,redirects')).toMatchObject({ redirects: [] });
+    expect(site.paths()).toContain('/gate');
   });
 
   it('is not requested with --offline, and the report says so', async () => {

@@ -54,9 +54,15 @@ export class FolderFiles {
 
   private find(names: string[]): Found {
     let found: Found = { kind: 'directory', ...this.root };
+    // A symlink back to a directory on the way would give its files endless paths, so the way there is cut out.
+    const passed = new Map<string, Found>([[this.root.path, found]]);
     for (const name of names) {
       if (found.kind !== 'directory') return found.kind === 'file' ? { kind: 'missing' } : found;
       found = this.child(found, name);
+      if (found.kind !== 'directory') continue;
+      const { path } = found;
+      found = passed.get(path) ?? found;
+      passed.set(path, found);
     }
     return found;
   }
@@ -75,10 +81,8 @@ export class FolderFiles {
       const path = realpathSync.native(link.path);
       const inside = relative(this.root.path, path);
       if (inside.split(sep)[0] === '..' || isAbsolute(inside)) return { kind: 'outside' };
-      // Relative links mean the same under either name in these two cases, so the file is checked only once.
-      let { names } = link;
-      if (path === parent.path) names = parent.names;
-      else if (dirname(path) === parent.path) names = [...parent.names, basename(path)];
+      // Relative links mean the same under either name if the two share a directory, so the file is checked only once.
+      const names = dirname(path) === parent.path ? [...parent.names, basename(path)] : link.names;
       return foundAs(statSync(path), { names, path });
     } catch (error) {
       return { kind: codeOf(error) === 'EACCES' ? 'unreadable' : 'missing' };

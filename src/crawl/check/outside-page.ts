@@ -27,6 +27,13 @@ export const isChallenge = ({ status, headers }: ResponseHead): boolean =>
   headers['x-amzn-waf-action'] !== undefined ||
   (status === 403 && headers['x-datadome'] !== undefined);
 
+/** Whether the headers or the start of the body say so. */
+export async function isChallengeResponse(response: Response): Promise<boolean> {
+  if (isChallenge(response)) return true;
+  if (!response.body || !CHALLENGE_STATUSES.has(response.status)) return false;
+  return CHALLENGE_PAGE.test((await response.body.read()).toString('latin1', 0, CHALLENGE_BYTES));
+}
+
 export function outsideBodyUse(head: ResponseHead): BodyUse {
   if (!isHtml(head) || isChallenge(head)) return 'skip';
   if (CHALLENGE_STATUSES.has(head.status)) return { prefixBytes: CHALLENGE_BYTES, withinMs: BODY_WITHIN_MS };
@@ -39,12 +46,9 @@ export async function readOutsidePage(
   response: Response,
   read: (source: PageSource) => Promise<Reading> | Reading,
 ): Promise<{ anchors?: string[]; challenge?: true }> {
-  if (isChallenge(response)) return { challenge: true };
-  if (!response.body) return {};
+  if (await isChallengeResponse(response)) return { challenge: true };
+  if (!response.body || CHALLENGE_STATUSES.has(response.status) || response.digest === undefined) return {};
   const body = await response.body.read();
-  if (CHALLENGE_STATUSES.has(response.status))
-    return CHALLENGE_PAGE.test(body.toString('latin1')) ? { challenge: true } : {};
-  if (response.digest === undefined) return {};
   const { title = '', anchors, madeByScripts } = await read({ url, headers: response.headers, body });
   if (CHALLENGE_TITLE.test(title)) return { challenge: true };
   return madeByScripts ? {} : { anchors };

@@ -8,10 +8,10 @@ import type { Link } from '../../page/reading.js';
 import { identityOf, originOf, pathOf } from '../../policy/identity.js';
 import type { PageNotes } from '../../record.js';
 import type { OpenedJob } from '../opened-job.js';
-import { type Fault, LEADS_OUT, type LinkJudge } from './link-judge.js';
+import type { Fault, LinkJudge } from './link-judge.js';
 import { Listing, mostFirst } from './listing.js';
 import { type DeadEnd, type Route, leadsOn, routesFrom } from './route.js';
-import type { Site } from './site.js';
+import { LEADS_OUT, type Site } from './site.js';
 
 const FILTER_BITS = 2 ** 25;
 const CACHED_CHARACTERS = 2_000_000;

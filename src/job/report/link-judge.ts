@@ -1,5 +1,5 @@
 // Decides what a link's route means for the site's owner. A link is called broken only if a visitor would find it so.
-import { FOLDER_STATUS, compileIgnore } from '../../policy/check.js';
+import { compileIgnore } from '../../policy/check.js';
 import type { ReportRules, StatusRange } from './options.js';
 import { type DeadEnd, type Hop, type Route, deadEndOf } from './route.js';
 import type { Site } from './site.js';
@@ -8,13 +8,6 @@ import type { Site } from './site.js';
 const TURNS_ROBOTS_AWAY = new Set([429, 999]);
 /** Cloudflare hides mail addresses behind this path, and its script turns the links back. */
 const DISGUISED_MAIL = '/cdn-cgi/l/email-protection';
-
-export const LEADS_OUT: DeadEnd['error'] = { code: 'outside-folder', message: 'The link leads out of the folder.' };
-
-const FOLDER_ERRORS: Record<number, DeadEnd['error']> = {
-  [FOLDER_STATUS.leadsOut]: LEADS_OUT,
-  [FOLDER_STATUS.unreadable]: { code: 'unreadable', message: 'The file or its directory cannot be read.' },
-};
 
 export interface Fault {
   /** `unverified`: an outside site would not tell a robot. `blocked`: the crawl was not allowed to ask. */
@@ -61,7 +54,7 @@ export class LinkJudge {
     const last = route.hops.at(-1)!;
     const { url, status, error } = last;
     if (this.ignores(route) || error?.code === 'too-large') return undefined;
-    const folderError = status !== undefined && this.site.isInFolder(url) && FOLDER_ERRORS[status];
+    const folderError = this.site.folderErrorOf(last);
     if (folderError) return { kind: 'broken', end: { url, error: folderError } };
     if (this.isAccepted(last)) return undefined;
     if (this.turnsRobotsAway(last)) {

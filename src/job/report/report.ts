@@ -99,7 +99,8 @@ export class Report {
     const { url, title, bytes, digest, matches, matchesCut, snippets, change, role } = record;
     const { site, figures } = this;
     if (record.redirect !== undefined && site.isInFolder(url)) return;
-    figures.add(record);
+    // A file that cannot be served has a made-up status, which would mean nothing to the reader.
+    figures.add(site.folderErrorOf(record) ? { ...record, outcome: 'failed' } : record);
     if (!site.folder) site.home = figures.home ?? site.home;
     if (digest && bytes && isSuccess(record.status) && !role)
       this.duplicates.addMember(digest, url, { url, title, bytes });
@@ -113,10 +114,12 @@ export class Report {
     const idOf = (url: string | undefined): string | undefined => url && identityOf(url, job.settings.ignoreParam);
     await follow(job, routes);
     const vias = routes.flatMap(({ hops }) => hops[0]!.via ?? []);
-    const redirectsOfVias = await lookUpEach(job, vias, ({ record }) => idOf(record?.redirect));
+    const recordsOfVias = await lookUpEach(job, vias, ({ record }) => record && hopOf(record));
     for (const route of routes) {
       const { url, via } = route.hops[0]!;
-      this.links.addRoute(route, via !== undefined && redirectsOfVias.get(via) === idOf(url));
+      const source = via === undefined ? undefined : recordsOfVias.get(via);
+      // An outside page leads on only by a redirect, even if its latest answer was none, as after it has set a cookie.
+      this.links.addRoute(route, source?.role === 'check' || idOf(source?.redirect) === idOf(url));
     }
   }
 

@@ -1,9 +1,24 @@
 // The site that a report is about: which URLs are its own, and what they are called. A checked folder's URLs are made
 // up, so they are called by their paths inside it.
 import { unescape } from 'node:querystring';
-import { type CheckedFolder, NO_BASE_URL, fileListUrl, pathInFolder, siteOf } from '../../policy/check.js';
+import {
+  type CheckedFolder,
+  FOLDER_STATUS,
+  NO_BASE_URL,
+  fileListUrl,
+  pathInFolder,
+  siteOf,
+} from '../../policy/check.js';
 import { originOf, pathOf } from '../../policy/identity.js';
 import type { OpenedJob } from '../opened-job.js';
+import type { DeadEnd } from './route.js';
+
+export const LEADS_OUT: DeadEnd['error'] = { code: 'outside-folder', message: 'The link leads out of the folder.' };
+
+const FOLDER_ERRORS: Record<number, DeadEnd['error']> = {
+  [FOLDER_STATUS.leadsOut]: LEADS_OUT,
+  [FOLDER_STATUS.unreadable]: { code: 'unreadable', message: 'The file or its directory cannot be read.' },
+};
 
 /** A malformed link is not one, though a report lists it among the URLs. */
 const isUrl = (text: string): boolean => /^https?:\/\/[^/]+\//.test(text) && URL.canParse(text);
@@ -11,7 +26,7 @@ const isUrl = (text: string): boolean => /^https?:\/\/[^/]+\//.test(text) && URL
 /**
  * Decodes the letters of other scripts. Spaces, invisible characters and ASCII stay escaped, so it is still the URL.
  */
-export function decodeLetters(url: string): string {
+function decodeLetters(url: string): string {
   return url.replace(/(?:%[89a-f][\da-f])+/gi, (escapes) => {
     const text = unescape(escapes);
     return /[\p{C}\p{Z}\ufffd]/u.test(text) ? escapes : text;
@@ -36,6 +51,11 @@ export class Site {
 
   isInFolder(url: string): boolean {
     return this.folder !== undefined && pathInFolder(url, this.folder) !== undefined;
+  }
+
+  /** The cause that a folder's status stands for. Returns undefined for any other answer. */
+  folderErrorOf({ url, status = 0 }: DeadEnd): DeadEnd['error'] {
+    return status in FOLDER_ERRORS && this.isInFolder(url) ? FOLDER_ERRORS[status] : undefined;
   }
 
   /** The page that leads the crawl to a folder's files. It is no part of the site. */

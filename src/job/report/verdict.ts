@@ -1,4 +1,5 @@
-// Whether a site passes. It never does on a crawl that is unfinished, or that read no page.
+// Whether a site passes. It never does on a crawl that is unfinished, that read no page, or that did not look for
+// what it is to fail on.
 import { counted } from '../../units.js';
 import type { FaultKind } from './options.js';
 import type { Report } from './report.js';
@@ -20,6 +21,12 @@ const KINDS: Record<FaultKind, { name: string; count(report: Report): Promise<nu
   seo: { name: 'SEO finding', count: countSeo },
 };
 
+/** The option that a crawl needs before it can find a kind. The other kinds are found, at least in part, by any crawl. */
+function missingOption({ job: { settings } }: Report, kind: FaultKind): string | undefined {
+  if (kind === 'anchors' && !settings.checkLinks) return '--check-links';
+  return kind === 'seo' && !settings.meta ? '--meta' : undefined;
+}
+
 export interface Verdict {
   /** Why the site fails, such as `3 broken links`. It passes if there is nothing here. */
   failures: string[];
@@ -33,8 +40,11 @@ export async function verdictOf(report: Report, failOn: readonly FaultKind[]): P
   if (summary.state !== 'finished') failures.push('the crawl did not finish');
   if (figures.pages === 0) failures.push('no page could be checked');
   for (const kind of failOn) {
+    const { name } = KINDS[kind];
+    const option = missingOption(report, kind);
+    if (option !== undefined) failures.push(`a crawl without ${option} cannot show ${name}s`);
     const count = await KINDS[kind].count(report);
-    if (count > 0) failures.push(counted(count, KINDS[kind].name));
+    if (count > 0) failures.push(counted(count, name));
   }
   if (failures.length > 0) return { failures, sentence: `Failed: ${failures.join(', ')}.` };
   const absent = failOn.map((kind) => `no ${KINDS[kind].name}s`).join(', ');
