@@ -1,4 +1,5 @@
 // The links that a crawler with a session must not follow, because they end the session or change something on the site.
+import { unescape } from 'node:querystring';
 
 const LOGS_OUT = String.raw`(?:log[^a-z\d]{0,3}(?:out|off)|sign[^a-z\d]{0,3}out)`;
 const IN_URL = new RegExp(`(?<![a-z])${LOGS_OUT}(?![a-z])`, 'i');
@@ -8,7 +9,7 @@ const AS_TEXT = new RegExp(String.raw`^[^\p{L}]*(?:${LOGS_OUT}[^\p{L}]*)+$`, 'iu
 /** Whether the path or query has "log out", "log off" or "sign out" as a word, however joined: `/sign_out`, `?doLogOff`. */
 export function logsOut(url: string): boolean {
   const afterHost = url.slice(url.indexOf('/', 'https://'.length));
-  return IN_URL.test(afterHost.replace(/%[\dA-F]{2}/gi, ' ').replace(/([a-z])([A-Z])/g, '$1 $2'));
+  return IN_URL.test(unescape(afterHost).replace(/([a-z])([A-Z])/g, '$1 $2'));
 }
 
 /** Rails and others have a script send a link with its `data-method`, so it stands for a button such as "Delete". */

@@ -109,10 +109,19 @@ describe('a session that ends', () => {
       () => ({ headers: { 'content-type': 'text/html; charset=latin1' }, body: Buffer.from('ungültig', 'latin1') }),
       ['--logged-out', 'ungültig'],
     ],
+    ['a 200 with the log-in form', () => `<input type=hidden name=back>${form('/enter?again')}`, []],
+    ['a 403 with the log-in form', () => ({ status: 403, body: form() }), []],
+    ['a redirect to the log-in page with a slash added', () => redirect('/gate/?step=in'), []],
     ['a redirect that matches', () => redirect('/expired'), ['--logged-out', '^/expired']],
   ])('is noticed by %s, even if it is shorter than the requests in flight', async (_, refuse, flags) => {
     const club = await startClub({ size: 16, lifetime: 3, refuse });
     await expectEveryPage(club, (await crawlInto([club.url(), ...LOGIN, ...flags])).dir);
+  });
+
+  test('is suspected in the closing summary if nothing else could notice it', async () => {
+    const club = await startClub({ size: 8, lifetime: 4, refuse: () => ({ status: 403 }) });
+    const { stderr } = await crawlInto([club.url(), ...LOGIN]);
+    expect(stderr).toMatch(/5 answers were a 401, a 403.*--logged-out/);
   });
 
   test('ends a run with --cookies, which goes on with new ones', async () => {
@@ -141,6 +150,30 @@ describe('an answer', () => {
     const club = await startClub({ extra: { '/board': { status: 401 } } });
     const { at, summary } = await crawled({ seeds: club.url(), login: { url: '/gate', fields: FIELDS } });
     expect([at['/board'].error.code, summary.fetched, club.sessions.size]).toEqual(['logged-out', 4, 2]);
+  });
+
+  test('that shows the log-in form to members too is a page, and soon costs no more log-ins', async () => {
+    const extra = Object.fromEntries(numbered(12, '/news').map((path) => [path, form()]));
+    const club = await startClub({ extra });
+    const { summary } = await crawled({ seeds: club.url(), login: { url: '/gate', fields: FIELDS } });
+    expect([summary.statuses, club.sessions.size]).toEqual([{ 200: 16 }, 6]);
+  });
+
+  test('with another form that has the same fields, or from the log-in page itself, is not logged out', async () => {
+    const extra = {
+      '/profile': form().replace('</form>', '<input name=town></form>'),
+      '/': linksTo('/profile', '/gate'),
+    };
+    const club = await startClub({ extra, open: { '/gate': form() } });
+    const { summary } = await crawled({ seeds: club.url(), login: { url: '/gate', fields: FIELDS } });
+    expect([summary.statuses, club.sessions.size]).toEqual([{ 200: 3 }, 1]);
+  });
+
+  test('that redirects to another route of the one path is not logged out', async () => {
+    const extra = { '/old': redirect('/gate?route=shop/cart') };
+    const club = await startClub({ extra, open: { '/in': redirect('/gate?route=account/login') } });
+    const { summary } = await crawled({ seeds: club.url(), login: { url: '/in', fields: FIELDS } });
+    expect([summary.statuses, club.sessions.size]).toEqual([{ 200: 5, 302: 1 }, 1]);
   });
 
   test('from another site, a script, or a redirect to another page of the same path, is not logged out', async () => {
@@ -206,6 +239,12 @@ describe('a log-in', () => {
     const { dir, stderr } = await crawlInto([...seeds, ...LOGIN], { exit: 1 });
     expect(stderr).toMatch(/After each of 10 log-ins/);
     expect([club.sessions.size, (await statusOf(dir)).pending >= 21]).toEqual([11, true]);
+  });
+
+  test('whose value lacks its flag is refused without being printed', async () => {
+    const args = ['club.test', '--login', '/gate', '--login-field', 'member=x', 'pin=hunter2'];
+    const { stderr } = await crawlInto(args, { exit: 2 });
+    expect([stderr.includes('--login-field of its own'), stderr.includes('hunter2')]).toEqual([true, false]);
   });
 
   test.each([

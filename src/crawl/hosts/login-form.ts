@@ -1,7 +1,9 @@
 // Logs in by a page's form, as a browser would. The values go only to the site of the URL that the user gave, and no
 // message quotes them, or a page that may echo them.
-import { formFieldsIn, formWithFields } from '../../page/forms/submit.js';
+import { isDeepStrictEqual } from 'node:util';
+import { formFieldsIn, formWithFields, visibleFieldsOf } from '../../page/forms/submit.js';
 import { originOf } from '../../policy/identity.js';
+import type { KnownForm } from './login-check.js';
 import { type Exchange, LoginError, type LoginPage, mayShareSecrets, withoutQuery } from './login-fetch.js';
 
 function assertAnswered({ url, status }: LoginPage, cure: string): void {
@@ -30,8 +32,8 @@ function noSuchForm(page: LoginPage, names: string[]): LoginError {
   return new LoginError(`${withoutQuery(page.url)} has no form with the fields ${listed(names)}. ${cure}`);
 }
 
-/** Returns the URL at which the form was found. Rejects with a `LoginError`. */
-export async function logInByForm(exchange: Exchange, url: string, values: Record<string, string>): Promise<string> {
+/** Returns the form that it filled in. Rejects with a `LoginError`. */
+export async function logInByForm(exchange: Exchange, url: string, values: Record<string, string>): Promise<KnownForm> {
   const page = await exchange({ url });
   const form = formWithFields(page, values);
   if (!form) {
@@ -55,5 +57,6 @@ export async function logInByForm(exchange: Exchange, url: string, values: Recor
   assertAnswered(answer, cure);
   if (formWithFields(answer, values))
     throw new LoginError(`${withoutQuery(answer.url)} answered with the log-in form again. ${cure}`);
-  return page.url;
+  const fields = visibleFieldsOf(page, values);
+  return { url: page.url, isOn: (other) => isDeepStrictEqual(visibleFieldsOf(other, values), fields) };
 }

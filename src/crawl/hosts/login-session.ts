@@ -20,8 +20,8 @@ const STILL_LOGGED_OUT: FetchResult = {
     'or --logged-out may match too much.',
 };
 
-/** Sends a request once. */
-export type Attempt = () => Promise<FetchResult | 'logged-out'>;
+/** Sends a request once. `isNewSession` if it is the first since a log-in. */
+export type Attempt = (isNewSession: boolean) => Promise<FetchResult | 'logged-out'>;
 
 export class Session {
   private firstLogIn: Promise<void> | undefined;
@@ -55,7 +55,7 @@ export class Session {
         await this.renewal;
         await this.turn();
       }
-      const result = await this.track(attempt());
+      const result = await this.track(attempt(false));
       if (result !== 'logged-out') return result;
       if (this.closed.get(key)) return STILL_LOGGED_OUT;
       if (!this.renewal) return this.renew(key, attempt);
@@ -76,7 +76,7 @@ export class Session {
     await Promise.allSettled(this.inFlight);
     await this.logIn();
     await this.turn();
-    const result = await this.track(attempt());
+    const result = await this.track(attempt(true));
     if (result !== 'logged-out') return result;
     if (!this.hasOpenedPage && ++this.uselessLogIns === MAX_USELESS_LOG_INS) {
       throw new DraglineError(

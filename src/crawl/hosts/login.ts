@@ -12,9 +12,9 @@ import { compilePattern } from '../../policy/pattern.js';
 import { isNetworkError, isTransientStatus, retryWaitMs } from '../../policy/retry.js';
 import { registrableDomain } from '../../policy/scope.js';
 import type { Settings } from '../../policy/settings.js';
-import { LoggedOutCheck } from './login-check.js';
+import { LoggedOutCheck, asksForPassword } from './login-check.js';
 import { type Exchange, LoginError, exchangeThrough, fetchThrough, isSameSite } from './login-fetch.js';
-import { Session } from './login-session.js';
+import { type Attempt, Session } from './login-session.js';
 import type { Request } from './requester.js';
 
 export interface LoginNetwork {
@@ -24,7 +24,17 @@ export interface LoginNetwork {
   cookies: Pick<CookieJar, 'forget' | 'guardSession'>;
 }
 
-const PASSWORD_INPUT = /<input[^>]{0,500}type=["']?password/i;
+/** Some sites have one path for all their pages, and name the page in such a parameter. */
+const ROUTE_PARAMETER = /^(?:r|q|route|page|path)$/;
+
+/** Leaves out any parameter that says where to go afterwards, since that differs from one redirect to the next. */
+function withoutReturnAddress(url: string): URL {
+  const page = new URL(url);
+  for (const [name, value] of new URL(url).searchParams) {
+    if (/^(?:https?:)?\//.test(value) && !ROUTE_PARAMETER.test(name)) page.searchParams.delete(name);
+  }
+  return page;
+}
 
 function isWorthRetrying(error: unknown): boolean {
   const cause = error instanceof TypeError ? error.cause : error;
@@ -37,7 +47,7 @@ const sessionEnded = (url: string): DraglineError =>
   new DraglineError(
     'unavailable',
     `The session has ended: the answer to ${url} matches --logged-out. Nothing is lost. Log in again, and continue ` +
-      'the job with new --cookies or --header. If that page matches even when you are logged in, --exclude it.',
+      'the job with new --cookies or --header. If that page matches even when you are logged in, narrow --logged-out.',
   );
 
 function loginUrl(given: string, base: string | undefined): string {
@@ -58,8 +68,6 @@ export class Login {
   private readonly session: Session | undefined;
   /** The page of `--login`, unless a function logs in. */
   private readonly url: string | undefined;
-  /** A redirect to one of these means that the session has ended. */
-  private readonly pages = new Map<string, URL>();
   /** The hosts that log-ins have made requests to, and their registrable domains. */
   private readonly hosts = new Set<string>();
   private readonly sites = new Set<string>();
@@ -74,13 +82,13 @@ export class Login {
     private readonly signal: AbortSignal,
   ) {
     const { login, loggedOut, delay } = settings;
+    this.check = new LoggedOutCheck(loggedOut, login !== undefined);
     if (typeof login === 'string') {
       this.url = loginUrl(login, firstSeed);
-      this.pages.set(this.url, new URL(this.url));
+      this.check.noteLoginPage(withoutReturnAddress(this.url));
     }
     this.session = login === undefined ? undefined : new Session(() => this.logIn(), delay, clock, signal);
     if (this.session) network.cookies.guardSession();
-    this.check = new LoggedOutCheck(loggedOut, this.session && (() => this.pages.values()));
   }
 
   get isLoggingIn(): boolean {
@@ -92,9 +100,9 @@ export class Login {
     const { url, method = 'GET', payload } = request;
     await session?.start();
     if (!(await this.isInSession(url))) return network.send(request);
-    const attempt = (): Promise<FetchResult | 'logged-out'> => this.check.send(request, (sent) => network.send(sent));
+    const attempt: Attempt = (isNewSession) => this.check.send(request, (sent) => network.send(sent), isNewSession);
     if (session) return session.send(`${method} ${url} ${payload ? hash('sha1', payload) : ''}`, attempt);
-    const result = await attempt();
+    const result = await attempt(false);
     if (result === 'logged-out') throw sessionEnded(url);
     return result;
   }
@@ -137,25 +145,19 @@ export class Login {
       return;
     }
     const { logInByForm } = await import('./login-form.js');
-    const formUrl = await logInByForm(exchange, this.url, this.settings.loginField);
-    if (formUrl !== this.url) this.notePage(formUrl);
+    const form = await logInByForm(exchange, this.url, this.settings.loginField);
+    this.check.noteForm(form);
+    this.check.noteLoginPage(withoutReturnAddress(form.url));
   }
 
   /** A function does not say which page is the log-in page, so any that asks it for a password counts. */
   private notingForms(exchange: Exchange): Exchange {
     return async (request, followsRedirects) => {
       const page = await exchange(request, followsRedirects);
-      const isFirstPage = this.pages.size === 0 && !request.payload;
-      if (isFirstPage && PASSWORD_INPUT.test(page.body.toString('latin1'))) this.notePage(page.url);
+      const isFirstPage = !this.check.knowsLoginPage && !request.payload;
+      if (isFirstPage && asksForPassword(page.body)) this.check.noteLoginPage(withoutReturnAddress(page.url));
       return page;
     };
-  }
-
-  /** Leaves out any parameter that says where to go afterwards, since that differs from one redirect to the next. */
-  private notePage(url: string): void {
-    const page = new URL(url);
-    page.search = String(new URLSearchParams([...page.searchParams].filter(([, value]) => !value.includes('/'))));
-    this.pages.set(page.pathname, page);
   }
 
   private async sendPaced(request: Request): Promise<FetchResult> {

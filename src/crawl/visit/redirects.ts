@@ -2,8 +2,9 @@
 //
 // The store fetches each identity once, so a chain that comes back to an identity would stop there and look like a loop.
 // In two cases it is none, and the URL is asked for again: the chain came back in another spelling (`/a?utm_source=x`
-// leads to `/a`), or it set a cookie on the way.
+// leads to `/a`), or it set a cookie on the way. In a crawl that logs in, that may be the cookie of a new session.
 import { BoundedCache } from '../../bounded-cache.js';
+import { logsOut } from '../../page/unsafe-links.js';
 import { type Target, type Trail, targetOf, targetOfRequest } from '../../policy/candidate.js';
 import type { Failure } from '../../policy/failure.js';
 import { requestAfterRedirect } from '../../policy/request.js';
@@ -49,6 +50,7 @@ export class Redirects {
     private readonly judge: LinkJudge,
     private readonly store: Pick<Store, 'lookUp'>,
     private readonly ignoredParams: readonly string[],
+    private readonly isLoggedIn = false,
   ) {}
 
   /** Adds the target to `into`, or returns why the chain ends here. */
@@ -57,8 +59,12 @@ export class Redirects {
     const redirects = [...(from.trail?.redirects ?? []), isGet ? from.url : from.id];
     if (redirects.length > MAX_REDIRECTS)
       return { code: 'redirect-loop', message: `More than ${MAX_REDIRECTS} redirects in a row led here.` };
+    if (this.isLoggedIn && from.role !== 'asset' && logsOut(redirect.to) && !logsOut(from.url)) {
+      into.skip('unsafe');
+      return undefined;
+    }
     const trail: Trail = { ...from.trail, redirects };
-    if (redirect.setsCookie) trail.cookie = true;
+    if (redirect.setsCookie || this.isLoggedIn) trail.cookie = true;
     if (from.role === 'asset') trail.referrer ??= from.via;
     const to = targetOfRequest(
       redirect.to,

@@ -106,22 +106,38 @@ export function formRequest(page: ParsedPage, css: string, values: FormValues): 
   return requestFor(form, page, values);
 }
 
-/** Each form of the page, with the names of its fields. */
-function formsOf({ document }: ParsedPage): { form: Element; names: string[] }[] {
-  return findAll(document, 'form').map((form) => ({ form, names: fieldNamesOf(controlsOf(form, document)) }));
+interface FoundForm {
+  form: Element;
+  controls: Element[];
+  /** The names of its fields. */
+  names: string[];
+}
+
+function formsOf({ document }: ParsedPage): FoundForm[] {
+  return findAll(document, 'form').map((form) => {
+    const controls = controlsOf(form, document);
+    return { form, controls, names: fieldNamesOf(controls) };
+  });
 }
 
 /** The names of the fields of each form in a response. */
 export const formFieldsIn = (source: PageSource): string[][] => formsOf(parsePage(source)).map(({ names }) => names);
 
-/**
- * For the form that has a field for each of `values`. Returns undefined if there is none. Of several, it takes the one
- * with the fewest fields, since a form for signing up has those of the one for logging in, and more.
- */
+/** Of several it takes the one with the fewest fields, since a form for signing up has those for logging in, and more. */
+function formHaving(page: ParsedPage, values: FormValues): FoundForm | undefined {
+  const fitting = formsOf(page).filter(({ names }) => Object.keys(values).every((name) => names.includes(name)));
+  return fitting.sort((a, b) => a.names.length - b.names.length)[0];
+}
+
+/** The request for the form that has a field for each of `values`. Returns undefined if there is none. */
 export function formWithFields(source: PageSource, values: FormValues): FormRequest | undefined {
   const page = parsePage(source);
-  const [best] = formsOf(page)
-    .filter(({ names }) => Object.keys(values).every((name) => names.includes(name)))
-    .sort((a, b) => a.names.length - b.names.length);
-  return best && requestFor(best.form, page, values);
+  const found = formHaving(page, values);
+  return found && requestFor(found.form, page, values);
+}
+
+/** The names of that form's visible fields. They are the same on any page that shows it, while hidden ones may vary. */
+export function visibleFieldsOf(source: PageSource, values: FormValues): string[] | undefined {
+  const controls = formHaving(parsePage(source), values)?.controls;
+  return controls && fieldNamesOf(controls.filter(({ attribs }) => attribs.type?.toLowerCase() !== 'hidden'));
 }
