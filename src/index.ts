@@ -1,11 +1,12 @@
 // The public API. Whatever is exported here is promised for good.
 export { type CheckOptions, type CheckResult, check } from './crawl/check/check.js';
-export { type Crawl, crawl } from './crawl/crawl.js';
+export { type Crawl, type RecrawlOptions, crawl, recrawl } from './crawl/crawl.js';
 export type { CrawlOptions, Seed } from './crawl/options.js';
 export type { FormRequest, FormValues, Page } from './crawl/visit/page.js';
 export { DraglineError, type ErrorKind } from './errors.js';
 export type { DiffOptions, PageDiff } from './job/diff.js';
 export type { ExportOptions } from './job/export/export.js';
+export type { FormatName } from './job/export/formats.js';
 export type {
   Addition,
   FrontierEntry,
@@ -23,6 +24,7 @@ export type { Explanation } from './job/why.js';
 export type { LoginForm, LoginFunction } from './options/values.js';
 export type { PageMeta } from './page/reading.js';
 export type { Priority } from './policy/candidate.js';
+export type { Failure } from './policy/failure.js';
 export type { CrawlRequest, RequestOptions } from './policy/request.js';
 export type { PageRecord } from './record.js';
 export type { QueueInfo } from './store/queue.js';

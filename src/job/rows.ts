@@ -1,6 +1,6 @@
 // The rows that a job has scraped: each record's `data` if that is an object, or each element if it is an array.
 import { isPlainObject } from '../options/values.js';
-import type { PageRecord } from '../record.js';
+import { type PageRecord, isProblem } from '../record.js';
 import { counted } from '../units.js';
 
 type Fields<Element> = Element extends readonly unknown[] | string | number | boolean | null
@@ -25,6 +25,8 @@ export class Rows implements AsyncIterable<Row[]> {
   /** How many rows have been given so far. */
   count = 0;
   private pagesWithBareValue = 0;
+  private cutPages = 0;
+  private problemPages = 0;
 
   constructor(private readonly records: AsyncIterable<{ json: string }[]>) {}
 
@@ -38,12 +40,22 @@ export class Rows implements AsyncIterable<Row[]> {
 
   /** What the user should know once every row has been given. */
   get warnings(): string[] {
-    if (this.pagesWithBareValue > 0)
-      return [`Left out ${counted(this.pagesWithBareValue, 'page')} whose data is neither an object nor an array.`];
-    return this.count > 0 ? [] : ['There are no rows. They come from --select, or from what onPage returns.'];
+    const { count, pagesWithBareValue, cutPages, problemPages } = this;
+    return [
+      count + pagesWithBareValue === 0 && 'There are no rows. They come from --select, or from what onPage returns.',
+      pagesWithBareValue > 0 &&
+        `Left out ${counted(pagesWithBareValue, 'page')} whose data is neither an object nor an array.`,
+      cutPages > 0 &&
+        `Rows may be missing from ${counted(cutPages, 'page')} that passed a limit. See "truncated" in the records.`,
+      problemPages > 0 &&
+        `Rows may be missing from ${counted(problemPages, 'page')} with a problem. "dragline retry" queues such pages again.`,
+    ].filter((warning) => warning !== false);
   }
 
-  private rowsOf({ url, data }: PageRecord): Row[] {
+  private rowsOf(record: PageRecord): Row[] {
+    const { url, data, role, truncated } = record;
+    if (role === undefined && isProblem(record)) this.problemPages++;
+    if (truncated?.includes('data')) this.cutPages++;
     if (Array.isArray(data)) return data.map((element) => rowOf(element, url));
     if (isPlainObject(data)) return [rowOf(data, url)];
     if (data !== undefined && data !== null) this.pagesWithBareValue++;

@@ -1,5 +1,5 @@
 // What a row of the option table says, and the types that follow from it.
-import { type Parser, flag, texts } from './values.js';
+import { type Parser, flag } from './values.js';
 
 /**
  * What may become of an option in a later run of the job.
@@ -39,11 +39,11 @@ export const toggle = (flags: string, help: string): WithDefault<boolean, boolea
 });
 
 /** A fixed option that may be given many times. */
-export const list = (
+export const list = <Given>(
   flags: string,
   help: string,
-  parse = texts,
-): WithDefault<string[], string | readonly string[]> => ({
+  parse: Parser<string[], Given>,
+): WithDefault<string[], Given> => ({
   flags,
   help,
   parse,

@@ -11,6 +11,13 @@ type Group = Record<string, OptionDefinition>;
 const USER_AGENT = `dragline/${VERSION}`;
 
 const WHAT = {
+  /** Fetch exactly the pages within this many links of a seed. */
+  maxDepth: tunable(
+    '--max-depth <n>',
+    'fetch just the pages within n links of a seed',
+    as.orNone(as.whole(0, 1e9)),
+    'none',
+  ),
   /** Which links to follow, measured from the seeds. Default: `'host'`. */
   scope: {
     flags: '--scope <scope>',
@@ -32,36 +39,19 @@ const WHAT = {
     repeatable: true,
     kept: 'fixed',
   },
-  /** Query parameters that do not tell pages apart, besides the usual tracking ones. */
-  ignoreParam: list('--ignore-param <name>', 'a query parameter that does not tell pages apart'),
   /** Also fetch images, scripts, styles, fonts and media, from any host. */
-  assets: toggle('--assets', 'also fetch images, scripts, styles, fonts and media, from any host'),
+  assets: toggle('--assets', 'also fetch images, scripts, styles and media'),
   /** Also request each out-of-scope link once, to see whether it works. */
-  checkLinks: toggle('--check-links', 'also request each out-of-scope link once, for the report'),
+  checkLinks: toggle('--check-links', 'also request each out-of-scope link once'),
   /** Also crawl the URLs that sitemaps list. */
   sitemaps: toggle('--sitemaps', 'also crawl the URLs that sitemaps list'),
+  /** Query parameters that do not tell pages apart, besides the usual tracking ones. */
+  ignoreParam: list('--ignore-param <name>', 'a query parameter that does not tell pages apart', as.texts),
   /** Obey neither robots.txt nor `nofollow`. */
   ignoreRobots: toggle('--ignore-robots', 'obey neither robots.txt nor nofollow'),
-  /** The name to look for in robots.txt. Default: `'dragline'`. */
-  robotsAgent: {
-    flags: '--robots-agent <name>',
-    help: 'the name to look for in robots.txt',
-    parse: as.agentName,
-    default: 'dragline',
-    kept: 'fixed',
-  },
-  /** Also fetch from private addresses that no seed names. */
-  allowPrivate: toggle('--allow-private', 'also fetch from private addresses that no seed names'),
 } satisfies Group;
 
 const LIMITS = {
-  /** Fetch exactly the pages within this many links of a seed. */
-  maxDepth: tunable(
-    '--max-depth <n>',
-    'fetch just the pages within n links of a seed',
-    as.orNone(as.whole(0, 1e9)),
-    'none',
-  ),
   /** Stop when the job holds this many records. */
   maxPages: tunable('--max-pages <n>', 'stop when the job holds n records', as.count, 'none'),
   /** Stop this run after so long. */
@@ -71,21 +61,15 @@ const LIMITS = {
   },
   /** The cost that one host may spend. A URL costs 1, or 2 with a query. */
   budget: tunable('--budget <n>', 'cost that one host may spend; a URL costs 1, or 2 with a query', as.count, 'none'),
-  /** The largest body after decompression, in bytes or as `'500KB'`. Default: 50 MB. */
-  maxSize: tunable('--max-size <size>', 'largest body, after decompression', as.orNone(as.size), '50MB'),
-  /** The longest silence in a fetch. Default: 20 s. */
-  idleTimeout: tunable('--idle-timeout <duration>', 'longest silence in a fetch', as.orNone(as.timeLimit), '20s'),
-  /** The longest whole fetch. Default: 2 minutes. */
-  timeout: tunable('--timeout <duration>', 'longest whole fetch', as.orNone(as.timeLimit), '2m'),
 } satisfies Group;
 
 const PACE = {
-  /** Requests in flight in all. Default: 64. */
-  concurrency: { ...tunable('--concurrency <n>', 'requests in flight in all', as.slots, 64), kept: 'worker' },
-  /** Requests in flight to one host. Default: 2. */
-  perHost: tunable('--per-host <n>', 'requests in flight to one host', as.slots, 2),
   /** The least time between two request starts on one host. Default: 250 ms. */
   delay: tunable('--delay <duration>', 'least time between two requests to one host', as.duration, '250ms'),
+  /** Requests in flight to one host. Default: 2. */
+  perHost: tunable('--per-host <n>', 'requests in flight to one host', as.slots, 2),
+  /** Requests in flight in all. Default: 64. */
+  concurrency: { ...tunable('--concurrency <n>', 'requests in flight in all', as.slots, 64), kept: 'worker' },
   /** The most that refusals and errors may raise a host's delay to. Default: 30 s. */
   maxDelay: tunable(
     '--max-delay <duration>',
@@ -130,13 +114,29 @@ const REQUESTS = {
     toSave: withoutPassword,
     secret: true,
   },
+  /** The largest body after decompression, in bytes or as `'500KB'`. Default: 50 MB. */
+  maxSize: tunable('--max-size <size>', 'largest body, after decompression', as.orNone(as.size), '50MB'),
+  /** The longest silence in a fetch. Default: 20 s. */
+  idleTimeout: tunable('--idle-timeout <duration>', 'longest silence in a fetch', as.orNone(as.timeLimit), '20s'),
+  /** The longest whole fetch. Default: 2 minutes. */
+  timeout: tunable('--timeout <duration>', 'longest whole fetch', as.orNone(as.timeLimit), '2m'),
+  /** The name to look for in robots.txt. Default: `'dragline'`. */
+  robotsAgent: {
+    flags: '--robots-agent <name>',
+    help: 'the name to look for in robots.txt',
+    parse: as.agentName,
+    default: 'dragline',
+    kept: 'fixed',
+  },
+  /** Also fetch from private addresses that no seed names. */
+  allowPrivate: toggle('--allow-private', 'allow private addresses that no seed names'),
   /** Do not verify certificates. */
   insecure: { ...toggle('--insecure', 'do not verify certificates'), kept: 'free' },
 } satisfies Group;
 
 const SEARCH = {
   /** Text to count on every page. */
-  find: list('--find <text>', 'count this on every page'),
+  find: list('--find <text>', 'count this on every page', as.texts),
   /** Take `find` as RE2 patterns. */
   regex: { ...toggle('--regex', 'take --find as a regular expression'), needs: ['find'] },
   /** With `find`: match upper and lower case alike. */
@@ -155,25 +155,25 @@ const SEARCH = {
 } satisfies Group;
 
 const KEEP = {
-  /** Put every link in each record. */
-  links: toggle('--links', "put each page's links in its record"),
   /** Put the visible text in each record. */
-  text: toggle('--text', "put each page's visible text in its record"),
+  text: toggle('--text', 'its visible text'),
   /** Put the main content in each record, as Markdown. */
-  markdown: toggle('--markdown', "put each page's main content in its record, as Markdown"),
+  markdown: toggle('--markdown', 'its main content, as Markdown'),
+  /** Put each page's description, language, headings, Open Graph and JSON-LD in its record's `meta`. */
+  meta: toggle('--meta', 'its description, headings, Open Graph, JSON-LD'),
+  /** Read PDFs as pages: their title, text, links, matches and Markdown. */
+  pdf: toggle('--pdf', 'read PDFs as pages too'),
+  /** Put every link in each record. */
+  links: toggle('--links', 'its links'),
+  /** Archive every exchange in the job's `warc` folder. */
+  warc: toggle('--warc', 'the whole exchange, archived in DIR/warc'),
   /** A CSS selector for the main content. On a page where it matches nothing, the content is found as usual. */
   content: {
-    ...list('--content <css>', 'with --markdown, the main content is what this matches'),
+    ...list('--content <css>', 'take this for the main content', as.texts),
     needs: ['markdown', 'warc'],
   },
   /** A CSS selector for what to leave out of the main content. */
-  drop: { ...list('--drop <css>', 'with --markdown, leave out what this matches'), needs: ['markdown', 'warc'] },
-  /** Put each page's description, language, headings, Open Graph and JSON-LD in its record's `meta`. */
-  meta: toggle('--meta', "put each page's description, headings, Open Graph and JSON-LD in its record"),
-  /** Read PDFs as pages: their title, text, links, matches and Markdown. */
-  pdf: toggle('--pdf', 'read PDFs as pages'),
-  /** Archive every exchange in the job's `warc` folder. */
-  warc: toggle('--warc', 'archive every exchange in DIR/warc'),
+  drop: { ...list('--drop <css>', 'leave this out of the main content', as.texts), needs: ['markdown', 'warc'] },
 } satisfies Group;
 
 const SCRAPING = {
@@ -189,7 +189,7 @@ const SCRAPING = {
   /** With `select`: `data` is an array with an object for each match of this CSS selector. */
   each: {
     flags: '--each <css>',
-    help: 'with --select, make a row of each element that this matches',
+    help: 'make a row of --select fields for each match',
     parse: as.text,
     kept: 'fixed',
     needs: ['select'],
@@ -261,32 +261,38 @@ const CHANGES = {
 
 const RENDERING = {
   /** Run HTML pages in Chromium: all of them, or those that a function chooses. */
-  render: { flags: '--render', help: 'run HTML pages in Chromium', parse: as.allOrSome, default: false, kept: 'fixed' },
+  render: {
+    flags: '--render',
+    help: 'run HTML pages in Chromium; the others need this',
+    parse: as.allOrSome,
+    default: false,
+    kept: 'fixed',
+  },
   /** With `render`: also wait until this CSS selector matches. */
   waitFor: {
     flags: '--wait-for <css>',
-    help: 'with --render, also wait until this selector matches',
+    help: 'also wait until this selector matches',
     parse: as.text,
     kept: 'fixed',
     needs: ['render'],
   },
   /** With `render`: scroll until the page stops growing, within `timeout`. `assets` implies it. */
-  scroll: { ...toggle('--scroll', 'with --render, scroll until the page stops growing'), needs: ['render'] },
+  scroll: { ...toggle('--scroll', 'scroll until the page stops growing'), needs: ['render'] },
   /** With `render`: click what this CSS selector matches until it is gone or adds nothing, as for "load more". */
   click: {
     flags: '--click <css>',
-    help: 'with --render, click this until it is gone or adds nothing',
+    help: 'click this until it is gone or adds nothing',
     parse: as.text,
     kept: 'fixed',
     needs: ['render'],
   },
   /** With `render`: keep a PNG of each whole page in the job's `screenshots` folder. */
   screenshot: {
-    ...toggle('--screenshot', 'with --render, keep a PNG of each page in DIR/screenshots'),
+    ...toggle('--screenshot', 'keep a PNG of each page in DIR/screenshots'),
     needs: ['render'],
   },
   /** With `render`: the path of Chromium. */
-  browser: { flags: '--browser <path>', help: 'with --render, the Chromium to use', parse: as.text, kept: 'worker' },
+  browser: { flags: '--browser <path>', help: 'the Chromium to use', parse: as.text, kept: 'worker' },
 } satisfies Group;
 
 /** Settings that a command works out by itself. They are saved like the others, but no user can give them. */
@@ -298,18 +304,18 @@ const INTERNAL = {
   },
 } satisfies Group;
 
-/** Under the headings of `--help`. */
+/** Under the headings of `--help`, the commonest first. */
 export const OPTION_GROUPS: Record<string, Group> = {
   'What to crawl': WHAT,
-  Limits: LIMITS,
-  'What to keep': KEEP,
+  'When to stop': LIMITS,
+  Pace: PACE,
+  'What to keep of each page': KEEP,
   Searching: SEARCH,
   Scraping: SCRAPING,
-  Pace: PACE,
   'Logging in': LOGIN,
-  Requests: REQUESTS,
   Rendering: RENDERING,
   'What has changed': CHANGES,
+  Requests: REQUESTS,
 };
 
 type Table = typeof WHAT &

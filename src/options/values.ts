@@ -75,13 +75,16 @@ export const texts: Parser<string[], OneOrMany> = (value) => [
   ...new Set((Array.isArray(value) ? value : [value]).map(text)),
 ];
 
-/** Takes a `RegExp` too, of whose flags only `i` means anything for a URL. */
-export const patterns: Parser<string[], OneOrMany> = (value) =>
-  texts(
-    [value].flat().map((one: unknown) => (one instanceof RegExp ? (one.ignoreCase ? '(?i)' : '') + one.source : one)),
-  );
+/** RE2 writes the flags that it shares with JavaScript inside the pattern. */
+function sourceOf({ source, flags }: RegExp): string {
+  const shared = flags.replace(/[^ims]/g, '');
+  return shared === '' ? source : `(?${shared})${source}`;
+}
 
-export const pattern: Parser<string> = (value) => {
+export const patterns: Parser<string[], string | RegExp | readonly (string | RegExp)[]> = (value) =>
+  texts([value].flat().map((one: unknown) => (one instanceof RegExp ? sourceOf(one) : one)));
+
+export const pattern: Parser<string, string | RegExp> = (value) => {
   const [only, ...others] = patterns(value);
   if (only !== undefined && others.length === 0) return only;
   throw new Unfit('one regular expression');
@@ -170,7 +173,7 @@ export const headers: Parser<[name: string, value: string][], OneOrMany | Record
 export const selections: Parser<Record<string, string>, OneOrMany | Record<string, string>> = (value) => {
   const form = 'the form NAME=CSS or NAME=CSS@attribute, such as price=.price';
   const all = pairs(value, '=', form).map(([name, css]) => {
-    if (typeof css !== 'string' || css.trim() === '' || name.includes('[')) throw new Unfit(form);
+    if (typeof css !== 'string' || name.includes('[')) throw new Unfit(form);
     return [name, css.trim()] as const;
   });
   if (new Set(all.map(([name]) => name)).size < all.length) throw new Unfit('a different NAME each time');

@@ -11,7 +11,7 @@ const { crawl, openJob, DraglineError } = api;
 const FAST = { delay: 0, perHost: 8 };
 
 it('exports only what it promises', () => {
-  expect(Object.keys(api).sort()).toEqual(['DraglineError', 'crawl', 'openJob']);
+  expect(Object.keys(api).sort()).toEqual(['DraglineError', 'check', 'crawl', 'openJob', 'recrawl']);
 });
 
 it('gives onPage the page, and records what it returns', async () => {
@@ -47,6 +47,22 @@ it("keeps enqueue's priority and context through a stop and a redirect", async (
   expect([site.paths()[1], at['/item/1'].data, at['/plain'].data]).toEqual(['/item', { shelf: 4 }, undefined]);
 });
 
+it.each([
+  [({ $ }) => ({ all: $('a').map((_, a) => a.attribs.href) }), /Cheerio selection at "all".*\.get\(\)/],
+  [() => [Promise.resolve(1)], /Promise at "0". Await it/],
+  [({ enqueue, links }) => enqueue(links), /enqueue takes one URL/],
+])("names the cure for a handler's slip (%#)", async (onPage, words) => {
+  const site = await startSite({ '/': linksTo('/') });
+  expect((await crawled({ seeds: site.url(), onPage })).at['/'].error.message).toMatch(words);
+});
+
+it('takes an empty selector for the row itself, and refuses one without rows', async () => {
+  const site = await startSite({ '/': '<li>Oak<li>Ash' });
+  const { at } = await crawled({ seeds: site.url(), each: 'li', select: 'wood=' });
+  expect(at['/'].data).toEqual([{ wood: 'Oak' }, { wood: 'Ash' }]);
+  await expect(crawled({ seeds: site.url(), select: 'wood=' })).rejects.toThrow(/no selector.*--each/);
+});
+
 it('fails only the page whose hook throws or returns what JSON cannot hold', async () => {
   const site = await startSite({
     '/': linksTo('/throws', '/bigint', '/asks', '/no'),
@@ -71,7 +87,8 @@ it('fails only the page whose hook throws or returns what JSON cannot hold', asy
     '/asks': 'handler',
     '/behind': undefined,
   });
-  expect(at['/throws']).toMatchObject({ outcome: 'failed', error: { message: 'odd page' } });
+  expect(at['/throws'].outcome).toBe('failed');
+  expect(at['/throws'].error.message).toMatch(/^odd page \(library.test.ts:\d+\)$/);
 });
 
 it.each(['stop', 'abort', 'break'])('ends on %s while a handler hangs, and keeps that page pending', async (how) => {

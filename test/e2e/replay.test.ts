@@ -87,10 +87,17 @@ test("starts from the earlier job's seeds, with their bodies and contexts", asyn
   expect(records.map(({ data }) => data).toSorted((a, b) => a.localeCompare(b))).toEqual(['ash ash', 'oak oak']);
 });
 
+test('says how many URLs the archive lacked', async () => {
+  const site = await startSite(() => linksTo('/a', '/b'));
+  const old = await crawlInto([site.url(), '--warc', '--max-depth', 0]);
+  expect((await crawlInto(['--from', old.dir])).stderr).toContain('2 URLs are not in the archive');
+});
+
 test('is continued like any job', async () => {
   const site = await startSite(({ path }) => (path === '/' ? linksTo('/a', '/b') : ''));
   const old = await crawlInto([site.url(), '--warc']);
   const { dir } = await crawlInto(['--from', old.dir, '--max-pages', 1]);
+  expect((await dragline(['export', dir, '--rows'])).stderr).toMatch(/not finished: 2 URLs are still pending/);
   await dragline(['resume', dir, '--max-pages', 'none']);
   expect([(await exported(dir)).length, site.paths().length]).toEqual([3, 3]);
 });

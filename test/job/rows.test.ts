@@ -61,6 +61,16 @@ it('says so when there are no rows, or when data makes none', async () => {
   expect((await csvOf(['a title', { a: 1 }])).warnings).toEqual([expect.stringMatching(/Left out 1 page/)]);
 });
 
+it('warns of pages whose rows were cut or never came', async () => {
+  const more = [{ truncated: ['data'] }, { status: 500 }, { status: 500, role: 'asset' }, { status: 404 }];
+  const job = await jobWith([[{ a: 1 }], undefined, undefined, undefined], undefined, (n) => more[n]);
+  const { warnings } = await job.export({ out: join(tempDir(), 'rows.jsonl'), rows: true });
+  expect(warnings).toEqual([
+    expect.stringMatching(/1 page that passed a limit/),
+    expect.stringMatching(/1 page with a problem/),
+  ]);
+});
+
 it('refuses rows whose keys would make too many columns', async () => {
   const wide = Object.fromEntries(Array.from({ length: 17_000 }, (_, n) => [`id${n}`, n]));
   await expect(csvOf([wide])).rejects.toMatchObject({ kind: 'usage', message: expect.stringMatching(/jsonl/) });

@@ -76,6 +76,7 @@ describe('a link is unsafe', () => {
     ['/a/log-out/', true],
     ['/?action=Sign%20Out', true],
     ['/doLogOutNow', true],
+    ['/?do=log%6Fut', true],
     ['/w?title=Special:UserLogout', true],
     ['/blog/outdoors', false],
     ['/catalog-offers', false],

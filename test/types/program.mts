@@ -9,6 +9,7 @@ import {
   check,
   crawl,
   openJob,
+  recrawl,
 } from 'dragline';
 
 interface Book {
@@ -44,6 +45,7 @@ for await (const { data } of crawl({ seeds: 'books.example', onPage: async ({ ur
 
 export const valid: CrawlOptions[] = [
   { scope: 'prefix', include: ['a', 'b'] as const, header: { Accept: 'text/html' }, hosts: { a: { delay: '2s' } } },
+  { exclude: [/cart/i, 'search'], loggedOut: /sign in/i },
   { render: (url) => url.pathname === '/', scroll: true, click: '.more', maxSize: '5MB' },
   { login: { url: '/login', fields: { user: 'ann' } }, loggedOut: 'Sign in' },
   { login: async ({ fetch }) => (await fetch('/session', { method: 'POST' })).text() },
@@ -68,6 +70,8 @@ for await (const hit of job.search(['sea', 'sky'], { word: true })) hit.count.to
 await job.export({ out: 'books.csv', rows: true });
 // @ts-expect-error
 await job.export({ out: 'books', format: 'parquet' });
+
+for await (const { data } of recrawl<Book[]>({ dir: 'crawls/books.example', keep: 2 })) data?.at(0)?.title.trim();
 
 export const untyped: Job = await openJob({ store: 'postgres://db/', name: 'books' });
 export const bare: Row<string[]> = { value: 'sea', pageUrl: 'https://books.example/' };

@@ -3,13 +3,14 @@ import { collect, readCrawlInput, withCrawlFlags } from '../input/crawl-flags.js
 import { reclaimArgument } from '../input/ui-flag.js';
 
 const EXAMPLES = `
-Durations are written 250ms, 10s, 5m or 2h, and sizes 500KB or 50MB; "none" lifts a limit.
-A limit that shows no default has none. Regular expressions are RE2's.
+Durations are written 250ms, 10s, 5m or 2h, and sizes 500KB or 50MB. A limit
+that shows no default has none, and "none" lifts one. Patterns are RE2's.
 
 Examples:
   dragline crawl example.com --max-depth 2
-  dragline crawl https://example.com/docs/ --scope prefix --find deprecated -i
+  dragline crawl example.com/docs/ --scope prefix --find deprecated -i
   dragline crawl --seeds sites.csv --dir crawls/sites --budget 100 --markdown
+  dragline crawl shop.example --follow a.next --each .card --select name=h2
 
 Stop a crawl in any way at all, and the same command continues it.`;
 

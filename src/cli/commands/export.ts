@@ -37,8 +37,10 @@ async function run(dir: string | undefined, { store, name, ...request }: JobFlag
   const out = isStdout(request.out) ? undefined : request.out;
   const plan = planExport({ ...request, out });
   await withJob(dir, { store, name }, async (job) => {
+    const pending = request.rows ? (await job.store.summary()).pending : 0;
     const { warnings } = await exportJob(job, plan, out);
     for (const warning of warnings) tell(plain(warning));
+    if (pending > 0) tell(`The crawl has not finished: ${counted(pending, 'URL is', 'URLs are')} still pending.`);
   });
 }
 

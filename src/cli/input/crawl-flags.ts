@@ -1,5 +1,6 @@
 // The flags that `crawl` and `resume` share, and how they and a config file become a run's options.
 import type { Command } from 'commander';
+import { usageError } from '../../errors.js';
 import { OPTIONS, OPTION_GROUPS, flagOf } from '../../options/table.js';
 import { flag, texts } from '../../options/values.js';
 import { JOB_OPTIONS, type JobOptions, parseOptions } from '../../options/parse.js';
@@ -32,7 +33,11 @@ export function withCrawlFlags(command: Command, { except = [] }: { except?: str
     if (!except.includes(option.attributeName())) command.addOption(repeatable ? option.argParser(collect) : option);
   }
   command.optionsGroup('The job:');
-  add('--config <file>', 'take options from a JSON file, under their camelCase names');
+  add('--config <file>', 'read options from JSON, by their camelCase names');
+  command.optionsGroup('Output:');
+  add('-q, --quiet', 'print no line for each page');
+  add('--jsonl', 'print each record as a line of JSON');
+  add('--ui [port]', 'serve the dashboard on 127.0.0.1 (default: 7373 if it is free)');
   for (const [group, options] of Object.entries(OPTION_GROUPS)) {
     command.optionsGroup(`${group}:`);
     for (const { flags, help, repeatable, default: initial } of Object.values(options)) {
@@ -48,10 +53,6 @@ export function withCrawlFlags(command: Command, { except = [] }: { except?: str
   add('--store <url>', 'share the job with other workers, in this PostgreSQL database');
   add('--name <name>', 'the name of the shared job');
   add('--without-hooks', 'continue a job that a program began, without its onPage or shouldFollow');
-  command.optionsGroup('Output:');
-  add('--jsonl', 'print each record as a line of JSON');
-  add('--ui [port]', 'serve the dashboard on 127.0.0.1 (default: 7373 if it is free)');
-  add('-q, --quiet', 'print no line for each page');
   return command;
 }
 
@@ -60,6 +61,9 @@ export function readCrawlInput(
   urls: string[],
   { config, seeds: seedFiles = [], ...flags }: Record<string, unknown>,
 ): CrawlInput {
+  // The error for a bad URL would print it.
+  if (flags.loginField !== undefined && urls.some((url) => /^[^/?]*=/.test(url)))
+    throw usageError('Each NAME=VALUE needs a --login-field of its own, and quotes if it has a space.');
   const path = config as string | undefined;
   const inFile = parseOptions<CommandOptions>(
     path === undefined ? {} : readConfigFile(path),

@@ -12,6 +12,9 @@ import { coloursFor, commandLine, plain, tell } from './terminal.js';
 /** A crawl of no more pages than this, redirects aside, is probably not what the user hoped for. */
 const FEW_PAGES = 2;
 const FEW_RECORDS = 50;
+/** The statuses with which sites turn a stranger away, and the share of all answers that they have in a sound crawl. */
+const REFUSALS = [302, 303, 307, 401, 403];
+const MOST_USUAL_REFUSALS = 0.1;
 
 interface Ending {
   headline: string;
@@ -44,12 +47,13 @@ function hintsFor(
     guarded && `${guarded.url} was not fetched: ${causeOf(guarded)}`,
     refused && `${refused.url} answered ${refused.status}, so it gave no links.${cure}`,
     sawScriptedPage && !settings.render && 'The page seems to be made by scripts. --render runs them.',
-    nofollow > 0 && `The site marks its links nofollow. If its owner allows it, --ignore-robots follows them.`,
+    nofollow > 0 &&
+      'The site marks its links nofollow. If its owner allows it, --follow CSS or --ignore-robots follows them.',
     follow > 0 && `${counted(follow, 'link was', 'links were')} not chosen by --follow.`,
     pattern > 0 && `${counted(pattern, 'link')} did not pass --include or --exclude.`,
     scope > 0 && `${counted(scope, 'link')} led out of scope. ${wider} follows more of them.`,
   ].filter((hint) => typeof hint === 'string');
-  const namesOption = hints.some((hint) => /--(?:scope|render|ignore-robots|allow-private)/.test(hint));
+  const namesOption = hints.some((hint) => /--(?:scope|render|follow|ignore-robots|allow-private)/.test(hint));
   // A job that holds no fetched page takes new options as it is.
   if (hints.length > 0)
     return namesOption && summary.fetched > 0 ? [...hints, 'To start over with such an option, add --fresh.'] : hints;
@@ -65,14 +69,29 @@ async function whyShort(end: RunEnd, job: OpenedJob): Promise<string[]> {
   return pages.length > FEW_PAGES ? [] : hintsFor(end, job, records.reverse());
 }
 
+/** Without `--logged-out`, a site's refusals look like any other pages. */
+function sessionCaveat({ statuses, fetched }: Summary, { settings, label }: OpenedJob): string[] {
+  const { cookies, login, loggedOut } = settings;
+  if (loggedOut !== undefined || (cookies === undefined && login === undefined)) return [];
+  const refusals = REFUSALS.reduce((sum, status) => sum + (statuses[status] ?? 0), 0);
+  if (refusals <= fetched * MOST_USUAL_REFUSALS) return [];
+  return [
+    `${counted(refusals, 'answer was', 'answers were')} a 401, a 403 or a temporary redirect. If the session had ended, ` +
+      `run ${commandLine('retry', label, '--all', '--match', '.')} and resume with --logged-out.`,
+  ];
+}
+
 /** What the job lacks although it was probably wanted. */
-function caveatsOf({ counts, statuses }: Summary, settings: Settings): string[] {
+function caveatsOf({ counts, statuses, blocked, skipped }: Summary, settings: Settings): string[] {
   const { pdfs = 0, modules = 0, notModified = 0 } = counts;
   const caveats: string[] = [];
   // A page that answered 304 was not read, so nothing is known of its matches.
   const hasReadAll = notModified === 0 && Object.keys(statuses).some((status) => isSuccess(Number(status)));
   const unmatched = selectorNames(settings).filter((name) => !Object.hasOwn(counts, `matched ${name}`));
   if (hasReadAll) caveats.push(...unmatched.map((name) => `${plain(name)} matched nothing on any page.`));
+  if (settings.from !== undefined && blocked > 0)
+    caveats.push(`${counted(blocked, 'URL is', 'URLs are')} not in the archive, or forbidden by its robots.txt.`);
+  if (skipped.sitemap) caveats.push('Pages that only an unread sitemap lists are missing.');
   const wantsText = settings.text || settings.markdown || settings.find.length > 0;
   if (pdfs > 0 && wantsText && !settings.pdf)
     caveats.push(`${counted(pdfs, 'PDF was', 'PDFs were')} not read. With --fresh, --pdf reads them as pages.`);
@@ -139,6 +158,7 @@ export async function tellEnding(end: RunEnd, job: OpenedJob, elapsedMs: number)
       `${title}: ${plain(job.label)}`,
       ...(await summaryLines(job, end.summary, colours)),
       ...caveatsOf(end.summary, job.settings),
+      ...sessionCaveat(end.summary, job),
       ...advice,
     ].join('\n'),
   );

@@ -5,6 +5,7 @@ import type { FormRequest, FormValues } from '../../page/forms/submit.js';
 import type { OnDemandReader } from '../../page/on-demand.js';
 import { type PageMeta, type PageSource, type Reading, linkUrls } from '../../page/reading.js';
 import { crawlableUrl } from '../../policy/identity.js';
+import { strictJson } from '../../policy/json.js';
 import { type CrawlRequest, type ParsedRequest, type RequestOptions, parseRequest } from '../../policy/request.js';
 import type { QueuedUrl } from '../../store/lease.js';
 
@@ -117,7 +118,8 @@ export async function handlePage(
     meta: { get: parts.meta },
   });
   try {
-    return asJson(await onPage(page as Page));
+    const json = strictJson(await onPage(page as Page), "onPage's result");
+    return json === undefined ? undefined : JSON.parse(json);
   } finally {
     isOver = true;
   }
@@ -127,6 +129,7 @@ const isUrl = (value: unknown): value is string | URL => typeof value === 'strin
 
 function parseEnqueue(target: unknown, options: unknown = {}): { href: string; parsed: ParsedRequest } {
   if (isUrl(target)) return { href: String(target), parsed: parseRequest(options, 'enqueue') };
+  if (Array.isArray(target)) throw usageError('enqueue takes one URL. Call it once for each in the list.');
   const { url, ...own } = (target ?? {}) as Partial<CrawlRequest>;
   if (!isUrl(url)) {
     const given = typeof target === 'object' && target !== null ? 'an object that has no url' : messageOf(target);
@@ -136,24 +139,4 @@ function parseEnqueue(target: unknown, options: unknown = {}): { href: string; p
   // A form's request has its Content-Type among its headers, which further headers must not displace.
   const headers = own.headers && more?.headers ? { headers: { ...own.headers, ...more.headers } } : {};
   return { href: String(url), parsed: parseRequest({ ...own, ...more, ...headers }, 'enqueue') };
-}
-
-const CURES: Record<string, string | undefined> = {
-  Map: 'Return Object.fromEntries(map) instead.',
-  Set: 'Return [...set] instead.',
-  Promise: 'Await it first, or use Promise.all for a list of them.',
-};
-const KEPT_BY_JSON = new Set(['Object', 'Array', 'String', 'Number', 'Boolean']);
-
-/** Throws for a value that JSON would turn into `{}` without a word, such as a Map. */
-function asJson(result: unknown): unknown {
-  const json = JSON.stringify(result, (key, value: unknown) => {
-    if (typeof value !== 'object' || value === null) return value;
-    const type = Object.prototype.toString.call(value).slice('[object '.length, -1);
-    if (KEPT_BY_JSON.has(type) || (!CURES[type] && Object.keys(value).length > 0)) return value;
-    const where = key === '' ? '' : ` at "${key}"`;
-    const cure = CURES[type] ?? 'Return plain objects, arrays, strings and numbers.';
-    throw usageError(`onPage's result has a value of type ${type}${where}, which JSON would write as {}. ${cure}`);
-  }) as string | undefined;
-  return json === undefined ? undefined : JSON.parse(json);
 }

@@ -1,4 +1,4 @@
-// Sitemaps wait in the queues like pages, so unread ones survive a stop, but they get no record. What they list starts
+// Sitemaps wait in the queues like pages, so unread ones survive a stop, and are archived, but get no record. What they list starts
 // at depth 0, and is committed before the sitemap leaves its queue.
 import type { Body } from '../../fetch/exchange.js';
 import { SITEMAP_MAX_BYTES, readSitemap } from '../../page/sitemap/sitemap.js';
@@ -13,10 +13,11 @@ import type { Slot } from '../hosts/traffic.js';
 import type { FetchStep } from './fetch-step.js';
 import { type LinkJudge, Outlinks } from './link-judge.js';
 import type { LinkFollower } from './links.js';
-import type { Outbox, VisitEnd } from './result.js';
+import type { Outbox, Pack, VisitEnd } from './result.js';
 
-const sitemapRequest = (url: string): Request => ({
+const sitemapRequest = (url: string, keepWire: boolean): Request => ({
   url,
+  keepWire,
   maxBytes: Infinity,
   bodyUse: ({ status }) => (isSuccess(status) ? { prefixBytes: SITEMAP_MAX_BYTES } : 'skip'),
 });
@@ -28,6 +29,7 @@ export class Sitemaps {
     private readonly follower: Pick<LinkFollower, 'keepWanted'>,
     private readonly outbox: Outbox,
     private readonly isLoggedIn: boolean,
+    private readonly pack?: Pack,
   ) {}
 
   /** Queues the sitemaps that the robots.txt of `pageUrl`'s origin names. */
@@ -42,16 +44,17 @@ export class Sitemaps {
   async visit(sitemap: QueuedUrl, slot: Slot | undefined): Promise<VisitEnd> {
     const result = { target: sitemap, links: [] };
     if (!slot) return { kind: 'result', step: { result, skipped: { sitemap: 1 } } };
-    const fetched = await this.fetch.fetch(sitemap, sitemapRequest(sitemap.url), slot);
+    const fetched = await this.fetch.fetch(sitemap, sitemapRequest(sitemap.url, this.pack !== undefined), slot);
     if (fetched.kind !== 'answer') return fetched;
-    const { answer } = fetched;
+    const { answer, startedAt } = fetched;
     try {
       if (answer.kind === 'response' && answer.body) await this.read(sitemap, answer.body);
       else await this.followOrSkip(sitemap, answer);
+      const exchange = answer.kind === 'response' ? await this.pack?.(sitemap.url, startedAt, answer) : undefined;
+      return { kind: 'result', step: { result, exchange } };
     } finally {
       freeBodies(answer);
     }
-    return { kind: 'result', step: { result } };
   }
 
   private async read(sitemap: QueuedUrl, body: Body): Promise<void> {

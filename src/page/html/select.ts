@@ -49,6 +49,10 @@ function parseField(name: string, selector: string, isInRow: boolean): Field {
   const [suffix = '', attribute] = /(?<!\\)@([^\s@\]"')]*)\s*$/.exec(selector) ?? [];
   const css = selector.slice(0, selector.length - suffix.length).trim();
   const cssFault = css === '' && isInRow ? undefined : faultIn(css);
+  if (selector === '' && !isInRow)
+    throw usageError(
+      `--select ${name} has no selector. Write one after the =, or add --each for it to mean each match.`,
+    );
   const fault = cssFault ?? (attribute === '' ? 'no attribute follows the @' : undefined);
   if (fault === undefined) return { name, selector, css, attribute };
   throw usageError(
