@@ -108,11 +108,7 @@ export async function createCrawler(request: CrawlerRequest): Promise<Crawler> {
       group.seedRules = seedRules.takeUnsaved();
       group.cookies = requester.takeChangedCookies();
     },
-    async claimed(queues) {
-      await requester.prepare(queues.map(({ name }) => name));
-      // A shared job of format 1 kept its cookies with its queues.
-      for (const { status } of queues) if (status.cookies !== undefined) fetcher.cookies.adopt(status.cookies);
-    },
+    claimed: (queues) => requester.prepare(queues.map(({ name }) => name)),
     seedsPending: (arePending) => judge.noteSeedsPending(arePending),
     scopeChanged: () => judge.forgetScope(),
     edited: async () => frontier.setLimits(withSavedPace(settings, (await store.saved())!)),

@@ -26,8 +26,6 @@ export interface QueueStatus {
   reason: string;
   /** The host's origins that have answered. */
   answered: string[];
-  /** Where a shared job of format 1 kept the host's cookies. They are now stored by site, with a group. */
-  cookies?: string;
 }
 
 export const NEW_QUEUE: QueueStatus = {
