@@ -165,3 +165,13 @@ test.each(['power', 'error'])('loses nothing at any step (%s)', { timeout: 600_0
   }
   for (const kind of [/transaction/, /rename/, /sync .*job\.json/]) expect(steps.join('')).toMatch(kind);
 });
+
+test('names the cause if there is room neither beside the job nor for a temporary copy', async () => {
+  const dir = await oldJob();
+  const nowhere = jobPath();
+  const env = { NODE_OPTIONS: PRELOAD, CUT_AT: '1', CUT_AS: 'error', TMPDIR: nowhere };
+  const { stderr } = await dragline(['status', dir], { env, exit: 1 });
+  expect(stderr).toContain('the disk is full');
+  expect(stderr).toContain(`needs room for an upgraded copy, there or in ${nowhere}`);
+  await expectWhole(dir);
+});

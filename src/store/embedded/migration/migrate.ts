@@ -128,6 +128,13 @@ export async function migrate(dir: string, watcher: MigrationWatcher): Promise<b
   return true;
 }
 
+const noRoomForCopy = (cause: DraglineError): DraglineError =>
+  new DraglineError(
+    'disk',
+    `${cause.message} The job is of an older format, so even reading it needs room for an upgraded copy, there or in ${tmpdir()}.`,
+    { cause },
+  );
+
 /**
  * For a job that cannot be migrated where it is, as on a disk that is read-only or full: a converted copy of its store in
  * the system's temporary directory. It can be read, and every write fails with `cause`.
@@ -137,7 +144,9 @@ export async function temporaryCopy(
   cause: DraglineError,
   watcher: MigrationWatcher,
 ): Promise<{ db: Database; remove: () => Promise<void> }> {
-  const folder = await mkdtemp(join(tmpdir(), 'dragline-'));
+  const folder = await mkdtemp(join(tmpdir(), 'dragline-')).catch(() => {
+    throw noRoomForCopy(cause);
+  });
   const remove = (): Promise<void> => rm(folder, { recursive: true, force: true });
   let old: Database | undefined;
   try {
@@ -149,7 +158,7 @@ export async function temporaryCopy(
     return { db, remove };
   } catch (error) {
     await remove();
-    throw error instanceof DraglineError && error.kind === 'disk' ? cause : error;
+    throw error instanceof DraglineError && error.kind === 'disk' ? noRoomForCopy(cause) : error;
   } finally {
     await old?.close();
   }
