@@ -1,5 +1,6 @@
 // A request as a program describes it, for a seed or for `enqueue`, and the form in which a job stores it.
-import { usageError } from '../errors.js';
+import { messageOf, usageError } from '../errors.js';
+import { strictJson } from './json.js';
 import { PRIORITIES, type Priority, type RequestDetails } from './candidate.js';
 import { isSecretHeader } from './secrets.js';
 
@@ -88,9 +89,9 @@ type Refuse = (problem: string) => never;
 function jsonOf(value: unknown, name: string, refuse: Refuse): string {
   let json: string | undefined;
   try {
-    json = JSON.stringify(value);
-  } catch {
-    // A circle or a BigInt, which is refused below.
+    json = strictJson(value, `its ${name}`);
+  } catch (error) {
+    refuse(messageOf(error));
   }
   return json ?? refuse(`its ${name} must be JSON: objects, arrays, strings, numbers, booleans and null.`);
 }

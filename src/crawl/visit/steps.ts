@@ -49,11 +49,11 @@ export async function createSteps(request: StepsRequest): Promise<Steps> {
   const read: Read = (source) =>
     source.body.length < SLOW_BODY_BYTES ? reader.read(source) : slices.run(() => reader.read(source));
   const content = new ContentReader(settings, read, request.render);
-  const redirects = new Redirects(judge, request.store, settings.ignoreParam);
-  const links = new LinkFollower(judge, redirects, settings, hooks.shouldFollow, request.hasLoaded, slices, signal);
   const isLoggedIn = settings.login !== undefined || settings.cookies !== undefined;
+  const redirects = new Redirects(judge, request.store, settings.ignoreParam, isLoggedIn);
+  const links = new LinkFollower(judge, redirects, settings, hooks.shouldFollow, request.hasLoaded, slices, signal);
   const sitemaps = settings.sitemaps
-    ? new (await import('./sitemaps.js')).Sitemaps(fetch, judge, links, request.outbox, isLoggedIn)
+    ? new (await import('./sitemaps.js')).Sitemaps(fetch, judge, links, request.outbox, isLoggedIn, pack)
     : undefined;
   return { earlier, needs, fetch, content, handler, links, pack, sitemaps };
 }
