@@ -92,8 +92,8 @@ class LinkList {
   private readonly links: Draft[] = [];
   private readonly byUrl = new Map<string, Draft>();
   private assetsByUrl: Map<string, Draft> | undefined;
-  /** For each link, its fragments with their texts. */
-  private fragments: Map<Draft, Map<string, string>> | undefined;
+  /** For each link, its fragments with the first reference to each that has a text, or else the last. */
+  private fragments: Map<Draft, Map<string, Reference>> | undefined;
   private malformed: Map<string, MalformedLink> | undefined;
 
   constructor(private readonly settings: LinkSettings) {}
@@ -128,10 +128,14 @@ class LinkList {
   }
 
   addTo(reading: Reading): void {
-    for (const [link, texts] of this.fragments ?? []) {
-      link.fragments = [...texts.keys()];
-      const fragmentTexts = [...texts.values()];
-      if (fragmentTexts.some((text) => text !== (link.text ?? ''))) link.fragmentTexts = fragmentTexts;
+    for (const [link, byFragment] of this.fragments ?? []) {
+      link.fragments = [...byFragment.keys()];
+      const references = [...byFragment.values()];
+      const texts = references.map(({ text = '' }) => text);
+      if (texts.some((text) => text !== (link.text ?? ''))) link.fragmentTexts = texts;
+      const spellings = references.map(({ href }) => href.slice(0, href.indexOf('#')).trimStart());
+      if (spellings.some((spelling) => spelling !== (link.written ?? link.url)))
+        link.fragmentSpellings = spellings.map((spelling) => shorten(spelling, MAX_WRITTEN_LENGTH));
     }
     reading.links = this.links;
     if (this.malformed) reading.malformed = [...this.malformed.values()];
@@ -145,12 +149,12 @@ class LinkList {
     return link;
   }
 
-  private addFragment(link: Draft, { href, text = '' }: Reference): void {
-    const fragment = fragmentOf(href);
+  private addFragment(link: Draft, reference: Reference): void {
+    const fragment = fragmentOf(reference.href);
     if (!fragment) return;
     this.fragments ??= new Map();
-    const texts = this.fragments.get(link) ?? new Map<string, string>();
-    if (!texts.get(fragment)) texts.set(fragment, text);
-    this.fragments.set(link, texts);
+    const byFragment = this.fragments.get(link) ?? new Map<string, Reference>();
+    if (!byFragment.get(fragment)?.text) byFragment.set(fragment, reference);
+    this.fragments.set(link, byFragment);
   }
 }

@@ -60,6 +60,8 @@ export interface Link {
   readonly fragments?: readonly string[];
   /** For each of `fragments`, the text of the first link that has it, or ''. Absent if each would equal `text`. */
   readonly fragmentTexts?: readonly string[];
+  /** For each of `fragments`, what that link has before its `#`. Absent if each would be as `written` says. */
+  readonly fragmentSpellings?: readonly string[];
   /** Each of the page's links to it logs out, or has a `data-method` other than GET. */
   readonly unsafe?: true;
   /** No `follow` selector matches or holds a link to it. */

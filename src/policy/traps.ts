@@ -26,10 +26,17 @@ function countSlashes(url: string): number {
   return count;
 }
 
-/** What makes the URL a trap, if anything does. */
-export function trapIn({ url, id, queue }: Target): string | undefined {
+/** What makes the URL too long to keep, if anything does. */
+export function excessIn({ url, queue }: Target): string | undefined {
   if (url.length > MAX_URL_LENGTH) return `it is longer than ${MAX_URL_LENGTH} characters`;
-  if (queue.length > MAX_HOST_LENGTH) return `its host name is longer than ${MAX_HOST_LENGTH} characters`;
+  return queue.length > MAX_HOST_LENGTH ? `its host name is longer than ${MAX_HOST_LENGTH} characters` : undefined;
+}
+
+/** What makes the URL a trap, if anything does. */
+export function trapIn(target: Target): string | undefined {
+  const excess = excessIn(target);
+  if (excess !== undefined) return excess;
+  const { id } = target;
   if (countSlashes(id) <= MAX_REPEATS) return undefined;
   const segments = pathOf(id).split('?', 1)[0]!.replace(/\/$/, '').split('/').slice(1);
   if (segments.length > MAX_SEGMENTS) return `its path has more than ${MAX_SEGMENTS} segments`;

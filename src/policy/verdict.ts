@@ -1,9 +1,9 @@
 // Whether a URL is wanted. Every URL but a seed is judged here; depth and blocks are the store's, since they change.
 import type { Role, Target } from './candidate.js';
-import { type CheckRefusal, compileCheck } from './check.js';
+import { type CheckRefusal, type CheckedFolder, compileCheck, pathInFolder } from './check.js';
 import { type Pattern, compilePattern } from './pattern.js';
 import type { Settings } from './settings.js';
-import { trapIn } from './traps.js';
+import { excessIn, trapIn } from './traps.js';
 
 export type Verdict =
   | { admit: true; role: Role }
@@ -20,6 +20,8 @@ export interface Rules {
   outOfScope: Verdict;
   /** What `dragline check` was told to leave out. */
   check: ((target: Target) => CheckRefusal | undefined) | undefined;
+  /** A checked folder is not endless, so no path in it is too deep or repeats too often. */
+  folder: CheckedFolder | undefined;
 }
 
 export const compileRules = ({ include, exclude, checkLinks, scope, check }: Settings): Rules => ({
@@ -27,6 +29,7 @@ export const compileRules = ({ include, exclude, checkLinks, scope, check }: Set
   exclude: exclude.map((source) => compilePattern(source, '--exclude')),
   checkLinks,
   check: check && compileCheck(check),
+  folder: check?.folder,
   outOfScope: { admit: false, reason: 'scope', rule: `it is outside the scope (--scope ${scope})` },
 });
 
@@ -42,7 +45,8 @@ export function judge(target: Target, foundAs: FoundAs, inScope: boolean, rules:
   const refusal = rules.check?.(target);
   if (refusal) return refusal;
   if (foundAs === 'link' && !inScope && !rules.checkLinks) return rules.outOfScope;
-  const trap = trapIn(target);
+  const isFile = rules.folder !== undefined && pathInFolder(target.url, rules.folder) !== undefined;
+  const trap = isFile ? excessIn(target) : trapIn(target);
   if (trap !== undefined) return { admit: false, reason: 'trap', rule: `it looks like a trap: ${trap}` };
   if (foundAs === 'seed') return AS.page;
   if (foundAs === 'sitemap') return AS.sitemap;

@@ -52,7 +52,6 @@ export async function htmlReader(
     if (scan.noindex) reading.noindex = true;
     if (scan.canonical !== undefined) reading.canonical = resolveUrl(scan.canonical, base, charset);
     if (scan.title !== undefined) reading.title = scan.title;
-    if (scan.anchors) reading.anchors = [...scan.anchors];
     if (scan.loadsModules) reading.loadsModules = true;
     for (const field of scan.truncated) markTruncated(reading, field);
     if (metaOf) reading.meta = metaOf(scan.metaTags!, (href) => resolveUrl(href, base, charset));
@@ -62,6 +61,9 @@ export async function htmlReader(
       () => decodeBody(body, charset),
     );
     reading.madeByScripts = isShell(scan, reading.links, utf8);
+    // The script of a page that only redirects commonly hands the fragment on, so its own anchors tell nothing.
+    const onlyRedirects = reading.madeByScripts && scan.refreshTargets.length > 0;
+    if (scan.anchors && !onlyRedirects) reading.anchors = [...scan.anchors];
     treeFields?.(reading, { utf8, xml, base, charset, refreshTargets: scan.refreshTargets });
     return reading;
   };
