@@ -15,6 +15,9 @@ const HEADER_BYTES = 29;
 const IS_PROBLEM = 1;
 const IS_SEED = 2;
 const HAS_EXTRAS = 4;
+const HAS_SEED_EXTRAS = 8;
+/** The extras of a plain seed. A job may have millions of those, so a flag stands for them. */
+const SEED_EXTRAS = JSON.stringify({ trail: { seed: true } });
 // A row stores positions in these lists, so add only at their ends.
 const STATES: EntryState[] = ['pending', 'done', 'deleted', 'cut', 'outside'];
 const ROLES: Role[] = ['page', 'asset', 'check', 'sitemap', 'outside'];
@@ -39,6 +42,16 @@ function startOf(block: Buffer, number: number): number {
   return start;
 }
 
+function readExtras(db: Database, number: number, flags: number): string | undefined {
+  if (flags & HAS_EXTRAS) return db.get(extrasKey(number)) as string;
+  return flags & HAS_SEED_EXTRAS ? SEED_EXTRAS : undefined;
+}
+
+function extrasFlagOf({ extras }: UrlRow): number {
+  if (extras === undefined) return 0;
+  return extras === SEED_EXTRAS ? HAS_SEED_EXTRAS : HAS_EXTRAS;
+}
+
 export function readRow(db: Database, number: number): UrlRow {
   const block = readBlock(db, number);
   const start = startOf(block, number);
@@ -59,15 +72,14 @@ export function readRow(db: Database, number: number): UrlRow {
     ordinal: block.readUIntLE(start + AT.ordinal, 6),
     recordAt: block.readIntLE(start + AT.recordAt, 6),
     // This read overwrites `block`, so it comes last.
-    extras: flags & HAS_EXTRAS ? (db.get(extrasKey(number)) as string) : undefined,
+    extras: readExtras(db, number, flags),
   };
 }
 
 function writeHeader(row: UrlRow, start: number): void {
   scratch[start + AT.state] = STATES.indexOf(row.state);
   scratch[start + AT.role] = ROLES.indexOf(row.role);
-  scratch[start + AT.flags] =
-    (row.isProblem ? IS_PROBLEM : 0) | (row.isSeed ? IS_SEED : 0) | (row.extras === undefined ? 0 : HAS_EXTRAS);
+  scratch[start + AT.flags] = (row.isProblem ? IS_PROBLEM : 0) | (row.isSeed ? IS_SEED : 0) | extrasFlagOf(row);
   scratch.writeUInt16LE(row.rank, start + AT.rank);
   scratch.writeUInt32LE(row.depth, start + AT.depth);
   scratch.writeIntLE(row.via, start + AT.via, 6);
@@ -81,9 +93,10 @@ export function rewriteRow(db: Database, row: UrlRow): void {
   const oldExtras = scratch[start + AT.flags]! & HAS_EXTRAS ? db.get(extrasKey(row.number)) : undefined;
   writeHeader(row, start);
   db.putBytes(blockKey(blockOf(row.number)), scratch.subarray(0, length));
-  if (row.extras === oldExtras) return;
-  if (row.extras === undefined) db.remove(extrasKey(row.number));
-  else db.put(extrasKey(row.number), row.extras);
+  const extras = extrasFlagOf(row) === HAS_EXTRAS ? row.extras : undefined;
+  if (extras === oldExtras) return;
+  if (extras === undefined) db.remove(extrasKey(row.number));
+  else db.put(extrasKey(row.number), extras);
 }
 
 /** The rows' numbers go on from that of the last stored row. */
@@ -96,7 +109,7 @@ export function appendRows(db: Database, rows: readonly UrlRow[]): void {
     scratch.writeUInt16LE(keyBytes, end + AT.keyBytes);
     writeHeader(row, end);
     end += HEADER_BYTES + keyBytes;
-    if (row.extras !== undefined) db.put(extrasKey(row.number), row.extras);
+    if (extrasFlagOf(row) === HAS_EXTRAS) db.put(extrasKey(row.number), row.extras);
     if (row.number % ROWS_IN_BLOCK !== 0 && row !== last) continue;
     db.putBytes(blockKey(blockOf(row.number)), scratch.subarray(0, end));
     end = 0;
