@@ -6,7 +6,7 @@ import { emptyGroup } from '../dist/store/lease.js';
 import { openerFor } from '../dist/store/open.js';
 import { articleAt, linksOfArticle, pathOfArticle } from './lib/encyclopedia.js';
 import { startPostgres } from './lib/postgres.js';
-import { figure, giveUp, printHardware, printTable, readArguments } from './lib/script.js';
+import { figure, giveUp, holds, printHardware, printTable, readArguments } from './lib/script.js';
 import { inScratch } from './lib/work.js';
 
 const USAGE = `Usage: node bench/cluster-scattered.js [options]
@@ -15,7 +15,7 @@ const USAGE = `Usage: node bench/cluster-scattered.js [options]
   --groups N      groups of 100 pages that are measured at each size (20)
   --workers N     workers that commit at once (1)
   --depth         crawl under a depth limit, which keeps every page's links
-  --statements    print the statements that took the most time`;
+  --statements    print the statements that took the most time, and the plans of one commit`;
 
 const HOST = 'en.encyclopedia.example';
 const PAGES_IN_GROUP = 100;
@@ -81,6 +81,23 @@ async function crawl(workers, size, groups) {
   return { ...cost, newUrls: (await knownUrls(store)) - knownBefore };
 }
 
+/** Every read of a large table follows an index, and throws away few of the rows that it finds. */
+function keepsToIndexes(plans) {
+  const removed = [...plans.matchAll(/Rows Removed by (?:Join )?Filter: (\d+)/g)].map(([, rows]) => Number(rows));
+  const scansTable = /Seq Scan on (?:urls|records|queues|edges)/.test(plans);
+  return plans.includes('urls_pending') && !scansTable && removed.every((rows) => rows <= 1000);
+}
+
+async function startWorker(dir, url) {
+  const store = await (await openerFor({ dir, store: url, name: 'bench' })).create();
+  return { store, lease: await store.lease(() => JOB) };
+}
+
+async function stopWorker({ store, lease }) {
+  await lease.release();
+  await store.close();
+}
+
 function printStatements(statements) {
   const cells = ({ calls, ms, blocks, walBytes, text }) => [
     ...[calls, ms, blocks, walBytes].map((value) => figure(value)),
@@ -94,33 +111,51 @@ const database = await postgres.newDatabase();
 printHardware();
 console.log(`PostgreSQL ${postgres.version} on the same machine, with its default settings.\n`);
 
-const rows = [];
+async function bytesOf(table) {
+  const [{ bytes }] = await database.query(`select pg_total_relation_size('dragline.${table}')::float8 as bytes`);
+  return bytes;
+}
+
+/** Returns the cells of one size's column, by name. */
+async function measureAt(size, workers, dir) {
+  // A commit costs the most just after a checkpoint, since the first change to each block then logs all of it.
+  await database.query('vacuum');
+  await database.query('checkpoint');
+  await database.slowestStatements();
+  const { pages, newUrls, wallMs, workerUs, server } = await database.costOf(() => crawl(workers, size, args.groups));
+  if (args.statements) printStatements(await database.slowestStatements());
+  const plans = await database.plansOf(async (url) => {
+    const worker = await startWorker(join(dir, 'explained'), url);
+    await crawl([worker], size, 1);
+    await stopWorker(worker);
+  });
+  if (args.statements) console.log(plans);
+  const { fetched, pending } = await workers[0].store.summary();
+  return {
+    'new URLs a page': figure(newUrls / pages),
+    'server CPU ms a page': figure(server.cpuMs / pages, 2),
+    'worker CPU ms a page': figure(workerUs / 1000 / pages, 2),
+    'ms a page': figure(wallMs / pages, 2),
+    'blocks a page': figure(server.blocks / pages),
+    'WAL bytes a new URL': figure(server.walBytes / newUrls),
+    'disk a URL': figure((await bytesOf('urls')) / (fetched + pending)),
+    'more disk a page': figure(((await bytesOf('records')) + (await bytesOf('edges'))) / fetched),
+    "commits that took the job's lock alone": figure(server.exclusiveLocks),
+    'plans keep to indexes': holds(keepsToIndexes(plans)),
+  };
+}
+
+const columns = [];
 await inScratch(async (dir) => {
   const workers = [];
-  for (let n = 0; n < args.workers; n++) {
-    const store = await (
-      await openerFor({ dir: join(dir, `worker${n}`), store: database.url, name: 'bench' })
-    ).create();
-    workers.push({ store, lease: await store.lease(() => JOB) });
-  }
+  for (let n = 0; n < args.workers; n++) workers.push(await startWorker(join(dir, `worker${n}`), database.url));
   for (const [n, size] of sizes.entries()) {
     await fill(workers[0], sizes[n - 1] ?? 0, size);
-    await database.query('vacuum');
-    await database.query('checkpoint');
-    await database.slowestStatements();
-    const { pages, newUrls, wallMs, workerUs, server } = await database.costOf(() => crawl(workers, size, args.groups));
-    if (args.statements) printStatements(await database.slowestStatements());
-    const [{ bytes }] = await database.query(`select pg_total_relation_size('dragline.urls')::float8 as bytes`);
-    rows.push([
-      figure(size),
-      figure(newUrls / pages),
-      ...[server.cpuMs, workerUs / 1000, wallMs].map((ms) => `${figure(ms / pages, 2)} ms`),
-      figure(server.blocks / pages),
-      `${figure(server.walBytes / newUrls)} B`,
-      `${figure(bytes / (await knownUrls(workers[0].store)))} B`,
-    ]);
+    columns.push(await measureAt(size, workers, dir));
   }
-  for (const { store, lease } of workers) await lease.release().then(() => store.close());
+  for (const worker of workers) await stopWorker(worker);
 });
-const perPage = ['new URLs', 'server CPU', 'worker CPU', 'time', 'blocks'].map((name) => `${name} a page`);
-printTable(['known URLs', ...perPage, 'WAL a new URL', 'disk a URL'], rows);
+printTable(
+  ['known URLs', ...sizes.map((size) => figure(size))],
+  Object.keys(columns[0]).map((name) => [name, ...columns.map((column) => column[name])]),
+);

@@ -1,4 +1,4 @@
-// A shared job on PostgreSQL: its rate beside the embedded store's, what more workers gain, and its cost as it grows.
+// A shared job on PostgreSQL: its rate beside the embedded store's, and what more workers gain.
 import { join } from 'node:path';
 import { dragline, measure, summaryOf } from './lib/measure.js';
 import { startPostgres } from './lib/postgres.js';
@@ -8,22 +8,13 @@ import { pageTree, pageWith, seedFile, startSite } from './lib/site.js';
 import { inScratch } from './lib/work.js';
 import { WORKLOADS } from './lib/workloads.js';
 
-const USAGE = `Usage: node bench/cluster.js [rate] [workers] [growth] [options]
+const USAGE = `Usage: node bench/cluster.js [rate] [workers] [options]
 
   rate      one worker on PostgreSQL against the embedded store
   workers   four workers against one, on 400 hosts that take 200 ms to answer
-  growth    the time of a commit as the queues grow, and whether its plans keep to their indexes
 
   --rounds N      for rate (3)
-  --pages N       on each host, for workers (120)
-  --sizes N,N,…   queued URLs, for growth (100000,1000000,5000000)
-  --plans         print the plans of the last commit`;
-
-const LINKS_PER_PAGE = 10;
-const GROUP_PAGES = 200;
-const GROUPS = 30;
-const GROWTH_HOSTS = 10_000;
-const SEED_BATCH = 10_000;
+  --pages N       on each host, for workers (120)`;
 
 /** So little work for each page that the store's share is at its largest. */
 const SMALL_PAGES = {
@@ -36,9 +27,7 @@ const SMALL_PAGES = {
   }),
 };
 
-const args = readArguments(USAGE, { rounds: 3, pages: 120, sizes: '100000,1000000,5000000', plans: false });
-const sizes = args.sizes.split(',').map(Number);
-if (!sizes.every((size) => size >= 2 * GROUP_PAGES * GROUPS)) giveUp(`--sizes are numbers from 12000 up.\n\n${USAGE}`);
+const args = readArguments(USAGE, { rounds: 3, pages: 120 });
 
 /** Runs `workers` processes to the end; without `store`, one on the embedded store. */
 async function crawl(dir, seeds, options, { store, workers = 1 } = {}) {
@@ -123,96 +112,7 @@ async function workers(postgres) {
   console.log(`Four workers are at least 3.5 times as fast as one: ${holds(gain(runs[1]) >= 3.5)}.\n`);
 }
 
-/** Drives the store as a worker does, without fetching. One link of each page is new, so the queues keep their size. */
-async function growth(postgres) {
-  const [{ openerFor }, { emptyGroup }, { targetOf }] = await Promise.all(
-    ['store/open', 'store/lease', 'policy/candidate'].map((path) => import(`../dist/${path}.js`)),
-  );
-  const random = seededRandom(1);
-  const pathOf = (n) => `/articles/${(Math.imul(n, 0x9e3779b1) >>> 0).toString(36)}/a-title-of-the-usual-length`;
-  const urlOn = (host, n) => ({
-    ...targetOf(`https://www.site${host}.example${pathOf(n)}`, []),
-    role: 'page',
-    priority: 'normal',
-  });
-  const seedNumber = (n) => urlOn(n % GROWTH_HOSTS, n);
-  const database = await postgres.newDatabase();
-  const job = { options: {}, secrets: [], firstSeed: null, maxDepth: null, maxPages: null, budgets: '' };
-  let queued = 0;
-  let discovered = 0;
-
-  function resultFor({ url, id, queue, depth, via }) {
-    const host = Number(/\d+/.exec(queue)[0]);
-    const onHost = () => host + GROWTH_HOSTS * Math.floor(random() * Math.floor(queued / GROWTH_HOSTS));
-    const known = Array.from({ length: LINKS_PER_PAGE - 2 }, () => seedNumber(onHost()));
-    const links = [...known, seedNumber(Math.floor(random() * queued)), urlOn(host, -++discovered)];
-    const page = { status: 200, contentType: 'text/html', charset: 'utf-8', bytes: 51_200, title: `The page ${url}` };
-    const record = { url, depth, via, outcome: 'fetched', ...page, fetchedAt: new Date(), durationMs: 90, attempts: 1 };
-    return { target: { url, id, queue }, record, links };
-  }
-
-  async function work(store, groups) {
-    const lease = await store.lease(() => job);
-    const { queues } = await lease.claim({ count: 1000, urlsEach: 1, now: Date.now() });
-    const times = [];
-    let pages = 0;
-    for (let n = 0; n < groups; n++) {
-      const turn = Array.from(
-        { length: GROUP_PAGES / 2 },
-        (_, k) => queues[((n * GROUP_PAGES) / 2 + k) % queues.length],
-      );
-      const startedAt = performance.now();
-      const heads = await lease.heads(turn.map(({ name }) => ({ queue: name, limit: 2, except: [] })));
-      const results = heads.flat().map(resultFor);
-      const updates = turn.map(({ name, status }) => ({ name, status, release: false }));
-      await lease.commit({ ...emptyGroup(), results, queues: updates }, 0);
-      times.push(performance.now() - startedAt);
-      pages += results.length;
-    }
-    await lease.release();
-    return { pages, commitMs: median(times) };
-  }
-
-  const rows = [];
-  await inScratch(async (dir) => {
-    const open = async (options = '') =>
-      (await openerFor({ dir, store: database.url + options, name: 'bench' })).create();
-    const store = await open();
-    for (const size of sizes) {
-      while (queued < size) {
-        const seeds = Array.from({ length: Math.min(SEED_BATCH, size - queued) }, () => seedNumber(queued++));
-        await store.add({ seeds, seedRules: [], move: false });
-      }
-      await database.query('checkpoint');
-      await work(store, GROUPS / 3);
-      const run = await database.costOf(() => work(store, GROUPS));
-      const logged = postgres.log().length;
-      const explained = await open(
-        '?options=-c%20auto_explain.log_min_duration%3D0%20-c%20auto_explain.log_analyze%3Don',
-      );
-      await work(explained, 1);
-      await explained.close();
-      const plans = postgres.log().slice(logged);
-      const [{ bytes }] = await database.query(`select pg_total_relation_size('dragline.urls')::float8 as bytes`);
-      const perPage = figure(run.server.blocks / run.pages);
-      const cells = [`${figure(run.commitMs, 1)} ms`, perPage, holds(keepsToIndexes(plans)), ...costCells(run)];
-      rows.push([figure(size), `${figure(bytes / size)} B`, ...cells]);
-      if (args.plans && size === sizes.at(-1)) console.log(plans);
-    }
-    await store.close();
-  });
-  const commit = `heads and commit of ${GROUP_PAGES} pages`;
-  printTable(['queued URLs', 'disk a URL', commit, 'blocks a page', 'plans keep to indexes', ...COST_COLUMNS], rows);
-}
-
-/** Every read of a large table follows an index, and throws away few of the rows that it finds. */
-function keepsToIndexes(plans) {
-  const removed = [...plans.matchAll(/Rows Removed by (?:Join )?Filter: (\d+)/g)].map(([, rows]) => Number(rows));
-  const scansTable = /Seq Scan on (?:urls|records|queues|edges|facts)/.test(plans);
-  return plans.includes('urls_pending') && !scansTable && removed.every((rows) => rows <= 1000);
-}
-
-const PARTS = { rate, workers, growth };
+const PARTS = { rate, workers };
 const unknown = args.names.find((name) => !Object.hasOwn(PARTS, name));
 if (unknown) giveUp(`There is no part "${unknown}".\n\n${USAGE}`);
 const postgres = await startPostgres();

@@ -45,6 +45,7 @@ export async function startPostgres() {
     rmSync(home, { recursive: true, force: true });
   });
   const pid = Number.parseInt(readFileSync(join(home, 'data', 'postmaster.pid'), 'utf8'));
+  const readLog = () => readFileSync(join(home, 'log'), 'utf8');
   const urlOf = (database) => `postgres://postgres@127.0.0.1:${port}/${database}`;
 
   async function query(text, database = 'postgres') {
@@ -58,6 +59,7 @@ export async function startPostgres() {
   async function counters(database) {
     const [row] = await query(`
       select sum(calls)::float8 as statements, sum(shared_blks_hit + shared_blks_read)::float8 as blocks,
+        coalesce(sum(calls) filter (where query like 'select pg_advisory_xact_lock(%'), 0)::float8 as "exclusiveLocks",
         (pg_current_wal_lsn() - '0/0')::float8 as "walBytes", pg_database_size('${database}')::float8 as "diskBytes"
       from pg_stat_statements`);
     return { ...row, cpuMs: cpuMsOf(pid) };
@@ -67,7 +69,6 @@ export async function startPostgres() {
   let databases = 0;
   return {
     version: (await query('show server_version'))[0].server_version,
-    log: () => readFileSync(join(home, 'log'), 'utf8'),
     async newDatabase() {
       const name = `bench${++databases}`;
       await query(`create database ${name} strategy file_copy`);
@@ -82,6 +83,13 @@ export async function startPostgres() {
             from pg_stat_statements order by total_exec_time desc limit 6`);
           await query('select pg_stat_statements_reset()');
           return rows;
+        },
+        /** The plans of the statements that `work` sends to the URL which it is given. */
+        async plansOf(work) {
+          const logged = readLog().length;
+          const settings = '-c auto_explain.log_min_duration=0 -c auto_explain.log_analyze=on';
+          await work(`${urlOf(name)}?options=${encodeURIComponent(settings)}`);
+          return readLog().slice(logged);
         },
         /** What `work` gives, and as `server` what it cost. */
         async costOf(work) {
