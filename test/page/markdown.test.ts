@@ -39,6 +39,29 @@ describe('writes', () => {
       'C\n\n| a | b |\n| --- | --- |\n| \\| | 1<br>2 |\n|  | 3 |',
     ],
     ['a layout table as its content', '<table><tr><td><h1>a</h1><td>b<tr><td>c</table>', '# a\n\nb\n\nc'],
+    ['powers and ruby', '10<sup>3</sup> <ruby>潮<rp>(<rt>しお<rp>)</ruby>', '10<sup>3</sup> 潮'],
+    ['MathML as TeX', '<math><mfrac><mn>1</mn><msup><mi>r</mi><mn>2</mn></msup></mfrac></math>', '$\\frac{1}{r^2}$'],
+    [
+      'code without line numbers',
+      '<table><tr><td class=gutter><pre>1\n2</pre><td><pre>a\n3</pre></table>',
+      '```\na\n3\n```',
+    ],
+    ['tasks', '<ul><li><input type=checkbox checked> a<li><input type=checkbox> b</ul>', '- [x] a\n- [ ] b'],
+    [
+      'lazy images and players',
+      '<img src=/x.gif data-srcset="/s.jpg 1x, /l.jpg 2x"><video><source src=/v.mp4></video>',
+      '![](http://site.test/l.jpg) [Video](http://site.test/v.mp4)',
+    ],
+    [
+      'closed accordions',
+      '<button aria-expanded=false aria-controls=a>Dogs?</button><p id=a hidden>Yes',
+      '**Dogs?**\n\nYes',
+    ],
+    [
+      'streamed parts in their place',
+      '<p>a</p><!--$?--><template id=B:0></template>Loading<!--/$--><p>c</p><div hidden id=S:0><p>b</div>',
+      'a\n\nb\n\nc',
+    ],
     ['no control characters', '<p>a\x1b[0m\x01</p><pre>\x07b</pre>', 'a\\[0m\n\n```\nb\n```'],
   ])('%s', (_, html, markdown) => expect(read(html).markdown).toBe(markdown));
 });
@@ -52,11 +75,59 @@ describe('keeps only the content', () => {
       `<header>Site</header><ul class="top-nav"><li>Home</ul><p>${PROSE}<aside>Ad</aside><div id=footer>©</div>`,
     ],
     ['of a wrapper named after a sidebar', `<div class="page sidebar"><p>${PROSE}</div><main></main>`],
+    [
+      'of a page whose main is in a modal',
+      `<p>${PROSE}</p><div class=modal><main></main></div><div id=cookie-bar>Accept</div>`,
+    ],
   ])('%s', (_, html) => expect(read(html).markdown).toBe(PROSE));
 
   test("and a header that holds the page's title", () => {
     expect(read('<header><h1>Ferries</h1><nav>Home</nav></header><p>Daily').markdown).toBe('# Ferries\n\nDaily');
   });
+});
+
+describe('in an article', () => {
+  const article = (html: string) => read(`<meta property=og:type content=article>${html}`).markdown;
+  const paragraphs = (name: string, count: number) => Array.from({ length: count }, (_, n) => `${name} ${n}. ${PROSE}`);
+  const box = (name: string, count: number, style = name) =>
+    `<div class=${style}><p>${paragraphs(name, count).join('<p>')}</div>`;
+
+  test('keeps the lead that stands with the title, but not the byline', () => {
+    const lead = 'Fares are to rise in the spring, for the first time since the new quay was opened to ferries.';
+    const html = `<div><h1>Fares</h1><p class=author>By ${lead}<p>${lead}</div>${box('text', 6)}`;
+    expect(article(html)).toBe(['# Fares', lead, ...paragraphs('text', 6)].join('\n\n'));
+  });
+
+  test('keeps a text that is split in parts, and leaves out the boxes and comments after it', () => {
+    const html = box('one', 4, 'text') + box('quote', 1) + box('two', 2, 'text') + box('other', 2) + box('comments', 9);
+    expect(article(html)).toBe(
+      [...paragraphs('one', 4), ...paragraphs('quote', 1), ...paragraphs('two', 2)].join('\n\n'),
+    );
+  });
+
+  test("makes a picture's caption its description, and keeps any other caption as text", () => {
+    const html = `<figure><img src=/q alt=Quay><figcaption>At dawn</figure><figure><pre>a</pre><figcaption>Code</figure>`;
+    expect(article(html)).toBe('![Quay At dawn](http://site.test/q)\n\n```\na\n```\n\nCode');
+  });
+});
+
+test("keeps a forum's short posts, whatever they are named", () => {
+  const posts = [PROSE, 'Thanks!', 'Thanks!'];
+  const html = posts.map(
+    (text) => `<div class=comment><p class=rank>Member<div class=post-details>${text}</div></div>`,
+  );
+  expect(read(`<body class=forum>${html.join('')}`).markdown).toBe(posts.join('\n\n'));
+});
+
+test("takes a heading that links to its own page for the title, but not one that links to the site's top", () => {
+  const html = `<title>Fares - Ferries</title><header><h1><a href=/>Ferries</a></h1></header>
+    <header><h1><a href=/t/1>Fares</a></h1></header>Daily`;
+  expect(read(html).markdown).toBe('# [Fares](http://site.test/t/1)\n\nDaily');
+});
+
+test("keeps a manual's sidebar that holds an example", () => {
+  const html = `<div role=main><aside class=sidebar><pre>run()</pre></aside><p>${PROSE}</div>`;
+  expect(read(html).markdown).toContain('run()');
 });
 
 test('reads XHTML past a self-closed script', () => {

@@ -1,11 +1,12 @@
 // Removes what a site puts on all of its pages: menus, footers, dialogs, forms, consent notices and promotions.
-import { type Box, findOutermost, isInside, lengthOf, remove, sum, weightOf } from './box.js';
+import { type Box, ancestorsOf, findAll, findOutermost, isInside, lengthOf, remove, sum, weightOf } from './box.js';
 import type { Label } from './labels.js';
 import { type Outline, isInSentence } from './outline.js';
 
 const BOILERPLATE_ROLE = /^(?:navigation|banner|contentinfo|complementary|search|menu|menubar|toolbar|tooltip)$/;
 const FOR_SCREEN_READERS = /(?<!\S)(?:sr-only|visually-?hidden|screen-reader-text)(?!\S)/;
 const BUTTON_CLASS = /(?<![a-z])(?:btn|button)(?![a-z])/i;
+const SECTIONS = new Set(['article', 'section', 'main']);
 const LONGEST_BUTTON = 40;
 /** A form or a `noscript` with more text than this is how the site wraps its content. */
 const LONGEST_NOTICE = 300;
@@ -18,7 +19,15 @@ const CONTENT_SHARE = 0.5;
 const isDialog = ({ name, attribs: { role } }: Box): boolean =>
   name === 'dialog' || role === 'dialog' || role === 'alertdialog';
 
-const isInContent = (box: Box): boolean => isInside(box, 'article', 'section', 'main');
+const isInContent = (box: Box): boolean =>
+  ancestorsOf(box).some(({ name, attribs }) => SECTIONS.has(name) || attribs.role === 'main');
+
+/** A manual's "sidebar" is a box with an example. */
+const isExample = (box: Box): boolean =>
+  box.hasReference &&
+  box.prose > box.linkText &&
+  isInContent(box) &&
+  findAll(box, ({ name }) => name === 'pre').length > 0;
 
 /** Hidden sentences are usually behind a tab or "read more". Hidden scraps are the states of a widget. */
 function isHiddenScrap({ attribs, sentences, hasReference }: Box): boolean {
@@ -89,7 +98,7 @@ export function removeNamedBoilerplate(outline: Outline): void {
   const { body } = outline;
   // A consent panel can be far longer than the page that it covers.
   removeLabelled(outline, body, 'consent', 1, (box) => !isInContent(box) || weightOf(box) < weightOf(body) / 2);
-  removeLabelled(outline, body, 'navigation', 0.4);
+  removeLabelled(outline, body, 'navigation', 0.5, (box) => !isExample(box));
   removeLabelled(outline, body, 'promotion', 0.5);
   removeLabelled(outline, body, 'masthead', 0.2, (box) => box.linkText > box.prose && !isInContent(box));
 }

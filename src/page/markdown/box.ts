@@ -29,6 +29,8 @@ export const isHeading = (name: string): boolean => name.length === 2 && /^h[1-6
 
 export const isLink = ({ name, attribs }: Box): boolean => name === 'a' && attribs.href !== undefined;
 
+export const looksAlike = (a: Box, b: Box): boolean => a.name === b.name && a.attribs.class === b.attribs.class;
+
 export const lengthOf = ({ prose, linkText }: Box): number => prose + linkText;
 
 /** How much of a page's text a box holds. Scraps count for less than sentences, and links for nothing. */

@@ -5,7 +5,7 @@ import { type Box, findAll, isBox, isHeading, lengthOf } from './box.js';
 const WORDS = {
   navigation: `nav navigation navbar navheader navfooter subnav topnav menu menubar submenu megamenu flyout footer
     colophon copyright sidebar breadcrumb breadcrumbs pagination pager skip toolbar topbar modal popup popover dialog
-    offcanvas`,
+    offcanvas filters facets facet`,
   masthead: 'header masthead logo',
   consent: 'cookie cookies consent gdpr cookiebot cookieconsent cookiebar onetrust',
   promotion: `share sharing sharedaddy social newsletter subscribe signup login related relatedposts recommended
@@ -13,10 +13,12 @@ const WORDS = {
   comments: 'comments comment commentlist respond disqus',
   reviews: 'reviews review ratings upsells',
   /** What stands around an article's text. */
-  byline: 'author bio byline meta tags categories cta promo prev next previous recent latest disclaimer disclosure',
-  /** What a forum repeats around each post. */
+  byline: `author bio byline meta tags categories cta promo prev next previous recent latest disclaimer disclosure
+    credit credits date published rating testimonials`,
+  caption: 'caption',
+  /** What a forum puts around its posts. */
   profile: `signature extras stats reactions userinfo postprofile profile badge badges notices actions controls rank
-    similar suggested votes vote joined`,
+    similar suggested votes vote joined details notice warning banner form editor`,
 };
 
 export type Label = keyof typeof WORDS;

@@ -1,8 +1,9 @@
 // Finds a page's main content by cutting away what is surely something else. When in doubt, text is kept: code, tables
 // with headings and defined terms are only ever removed with a menu, a footer or the like that holds them.
 // No rule may name a site or depend on a language. `bench/content.js` scores a change against labelled pages.
+import { leadOf, trimArticle } from './article.js';
 import { removeMarkedBoilerplate, removeNamedBoilerplate } from './boilerplate.js';
-import { type Box, findAll, findOutermost, isBox, lengthOf, newBox, weightOf } from './box.js';
+import { type Box, findAll, findOutermost, isBox, lengthOf, looksAlike, newBox, weightOf } from './box.js';
 import { Outline } from './outline.js';
 import type { Declarations } from './page-kind.js';
 import {
@@ -34,11 +35,14 @@ export function findMainContent(html: Box, declarations: Declarations): Box {
   const root = narrow(outline, trustedMain(outline) ?? loneArticle(outline) ?? outline.body);
   removeCopies(root);
   removeScrapsAboveTitle(outline, root);
-  if (outline.kind === 'article' || outline.kind === 'discussion') removeBylines(outline, root);
+  if (outline.kind === 'article') removeBylines(outline, root);
   if (outline.kind !== 'other') removeLinkLists(outline, root);
+  if (outline.kind === 'article') trimArticle(outline, root);
 
   const { title, aroundTitle } = outline;
-  return title && !aroundTitle.has(root) && root !== outline.body ? newBox('div', {}, [title, root]) : root;
+  if (!title || aroundTitle.has(root)) return root;
+  const lead = leadOf(outline, root);
+  return newBox('div', {}, lead ? [title, lead, root] : [title, root]);
 }
 
 function trustedMain({ body, main }: Outline): Box | undefined {
@@ -63,11 +67,15 @@ function narrow(outline: Outline, start: Box): Box {
   for (let box = start; ;) {
     const parts = box.children.filter(isBox);
     const next = parts.find((part) => part.hasBlock && !LISTS.has(part.name) && sizeOf(part) >= needed);
-    if (!next || parts.some((part) => part !== next && belongsToText(part))) return root;
+    if (!next || parts.some((part) => part !== next && belongsToText(part, next))) return root;
     if (!isArticle && !outline.aroundTitle.has(next)) return root;
     box = next;
     if (!TABLE_PARTS.has(box.name)) root = box;
   }
 }
 
-const belongsToText = (box: Box): boolean => box.hasReference || (box.name === 'p' && box.sentences > 0);
+/** Whether a small neighbour of the largest part is a piece of the same text, or another post like it. */
+const belongsToText = (box: Box, largest: Box): boolean =>
+  box.hasReference ||
+  (box.name === 'p' && box.sentences > 0) ||
+  (box.prose > box.linkText && box.attribs.class !== undefined && looksAlike(box, largest));

@@ -9,9 +9,13 @@ const lettersOf = (text: string): string => text.toLowerCase().replace(/[^\p{L}\
 const withAncestors = (box: Box | undefined): Set<Box> => new Set(box && [box, ...ancestorsOf(box)]);
 const MAX_TITLE_LENGTH = 500;
 
-/** An `h1` that is only a link is usually the site's name. Of the others, the best is one that `title` repeats. */
+const leadsToInnerPage = (box: Box): boolean =>
+  box.linkText > 0 && /(?:^|[^/])\/[^/]+\/[^/]/.test(box.attribs.href ?? '');
+
+/** An `h1` that only links to the top of the site is the site's name. Of the others, the best is one that `title` repeats. */
 function findTitle(body: Box, main: Box | undefined, declared: string): Box | undefined {
-  const isTitle = (box: Box): boolean => box.name === 'h1' && box.prose > 0;
+  const isTitle = (box: Box): boolean =>
+    box.name === 'h1' && (box.prose > 0 || findAll(box, leadsToInnerPage).length > 0);
   const inMain = main && findOutermost(main, isTitle)[0];
   if (inMain) return inMain;
   const titles = findOutermost(body, isTitle);
@@ -43,6 +47,10 @@ export class Outline {
   /** Whether a box holds the title or `main`. A wrapper around the whole page may well be called `sidebar`. */
   isWrapper(box: Box): boolean {
     return this.aroundTitle.has(box) || this.aroundMain.has(box);
+  }
+
+  hasLabel(box: Box, label: Label): boolean {
+    return this.labeller.wordFor(box, label) !== undefined;
   }
 
   /** The outermost boxes below `root` that have a label and pass a test, by the word that gives them the label. */

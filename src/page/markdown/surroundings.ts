@@ -26,11 +26,21 @@ const SHORTEST_COPY = 100;
 /** Their parts are not cut out one by one. */
 const WHOLES = new Set(['table', 'dl', 'li', 'pre', 'blockquote']);
 
+/** A word that labels most of a discussion's text names its posts, the short ones as well as the long. */
+function removeProfiles(outline: Outline): void {
+  const { body } = outline;
+  const groups = outline.labelled(body, 'profile').filter((boxes) => sum(boxes, weightOf) < weightOf(body) / 2);
+  remove(
+    body,
+    groups.flat().filter((box) => weightOf(box) <= weightOf(body) * 0.2),
+  );
+}
+
 /** A forum's posts are often named comments too, but then little else is on the page. */
 export function removeComments(outline: Outline): void {
   const { body, kind } = outline;
-  if (kind === 'product') removeLabelled(outline, body, 'reviews', 0.8);
-  if (kind === 'discussion') return removeLabelled(outline, body, 'profile', 0.2);
+  if (kind === 'product') removeLabelled(outline, body, 'reviews', 0.9);
+  if (kind === 'discussion') return removeProfiles(outline);
   const comments = outline.labelled(body, 'comments', (box) => box.hasBlock || isBlock(box.name)).flat();
   const rest = body.sentences - sum(comments, ({ sentences }) => sentences);
   if (rest > (kind === 'article' ? SHORTEST_ARTICLE : SHORTEST_UNDECLARED_ARTICLE)) remove(body, comments);
@@ -67,7 +77,7 @@ export function removeTeasers(outline: Outline): void {
     return teasers.length > 1 && sum(teasers, lengthOf) > lengthOf(box) * 0.7;
   });
   const rest = body.sentences - sum(rows, ({ sentences }) => sentences);
-  const enough = Math.max(2 * SHORTEST_ARTICLE, sum(rows, lengthOf) * (kind === 'other' ? 3 : 0.5));
+  const enough = Math.max(2 * SHORTEST_ARTICLE, sum(rows, lengthOf) * (kind === 'other' ? 8 : 1));
   if (rest > enough)
     remove(
       body,

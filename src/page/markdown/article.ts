@@ -1,0 +1,101 @@
+// Steps for a page that says it is an article. Its text is a run of paragraphs, so it has a start and an end.
+import { isBlock } from '../html/tags.js';
+import {
+  type Box,
+  ancestorsOf,
+  findAll,
+  findOutermost,
+  isBox,
+  lengthOf,
+  looksAlike,
+  remove,
+  sum,
+  textOf,
+} from './box.js';
+import type { Outline } from './outline.js';
+
+const SHORTEST_TEXT = 500;
+/** A run of paragraphs with this share of the sentences is the article. */
+const TEXT_SHARE = 0.4;
+const SHORTEST_LEAD = 80;
+const LONGEST_CAPTION = 400;
+const PARTS_OF_TEXT = new Set(['ul', 'ol', 'table', 'blockquote', 'figure']);
+
+const isParagraph = (box: Box): boolean => isBlock(box.name) && !box.hasBlock;
+
+/** The length of the sentences in a box's own paragraphs. */
+const paragraphText = (box: Box): number =>
+  sum(box.children.filter(isBox).filter(isParagraph), ({ sentences }) => sentences);
+
+/** The boxes that follow `start` inside `root`, outermost ones only. */
+function boxesAfter(start: Box, root: Box): Box[] {
+  const path = [start, ...ancestorsOf(start)];
+  return path.slice(0, path.indexOf(root)).flatMap((box) => {
+    const siblings = box.parent!.children.filter(isBox);
+    return siblings.slice(siblings.indexOf(box) + 1);
+  });
+}
+
+/** Sidebars and rows of other stories follow the text. Where advertisements split a text, its parts look alike. */
+function removeBoxesAfterText(outline: Outline, root: Box): void {
+  let text = root;
+  let longest = paragraphText(root);
+  for (const box of findAll(root, ({ sentences }) => sentences >= SHORTEST_TEXT)) {
+    const length = paragraphText(box);
+    if (length > longest) [text, longest] = [box, length];
+  }
+  if (longest < SHORTEST_TEXT || text.sentences < root.sentences * TEXT_SHARE) return;
+  const isPart = (box: Box): boolean => box.sentences > 0 && looksAlike(box, text);
+  const continuesText = (box: Box): boolean =>
+    !box.hasBlock ||
+    box.hasReference ||
+    PARTS_OF_TEXT.has(box.name) ||
+    isPart(box) ||
+    findOutermost(box, isPart).length > 0;
+  const after = boxesAfter(text, root);
+  const beyond = after.slice(after.findLastIndex((box) => box.sentences > 0 && continuesText(box)) + 1);
+  remove(
+    root,
+    beyond.filter((box) => !continuesText(box) && !outline.isWrapper(box)),
+  );
+}
+
+/** A picture's caption would interrupt the text. It becomes the image's description, as in Pandoc's Markdown. */
+function foldCaptions(outline: Outline, root: Box): void {
+  const isShort = (box: Box): boolean => lengthOf(box) < LONGEST_CAPTION && !box.hasReference;
+  const imagesIn = (box: Box): Box[] => findAll(box, ({ name }) => name === 'img');
+  const folded: Box[] = [];
+  const isCaption = (box: Box): boolean =>
+    (box.name === 'figcaption' || outline.hasLabel(box, 'caption')) && isShort(box) && imagesIn(box).length === 0;
+  for (const caption of findOutermost(root, isCaption)) {
+    const figure = ancestorsOf(caption).find((box) => !isShort(box) || imagesIn(box).length > 0);
+    const image = figure && isShort(figure) ? imagesIn(figure).at(-1) : undefined;
+    if (!image) continue;
+    const [alt = '', text] = [image.attribs.alt?.trim(), textOf(caption).trim()];
+    image.attribs.alt = text.includes(alt) ? text : `${alt} ${text}`;
+    folded.push(caption);
+  }
+  remove(root, folded);
+}
+
+export function trimArticle(outline: Outline, root: Box): void {
+  removeBoxesAfterText(outline, root);
+  foldCaptions(outline, root);
+}
+
+/** The paragraph that sums a text up. It often stands with the title, outside the box that holds the text. */
+export function leadOf(outline: Outline, root: Box): Box | undefined {
+  const aroundRoot = new Set([root, ...ancestorsOf(root)]);
+  const isAside = (box: Box): boolean =>
+    box.name === 'figure' || outline.hasLabel(box, 'caption') || outline.hasLabel(box, 'byline');
+  const isLead = (box: Box): boolean => !box.hasBlock && box.sentences >= SHORTEST_LEAD && box.prose > box.linkText * 3;
+  const boxes = findOutermost(
+    outline.body,
+    (box) =>
+      box === root ||
+      box === outline.title ||
+      (!aroundRoot.has(box) && !outline.isWrapper(box) && (isAside(box) || isLead(box))),
+  );
+  const between = boxes.slice(boxes.indexOf(outline.title!) + 1, boxes.indexOf(root));
+  return between.find((box) => !isAside(box));
+}
