@@ -6,7 +6,7 @@ import { texts } from '../options/values.js';
 import { compileRe2 } from '../policy/pattern.js';
 import type { PageRecord } from '../record.js';
 import { type Change, Changes } from './changes/changes.js';
-import { type ContentField, KeptContent, comparable, comparedBy, isUnreachable } from './changes/content.js';
+import { type ContentField, KeptContent, comparable, comparedBy } from './changes/content.js';
 import type { Gone } from './changes/gone.js';
 import { type Passage, type Piece, wordDiff } from './changes/word-diff.js';
 import { linesOfMarkdown } from './markdown-text.js';
@@ -104,22 +104,21 @@ export class Diff {
       const passages = whole('removed', await this.versionOf(each.last));
       return { change: 'gone', record: each.last.record, gone: each.gone, passages };
     }
-    const { change, record } = each;
+    const { record } = each;
     // A link that was only checked is no page of the site.
     if (record.role === 'check') return undefined;
     const after = await this.versionOf({ job: this.job, record });
-    if (change === 'new') return { change, record, passages: whole('added', after) };
-
-    const { history } = this.changes;
-    const last = await history.latest(record, (earlier) => !isUnreachable(earlier));
+    const { history, finder } = this.changes;
+    // A record is also marked as new if an outage hid its page from the job before.
+    const last = await finder.lastKnown(record);
     if (!last) return { change: 'new', record, passages: whole('added', after) };
     const before = await this.versionOf(last);
     const passages = passagesBetween(this.withoutIgnored(before), this.withoutIgnored(after));
-    if (passages.length > 0) return { change, record, passages };
+    if (passages.length > 0) return { change: 'changed', record, passages };
     // What differs is the markup or a file's bytes, unless it was ignored or the page is only back after an outage.
     const wasIgnored = this.ignored.length > 0 && passagesBetween(before, after).length > 0;
     const isBack = last.job !== history.before && (after.content !== '' || last.record.digest === record.digest);
-    return wasIgnored || isBack ? undefined : { change, record, passages };
+    return wasIgnored || isBack ? undefined : { change: 'changed', record, passages };
   }
 
   private async versionOf({ job, record }: Held): Promise<Version> {

@@ -6,6 +6,8 @@ import { isJobDirectory } from '../store/job-file.js';
 import { earlierRounds, homeOf, roundDir, roundOf } from '../store/rounds.js';
 import { type OpenedJob, findEarlierJob, openJobAt } from './opened-job.js';
 
+export type PageRequest = Pick<PageRecord, 'url' | 'method' | 'requestBody'>;
+
 /** Each job in a history stays open. */
 const MAX_HISTORY = 32;
 
@@ -51,7 +53,7 @@ export async function openJobBehind(job: OpenedJob): Promise<OpenedJob | undefin
 /** The record that `job` has of each of these requests. */
 export async function recordsIn(
   { store, settings }: OpenedJob,
-  requests: readonly Pick<PageRecord, 'url' | 'method' | 'requestBody'>[],
+  requests: readonly PageRequest[],
 ): Promise<(PageRecord | undefined)[]> {
   const states = await store.lookUp(requests.map((request) => targetOfRecord(request, settings.ignoreParam)));
   return states.map((state) => state?.record);
@@ -91,10 +93,7 @@ export class History {
   }
 
   /** The newest record of a request that passes a test. Calls must not overlap. */
-  async latest(
-    request: Pick<PageRecord, 'url' | 'method' | 'requestBody'>,
-    test: (record: PageRecord) => boolean,
-  ): Promise<Held | undefined> {
+  async latest(request: PageRequest, test: (record: PageRecord) => boolean): Promise<Held | undefined> {
     for (let index = 0; index < MAX_HISTORY; index++) {
       if (index === this.jobs.length) this.jobs.push(await openJobBehind(this.jobs[index - 1]!));
       const job = this.jobs[index];
@@ -103,6 +102,16 @@ export class History {
       if (record && test(record)) return { job, record };
     }
     return undefined;
+  }
+
+  /** The jobs that came after one which `latest` gave, newest first. */
+  jobsAfter(job: OpenedJob): OpenedJob[] {
+    return this.jobs.slice(0, this.jobs.indexOf(job)) as OpenedJob[];
+  }
+
+  /** The job before the recrawl itself, or before one that `jobsAfter` gave. */
+  jobBefore(job: OpenedJob): OpenedJob {
+    return this.jobs[this.jobs.indexOf(job) + 1]!;
   }
 
   async close(): Promise<void> {

@@ -26,7 +26,8 @@ async function printDiff(job: OpenedJob, { ignore = [], json }: Flags): Promise<
     await diff.close();
   }
   const totals = Object.entries(counts).map(([change, count]) => `${count.toLocaleString('en')} ${change}`);
-  if (!json) tell(process.exitCode ? `${totals.join(', ')}.` : 'No page has changed.');
+  const none = diff.warnings.length > 0 ? 'No page is known to have changed.' : 'No page has changed.';
+  if (!json) tell(process.exitCode ? `${totals.join(', ')}.` : none);
   for (const warning of diff.warnings) tell(plain(warning));
 }
 

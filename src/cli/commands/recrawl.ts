@@ -45,8 +45,8 @@ async function run(
     bringsSeeds,
     check: input.withoutHooks ? undefined : assertNoHooks,
   });
-  tell(isNew ? `Beginning round ${round}.` : `Round ${round} is not finished.`);
-  const end = await watchRun({ ...input, dir, fresh: false });
+  const greeting = isNew ? `Beginning round ${round}.` : `Continuing round ${round}, which is not finished.`;
+  const end = await watchRun({ ...input, dir, fresh: false }, { greeting });
   if (end?.summary.state !== 'finished') return;
 
   if (keep !== undefined) {

@@ -18,7 +18,7 @@ export type Change =
 export class Changes {
   /** How many pages of the earlier job are not known to be there or gone. It is final once the changes are read. */
   private undecided = 0;
-  private readonly finder: GoneFinder;
+  readonly finder: GoneFinder;
 
   private constructor(
     private readonly job: OpenedJob,
@@ -47,7 +47,7 @@ export class Changes {
   async *[Symbol.asyncIterator](): AsyncGenerator<Change[]> {
     const { ignoreParam } = this.job.settings;
     const idOf = (record: PageRecord): string => targetOfRecord(record, ignoreParam).id;
-    /** Gone pages that have a record in this job, which is marked as changed. */
+    /** Gone pages that have a record in this job, which is marked as new or changed. */
     const given = new DiskMap<true>();
     try {
       for await (const batch of this.finder.all()) {
@@ -66,7 +66,7 @@ export class Changes {
           const record = JSON.parse(json) as PageRecord;
           const { change } = record;
           if (change === undefined || change === 'unchanged' || isUnreachable(record)) continue;
-          const mayBeGone = change === 'changed' && (isBroken(record) || record.redirect !== undefined);
+          const mayBeGone = isBroken(record) || record.redirect !== undefined;
           if (!mayBeGone || !given.get(idOf(record))) changes.push({ change, record, json });
         }
         yield changes;

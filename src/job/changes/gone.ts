@@ -6,11 +6,11 @@ import { scopesHolding } from '../../policy/scope.js';
 import { type Rules, compileRules, judge } from '../../policy/verdict.js';
 import type { PageRecord } from '../../record.js';
 import type { Summary } from '../../store/summary.js';
-import { DiskMap } from '../disk-map.js';
 import type { OpenedJob } from '../opened-job.js';
 import { type DeadEnd, type Route, deadEndOf, follow, hopOf, isBroken } from '../report/route.js';
-import { type Held, type History, recordsIn } from '../rounds.js';
+import { type Held, type History, type PageRequest, recordsIn } from '../rounds.js';
 import { isUnreachable } from './content.js';
+import { Reach } from './reach.js';
 
 export interface Gone extends DeadEnd {
   /** `unlinked`: the crawl finished without meeting a link that it would follow there. */
@@ -28,13 +28,9 @@ export interface Judged {
   fate: Fate;
 }
 
-/** A longer way from a seed to a page is not traced to its start. */
-const MAX_STEPS_BACK = 1000;
-
 export class GoneFinder {
   private readonly rules: Rules;
-  /** The ids of the pages that this job lacks and that an unreachable page used to lead to. */
-  private cutOff: DiskMap<string> | undefined;
+  private readonly reaches = new Map<OpenedJob, Reach>();
 
   constructor(
     private readonly job: OpenedJob,
@@ -44,27 +40,43 @@ export class GoneFinder {
     this.rules = compileRules(job.settings);
   }
 
-  /** The fate of every page that was there in the job before, in that job's order. */
+  /** The fate of every page that was there in the job before, or that an outage hid from that job. */
   async *all(): AsyncGenerator<Judged[]> {
-    const { before } = this.history!;
-    for await (const batch of before.store.records()) {
-      const pages: Held[] = [];
-      for (const { json } of batch) {
-        const last = await this.lastAnswer({ job: before, record: JSON.parse(json) as PageRecord });
-        if (last && this.wasThere(last.record)) pages.push(last);
+    const history = this.history!;
+    /** The jobs in which a page last answered. Only these can hold pages that an outage has hidden since. */
+    const jobs = new Set([history.before]);
+    for (const job of jobs) {
+      for await (const batch of job.store.records()) {
+        const pages: Held[] = [];
+        for (const { json } of batch) {
+          const record = JSON.parse(json) as PageRecord;
+          if (job !== history.before && (await history.latest(record, () => true))?.job !== job) continue;
+          const last =
+            job === history.before && !isUnreachable(record) ? { job, record } : await this.lastKnown(record);
+          if (!last || !this.wasThere(last.record)) continue;
+          pages.push(last);
+          jobs.add(last.job);
+        }
+        const fates = await this.fatesOf(pages);
+        yield pages.map((last, index) => ({ last, fate: fates[index]! }));
       }
-      const fates = await this.fatesOf(pages);
-      yield pages.map((last, index) => ({ last, fate: fates[index]! }));
     }
   }
 
-  /** The record itself, or if the page was unreachable then, the last one from before that. */
-  async lastAnswer(held: Held): Promise<Held | undefined> {
-    return isUnreachable(held.record) ? this.history!.latest(held.record, (record) => !isUnreachable(record)) : held;
+  /** A page's last answer before this job. Returns undefined if it had none, or if a job since then found it gone. */
+  async lastKnown(request: PageRequest): Promise<Held | undefined> {
+    const history = this.history!;
+    const last = await history.latest(request, (record) => !isUnreachable(record));
+    if (!last) return undefined;
+    for (const job of history.jobsAfter(last.job)) {
+      const [record] = await recordsIn(job, [request]);
+      if (!record && (await this.wouldHaveMet(job, last))) return undefined;
+    }
+    return last;
   }
 
   /** Whether a page that this job has no record of is gone. It may have been there any number of rounds ago. */
-  async isGone(request: Pick<PageRecord, 'url' | 'method' | 'requestBody'>): Promise<boolean> {
+  async isGone(request: PageRequest): Promise<boolean> {
     const last = await this.history?.latest(request, () => true);
     if (last) return typeof (await this.fatesOf([last]))[0] === 'object';
     // Nothing is known of how the page was reached, or whether it was ever this job's.
@@ -78,7 +90,7 @@ export class GoneFinder {
   }
 
   close(): void {
-    this.cutOff?.close();
+    for (const reach of this.reaches.values()) reach.close();
   }
 
   private wasThere(record: PageRecord): boolean {
@@ -100,64 +112,20 @@ export class GoneFinder {
       const { url, title } = page.record;
       const route = routes[index];
       if (route) fates.push(fateByAnswer(page.record, route));
-      else if (states[index] || !(await this.wouldHaveBeenMet(page))) fates.push('undecided');
+      else if (states[index] || !(await this.wouldHaveMet(job, page))) fates.push('undecided');
       else fates.push({ url, reason: 'unlinked', title });
     }
     return fates;
   }
 
-  private async wouldHaveBeenMet(page: Held): Promise<boolean> {
-    const { settings } = this.job;
-    const { state, skipped } = this.summary;
-    const earlier = page.job.settings;
-    const { url, depth, role, contentType = '' } = page.record;
-    if (state !== 'finished') return false;
-    // Sitemaps lead to pages that no link does, and a file on the site's own host may have been found only as an asset.
-    if (earlier.sitemaps && (!settings.sitemaps || skipped.sitemap)) return false;
-    if (earlier.assets && !settings.assets && !contentType.includes('html')) return false;
-    if (depth > settings.maxDepth + (role === 'asset' ? 1 : 0)) return false;
-    if (!judge(targetOf(url, settings.ignoreParam), role === 'asset' ? 'asset' : 'link', true, this.rules).admit)
-      return false;
-    return this.summary.problems + this.summary.blocked === 0 || !(await this.isCutOff(page));
-  }
-
-  /** Every job knows by which page each URL was first found. A job that kept its links knows the other ways too. */
-  private async isCutOff({ job: earlier, record }: Held): Promise<boolean> {
-    const idOf = (url: string): string => targetOf(url, this.job.settings.ignoreParam).id;
-    this.cutOff ??= await this.pagesBehindUnreachable();
-    const passed = [record.url];
-    let isCutOff = this.cutOff.get(idOf(record.url)) !== undefined;
-    for (let { via } = record; via !== undefined && !isCutOff && passed.length < MAX_STEPS_BACK;) {
-      const [now] = await recordsIn(this.job, [{ url: via }]);
-      isCutOff = now ? isUnreachable(now) : this.cutOff.get(idOf(via)) !== undefined;
-      if (now) break;
-      passed.push(via);
-      via = (await recordsIn(earlier, [{ url: via }]))[0]?.via;
+  private async wouldHaveMet(job: OpenedJob, page: Held): Promise<boolean> {
+    let reach = this.reaches.get(job);
+    if (!reach) {
+      const summary = job === this.job ? this.summary : await job.store.summary();
+      reach = new Reach(job, summary, this.history!.jobBefore(job));
+      this.reaches.set(job, reach);
     }
-    if (isCutOff) for (const url of passed) this.cutOff.add(idOf(url), url);
-    return isCutOff;
-  }
-
-  private async pagesBehindUnreachable(): Promise<DiskMap<string>> {
-    const { job } = this;
-    const { before } = this.history!;
-    const found = new DiskMap<string>();
-    const add = (url: string): boolean => found.add(targetOf(url, job.settings.ignoreParam).id, url);
-    for await (const batch of job.store.records()) {
-      const records = batch.map(({ json }) => JSON.parse(json) as PageRecord);
-      for (const record of records) if (record.role !== 'check' && isUnreachable(record)) add(record.url);
-    }
-    // The loop also meets the pages that it adds.
-    for (const url of found.values()) {
-      const [state] = await before.store.lookUp([targetOf(url, before.settings.ignoreParam)], { notes: true });
-      const links = [
-        ...(state?.notes?.links ?? []),
-        ...(state?.record?.redirect ? [{ url: state.record.redirect }] : []),
-      ];
-      const now = await recordsIn(job, links);
-      for (const [index, link] of links.entries()) if (!now[index]) add(link.url);
-    }
-    return found;
+    return reach.wouldHaveMet(page);
   }
 }
 

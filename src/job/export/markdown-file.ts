@@ -1,13 +1,11 @@
 // A page's Markdown file. Its YAML front matter says which page it is, so an export needs no list of its files.
 import { comparable } from '../changes/content.js';
-import type { PageRecord } from '../../record.js';
+import type { PageRequest } from '../rounds.js';
 import { withCodesEscaped } from './jsonl.js';
 import type { MarkdownPage } from './markdown-pages.js';
 
 export const OPENING = '---\nurl: "http';
 const CLOSING = '\n---\n';
-
-export type PageRequest = Pick<PageRecord, 'url' | 'method' | 'requestBody'>;
 
 /** A JSON string is also a YAML one. */
 export function fileOf({ record, markdown, meta = {} }: MarkdownPage): string {

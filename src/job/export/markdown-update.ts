@@ -1,5 +1,6 @@
 // `export --changed --format markdown`. The files are compared with the job as it stands, and not with the round
 // before, so an export of any age comes up to date. A file is deleted only if an export wrote it and its page is gone.
+import { createHash } from 'node:crypto';
 import { opendirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { DraglineError, fileProblem } from '../../errors.js';
@@ -10,13 +11,12 @@ import { isUnreachable } from '../changes/content.js';
 import { GoneFinder } from '../changes/gone.js';
 import { DiskMap } from '../disk-map.js';
 import type { OpenedJob } from '../opened-job.js';
-import { History, recordsIn } from '../rounds.js';
+import { History, type PageRequest, recordsIn } from '../rounds.js';
 import { fileNamesFor } from './file-name.js';
 import type { Exported } from './format.js';
-import { type PageRequest, fileOf, lastingPartOf, requestIn } from './markdown-file.js';
+import { fileOf, lastingPartOf, requestIn } from './markdown-file.js';
 import type { MarkdownPages } from './markdown-pages.js';
 import type { StagedOutput } from './staged-output.js';
-import { createHash } from 'node:crypto';
 
 interface ExportedFile {
   name: string;

@@ -1,0 +1,86 @@
+// How far a crawl got. That it has no record of a page says something only if it would have met a link to that page:
+// it finished, its options allow the page, and no unreachable page stood in the way.
+import { targetOf } from '../../policy/candidate.js';
+import { type Rules, compileRules, judge } from '../../policy/verdict.js';
+import type { PageRecord } from '../../record.js';
+import type { Summary } from '../../store/summary.js';
+import { DiskMap } from '../disk-map.js';
+import type { OpenedJob } from '../opened-job.js';
+import { type Held, recordsIn } from '../rounds.js';
+import { isUnreachable } from './content.js';
+
+/** A longer way from a seed to a page is not traced to its start. */
+const MAX_STEPS_BACK = 1000;
+
+export class Reach {
+  private readonly rules: Rules;
+  /** The ids of the pages that this job lacks and that an unreachable page used to lead to. */
+  private cutOff: DiskMap<string> | undefined;
+
+  /** `before` is the job that `job` was compared with. */
+  constructor(
+    private readonly job: OpenedJob,
+    private readonly summary: Summary,
+    private readonly before: OpenedJob,
+  ) {
+    this.rules = compileRules(job.settings);
+  }
+
+  /** Whether the job would have met a page of an earlier one, if the site still linked to it. */
+  async wouldHaveMet(page: Held): Promise<boolean> {
+    const { settings } = this.job;
+    const { state, skipped } = this.summary;
+    const earlier = page.job.settings;
+    const { url, depth, role, contentType = '' } = page.record;
+    if (state !== 'finished') return false;
+    // Sitemaps lead to pages that no link does, and a file on the site's own host may have been found only as an asset.
+    if (earlier.sitemaps && (!settings.sitemaps || skipped.sitemap)) return false;
+    if (earlier.assets && !settings.assets && !contentType.includes('html')) return false;
+    if (depth > settings.maxDepth + (role === 'asset' ? 1 : 0)) return false;
+    if (!judge(targetOf(url, settings.ignoreParam), role === 'asset' ? 'asset' : 'link', true, this.rules).admit)
+      return false;
+    return this.summary.problems + this.summary.blocked === 0 || !(await this.isCutOff(page));
+  }
+
+  close(): void {
+    this.cutOff?.close();
+  }
+
+  /** Every job knows by which page each URL was first found. A job that kept its links knows the other ways too. */
+  private async isCutOff({ job: earlier, record }: Held): Promise<boolean> {
+    const idOf = (url: string): string => targetOf(url, this.job.settings.ignoreParam).id;
+    this.cutOff ??= await this.pagesBehindUnreachable();
+    const passed = [record.url];
+    let isCutOff = this.cutOff.get(idOf(record.url)) !== undefined;
+    for (let { via } = record; via !== undefined && !isCutOff && passed.length < MAX_STEPS_BACK;) {
+      const [now] = await recordsIn(this.job, [{ url: via }]);
+      isCutOff = now ? isUnreachable(now) : this.cutOff.get(idOf(via)) !== undefined;
+      if (now) break;
+      passed.push(via);
+      via = (await recordsIn(earlier, [{ url: via }]))[0]?.via;
+    }
+    if (isCutOff) for (const url of passed) this.cutOff.add(idOf(url), url);
+    return isCutOff;
+  }
+
+  private async pagesBehindUnreachable(): Promise<DiskMap<string>> {
+    const { job, before } = this;
+    const found = new DiskMap<string>();
+    const add = (url: string): boolean => found.add(targetOf(url, job.settings.ignoreParam).id, url);
+    for await (const batch of job.store.records()) {
+      const records = batch.map(({ json }) => JSON.parse(json) as PageRecord);
+      for (const record of records) if (record.role !== 'check' && isUnreachable(record)) add(record.url);
+    }
+    // The loop also meets the pages that it adds.
+    for (const url of found.values()) {
+      const [state] = await before.store.lookUp([targetOf(url, before.settings.ignoreParam)], { notes: true });
+      const links = [
+        ...(state?.notes?.links ?? []),
+        ...(state?.record?.redirect ? [{ url: state.record.redirect }] : []),
+      ];
+      const now = await recordsIn(job, links);
+      for (const [index, link] of links.entries()) if (!now[index]) add(link.url);
+    }
+    return found;
+  }
+}
