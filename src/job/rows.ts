@@ -14,9 +14,13 @@ export type Row<Data = unknown> = { pageUrl: string } & (unknown extends Data
     ? Fields<Element>
     : Extract<Data, object>);
 
+/** A batch this small is gone before the garbage collector would move it, which keeps the heap small. */
+const ROWS_PER_BATCH = 200;
+
 function rowOf(element: unknown, url: string): Row {
   if (!isPlainObject(element)) return { value: element, pageUrl: url };
-  const { pageUrl: own = url, ...fields } = element;
+  if (!Object.hasOwn(element, 'pageUrl')) return Object.assign(element, { pageUrl: url });
+  const { pageUrl: own, ...fields } = element;
   return own === url ? { ...fields, pageUrl: url } : { ...fields, 'data.pageUrl': own, pageUrl: url };
 }
 
@@ -31,11 +35,20 @@ export class Rows implements AsyncIterable<Row[]> {
   constructor(private readonly records: AsyncIterable<{ json: string }[]>) {}
 
   async *[Symbol.asyncIterator](): AsyncGenerator<Row[]> {
-    for await (const batch of this.records) {
-      const rows = batch.flatMap(({ json }) => this.rowsOf(JSON.parse(json) as PageRecord));
-      this.count += rows.length;
-      yield rows;
+    let rows: Row[] = [];
+    for await (const records of this.records) {
+      for (const { json } of records) {
+        const record = JSON.parse(json) as PageRecord;
+        for (const element of this.elementsOf(record)) {
+          this.count++;
+          rows.push(rowOf(element, record.url));
+          if (rows.length < ROWS_PER_BATCH) continue;
+          yield rows;
+          rows = [];
+        }
+      }
     }
+    if (rows.length > 0) yield rows;
   }
 
   /** What the user should know once every row has been given. */
@@ -52,12 +65,12 @@ export class Rows implements AsyncIterable<Row[]> {
     ].filter((warning) => warning !== false);
   }
 
-  private rowsOf(record: PageRecord): Row[] {
-    const { url, data, role, truncated } = record;
+  private elementsOf(record: PageRecord): unknown[] {
+    const { data, role, truncated } = record;
     if (role === undefined && isProblem(record)) this.problemPages++;
     if (truncated?.includes('data')) this.cutPages++;
-    if (Array.isArray(data)) return data.map((element) => rowOf(element, url));
-    if (isPlainObject(data)) return [rowOf(data, url)];
+    if (Array.isArray(data)) return data;
+    if (isPlainObject(data)) return [data];
     if (data !== undefined && data !== null) this.pagesWithBareValue++;
     return [];
   }

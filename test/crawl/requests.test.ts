@@ -66,6 +66,8 @@ it.each([
   [{ headers: { 'X-Note': 'a\r\nb' } }, 'one line'],
   [{ headers: { 'Content-Length': '1' } }, 'set by the crawler'],
   [{ context: 1n }, 'must be JSON'],
+  [{ context: { sizes: new Map() } }, 'Map at "sizes"'],
+  [{ json: new Set() }, 'its json must be JSON'],
 ])('refuses a bad request before any work (%#)', async (options, cause) => {
   const run = crawl({ seeds: [{ url: 'http://127.0.0.1:1/', ...options }], dir: jobPath() });
   await expect(run.done).rejects.toMatchObject({ kind: 'usage', message: expect.stringContaining(cause) });

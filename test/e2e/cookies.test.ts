@@ -1,9 +1,9 @@
-import { readFileSync, readdirSync } from 'node:fs';
+import { readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { dragline, launch, statusOf } from '../support/command.ts';
+import { crawlInto, dragline, launch, statusOf } from '../support/command.ts';
 import { hasPostgres, usePostgres } from '../support/postgres.ts';
-import { jobPath, waitFor } from '../support/scratch.ts';
+import { jobPath, tempDir, waitFor } from '../support/scratch.ts';
 import { linksTo, startSite } from '../support/site.ts';
 
 /** `/` sets two cookies, `/a` deletes one, and `/b` does not answer its first request. */
@@ -34,6 +34,18 @@ test('a job with secrets stores none', async () => {
   expect(sent).toEqual([...BEFORE_KILL, '/b undefined']);
   for (const file of readdirSync(dir, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile()))
     expect(readFileSync(join(file.parentPath, file.name)).includes('b-4471')).toBe(false);
+});
+
+test.each([
+  ['127.0.0.1', 0, false],
+  ['127.0.0.1', 1000, true],
+  ['other.test', 0, true],
+])('a cookie for %s that expires at %i is warned of: %s', async (host, expiry, isWarnedOf) => {
+  const site = await startSite({ '/': '' });
+  const file = join(tempDir(), 'cookies.txt');
+  writeFileSync(file, [host, 'FALSE', '/', 'FALSE', expiry, 'berth', '1'].join('\t'));
+  const { stderr } = await crawlInto([site.url(), '--cookies', file]);
+  expect(stderr.includes('no cookie for 127.0.0.1')).toBe(isWarnedOf);
 });
 
 describe.runIf(hasPostgres)('a shared job', () => {

@@ -47,7 +47,7 @@ async function startClub({ size = 3, lifetime = Infinity, refuse = toGate, extra
       const isIn = sessions.get(pass) > 0;
       if (isIn) sessions.set(pass, sessions.get(pass) - 1);
       await sleep(random(isIn ? 10 : 60));
-      if (!isIn) return refuse();
+      if (!isIn) return refuse(request);
       return extra[path] ?? `<title>members</title>${path === '/' ? linksTo(...paths, ...Object.keys(extra)) : ''}`;
     },
     { hosts: 2 },
@@ -116,6 +116,24 @@ describe('a session that ends', () => {
   ])('is noticed by %s, even if it is shorter than the requests in flight', async (_, refuse, flags) => {
     const club = await startClub({ size: 16, lifetime: 3, refuse });
     await expectEveryPage(club, (await crawlInto([club.url(), ...LOGIN, ...flags])).dir);
+  });
+
+  test('costs no page if the way to the log-in page leads through another URL, and back', async () => {
+    const waysBack = Object.fromEntries(numbered(8).map((path) => [`/sso${path}`, redirect(path)]));
+    const club = await startClub({
+      size: 8,
+      lifetime: 7,
+      refuse: ({ path }) => (path.startsWith('/sso') ? toGate() : redirect(`/sso${path}`)),
+      extra: { '/': linksTo(...numbered(8)), ...waysBack },
+    });
+    const { at } = await crawled({ seeds: club.url(), login: { url: '/gate', fields: FIELDS } });
+    expect(numbered(8).map((path) => at[path].title)).toEqual(Array(8).fill('members'));
+  });
+
+  test('is not brought about by a redirect that logs out', async () => {
+    const club = await startClub({ extra: { '/leave': redirect('/session/logout') } });
+    const { summary } = await crawled({ seeds: club.url(), login: { url: '/gate', fields: FIELDS } });
+    expect([summary.skipped.unsafe, club.paths().includes('/session/logout')]).toEqual([1, false]);
   });
 
   test('is suspected in the closing summary if nothing else could notice it', async () => {

@@ -87,6 +87,17 @@ test("starts from the earlier job's seeds, with their bodies and contexts", asyn
   expect(records.map(({ data }) => data).toSorted((a, b) => a.localeCompare(b))).toEqual(['ash ash', 'oak oak']);
 });
 
+test('finds the pages that only a sitemap lists', async () => {
+  const site = await startSite({
+    '/': '',
+    '/sitemap.xml': { status: 301, headers: { location: '/map.txt.gz' } },
+    '/map.txt.gz': () => ({ headers: { 'content-type': 'application/gzip' }, body: gzipSync(site.url('/listed')) }),
+    '/listed': '',
+  });
+  const old = await crawled({ seeds: site.url(), sitemaps: true, warc: true });
+  expect(Object.keys((await crawled({ from: old.dir, sitemaps: true })).at)).toEqual(['/', '/listed']);
+});
+
 test('says how many URLs the archive lacked', async () => {
   const site = await startSite(() => linksTo('/a', '/b'));
   const old = await crawlInto([site.url(), '--warc', '--max-depth', 0]);

@@ -1,5 +1,6 @@
 // How the crawl is doing: one live line on a terminal, and now and then a plain line elsewhere.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { NO_BASE_URL } from '../../policy/check.js';
 import type { Store } from '../../store/store.js';
 import { type Summary, recordCount } from '../../store/summary.js';
 import { counted, formatCount } from '../../units.js';
@@ -15,6 +16,8 @@ const RATE_OVER_MS = 5000;
 /** Room for the terminal to echo ^C without wrapping the line. */
 const ECHO_COLUMNS = 3;
 const CLEAR_LINE = '\r\x1b[K';
+/** The made-up host of a folder that is being checked, which would mean nothing to the user. */
+const FOLDER_HOST = new URL(NO_BASE_URL).host;
 
 export class Progress {
   private readonly isLive = isTerminal(process.stderr);
@@ -72,7 +75,7 @@ export class Progress {
       `${formatCount(summary.pending)} pending`,
       counted(summary.problems, 'problem'),
       ...(matches.length > 0 ? [counted(matchCount, 'match', 'matches')] : []),
-      ...(obstacle === undefined ? [] : [`limited by ${plain(obstacle)}`]),
+      ...(obstacle === undefined || obstacle.endsWith(FOLDER_HOST) ? [] : [`limited by ${plain(obstacle)}`]),
     ].join(', ');
   }
 

@@ -9,7 +9,10 @@ import type { SeedRules } from './seed-rules.js';
 
 type Fields = NonNullable<FetchRequest['headers']>;
 
-const withOrWithoutWww = (host: string): string[] => [host, host.startsWith('www.') ? host.slice(4) : `www.${host}`];
+export const withOrWithoutWww = (host: string): string[] => [
+  host,
+  host.startsWith('www.') ? host.slice(4) : `www.${host}`,
+];
 
 export class Credentials {
   private readonly hasUserHeaders: boolean;

@@ -2,6 +2,7 @@
 // waits for the log-in, if there is one, and goes to the network with the credentials and cookies of its host.
 import type { Socket } from 'node:net';
 import type { Clock } from '../../clock.js';
+import type { CookieJar } from '../../fetch/cookies/cookie-jar.js';
 import type { StoredCookie } from '../../fetch/cookies/cookies-file.js';
 import type { FetchRequest, FetchResult } from '../../fetch/exchange.js';
 import { FetchError } from '../../fetch/fetch-error.js';
@@ -12,7 +13,7 @@ import type { Passwords } from '../../policy/secrets.js';
 import type { Settings } from '../../policy/settings.js';
 import type { Store } from '../../store/store.js';
 import { SavedCookies } from './cookies.js';
-import { Credentials } from './credentials.js';
+import { Credentials, withOrWithoutWww } from './credentials.js';
 import type { Login } from './login.js';
 import type { SeedRules } from './seed-rules.js';
 
@@ -36,6 +37,14 @@ export interface RequesterParts {
   signal: AbortSignal;
 }
 
+/** A crawl whose cookies have run out would quietly fetch what a stranger sees. */
+function warnIfNoCookie(jar: CookieJar, seed: string): void {
+  const host = withoutBrackets(hostOf(seed));
+  if (withOrWithoutWww(host).some((name) => jar.heldFor(name, 'http').length > 0)) return;
+  const message = `--cookies has no cookie for ${host}, or only expired ones. Log in there, and export them again.`;
+  process.emitWarning(message, 'DraglineWarning');
+}
+
 export class Requester {
   private login: Login | undefined;
 
@@ -49,6 +58,7 @@ export class Requester {
   static async open(parts: RequesterParts): Promise<Requester> {
     const { fetcher, store, settings, loginFunction, clock, signal } = parts;
     const { secrets, firstSeed } = (await store.saved())!;
+    if (settings.cookies !== undefined && firstSeed !== null) warnIfNoCookie(fetcher.cookies, firstSeed);
     const credentials = new Credentials(parts.seedRules, settings, parts.passwords);
     const savedCookies = secrets.length === 0 ? new SavedCookies(fetcher.cookies, store) : undefined;
     const requester = new Requester(fetcher, credentials, savedCookies, parts.source);

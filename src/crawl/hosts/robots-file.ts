@@ -6,6 +6,7 @@ import type { Failure } from '../../policy/failure.js';
 import { isNetworkError, retryWaitMs } from '../../policy/retry.js';
 import { ALLOW_ALL, ROBOTS_MAX_BYTES, type RobotsRules, parseRobots } from '../../policy/robots.js';
 import { isSuccess } from '../../record.js';
+import { isChallengeResponse } from '../check/outside-page.js';
 import { type Answer, freeBodies, redirectIn } from './answer.js';
 import type { HostKind } from './host-kinds.js';
 import type { Request } from './requester.js';
@@ -50,6 +51,10 @@ export class RobotsFiles {
       const request = robotsRequest(url, this.archive !== undefined);
       const { answer, startedAt } = await this.traffic.probe(queue, request, hostKind, notBefore);
       try {
+        // A bot check's 503 is no outage. It hides the file, as the 403 of the same check does (RFC 9309 §2.3.1.3).
+        if (hostKind === 'outside' && answer.kind === 'response' && answer.status === 503) {
+          if (await isChallengeResponse(answer)) return { kind: 'rules', rules: ALLOW_ALL, url };
+        }
         const mayRetry = failedTries < retries && hostKind !== 'local' && !queue.pace.closure(startedAt);
         if (isWorthRetrying(answer) && mayRetry) {
           failedTries++;

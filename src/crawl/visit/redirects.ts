@@ -50,7 +50,7 @@ export class Redirects {
     private readonly judge: LinkJudge,
     private readonly store: Pick<Store, 'lookUp'>,
     private readonly ignoredParams: readonly string[],
-    private readonly isLoggedIn = false,
+    private readonly isLoggedIn: boolean,
   ) {}
 
   /** Adds the target to `into`, or returns why the chain ends here. */

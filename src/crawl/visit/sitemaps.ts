@@ -29,7 +29,7 @@ export class Sitemaps {
     private readonly follower: Pick<LinkFollower, 'keepWanted'>,
     private readonly outbox: Outbox,
     private readonly isLoggedIn: boolean,
-    private readonly pack?: Pack,
+    private readonly pack: Pack | undefined,
   ) {}
 
   /** Queues the sitemaps that the robots.txt of `pageUrl`'s origin names. */

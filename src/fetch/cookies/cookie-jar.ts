@@ -158,13 +158,6 @@ export class CookieJar {
     this.emptyDomains.set(domain, true);
   }
 
-  /** Adds cookies of any domain, as shared jobs of format 1 kept them with a host's queue, unless newer ones are known. */
-  adopt(packed: string): void {
-    for (const cookie of unpack(packed)) {
-      if (!this.fromServers.get(cookie.domain)?.some((other) => isSame(other, cookie))) this.add(cookie);
-    }
-  }
-
   private hold(domain: string, cookies: StoredCookie[]): void {
     this.isEmpty = false;
     this.fromServers.set(domain, cookies);

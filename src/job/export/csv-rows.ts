@@ -13,7 +13,6 @@ import type { Exported, Output } from './format.js';
 
 /** Excel's limit. */
 const MAX_COLUMNS = 16_384;
-const ROWS_PER_PART = 500;
 
 /** Numbers the keys of the rows in the order first met. A nested key is joined to its parent's with a dot. */
 class Columns {
@@ -95,10 +94,7 @@ export async function writeRows(records: AsyncIterable<{ json: string }[]>, outp
   const csv = new CsvWriter();
   const waiting = new WaitingRows();
   try {
-    for await (const batch of rows) {
-      for (let start = 0; start < batch.length; start += ROWS_PER_PART)
-        waiting.add(batch.slice(start, start + ROWS_PER_PART).map((row) => columns.cellsOf(row)));
-    }
+    for await (const batch of rows) waiting.add(batch.map((row) => columns.cellsOf(row)));
     const { shown } = columns;
     const names = shown.map(([name]) => name);
     const write = output.begin();
