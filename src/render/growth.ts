@@ -2,7 +2,7 @@
 // page is then read with what it has.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Activity } from './activity.js';
-import { EAGER_IMAGES, MARKUP_LENGTH, SCROLL_STEP, type ScrollStep, clickExpression } from './in-page.js';
+import { EAGER_IMAGES, FEIGN_SCROLL, MARKUP_LENGTH, SCROLL_STEP, type ScrollStep, clickExpression } from './in-page.js';
 
 export interface GrowthSettings {
   scroll: boolean;
@@ -65,10 +65,26 @@ export class Growth {
       if (hasMoved) {
         movedAt = stepAt;
         page.activity.touch();
-        const giveUpAt = Math.min(stepAt + MAX_SCREEN_WAIT_MS, page.deadline);
-        while (page.activity.isBusy(stepAt) && performance.now() < giveUpAt) await sleep(POLL_MS);
-      } else if (movedAt === undefined || this.isQuiet(movedAt, FINAL_QUIET_MS)) return;
+        await this.waitForRequests(stepAt);
+      } else if (movedAt === undefined) {
+        if (!(await this.growsWithoutMoving())) return;
+      } else if (this.isQuiet(movedAt, FINAL_QUIET_MS)) return;
     }
+  }
+
+  private async growsWithoutMoving(): Promise<boolean> {
+    const before = await this.measure();
+    const feignedAt = performance.now();
+    await this.page.evaluate(FEIGN_SCROLL);
+    await this.waitForRequests(feignedAt);
+    const hasGrown = (await this.measure()) > before;
+    this.hasGrown ||= hasGrown;
+    return hasGrown;
+  }
+
+  private async waitForRequests(since: number): Promise<void> {
+    const giveUpAt = Math.min(since + MAX_SCREEN_WAIT_MS, this.page.deadline);
+    while (this.page.activity.isBusy(since) && performance.now() < giveUpAt) await sleep(POLL_MS);
   }
 
   /** Returns true if any click added something. */

@@ -56,7 +56,24 @@ export const SCROLL_TO_TOP = `(async () => {
   await ${AFTER_NEXT_FRAME};
 })()`;
 
-export const MARKUP_LENGTH = `Reflect.get(Document.prototype, 'documentElement', document)?.outerHTML.length ?? 0`;
+/** A page that fits the screen cannot be scrolled, but may still be waiting to hear that it was. */
+export const FEIGN_SCROLL = `(async () => {
+  const scroller = (${SCROLLER})();
+  if (scroller && scroller.scrollHeight > scroller.clientHeight) return;
+  EventTarget.prototype.dispatchEvent.call(document, new Event('scroll', { bubbles: true }));
+  await ${AFTER_NEXT_FRAME};
+})()`;
+
+/** Every open shadow tree, however deep. */
+const SHADOW_TREES = `(function treesIn(elements) {
+  const trees = [...elements].map((element) => element.shadowRoot).filter((tree) => tree instanceof ShadowRoot);
+  return trees.flatMap((tree) => [tree, ...treesIn(tree.querySelectorAll('*'))]);
+})(Document.prototype.querySelectorAll.call(document, '*'))`;
+
+export const MARKUP_LENGTH = `${SHADOW_TREES}.reduce(
+  (length, tree) => length + tree.innerHTML.length,
+  Reflect.get(Document.prototype, 'documentElement', document)?.outerHTML.length ?? 0,
+)`;
 
 /** Starts to load the images that the browser has put off, and tells whether there were any. */
 export const EAGER_IMAGES = `(() => {
@@ -67,7 +84,9 @@ export const EAGER_IMAGES = `(() => {
 
 /** Clicks the first match that a visitor could click, and tells whether there was one. */
 export const clickExpression = (selector: string): string => `(() => {
-  const target = [...Document.prototype.querySelectorAll.call(document, ${JSON.stringify(selector)})].find(
+  const selector = ${JSON.stringify(selector)};
+  const inShadows = ${SHADOW_TREES}.flatMap((tree) => [...tree.querySelectorAll(selector)]);
+  const target = [...Document.prototype.querySelectorAll.call(document, selector), ...inShadows].find(
     (element) => element.checkVisibility({ visibilityProperty: true }) && !element.matches(':disabled, [aria-disabled=true]'),
   );
   for (const type of ['pointerdown', 'mousedown', 'pointerup', 'mouseup', 'click']) {

@@ -37,6 +37,23 @@ describe.runIf(hasChromium)('pages that grow', () => {
     }
   });
 
+  it('are told of a scroll if they are too short for one', async () => {
+    const more = `let n = 0; onscroll = async () => n < 3 && document.body.append(await (await fetch('/word/' + ++n)).text())`;
+    const site = await startSite(({ path }) => (path === '/' ? `<body>${script(more)}` : `${path.slice(6)} `));
+    const { pages } = await render([site.url(), '--scroll', '--timeout', '2m']);
+    expect(pages['/'].text).toBe('1 2 3');
+  });
+
+  it('are clicked inside a shadow tree', async () => {
+    const more = `const tree = host.attachShadow({ mode: 'open' });
+      tree.innerHTML = '<button class=more></button>';
+      let n = 0;
+      tree.firstChild.onclick = () => n < 3 && tree.append(++n + ' ');`;
+    const site = await startSite({ '/': `<div id=host></div>${script(more)}` });
+    const { pages } = await render([site.url(), '--click', '.more', '--timeout', '2m']);
+    expect(pages['/'].text).toBe('1 2 3');
+  });
+
   it('are read with what they have, and marked, if they never end', async () => {
     const site = await withParts({ '/': `<!doctype html>${feed(Infinity)}` });
     const { pages } = await render([site.url(), '--scroll', '--timeout', '12s', '--retries', 0]);
