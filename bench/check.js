@@ -24,6 +24,9 @@ const places = [join(import.meta.dirname, '.work/lychee/bin'), ...process.env.PA
 const lychee = [options.lychee, ...places.map((place) => join(place, options.lychee))].find(existsSync);
 if (!lychee) giveUp('lychee was not found. --help says how to install it.');
 
+/** lychee lists a missing file once for each fragment that links add to it. */
+const targetOf = ({ url, status }) => (status.text.includes('fragment') ? url : url.split('#')[0]);
+
 /** Each gives the distinct targets that it finds at fault, so that a fast run which found nothing would show. */
 const CHECKERS = {
   dragline: {
@@ -40,8 +43,7 @@ const CHECKERS = {
       `--root-dir=${folder}`,
       `${folder}/**/*.html`,
     ],
-    faults: ({ error_map: errors }) =>
-      new Set(Object.values(errors).flatMap((list) => list.map(({ url }) => url))).size,
+    faults: ({ error_map: errors }) => new Set(Object.values(errors).flat().map(targetOf)).size,
   },
 };
 

@@ -3,16 +3,20 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, readdirSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { dragline, launch, summaryOf } from './lib/measure.js';
+import { dragline, launch, measure } from './lib/measure.js';
 import { figure, giveUp, holds, median, printHardware, printTable, readArguments } from './lib/script.js';
 import { pageTree, startSite } from './lib/site.js';
 import { WORK, inScratch } from './lib/work.js';
 
 const options = readArguments(
-  'Usage: node bench/render.js [speed] [memory] [--pages 200] [--memory-pages 2000] [--concurrency 8 (of Crawlee)]',
-  { pages: 200, 'memory-pages': 2000, concurrency: Math.min(4 * availableParallelism(), 16) },
+  `Usage: node bench/render.js [speed] [memory] [options]
+  --pages N          pages of the comparison (200)
+  --against FILE     compare with this dist/bin/dragline.js of another build, and not with Crawlee
+  --concurrency N    of Crawlee (four for each core, up to 16)
+  --memory-pages N   pages over which memory is watched (2000)`,
+  { pages: 200, against: '', 'memory-pages': 2000, concurrency: Math.min(4 * availableParallelism(), 16) },
 );
 const PEERS = ['@crawlee/playwright@3.18.1', 'playwright@1.66.1'];
 const WORD = 'kilobyte';
@@ -81,12 +85,28 @@ async function run({ label, start, count }, pages) {
   });
 }
 
-const DRAGLINE = {
-  label: 'Dragline',
-  start: (seed, dir) =>
-    dragline('crawl', seed, '--dir', join(dir, 'job'), '--render', '--delay', 0, '--find', WORD, '--quiet'),
-  count: async (_, dir) => (await summaryOf(join(dir, 'job'))).matches[WORD],
-};
+const crawlArguments = (seed, dir) => [
+  'crawl',
+  seed,
+  '--dir',
+  join(dir, 'job'),
+  '--render',
+  '--delay',
+  0,
+  '--find',
+  WORD,
+  '--quiet',
+];
+
+/** `command(...args)` gives the command line of one build. */
+const build = (label, command) => ({
+  label,
+  start: (seed, dir) => command(...crawlArguments(seed, dir)),
+  count: async (_, dir) =>
+    JSON.parse((await measure(command('status', join(dir, 'job'), '--json'))).stdout).matches[WORD],
+});
+
+const DRAGLINE = build('Dragline', dragline);
 
 const PEER_SCRIPT = fileURLToPath(new URL('peers/crawlee-playwright.js', import.meta.url));
 const crawlee = (label, wait) => ({
@@ -95,19 +115,20 @@ const crawlee = (label, wait) => ({
   count: ({ stdout }) => Number(stdout),
 });
 
-async function compareSpeed(pages) {
+function rivals() {
+  if (options.against)
+    return [build('The other build', (...args) => [process.execPath, resolve(options.against), ...args])];
   const dir = join(WORK, 'crawlee-playwright');
   if (!existsSync(join(dir, 'node_modules/@crawlee/playwright'))) {
     const install = ['install', '--no-audit', '--no-fund', '--ignore-scripts', '--prefix', dir, ...PEERS];
     execFileSync('npm', install, { stdio: ['ignore', 2, 2] });
   }
+  return [crawlee('Crawlee, until quiet', 'quiet'), crawlee('Crawlee, until a link', '#root a')];
+}
+
+async function compareSpeed(pages) {
   const results = [];
-  for (const crawler of [
-    DRAGLINE,
-    crawlee('Crawlee, until quiet', 'quiet'),
-    crawlee('Crawlee, until a link', '#root a'),
-  ])
-    results.push(await run(crawler, pages));
+  for (const crawler of [DRAGLINE, ...rivals()]) results.push(await run(crawler, pages));
   console.log(`${figure(pages)} pages:\n`);
   printTable(
     ['crawler', 'pages a second', 'CPU a page (ms)', 'peak memory (MB)', 'Dragline is as fast'],
