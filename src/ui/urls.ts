@@ -1,4 +1,4 @@
-// ScanStep and editing a job's URLs, a bounded step for each request. The page asks again until a step has no `next`.
+// Listing and editing a job's URLs, a bounded step for each request. The page asks again until a step has no `next`.
 import { usageError } from '../errors.js';
 import { type FrontierEntry, asEntry, pendingUrls, typedUrl } from '../job/frontier.js';
 import type { OpenedJob } from '../job/opened-job.js';

@@ -86,6 +86,8 @@ it('takes links under --base-url as its own, and asks the live site only about t
     [live.url('/shop')]: [live.url('/docs/a.html')],
   });
   expect(sorted(live.paths())).toEqual(['/blog', '/shop']);
+  const offline = await check(root, { baseUrl: live.url('/docs'), offline: true });
+  expect(offline.report.warnings[0]).toContain(`2 links to anything but ${live.url('/docs/')} were not checked`);
 });
 
 it('matches --ignore against paths, never against a made-up address', async () => {
@@ -119,4 +121,9 @@ it('does not pass a folder with no page, and refuses a file or a path that is no
   expect((await dragline(['check', root], { exit: 1 })).stdout).toContain('The folder holds no HTML file');
   expect((await dragline(['check', join(root, 'notes.txt')], { exit: 2 })).stderr).toContain('is a file');
   expect((await dragline(['check', 'public'], { exit: 2, cwd: root })).stderr).toContain('There is no folder "public"');
+});
+
+it('checks files whose paths would look like a trap on the web', async () => {
+  const { report } = await check(folderOf({ 'index.html': 'home', 'a/a/a/a/a/index.html': linksTo('gone') }));
+  expect(pagesBy(report.broken)).toEqual({ 'a/a/a/a/a/gone': ['a/a/a/a/a/index.html'] });
 });

@@ -43,6 +43,8 @@ describe('the exit status', () => {
     expect(await textOf(site, 1, '--dir', dir, '--max-pages', 1)).toContain('2 pending URLs are not checked yet');
     await dragline(['report', dir, '--fail-on', 'broken'], { exit: 1 });
     await dragline(['report', dir, '--fail-on-broken']);
+    const { stderr } = await dragline(['check', site.url('/b'), '--dir', dir], { exit: 2 });
+    expect(stderr).toContain(`an unfinished check of ${site.url()}`);
     await textOf(site, 0, '--dir', dir);
     expect(sorted(site.paths())).toEqual(['/', '/a', '/b']);
   });
@@ -118,6 +120,23 @@ describe('a finding', () => {
     ]);
   });
 
+  it('of an anchor gives the spelling of the link that has the fragment', async () => {
+    const site = await startSite({ '/': linksTo('/', '#lost', './#gone') });
+    const { missingAnchors } = await reportOf(site, 1);
+    expect(missingAnchors.map(({ links }) => links[0].written)).toEqual(['./#gone', '#lost']);
+  });
+
+  it('is not made of an anchor in a page whose script redirects with the fragment', async () => {
+    const refresh = '<meta http-equiv="refresh" content="0; url=/new">';
+    const site = await startSite({
+      '/': linksTo('/forwards#here', '/drops#here'),
+      '/forwards': `${refresh}<script>location.replace('/new' + location.hash)</script>`,
+      '/drops': refresh,
+      '/new': '<p id="here">',
+    });
+    expect(urlsIn((await reportOf(site, 1)).missingAnchors)).toEqual(['/drops']);
+  });
+
   it('of a redirect lists every page that links to it, also halfway along a chain', async () => {
     const site = await startSite({
       '/': linksTo('/old', '/a'),
@@ -171,6 +190,13 @@ describe('an outside link', () => {
     const { broken, missingAnchors } = await reportOf(site, 1, '--delay', 0);
     expect([broken, urlsIn(missingAnchors)]).toEqual([[], ['other:/plain']]);
     expect(site.paths()).not.toContain('/onward');
+  });
+
+  it('is unverified if a bot check answers for its robots.txt too', async () => {
+    const challenge = { status: 503, body: '<title>Just a moment...</title>' };
+    const other = await startSite({ '/': challenge }, { robots: challenge, hosts: 2 });
+    const site = await startSite({ '/': linksTo(other.url('/', 2)) });
+    expect(await reportOf(site, 0)).toMatchObject({ broken: [], unverified: [{ error: { code: 'challenge' } }] });
   });
 
   it('is no redirect to mend if it only takes a detour for a cookie', async () => {

@@ -94,6 +94,10 @@ function urlOf(target: string): string {
   throw usageError(isMeantAsUrl ? seed.problem : `There is no folder "${target}", and that is not a URL either.`);
 }
 
+/** A URL that was typed without a scheme may be checked by either, so its label has none. */
+const labelOf = (target: string, url: string): string =>
+  target.includes('://') ? url : url.replace(/^https?:\/\//, '');
+
 function settingsOf(request: CheckRequest, urls: string[], folder: CheckedFolder | undefined): Partial<Settings> {
   const { given, offline, ignore = [] } = request;
   const unfit = NOT_FOR_CHECKS.find((name) => name in given);
@@ -116,11 +120,9 @@ function settingsOf(request: CheckRequest, urls: string[], folder: CheckedFolder
   };
 }
 
-/**
- * What to do with the job that `dir` holds. Old results must never pass for new ones, nor a crawl's be lost unasked.
- */
-async function fateOfJobIn(dir: string, isFolder: boolean): Promise<'begin again' | 'continue'> {
-  const { store, settings } = await openJobAt({ dir });
+/** What to do with the job that `dir` holds. Old results must never pass for new ones, nor a crawl's be lost unasked. */
+async function fateOfJobIn(dir: string, urls: string[], isFolder: boolean): Promise<'begin again' | 'continue'> {
+  const { store, settings, firstSeed } = await openJobAt({ dir });
   const { state } = await store.summary().finally(() => store.close());
   const keepsContent = settings.warc || settings.markdown || settings.text || Object.keys(settings.select).length > 0;
   if (!settings.check && (state !== 'finished' || keepsContent)) {
@@ -128,7 +130,12 @@ async function fateOfJobIn(dir: string, isFolder: boolean): Promise<'begin again
     throw usageError(`${dir} holds ${what}. Choose another --dir, or add --fresh to delete it.`);
   }
   // A folder is quick to read again, and may have been rebuilt.
-  return state === 'finished' || isFolder || settings.check?.folder ? 'begin again' : 'continue';
+  if (state === 'finished' || isFolder || settings.check?.folder) return 'begin again';
+  if (firstSeed !== undefined && !urls.includes(firstSeed))
+    throw usageError(
+      `${dir} holds an unfinished check of ${firstSeed}. Choose another --dir, or add --fresh to delete it.`,
+    );
+  return 'continue';
 }
 
 function temporaryDir(): string {
@@ -148,9 +155,9 @@ export async function planCheck(request: CheckRequest): Promise<CheckPlan> {
   const urls = folder ? seeds : seeds.map(urlOf);
   const given = settingsOf(request, urls, folder);
   const hasJob = request.dir !== undefined && isJobDirectory(request.dir);
-  const isContinued = hasJob && !request.fresh && (await fateOfJobIn(request.dir!, !!folder)) === 'continue';
+  const isContinued = hasJob && !request.fresh && (await fateOfJobIn(request.dir!, urls, !!folder)) === 'continue';
   const dir = request.dir ?? temporaryDir();
-  const label = folder ? targets[0]! : urls[0]!;
+  const label = folder ? targets[0]! : labelOf(targets[0]!, urls[0]!);
   return {
     seeds,
     given,

@@ -1,6 +1,8 @@
 // What the crawl did not look at, so that nobody reads "no broken links" as "every link works".
+import { pathOf } from '../../policy/identity.js';
 import { counted, formatCount } from '../../units.js';
 import type { Report } from './report.js';
+import type { Site } from './site.js';
 
 const SKIPPED_AS: Record<string, string> = {
   depth: 'past --max-depth',
@@ -20,6 +22,16 @@ function unfinished({ summary: { state, pending, parked } }: Report): string | f
   return state !== 'finished' && `The crawl ${progress}: ${left}.${cause}`;
 }
 
+/** A folder that is served under a path does not hold the rest of its own host either. */
+function notRequested(count: number, { folder }: Site): string {
+  if (count === 0) return 'No link led elsewhere, so --offline left nothing out.';
+  const links =
+    folder && pathOf(folder.baseUrl) !== '/'
+      ? `${counted(count, 'link')} to anything but ${folder.baseUrl} ${count === 1 ? 'was' : 'were'}`
+      : counted(count, 'link to another host was', 'links to other hosts were');
+  return `${links} not checked, because of --offline.`;
+}
+
 /** The kinds of finding that the job's options did not look for. */
 function notLookedFor({
   job: { settings },
@@ -37,8 +49,7 @@ function notLookedFor({
       settings.sitemaps &&
       !knowsOrphans &&
       'Orphan pages were not looked for, which needs the links of every page.',
-    settings.check?.onlyHosts !== undefined &&
-      `${counted(skipped.offline ?? 0, 'link to another host was', 'links to other hosts were')} not checked, because of --offline.`,
+    settings.check?.onlyHosts !== undefined && notRequested(skipped.offline ?? 0, site),
     !!seo?.canonicalElsewhere &&
       `${counted(seo.canonicalElsewhere, 'page was', 'pages were')} not audited, having a canonical URL on another host.${site.folder ? ' If the folder will be served there, give that as --base-url.' : ''}`,
     (settings.follow === false || settings.follow.length > 0) && 'Only the links that --follow selects were checked.',

@@ -132,7 +132,8 @@ export class MissingAnchors {
       const key = `${url}#${fragment}`;
       const href = `${link.url}#${fragment}`;
       if ([url, key, href].some((spelling) => this.judge.isIgnored(spelling))) continue;
-      const written = link.written === undefined ? undefined : `${link.written}#${fragment}`;
+      const address = link.fragmentSpellings?.[n] ?? link.written ?? link.url;
+      const written = address === link.url ? undefined : `${address}#${fragment}`;
       const text = (link.fragmentTexts?.[n] ?? link.text) || undefined;
       this.listing.add(key, { url, fragment });
       this.listing.addMember(key, page, { page, links: [{ href, written, text }] });

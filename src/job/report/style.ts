@@ -53,6 +53,7 @@ footer { margin-top: 1.5rem; font-size: .85rem }
 @media screen {
   details:not([open]) + ul { display: none }
 }
+@page { margin: 15mm }
 @media print {
   :root { color-scheme: light; --page: #fff }
   body { max-width: none; padding: 0; font-size: 10pt }
