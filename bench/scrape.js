@@ -27,8 +27,8 @@ const TASK = {
 };
 const CARDS_PER_LIST = 50;
 const TARGET_RATIO = 5;
-/** V8 lets its heap grow for a while before it settles. */
-const FLAT_RATIO = 1.25;
+/** V8 enlarges its young generation to this during any long run. */
+const YOUNG_HEAP_MB = 32;
 
 const times = (count, make) => Array.from({ length: count }, (_, n) => make(n)).join('\n');
 const rowOf = (n) => ({ name: `Rope no. ${n}`, price: `£${n % 90}.50`, stock: `${n % 23} in stock`, sku: `R-${n}` });
@@ -218,12 +218,19 @@ async function memory() {
   const [before, after] = [await exportRows(small), await exportRows(large)];
   const cells = (run) => [figure(run.peakAnonymousMb), figure(run.wallMs / 1000, 1)];
   printTable(
-    ['export --rows', `${figure(small)}: own MB`, 'seconds', `${figure(large)}: own MB`, 'seconds', 'flat'],
+    [
+      'export --rows',
+      `${figure(small)}: own MB`,
+      'seconds',
+      `${figure(large)}: own MB`,
+      'seconds',
+      `within ${YOUNG_HEAP_MB} MB`,
+    ],
     Object.keys(before).map((format) => [
       format,
       ...cells(before[format]),
       ...cells(after[format]),
-      holds(after[format].peakAnonymousMb <= before[format].peakAnonymousMb * FLAT_RATIO),
+      holds(after[format].peakAnonymousMb <= before[format].peakAnonymousMb + YOUNG_HEAP_MB),
     ]),
   );
 }

@@ -5,8 +5,8 @@ import { usageError } from '../errors.js';
 import { PRIORITIES, type Priority, type Target, costOf, targetOf, targetOfRecord } from '../policy/candidate.js';
 import { hostOf } from '../policy/identity.js';
 import { compilePattern } from '../policy/pattern.js';
-import { rulesOfSeeds, seedCandidate } from '../policy/scope.js';
-import { parseSeed } from '../policy/seed.js';
+import { rulesOfSeeds, seedCandidate, trustedRule } from '../policy/scope.js';
+import { type Seed, parseSeed } from '../policy/seed.js';
 import type { PageRecord } from '../record.js';
 import type { QueueInfo } from '../store/queue.js';
 import { type AddOutcome, KEY_DIGITS, type PendingUrl } from '../store/store.js';
@@ -70,11 +70,20 @@ export interface Addition {
   outcome: 'added' | 'moved' | 'fetched';
 }
 
-/** A URL as a user typed it. */
-export function typedUrl(text: string | URL): string {
+function typedSeed(text: string | URL): Seed {
   const seed = parseSeed(String(text));
   if ('problem' in seed) throw usageError(seed.problem);
-  return seed.url;
+  return seed;
+}
+
+/** A URL as a user typed it. */
+export const typedUrl = (text: string | URL): string => typedSeed(text).url;
+
+/** The same, but a URL on this machine that has no scheme gets http if the job's seeds there have it. */
+export async function typedUrlIn({ store }: OpenedJob, text: string | URL): Promise<string> {
+  const { url, mayBeHttp } = typedSeed(text);
+  const [isHttp] = mayBeHttp ? await store.hasSeedRules([trustedRule(hostOf(url), 'http')]) : [false];
+  return isHttp ? new URL(url.replace('https', 'http')).href : url;
 }
 
 /** Splits a line that holds several URLs. Any other line stays whole, since a URL may have a space or a comma in it. */
@@ -155,13 +164,15 @@ export async function removeUrls(
 }
 
 export async function addUrls(
-  { store, settings }: OpenedJob,
+  job: OpenedJob,
   urls: readonly (string | URL)[],
   priority: Priority = 'normal',
 ): Promise<Addition[]> {
   if (!PRIORITIES.includes(priority))
     throw usageError(`--priority needs one of ${PRIORITIES.join(', ')}, not "${priority}".`);
-  const all = urls.map((url) => targetOf(typedUrl(url), settings.ignoreParam));
+  const { store, settings } = job;
+  const all: Target[] = [];
+  for (const url of urls) all.push(targetOf(await typedUrlIn(job, url), settings.ignoreParam));
   const additions: Addition[] = [];
   for (let at = 0; at < all.length; at += PAGE) {
     const targets = all.slice(at, at + PAGE);

@@ -3,7 +3,7 @@ import type { PageRecord } from '../record.js';
 import { type Target, targetOf } from '../policy/candidate.js';
 import type { PendingUrl, UrlState } from '../store/store.js';
 import { counted, formatCount } from '../units.js';
-import { pendingUrls, typedUrl } from './frontier.js';
+import { pendingUrls, typedUrlIn } from './frontier.js';
 import type { OpenedJob } from './opened-job.js';
 import { blockOn, whyUnseen } from './why-unseen.js';
 
@@ -76,7 +76,7 @@ async function whySeen(
 }
 
 export async function explain(job: OpenedJob, text: string | URL): Promise<Explanation> {
-  const target = targetOf(typedUrl(text), job.settings.ignoreParam);
+  const target = targetOf(await typedUrlIn(job, text), job.settings.ignoreParam);
   const [state] = await job.store.lookUp([target]);
   if (!state) return { url: target.url, ...(await whyUnseen(job, target)), chain: [] };
   const url = state.record?.url ?? state.pending?.url ?? target.url;

@@ -56,6 +56,15 @@ it.each([
   expect((await crawled({ seeds: site.url(), onPage })).at['/'].error.message).toMatch(words);
 });
 
+it('takes a local URL with no scheme as it took the seed', async () => {
+  const site = await startSite({ '/': '' });
+  const bare = `127.0.0.1:${site.port}`;
+  await inJob((await crawled({ seeds: bare })).dir, async (job) => {
+    expect(await job.why(bare)).toMatchObject({ url: site.url(), state: 'fetched' });
+    expect(await job.frontier.add(`${bare}/new`)).toEqual([{ url: site.url('/new'), outcome: 'added' }]);
+  });
+});
+
 it('takes an empty selector for the row itself, and refuses one without rows', async () => {
   const site = await startSite({ '/': '<li>Oak<li>Ash' });
   const { at } = await crawled({ seeds: site.url(), each: 'li', select: 'wood=' });

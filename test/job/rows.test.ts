@@ -86,6 +86,7 @@ it('puts every value under its own key, whatever keys each row has', async () =>
 
 it.each([
   [{ out: 'rows.parquet' }, /does not write \.parquet/],
+  [{ out: 'rows.tsv' }, /does not write \.tsv/],
   [{ out: 'rows.XLSX', format: 'csv' }, /does not write \.XLSX/],
   [{ out: 'rows.xml', rows: true }, /--rows does not go with --format sitemap/],
   [{ out: 'rows.csv', row: true }, /no option "row"/],

@@ -41,7 +41,7 @@ const ROWS = new Map<string, FormatRow>(Object.entries(FORMATS));
 export const FORMAT_NAMES: string = [...ROWS.keys()].join(', ');
 
 /** Endings of formats that Dragline does not write. A text file under such a name would fail to open. */
-const FOREIGN_ENDING = /\.(?:parquet|arrow|feather|avro|orc|sqlite3?|db|duckdb|xls[xmb]?|ods|gz|zip|zst)$/i;
+const FOREIGN_ENDING = /\.(?:parquet|arrow|feather|avro|orc|sqlite3?|db|duckdb|xls[xmb]?|ods|tsv|gz|zip|zst)$/i;
 
 function assertTaken(name: string, choice: Choice): void {
   const takers = [...ROWS].filter(([, { takes }]) => takes?.includes(choice)).map(([taker]) => taker);

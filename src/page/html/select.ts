@@ -72,7 +72,7 @@ function rawText(element: Element): string {
 }
 
 /** The text of an element, as a reader sees it. */
-export const textOfElement = (element: Element): string => tidyText(rawText(element));
+const textOfElement = (element: Element): string => tidyText(rawText(element));
 
 function valueOf(element: Element, attribute: string | undefined): string | undefined {
   if (attribute === undefined) return textOfElement(element);
