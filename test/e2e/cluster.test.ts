@@ -1,4 +1,4 @@
-import { readFileSync, readdirSync } from 'node:fs';
+import { appendFileSync, readFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gunzipSync } from 'node:zlib';
@@ -176,5 +176,40 @@ describe.runIf(hasPostgres)('a shared job', () => {
     const { code, stderr } = await cutOff.ended;
     expect(code).toBe(130);
     expect(stderr).toMatch(/Gave up waiting for PostgreSQL.*Nothing is lost/);
+  });
+});
+
+describe.runIf(hasPostgres)('a crawl that begins on a standby', () => {
+  const server = usePostgres();
+
+  async function restartAsStandby(isHot) {
+    await server.crash();
+    await server.run('touch', join(server.data, 'standby.signal'));
+    appendFileSync(join(server.data, 'postgresql.conf'), `hot_standby = ${isHot}\n`);
+    await server.start();
+  }
+
+  async function startWaiting(warning) {
+    const site = await startSite({ '/': 'word' });
+    const { dir, store, name } = server.newJob();
+    const worker = launch(['crawl', site.url(), '--dir', dir, '--store', store, '--name', name]);
+    await waitFor('a word from the worker', () => worker.printed.stderr !== '');
+    expect(worker.printed.stderr).toMatch(warning);
+    return { dir, ...worker };
+  }
+
+  test('can be stopped while it waits', async () => {
+    await restartAsStandby(true);
+    const { child, ended } = await startWaiting(/is a standby. Waiting/);
+    child.kill('SIGINT');
+    expect(await ended).toMatchObject({ code: 130, stderr: expect.stringContaining('Stopped before the crawl began') });
+  });
+
+  test('waits for one that takes no connections to be promoted', async () => {
+    await restartAsStandby(false);
+    const { dir, ended } = await startWaiting(/takes no connections now. Waiting/);
+    await server.promote();
+    expect((await ended).code).toBe(0);
+    expect(await exported(dir)).toHaveLength(1);
   });
 });

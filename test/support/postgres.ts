@@ -65,6 +65,7 @@ export function usePostgres() {
     url: (database = 'postgres', user = 'postgres') => `postgres://${user}@127.0.0.1:${server.port}/${database}`,
     newJob: () => ({ dir: jobPath(), store: server.url(), name: `job ${++jobs}` }),
     start: () => tool('pg_ctl', 'start', '-w', '-l', 'log', '-o', `-p ${server.port} -h 127.0.0.1 -k ${home} -F`),
+    promote: () => tool('pg_ctl', 'promote', '-w'),
     crash: () => tool('pg_ctl', 'stop', '-m', 'immediate'),
     query: (text, values, database = 'postgres') =>
       queryOnce({ host: home, port: server.port, user: 'postgres', database }, text, values),

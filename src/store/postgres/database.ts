@@ -5,11 +5,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Address } from './address.js';
 import { Connection, type Sql } from './connection.js';
-import { ServerFailure, stayedAway, unusable, warn } from './failures.js';
+import { ServerFailure, reasonToWait, stayedAway, unusable, warn } from './failures.js';
 
 const PATIENCE_MS = 120_000;
 const HURRIED_SILENCE_MS = 400;
-const MAX_PAUSE_MS = 1000;
+const MAX_PAUSE_MS = 500;
 const MAX_CONNECTIONS = 3;
 
 /** A frozen worker's locks must be gone well before the others' leases run out. */
@@ -88,14 +88,18 @@ export class Database {
   private configs: Address['configs'];
   /** Until then, a failure means a wrong address and not an outage. */
   private hasAnswered = false;
-  private hasWarnedOfStandby = false;
+  private readonly warnings = new Set<string>();
   private failingSince: number | undefined;
   private silence: NodeJS.Timeout | undefined;
   private answers = 0;
   private answersWhenAbandoned = -1;
   private abandoned = new AbortController();
 
-  constructor(readonly address: Address) {
+  /** Once `stop` is aborted, a call that keeps failing gives up within a second. */
+  constructor(
+    readonly address: Address,
+    private readonly stop?: AbortSignal,
+  ) {
     this.configs = address.configs;
   }
 
@@ -168,11 +172,9 @@ export class Database {
         // Closing is the one rollback that cannot hang.
         if (connection) this.discard(connection);
         if (!(error instanceof ServerFailure)) throw error;
+        this.hasAnswered ||= error.isNotReady;
         if (!this.hasAnswered || !error.isTransient) throw unusable(server, error);
-        if (error.isStandby && !this.hasWarnedOfStandby) {
-          warn(`PostgreSQL at ${server} is a standby. Waiting up to two minutes for it to be promoted.`);
-        }
-        this.hasWarnedOfStandby ||= error.isStandby;
+        this.warnOnce(reasonToWait(server, error));
         failure = error;
       }
       // If the server took a busy worker for a frozen one, the same limit would end every attempt.
@@ -181,10 +183,16 @@ export class Database {
       this.failingSince ??= Math.max(startedAt, Date.now() - patienceMs / 4);
       // Other calls that succeed meanwhile do not make this one wait longer.
       failingSince ??= this.failingSince;
-      if (Date.now() - failingSince >= patienceMs) break;
+      if (Date.now() - failingSince >= (this.stop?.aborted ? HURRIED_SILENCE_MS : patienceMs)) break;
       await sleep(pauseMs, undefined, { signal }).catch(() => {});
     }
     throw stayedAway(server, failure ?? new ServerFailure('it did not answer'));
+  }
+
+  private warnOnce(message: string | undefined): void {
+    if (message === undefined || this.warnings.has(message)) return;
+    this.warnings.add(message);
+    warn(message);
   }
 
   private takeIdle(): Connection | undefined {

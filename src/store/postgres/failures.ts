@@ -22,6 +22,11 @@ export class ServerFailure extends Error {
     return this.sqlState === '25006';
   }
 
+  /** The server is starting, is shutting down, or is a standby that takes no connections. */
+  get isNotReady(): boolean {
+    return this.sqlState === '57P03';
+  }
+
   /** The network, a deadlock, a lack of resources, a shutdown, a standby, or a time-out that a transaction sets. */
   get isTransient(): boolean {
     return this.sqlState === undefined || /^(?:08|40|53|57|55P03|25P03|25006)/.test(this.sqlState);
@@ -57,6 +62,14 @@ function cureFor({ sqlState, message }: ServerFailure): string {
 
 /** For what the user should know though the work goes on. A program gets it as the process's `warning` event. */
 export const warn = (message: string): void => process.emitWarning(message, 'DraglineWarning');
+
+/** What to tell the user while a call waits, for the failures that may need someone to act. */
+export function reasonToWait(server: string, failure: ServerFailure): string | undefined {
+  if (failure.isStandby)
+    return `PostgreSQL at ${server} is a standby. Waiting up to two minutes for it to be promoted.`;
+  if (failure.isNotReady) return `PostgreSQL at ${server} takes no connections now. Waiting up to two minutes for it.`;
+  return undefined;
+}
 
 export const unusable = (server: string, failure: ServerFailure): DraglineError =>
   new DraglineError('unavailable', `Cannot use PostgreSQL at ${server}: ${causeOf(failure)}. ${cureFor(failure)}`, {

@@ -100,19 +100,21 @@ export async function upgrade(db: Database, watcher: MigrationWatcher): Promise<
   const { server } = db.address;
   const { signal } = watcher;
   const stop = (): void => db.abort();
+  const attempt = (): Promise<RunningWorker[]> =>
+    db.transaction(({ sql, allowSilence }) => {
+      allowSilence();
+      return migrateUnlessCrawled(sql, server, watcher);
+    });
   signal?.throwIfAborted();
   signal?.addEventListener('abort', stop);
   try {
-    for (let first: RunningWorker[] | undefined; ; await sleep(LOOK_AGAIN_MS)) {
-      const running = await db.transaction(({ sql, allowSilence }) => {
-        allowSilence();
-        return migrateUnlessCrawled(sql, server, watcher);
-      });
-      if (running.length === 0) return;
-      first ??= running;
-      const expiries = new Set(first.map(({ expiresAt }) => expiresAt));
-      const alive = running.find(({ expiresAt }) => !expiries.has(expiresAt));
-      if (alive) throw stillCrawled(server, alive);
+    let running = await attempt();
+    const firstExpiries = new Set(running.map(({ expiresAt }) => expiresAt));
+    while (running.length > 0) {
+      const renewed = running.find(({ expiresAt }) => !firstExpiries.has(expiresAt));
+      if (renewed) throw stillCrawled(server, renewed);
+      await sleep(LOOK_AGAIN_MS);
+      running = await attempt();
     }
   } catch (error) {
     signal?.throwIfAborted();

@@ -5,7 +5,7 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { usageError } from '../../errors.js';
+import { DraglineError, usageError } from '../../errors.js';
 import { type SharedJob, isJobDirectory, readJobFile, writeJobFile } from '../job-file.js';
 import type { MigrationWatcher, Store, StoreOpener } from '../store.js';
 import { type Address, parseAddress } from './address.js';
@@ -64,12 +64,16 @@ class PostgresOpener implements StoreOpener {
 
   /** The connection stays open only for a store to use. */
   private async connected<Value>(use: (db: Database) => Promise<Value>): Promise<Value> {
-    const db = new Database(this.address);
-    let value: Value | undefined;
+    const { signal } = this.watcher;
+    const db = new Database(this.address, signal);
     try {
-      return (value = await use(db));
-    } finally {
+      const value = await use(db);
       if (!value) db.close();
+      return value;
+    } catch (error) {
+      db.close();
+      if (error instanceof DraglineError && error.kind === 'unavailable') signal?.throwIfAborted();
+      throw error;
     }
   }
 

@@ -31,7 +31,7 @@ export interface Commit {
   outcome?: { gained: [string, number][]; newRecords: number; sentAt: number };
 }
 
-/** The job's row and the worker's, which stays locked so that the lease cannot end during the commit. */
+/** The job's row and the worker's. The worker's stays locked, so that its lease cannot end during the commit. */
 interface Fence extends JobColumns {
   epoch: number;
   lastCommit: string | null;
@@ -110,19 +110,20 @@ export async function writeGroup(
     newRecords,
     sentAt: Date.now(),
   };
-  const statements = Promise.all([
+  const writing = Promise.all([
     writeRecords(sql, me.job, me.worker, records),
     writeArchives(sql, me, group.archives),
     writeQueues(sql, me.job, me.worker, changes.queues, queues),
     writeCookies(sql, me.job, group.cookies),
     writeNewSeedRules(sql, me.job, me.worker, changes.newSeedRules),
-    checkIn(sql, me, commit.state, {
-      commit: commit.name,
-      totals: addTotals(parseTotals(fence.totals), changes.totals),
-      newRecords,
-      lastRecord: records.at(-1)?.id,
-      reachableOrigins: [...commit.reachableOrigins, ...fence.reachableOrigins].slice(0, MAX_REACHABLE_ORIGINS),
-    }),
   ]);
-  return (await transaction.commitAfter(statements))[5];
+  const checkingIn = checkIn(sql, me, commit.state, {
+    commit: commit.name,
+    totals: addTotals(parseTotals(fence.totals), changes.totals),
+    newRecords,
+    lastRecord: records.at(-1)?.id,
+    reachableOrigins: [...commit.reachableOrigins, ...fence.reachableOrigins].slice(0, MAX_REACHABLE_ORIGINS),
+  });
+  const [, reply] = await transaction.commitAfter(Promise.all([writing, checkingIn]));
+  return reply;
 }
