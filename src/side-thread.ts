@@ -7,9 +7,12 @@ import type { MessagePort, Worker } from 'node:worker_threads';
 const BATCH_TASKS = 16;
 
 /** Buffers are used again, up to this much. A new one for each batch would set off several full collections a second. */
-const SPARE_BYTES = 16 * 1024 * 1024;
+const SPARE_BYTES = 8 * 1024 * 1024;
 /** So that a buffer also serves for later batches that are a little larger. */
 const SLACK_BYTES = 256 * 1024;
+
+/** A task's garbage dies with the task, so a small young heap costs no time. V8's default would be 48. */
+const YOUNG_HEAP_MB = 6;
 
 export interface Work<Task, Result> {
   /** The thread's file, by its name under `imports` in package.json. It calls `serve`. */
@@ -141,7 +144,12 @@ export class SideThread<Task, Result> {
   private start(): Worker {
     const require = createRequire(import.meta.url);
     const threads = require('node:worker_threads') as typeof import('node:worker_threads');
-    return new threads.Worker(require.resolve(this.work.file), { execArgv: [], workerData: this.work.workerData })
+    const options = {
+      execArgv: [],
+      workerData: this.work.workerData,
+      resourceLimits: { maxYoungGenerationSizeMb: YOUNG_HEAP_MB },
+    };
+    return new threads.Worker(require.resolve(this.work.file), options)
       .on('message', (answer: Answer) => this.receive(answer))
       .on('error', () => this.giveUp())
       .on('exit', () => this.giveUp());

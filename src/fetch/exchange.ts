@@ -62,8 +62,9 @@ export interface FetchRequest {
 /** A body's bytes: in memory if it is small, else in a temporary file. Whoever receives a body must free it. */
 export interface Body {
   readonly length: number;
-  /** All of the bytes, unless they are on disk. */
+  /** All of the bytes, unless they are on disk. They are only lent: after `free`, another body overwrites them. */
   readonly inMemory: Buffer | undefined;
+  /** The bytes, for the caller to keep. */
   read(): Promise<Buffer>;
   stream(): Readable;
   /** May be called more than once. */

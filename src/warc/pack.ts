@@ -44,7 +44,7 @@ export interface PackedExchange {
 /** Writes the response's member to `spool`, and returns the request's. */
 async function packWhole(heads: Heads, body: Buffer, spool: Spool): Promise<Uint8Array> {
   const [request, response] = await packSmall({ ...heads, body });
-  spool.write(Buffer.from(response.buffer, response.byteOffset, response.length));
+  spool.write(response);
   return request;
 }
 

@@ -65,6 +65,8 @@ export class ContentReader {
     private readonly settings: Settings,
     private readonly readSource: Read,
     private readonly render: Render | undefined,
+    /** True if there is a handler, which may hold on to a body after its visit has ended. */
+    private readonly bodyMayBeKept: boolean,
   ) {
     this.fieldNames = readingFields(settings);
   }
@@ -84,7 +86,7 @@ export class ContentReader {
       return isSuccess(status) ? { fields: indexingOf({ url: url.url, headers }, this.settings.robotsAgent) } : {};
     const rendition = this.render && url.role === 'page' ? await this.render(url.url, response) : undefined;
     try {
-      const body = response.body.inMemory ?? (await response.body.read());
+      const body = (this.bodyMayBeKept ? undefined : response.body.inMemory) ?? (await response.body.read());
       const source = { url: url.url, headers, body };
       if (!rendition) return this.contentOf(url, body, source, await this.readSource(source));
       return { ...(await this.readRendition(url, rendition, source)), requested: rendition.exchanges };

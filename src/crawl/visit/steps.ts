@@ -48,7 +48,7 @@ export async function createSteps(request: StepsRequest): Promise<Steps> {
   const fetch = new FetchStep(hosts.traffic, hosts.kinds, hosts.outages, settings.retries);
   const read: Read = (source) =>
     source.body.length < SLOW_BODY_BYTES ? reader.read(source) : slices.run(() => reader.read(source));
-  const content = new ContentReader(settings, read, request.render);
+  const content = new ContentReader(settings, read, request.render, handler !== undefined);
   const isLoggedIn = settings.login !== undefined || settings.cookies !== undefined;
   const redirects = new Redirects(judge, request.store, settings.ignoreParam, isLoggedIn);
   const links = new LinkFollower(judge, redirects, settings, hooks.shouldFollow, request.hasLoaded, slices, signal);

@@ -21,7 +21,7 @@ import type { Sitemaps } from './sitemaps.js';
 /** A body this large waits for room in the batch before it is read, since what it gives may fill a group by itself. */
 const LARGE_BODY_BYTES = 500_000;
 /** How much of such bodies may be read at once. */
-const LARGE_BODIES_BYTES = 32_000_000;
+const LARGE_BODIES_BYTES = 8_000_000;
 
 /** The steps of a visit, in their order. Those that a crawl's options do not call for are absent. */
 export interface Steps {

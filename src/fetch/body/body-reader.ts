@@ -6,7 +6,8 @@ import { type Coding, codingsOf, decode, decodeAtOnce } from './content-coding.j
 import type { Body, BodyUse } from '../exchange.js';
 import { tooLarge } from '../fetch-error.js';
 import type { ReceivedHead } from '../http/response-head.js';
-import { copyOf, Spool } from './spool.js';
+import { PooledBytes, freeNow } from './pooled-bytes.js';
+import { Spool } from './spool.js';
 
 /** A compressed body up to this size is collected and decoded in one go; a larger one is streamed. */
 const MAX_COLLECTED_BYTES = 128 * 1024;
@@ -45,7 +46,7 @@ export class BodyReader {
   private readonly decoded: Spool | undefined;
   /** The same spool as `decoded` when there is no coding. */
   private readonly wire: Spool | undefined;
-  private collected: Buffer[] = [];
+  private readonly collected = new PooledBytes();
   private streamed: Readable | undefined;
   private hash: crypto.Hash | undefined;
   private digest: string | undefined;
@@ -77,8 +78,8 @@ export class BodyReader {
   /** Copies what it keeps, so the caller may use the buffer again. */
   write(bytes: Buffer): void {
     try {
-      if (this.codings.length === 0) this.take(bytes, true, bytes.length === this.head.framing);
-      else this.writeCoded(copyOf(bytes));
+      if (this.codings.length === 0) this.take(bytes, bytes.length === this.head.framing);
+      else this.writeCoded(bytes);
     } catch (error) {
       this.fail(error);
     }
@@ -87,22 +88,24 @@ export class BodyReader {
   end(): void {
     if (this.isOver) return;
     if (this.codings.length === 0) return this.finish(true);
-    const decoded = this.streamed ? undefined : this.decodeCollected();
+    const decoded = this.streamed ? undefined : decodeAtOnce(this.codings, this.collected.view());
     if (!decoded) {
       const streamed = this.streamed ?? this.startStreaming();
       streamed.push(null);
       return;
     }
     try {
-      this.take(decoded, false, true);
+      this.take(decoded, true);
     } catch (error) {
       this.fail(error);
     }
+    freeNow(decoded);
     this.finish(true);
   }
 
   discard(): void {
     this.isOver = true;
+    this.collected.clear();
     this.streamed?.destroy();
     this.decoded?.discard();
     this.wire?.discard();
@@ -113,21 +116,17 @@ export class BodyReader {
     if (this.wireBytes > this.maxWireBytes) throw tooLarge(this.maxBytes);
     this.wire?.write(bytes);
     if (this.streamed) {
-      if (!this.streamed.push(bytes)) this.flow.pause();
+      if (!this.streamed.push(Buffer.from(bytes))) this.flow.pause();
       return;
     }
-    this.collected.push(bytes);
+    this.collected.append(bytes);
     if (this.wireBytes > MAX_COLLECTED_BYTES) this.startStreaming();
-  }
-
-  private decodeCollected(): Buffer | undefined {
-    const { collected } = this;
-    return decodeAtOnce(this.codings, collected.length === 1 ? collected[0]! : Buffer.concat(collected));
   }
 
   private startStreaming(): Readable {
     const streamed = new Readable({ highWaterMark: MAX_COLLECTED_BYTES, read: () => this.flow.resume() });
-    for (const chunk of this.collected.splice(0)) streamed.push(chunk);
+    if (this.wireBytes > 0) streamed.push(Buffer.from(this.collected.view()));
+    this.collected.clear();
     this.streamed = streamed;
     this.decodeStream(streamed).catch((error: unknown) => this.fail(error));
     return streamed;
@@ -136,20 +135,19 @@ export class BodyReader {
   private async decodeStream(coded: Readable): Promise<void> {
     for await (const chunk of decode(this.codings, coded, this.head.framing === 'close')) {
       if (this.isOver) return;
-      this.take(chunk, false, false);
+      this.take(chunk, false);
     }
     this.finish(true);
   }
 
-  /** `mustCopy` if the buffer will be used again. `isAll` if it is the whole body, which is then digested in one call. */
-  private take(chunk: Buffer, mustCopy: boolean, isAll: boolean): void {
+  /** `isAll` if it is the whole body, which is then digested in one call. */
+  private take(chunk: Buffer, isAll: boolean): void {
     const room = this.maxBytes - this.bytes;
     const overflows = chunk.length > room;
     if (overflows && !this.isPrefix) throw tooLarge(this.maxBytes);
     const bytes = overflows ? chunk.subarray(0, room) : chunk;
     this.bytes += bytes.length;
-    if (mustCopy) this.decoded?.writeCopy(bytes);
-    else this.decoded?.write(bytes);
+    this.decoded?.write(bytes);
     if (overflows) this.finish(false);
     else if (isAll) this.digest = crypto.hash('sha1', bytes);
     else (this.hash ??= newHash()).update(bytes);

@@ -7,14 +7,13 @@ import { promisify } from 'node:util';
 import { diskError } from '../../errors.js';
 import type { Body } from '../exchange.js';
 import { isShortage } from '../fetch-error.js';
+import { PooledBytes } from './pooled-bytes.js';
 
 /** A body this small is not worth a file descriptor, whatever else is in memory. */
 const ALWAYS_IN_MEMORY_BYTES = 128 * 1024;
-const MAX_IN_MEMORY_BYTES = 4 * 1024 * 1024;
+const MAX_IN_MEMORY_BYTES = 1024 * 1024;
 /** The most that all of the process's bodies together may hold in memory. */
-const CEILING_BYTES = 48 * 1024 * 1024;
-/** A buffer costs a few hundred bytes however little it holds, so this many pieces are joined into one. */
-const MAX_LOOSE_PIECES = 512;
+const CEILING_BYTES = 24 * 1024 * 1024;
 const STREAM_CHUNK_BYTES = 256 * 1024;
 const MAX_READ_BYTES = 2 ** 30;
 
@@ -23,7 +22,7 @@ let heldBytes = 0;
 
 /** The memory or the file behind one or more bodies, given back when its last holder lets go. */
 class Storage {
-  chunks: Buffer[] = [];
+  readonly memory = new PooledBytes();
   file: number | undefined;
   length = 0;
   private holders = 1;
@@ -37,7 +36,7 @@ class Storage {
     if (--this.holders > 0) return;
     if (this.file === undefined) heldBytes -= this.length;
     else closeSync(this.file);
-    this.chunks = [];
+    this.memory.clear();
   }
 }
 
@@ -59,7 +58,7 @@ class StoredBody implements Body {
   constructor(private readonly storage: Storage) {
     storage.hold();
     this.length = storage.length;
-    this.inMemory = storage.chunks[0];
+    this.inMemory = storage.file === undefined ? storage.memory.view() : undefined;
   }
 
   async read(): Promise<Buffer> {
@@ -83,10 +82,10 @@ class StoredBody implements Body {
   }
 
   private async range(start: number, length: number): Promise<Buffer> {
-    if (this.inMemory) return this.inMemory.subarray(start, start + length);
     // Without a hold, a `free` during the read would close the file, and another could get its descriptor.
     this.storage.hold();
     try {
+      if (this.inMemory) return Buffer.from(this.inMemory.subarray(start, start + length));
       return await readRange(this.storage.file!, start, length);
     } finally {
       this.storage.release();
@@ -98,7 +97,6 @@ class StoredBody implements Body {
 export class Spool {
   private readonly dir: string;
   private readonly storage = new Storage();
-  private joinedPieces = 0;
   private isOpen = true;
 
   /** `dir` is made if a file is ever needed. */
@@ -110,40 +108,8 @@ export class Spool {
     return this.storage.length;
   }
 
-  /** Adds bytes that the caller will not change afterwards. Throws a `disk` error if they cannot be written. */
-  write(bytes: Buffer): void {
-    this.add(bytes, false);
-  }
-
-  /** The same for bytes in a buffer that the caller will use again. */
-  writeCopy(bytes: Buffer): void {
-    this.add(bytes, true);
-  }
-
-  finish(): Body {
-    const body = this.body();
-    this.discard();
-    return body;
-  }
-
-  /** Two bodies of the same bytes, each freed by itself. */
-  finishTwice(): [Body, Body] {
-    return [this.body(), this.finish()];
-  }
-
-  /** Does nothing after `finish`. */
-  discard(): void {
-    if (this.isOpen) this.storage.release();
-    this.isOpen = false;
-  }
-
-  private body(): Body {
-    const storage = this.storage;
-    if (storage.file === undefined && storage.chunks.length !== 1) storage.chunks = [Buffer.concat(storage.chunks)];
-    return new StoredBody(storage);
-  }
-
-  private add(bytes: Buffer, mustCopy: boolean): void {
+  /** Copies the bytes. Throws a `disk` error if they cannot be written. */
+  write(bytes: Uint8Array): void {
     if (!this.isOpen) throw new Error('This spool has ended.');
     const storage = this.storage;
     try {
@@ -154,12 +120,25 @@ export class Spool {
     }
     storage.length += bytes.length;
     if (storage.file !== undefined) return;
-    storage.chunks.push(mustCopy ? copyOf(bytes) : bytes);
+    storage.memory.append(bytes);
     heldBytes += bytes.length;
-    if (storage.chunks.length - this.joinedPieces < MAX_LOOSE_PIECES) return;
-    const loose = storage.chunks.splice(this.joinedPieces);
-    storage.chunks.push(Buffer.concat(loose));
-    this.joinedPieces++;
+  }
+
+  finish(): Body {
+    const body = new StoredBody(this.storage);
+    this.discard();
+    return body;
+  }
+
+  /** Two bodies of the same bytes, each freed by itself. */
+  finishTwice(): [Body, Body] {
+    return [new StoredBody(this.storage), this.finish()];
+  }
+
+  /** Does nothing after `finish`. */
+  discard(): void {
+    if (this.isOpen) this.storage.release();
+    this.isOpen = false;
   }
 
   private moveToDisk(): void {
@@ -167,25 +146,9 @@ export class Spool {
     storage.file = openUnlinked(this.dir);
     if (storage.file === undefined) return;
     heldBytes -= storage.length;
-    for (const chunk of storage.chunks.splice(0)) writeAll(storage.file, chunk);
+    writeAll(storage.file, storage.memory.view());
+    storage.memory.clear();
   }
-}
-
-/** Allocating and collecting a buffer for each small body costs more than filling it, so they share larger ones. */
-const SLAB_BYTES = 512 * 1024;
-let slab = Buffer.alloc(0);
-let slabUsed = 0;
-
-export function copyOf(bytes: Buffer): Buffer {
-  if (bytes.length > SLAB_BYTES / 8) return Buffer.from(bytes);
-  if (slabUsed + bytes.length > slab.length) {
-    slab = Buffer.allocUnsafeSlow(SLAB_BYTES);
-    slabUsed = 0;
-  }
-  const start = slabUsed;
-  slab.set(bytes, start);
-  slabUsed += bytes.length;
-  return slab.subarray(start, slabUsed);
 }
 
 const fitsInMemory = (length: number): boolean =>
@@ -205,6 +168,6 @@ function openUnlinked(dir: string): number | undefined {
   }
 }
 
-function writeAll(file: number, bytes: Buffer): void {
+function writeAll(file: number, bytes: Uint8Array): void {
   for (let at = 0; at < bytes.length;) at += writeSync(file, bytes, at);
 }

@@ -15,7 +15,7 @@ const MAX_SIDE_THREADS = 4;
 const BUSY_MS = 25;
 /** A thread's answers arrive only between turns of the event loop, and one busy turn takes in a few hundred responses. */
 const MAX_BACKLOG = 320;
-const MAX_BACKLOG_BYTES = 16_000_000;
+const MAX_BACKLOG_BYTES = 8_000_000;
 /** Even cheap reading of a larger body could hold up a stop or exhaust the heap, so it is done in the pool. */
 const MAX_CHEAP_BYTES = 4_000_000;
 

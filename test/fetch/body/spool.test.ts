@@ -33,11 +33,20 @@ test('keeps a file for as long as a twin or a stream needs it', async () => {
 });
 
 test('uses the disk while too much is in memory, and memory again once that is freed', () => {
-  const bytes = Buffer.alloc(2e6);
+  const bytes = Buffer.alloc(1e6);
   const bodies = Array.from({ length: 40 }, () => spoolOf(bytes).finish());
   const inMemory = bodies.filter((body) => body.inMemory).length;
   for (const body of bodies) body.free();
   const later = spoolOf(bytes).finish();
-  expect([inMemory, later.inMemory?.length]).toEqual([25, 2e6]);
+  expect([inMemory, later.inMemory?.length]).toEqual([25, 1e6]);
   later.free();
+});
+
+test('leaves what was read from a body as it was when other bodies take its memory', async () => {
+  const bytes = randomBytes(30_000);
+  const body = spoolOf(bytes, 1000).finish();
+  const kept = [await body.read(), await buffer(body.stream())];
+  body.free();
+  spoolOf(randomBytes(30_000), 1000).discard();
+  expect(kept).toEqual([bytes, bytes]);
 });
