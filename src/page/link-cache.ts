@@ -1,6 +1,7 @@
 // A site's pages repeat each other's references, so what they resolve to is cached. Each answer is cached under the part
 // of the base URL that it depends on: the origin for `/a`, the directory for `a`, and nothing for an absolute URL. A
 // cached answer always equals what `resolveUrl` gives.
+import { CacheSize } from '../cache-size.js';
 import { detach } from './detach.js';
 import type { Link } from './reading.js';
 import { hasUtf8Queries, resolveUrl } from './resolve.js';
@@ -8,7 +9,7 @@ import { hasUtf8Queries, resolveUrl } from './resolve.js';
 /** By reference without its fragment; null for one that is not http(s). */
 type Answers = Map<string, Link | null>;
 
-const CACHE_BYTES = 12_000_000;
+const CACHE_BYTES = 10_000_000;
 /** What V8 takes besides the characters: for a link with its two strings, and for an empty map. */
 const ANSWER_BYTES = 160;
 const MAP_BYTES = 250;
@@ -22,7 +23,7 @@ const SLASH = 0x2f;
 
 export class LinkCache {
   private readonly cache = new Map<string, Answers>();
-  private cacheBytes = 0;
+  private readonly size = new CacheSize(CACHE_BYTES);
 
   /** Returns a function that resolves one page's references, which must have no fragment. */
   lookUpFor(base: string, charset: string): (href: string) => Link | null {
@@ -37,9 +38,9 @@ export class LinkCache {
     let forAll: Answers | undefined;
 
     return (href) => {
-      if (this.cacheBytes > CACHE_BYTES) {
+      if (this.size.isFull) {
         this.cache.clear();
-        this.cacheBytes = 0;
+        this.size.startRound();
         forPage = forDirectory = forOrigin = forAll = undefined;
       }
       const first = href === '' ? 0 : href.charCodeAt(0);
@@ -51,13 +52,16 @@ export class LinkCache {
       else answers = forPage ??= new Map();
 
       let link = answers.get(href);
-      if (link !== undefined) return link;
+      if (link !== undefined) {
+        this.size.noteHit();
+        return link;
+      }
       if (href.length > MAX_CACHED_LENGTH) return linkTo(href, base, charset);
       const key = detach(href);
       const prefix = answers === forDirectory ? directory : first === SLASH && href[1] !== '/' ? origin : undefined;
       link = prefix !== undefined && PLAIN_PATH.test(key) ? { url: prefix + key } : linkTo(key, base, charset);
       answers.set(key, link);
-      if (answers !== forPage) this.cacheBytes += ANSWER_BYTES + key.length + (link?.url.length ?? 0);
+      if (answers !== forPage) this.size.noteMiss(ANSWER_BYTES + key.length + (link?.url.length ?? 0));
       return link;
     };
   }
@@ -67,7 +71,7 @@ export class LinkCache {
     if (!answers) {
       answers = new Map();
       this.cache.set(detach(context), answers);
-      this.cacheBytes += MAP_BYTES + context.length;
+      this.size.noteMiss(MAP_BYTES + context.length);
     }
     return answers;
   }

@@ -47,19 +47,25 @@ export const originOf = (url: string): string => url.slice(0, pathStart(url));
 /** With the query. */
 export const pathOf = (url: string): string => url.slice(pathStart(url));
 
+/** Most URLs have the same host as the one before. Giving out the same string again spares maps hashing it. */
+let lastHost = '';
+
 /** The host name, which is also the name of the URL's queue. */
 export function hostOf(url: string): string {
   const start = hostStart(url);
   const end = pathStart(url);
   const colon = url.indexOf(':', url.charCodeAt(start) === 0x5b ? url.indexOf(']', start) : start);
-  return url.slice(start, colon >= 0 && colon < end ? colon : end);
+  const host = url.slice(start, colon >= 0 && colon < end ? colon : end);
+  if (host !== lastHost) lastHost = host;
+  return lastHost;
 }
 
 /** A URL puts an IPv6 address in brackets; sockets and cookies do not. */
 export const withoutBrackets = (host: string): string => host.replace(/^\[|]$/g, '');
 
 /** `:8080`, or the empty string for the scheme's default. */
-export const portOf = (url: string): string => url.slice(hostStart(url) + hostOf(url).length, pathStart(url));
+export const portOf = (url: string, host = hostOf(url)): string =>
+  url.slice(hostStart(url) + host.length, pathStart(url));
 
 /**
  * The route that a fragment (with its `#`) names in a page whose scripts choose what to show by it, such as `#/about` or

@@ -1,6 +1,6 @@
 // Asks the policy about each link. A site's pages repeat each other's links, so verdicts are cached, along with the depth
 // at which each URL has already gone to the store. Most links then cost one look-up in a map.
-import { BoundedCache } from '../../bounded-cache.js';
+import { CacheSize } from '../../cache-size.js';
 import type { Link } from '../../page/reading.js';
 import { type Candidate, type Role, type Target, targetOf, targetOfRequest } from '../../policy/candidate.js';
 import { scopeOfSeed, scopesHolding } from '../../policy/scope.js';
@@ -9,7 +9,7 @@ import { type FoundAs, type Rules, judge } from '../../policy/verdict.js';
 import type { SeedRules } from '../hosts/seed-rules.js';
 
 /** In characters of URL, with a fixed charge for each entry. */
-const CACHE_WEIGHT = 11_000_000;
+const CACHE_WEIGHT = 8_000_000;
 const ENTRY_WEIGHT = 160;
 
 /** A URL with its verdict. */
@@ -42,11 +42,33 @@ export class Outlinks {
 /** What a URL may have that a plain link has not. */
 export type Extras = Partial<Pick<Candidate, 'request' | 'priority' | 'trail' | 'sameDepth' | 'again'>>;
 
-const weigh = ({ url }: JudgedLink): number => ENTRY_WEIGHT + url.length;
+class VerdictCache {
+  private readonly links = new Map<string, JudgedLink>();
+  private readonly size = new CacheSize(CACHE_WEIGHT);
+
+  get(url: string): JudgedLink | undefined {
+    const link = this.links.get(url);
+    if (link) this.size.noteHit();
+    return link;
+  }
+
+  add(link: JudgedLink): void {
+    if (this.size.isFull) {
+      this.clear();
+      this.size.startRound();
+    }
+    this.links.set(link.url, link);
+    this.size.noteMiss(ENTRY_WEIGHT + link.url.length);
+  }
+
+  clear(): void {
+    this.links.clear();
+  }
+}
 
 export class LinkJudge {
-  private readonly links = new BoundedCache(CACHE_WEIGHT, weigh);
-  private readonly assets = new BoundedCache(CACHE_WEIGHT / 4, weigh);
+  private readonly links = new VerdictCache();
+  private readonly assets = new VerdictCache();
   /** While a seed may yet redirect to another host, links outside the scope go to the store too, which keeps them. */
   private mayScopeGrow = true;
 
@@ -122,7 +144,7 @@ export class LinkJudge {
     return this.settings.scope === 'any' || this.seedRules.any(this.scopesOf(target));
   }
 
-  private scopesOf(target: Target): string[] {
+  private scopesOf(target: Target): readonly string[] {
     return this.settings.scope === 'any' ? [] : scopesHolding(target, this.settings.scope);
   }
 
@@ -139,7 +161,7 @@ export class LinkJudge {
 
   private remember(target: Target, foundAs: 'link' | 'asset', inScope: boolean): JudgedLink {
     const judged = this.judge(target, foundAs, inScope);
-    (foundAs === 'link' ? this.links : this.assets).set(target.url, judged);
+    (foundAs === 'link' ? this.links : this.assets).add(judged);
     return judged;
   }
 

@@ -1,5 +1,6 @@
 // Copying objects between threads is slow, and a site's pages repeat each other's links. So both threads number the
 // links that have crossed, and a page's plain links cross as numbers.
+import { CacheSize } from '../../cache-size.js';
 import type { Link, ReadSettings, Reading } from '../reading.js';
 
 /** Past this many links, both threads forget them all and start again. */
@@ -18,6 +19,7 @@ export type SentReading = Omit<Reading, 'links'> & { links: Link[] | NumberedLin
 /** The side thread's half. */
 export class LinkNumberer {
   private readonly numbers = new Map<string, number>();
+  private readonly size = new CacheSize(MAX_LINKS);
   private readonly linksArePlain: boolean;
 
   constructor({ linkDetails, unsafeLinks }: Partial<ReadSettings> = {}) {
@@ -27,8 +29,11 @@ export class LinkNumberer {
   /** Returns undefined if any link has more to it than its URL. */
   number(links: readonly Link[]): NumberedLinks | undefined {
     if (!this.linksArePlain || links.some(({ asset }) => asset)) return undefined;
-    const restart = this.numbers.size > MAX_LINKS;
-    if (restart) this.numbers.clear();
+    const restart = this.size.isFull;
+    if (restart) {
+      this.numbers.clear();
+      this.size.startRound();
+    }
     const added: string[] = [];
     const numbers = links.map(({ url }) => {
       let number = this.numbers.get(url);
@@ -36,7 +41,8 @@ export class LinkNumberer {
         number = this.numbers.size;
         this.numbers.set(url, number);
         added.push(url);
-      }
+        this.size.noteMiss(1);
+      } else this.size.noteHit();
       return number;
     });
     return { restart, added, numbers };
