@@ -9,6 +9,9 @@ import { tidyText } from '../page/html/visible-text.js';
 import { counted } from '../units.js';
 import type { OpenedJob } from './opened-job.js';
 
+/** About this much of the pages' bodies is in memory at once. */
+const RUN_BYTES = 4_000_000;
+
 export interface SearchedPage extends Found {
   url: string;
   /** Of all the patterns together. */
@@ -91,6 +94,22 @@ function sourceFor(job: OpenedJob, find: FindSettings, finder: Finder): Promise<
   throw usageError(`${label} kept no text to search. Crawl again with --fresh and --text, --warc or --markdown.`);
 }
 
+/** Pages are searched together, so that another thread can read some while this one inflates others. */
+function* inRuns(batch: readonly { json: string }[]): Generator<PageRecord[]> {
+  let run: PageRecord[] = [];
+  let bytes = 0;
+  for (const { json } of batch) {
+    const record = JSON.parse(json) as PageRecord;
+    run.push(record);
+    bytes += record.bytes ?? 0;
+    if (bytes < RUN_BYTES) continue;
+    yield run;
+    run = [];
+    bytes = 0;
+  }
+  yield run;
+}
+
 export class Search {
   readonly finder: Finder;
   /** Warnings about pages that other workers hold. */
@@ -113,13 +132,21 @@ export class Search {
     try {
       for await (const batch of job.store.records()) {
         const pages: SearchedPage[] = [];
-        for (const { json } of batch) {
-          const record = JSON.parse(json) as PageRecord;
-          const pending = source.find(record);
-          const found = pending instanceof Promise ? await pending.catch(this.noteUnreadable) : pending;
-          if (!found) continue;
-          const count = Object.values(found.matches).reduce((sum, each) => sum + each, 0);
-          pages.push({ url: record.url, count, ...found });
+        for (const records of inRuns(batch)) {
+          const results = await Promise.all(
+            records.map(async (record) => {
+              try {
+                return await source.find(record);
+              } catch (error) {
+                return this.noteUnreadable(error);
+              }
+            }),
+          );
+          for (const [n, found] of results.entries()) {
+            if (!found) continue;
+            const count = Object.values(found.matches).reduce((sum, each) => sum + each, 0);
+            pages.push({ url: records[n]!.url, count, ...found });
+          }
         }
         yield pages;
       }
