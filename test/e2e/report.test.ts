@@ -170,6 +170,13 @@ it('lists redirect chains from their starts, duplicates, matches and the largest
   expect(report.statuses).toEqual({ 200: 4, 301: 2, 302: 1, 404: 2 });
 });
 
+it('names the round that a recrawl is compared with', async () => {
+  const site = await startSite({ '/': 'home' });
+  const dir = await crawl(site);
+  await dragline(['recrawl', dir]);
+  expect(await textOf(site, dir)).toContain('Against round 1: 0 new');
+});
+
 describe('after --since', () => {
   async function changedSite() {
     const pages = { '/same': 'same', '/deleted': '<title>Offers</title>', '/dropped': 'dropped', '/moved': 'moved' };

@@ -2,6 +2,7 @@
 import { STATUS_CODES } from 'node:http';
 import { basename } from 'node:path';
 import { keepsNotes } from '../../policy/settings.js';
+import { roundOf } from '../../store/rounds.js';
 import { counted, formatBytes, formatCount, formatDuration } from '../../units.js';
 import type { Measured } from './figures.js';
 import type { Chain, Referrer } from './link-findings.js';
@@ -191,12 +192,14 @@ const quoted = (title: string | undefined): string | undefined => title && `“$
 
 function changes({ changes: listing, comparison, figures }: Report): Topic {
   const counts = Object.entries(figures.changes).map(([change, count]) => `${formatCount(count)} ${change}`);
+  const { earlierJob } = comparison!;
+  const against = roundOf(earlierJob) > 1 ? `round ${basename(earlierJob)}` : basename(earlierJob);
   return {
     id: 'changed',
     title: 'New or changed since the earlier job',
     kind: 'information',
     detailName: 'line',
-    remarks: [`Against ${basename(comparison!.earlierJob)}: ${counts.join(', ')}.`],
+    remarks: [`Against ${against}: ${counts.join(', ')}.`],
     findings: findingsIn(listing, ({ head }) => ({ url: head.url, tag: head.change, note: quoted(head.title) })),
   };
 }
