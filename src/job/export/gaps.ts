@@ -10,8 +10,8 @@ const NOT_THERE = new Set([404, 410]);
 function causeOfGap({ role, outcome, status = 0, error, digest }: PageRecord): string | undefined {
   const wasKept = isSuccess(status) && digest !== undefined;
   if (role === 'check' || wasKept || NOT_THERE.has(status)) return undefined;
-  if (outcome !== 'fetched') return error!.code;
-  return status >= 400 ? `status ${status}` : undefined;
+  if (outcome !== 'fetched') return error!.message;
+  return status >= 400 ? `It answered ${status}.` : undefined;
 }
 
 async function urlsNotFetched({ store }: OpenedJob): Promise<string | undefined> {
@@ -23,11 +23,11 @@ async function urlsNotFetched({ store }: OpenedJob): Promise<string | undefined>
       const cause = causeOfGap(record);
       if (cause === undefined) continue;
       count++;
-      example ??= `${record.url} (${cause})`;
+      example ??= `${record.url}: ${cause}`;
     }
   }
   if (count === 0) return undefined;
-  return `The export lacks ${counted(count, 'URL')} that could not be fetched, such as ${example}. "dragline report" lists the causes.`;
+  return `The export lacks ${counted(count, 'URL')} that could not be fetched, such as ${example}`;
 }
 
 /** Call it before the export reads the job, since a running crawl may finish in the meantime. */

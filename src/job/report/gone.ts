@@ -6,8 +6,6 @@ import type { OpenedJob } from '../opened-job.js';
 import { History } from '../rounds.js';
 import type { Listing } from './listing.js';
 
-export type { Gone };
-
 export interface Comparison {
   earlierJob: string;
   /** How many of the earlier job's URLs this one could not reach, or did not request, as when it is unfinished. */

@@ -1,10 +1,11 @@
 // Streams the whole report as one JSON object, with a line for each finding. Nothing is left out or grouped.
 import { keepsNotes } from '../../policy/settings.js';
 import type { Summary } from '../../store/summary.js';
+import type { Gone } from '../changes/gone.js';
 import type { OpenedJob } from '../opened-job.js';
 import { caveatsOf } from './caveats.js';
 import type { Figures } from './figures.js';
-import type { Comparison, Gone } from './gone.js';
+import type { Comparison } from './gone.js';
 import type { Chain, Referrer, SourceLink } from './link-findings.js';
 import type { Entry, Listing } from './listing.js';
 import type { MissingAnchor } from './missing-anchors.js';

@@ -8,7 +8,7 @@ import type { Link } from '../../page/reading.js';
 import { identityOf, originOf, pathOf } from '../../policy/identity.js';
 import type { PageNotes } from '../../record.js';
 import type { OpenedJob } from '../opened-job.js';
-import type { Fault, LinkJudge } from './link-judge.js';
+import type { Fault, RouteJudge } from './route-judge.js';
 import { Listing, mostFirst } from './listing.js';
 import { type DeadEnd, type Route, leadsOn, routesFrom } from './route.js';
 import { LEADS_OUT, type Site } from './site.js';
@@ -88,7 +88,7 @@ export class LinkFindings {
   constructor(
     private readonly job: OpenedJob,
     private readonly site: Site,
-    private readonly judge: LinkJudge,
+    private readonly judge: RouteJudge,
   ) {}
 
   get isEmpty(): boolean {

@@ -7,7 +7,7 @@ import type { Link } from '../../page/reading.js';
 import { LineSorter } from '../line-sorter.js';
 import type { OpenedJob } from '../opened-job.js';
 import type { PageLinks, Referrer } from './link-findings.js';
-import type { LinkJudge } from './link-judge.js';
+import type { RouteJudge } from './route-judge.js';
 import { Listing, RUN_BYTES } from './listing.js';
 import { type Route, routesFrom } from './route.js';
 
@@ -66,7 +66,7 @@ export class MissingAnchors {
 
   constructor(
     private readonly job: OpenedJob,
-    private readonly judge: LinkJudge,
+    private readonly judge: RouteJudge,
   ) {}
 
   async addPages(pages: PageLinks[]): Promise<void> {

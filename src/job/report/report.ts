@@ -3,11 +3,12 @@ import { identityOf } from '../../policy/identity.js';
 import { keepsNotes } from '../../policy/settings.js';
 import { type PageRecord, isSuccess } from '../../record.js';
 import type { Summary } from '../../store/summary.js';
+import type { Gone } from '../changes/gone.js';
 import type { OpenedJob } from '../opened-job.js';
 import { Figures } from './figures.js';
-import { type Comparison, type Gone, findGone } from './gone.js';
+import { type Comparison, findGone } from './gone.js';
 import { LinkFindings, type PageLinks } from './link-findings.js';
-import { LinkJudge } from './link-judge.js';
+import { RouteJudge } from './route-judge.js';
 import { Listing, mostFirst } from './listing.js';
 import { MissingAnchors } from './missing-anchors.js';
 import type { ReportRules } from './options.js';
@@ -46,7 +47,7 @@ export class Report {
   ) {
     const { settings } = job;
     this.site = new Site(job);
-    const judge = new LinkJudge(this.site, { accept, ignore: [...ignore, ...(settings.check?.ignore ?? [])] });
+    const judge = new RouteJudge(this.site, { accept, ignore: [...ignore, ...(settings.check?.ignore ?? [])] });
     this.links = new LinkFindings(job, this.site, judge);
     this.anchors = new MissingAnchors(job, judge);
     this.seo = settings.meta ? new Seo(job, this.site, judge) : undefined;

@@ -4,7 +4,7 @@ import { identityOf } from '../../policy/identity.js';
 import type { PageRecord } from '../../record.js';
 import type { OpenedJob } from '../opened-job.js';
 import { isHtmlPage } from './figures.js';
-import type { LinkJudge } from './link-judge.js';
+import type { RouteJudge } from './route-judge.js';
 import { Listing } from './listing.js';
 import { type Route, lookUpEach, routesFrom } from './route.js';
 import type { Site } from './site.js';
@@ -81,7 +81,7 @@ export class Seo {
   constructor(
     private readonly job: OpenedJob,
     private readonly site: Site,
-    private readonly judge: LinkJudge,
+    private readonly judge: RouteJudge,
   ) {}
 
   add(kind: SeoKind, url: string, detail?: string): void {

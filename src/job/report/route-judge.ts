@@ -21,7 +21,7 @@ export interface Fault {
 const mayWorkUnasked = ({ error, status = 0 }: Hop): boolean =>
   error?.code === 'unavailable' && (status === 500 || status === 501);
 
-export class LinkJudge {
+export class RouteJudge {
   private readonly ignoredBy: (url: string) => string | undefined;
   private readonly accepted: StatusRange[];
 
