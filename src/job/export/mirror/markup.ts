@@ -48,7 +48,7 @@ export const attributeText = (name: string, value: string): string =>
 /** Only the first `base` element with an `href` counts, and it counts for what comes before it too (HTML §4.2.3). */
 function baseHrefOf(bytes: Buffer): string | undefined {
   const tokens = new Tokenizer(bytes);
-  if (!/<base[\s/]/i.test(tokens.latin1)) return undefined;
+  if (!/<base[\s/]/i.test(bytes.toString('latin1'))) return undefined;
   for (let token = tokens.next(); token !== 'eof'; token = tokens.next()) {
     if (token !== 'start') continue;
     if (tokens.tag.name === 'base' && tokens.attribute('href') !== undefined) return tokens.attribute('href');
