@@ -51,7 +51,7 @@ function metaCharset(body: Buffer): string | undefined {
 
 function findMeta(bytes: Buffer, skipRawText: boolean): string | undefined {
   const tokens = new Tokenizer(bytes);
-  if (bytes.length <= PRESCAN_BYTES && !/charset/i.test(tokens.latin1)) return undefined;
+  if (bytes.length <= PRESCAN_BYTES && !/charset/i.test(bytes.toString('latin1'))) return undefined;
   let inHead = true;
   for (let token = tokens.next(); token !== 'eof'; token = tokens.next()) {
     if (!inHead && tokens.textEnd >= PRESCAN_BYTES) break;

@@ -179,3 +179,21 @@ test('counts a word alike as plain text and as a regular expression', () => {
     numRuns: Math.ceil(RUNS.numRuns / 5),
   });
 });
+
+test('reads markup alike wherever in it the window on a long page ends', () => {
+  const seen = (html) => [urlsOf(skim(html)), urlsOf(read(html)), read(html).text];
+  const check = (html, before) => {
+    expect(seen(' '.repeat(64 * 1024 - before) + html)).toEqual(seen(html));
+  };
+  fc.assert(fc.property(soup([...SYNTAX, ...HTML, ...FOREIGN, ' '.repeat(40)]), fc.nat(200), check), RUNS);
+});
+
+test.each([
+  ['<script>', '</script>'],
+  ['<style>', '</style>'],
+  ['<!--', '-->'],
+  ['<p title="', '">'],
+])('finds the end of %s that is longer than the window', (start, end) => {
+  for (let length = 128 * 1024 - 80; length < 128 * 1024; length++)
+    expect(urlsOf(skim(`${start}${' '.repeat(length)}${end}<a href=/after>`))).toEqual(['http://site.test/after']);
+});

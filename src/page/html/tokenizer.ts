@@ -1,5 +1,6 @@
 // The HTML tokenizer (HTML §13.2.5) over UTF-8 bytes. It only moves forwards, so it takes linear time on any input, and
 // it makes a string only when asked for one. Such a string may be a slice of the page: detach it before keeping it.
+import { ByteText } from './byte-text.js';
 import { decodeAttribute } from './entities.js';
 import {
   COLUMN,
@@ -41,6 +42,7 @@ const isLetter = (byte: number): boolean => ((byte | 0x20) - 0x61) >>> 0 < 26;
 export const isSpace = (byte: number): boolean =>
   byte <= 0x20 && (byte === 0x20 || byte === 0x0a || byte === 0x09 || byte === 0x0d || byte === 0x0c);
 
+const CDATA_START = '<![CDATA[';
 const COMMENT_END = /--!?>/g;
 const SCRIPT_MARK = /<!(?=--)|-->|<\/?script[\t\n\f\r />]/gi;
 /**
@@ -52,14 +54,11 @@ const PLAIN_MARKUP = new RegExp(
     String.raw`(?:[ \n\t\r]+[\w:-]+(?:="[^"]*"|='[^']*'|=[\w#%.-]+(?=[ >]))?)*(?: ?/)?)>[^<]*)*`,
   'y',
 );
-/** `PLAIN_MARKUP` sees this much at a time, which keeps the regular expression engine's stack small. */
-const SKIP_WINDOW_BYTES = 1 << 17;
 const endTagPatterns = new Map<string, RegExp>();
 
 export class Tokenizer {
   readonly bytes: Buffer;
-  /** The same bytes as a string, whose searches and slices cost far less than a buffer's. */
-  readonly latin1: string;
+  readonly latin1: ByteText;
   /** The span of the text that came before the token, or of the content just read. */
   textStart = 0;
   textEnd = 0;
@@ -68,7 +67,6 @@ export class Tokenizer {
   /** `<![CDATA[` starts a section in XML and in foreign content; elsewhere it starts a comment. */
   allowCdata = false;
   private at = 0;
-  private window = '';
   private nameStart = 0;
   private nameEnd = 0;
   /** Four offsets for each attribute: where its name and its value start and end. */
@@ -77,7 +75,7 @@ export class Tokenizer {
 
   constructor(bytes: Buffer) {
     this.bytes = bytes;
-    this.latin1 = bytes.toString('latin1');
+    this.latin1 = new ByteText(bytes);
   }
 
   next(): Token {
@@ -86,7 +84,7 @@ export class Tokenizer {
     let at = this.at;
     this.textStart = at;
     for (; ; at++) {
-      if (at < length && bytes[at] !== LESS_THAN) at = this.find('<', at);
+      if (at < length && bytes[at] !== LESS_THAN) at = this.latin1.indexOf('<', at);
       if (at + 1 >= length) break;
       this.textEnd = at;
       const byte = bytes[at + 1]!;
@@ -105,16 +103,13 @@ export class Tokenizer {
 
   /** Moves on towards the next notable tag, for a caller that needs no other tag and no text. */
   skipPlainMarkup(): void {
-    if (this.at >= this.window.length) this.window = this.latin1.slice(0, this.at + SKIP_WINDOW_BYTES);
-    PLAIN_MARKUP.lastIndex = this.at;
-    PLAIN_MARKUP.test(this.window);
-    this.at = PLAIN_MARKUP.lastIndex;
+    this.at = this.latin1.skip(PLAIN_MARKUP, this.at);
   }
 
   /** After a start tag whose `content` is not markup, or a `cdata` token: makes that content the text span. */
   readContent(token: 'start' | 'cdata'): void {
     this.textStart = this.at;
-    this.textEnd = token === 'cdata' ? this.find(']]>', this.at) : this.findEndTag();
+    this.textEnd = token === 'cdata' ? this.latin1.indexOf(']]>', this.at) : this.findEndTag();
     this.at = token === 'cdata' ? Math.min(this.textEnd + 3, this.bytes.length) : this.textEnd;
   }
 
@@ -253,7 +248,7 @@ export class Tokenizer {
         const quote = at < length ? bytes[at]! : 0;
         if (quote === DOUBLE_QUOTE || quote === SINGLE_QUOTE) {
           valueStart = ++at;
-          at = this.find(quote === DOUBLE_QUOTE ? '"' : "'", at);
+          at = this.latin1.indexOf(quote === DOUBLE_QUOTE ? '"' : "'", at);
           valueEnd = at++;
         } else {
           valueStart = at;
@@ -271,55 +266,48 @@ export class Tokenizer {
   }
 
   private readDeclaration(start: number): Token {
-    const { latin1 } = this;
-    if (this.allowCdata && latin1.startsWith('<![CDATA[', start)) {
-      this.at = start + '<![CDATA['.length;
+    const opening = this.latin1.slice(start, start + CDATA_START.length);
+    if (this.allowCdata && opening === CDATA_START) {
+      this.at = start + CDATA_START.length;
       return 'cdata';
     }
-    const isComment = latin1.startsWith('<!--', start);
-    if (!isComment || latin1.startsWith('>', start + 4) || latin1.startsWith('->', start + 4)) {
-      return this.skipBogusComment(start);
-    }
-    COMMENT_END.lastIndex = start + 4;
-    this.at = COMMENT_END.test(latin1) ? COMMENT_END.lastIndex : latin1.length;
+    // `<!-->` and `<!--->` are whole comments.
+    if (!/^<!--(?!-?>)/.test(opening)) return this.skipBogusComment(start);
+    const end = this.latin1.search(COMMENT_END, start + '<!--'.length);
+    this.at = end ? end.at + end.text.length : this.bytes.length;
     return 'comment';
   }
 
   private skipBogusComment(start: number): Token {
-    this.at = Math.min(this.find('>', start) + 1, this.bytes.length);
+    this.at = Math.min(this.latin1.indexOf('>', start) + 1, this.bytes.length);
     return 'comment';
-  }
-
-  private find(text: string, from: number): number {
-    const found = this.latin1.indexOf(text, from);
-    return found < 0 ? this.latin1.length : found;
   }
 
   private findEndTag(): number {
     const { name, content } = this.tag;
-    if (content === 'plaintext') return this.latin1.length;
+    if (content === 'plaintext') return this.bytes.length;
     if (content === 'script') return this.findScriptEnd();
     let pattern = endTagPatterns.get(name);
     if (!pattern) {
       pattern = new RegExp(`</${name}[\\t\\n\\f\\r />]`, 'gi');
       endTagPatterns.set(name, pattern);
     }
-    pattern.lastIndex = this.at;
-    return pattern.exec(this.latin1)?.index ?? this.latin1.length;
+    return this.latin1.search(pattern, this.at)?.at ?? this.bytes.length;
   }
 
   /** Between `<!--` and `-->`, a `<script>` takes the next `</script>` for its own (HTML §13.2.5.15 to 31). */
   private findScriptEnd(): number {
     let state: 'plain' | 'escaped' | 'double-escaped' = 'plain';
-    SCRIPT_MARK.lastIndex = this.at;
-    for (let mark = SCRIPT_MARK.exec(this.latin1); mark; mark = SCRIPT_MARK.exec(this.latin1)) {
-      const [text] = mark;
+    for (let from = this.at; ;) {
+      const mark = this.latin1.search(SCRIPT_MARK, from);
+      if (!mark) return this.bytes.length;
+      const { text, at } = mark;
+      from = at + text.length;
       if (text === '-->') state = 'plain';
       else if (text === '<!') state = state === 'plain' ? 'escaped' : state;
       else if (text[1] !== '/') state = state === 'escaped' ? 'double-escaped' : state;
       else if (state === 'double-escaped') state = 'escaped';
-      else return mark.index;
+      else return at;
     }
-    return this.latin1.length;
   }
 }

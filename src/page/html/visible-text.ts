@@ -1,5 +1,6 @@
 // Text as a reader sees it: every run of white space is one space, characters of no width are gone, and it is in NFC.
 // `VisibleText` does that to a page's bytes and `tidyText` to a string, and the two must agree.
+import type { ByteText } from './byte-text.js';
 import { decodeReference } from './entities.js';
 
 const UNSEEN = /[\0\xad\u200b\u2060\ufeff]/g;
@@ -55,11 +56,11 @@ export class VisibleText {
   length = 1;
   private readonly units: Uint16Array;
   private readonly bytes: Buffer;
-  private readonly latin1: string;
+  private readonly latin1: ByteText;
   private needsNfc = false;
 
   /** `bytes` are valid UTF-8. No text is longer in UTF-16 units than its markup is in bytes. */
-  constructor(bytes: Buffer, latin1: string) {
+  constructor(bytes: Buffer, latin1: ByteText) {
     const needed = bytes.length + 2;
     if (kept.length === 0) kept = new Uint16Array(KEPT_UNITS);
     this.units = needed <= KEPT_UNITS ? kept : new Uint16Array(needed);
