@@ -38,7 +38,7 @@ export interface ParsedRequest {
 }
 
 /** A body is stored with its URL, and stands in its record. */
-export const MAX_REQUEST_BODY_BYTES = 1_000_000;
+const MAX_REQUEST_BODY_BYTES = 1_000_000;
 
 const KEYS = ['method', 'headers', 'json', 'form', 'body', 'context', 'priority'];
 /** RFC 9110 §5.6.2. */

@@ -88,4 +88,3 @@ for (const tag of TAGS) {
 }
 
 export const isBlock = (name: string): boolean => BLOCK.has(name);
-export const isVoid = (name: string): boolean => VOID.has(name);
