@@ -62,6 +62,28 @@ describe('writes', () => {
       '<p>a</p><!--$?--><template id=B:0></template>Loading<!--/$--><p>c</p><div hidden id=S:0><p>b</div>',
       'a\n\nb\n\nc',
     ],
+    ['a number in code as code', '<pre>x = <span class="hl num">4</span></pre>', '```\nx = 4\n```'],
+    ['code without the numbers beside it', '<pre class=line-numbers>1\n2</pre><pre>a\nb</pre>', '```\na\nb\n```'],
+    [
+      'a formula that is hidden behind its picture',
+      '<span style="display: none"><math alttext=a^2></math></span>',
+      '$a^2$',
+    ],
+    [
+      'short answers in panels that nothing names',
+      '<h3><button>Cats</button></h3><p style="display:none">No</p><button aria-expanded=false>Dogs?</button><p hidden>Yes',
+      '### Cats\n\nNo\n\n**Dogs?**\n\nYes',
+    ],
+    [
+      'lines without their unnamed numbers',
+      '<pre><div><span>1</span><div>a</div></div><div><span>2</span><div>b</div></div></pre>',
+      '```\na\nb\n```',
+    ],
+    [
+      'an image without an address only where it stands for words',
+      '<p>Go <img alt=left></p><div><img alt=Icon></div>',
+      'Go left',
+    ],
     ['no control characters', '<p>a\x1b[0m\x01</p><pre>\x07b</pre>', 'a\\[0m\n\n```\nb\n```'],
   ])('%s', (_, html, markdown) => expect(read(html).markdown).toBe(markdown));
 });
@@ -74,6 +96,7 @@ describe('keeps only the content', () => {
       'of a page with named parts',
       `<header>Site</header><ul class="top-nav"><li>Home</ul><p>${PROSE}<aside>Ad</aside><div id=footer>©</div>`,
     ],
+    ['of a page with a sign-up box', `<p>${PROSE}</p><div><h3>Join us</h3><form><input type=email></form></div>`],
     ['of a wrapper named after a sidebar', `<div class="page sidebar"><p>${PROSE}</div><main></main>`],
     [
       'of a page whose main is in a modal',

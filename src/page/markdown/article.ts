@@ -63,17 +63,22 @@ function removeBoxesAfterText(outline: Outline, root: Box): void {
 /** A picture's caption would interrupt the text. It becomes the image's description, as in Pandoc's Markdown. */
 function foldCaptions(outline: Outline, root: Box): void {
   const isShort = (box: Box): boolean => lengthOf(box) < LONGEST_CAPTION && !box.hasReference;
-  const imagesIn = (box: Box): Box[] => findAll(box, ({ name }) => name === 'img');
-  const folded: Box[] = [];
+  const isImage = ({ name }: Box): boolean => name === 'img';
   const isCaption = (box: Box): boolean =>
-    (box.name === 'figcaption' || outline.hasLabel(box, 'caption')) && isShort(box) && imagesIn(box).length === 0;
-  for (const caption of findOutermost(root, isCaption)) {
-    const figure = ancestorsOf(caption).find((box) => !isShort(box) || imagesIn(box).length > 0);
-    const image = figure && isShort(figure) ? imagesIn(figure).at(-1) : undefined;
-    if (!image) continue;
-    const [alt = '', text] = [image.attribs.alt?.trim(), textOf(caption).trim()];
+    (box.name === 'figcaption' || outline.hasLabel(box, 'caption')) &&
+    isShort(box) &&
+    findOutermost(box, isImage).length === 0;
+  const folded: Box[] = [];
+  let image: Box | undefined;
+  for (const box of findOutermost(root, (each) => isImage(each) || isCaption(each))) {
+    if (isImage(box)) image = box;
+    if (!image || image === box) continue;
+    const figures = new Set(ancestorsOf(image).filter(isShort));
+    if (!ancestorsOf(box).some((each) => figures.has(each))) continue;
+    const [alt = '', text] = [image.attribs.alt?.trim(), textOf(box).trim()];
     image.attribs.alt = text.includes(alt) ? text : `${alt} ${text}`;
-    folded.push(caption);
+    folded.push(box);
+    image = undefined;
   }
   remove(root, folded);
 }

@@ -207,7 +207,8 @@ function withTick(firstBlock: string, item: Box): string {
   let first: Box | string | undefined = item;
   while (first !== undefined && isBox(first) && first.name !== 'input')
     first = first.children.find((child) => isBox(child) || child.trim() !== '');
-  if (first === undefined || !isBox(first) || /^(?:[#>|]|```|- )/.test(firstBlock)) return firstBlock;
+  if (first === undefined || !isBox(first) || first.attribs.type !== 'checkbox' || /^(?:[#>|]|```|- )/.test(firstBlock))
+    return firstBlock;
   return `[${first.attribs.checked === undefined ? ' ' : 'x'}] ${firstBlock}`;
 }
 

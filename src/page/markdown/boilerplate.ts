@@ -1,5 +1,16 @@
 // Removes what a site puts on all of its pages: menus, footers, dialogs, forms, consent notices and promotions.
-import { type Box, ancestorsOf, findAll, findOutermost, isInside, lengthOf, remove, sum, weightOf } from './box.js';
+import {
+  type Box,
+  ancestorsOf,
+  childrenNamed,
+  findAll,
+  findOutermost,
+  isInside,
+  lengthOf,
+  remove,
+  sum,
+  weightOf,
+} from './box.js';
 import type { Label } from './labels.js';
 import { type Outline, isInSentence } from './outline.js';
 
@@ -30,9 +41,12 @@ const isExample = (box: Box): boolean =>
   findAll(box, ({ name }) => name === 'pre').length > 0;
 
 /** Hidden sentences are usually behind a tab or "read more". Hidden scraps are the states of a widget. */
-function isHiddenScrap({ attribs, sentences, hasReference }: Box): boolean {
-  if (sentences > 0 || hasReference || attribs.role === 'tabpanel' || attribs.role === 'region') return false;
-  return attribs['aria-hidden'] === 'true' || /display: ?none/.test(attribs.style ?? '');
+function isHiddenScrap(box: Box): boolean {
+  const { attribs, sentences, hasReference } = box;
+  if (sentences > 0 || hasReference) return false;
+  const isHidden = attribs['aria-hidden'] === 'true' || /display: ?none/.test(attribs.style ?? '');
+  // MediaWiki hides a formula's MathML, and shows a picture of it.
+  return isHidden && childrenNamed(box, 'math').length === 0;
 }
 
 const isButton = (link: Box): boolean =>
@@ -74,6 +88,18 @@ export function removeMarkedBoilerplate(outline: Outline): void {
     return box.prose <= prose * (outline.isWrapper(box) ? MISTAKEN_WRAPPER_SHARE : MISTAKEN_SHARE);
   });
   remove(outline.body, boilerplate);
+}
+
+/** A sign-up box is a field for an e-mail address with a few lines around it. */
+export function removeSignUpBoxes(outline: Outline): void {
+  const { body } = outline;
+  const isSmall = (box: Box): boolean =>
+    lengthOf(box) < Math.min(LONGEST_NOTICE, body.prose / 3) && !box.hasReference && !outline.isWrapper(box);
+  const fields = findAll(body, ({ name, attribs }) => name === 'input' && attribs.type === 'email');
+  remove(
+    body,
+    fields.flatMap((field) => ancestorsOf(field).findLast(isSmall) ?? []),
+  );
 }
 
 /** Removes the boxes below `root` with a label, unless those that share a word have over `share` of its text. */

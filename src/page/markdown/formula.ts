@@ -19,7 +19,7 @@ export interface Formula {
   isDisplayed: boolean;
 }
 
-const textIn = (element: Element): string =>
+export const textIn = (element: Element): string =>
   element.children.map((child) => (isElement(child) ? textIn(child) : (textOfNode(child) ?? ''))).join('');
 
 /** U+2061 to U+2064 are MathML's invisible operators. */

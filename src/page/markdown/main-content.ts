@@ -2,7 +2,7 @@
 // with headings and defined terms are only ever removed with a menu, a footer or the like that holds them.
 // No rule may name a site or depend on a language. `bench/content.js` scores a change against labelled pages.
 import { leadOf, trimArticle } from './article.js';
-import { removeMarkedBoilerplate, removeNamedBoilerplate } from './boilerplate.js';
+import { removeMarkedBoilerplate, removeNamedBoilerplate, removeSignUpBoxes } from './boilerplate.js';
 import { type Box, findAll, findOutermost, isBox, lengthOf, looksAlike, newBox, weightOf } from './box.js';
 import { Outline } from './outline.js';
 import type { Declarations } from './page-kind.js';
@@ -27,6 +27,8 @@ const TABLE_PARTS = new Set(['table', 'tbody', 'tr']);
 /** Cuts `html` down, and returns the box that holds the content. */
 export function findMainContent(html: Box, declarations: Declarations): Box {
   const outline = new Outline(html, declarations);
+  // On a product's page such a box may say that it is sold out.
+  if (outline.kind !== 'product') removeSignUpBoxes(outline);
   removeMarkedBoilerplate(outline);
   removeNamedBoilerplate(outline);
   removeComments(outline);

@@ -1,8 +1,9 @@
 // Copies what a page shows its reader into boxes. That includes what a click or a script would reveal in its place
 // (accordions, tabs, streamed parts), and leaves out controls, decoration and the line numbers of code.
 import { isElement, textOfNode, type Document, type Element } from '../html/dom.js';
-import { type Box, childrenNamed, findAll, isHeading, newBox, textOf } from './box.js';
-import { formulaOf } from './formula.js';
+import { type Box, isHeading, newBox } from './box.js';
+import { formulaOf, textIn } from './formula.js';
+import { isLineNumbers, withoutGutter, withoutNumber } from './line-numbers.js';
 import { imageSource, mediaLink } from './media.js';
 import { StreamedParts } from './streamed.js';
 
@@ -13,45 +14,50 @@ const MEDIA = new Set(['iframe', 'embed', 'video', 'audio']);
 const DECORATION = new Set(['span', 'i', 'img', 'mjx-math']);
 /** MathJax 2 draws each formula beside the script that holds its source. */
 const DRAWN_FORMULA = /^MathJax(?:_\w+)?(?: |$)/;
-const GUTTER = /line-?_?(?:no|num)|gutter|\b(?:lnt?|nums?|numbers)\b|user-select: ?none/i;
 const TOGGLE = /accordion|collaps|faq/i;
 /** Streamed parts can be put inside one another without end, and everything that walks the boxes recurses. */
 const MAX_DEPTH = 512;
 
-/** Whether a box holds nothing but line numbers, and says so. */
-const isGutter = (box: Box): boolean =>
-  GUTTER.test(`${box.attribs.class ?? ''} ${box.attribs.style ?? ''}`) && /^[\d\s:|.]*$/.test(textOf(box));
-
-/** A highlighter's table has the line numbers in one column and the code in the other. */
-function withoutGutter(table: Box): Box {
-  const rows = childrenNamed(table, 'tbody').flatMap((body) => childrenNamed(body, 'tr'));
-  const cells = rows.map((row) => childrenNamed(row, 'td', 'th'));
-  const isCode = (cell: Box): boolean =>
-    /code/.test(cell.attribs.class ?? '') || findAll(cell, ({ name }) => name === 'pre').length > 0;
-  const isNumbered = ([numbers, code, third]: Box[]): boolean =>
-    code !== undefined &&
-    third === undefined &&
-    (isGutter(numbers!) || /^\s*1\s+2\s[\d\s]*$/.test(textOf(numbers!))) &&
-    isCode(code);
-  if (cells.length === 0 || !cells.every(isNumbered)) return table;
-  const code = cells.map(([, cell]) => newBox('div', {}, cell!.children));
-  return newBox(code.length === 1 && code[0]!.hasStructure ? 'div' : 'pre', table.attribs, code);
-}
-
 /** The button that opens a part of an accordion is that part's heading. */
-function isToggle({ attribs, parent }: Element): boolean {
+function isToggle(button: Element): boolean {
+  const { attribs, parent } = button;
   if (isHeading((parent as Element).name)) return true;
   if (attribs['aria-haspopup'] !== undefined) return false;
-  const opensPanel = attribs['aria-expanded'] !== undefined && attribs['aria-controls'] !== undefined;
+  const asks = /[?？]/.test(textIn(button));
+  const opensPanel = attribs['aria-expanded'] !== undefined && (attribs['aria-controls'] !== undefined || asks);
   return (
     opensPanel || TOGGLE.test(`${attribs.class ?? ''} ${attribs['data-toggle'] ?? attribs['data-bs-toggle'] ?? ''}`)
   );
 }
 
-/** A checkbox stays, since it may be the tick of a task. */
+/** A checkbox stays, since it may be the tick of a task, and so does the e-mail field that marks a sign-up box. */
 function isControl(element: Element): boolean {
-  if (element.name === 'input') return element.attribs.type !== 'checkbox';
+  if (element.name === 'input') return element.attribs.type !== 'checkbox' && element.attribs.type !== 'email';
   return element.name === 'button' && !isToggle(element);
+}
+
+/** A toggle, or a heading that holds one. Its panel comes next, even if nothing says which that is. */
+function isToggleHeading(element: Element): boolean {
+  if (element.name === 'button') return isToggle(element);
+  return isHeading(element.name) && element.children.some((child) => isElement(child) && child.name === 'button');
+}
+
+function isHidden({ name, attribs }: Element, isPanel: boolean): boolean {
+  if (attribs['aria-hidden'] === 'true' && DECORATION.has(name)) return true;
+  if (attribs.class !== undefined && DRAWN_FORMULA.test(attribs.class)) return true;
+  return attribs.hidden !== undefined && attribs.hidden !== 'until-found' && !isPanel;
+}
+
+/** An image that has no address is written as its description, which is of use only where it takes the place of words. */
+function standsForWords(image: Element): boolean {
+  const { name } = image.parent as Element;
+  if (isHeading(name) || name === 'a' || name === 'td' || name === 'th') return true;
+  return [image.prev, image.next].some((node) => node && textOfNode(node)?.trim());
+}
+
+/** A panel as it is once its toggle has been clicked. */
+function opened(panel: Box): Box {
+  return newBox(panel.name, { ...panel.attribs, style: undefined, 'aria-hidden': undefined }, panel.children);
 }
 
 export class ShownPage {
@@ -85,6 +91,7 @@ export class ShownPage {
 
   private copyChildren(parent: Element, depth: number, inCode: boolean): Box['children'] {
     const children: Box['children'] = [];
+    let followsToggle = false;
     for (const node of this.streamed.childrenOf(parent)) {
       if (!isElement(node)) {
         const text = textOfNode(node);
@@ -92,18 +99,16 @@ export class ShownPage {
         continue;
       }
       for (const id of node.attribs['aria-controls']?.split(' ') ?? []) this.panels.add(id);
-      const box = this.isHidden(node) || isControl(node) ? undefined : this.copy(node, depth, inCode);
-      if (box && !(inCode && box.name !== 'td' && isGutter(box))) children.push(box);
+      const isPanel = followsToggle || this.isPanel(node);
+      followsToggle = isToggleHeading(node);
+      const box = isHidden(node, isPanel) || isControl(node) ? undefined : this.copy(node, depth, inCode);
+      if (box && !isLineNumbers(box, inCode)) children.push(isPanel ? opened(box) : box);
     }
-    return children;
+    return inCode ? withoutNumber(children) : children;
   }
 
-  private isHidden(element: Element): boolean {
-    const { name, attribs } = element;
-    if (attribs['aria-hidden'] === 'true' && DECORATION.has(name)) return true;
-    if (attribs.class !== undefined && DRAWN_FORMULA.test(attribs.class)) return true;
-    if (attribs.hidden === undefined || attribs.hidden === 'until-found') return false;
-    return !(attribs.role === 'tabpanel' || attribs.role === 'region' || this.panels.has(attribs.id ?? ''));
+  private isPanel({ attribs: { role, id } }: Element): boolean {
+    return role === 'tabpanel' || role === 'region' || this.panels.has(id ?? '');
   }
 
   /** A lazy image is often followed by a copy for browsers without scripts. */
@@ -111,6 +116,8 @@ export class ShownPage {
     const src = imageSource(element);
     const isCopy = src === this.lastImage && (element.parent as Element).name === 'noscript';
     this.lastImage = src;
-    return isCopy ? undefined : newBox('img', { src, alt: element.attribs.alt }, []);
+    return isCopy || (src === undefined && !standsForWords(element))
+      ? undefined
+      : newBox('img', { src, alt: element.attribs.alt }, []);
   }
 }
