@@ -40,8 +40,8 @@ export type Members = [request: Uint8Array, response: Uint8Array];
 type Fields = Record<string, string | undefined>;
 
 export const RECORD_END = Buffer.from('\r\n\r\n');
-/** On HTML, level 6 saves a further 8% and takes 1.8 times as long. */
-export const GZIP_LEVEL = 2;
+/** On HTML, level 6 saves a further tenth and takes twice as long. */
+export const GZIP_LEVEL = 1;
 const GZIP_HEADER = Buffer.from([0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff]);
 const MAX_STORED_BLOCK_BYTES = 0xffff;
 const NOT_MODIFIED = 'http://netpreserve.org/warc/1.1/revisit/server-not-modified';
