@@ -1,6 +1,7 @@
 // One try at one URL: request, read, handler, links, record. A visit changes nothing in the frontier or the batch; it
 // returns how it ended. At a stop it rejects, and the URL is simply still pending.
 import type { Clock } from '../../clock.js';
+import { freeNow } from '../../fetch/body/pooled-bytes.js';
 import type { Response } from '../../fetch/exchange.js';
 import type { Failure } from '../../policy/failure.js';
 import type { QueuedUrl } from '../../store/lease.js';
@@ -119,6 +120,8 @@ export class Visitor {
       return end;
     } finally {
       if (!end) for (const exchange of requested ?? []) exchange.free();
+      // A body that was read back from disk is large, and only a handler could have kept it.
+      if (page && !steps.handler && !response.body!.inMemory) freeNow(page.body);
     }
   }
 

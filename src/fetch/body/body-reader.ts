@@ -10,7 +10,7 @@ import { PooledBytes, freeNow } from './pooled-bytes.js';
 import { Spool } from './spool.js';
 
 /** A compressed body up to this size is collected and decoded in one go; a larger one is streamed. */
-const MAX_COLLECTED_BYTES = 128 * 1024;
+const MAX_COLLECTED_BYTES = 256 * 1024;
 /** The socket never gets this far ahead of the decoder. */
 const MAX_READ_AHEAD_BYTES = 4 * 1024 * 1024;
 

@@ -13,7 +13,7 @@ const OUTPUT_CHUNK_BYTES = 64 * 1024;
 /** Early releases of Node 20 inflate all of one write whether or not anyone reads the output. */
 const INPUT_CHUNK_BYTES = 32 * 1024;
 /** What may be inflated without giving the event loop a turn: a few milliseconds' worth. */
-const MAX_AT_ONCE_BYTES = 2 * 1024 * 1024;
+const MAX_AT_ONCE_BYTES = 4 * 1024 * 1024;
 const SNIFF_BYTES = 64;
 const GZIP_TRAILER_BYTES = 8;
 const GZIP_FLAGS = { headerCrc: 2, extra: 4, name: 8, comment: 16 };

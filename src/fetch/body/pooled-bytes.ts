@@ -22,7 +22,8 @@ function take(length: number): Buffer {
 }
 
 function giveBack(buffer: Buffer): void {
-  if (buffer === EMPTY || spareBytes + buffer.length > MAX_SPARE_BYTES) return;
+  if (buffer === EMPTY) return;
+  if (spareBytes + buffer.length > MAX_SPARE_BYTES) return freeNow(buffer);
   spares[bitsFor(buffer.length)]!.push(buffer);
   spareBytes += buffer.length;
 }
