@@ -14,6 +14,7 @@ const USAGE = `Usage: node bench/cluster-scattered.js [options]
   --sizes N,N,…   known URLs (100000,1000000)
   --groups N      groups of 100 pages that are measured at each size (20)
   --workers N     workers that commit at once (1)
+  --buffers MB    the server's shared_buffers (128, as PostgreSQL has by default)
   --depth         crawl under a depth limit, which keeps every page's links
   --statements    print the statements that took the most time, and the plans of one commit`;
 
@@ -23,7 +24,14 @@ const FILL_BATCH = 20_000;
 /** This makes about a quarter of the links new. */
 const ARTICLES_PER_URL = 4;
 
-const args = readArguments(USAGE, { sizes: '100000,1000000', groups: 20, workers: 1, depth: false, statements: false });
+const args = readArguments(USAGE, {
+  sizes: '100000,1000000',
+  groups: 20,
+  workers: 1,
+  buffers: 128,
+  depth: false,
+  statements: false,
+});
 const sizes = args.sizes.split(',').map(Number);
 if (!sizes.every((size) => size >= 100_000)) giveUp(`--sizes are numbers from 100000 up.\n\n${USAGE}`);
 
@@ -106,10 +114,10 @@ function printStatements(statements) {
   printTable(['calls', 'ms', 'blocks', 'WAL bytes', 'statement'], statements.map(cells));
 }
 
-const postgres = await startPostgres();
+const postgres = await startPostgres({ sharedBuffersMb: args.buffers });
 const database = await postgres.newDatabase();
 printHardware();
-console.log(`PostgreSQL ${postgres.version} on the same machine, with its default settings.\n`);
+console.log(`PostgreSQL ${postgres.version} on the same machine, with ${args.buffers} MB of shared buffers.\n`);
 
 async function bytesOf(table) {
   const [{ bytes }] = await database.query(`select pg_total_relation_size('dragline.${table}')::float8 as bytes`);

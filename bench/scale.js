@@ -13,6 +13,7 @@ const options = readArguments(
 
 pages   crawls that many pages of an encyclopedia, without and with --max-depth
 urls    drives the store directly until it knows that many URLs, and a thirtieth as many; then times some commands
+depth   drives the store directly to a third of --urls under --max-depth, which keeps every page's links
 seeds   reads that many seeds in no order
 broad   drives the store directly, with a third of --urls spread over that many hosts
 hosts   starts a crawl on that many hosts, and on a tenth as many`,
@@ -23,7 +24,14 @@ const FILL_STORE = fileURLToPath(new URL('lib/fill-store.js', import.meta.url));
 const ARTICLES = 20_000_000;
 const HOSTS_PER_FETCHED_PAGE = 20;
 const TARGETS = { writtenBytes: 800, diskBytes: 220, diskBytesWithDepth: 260, pageMs: 2.5, memoryMb: 350, growth: 1.5 };
-const PARTS = { pages: crawlPages, urls: growStore, seeds: readSeeds, broad: spreadOverHosts, hosts: crawlHosts };
+const PARTS = {
+  pages: crawlPages,
+  urls: growStore,
+  depth: keepLinks,
+  seeds: readSeeds,
+  broad: spreadOverHosts,
+  hosts: crawlHosts,
+};
 
 const jobs = [];
 const verdicts = [];
@@ -91,8 +99,8 @@ async function crawlPages(scratch) {
 }
 
 /** The command begins the job, so that it can also go on with it. */
-async function fillJob(title, dir, site, urls, hosts) {
-  await measure(crawl(dir, site.seed, '--max-pages', 1));
+async function fillJob(title, dir, site, urls, hosts, flags = []) {
+  await measure(crawl(dir, site.seed, '--max-pages', 1, ...flags));
   return measureJob(title, dir, [process.execPath, FILL_STORE, dir, urls, hosts, new URL(site.seed).port]);
 }
 
@@ -126,6 +134,16 @@ async function timeCommands(title, site, dir, fetched) {
   withinASecond('the first request after `resume`', (site.requests[before]?.at ?? Infinity) - startedAt);
 }
 
+async function keepLinks(scratch) {
+  const site = await startEncyclopedia();
+  const title = 'the store alone, --max-depth 99';
+  const urls = Math.ceil(options.urls / 3);
+  const { written, disk } = await fillJob(title, join(scratch, 'job'), site, urls, 1, ['--max-depth', 99]);
+  site.stop();
+  atMost(`${title}: bytes written a URL`, written, TARGETS.writtenBytes);
+  atMost(`${title}: disk a URL`, disk, TARGETS.diskBytesWithDepth);
+}
+
 async function spreadOverHosts(scratch) {
   const site = await startEncyclopedia();
   const title = `the store alone, ${figure(options.hosts)} hosts`;
@@ -138,10 +156,11 @@ async function readSeeds(scratch) {
   const seeds = Array.from({ length: options.seeds }, (_, article) => site.url(pathOfArticle(article)));
   const dir = join(scratch, 'job');
   const command = crawl(dir, '--seeds', seedFile(scratch, seeds), '--max-pages', 1);
-  const { written, summary } = await measureJob('seeds in no order', dir, command);
+  const { written, disk, summary } = await measureJob('seeds in no order', dir, command);
   site.stop();
   if (summary.fetched + summary.pending !== seeds.length) giveUp('Seeds were lost.');
   atMost(`${figure(seeds.length)} seeds: bytes written a URL`, written, TARGETS.writtenBytes);
+  atMost(`${figure(seeds.length)} seeds: disk a URL`, disk, TARGETS.diskBytes);
 }
 
 /** One listener stands in for all the hosts, as their proxy. */

@@ -27,7 +27,7 @@ function cpuMsOf(pid) {
   }
 }
 
-export async function startPostgres() {
+export async function startPostgres({ sharedBuffersMb = 128 } = {}) {
   const bin = existsSync(DEBIAN)
     ? join(DEBIAN, readdirSync(DEBIAN).at(-1), 'bin')
     : dirname(needProgram('initdb', 'sudo apt-get install postgresql'));
@@ -38,8 +38,8 @@ export async function startPostgres() {
     execFileSync(join(bin, name), ['-D', 'data', ...args], { cwd: home, stdio: 'ignore', ...serverUser() });
   const port = await freePort();
   tool('initdb', '--auth=trust', '--username=postgres', '--no-sync', '--encoding=UTF8', '--no-locale');
-  const flags = `-p ${port} -h 127.0.0.1 -k ${home} -c shared_preload_libraries=pg_stat_statements,auto_explain`;
-  tool('pg_ctl', 'start', '-w', '-l', 'log', '-o', flags);
+  const settings = `-c shared_buffers=${sharedBuffersMb}MB -c shared_preload_libraries=pg_stat_statements,auto_explain`;
+  tool('pg_ctl', 'start', '-w', '-l', 'log', '-o', `-p ${port} -h 127.0.0.1 -k ${home} ${settings}`);
   process.on('exit', () => {
     tool('pg_ctl', 'stop', '-m', 'immediate');
     rmSync(home, { recursive: true, force: true });

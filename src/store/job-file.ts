@@ -37,15 +37,15 @@ function assertKnownFormat(format: number, what: string): void {
 /** Returns undefined if `dir` holds no job. */
 export function readJobFile(dir: string): JobFile | undefined {
   const path = join(dir, JOB_FILE);
-  let content: Partial<JobFile & { application: string }> | null = null;
+  let content: Partial<JobFile & { application: string }> = {};
   try {
-    content = JSON.parse(readFileSync(path, 'utf8').trim()) as typeof content;
+    content = (JSON.parse(readFileSync(path, 'utf8').trim()) as typeof content | null) ?? {};
   } catch (error) {
     if (codeOf(error) === 'ENOENT') return undefined;
     if (codeOf(error) === 'ENOTDIR') throw usageError(`${dir} is not a directory. Name a job's directory.`);
     if (codeOf(error)) throw new DraglineError('disk', `Cannot read ${path}: ${fileProblem(error)}.`);
   }
-  const { application, format, shared, options } = content ?? ({} as Partial<JobFile & { application: string }>);
+  const { application, format, shared, options } = content;
   if (application !== 'dragline' || typeof format !== 'number') {
     throw new DraglineError(
       'damaged',

@@ -2,7 +2,7 @@
 import type { Sql } from './connection.js';
 import { keyColumns } from './url-rows.js';
 
-/** A page's URL, and the `urlKey`s that it leads to. */
+/** A page's URL, and the `urlKey`s that it leads to. Stored as JSON, the same in every format. */
 export type Edges = [url: string, sameDepth: string[], deeper: string[]];
 
 export async function readEdges(sql: Sql, job: number, keys: string[]): Promise<(Edges | undefined)[]> {
