@@ -111,11 +111,12 @@ function scoreOf(results) {
   const total = (list, valueOf) => list.reduce((sum, result) => sum + valueOf(result), 0);
   const share = (of) => {
     const counted = results.filter((result) => result[of] > 0);
+    if (counted.length === 0) return 0;
     if (results[0].page.content !== undefined) return total(counted, (each) => each.both / each[of]) / counted.length;
     return total(counted, ({ both }) => both) / total(counted, (each) => each[of]);
   };
   const [precision, recall] = [share('given'), share('wanted')];
-  return { f1: (2 * precision * recall) / (precision + recall), precision, recall };
+  return { f1: (2 * precision * recall) / (precision + recall || 1), precision, recall };
 }
 
 async function runOn(pages, { load, toText }) {

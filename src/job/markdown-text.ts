@@ -3,7 +3,7 @@
 import { tidyText } from '../page/html/visible-text.js';
 
 /** The marks of quotations, lists and headings. */
-const LINE_START = /^(?: +|>|(?:#{1,6}|-|\d+\.)(?= |$))*/;
+const LINE_START = /^(?: +|>|(?:-|\d+\.)(?= |$))*(?:#{1,6}(?: |$))?/;
 const FENCE = /^(`{3,})[^`]*$/;
 const RULE = /^[-|: ]+$/;
 const CODE_SPAN = /(`+)(?!`)(.*?[^`])\1(?!`)/;

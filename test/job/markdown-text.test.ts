@@ -9,6 +9,7 @@ it.each([
   '<p>see <a href="/tide_(sea)">the tables</a>, or <a href="http://example.com/x">http://example.com/x</a></p>',
   '<ul><li>ebb<ol><li>slack</li><li>turn</li></ol></li><li>flow</li></ul><blockquote>said so</blockquote><hr>end',
   '<pre><code>**a** [b](c) \\* &amp;amp;\n# d | e\n```</code></pre><p>after</p>',
+  '<h2>1. Tides</h2><ol><li><h3>2. Ebb</h3></ol>',
   '<p>un<a href="/a(b)">link</a>ed in<code>code</code>s</p>',
   '<p>call <code>__init__(*args)</code> on max_depth</p>',
   '<table><tr><th>port</th><th>height</th></tr><tr><td>Brest</td><td>7|8</td></tr></table>',

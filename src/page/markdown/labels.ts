@@ -26,17 +26,18 @@ export type Label = keyof typeof WORDS;
 const LABELS = new Map(
   Object.entries(WORDS).flatMap(([label, words]) => words.split(/\s+/).map((word) => [word, label as Label] as const)),
 );
+/** A quick first test, which most class names fail. */
+const ANY_WORD = new RegExp([...LABELS.keys()].join('|'), 'i');
 /** These names give a topic (`tag-cookies`), a state (`has-sidebar`) or a style (`md:top-[var(--nav)]`). */
 const NOT_A_PURPOSE = /^(?:tag|category|has|with|no|is|hide|show)[-_]|[:[.]/;
 /** A longer name is a title that was made into an id. */
 const MAX_WORDS = 5;
 const NONE: ReadonlyMap<Label, string> = new Map();
 
-function labelsIn(names: string | undefined): ReadonlyMap<Label, string> {
-  if (names === undefined) return NONE;
+function labelsIn(names: string): ReadonlyMap<Label, string> {
   let labels: Map<Label, string> | undefined;
   for (const name of names.split(/\s+/)) {
-    if (NOT_A_PURPOSE.test(name)) continue;
+    if (!ANY_WORD.test(name) || NOT_A_PURPOSE.test(name)) continue;
     const words = name.split(/[^a-zA-Z\d]+|(?<=[a-z])(?=[A-Z])/);
     if (words.length > MAX_WORDS) continue;
     for (const word of words) {
@@ -54,7 +55,7 @@ function startsWithHeading(box: Box): boolean {
 
 /** Labels the boxes of one page, whose class names repeat a great deal. */
 export class Labeller {
-  private readonly byNames = new Map<string | undefined, ReadonlyMap<Label, string>>();
+  private readonly byNames = new Map<string, ReadonlyMap<Label, string>>();
 
   /** The word that gives a box this label. Returns undefined if it has none. */
   wordFor(box: Box, label: Label): string | undefined {
@@ -72,6 +73,7 @@ export class Labeller {
   }
 
   private labelsIn(names: string | undefined): ReadonlyMap<Label, string> {
+    if (names === undefined) return NONE;
     let labels = this.byNames.get(names);
     if (!labels) this.byNames.set(names, (labels = labelsIn(names)));
     return labels;
