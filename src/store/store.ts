@@ -133,7 +133,10 @@ export interface Store {
 
 /** Opening a job of an older format migrates it, which takes a while if the job is large. */
 export interface MigrationWatcher {
-  /** Stops a migration between two of its steps. Opening then rejects with the signal's reason, and the job is as it was. */
+  /**
+   * Stops a migration between two of its steps, or a wait for a database that takes no writes. Opening then rejects with
+   * the signal's reason, and the job is as it was.
+   */
   signal?: AbortSignal;
   /** Called after each step, with the fraction that is done. */
   onMigration?(fraction: number): void;

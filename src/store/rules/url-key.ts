@@ -1,4 +1,4 @@
-// A URL's key in the seen set: its host, 00, then the rest, so that a page's links land near each other.
+// A URL's key in PostgreSQL and among the problems: its host, 00, then the rest.
 import { createHash } from 'node:crypto';
 import type { Target } from '../../policy/candidate.js';
 
