@@ -66,8 +66,9 @@ export class SeedSource {
   private hasEnded = false;
   private isClosed = false;
   private unstored: ReadSeed[] = [];
-  /** The origin that each local seed with no scheme turned out to have. */
-  private readonly localOrigins = new Map<string, string>();
+  /** The https origins of local seeds that had no scheme: those that were tried, and those that turned out to be http. */
+  private readonly triedOrigins = new Set<string>();
+  private readonly originsWithoutTls = new Set<string>();
   private readonly batches: AsyncGenerator<readonly GivenSeed[]>;
 
   /** `fallback` is read if `batches` holds no seed. */
@@ -91,6 +92,11 @@ export class SeedSource {
   /** The seeds that a stop still stores: all that were taken from an iterable, but not all of a long array. */
   get isNearlyStored(): boolean {
     return this.unstored.length <= BATCH;
+  }
+
+  /** Absent unless a seed has fallen back to http. It does the same to another URL of such an origin. */
+  get toHttp(): ((url: string) => string) | undefined {
+    return this.originsWithoutTls.size > 0 ? (url) => this.withKnownScheme(url) : undefined;
   }
 
   async readAhead(): Promise<void> {
@@ -143,10 +149,15 @@ export class SeedSource {
 
   private async withWorkingScheme(url: string): Promise<string> {
     const origin = originOf(url);
-    if (!this.localOrigins.has(origin)) {
-      const { speaksTls } = await import('./local-scheme.js');
-      this.localOrigins.set(origin, (await speaksTls(new URL(origin))) ? origin : origin.replace('https', 'http'));
+    if (!this.triedOrigins.has(origin)) {
+      this.triedOrigins.add(origin);
+      const { needsHttp } = await import('./local-scheme.js');
+      if (await needsHttp(new URL(origin))) this.originsWithoutTls.add(origin);
     }
-    return new URL(this.localOrigins.get(origin)! + url.slice(origin.length)).href;
+    return this.withKnownScheme(url);
+  }
+
+  private withKnownScheme(url: string): string {
+    return this.originsWithoutTls.has(originOf(url)) ? new URL(url.replace('https', 'http')).href : url;
   }
 }

@@ -94,6 +94,11 @@ it('falls back to http for a local seed with no scheme', async () => {
   expect(records).toMatchObject([{ url: site.url('/docs'), status: 200 }]);
 });
 
+it('keeps https for a local seed with no scheme if nothing listens there', async () => {
+  const { records } = await crawled({ seeds: '127.0.0.1:1', retries: 0 });
+  expect(records).toMatchObject([{ url: 'https://127.0.0.1:1/', outcome: 'failed' }]);
+});
+
 it('keeps the seeds that it took from an iterable before a stop, and lets the iterable end', async () => {
   let given = 0;
   let hasEnded = false;
