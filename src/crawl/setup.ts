@@ -56,7 +56,7 @@ export async function prepare(
   const saved = await store?.saved();
   if (seeds.first === undefined) await assertSeeded({ ...request, dir }, saved && store);
 
-  const startsOver = saved !== undefined && (await shouldStartOver(store!, saved, request.given));
+  const startsOver = saved !== undefined && (await shouldStartOver(store!, saved, request.given, seeds.toHttp));
   const settings = settingsFor(request.given, saved, request.fresh ? undefined : readJobFile(dir)?.options, startsOver);
   assertSecretsGiven(secretsNeeded(saved, settings), secretsOf(settings, seeds.passwords.keys()), seeds.isRead);
   const resources = await openResources(settings, request.hooks, dir, saved !== undefined);
@@ -72,7 +72,7 @@ export async function prepare(
   if (startsOver) {
     const isShared = request.name !== undefined || readJobFile(dir)?.shared !== undefined;
     const job = jobToSave(settings, secretsNeeded(saved, settings), saved.firstSeed, isShared, saved.hooks);
-    await startOver(store, job, settings);
+    await startOver(store, job, settings, seeds.toHttp);
   }
   return { store, resources, saved };
 }
