@@ -27,8 +27,8 @@ const TASK = {
 };
 const CARDS_PER_LIST = 50;
 const TARGET_RATIO = 5;
-/** V8 enlarges its young generation to this during any long run. */
-const YOUNG_HEAP_MB = 32;
+/** V8 lets its heap grow for a while before it settles. */
+const FLAT_RATIO = 1.25;
 
 const times = (count, make) => Array.from({ length: count }, (_, n) => make(n)).join('\n');
 const rowOf = (n) => ({ name: `Rope no. ${n}`, price: `£${n % 90}.50`, stock: `${n % 23} in stock`, sku: `R-${n}` });
@@ -224,13 +224,13 @@ async function memory() {
       'seconds',
       `${figure(large)}: own MB`,
       'seconds',
-      `within ${YOUNG_HEAP_MB} MB`,
+      'flat',
     ],
     Object.keys(before).map((format) => [
       format,
       ...cells(before[format]),
       ...cells(after[format]),
-      holds(after[format].peakAnonymousMb <= before[format].peakAnonymousMb + YOUNG_HEAP_MB),
+      holds(after[format].peakAnonymousMb <= before[format].peakAnonymousMb * FLAT_RATIO),
     ]),
   );
 }

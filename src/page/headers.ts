@@ -69,10 +69,12 @@ function addAlternate(meta: NonNullable<Reading['meta']>, hreflang: string, url:
 }
 
 /** A browser reads the header before any `base` element, so its target is resolved against the page's own URL. */
-function addRefresh({ links }: Reading, header: string, pageUrl: string): void {
+function addRefresh(reading: Reading, header: string, pageUrl: string): void {
   const target = refreshTarget(header);
   const url = target && resolveUrl(escapeHighBytes(target), pageUrl);
   if (!url) return;
+  reading.refresh = url;
+  const { links } = reading;
   const known = links.findIndex((link) => link.url === url && !link.asset);
   if (known < 0) links.unshift({ url });
   // A refresh is a kind of redirect, so it needs no `follow` selector.

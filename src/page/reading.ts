@@ -117,6 +117,8 @@ export interface Reading {
   /** What links are resolved against, if a `base` element makes that differ from the page's URL. */
   base?: string;
   malformed?: MalformedLink[];
+  /** Where a `Refresh` header, or else the first `meta` tag of that kind, leads. It is among the links too. */
+  refresh?: string;
   nofollow: boolean;
   noindex?: true;
   /** Absolute, without a fragment. */

@@ -84,6 +84,19 @@ it('asks again when a redirect leads to another spelling of its own URL, and end
   expect(site.paths().filter((path) => path.startsWith('/round'))).toEqual(['/round?gclid=1', '/round']);
 });
 
+it('asks again when a page refreshes to its plain spelling, but not when it only reloads itself', async () => {
+  const refresh = (to) => `<meta http-equiv=refresh content="0; url=${to}">`;
+  const site = await startSite({
+    '/?utm_campaign=mail': refresh('/'),
+    '/': titled('home', linksTo('/%7Ebo', '/live')),
+    '/%7Ebo': { headers: { 'content-type': 'text/html', refresh: '0; url=/~bo' }, body: '' },
+    '/~bo': titled('bo'),
+    '/live': titled('live', refresh('/live?PHPSESSID=1')),
+  });
+  const { records } = await crawled({ seeds: [site.url('/?utm_campaign=mail')] });
+  expect([pageTitles(records), site.paths().length]).toEqual([['bo', 'home', 'live'], 5]);
+});
+
 it('finds the plain spelling through a detour that an earlier run fetched', async () => {
   const site = await startSite({ '/hop': moved('/sale'), '/sale?fbclid=9': moved('/hop'), '/sale': titled('sale') });
   const dir = jobPath();

@@ -49,12 +49,13 @@ export class LinkFollower {
 
   async follow(
     url: QueuedUrl,
-    { redirect, leads }: Content,
+    { redirect, leads, page }: Content,
     enqueued: readonly Enqueued[],
   ): Promise<{ outlinks: Outlinks; failure: Failure | undefined }> {
     const outlinks = new Outlinks();
     const endOfChain = redirect && (await this.redirects.follow(url, redirect, outlinks));
     if (!redirect && url.replaces) this.redirects.forget(url);
+    if (page?.reading.refresh) await this.redirects.followRefresh(url, page.reading.refresh, outlinks);
     for (const { url: href, request, priority, context } of enqueued) {
       const trail = context === undefined ? undefined : { context };
       await this.judge.add(href, 'link', { request, priority, trail }, outlinks);

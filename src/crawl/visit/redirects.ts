@@ -82,6 +82,18 @@ export class Redirects {
     return undefined;
   }
 
+  /**
+   * A refresh is followed as a link, which leads nowhere if it is to the page's own identity. So a page that refreshes to
+   * its plain spelling is asked for again in that one. No other spelling is, since a page may reload itself for ever.
+   */
+  async followRefresh(from: QueuedUrl, to: string, into: Outlinks): Promise<void> {
+    const { url, id, role, priority, trail } = from;
+    if (role !== 'page' || to !== id || url === id || trail?.redirects?.includes(id)) return;
+    const redirects = [...(trail?.redirects ?? []), url];
+    const extras = { priority, trail: { ...trail, redirects }, sameDepth: true, again: true } as const;
+    await this.judge.add(to, trail?.seed ? 'seed' : 'link', extras, into);
+  }
+
   /** For a URL that has given an answer which is no redirect. */
   forget({ id }: Target): void {
     this.recent.delete(id);

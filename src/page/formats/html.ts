@@ -51,6 +51,7 @@ export async function htmlReader(
     reading.nofollow = scan.nofollow;
     if (scan.noindex) reading.noindex = true;
     if (scan.canonical !== undefined) reading.canonical = resolveUrl(scan.canonical, base, charset);
+    if (scan.refreshTargets.length > 0) reading.refresh = resolveUrl(scan.refreshTargets[0]!, base, charset);
     if (scan.title !== undefined) reading.title = scan.title;
     if (scan.loadsModules) reading.loadsModules = true;
     for (const field of scan.truncated) markTruncated(reading, field);

@@ -109,15 +109,6 @@ export const queryDocument = (document: Document): CheerioAPI =>
 
 export const loadDom = (html: string): CheerioAPI => queryDocument(parseDocument(html));
 
-/** Making a Cheerio costs more than most queries do, so `findAll` keeps one. */
-let $: CheerioAPI | undefined;
-
-/** The elements inside `parent` that a selector matches, in the page's order. */
-export function findAll(parent: Document | Element, css: string): Element[] {
-  $ ??= loadDom('');
-  return $(parent).find(css).toArray();
-}
-
 export const isElement = (node: ChildNode): node is Element => 'attribs' in node;
 
 /** The characters of a text node. Returns undefined for any other node. */
