@@ -18,6 +18,7 @@ export class Http1Connection implements Connection, Incoming, ResponseSink {
   private isReused = false;
   private hasReceivedBytes = false;
   private isParsing = false;
+  private hasPayload = false;
 
   constructor(
     key: string,
@@ -40,6 +41,7 @@ export class Http1Connection implements Connection, Incoming, ResponseSink {
     this.receiver = receiver;
     this.head = undefined;
     this.hasReceivedBytes = false;
+    this.hasPayload = request.payload !== undefined;
     const sent = proxy
       ? { ...request, target: request.origin + request.target, fields: [...request.fields, ...proxy.fields] }
       : request;
@@ -116,7 +118,9 @@ export class Http1Connection implements Connection, Incoming, ResponseSink {
     this.parser = this.receiver = this.head = undefined;
     this.isReused = true;
     receiver?.onEnd();
-    if (!isReusable || socket.destroyed || socket.writableLength > 0) return this.destroy();
+    // A server may answer before it has taken a whole payload. A head counts as unsent only because TLS reports late.
+    const isStillSending = this.hasPayload && socket.writableLength > 0;
+    if (!isReusable || socket.destroyed || isStillSending) return this.destroy();
     if (socket.isPaused()) socket.resume();
     this.owner.offer(this, true);
   }

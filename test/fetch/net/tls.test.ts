@@ -1,9 +1,12 @@
+import { once } from 'node:events';
+import { setImmediate } from 'node:timers/promises';
+import { Worker } from 'node:worker_threads';
 import { constants, createSecureServer } from 'node:http2';
 import { createServer } from 'node:https';
 import { createServer as createPlainServer } from 'node:net';
 import { gzipSync } from 'node:zlib';
 import { randomBytes } from 'node:crypto';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { listenOn } from '../../support/site.ts';
 import { hasOpenssl, inChild, newFetcher, pour, selfSigned } from '../rig.ts';
 
@@ -39,6 +42,24 @@ describe.runIf(hasOpenssl())('TLS', () => {
       message: expect.stringMatching(/certificate.*--insecure/),
     });
     expect((await newFetcher({ insecure: true }).get(url)).text).toBe('request 1');
+  });
+
+  test('keeps a connection whose answer comes before TLS has reported the request as sent', async () => {
+    const source = `require('https').createServer(require('worker_threads').workerData, (request, response) => response.end(String(request.socket.remotePort)))
+      .listen(0, '127.0.0.1', function () { require('worker_threads').parentPort.postMessage(this.address().port); })`;
+    const server = new Worker(source, { eval: true, workerData: selfSigned() });
+    onTestFinished(() => void server.terminate());
+    const url = `https://127.0.0.1:${(await once(server, 'message'))[0]}/`;
+    const { get } = newFetcher({ insecure: true });
+    const ports = new Set();
+    for (let request = 0; request < 5; request++) {
+      await setImmediate();
+      const answer = get(url);
+      // The answer is waiting by the time that the event loop goes on.
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 50);
+      ports.add((await answer).text);
+    }
+    expect(ports.size).toBe(1);
   });
 
   test('takes a trusted certificate only for its own names, sends the name, and resumes sessions', async () => {
