@@ -76,7 +76,7 @@ export async function createCrawler(request: CrawlerRequest): Promise<Crawler> {
     reachableOrigins,
     folder,
     archiveRobots: pack && (async (...exchange) => batch.add({ exchange: await pack(...exchange) })),
-    onChange: () => engine.dispatch(),
+    onChange: () => engine.dispatchSoon(),
   });
 
   const render = rendering?.forLease({ settings, requester, pack, outbox: batch });

@@ -23,6 +23,7 @@ export class Engine {
   private listener: EngineListener | undefined;
   private visitsUnderWay = 0;
   private isDispatching = false;
+  private soon: NodeJS.Immediate | undefined;
   private timer: { at: number; cancel(): void } | undefined;
 
   constructor(
@@ -45,11 +46,19 @@ export class Engine {
 
   /** Slots stand free, and only the lack of a due host keeps them so. */
   get hasIdleSlots(): boolean {
-    return this.obstacle(this.clock.now()) === undefined && !this.frontier.isShortOfQuota;
+    return !this.soon && this.obstacle(this.clock.now()) === undefined && !this.frontier.isShortOfQuota;
   }
 
   listen(listener: EngineListener): void {
     this.listener = listener;
+  }
+
+  /** Dispatches once this turn's responses have been read. Requests that leave together cost the system less. */
+  dispatchSoon(): void {
+    this.soon ??= setImmediate(() => {
+      this.soon = undefined;
+      this.dispatch();
+    });
   }
 
   dispatch(): void {
@@ -112,7 +121,7 @@ export class Engine {
     } finally {
       this.visitsUnderWay--;
       slot?.free();
-      this.dispatch();
+      this.dispatchSoon();
     }
   }
 
