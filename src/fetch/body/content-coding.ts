@@ -15,6 +15,7 @@ const INPUT_CHUNK_BYTES = 32 * 1024;
 /** What may be inflated without giving the event loop a turn: a few milliseconds' worth. */
 const MAX_AT_ONCE_BYTES = 4 * 1024 * 1024;
 const SNIFF_BYTES = 64;
+const GZIP_HEADER_BYTES = 10;
 const GZIP_TRAILER_BYTES = 8;
 const GZIP_FLAGS = { headerCrc: 2, extra: 4, name: 8, comment: 16 };
 
@@ -42,13 +43,28 @@ export function decodeAtOnce(codings: readonly Coding[], coded: Buffer): Buffer 
   try {
     if (codings[0] === 'br') return zlib().brotliDecompressSync(coded, { maxOutputLength });
     if (codings[0] === 'deflate') return zlib().inflateSync(coded, { maxOutputLength });
-    // A gzip stream ends with its size. One buffer that just holds it saves joining pieces.
-    const statedBytes = coded.readUInt32LE(coded.length - 4);
-    if (statedBytes > maxOutputLength) return undefined;
-    return zlib().gunzipSync(coded, { maxOutputLength, chunkSize: statedBytes + zlib().constants.Z_MIN_CHUNK });
+    return gunzipAtOnce(coded);
   } catch {
     return undefined;
   }
+}
+
+/** Inflates the body's one member without its checksum, which would take a third as long again. */
+function gunzipAtOnce(coded: Buffer): Buffer | undefined {
+  const flags = coded[3];
+  // A member ends with its size. One buffer that just holds that saves joining pieces.
+  const statedBytes = coded.readUInt32LE(coded.length - 4);
+  if (!isGzip(coded) || (flags !== 0 && flags !== GZIP_FLAGS.name) || statedBytes > MAX_AT_ONCE_BYTES) return undefined;
+  const start = flags === 0 ? GZIP_HEADER_BYTES : coded.indexOf(0, GZIP_HEADER_BYTES) + 1;
+  const deflated = coded.subarray(start, -GZIP_TRAILER_BYTES);
+  const chunkSize = statedBytes + zlib().constants.Z_MIN_CHUNK;
+  const result: unknown = zlib().inflateRawSync(deflated, {
+    maxOutputLength: MAX_AT_ONCE_BYTES,
+    chunkSize,
+    info: true,
+  });
+  const { buffer, engine } = result as { buffer: Buffer; engine: Zlib.Zlib };
+  return engine.bytesWritten === deflated.length ? buffer : undefined;
 }
 
 /**
@@ -109,7 +125,7 @@ const isMarkup = (start: Buffer): boolean =>
 
 /** RFC 1952 §2.3. */
 async function skipGzipHeader(input: Input): Promise<void> {
-  const flags = (await input.take(10))[3] ?? 0;
+  const flags = (await input.take(GZIP_HEADER_BYTES))[3] ?? 0;
   if (flags & GZIP_FLAGS.extra) {
     const [low = 0, high = 0] = await input.take(2);
     await input.take(low + high * 256);

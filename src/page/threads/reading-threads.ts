@@ -1,6 +1,7 @@
 // Decides on which thread each page is read. Costly reading always goes to the pool. Cheap reading stays on this thread
 // until the crawl is busy, and then goes to a side thread whenever one has room, so the load balances itself.
 import { availableParallelism } from 'node:os';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { SideThread, type Work, closedError } from '../../side-thread.js';
 import type { OnDemandReader } from '../on-demand.js';
 import { PageReader } from '../reader.js';
@@ -15,7 +16,7 @@ const MAX_SIDE_THREADS = 4;
 const BUSY_MS = 25;
 /** A thread's answers arrive only between turns of the event loop, and one busy turn takes in a few hundred responses. */
 const MAX_BACKLOG = 320;
-const MAX_BACKLOG_BYTES = 8_000_000;
+const MAX_BACKLOG_BYTES = 16_000_000;
 /** Even cheap reading of a larger body could hold up a stop or exhaust the heap, so it is done in the pool. */
 const MAX_CHEAP_BYTES = 4_000_000;
 
@@ -89,7 +90,7 @@ export class ReadingThreads {
     if (work === 'costly' || source.body.length > MAX_CHEAP_BYTES) return this.readInPool(source);
     if (!this.isBusy) return this.readAndTime(source);
     const thread = this.sideThreads.find(hasRoom);
-    return thread ? thread.run(source) : this.reader.read(source);
+    return thread ? thread.run(source) : this.readNextTurn(source);
   }
 
   /** Ends the threads. Every reading under way is rejected at once with an `AbortError`, and so is any later one. */
@@ -97,6 +98,13 @@ export class ReadingThreads {
     this.isClosed = true;
     this.pool?.close();
     for (const thread of this.sideThreads) thread.close();
+  }
+
+  /** A thread may only seem full, because its answers have yet to be heard. */
+  private async readNextTurn(source: PageSource): Promise<Reading> {
+    if (this.sideThreads.some(({ state }) => state === 'warm')) await nextTurn();
+    if (this.isClosed) throw closedError();
+    return this.sideThreads.find(hasRoom)?.run(source) ?? this.reader.read(source);
   }
 
   private async readInPool(source: PageSource): Promise<Reading> {
