@@ -218,14 +218,7 @@ async function memory() {
   const [before, after] = [await exportRows(small), await exportRows(large)];
   const cells = (run) => [figure(run.peakAnonymousMb), figure(run.wallMs / 1000, 1)];
   printTable(
-    [
-      'export --rows',
-      `${figure(small)}: own MB`,
-      'seconds',
-      `${figure(large)}: own MB`,
-      'seconds',
-      'flat',
-    ],
+    ['export --rows', `${figure(small)}: own MB`, 'seconds', `${figure(large)}: own MB`, 'seconds', 'flat'],
     Object.keys(before).map((format) => [
       format,
       ...cells(before[format]),

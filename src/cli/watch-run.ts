@@ -9,7 +9,7 @@ import type { Dashboard } from '../ui/dashboard.js';
 import { counted } from '../units.js';
 import { tellEnding } from './output/closing.js';
 import type { CrawlInput } from './input/crawl-flags.js';
-import { boundHeapRoom } from './heap-room.js';
+import { tuneV8 } from './tune-v8.js';
 import { onlyJob } from './input/job-argument.js';
 import { migrationTeller } from './output/migration.js';
 import { pageLines } from './output/page-lines.js';
@@ -84,7 +84,7 @@ export async function watchRun(
   const namesNothing =
     !input.seeds?.length && input.seedFiles.length === 0 && name === undefined && given.from === undefined;
   const dir = input.dir ?? (namesNothing ? jobWithoutSeeds() : undefined);
-  boundHeapRoom();
+  tuneV8();
   const beganAt = Date.now();
   const progress = new Progress();
   const signalled = new AbortController();

@@ -1,4 +1,3 @@
-import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
 import { NOT_FOR_CHECKS, planCheck } from '../../crawl/check/plan.js';
 import { usageError } from '../../errors.js';
@@ -33,8 +32,6 @@ async function run(args: string[], flags: Flags): Promise<void> {
 
   const { seeds, given, dir, fresh } = plan;
   const { watchRun } = await import('../watch-run.js');
-  // A check lasts seconds or waits for the network, so V8's inlining costs it more compile time than it saves.
-  setFlagsFromString('--no-turbo-inlining');
   await watchRun({ ...input, seeds, given, dir, fresh, quiet: true }, { closing: false });
   if (process.exitCode) return tell('The check was stopped, so it has not passed.');
 
