@@ -59,7 +59,7 @@ async function warcRate(crawl) {
     ]),
   );
   const share = rateOf(runs['--warc']) / rateOf(runs.plain);
-  console.log(`--warc keeps ${figure(share * 100)}% of the rate. At least half: ${holds(share >= 0.5)}\n`);
+  console.log(`--warc keeps ${figure(share * 100)}% of the rate. At least 75%: ${holds(share >= 0.75)}\n`);
 }
 
 const linesOf = (text) =>

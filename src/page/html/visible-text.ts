@@ -7,11 +7,13 @@ const UNSEEN = /[\0\xad\u200b\u2060\ufeff]/g;
 
 /** A cheap test for characters that NFC may change: any but Latin, Cyrillic, punctuation, kana, Han and Hangul. */
 const MAY_COMPOSE = /[^\0-\u02ff\u0400-\u0482\u2010-\u205e\u3041-\u3096\u30a1-\u30fc\u4e00-\u9fff\uac00-\ud7a3]/;
+const MAY_BE_LONG_RUN = new RegExp(`${MAY_COMPOSE.source}{31}`);
 let longRunOfMarks: RegExp | undefined;
 
 /** Ordering a run of combining marks takes quadratic time, so a joiner is put after every thirty (UAX #15 §13). */
 export function toNfc(text: string): string {
   if (!MAY_COMPOSE.test(text)) return text;
+  if (!MAY_BE_LONG_RUN.test(text)) return text.normalize();
   longRunOfMarks ??= new RegExp(String.raw`[^\P{M}\u034f]{30}(?=[^\P{M}\u034f])`, 'gu');
   return text.replace(longRunOfMarks, '$&\u034f').normalize();
 }
