@@ -59,6 +59,14 @@ export async function recordsIn(
   return states.map((state) => state?.record);
 }
 
+/** The records of the requests that were no GET, in batches. A URL alone does not find these, since their bodies count. */
+export async function* nonGetRecords({ store }: OpenedJob): AsyncGenerator<PageRecord[]> {
+  for await (const batch of store.records()) {
+    const likely = batch.filter(({ json }) => json.includes('"method"'));
+    yield likely.map(({ json }) => JSON.parse(json) as PageRecord).filter(({ method }) => method !== undefined);
+  }
+}
+
 /** A record, and the job that holds it. */
 export interface Held {
   job: OpenedJob;

@@ -1,9 +1,10 @@
 import { existsSync, readFileSync, readdirSync, statSync, watch, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { crawl, recrawl as recrawlByProgram } from '../../dist/index.js';
 import { crawlInto, dragline, exported, launch, linesOf } from '../support/command.ts';
-import { tempDir, waitFor } from '../support/scratch.ts';
-import { startSite } from '../support/site.ts';
+import { jobPath, tempDir, waitFor } from '../support/scratch.ts';
+import { linksTo, startSite } from '../support/site.ts';
 
 /**
  * `texts` maps a path to its content or to a status, and the test edits it between rounds. The menu of `/` links to the
@@ -149,4 +150,23 @@ it('writes llms.txt by sections, and replaces only its own files', async () => {
   writeFileSync(join(out, 'llms.txt'), '# Mine\n');
   await dragline(args, { exit: 2 });
   expect(read('llms.txt')).toBe('# Mine\n');
+});
+
+it('calls nothing gone that lies behind a POST which failed', async () => {
+  let isDown = false;
+  const results = () => (isDown ? { status: 500 } : linksTo('/first'));
+  const site = await startSite({
+    '/search': ({ headers }) => (headers['content-type'] ? results() : 'A form.'),
+    '/more': linksTo('/second'),
+    '/first': 'One.',
+    '/second': 'Two.',
+  });
+  function onPage(page) {
+    if (page.depth < 2) page.enqueue(page.depth === 0 ? '/search' : '/more', { form: { q: 'tea' } });
+  }
+  const options = { dir: jobPath(), delay: 0, retries: 0, onPage };
+  expect(await crawl({ ...options, seeds: site.url('/search'), markdown: true }).done).toMatchObject({ fetched: 5 });
+  isDown = true;
+  expect(await recrawlByProgram(options).done).toMatchObject({ fetched: 2, problems: 1 });
+  expect(await diffOf(options.dir, 0)).toEqual([]);
 });

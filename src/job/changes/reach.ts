@@ -6,7 +6,7 @@ import type { PageRecord } from '../../record.js';
 import type { Summary } from '../../store/summary.js';
 import { DiskMap } from '../disk-map.js';
 import type { OpenedJob } from '../opened-job.js';
-import { type Held, recordsIn } from '../rounds.js';
+import { type Held, nonGetRecords, recordsIn } from '../rounds.js';
 import { isUnreachable } from './content.js';
 
 /** A longer way from a seed to a page is not traced to its start. */
@@ -16,6 +16,8 @@ export class Reach {
   private readonly rules: Rules;
   /** The ids of the pages that this job lacks and that an unreachable page used to lead to. */
   private cutOff: DiskMap<string> | undefined;
+  /** For each earlier job: the `via` of its POSTs, by their URLs. */
+  private readonly viasOfPosts = new Map<OpenedJob, DiskMap<string>>();
 
   /** `before` is the job that `job` was compared with. */
   constructor(
@@ -44,6 +46,7 @@ export class Reach {
 
   close(): void {
     this.cutOff?.close();
+    for (const vias of this.viasOfPosts.values()) vias.close();
   }
 
   /** Every job knows by which page each URL was first found. A job that kept its links knows the other ways too. */
@@ -54,13 +57,27 @@ export class Reach {
     let isCutOff = this.cutOff.get(idOf(record.url)) !== undefined;
     for (let { via } = record; via !== undefined && !isCutOff && passed.length < MAX_STEPS_BACK;) {
       const [now] = await recordsIn(this.job, [{ url: via }]);
-      isCutOff = now ? isUnreachable(now) : this.cutOff.get(idOf(via)) !== undefined;
+      // `via` is only a URL, so the page that led here may have been a POST to it.
+      isCutOff = (now !== undefined && isUnreachable(now)) || this.cutOff.get(idOf(via)) !== undefined;
       if (now) break;
       passed.push(via);
-      via = (await recordsIn(earlier, [{ url: via }]))[0]?.via;
+      via = await this.viaOf(earlier, via);
     }
     if (isCutOff) for (const url of passed) this.cutOff.add(idOf(url), url);
     return isCutOff;
+  }
+
+  private async viaOf(earlier: OpenedJob, url: string): Promise<string | undefined> {
+    const [record] = await recordsIn(earlier, [{ url }]);
+    if (record) return record.via;
+    let vias = this.viasOfPosts.get(earlier);
+    if (!vias) {
+      vias = new DiskMap<string>();
+      this.viasOfPosts.set(earlier, vias);
+      for await (const posts of nonGetRecords(earlier))
+        for (const post of posts) if (post.via !== undefined && post.via !== post.url) vias.add(post.url, post.via);
+    }
+    return vias.get(url);
   }
 
   private async pagesBehindUnreachable(): Promise<DiskMap<string>> {
