@@ -74,6 +74,7 @@ async function createRound(
   const next = await (await openerFor({ dir })).create();
   try {
     await (await next.lease(() => saved)).release();
+    for (const block of await store.blocks()) await next.block(block);
     for await (const seeds of store.seeds()) {
       stop?.throwIfAborted();
       // The hosts of seeds that `frontier add` brought get no secrets, in any round.

@@ -170,3 +170,14 @@ it('calls nothing gone that lies behind a POST which failed', async () => {
   expect(await recrawlByProgram(options).done).toMatchObject({ fetched: 2, problems: 1 });
   expect(await diffOf(options.dir, 0)).toEqual([]);
 });
+
+it('keeps a block in later rounds, and calls nothing behind it gone', async () => {
+  const site = await startHarbour({ '/fees': 'Ten.', '/tides': 'Daily.', '/tides/may': 'High.' });
+  const { dir } = await crawlInto([site.url(), '--markdown']);
+  await dragline(['frontier', 'rm', dir, '--match', '/tides$', '--block']);
+  for (let round = 2; round <= 3; round++) {
+    await recrawl(dir);
+    expect(byPath(await exported(dir))).toEqual({ '/': 'unchanged', '/fees': 'unchanged' });
+    expect(await diffOf(dir, 0)).toEqual([]);
+  }
+});

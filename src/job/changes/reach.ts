@@ -1,8 +1,10 @@
 // How far a crawl got. That it has no record of a page says something only if it would have met a link to that page:
-// it finished, its options allow the page, and no unreachable page stood in the way.
+// it finished, its options allow the page, and no unreachable or blocked page stood in the way.
 import { targetOf } from '../../policy/candidate.js';
 import { type Rules, compileRules, judge } from '../../policy/verdict.js';
 import type { PageRecord } from '../../record.js';
+import { blockFor } from '../../store/rules/blocks.js';
+import type { Block } from '../../store/store.js';
 import type { Summary } from '../../store/summary.js';
 import { DiskMap } from '../disk-map.js';
 import type { OpenedJob } from '../opened-job.js';
@@ -14,6 +16,7 @@ const MAX_STEPS_BACK = 1000;
 
 export class Reach {
   private readonly rules: Rules;
+  private blocks: Block[] | undefined;
   /** The ids of the pages that this job lacks and that an unreachable page used to lead to. */
   private cutOff: DiskMap<string> | undefined;
   /** For each earlier job: the `via` of its POSTs, by their URLs. */
@@ -41,12 +44,18 @@ export class Reach {
     if (depth > settings.maxDepth + (role === 'asset' ? 1 : 0)) return false;
     if (!judge(targetOf(url, settings.ignoreParam), role === 'asset' ? 'asset' : 'link', true, this.rules).admit)
       return false;
-    return this.summary.problems + this.summary.blocked === 0 || !(await this.isCutOff(page));
+    this.blocks ??= await this.job.store.blocks();
+    if (this.isBlocked(url)) return false;
+    return this.summary.problems + this.summary.blocked + this.blocks.length === 0 || !(await this.isCutOff(page));
   }
 
   close(): void {
     this.cutOff?.close();
     for (const vias of this.viasOfPosts.values()) vias.close();
+  }
+
+  private isBlocked(url: string): boolean {
+    return blockFor(this.blocks!, targetOf(url, this.job.settings.ignoreParam)) !== undefined;
   }
 
   /** Every job knows by which page each URL was first found. A job that kept its links knows the other ways too. */
@@ -58,7 +67,7 @@ export class Reach {
     for (let { via } = record; via !== undefined && !isCutOff && passed.length < MAX_STEPS_BACK;) {
       const [now] = await recordsIn(this.job, [{ url: via }]);
       // `via` is only a URL, so the page that led here may have been a POST to it.
-      isCutOff = (now !== undefined && isUnreachable(now)) || this.cutOff.get(idOf(via)) !== undefined;
+      isCutOff = (now ? isUnreachable(now) : this.isBlocked(via)) || this.cutOff.get(idOf(via)) !== undefined;
       if (now) break;
       passed.push(via);
       via = await this.viaOf(earlier, via);
