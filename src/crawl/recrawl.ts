@@ -54,7 +54,8 @@ function nextJob({ settings }: OpenedJob, saved: SavedJob, request: RoundRequest
   const compare = given.compare ?? byDefault;
   if (compare === 'content' && !comparedBy(settings))
     throw usageError(`--compare content: ${dir} kept no content. Crawl it again with --fresh and --markdown.`);
-  const next = { ...saved, options: { ...saved.options, since: sinceRound(round), compare } };
+  const { begunInFormat1: _, ...options } = saved.options;
+  const next = { ...saved, options: { ...options, since: sinceRound(round), compare } };
 
   const nextSettings = settingsFor(given, next);
   const needed = secretsNeeded(next, nextSettings);

@@ -6,7 +6,7 @@ import { type CrawlRequest, type ParsedRequest, parseRequest } from '../policy/r
 import { rulesOfSeeds, seedCandidate } from '../policy/scope.js';
 import type { Passwords } from '../policy/secrets.js';
 import { bareSeed, parseSeed } from '../policy/seed.js';
-import type { Settings } from '../policy/settings.js';
+import { type Settings, keepsRoutes } from '../policy/settings.js';
 import type { Store } from '../store/store.js';
 
 const BATCH = 10_000;
@@ -50,7 +50,7 @@ export function asGiven({ url, request, trail }: Candidate): CrawlRequest {
 }
 
 function candidateOf({ url, route, request, context, priority = 'normal' }: ReadSeed, settings: Settings): Candidate {
-  const target = targetOfRequest(settings.render ? url + route : url, request, settings.ignoreParam);
+  const target = targetOfRequest(keepsRoutes(settings) ? url + route : url, request, settings.ignoreParam);
   const seed = seedCandidate(target, priority);
   return context === undefined ? seed : { ...seed, trail: { ...seed.trail, context } };
 }

@@ -81,6 +81,8 @@ function assertCoherent(settings: Settings): void {
 /** A job that an earlier version saved lacks the newer options, which then have their defaults. */
 export const savedSettings = (options: Record<string, unknown>): Settings => ({
   ...DEFAULTS,
+  // Only format 1 had no `compare`. The next run saves every option, so the mark is saved with them.
+  ...(!('compare' in options) && { begunInFormat1: true }),
   ...settingsFromJson(options),
 });
 
@@ -91,11 +93,12 @@ export function settingsFor(
   own: Record<string, unknown> = {},
   startsOver = false,
 ): Settings {
-  const before = savedSettings({ ...saved?.options, ...own });
+  const before = saved ? savedSettings({ ...saved.options, ...own }) : { ...DEFAULTS, ...settingsFromJson(own) };
   if (saved && !startsOver) assertUnchanged(before, given);
   const givenNames = new Set(given.header?.map(([name]) => name.toLowerCase()));
   const header = [...before.header.filter(([name]) => !givenNames.has(name.toLowerCase())), ...(given.header ?? [])];
   const settings = { ...before, ...given, header };
+  if (startsOver) settings.begunInFormat1 = undefined;
   if (settings.proxy === 'none') settings.proxy = undefined;
   assertCoherent(settings);
   if (typeof given.login === 'string' && Object.keys(settings.loginField).length === 0)

@@ -302,6 +302,11 @@ const INTERNAL = {
     parse: (value: unknown) => value as CheckSettings,
     kept: 'fixed',
   },
+  begunInFormat1: {
+    help: 'some pages may have been read by a version that knew no routes, hreflang, canonical or noindex',
+    parse: as.flag,
+    kept: 'fixed',
+  },
 } satisfies Group;
 
 /** Under the headings of `--help`, the commonest first. */

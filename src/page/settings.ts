@@ -1,5 +1,5 @@
 // What a crawl's options ask of reading.
-import { type Settings, keepsNotes } from '../policy/settings.js';
+import { type Settings, keepsNotes, keepsRoutes } from '../policy/settings.js';
 import type { ReadSettings } from './reading.js';
 
 /** `hasOnPage` says that a program's handler will be given each page. */
@@ -23,7 +23,7 @@ export function readSettingsFor(settings: Settings, hasOnPage: boolean): ReadSet
     // Links' text nearly doubles the cost of reading a page, and an archive alone has no use for it.
     linkDetails: keepsNotes({ ...settings, warc: false }),
     anchors: settings.checkLinks,
-    routes: settings.render !== false,
+    routes: keepsRoutes(settings),
     robotsAgent,
   };
 }

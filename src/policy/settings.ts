@@ -26,3 +26,6 @@ export function settingsFromJson(json: Record<string, unknown>): Settings {
 /** Whether each page's links are kept with their text, as `PageNotes`. */
 export const keepsNotes = ({ links, checkLinks, warc, since }: Settings): boolean =>
   links || checkLinks || warc || since !== undefined;
+
+/** Whether URLs that differ only in a `#/` route are different pages. A job keeps the rule that it began with. */
+export const keepsRoutes = ({ render, begunInFormat1 }: Settings): boolean => render !== false && !begunInFormat1;

@@ -3,10 +3,13 @@ import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
+import { openStore } from '../../src/store/open.ts';
 import { archivedPages } from '../warc/warc-check.ts';
-import { dragline, exported, linesOf, statusOf } from '../support/command.ts';
+import { hasChromium } from '../support/chromium.ts';
+import { crawlInto, dragline, exported, linesOf, statusOf } from '../support/command.ts';
 import { hasPostgres, usePostgres } from '../support/postgres.ts';
 import { jobPath, tempDir } from '../support/scratch.ts';
+import { linksTo, startSite } from '../support/site.ts';
 import { startStoredSite } from '../support/stored-site.ts';
 
 const fixture = (format, name) => fileURLToPath(new URL(`../fixtures/format-${format}/${name}`, import.meta.url));
@@ -81,4 +84,41 @@ describe.runIf(hasPostgres).each([1, 2])('a database of format %i', (format) => 
     await goesOn(format, dir);
     expect(await server.query(`select title from dragline.pages where url = $1`, one('/a'))).toEqual([{ title: 'A' }]);
   });
+});
+
+/** Leaves the job's options as the upgrade from format 1 does. */
+async function backdate(dir) {
+  const store = await openStore({ dir });
+  const lease = await store.lease((saved) => {
+    const { compare: _, ...options } = saved.options;
+    return { ...saved, options };
+  });
+  await lease.release();
+  await store.close();
+}
+
+test('a job begun in format 1 has its pages read again by its first recrawl, even after a resume', async () => {
+  const site = await startSite(({ headers }) =>
+    headers['if-none-match'] ? { status: 304 } : { headers: { etag: '"1"' }, body: 'Page.' },
+  );
+  const { dir } = await crawlInto([site.url(), '--links']);
+  await backdate(dir);
+  for (const command of ['resume', 'resume', 'recrawl', 'recrawl']) await dragline([command, dir]);
+  expect(site.requests().map(({ status }) => status)).toEqual([200, 200, 304]);
+});
+
+test.runIf(hasChromium)('a job begun in format 1 takes no route for a page', async () => {
+  const site = await startSite({
+    '/': linksTo('/a'),
+    '/a': linksTo('/#/link', '/moved', '/script'),
+    '/moved': { status: 302, headers: { location: '/#/moved' } },
+    '/script': `<script>location = '/#/script'</script>`,
+  });
+  const { dir } = await crawlInto([site.url(), '--render', '--max-pages', 1]);
+  await backdate(dir);
+  await dragline(['resume', dir]);
+  await crawlInto([site.url('/#/seed'), '--dir', dir, '--max-pages', 'none']);
+  expect(urlsOf(await exported(dir)).toSorted()).toEqual(
+    ['/', '/a', '/moved', '/script'].map((path) => site.url(path)),
+  );
 });

@@ -3,8 +3,8 @@ import type { Response } from '../../fetch/exchange.js';
 import { indexingOf } from '../../page/headers.js';
 import { type PageSource, type Reading, linkUrls, needsOtherAssets } from '../../page/reading.js';
 import type { Failure } from '../../policy/failure.js';
-import { routeIn } from '../../policy/identity.js';
-import { type Settings, keepsNotes } from '../../policy/settings.js';
+import { routeIn, withoutRoute } from '../../policy/identity.js';
+import { type Settings, keepsNotes, keepsRoutes } from '../../policy/settings.js';
 import { type FieldName, type PageNotes, type PageRecord, isSuccess, pickFields, readingFields } from '../../record.js';
 import type { QueuedUrl } from '../../store/lease.js';
 import type { PackedExchange } from '../../warc/pack.js';
@@ -98,7 +98,7 @@ export class ContentReader {
 
   /** A browser keeps the fragment through a redirect, unless the target has one of its own. */
   private routeAfter({ url }: QueuedUrl, { headers }: Response): string {
-    return this.render ? routeIn(new URL(headers.location!, url).hash || new URL(url).hash) : '';
+    return keepsRoutes(this.settings) ? routeIn(new URL(headers.location!, url).hash || new URL(url).hash) : '';
   }
 
   private async readChecked({ url }: QueuedUrl, response: Response): Promise<Content> {
@@ -110,9 +110,11 @@ export class ContentReader {
     switch (rendition.kind) {
       case 'failure':
         return { failure: rendition };
-      case 'redirect':
+      case 'redirect': {
+        const to = keepsRoutes(this.settings) ? rendition.to : withoutRoute(rendition.to);
         // The target may turn out to be a download, which leaves a browser on the page and its links.
-        return { redirect: rendition, leads: leadsOf(await this.readSource(sent)) };
+        return { redirect: { ...rendition, to }, leads: leadsOf(await this.readSource(sent)) };
+      }
       case 'unshown':
         return this.contentOf(url, sent.body, sent, await this.readSource(sent));
       case 'page': {

@@ -60,6 +60,7 @@ function selectsAsMuch(before: Settings, now: Settings): boolean {
 function readsAsMuch(before: Settings, now: Settings): boolean {
   const fields = ['assets', 'checkLinks', 'text', 'markdown', 'meta', 'pdf'] as const;
   return (
+    !before.begunInFormat1 &&
     !before.render &&
     before.robotsAgent === now.robotsAgent &&
     (now.ignoreRobots || !before.ignoreRobots) &&
@@ -122,13 +123,11 @@ export class EarlierJob {
     }
     const job = await openJobAt({ dir, ...watcher });
     try {
-      const { options, secrets, hooks = [] } = (await job.store.saved())!;
-      // The versions that had no `compare` did not read `canonical` or `noindex` either.
-      const isCurrent = 'compare' in options;
+      const { secrets, hooks = [] } = (await job.store.saved())!;
       const mayHaveHandlersData = hooks.includes('onPage') && Object.keys(settings.select).length > 0;
       // The path of a cookies file is not saved, but it decides whether links were marked as unsafe.
       const before = { ...job.settings, cookies: secrets.find((name) => name === '--cookies') };
-      const readAsMuch = isCurrent && !mayHaveHandlersData && readsAsMuch(before, settings);
+      const readAsMuch = !mayHaveHandlersData && readsAsMuch(before, settings);
       const comparer = settings.compare === 'content' ? new ContentComparer(job, settings) : undefined;
       return new EarlierJob(job, settings, bodies, readAsMuch, comparer);
     } catch (error) {
