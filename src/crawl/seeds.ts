@@ -1,11 +1,11 @@
 // A run's seeds, a batch at a time, however many there are. Passwords are taken off here and stay in memory.
 import { usageError } from '../errors.js';
 import { type Candidate, targetOfRequest } from '../policy/candidate.js';
-import { hostOf, originOf, routeIn } from '../policy/identity.js';
+import { hostOf, originOf } from '../policy/identity.js';
 import { type CrawlRequest, type ParsedRequest, parseRequest } from '../policy/request.js';
 import { rulesOfSeeds, seedCandidate } from '../policy/scope.js';
 import type { Passwords } from '../policy/secrets.js';
-import { bareSeed, parseSeed } from '../policy/seed.js';
+import { parseSeed, routeOfSeed } from '../policy/seed.js';
 import { type Settings, keepsRoutes } from '../policy/settings.js';
 import type { Store } from '../store/store.js';
 
@@ -53,11 +53,6 @@ function candidateOf({ url, route, request, context, priority = 'normal' }: Read
   const target = targetOfRequest(keepsRoutes(settings) ? url + route : url, request, settings.ignoreParam);
   const seed = seedCandidate(target, priority);
   return context === undefined ? seed : { ...seed, trail: { ...seed.trail, context } };
-}
-
-function routeOfSeed(text: string): string {
-  const hashAt = text.indexOf('#');
-  return hashAt < 0 ? '' : routeIn(new URL(bareSeed(text.slice(hashAt)), 'http://host/').hash);
 }
 
 export class SeedSource {

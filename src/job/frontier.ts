@@ -6,7 +6,8 @@ import { PRIORITIES, type Priority, type Target, costOf, targetOf, targetOfRecor
 import { hostOf } from '../policy/identity.js';
 import { compilePattern } from '../policy/pattern.js';
 import { rulesOfSeeds, seedCandidate, trustedRule } from '../policy/scope.js';
-import { type Seed, parseSeed } from '../policy/seed.js';
+import { type Seed, parseSeed, routeOfSeed } from '../policy/seed.js';
+import { keepsRoutes } from '../policy/settings.js';
 import type { PageRecord } from '../record.js';
 import type { QueueInfo } from '../store/queue.js';
 import { type AddOutcome, KEY_DIGITS, type PendingUrl } from '../store/store.js';
@@ -79,11 +80,15 @@ function typedSeed(text: string | URL): Seed {
 /** A URL as a user typed it. */
 export const typedUrl = (text: string | URL): string => typedSeed(text).url;
 
-/** The same, but a URL on this machine that has no scheme gets http if the job's seeds there have it. */
-export async function typedUrlIn({ store }: OpenedJob, text: string | URL): Promise<string> {
+/**
+ * The same, but with its route if the job keeps those. A URL on this machine that has no scheme gets http if the job's
+ * seeds there have it.
+ */
+export async function typedUrlIn({ store, settings }: OpenedJob, text: string | URL): Promise<string> {
   const { url, mayBeHttp } = typedSeed(text);
   const [isHttp] = mayBeHttp ? await store.hasSeedRules([trustedRule(hostOf(url), 'http')]) : [false];
-  return isHttp ? new URL(url.replace('https', 'http')).href : url;
+  const route = keepsRoutes(settings) ? routeOfSeed(String(text)) : '';
+  return (isHttp ? new URL(url.replace('https', 'http')).href : url) + route;
 }
 
 /** Splits a line that holds several URLs. Any other line stays whole, since a URL may have a space or a comma in it. */

@@ -1,6 +1,7 @@
 // A seed as people type or paste it. A problem names its cause, and never repeats a password or a control character.
 import { unescape } from 'node:querystring';
 import { formatCount } from '../units.js';
+import { routeIn } from './identity.js';
 import { withoutPassword } from './secrets.js';
 
 export interface Seed {
@@ -37,6 +38,12 @@ export function parseSeed(text: string): Seed | { problem: string } {
   if (bare === '') return { problem: 'the URL is empty' };
   const seed = bare.length > MAX_LENGTH ? TOO_LONG : seedOrFault(bare);
   return typeof seed === 'string' ? { problem: `${shown(bare)} ${seed}` } : seed;
+}
+
+/** The `#/` route that `parseSeed` drops, or ''. */
+export function routeOfSeed(text: string): string {
+  const hashAt = text.indexOf('#');
+  return hashAt < 0 ? '' : routeIn(new URL(bareSeed(text.slice(hashAt)), 'http://host/').hash);
 }
 
 const TOO_LONG = `is longer than ${formatCount(MAX_LENGTH)} characters`;
