@@ -1,14 +1,17 @@
 // What became of one URL, and how the crawl came to it.
 import type { PageRecord } from '../record.js';
-import { type Target, targetOf } from '../policy/candidate.js';
+import { type Target, targetOf, targetOfRecord } from '../policy/candidate.js';
 import type { PendingUrl, UrlState } from '../store/store.js';
 import { counted, formatCount } from '../units.js';
 import { pendingUrls, typedUrlIn } from './frontier.js';
 import type { OpenedJob } from './opened-job.js';
+import { nonGetRecords } from './rounds.js';
 import { blockOn, whyUnseen } from './why-unseen.js';
 
 const MAX_CHAIN = 10_000;
 const MAX_COUNTED_AHEAD = 50_000;
+/** A POST cannot be looked up by its URL alone. The search for one ends after this, however large the job is. */
+const SEARCH_MS = 200;
 
 /** What became of one URL. */
 export interface Explanation {
@@ -22,13 +25,31 @@ export interface Explanation {
   record?: PageRecord;
 }
 
-async function chainTo(job: OpenedJob, url: string, state: UrlState): Promise<string[]> {
+/** The state of a request to the target's URL that is no GET. */
+async function stateOfPost(job: OpenedJob, target: Target, giveUpAt: number): Promise<UrlState | undefined> {
+  const { ignoreParam } = job.settings;
+  const isSameUrl = ({ url }: { url: string }): boolean => targetOf(url, ignoreParam).id === target.id;
+  for await (const records of nonGetRecords(job)) {
+    const record = records.find(isSameUrl);
+    if (record) return (await job.store.lookUp([targetOfRecord(record, ignoreParam)]))[0];
+    if (performance.now() > giveUpAt) break;
+  }
+  for await (const urls of pendingUrls(job, { queue: target.url })) {
+    const pending = urls.find((each) => each.request && isSameUrl(each));
+    if (pending) return (await job.store.lookUp([pending]))[0];
+    if (performance.now() > giveUpAt) break;
+  }
+  return undefined;
+}
+
+async function chainTo(job: OpenedJob, url: string, state: UrlState, giveUpAt: number): Promise<string[]> {
   const { ignoreParam } = job.settings;
   const chain = new Set([url]);
   for (let { via } = state; via !== undefined && !chain.has(via) && chain.size < MAX_CHAIN;) {
     chain.add(via);
-    const [page, sitemap] = await job.store.lookUp([targetOf(via, ignoreParam), targetOf(via, ignoreParam, 'sitemap')]);
-    via = (page ?? sitemap)?.via;
+    const target = targetOf(via, ignoreParam);
+    const [page, sitemap] = await job.store.lookUp([target, targetOf(via, ignoreParam, 'sitemap')]);
+    via = (page ?? sitemap ?? (await stateOfPost(job, target, giveUpAt)))?.via;
   }
   return [...chain].reverse();
 }
@@ -60,8 +81,10 @@ async function whySeen(
   target: Target,
   { state, record, pending, depth }: UrlState,
 ): Promise<Pick<Explanation, 'state' | 'reason'>> {
-  if (pending) return { state: 'pending', reason: await describePosition(job, pending) };
-  if (record) return { state: record.outcome, reason: describeRecord(record) };
+  const method = record?.method ?? pending?.request?.method ?? 'GET';
+  const kind = method === 'GET' ? '' : `The job has this URL as a ${method}. `;
+  if (pending) return { state: 'pending', reason: kind + (await describePosition(job, pending)) };
+  if (record) return { state: record.outcome, reason: kind + describeRecord(record) };
   const block = await blockOn(job, target);
   if (state === 'cut')
     return {
@@ -77,13 +100,14 @@ async function whySeen(
 
 export async function explain(job: OpenedJob, text: string | URL): Promise<Explanation> {
   const target = targetOf(await typedUrlIn(job, text), job.settings.ignoreParam);
-  const [state] = await job.store.lookUp([target]);
+  const giveUpAt = performance.now() + SEARCH_MS;
+  const state = (await job.store.lookUp([target]))[0] ?? (await stateOfPost(job, target, giveUpAt));
   if (!state) return { url: target.url, ...(await whyUnseen(job, target)), chain: [] };
   const url = state.record?.url ?? state.pending?.url ?? target.url;
   return {
     url,
     ...(await whySeen(job, target, state)),
-    chain: await chainTo(job, url, state),
+    chain: await chainTo(job, url, state, giveUpAt),
     ...(state.record && { record: state.record }),
   };
 }

@@ -1,5 +1,7 @@
 import { expect, it, onTestFinished } from 'vitest';
-import { openJob } from '../../src/index.ts';
+import { crawl, openJob } from '../../src/index.ts';
+import { jobPath } from '../support/scratch.ts';
+import { linksTo, startSite } from '../support/site.ts';
 import { storedJob } from './stored-job.ts';
 
 async function opened(dir) {
@@ -18,4 +20,18 @@ it.each([
     { outcome },
     { outcome: 'fetched' },
   ]);
+});
+
+it('finds a POST by its URL, pending or fetched, and traces the way through it', async () => {
+  const site = await startSite({ '/': 'A form.', '/api': linksTo('/item'), '/item': 'Tea.' });
+  function onPage(page) {
+    if (page.depth === 0) page.enqueue('/api', { json: { q: 'tea' } });
+  }
+  const options = { dir: jobPath(), delay: 0, onPage };
+  await crawl({ ...options, seeds: site.url(), maxPages: 1 }).done;
+  const job = await opened(options.dir);
+  expect(await job.why(site.url('/api'))).toMatchObject({ state: 'pending', reason: expect.stringContaining('POST') });
+  await crawl({ ...options, maxPages: 'none' }).done;
+  expect(await job.why(site.url('/api'))).toMatchObject({ state: 'fetched', record: { method: 'POST' } });
+  expect((await job.why(site.url('/item'))).chain).toEqual([site.url(), site.url('/api'), site.url('/item')]);
 });
