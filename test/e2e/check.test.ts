@@ -2,7 +2,8 @@ import { readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import { describe, expect, it } from 'vitest';
-import { crawlInto, dragline, launch } from '../support/command.ts';
+import { crawl } from '../../dist/index.js';
+import { crawlInto, dragline, exported, launch } from '../support/command.ts';
 import { jobPath, tempDir, waitFor } from '../support/scratch.ts';
 import { linksTo, startSite } from '../support/site.ts';
 import { sorted } from '../support/web.ts';
@@ -248,4 +249,12 @@ it("writes several forms at once, in which a page's text stays text", async () =
   expect(summary).toContain('**Failed: 2 broken links.**');
   expect(summary).toContain('=SUM(A1) \\*bold\\* \\<b\\>');
   expect(summary).toContain('`“ask @someone at www.example.com” as /lost`');
+});
+
+it("does not delete a handler's data unasked", async () => {
+  const site = await startSite({ '/': 'Tea.' });
+  const dir = jobPath();
+  await crawl({ seeds: site.url(), dir, onPage: () => ({ price: 1 }) }).done;
+  expect((await dragline(['check', site.url(), '--dir', dir], { exit: 2 })).stderr).toContain('--fresh');
+  expect(await exported(dir)).toMatchObject([{ data: { price: 1 } }]);
 });

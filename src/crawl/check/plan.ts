@@ -8,6 +8,7 @@ import { type CheckedFolder, NO_BASE_URL, fileListUrl, siteOf } from '../../poli
 import { crawlableUrl, hostOf } from '../../policy/identity.js';
 import { parseSeed } from '../../policy/seed.js';
 import type { Settings } from '../../policy/settings.js';
+import type { PageRecord } from '../../record.js';
 import { isJobDirectory } from '../../store/job-file.js';
 
 /** The options of a crawl that a check sets itself, or that would keep what a check throws away. */
@@ -120,11 +121,22 @@ function settingsOf(request: CheckRequest, urls: string[], folder: CheckedFolder
   };
 }
 
+/** Only the records tell of a handler's `data`, since a job that was begun in format 1 does not name its hooks. */
+async function holdsContent({ store, settings }: OpenedJob): Promise<boolean> {
+  if (settings.check) return false;
+  if (settings.warc || settings.markdown || settings.text || Object.keys(settings.select).length > 0) return true;
+  for await (const batch of store.records())
+    if (batch.some(({ json }) => (JSON.parse(json) as PageRecord).data !== undefined)) return true;
+  return false;
+}
+
 /** What to do with the job that `dir` holds. Old results must never pass for new ones, nor a crawl's be lost unasked. */
 async function fateOfJobIn(dir: string, urls: string[], isFolder: boolean): Promise<'begin again' | 'continue'> {
-  const { store, settings, firstSeed } = await openJobAt({ dir });
-  const { state } = await store.summary().finally(() => store.close());
-  const keepsContent = settings.warc || settings.markdown || settings.text || Object.keys(settings.select).length > 0;
+  const job = await openJobAt({ dir });
+  const { store, settings, firstSeed } = job;
+  const [{ state }, keepsContent] = await Promise.all([store.summary(), holdsContent(job)]).finally(() =>
+    store.close(),
+  );
   if (!settings.check && (state !== 'finished' || keepsContent)) {
     const what = keepsContent ? "a crawl that kept its pages' content" : 'an unfinished crawl';
     throw usageError(`${dir} holds ${what}. Choose another --dir, or add --fresh to delete it.`);
