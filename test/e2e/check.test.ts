@@ -2,7 +2,7 @@ import { readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import { describe, expect, it } from 'vitest';
-import { crawl } from '../../dist/index.js';
+import { crawl, openJob } from '../../dist/index.js';
 import { crawlInto, dragline, exported, launch } from '../support/command.ts';
 import { jobPath, tempDir, waitFor } from '../support/scratch.ts';
 import { linksTo, startSite } from '../support/site.ts';
@@ -257,4 +257,20 @@ it("does not delete a handler's data unasked", async () => {
   await crawl({ seeds: site.url(), dir, onPage: () => ({ price: 1 }) }).done;
   expect((await dragline(['check', site.url(), '--dir', dir], { exit: 2 })).stderr).toContain('--fresh');
   expect(await exported(dir)).toMatchObject([{ data: { price: 1 } }]);
+});
+
+it('follows a POST through a 307 or 308 in the report', async () => {
+  const site = await startSite({
+    '/moved': { status: 307, headers: { location: '/api' } },
+    '/api': ({ headers }) => (headers['content-type'] ? 'Rows.' : { status: 405 }),
+    '/dead': { status: 308, headers: { location: '/nowhere' } },
+    '/loop': { status: 307, headers: { location: '/loop' } },
+  });
+  const dir = jobPath();
+  const posts = ['/moved', '/dead', '/loop'].map((path) => ({ url: site.url(path), json: { q: 'tea' } }));
+  await crawl({ seeds: [...posts, site.url('/api')], dir, delay: 0 }).done;
+  const job = await openJob(dir);
+  const { redirects } = await job.report().finally(() => job.close());
+  const ends = Object.fromEntries(redirects.map(({ url, end }) => [shorten(site, url), end]));
+  expect(ends).toEqual({ '/moved': 'ok', '/dead': 'broken', '/loop': 'loop' });
 });

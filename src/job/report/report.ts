@@ -12,7 +12,7 @@ import { RouteJudge } from './route-judge.js';
 import { Listing, mostFirst } from './listing.js';
 import { MissingAnchors } from './missing-anchors.js';
 import type { ReportRules } from './options.js';
-import { type Route, follow, hopOf, isBroken, lookUpEach } from './route.js';
+import { type Route, follow, hopOf, isBroken, lookUpRequests } from './route.js';
 import { Seo } from './seo.js';
 import { Site } from './site.js';
 import { SitemapAudit } from './sitemap-audit.js';
@@ -114,11 +114,12 @@ export class Report {
     const { job } = this;
     const idOf = (url: string | undefined): string | undefined => url && identityOf(url, job.settings.ignoreParam);
     await follow(job, routes);
-    const vias = routes.flatMap(({ hops }) => hops[0]!.via ?? []);
-    const recordsOfVias = await lookUpEach(job, vias, ({ record }) => record && hopOf(record));
-    for (const route of routes) {
+    // Only the same POST can have redirected to a POST.
+    const vias = routes.map(({ hops }) => ({ ...hops[0]!, url: hops[0]!.via ?? hops[0]!.url }));
+    const sources = await lookUpRequests(job, vias, ({ record }) => record && hopOf(record));
+    for (const [n, route] of routes.entries()) {
       const { url, via } = route.hops[0]!;
-      const source = via === undefined ? undefined : recordsOfVias.get(via);
+      const source = via === undefined ? undefined : sources[n];
       // An outside page leads on only by a redirect, even if its latest answer was none, as after it has set a cookie.
       this.links.addRoute(route, source?.role === 'check' || idOf(source?.redirect) === idOf(url));
     }

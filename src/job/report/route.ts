@@ -1,10 +1,12 @@
 // Where a URL leads once its redirects are followed. Routes advance together, one batch of look-ups for each hop.
 import type { PageNotes, PageRecord } from '../../record.js';
-import { targetOf } from '../../policy/candidate.js';
+import { type Target, targetOfRecord } from '../../policy/candidate.js';
 import type { Failure } from '../../policy/failure.js';
+import { requestAfterRedirect } from '../../policy/request.js';
 import { MAX_REDIRECTS } from '../../policy/traps.js';
 import type { UrlState } from '../../store/store.js';
 import type { OpenedJob } from '../opened-job.js';
+import type { PageRequest } from '../rounds.js';
 
 /**
  * These limit the memory of one look-up, since a record can hold a page's text, and its notes hold all of its links.
@@ -23,7 +25,7 @@ export interface DeadEnd {
 }
 
 export type Hop = DeadEnd &
-  Pick<PageRecord, 'method' | 'outcome' | 'redirect' | 'via' | 'role' | 'challenge' | 'noindex'>;
+  Pick<PageRecord, 'method' | 'requestBody' | 'outcome' | 'redirect' | 'via' | 'role' | 'challenge' | 'noindex'>;
 
 export interface Route {
   /** The URL itself, then each that it redirects to, as far as they have records. */
@@ -37,6 +39,7 @@ export interface Route {
 export const hopOf = ({
   url,
   method,
+  requestBody,
   status,
   error,
   outcome,
@@ -48,6 +51,7 @@ export const hopOf = ({
 }: PageRecord): Hop => ({
   url,
   method,
+  requestBody,
   status,
   error,
   outcome,
@@ -62,22 +66,43 @@ export const isBroken = ({ outcome, status = 0 }: Hop): boolean => outcome === '
 
 export const leadsOn = (hop: Hop): boolean => hop.redirect !== undefined && !isBroken(hop);
 
-/** Asks once for each distinct URL, and keeps only what `keep` takes from the answer. */
-export async function lookUpEach<Kept>(
+/** Asks once for each distinct request, and keeps only what `keep` takes from each answer. */
+export async function lookUpRequests<Kept>(
   { store, settings }: OpenedJob,
+  requests: PageRequest[],
+  keep: (state: UrlState) => Kept,
+  notes = false,
+): Promise<(Kept | undefined)[]> {
+  const all = requests.map((request) => targetOfRecord(request, settings.ignoreParam));
+  const keyOf = ({ url, id }: Target): string => `${url} ${id}`;
+  const distinct = [...new Map(all.map((target) => [keyOf(target), target])).values()];
+  const atOnce = notes ? URLS_WITH_NOTES_AT_ONCE : URLS_AT_ONCE;
+  const found = new Map<string, Kept>();
+  for (let from = 0; from < distinct.length; from += atOnce) {
+    const targets = distinct.slice(from, from + atOnce);
+    for (const [n, state] of (await store.lookUp(targets, { notes })).entries())
+      if (state) found.set(keyOf(targets[n]!), keep(state));
+  }
+  return all.map((target) => found.get(keyOf(target)));
+}
+
+/** The same for GETs, by URL. It leaves out those that the job has not seen. */
+export async function lookUpEach<Kept>(
+  job: OpenedJob,
   urls: Iterable<string>,
   keep: (state: UrlState) => Kept,
   notes = false,
 ): Promise<Map<string, Kept>> {
-  const distinct = [...new Set(urls)];
-  const atOnce = notes ? URLS_WITH_NOTES_AT_ONCE : URLS_AT_ONCE;
-  const found = new Map<string, Kept>();
-  for (let from = 0; from < distinct.length; from += atOnce) {
-    const targets = distinct.slice(from, from + atOnce).map((url) => targetOf(url, settings.ignoreParam));
-    for (const [n, state] of (await store.lookUp(targets, { notes })).entries())
-      if (state) found.set(targets[n]!.url, keep(state));
-  }
-  return found;
+  const requests = [...new Set(urls)].map((url) => ({ url }));
+  const kept = await lookUpRequests(job, requests, keep, notes);
+  return new Map(requests.flatMap(({ url }, n) => (kept[n] === undefined ? [] : [[url, kept[n]]])));
+}
+
+/** A 307 or 308 hands a POST on to its target. */
+function nextRequest({ hops }: Route): PageRequest {
+  const { redirect, method, requestBody, status = 303 } = hops.at(-1)!;
+  const next = method === undefined ? undefined : requestAfterRedirect({ method, body: requestBody }, status);
+  return { url: redirect!, method: next?.method, requestBody: next?.body };
 }
 
 const firstStep = ({ record, notes }: UrlState): Route | undefined =>
@@ -86,15 +111,14 @@ const firstStep = ({ record, notes }: UrlState): Route | undefined =>
 /** Extends each route to its end. */
 export async function follow(job: OpenedJob, routes: Route[], withAnchors = false): Promise<void> {
   const isOpen = ({ hops }: Route): boolean => leadsOn(hops.at(-1)!) && hops.length <= MAX_REDIRECTS;
-  const nextUrl = ({ hops }: Route): string => hops.at(-1)!.redirect!;
   for (let open = routes.filter(isOpen); open.length > 0;) {
-    const steps = await lookUpEach(job, open.map(nextUrl), firstStep, withAnchors);
-    open = open.filter((route) => {
-      const step = steps.get(nextUrl(route));
+    const steps = await lookUpRequests(job, open.map(nextRequest), firstStep, withAnchors);
+    open = open.filter((route, n) => {
+      const step = steps[n];
       if (!step) return false;
       const hop = step.hops[0]!;
       // A POST that redirects to a GET of its own URL is no loop.
-      const earlier = route.hops.findIndex(({ url, method }) => url === hop.url && method === undefined);
+      const earlier = route.hops.findIndex(({ url, method }) => url === hop.url && method === hop.method);
       if (earlier >= 0) {
         route.loopsTo = earlier;
         return false;
