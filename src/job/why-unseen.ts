@@ -1,7 +1,8 @@
 // Why the crawl has not come to a URL. A job keeps no list of the links that it skipped, so the rules are asked again,
 // and the counts of skipped links say which other causes are possible.
+import { hasAssetExtension } from '../policy/asset-extension.js';
 import type { Target } from '../policy/candidate.js';
-import { identityOf, pathOf } from '../policy/identity.js';
+import { identityOf } from '../policy/identity.js';
 import { scopesHolding } from '../policy/scope.js';
 import { keepsNotes } from '../policy/settings.js';
 import { compileRules, judge } from '../policy/verdict.js';
@@ -12,8 +13,6 @@ import type { OpenedJob } from './opened-job.js';
 
 /** `why` answers within a second however large the job is, so its search for a nofollow page ends after this. */
 const SEARCH_MS = 300;
-const ASSET_PATH =
-  /^[^?]*\.(?:png|jpe?g|gif|webp|avif|svg|ico|bmp|css|m?js|woff2?|[ot]tf|eot|mp[34]|webm|ogg|wav|vtt|webmanifest)(?:\?|$)/i;
 const ADVICE = '"dragline frontier add" would queue it, to be fetched if robots.txt allows.';
 
 /** For each count of skipped links that the rules cannot reproduce, where those links were. */
@@ -53,7 +52,7 @@ export async function whyUnseen(
   target: Target,
 ): Promise<{ state: 'rejected' | 'unseen'; reason: string }> {
   const { settings } = job;
-  const looksLikeAsset = ASSET_PATH.test(pathOf(target.url));
+  const looksLikeAsset = hasAssetExtension(target.url);
   const needsAssets =
     looksLikeAsset && !settings.assets
       ? ' It looks like an image, a script or a style, and those are fetched only with --assets.'

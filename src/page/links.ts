@@ -16,6 +16,8 @@ export interface Reference {
   base?: string | undefined;
   /** The `data-method` with which a script would send it. */
   method?: string | undefined;
+  /** It is a `rel=prefetch`. Set only with `unsafeLinks`. */
+  prefetch?: boolean | undefined;
 }
 
 export const assetReference = (href: string): Reference => ({ href, asset: true, text: undefined });
@@ -144,7 +146,7 @@ class LinkList {
   private newLink(url: string, reference: Reference, href: string): Draft {
     const link: Draft = { url };
     if (reference.asset) link.asset = true;
-    else if (this.settings.unsafeLinks && isUnsafe(url, reference)) link.unsafe = true;
+    if (this.settings.unsafeLinks && isUnsafe(url, reference)) link.unsafe = true;
     if (this.settings.linkDetails && href.trim() !== url) link.written = shorten(href.trim(), MAX_WRITTEN_LENGTH);
     return link;
   }

@@ -1,5 +1,7 @@
 // The links that a crawler with a session must not follow, because they end the session or change something on the site.
 import { unescape } from 'node:querystring';
+import { hasAssetExtension } from '../policy/asset-extension.js';
+import type { Reference } from './links.js';
 
 const LOGS_OUT = String.raw`(?:log[^a-z\d]{0,3}(?:out|off)|sign[^a-z\d]{0,3}out)`;
 const IN_URL = new RegExp(`(?<![a-z])${LOGS_OUT}(?![a-z])`, 'i');
@@ -12,6 +14,9 @@ export function logsOut(url: string): boolean {
   return IN_URL.test(unescape(afterHost).replace(/([a-z])([A-Z])/g, '$1 $2'));
 }
 
-/** Rails and others have a script send a link with its `data-method`, so it stands for a button such as "Delete". */
-export const isUnsafe = (url: string, { text, method }: { text?: string; method?: string }): boolean =>
-  (method !== undefined && !/^\s*(?:get)?\s*$/i.test(method)) || AS_TEXT.test(text ?? '') || logsOut(url);
+export function isUnsafe(url: string, { asset, prefetch, text, method }: Reference): boolean {
+  // An asset such as `logout.png` is harmless, but a prefetch may name a page.
+  if (asset) return prefetch === true && logsOut(url) && !hasAssetExtension(url);
+  // Rails and others have a script send a link with its `data-method`, so it stands for a button such as "Delete".
+  return (method !== undefined && !/^\s*(?:get)?\s*$/i.test(method)) || AS_TEXT.test(text ?? '') || logsOut(url);
+}

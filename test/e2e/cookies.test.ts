@@ -5,6 +5,7 @@ import { crawlInto, dragline, launch, statusOf } from '../support/command.ts';
 import { hasPostgres, usePostgres } from '../support/postgres.ts';
 import { jobPath, tempDir, waitFor } from '../support/scratch.ts';
 import { linksTo, startSite } from '../support/site.ts';
+import { sorted } from '../support/web.ts';
 
 /** `/` sets two cookies, `/a` deletes one, and `/b` does not answer its first request. */
 async function cookiesAfterKill(flags) {
@@ -54,4 +55,13 @@ describe.runIf(hasPostgres)('a shared job', () => {
     const { store, name } = server.newJob();
     expect((await cookiesAfterKill(['--store', store, '--name', name])).sent.at(-1)).toBe('/b berth=b-4471');
   });
+});
+
+test('prefetches no page that logs out, but fetches images of that name', async () => {
+  const prefetches = ['/logout', '/logout.js', '/next'].map((href) => `<link rel="prefetch" href="${href}">`);
+  const site = await startSite({ '/': `${prefetches.join('')}<img src="/logout.png"><img src="/icons/logout">` });
+  const cookies = join(tempDir(), 'cookies.txt');
+  writeFileSync(cookies, '127.0.0.1\tFALSE\t/\tFALSE\t0\tsession\t1\n');
+  await crawlInto([site.url(), '--cookies', cookies, '--assets']);
+  expect(sorted(site.paths())).toEqual(['/', '/icons/logout', '/logout.js', '/logout.png', '/next']);
 });

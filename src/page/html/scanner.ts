@@ -327,7 +327,8 @@ class Scanner {
   /** An asset of the start tag just read. */
   private readonly addAsset = (href: string): void => {
     const text = this.settings.linkDetails ? linkText(this.tokens.attribute('alt')) : undefined;
-    this.scan.references.push({ href, asset: true, text });
+    const prefetch = this.settings.unsafeLinks && /prefetch/i.test(this.tokens.attribute('rel') ?? '');
+    this.scan.references.push({ href, asset: true, text, prefetch });
   };
 
   private addLink(href: string | undefined, text?: string): void {
