@@ -127,3 +127,8 @@ it('checks files whose paths would look like a trap on the web', async () => {
   const { report } = await check(folderOf({ 'index.html': 'home', 'a/a/a/a/a/index.html': linksTo('gone') }));
   expect(pagesBy(report.broken)).toEqual({ 'a/a/a/a/a/gone': ['a/a/a/a/a/index.html'] });
 });
+
+it('reads every file with follow, and checks the links that it selects', async () => {
+  const folder = folderOf({ 'index.html': `${linksTo('menu')}<main>${linksTo('gone')}</main>`, 'b.html': 'Tea.' });
+  expect(pagesBy((await check(folder, { follow: 'main a' })).report.broken)).toEqual({ gone: ['index.html'] });
+});

@@ -2,7 +2,7 @@ import { readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import { describe, expect, it } from 'vitest';
-import { crawl, openJob } from '../../dist/index.js';
+import { check, crawl, openJob } from '../../dist/index.js';
 import { crawlInto, dragline, exported, launch } from '../support/command.ts';
 import { jobPath, tempDir, waitFor } from '../support/scratch.ts';
 import { linksTo, startSite } from '../support/site.ts';
@@ -273,4 +273,18 @@ it('follows a POST through a 307 or 308 in the report', async () => {
   const { redirects } = await job.report().finally(() => job.close());
   const ends = Object.fromEntries(redirects.map(({ url, end }) => [shorten(site, url), end]));
   expect(ends).toEqual({ '/moved': 'ok', '/dead': 'broken', '/loop': 'loop' });
+});
+
+it('takes a login function and an ignoreFile from a program, and refuses null for options', async () => {
+  const site = await startSite({
+    '/': ({ headers }) => (headers.cookie === 'session=1' ? linksTo('/gone') : { status: 403 }),
+    '/session': { headers: { 'set-cookie': 'session=1' } },
+  });
+  const [dir, ignoreFile] = [jobPath(), join(tempDir(), 'ignored.txt')];
+  writeFileSync(ignoreFile, '# Known.\n/gone$\n');
+  const login = ({ fetch }) => fetch(site.url('/session'));
+  expect(await check(site.url(), { login, ignoreFile, dir })).toMatchObject({ passed: true });
+  await expect(check(site.url(), null)).rejects.toMatchObject({ kind: 'usage' });
+  const job = await openJob(dir);
+  await expect(job.report(null).finally(() => job.close())).rejects.toMatchObject({ kind: 'usage' });
 });

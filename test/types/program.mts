@@ -75,4 +75,6 @@ for await (const { data } of recrawl<Book[]>({ dir: 'crawls/books.example', keep
 
 export const untyped: Job = await openJob({ store: 'postgres://db/', name: 'books' });
 export const bare: Row<string[]> = { value: 'sea', pageUrl: 'https://books.example/' };
+await check('a.example', { login: async ({ fetch }) => fetch('/session'), ignoreFile: 'ignored.txt' });
+
 export const checker: (...args: never[]) => Promise<object> = check;

@@ -1,6 +1,6 @@
 // The flags that `report` and `check` share. All of them are checked before any work is done.
 import type { Command } from 'commander';
-import { fileProblem, usageError } from '../../errors.js';
+import { usageError } from '../../errors.js';
 import { StagedOutput } from '../../job/export/staged-output.js';
 import {
   FAULT_KINDS,
@@ -10,8 +10,6 @@ import {
   parseReportOptions,
 } from '../../job/report/options.js';
 import { parseValue } from '../../options/parse.js';
-import { compilePattern } from '../../policy/pattern.js';
-import { readUserFile } from '../../user-file.js';
 import { isDevice, isStdout } from '../output/device.js';
 import { collect } from './crawl-flags.js';
 
@@ -54,22 +52,6 @@ export const withReportFlags = (command: Command, failsByDefault = ''): Command 
     .option('--csv <file>', 'write a row for each finding and page')
     .option('--markdown <file>', "write it as Markdown, for a CI job's summary");
 
-function linesOf(path: string): string[] {
-  try {
-    return readUserFile(path).split(/\r\n|\r|\n/);
-  } catch (error) {
-    throw usageError(`--ignore-file: cannot read ${path}: ${fileProblem(error)}.`);
-  }
-}
-
-/** A comment starts a line or follows a blank. No URL holds a blank, and a `#` inside a pattern is for a fragment. */
-function patternsIn(path: string): string[] {
-  return linesOf(path).flatMap((line, n) => {
-    const source = line.replace(/(?:^|\s)#.*/, '').trim();
-    return source === '' ? [] : compilePattern(source, `${path}, line ${n + 1}`).source;
-  });
-}
-
 function outputOf(form: ReportOutput['form'], path: string): ReportOutput {
   if (path === '') throw usageError(`--${form} is empty. Give a path.`);
   if (path.startsWith('--'))
@@ -97,11 +79,11 @@ function outputsOf(flags: ReportFlags): ReportOutput[] {
 
 /** The outline is printed unless another form goes to stdout. With `filesSuffice`, a file stands in for it too. */
 export function readReportFlags(flags: ReportFlags, { filesSuffice }: { filesSuffice: boolean }): ReportRequest {
-  const { ignore = [], ignoreFile = [], accept, failOn, all = false } = flags;
+  const { ignore, ignoreFile, accept, failOn, all = false } = flags;
   const outputs = outputsOf(flags);
   const isServed = outputs.some(({ path }) => path === undefined || (filesSuffice && !all));
   return {
-    rules: parseReportOptions({ ignore: [...ignore, ...ignoreFile.flatMap(patternsIn)], accept }, '--'),
+    rules: parseReportOptions({ ignore, ignoreFile, accept }, '--'),
     failOn: failOn && parseValue(faultKinds, failOn, '--fail-on'),
     outputs: isServed ? outputs : [...outputs, { form: 'text' }],
     all,

@@ -10,7 +10,7 @@ import { Run } from '../run.js';
 import { inBatches } from '../seeds.js';
 import { type CheckRequest, type NOT_FOR_CHECKS, planCheck } from './plan.js';
 
-type Unused = (typeof NOT_FOR_CHECKS)[number] | 'seeds' | 'onPage' | 'shouldFollow' | 'render' | 'login';
+type Unused = (typeof NOT_FOR_CHECKS)[number] | 'seeds' | 'onPage' | 'shouldFollow' | 'render';
 
 export interface CheckOptions extends Omit<CrawlOptions, Unused>, ReportOptions {
   /** Run HTML pages in Chromium. */
@@ -54,14 +54,16 @@ export async function check(
     import('../../job/report/json.js'),
     import('../../job/report/verdict.js'),
   ]);
-  const { ignore, accept, failOn = DEFAULT_FAIL_ON, signal, ...rest } = options;
+  if (typeof options !== 'object' || options === null) throw usageError('check needs its options as an object.');
+  const { ignore, ignoreFile, accept, failOn = DEFAULT_FAIL_ON, signal, ...rest } = options;
   if (signal !== undefined && !(signal instanceof AbortSignal)) throw usageError('signal needs an AbortSignal.');
   const targets = parseValue(texts, [target].flat().map(asText), 'The URL or folder to check');
   const kinds = parseValue(faultKinds, failOn, 'failOn');
-  const rules = parseReportOptions({ ignore, accept });
+  const rules = parseReportOptions({ ignore, ignoreFile, accept });
   const { settings, others } = parseOptions<OwnOptions>(rest, OWN_OPTIONS, (name) => name);
   const plan = await planCheck({ targets, given: settings, ignore: rules.ignore, ...others });
-  const run = new Run({ dir: plan.dir, fresh: plan.fresh, given: plan.given, seeds: inBatches(plan.seeds), hooks: {} });
+  const hooks = { login: typeof options.login === 'function' ? options.login : undefined };
+  const run = new Run({ dir: plan.dir, fresh: plan.fresh, given: plan.given, seeds: inBatches(plan.seeds), hooks });
   const stop = (): void => run.stop();
   signal?.addEventListener('abort', stop);
   if (signal?.aborted) stop();

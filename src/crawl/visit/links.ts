@@ -3,6 +3,7 @@ import { abortable } from '../../abortable.js';
 import { describeHookError } from '../hook-error.js';
 import type { Link } from '../../page/reading.js';
 import type { Candidate } from '../../policy/candidate.js';
+import { fileListUrl } from '../../policy/check.js';
 import type { Failure } from '../../policy/failure.js';
 import type { Settings } from '../../policy/settings.js';
 import type { PageNotes } from '../../record.js';
@@ -60,7 +61,7 @@ export class LinkFollower {
       const trail = context === undefined ? undefined : { context };
       await this.judge.add(href, 'link', { request, priority, trail }, outlinks);
     }
-    if (leads) await this.addLeads(leads, outlinks);
+    if (leads) await this.addLeads(url, leads, outlinks);
     const { hasLoaded } = this;
     if (hasLoaded)
       outlinks.links = outlinks.links.map((link) =>
@@ -103,9 +104,12 @@ export class LinkFollower {
     }
   }
 
-  private async addLeads({ links, nofollow }: PageNotes, outlinks: Outlinks): Promise<void> {
+  private async addLeads({ url }: QueuedUrl, { links, nofollow }: PageNotes, outlinks: Outlinks): Promise<void> {
+    const folder = this.settings.check?.folder;
+    // Every file of a checked folder is read, whatever is said about its pages' links.
+    const isFileList = folder !== undefined && url === fileListUrl(folder);
     const followed = links.filter((link) => {
-      const reason = reasonToSkip(link, nofollow === true, this.settings);
+      const reason = isFileList ? undefined : reasonToSkip(link, nofollow === true, this.settings);
       if (reason !== undefined) outlinks.skip(reason);
       return reason === undefined;
     });

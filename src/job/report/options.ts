@@ -1,8 +1,10 @@
 // The options that decide what a report holds against a site. They change no job, so each report can have its own.
-import { usageError } from '../../errors.js';
+import { fileProblem, usageError } from '../../errors.js';
 import { parseValue } from '../../options/parse.js';
-import { type Parser, Unfit, patterns } from '../../options/values.js';
+import { type Parser, Unfit, isPlainObject, patterns, texts } from '../../options/values.js';
 import { compileIgnore } from '../../policy/check.js';
+import { compilePattern } from '../../policy/pattern.js';
+import { readUserFile } from '../../user-file.js';
 
 export const FAULT_KINDS = ['broken', 'anchors', 'unverified', 'redirects', 'seo'] as const;
 
@@ -12,6 +14,8 @@ export type FaultKind = (typeof FAULT_KINDS)[number];
 export interface ReportOptions {
   /** RE2 patterns for targets that are not reported. */
   ignore?: string | RegExp | readonly (string | RegExp)[];
+  /** Files that hold such a pattern on each line, and `#` comments. */
+  ignoreFile?: string | readonly string[];
   /** Statuses that are not broken, such as `'403,500-599'` or `[403, 410]`. */
   accept?: string | number | readonly (string | number)[];
 }
@@ -45,13 +49,32 @@ export const faultKinds: Parser<FaultKind[]> = (value) => {
   throw new Unfit(`one or more of ${FAULT_KINDS.join(', ')}, with commas between`);
 };
 
+function linesOf(path: string): string[] {
+  try {
+    return readUserFile(path).split(/\r\n|\r|\n/);
+  } catch (error) {
+    throw usageError(`--ignore-file: cannot read ${path}: ${fileProblem(error)}.`);
+  }
+}
+
+/** A comment starts a line or follows a blank. No URL holds a blank, and a `#` inside a pattern is for a fragment. */
+function patternsIn(path: string): string[] {
+  return linesOf(path).flatMap((line, n) => {
+    const source = line.replace(/(?:^|\s)#.*/, '').trim();
+    return source === '' ? [] : compilePattern(source, `${path}, line ${n + 1}`).source;
+  });
+}
+
 /** `prefix` goes before an option's name in an error: `--` for the command. */
-export function parseReportOptions({ ignore, accept, ...others }: ReportOptions, prefix = ''): ReportRules {
+export function parseReportOptions(options: ReportOptions, prefix = ''): ReportRules {
+  if (!isPlainObject(options)) throw usageError('report needs its options as an object.');
+  const { ignore, ignoreFile, accept, ...others } = options;
   const [unknown] = Object.keys(others);
   if (unknown !== undefined)
-    throw usageError(`${unknown} is not an option of a report, which takes ignore and accept.`);
+    throw usageError(`${unknown} is not an option of a report, which takes ignore, ignoreFile and accept.`);
+  const files = parseValue(texts, ignoreFile ?? [], prefix ? `${prefix}ignore-file` : 'ignoreFile');
   const rules = {
-    ignore: parseValue(patterns, ignore ?? [], `${prefix}ignore`),
+    ignore: [...parseValue(patterns, ignore ?? [], `${prefix}ignore`), ...files.flatMap(patternsIn)],
     accept: parseValue(statusRanges, accept ?? [], `${prefix}accept`),
   };
   // A bad pattern is refused now, before any crawl.
