@@ -17,6 +17,8 @@ export interface Closure {
   /** Ends the sentence "It was not requested, because…". */
   cause: string;
   status?: number;
+  /** The host's last answer was a bot check's, so its URLs may well work in a browser. */
+  challenge?: true;
   /** The host did not ask for it, so a URL that is waiting for a retry may have one more, and get a record of its own answer. */
   allowsRetries?: true;
 }
@@ -30,6 +32,7 @@ export function limitsFor(host: string, settings: Settings): HostLimits {
 }
 
 const CLOSED = 'closed, because ';
+const BOT_CHECK = ' (a bot check)';
 
 /** A closure is saved as a pause that the queue's due time does not wait for. */
 function closureIn({ reason, pausedUntil }: QueueStatus): Closure | undefined {
@@ -39,6 +42,7 @@ function closureIn({ reason, pausedUntil }: QueueStatus): Closure | undefined {
     until: pausedUntil,
     cause: reason.slice(CLOSED.length),
     status: status === undefined ? undefined : Number(status),
+    challenge: reason.endsWith(BOT_CHECK) || undefined,
   };
 }
 
@@ -53,6 +57,7 @@ export class HostPace {
   private pausedUntil: number;
   private notBefore = 0;
   private closed: Closure | undefined;
+  private metChallenge = false;
   private server: ServerPace | undefined;
 
   constructor(
@@ -120,7 +125,12 @@ export class HostPace {
   }
 
   close(closure: Closure): void {
-    this.closed = closure;
+    this.closed = this.metChallenge ? { ...closure, cause: closure.cause + BOT_CHECK, challenge: true } : closure;
+  }
+
+  /** Whether a bot check gave the latest answer. */
+  noteChallenge(isChallenge: boolean): void {
+    this.metChallenge = isChallenge;
   }
 
   share(server: ServerPace): void {

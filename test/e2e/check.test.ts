@@ -288,3 +288,36 @@ it('takes a login function and an ignoreFile from a program, and refuses null fo
   const job = await openJob(dir);
   await expect(job.report(null).finally(() => job.close())).rejects.toMatchObject({ kind: 'usage' });
 });
+
+describe('an outside host that is given up', () => {
+  const paths = Array.from({ length: 14 }, (_, n) => `/out/${n}`);
+  async function reportWith(reply, exit) {
+    const site = await startSite(
+      (request, response) =>
+        request.path === '/' ? linksTo(...paths.map((path) => site.url(path, 2))) : reply(request, response),
+      { hosts: 2 },
+    );
+    const report = await reportOf(site, exit, '--delay', 0, '--max-delay', 0);
+    expect(site.paths().length).toBeLessThan(paths.length);
+    return report;
+  }
+
+  it.each([
+    [503, {}],
+    [429, {}],
+    [503, { 'retry-after': '600' }],
+  ])('has only unverified links behind a bot check that answers %i with %j', async (status, headers) => {
+    const report = await reportWith(() => ({ status, headers, body: '<title>Just a moment...</title>' }), 0);
+    expect(report.unverified).toHaveLength(paths.length);
+  });
+
+  it('has broken links if it is down', async () => {
+    expect((await reportWith(() => ({ status: 503 }), 1)).broken).toHaveLength(paths.length);
+  });
+
+  it('says that it stopped answering with one full stop', async () => {
+    const { broken } = await reportWith((_, response) => void response.destroy(), 1);
+    const messages = broken.map(({ error }) => error.message);
+    expect(messages).toContainEqual(expect.stringMatching(/it stopped answering: .*[^.]\.$/));
+  });
+});

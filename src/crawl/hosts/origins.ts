@@ -36,6 +36,8 @@ export interface Refusal {
   /** Its `status` is that of the host's answer which is the cause. */
   failure: Failure & { status?: number };
   attempts: number;
+  /** That answer was a bot check's. */
+  challenge?: true;
 }
 
 /** What the origin says about one URL. `takeSitemaps` returns the origin's sitemaps the first time, and then none. */
@@ -48,14 +50,14 @@ const ALWAYS_OPEN: Permit = { refusal: undefined, takeSitemaps: () => [] };
 
 const weigh = (access: OriginAccess): number => ENTRY_BYTES + (access.kind === 'open' ? access.rules.weightBytes : 0);
 
-const refused = (failure: Refusal['failure'], attempts = 0): Permit => ({
+const refused = (failure: Refusal['failure'], attempts = 0, challenge?: true): Permit => ({
   ...ALWAYS_OPEN,
-  refusal: { failure, attempts },
+  refusal: { failure, attempts, challenge },
 });
 
 const unavailable = (cause: string, status: number | undefined): Refusal['failure'] => ({
   code: 'unavailable',
-  message: `It was not requested, because its host is outside the scope and ${cause}.`,
+  message: `It was not requested, because its host is outside the scope and ${cause.replace(/\.$/, '')}.`,
   status,
 });
 
@@ -110,7 +112,7 @@ export class Origins {
     if (this.folder?.holds(url.url)) return this.folderPermit;
     const closure = queue.pace.closure(now);
     if (closure && !(closure.allowsRetries && url.tries > 0))
-      return refused(unavailable(closure.cause, closure.status), url.tries);
+      return refused(unavailable(closure.cause, closure.status), url.tries, closure.challenge);
     if (queue.pace.isParked || this.servers.mustJoin(queue)) return undefined;
     if (!this.needsRobots) return ALWAYS_OPEN;
     const origin = originOf(url.url);

@@ -14,6 +14,7 @@ import {
   pauseAskedMs,
 } from '../../policy/retry.js';
 import { MAX_REACHABLE_ORIGINS } from '../../store/lease.js';
+import { isChallengeResponse } from '../check/outside-page.js';
 import { type Answer, faultIn, freeBodies, isTransient } from './answer.js';
 import type { HostKind } from './host-kinds.js';
 import type { Request, Requester } from './requester.js';
@@ -87,6 +88,10 @@ export class Traffic {
     const startedAt = this.clock.now();
     const answer = await this.sendUnpaced(request);
     const now = this.clock.now();
+    if (hostKind === 'outside')
+      queue.pace.noteChallenge(
+        answer.kind === 'response' && isRefusal(answer.status) && (await isChallengeResponse(answer)),
+      );
     if (hostKind !== 'local') {
       adjustPace(queue.pace, { answer, startedAt }, now, hostKind);
       const origin = originOf(request.url);

@@ -4,6 +4,7 @@ import type { Clock } from '../../clock.js';
 import { freeNow } from '../../fetch/body/pooled-bytes.js';
 import type { Response } from '../../fetch/exchange.js';
 import type { Failure } from '../../policy/failure.js';
+import type { PageRecord } from '../../record.js';
 import type { QueuedUrl } from '../../store/lease.js';
 import { freeBodies } from '../hosts/answer.js';
 import type { Permit, Refusal } from '../hosts/origins.js';
@@ -73,9 +74,10 @@ export class Visitor {
     return end;
   }
 
-  private refuse(url: QueuedUrl, earlier: Recollection | undefined, { failure, attempts }: Refusal): VisitEnd {
+  private refuse(url: QueuedUrl, earlier: Recollection | undefined, refusal: Refusal): VisitEnd {
+    const { failure, attempts, challenge } = refusal;
     const now = this.clock.now();
-    return this.failed({ url, earlier, startedAt: now, endedAt: now, attempts }, failure);
+    return this.failed({ url, earlier, startedAt: now, endedAt: now, attempts }, failure, challenge && { challenge });
   }
 
   private async request(url: QueuedUrl, earlier: Recollection | undefined, slot: Slot): Promise<VisitEnd> {
@@ -125,8 +127,8 @@ export class Visitor {
     }
   }
 
-  private failed(visit: Visit, failure: Failure): VisitEnd {
-    const record = recordOf({ ...visit, failure });
+  private failed(visit: Visit, failure: Failure, fields?: Partial<PageRecord>): VisitEnd {
+    const record = recordOf({ ...visit, failure, content: { fields } });
     this.steps.earlier?.markChange(record, visit.earlier);
     return { kind: 'result', step: { result: { target: visit.url, record, links: [] } } };
   }
