@@ -166,6 +166,8 @@ export interface PageNotes {
   malformed?: MalformedLink[];
   anchors?: string[];
   nofollow?: true;
+  /** Of a redirect: its target has a fragment, which takes the place of a link's. */
+  setsFragment?: true;
 }
 
 /** A page that another try might mend: it failed, or ended on 408, 429 or 5xx. */

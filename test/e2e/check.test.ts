@@ -321,3 +321,14 @@ describe('an outside host that is given up', () => {
     expect(messages).toContainEqual(expect.stringMatching(/it stopped answering: .*[^.]\.$/));
   });
 });
+
+it("looks for no anchor that a redirect's own fragment replaces", async () => {
+  const site = await startSite({
+    '/': linksTo('/old#x', '/older#x', '/plain#z'),
+    '/older': to('/old'),
+    '/old': to('/new#y'),
+    '/plain': to('/new'),
+    '/new': '<p id="y">',
+  });
+  expect((await reportOf(site, 1)).missingAnchors).toMatchObject([{ url: '/new', fragment: 'z' }]);
+});

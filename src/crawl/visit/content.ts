@@ -78,8 +78,11 @@ export class ContentReader {
       return { fields, leads: notes, notes, counts: { notModified: 1 } };
     }
     const to = redirectIn(response, url.url);
-    if (to !== undefined)
-      return { redirect: { to: to + this.routeAfter(url, response), status, setsCookie: 'set-cookie' in headers } };
+    if (to !== undefined) {
+      const redirect = { to: to + this.routeAfter(url, response), status, setsCookie: 'set-cookie' in headers };
+      const setsFragment = this.settings.checkLinks && headers.location!.includes('#');
+      return setsFragment ? { redirect, notes: { links: [], setsFragment } } : { redirect };
+    }
     if (url.role === 'check') return this.readChecked(url, response);
     if (url.role === 'asset' && isChallenge(response)) return { fields: { challenge: true } };
     if (!response.body)

@@ -121,7 +121,7 @@ export class MissingAnchors {
   }
 
   private destinationOf(route: Route): Destination | undefined {
-    if (!route.anchors || this.judge.ignores(route)) return undefined;
+    if (!route.anchors || route.setsFragment || this.judge.ignores(route)) return undefined;
     const { url, role } = route.hops.at(-1)!;
     return { url, anchors: new Set(route.anchors), isOutside: role === 'check' };
   }

@@ -34,6 +34,8 @@ export interface Route {
   loopsTo?: number;
   /** The anchors of the last hop, if they were asked for and are known. */
   anchors?: PageNotes['anchors'];
+  /** With anchors: a redirect on the way has a fragment, so a link's own is never looked for. */
+  setsFragment?: true;
 }
 
 export const hopOf = ({
@@ -106,7 +108,7 @@ function nextRequest({ hops }: Route): PageRequest {
 }
 
 const firstStep = ({ record, notes }: UrlState): Route | undefined =>
-  record && { hops: [hopOf(record)], anchors: notes?.anchors };
+  record && { hops: [hopOf(record)], anchors: notes?.anchors, setsFragment: notes?.setsFragment };
 
 /** Extends each route to its end. */
 export async function follow(job: OpenedJob, routes: Route[], withAnchors = false): Promise<void> {
@@ -125,6 +127,7 @@ export async function follow(job: OpenedJob, routes: Route[], withAnchors = fals
       }
       route.hops.push(hop);
       route.anchors = step.anchors;
+      route.setsFragment ??= step.setsFragment;
       return isOpen(route);
     });
   }
