@@ -23,8 +23,7 @@ function sectionsFor(command) {
 
 const page = [
   '# Commands\n',
-  'What `--help` prints for each command; `npm run reference` writes this page. [The reference](reference.md) has the rules',
-  'behind the options.\n',
+  'What `--help` prints for each command; `npm run reference` writes this page.\n',
   ...sectionsFor([]),
 ].join('\n');
 

@@ -332,3 +332,10 @@ it("looks for no anchor that a redirect's own fragment replaces", async () => {
   });
   expect((await reportOf(site, 1)).missingAnchors).toMatchObject([{ url: '/new', fragment: 'z' }]);
 });
+
+it('gives its own defaults in its help', async () => {
+  const help = (await dragline(['check', '--help'])).stdout.replace(/\s+/g, ' ');
+  expect(help).toMatch(
+    /--max-delay [^(]*\(default: 2s\) --retries [^(]*\(default: 2\).*--timeout [^(]*\(default: 30s\)/,
+  );
+});

@@ -181,3 +181,9 @@ it('keeps a block in later rounds, and calls nothing behind it gone', async () =
     expect(await diffOf(dir, 0)).toEqual([]);
   }
 });
+
+it('lists in its help only the options that a round may change', async () => {
+  const { stdout } = await dragline(['recrawl', '--help']);
+  expect(stdout).toMatch(/--compare[^]*--delay/);
+  expect(stdout).not.toMatch(/--since|--scope|--markdown|--store/);
+});

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { NOT_FOR_CHECKS, planCheck } from '../../crawl/check/plan.js';
+import { CHECK_DEFAULTS, NOT_FOR_CHECKS, planCheck } from '../../crawl/check/plan.js';
 import { usageError } from '../../errors.js';
 import { DEFAULT_FAIL_ON } from '../../job/report/verdict.js';
 import { readCrawlInput, withCrawlFlags } from '../input/crawl-flags.js';
@@ -60,7 +60,7 @@ export function define(program: Command): void {
     .optionsGroup('The job:')
     .option('--dir <dir>', 'keep the job here; a finished one is begun again (default: a temporary one)')
     .option('--fresh', 'delete the job that is there, finished or not');
-  withCrawlFlags(command, { except: [...NOT_FOR_CHECKS, 'jsonl'] })
+  withCrawlFlags(command, { except: [...NOT_FOR_CHECKS, 'jsonl'], defaults: CHECK_DEFAULTS })
     .addHelpText('after', EXAMPLES)
     .action(run);
 }

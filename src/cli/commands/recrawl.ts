@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { usageError } from '../../errors.js';
 import { parseValue } from '../../options/parse.js';
+import { OPTIONS, OPTION_NAMES } from '../../options/table.js';
 import { whole } from '../../options/values.js';
 import type { SavedJob } from '../../store/store.js';
 import { counted } from '../../units.js';
@@ -64,8 +65,13 @@ export function define(program: Command): void {
     .argument('[dir]', DIR_HELP)
     .optionsGroup('The job:')
     .option('--keep <n>', 'afterwards, delete all but the last N of the earlier rounds')
-    .option('--seeds <file>', 'add the seeds in this file, or give their passwords again (repeatable)', collect);
-  withCrawlFlags(command, { except: ['since', 'from'] })
+    .option('--seeds <file>', 'add the seeds in this file, or give their passwords again (repeatable)', collect)
+    .option(
+      '--compare <what>',
+      "compare each page's whole body, or only its content (default: as in the last round; at first content, if the job kept it)",
+    );
+  const fixed = OPTION_NAMES.filter((name) => OPTIONS[name].kept === 'fixed');
+  withCrawlFlags(command, { except: ['since', 'from', 'compare'], hidden: [...fixed, 'store', 'name'] })
     .addHelpText('after', HELP)
     .action(async (_, typed: Record<string, unknown>) => {
       const [[dir, extra], flags] = reclaimArgument(command.args, typed);

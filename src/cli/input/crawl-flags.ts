@@ -26,10 +26,22 @@ const COMMAND_OPTIONS = { ...JOB_OPTIONS, quiet: flag, jsonl: flag, seeds: texts
 
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
-/** `except` leaves out flags by their options' names, such as `jsonl`. */
-export function withCrawlFlags(command: Command, { except = [] }: { except?: string[] } = {}): Command {
+/** How a command's flags differ from a crawl's, by their options' names, such as `jsonl`. */
+interface Differences {
+  except?: string[];
+  /** Left out of the help, but still read, so that an error can say why one does not fit. */
+  hidden?: string[];
+  /** What the help gives as defaults. */
+  defaults?: Record<string, unknown>;
+}
+
+export function withCrawlFlags(
+  command: Command,
+  { except = [], hidden = [], defaults = {} }: Differences = {},
+): Command {
   function add(flags: string, help: string, repeatable = false): void {
     const option = command.createOption(flags, repeatable ? `${help} (repeatable)` : help);
+    option.hideHelp(hidden.includes(option.attributeName()));
     if (!except.includes(option.attributeName())) command.addOption(repeatable ? option.argParser(collect) : option);
   }
   command.optionsGroup('The job:');
@@ -40,7 +52,8 @@ export function withCrawlFlags(command: Command, { except = [] }: { except?: str
   add('--ui [port]', 'serve the dashboard on 127.0.0.1 (default: 7373 if it is free)');
   for (const [group, options] of Object.entries(OPTION_GROUPS)) {
     command.optionsGroup(`${group}:`);
-    for (const { flags, help, repeatable, default: initial } of Object.values(options)) {
+    for (const [name, { flags, help, repeatable, default: usual }] of Object.entries(options)) {
+      const initial = defaults[name] ?? usual;
       // Commander is not told the default: an option that is left out must keep its saved value.
       const hasDefault = typeof initial === 'number' || (typeof initial === 'string' && initial !== 'none');
       const shown = hasDefault ? ` (default: ${initial})` : '';

@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { DraglineError, fileProblem, usageError } from '../../errors.js';
 import { type OpenedJob, openJobAt } from '../../job/opened-job.js';
+import { parseOptions } from '../../options/parse.js';
 import { type CheckedFolder, NO_BASE_URL, fileListUrl, siteOf } from '../../policy/check.js';
 import { crawlableUrl, hostOf } from '../../policy/identity.js';
 import { parseSeed } from '../../policy/seed.js';
@@ -35,7 +36,7 @@ const LOOPBACK = /^(?:127(?:\.\d+){3}|\[::1\]|(?:.+\.)?localhost)$/;
 /** Requests in flight to a folder or to a server on this machine. */
 const LOCAL_REQUESTS = 8;
 /** Lower than a crawl's, so that outside sites which keep refusing cannot hold a CI job for long. */
-const DEFAULTS = { retries: 2, maxDelay: 2000, timeout: 30_000 };
+export const CHECK_DEFAULTS = { retries: 2, maxDelay: '2s', timeout: '30s' };
 
 export interface CheckRequest {
   /** URLs as they were typed, or one folder. */
@@ -107,7 +108,7 @@ function settingsOf(request: CheckRequest, urls: string[], folder: CheckedFolder
   const localHosts = urls.map(hostOf).filter((host) => folder || LOOPBACK.test(host));
   const pace = { delay: folder ? 0 : (given.delay ?? 0), perHost: given.perHost ?? LOCAL_REQUESTS };
   return {
-    ...DEFAULTS,
+    ...parseOptions(CHECK_DEFAULTS, {}, String).settings,
     // A limit of the unfinished check that this one continues must not stop it again.
     maxPages: Infinity,
     budget: Infinity,
