@@ -173,6 +173,7 @@ it('goes on after both jobs were moved, and calls nothing gone that it did not l
     renameSync(before, after);
     await dragline(['resume', join(after, 'tuesday'), '--max-pages', 'none']);
     const report = JSON.parse((await dragline(['report', join(after, 'tuesday'), '--json'])).stdout);
-    expect(report).toMatchObject({ gone: [], since: { unchanged: 2, undecided: 1 } });
+    // An asset is no concern of a job without --assets.
+    expect(report).toMatchObject({ gone: [], since: { unchanged: 2, undecided: option === '--assets' ? 0 : 1 } });
   }
 });

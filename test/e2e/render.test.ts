@@ -42,7 +42,7 @@ describe.runIf(hasChromium)('rendering', () => {
     const archived = await crawlInto([site.url(), '--render', '--warc']);
     expect(await dragline(['search', 'kelp', archived.dir])).toMatchObject({
       stdout: expect.stringContaining('Giant kelp'),
-      stderr: '',
+      stderr: '1 match in 1 of 1 page.\n',
     });
   });
 

@@ -172,10 +172,14 @@ describe('a job that was tampered with', () => {
       /pages\.jsonl is not what was committed/,
       ({ records }) => rewrite(records, (text) => String(text).replaceAll('\n', '\r\n')),
     ],
-    ['an empty store', /store\.mdb is missing or empty/, ({ store }) => truncateSync(store, 0)],
-    ['a shortened store', /store\.mdb is damaged/, ({ store }) => truncateSync(store, statSync(store).size >> 2)],
-    ['an overwritten store', /store\.mdb is damaged/, ({ store }) => rewrite(store, (bytes) => bytes.fill(0x5a))],
-    ['overwritten pages', /store\.mdb is damaged/, ({ store }) => rewrite(store, (bytes) => bytes.fill(0x5a, 32_768))],
+    ['an empty store', /store-2\.mdb is missing or empty/, ({ store }) => truncateSync(store, 0)],
+    ['a shortened store', /store-2\.mdb is damaged/, ({ store }) => truncateSync(store, statSync(store).size >> 2)],
+    ['an overwritten store', /store-2\.mdb is damaged/, ({ store }) => rewrite(store, (bytes) => bytes.fill(0x5a))],
+    [
+      'overwritten pages',
+      /store-2\.mdb is damaged/,
+      ({ store }) => rewrite(store, (bytes) => bytes.fill(0x5a, 32_768)),
+    ],
     [
       'a newer format',
       /format 99, from a newer Dragline/,
@@ -213,7 +217,7 @@ it('reads seeds from a named pipe, and stops while that is silent', async () => 
   const pipe = join(tempDir(), 'seeds');
   execFileSync('mkfifo', [pipe]);
   const silent = await crawlInto(['--seeds', pipe, '--max-time', '300ms']);
-  expect(silent.stderr).toContain('Stopped while waiting for seeds');
+  expect(silent.stderr).toContain('Stopped before the crawl began');
   const [{ dir }] = await Promise.all([
     crawlInto(['--seeds', pipe, '--max-pages', 0]),
     writeFile(pipe, 'one.test\ntwo.test'),

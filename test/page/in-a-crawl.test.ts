@@ -31,7 +31,7 @@ test('a crawl follows the chosen links, and keeps a row for each match', async (
 
 test("a handler gets a page's parts on demand, and none of them goes into the record", async () => {
   const site = await startSite({
-    '/': '<html lang=en><title>Quay</title><base href=/api/><main><h1>Berths</h1><p class=ad>Buy</p></main>',
+    '/': '<html lang=en><title>Quay</title><base href=/api/><main><h1>Berths</h1><p>Buy</p></main>',
     '/api/free': typed('application/json', '\ufeff{"free":3}'),
   });
   const { at } = await crawled({
@@ -70,7 +70,7 @@ test("a handler can send a page's form, with a context and headers of its own", 
 });
 
 test.each([
-  [() => new Map([['a', 1]]), /type Map, which/],
+  [() => new Map([['a', 1]]), /type Map\. Use Object\.fromEntries/],
   [() => ({ rows: [Promise.resolve(1)] }), /type Promise at "0"/],
   [async function* () {}, /type AsyncGenerator/],
 ])('a result that JSON would empty fails the record: %#', async (onPage, message) => {
