@@ -62,6 +62,24 @@ it('cuts URLs from the columns after them only in a file that is named as a tabl
   expect((await read(rows, tempDir(), 'sites.txt')).urls).toEqual(rows.trim().split('\n'));
 });
 
+it.each([
+  ['blanks after them', 'list.txt', '', ' \t'],
+  ['a blank after them', 'list.txt', '', ' '],
+  ['remarks', 'list.txt', '', ' # north, then east'],
+  ['a header of one cell', 'list.csv', 'URL\r\n', '\r'],
+])('keeps the commas in URLs with %s', async (_, name, header, end) => {
+  const urls = ['https://a.test/tide/51.5,0.12', 'https://a.test/tide/53.4,2.99'];
+  const content = header + urls.map((url) => `${url}${end}\n`).join('');
+  expect(await read(content, tempDir(), name)).toEqual({ urls, bad: [] });
+});
+
+it('takes a comma and a space for a part of the URL, unless the file is named as a table', async () => {
+  const content = 'https://a.test/Hull, East Riding\nhttps://a.test/St Ives, Cornwall\n';
+  const pathsIn = async (name) => (await read(content, tempDir(), name)).urls.map((url) => decodeURI(url).slice(15));
+  expect(await pathsIn('ports.txt')).toEqual(['Hull, East Riding', 'St Ives, Cornwall']);
+  expect(await pathsIn('ports.csv')).toEqual(['Hull', 'St Ives']);
+});
+
 it('reads UTF-8 with one accent among English words', async () =>
   expect((await read('Note,URL\nThe page that is the start of the section on the things,a.test/é')).urls).toEqual([
     'https://a.test/%C3%A9',

@@ -3,7 +3,7 @@
 import { parseSeed } from '../../policy/seed.js';
 import { type Layout, type Table, layoutOf } from './seed-layout.js';
 import { MAX_LINE_LENGTH, linesOf } from './seed-lines.js';
-import { MAX_ROW_LINES, isFiller, rowAt } from './seed-rows.js';
+import { MAX_ROW_LINES, isFiller, rowAt, withoutRemark } from './seed-rows.js';
 
 /** Lines wait for a quoted cell to close, but not beyond this much text. */
 const MAX_HELD_LENGTH = 16 * 1024 * 1024;
@@ -64,7 +64,7 @@ const isSeed = (text: string): boolean => !('problem' in parseSeed(text));
 /** A line of a list is one URL, whatever punctuation it holds. Only white space sets off a remark or a further URL. */
 function textsInLine(line: string): string[] {
   if (!/[\s"]/.test(line)) return [line];
-  const text = line.trim().split(/\s#/, 1)[0]!.trim();
+  const text = withoutRemark(line);
   if (text.startsWith('"')) return [rowAt([text.replace(/[,;]$/, '')], 0, '\t').cells[0]!];
   if (text.includes('\t')) return text.split('\t').filter((cell, n) => n === 0 || isSeed(cell));
   const parts = text.split(/[,;|]?\s(?=https?:\/\/)|[,;]\s/i).flatMap((part) => part.trim() || []);

@@ -1,6 +1,6 @@
 // Whether a seed file is a list or a table, and which column holds its URLs, judged from its first lines.
 import { bareSeed, parseSeed } from '../../policy/seed.js';
-import { type Row, isFiller, rowAt } from './seed-rows.js';
+import { type Row, isFiller, rowAt, withoutRemark } from './seed-rows.js';
 
 export interface Table {
   delimiter: string;
@@ -78,19 +78,26 @@ function firstDataRow(rows: SampleRow[]): number {
   return second > 0 && rows.slice(first + 1, second).some(isHeader) ? second : first;
 }
 
+const isOneUrl = (line: string): boolean => !/\s|[,;|]$/.test(line) && urlScore(line) > 0;
+const isCutInQuery = (line: string): boolean => /[?@]|.[,;|](?:_|\w+=)/.test(line);
+
+/** One URL, with any remark. It may hold spaces where it is punctuated as prose is: `/wiki/Paris, Texas`. */
+function isListEntry(line: string): boolean {
+  const text = withoutRemark(line);
+  const isProse = /^[^,;|]*[^\s,;|][,;] (?!https?:\/\/)/.test(text);
+  return isOneUrl(isProse ? text.replaceAll(' ', '%20') : text);
+}
+
 /** Without a header, a delimiter may just as well be a part of the URLs in a list. */
 function hasColumns(data: SampleRow[], { delimiter, column }: Table, isNamedAsTable: boolean): boolean {
   const rows = data.filter(hasUrl);
-  const isOneUrl = ({ cells }: SampleRow): boolean => {
-    const line = cells.join(delimiter);
-    return !/\s|[,;|]$/.test(line) && urlScore(line) > 0;
-  };
-  const isCutInQuery = ({ cells }: SampleRow): boolean => /[?@]|.[,;|](?:_|\w+=)/.test(cells.join(delimiter));
   if (!most(rows, ({ cells, scores }) => cells.length > 1 && scores[column]! > 0)) return false;
   if (column > 0) return true;
   // One line of several URLs is a list.
   if (data.length === 1 && data[0]!.scores.every((score) => score > 0)) return false;
-  return !most(rows, isOneUrl) || (isNamedAsTable && !rows.every((row) => isOneUrl(row) && isCutInQuery(row)));
+  const lines = rows.map(({ cells }) => cells.join(delimiter));
+  if (isNamedAsTable) return !lines.every((line) => isOneUrl(line) && isCutInQuery(line));
+  return !most(lines, isListEntry);
 }
 
 /** Reads the sample as a table. `merit` compares one delimiter with another. */
@@ -110,7 +117,9 @@ function tableIn(rows: SampleRow[], delimiter: string, isNamedAsTable: boolean):
 
   const splitRows = data.filter(({ cells }) => cells.length > 1).length;
   const fitsHeader = header && !most(data, ({ cells }) => cells.length !== header.cells.length);
-  if (!fitsHeader && !(named && splitRows > 0) && !hasColumns(data, table, isNamedAsTable)) return [];
+  // A header of one cell says that there is one column, whatever the file is called.
+  const isOneColumn = first > 0 && rows[first - 1]!.cells.length === 1 && namesColumn(rows[first - 1]!);
+  if (!fitsHeader && !(named && splitRows > 0) && !hasColumns(data, table, isNamedAsTable && !isOneColumn)) return [];
   const start = header?.next ?? rows.find(({ cells }, n) => n === first || cells.join().includes('://'))!.index;
   return [{ start, table, merit: (fitsHeader ? 2000 : 0) + (named ? 1000 : 0) + totals[column]! + splitRows }];
 }

@@ -14,6 +14,9 @@ export interface Row {
 export const isFiller = (line: string): boolean =>
   /^(?:(?:[\s\u200b-\u200d\u2060,;|]|"")*$|\s*#(?!\d*[,;|\t])|\s*\/\/\s)/.test(line);
 
+/** A line of a list, without its `# remark` and the blanks around it. */
+export const withoutRemark = (line: string): string => line.trim().split(/\s#/, 1)[0]!.trim();
+
 const hasOddQuotes = (line: string): boolean => line.split('"').length % 2 === 0;
 
 /** Returns undefined unless the text is exactly one valid row. */
