@@ -43,6 +43,11 @@ test.each(['<i></i>', '<!---->'])('says when a tree is only that of the beginnin
   expect([100, 260_000].map((count) => isCutShort(parseDocument(markup.repeat(count))))).toEqual([false, true]);
 });
 
+test('keeps 500 levels of nesting, and says when deeper elements have lost their children', () => {
+  const [whole, cut] = [500, 600].map((count) => parseDocument('<font><p><b>tea</b></p>'.repeat(count)));
+  expect([findAll(whole, 'p > b').length, isCutShort(whole), isCutShort(cut)]).toEqual([500, false, true]);
+});
+
 test("finds what Cheerio's find does, in a document and inside an element", () => {
   const parts = [
     'p',

@@ -15,8 +15,8 @@ export type ChildNode = Tree['childNode'];
 const cheerio = lazy<typeof import('cheerio/slim')>('cheerio/slim');
 const trees = lazy<typeof import('parse5-htmlparser2-tree-adapter')>('parse5-htmlparser2-tree-adapter');
 
-/** Deeper elements become siblings, as they do in Chromium from 512 on. */
-const MAX_DEPTH = 256;
+/** Deeper elements become siblings, as they do in Chromium. */
+const MAX_DEPTH = 512;
 const MAX_ELEMENTS = 250_000;
 /** Moving a node searches its siblings. Passing this many of them costs about as much as making an element. */
 const SIBLINGS_PER_ELEMENT = 1000;
@@ -66,9 +66,14 @@ function boundedAdapter(document: Document, openForm: () => Element | null): Tre
   };
 }
 
-function limitDepth(parent: ParentNode, depth: number): void {
-  if (depth === MAX_DEPTH) return flatten(parent);
-  for (const child of parent.children) if ('children' in child) limitDepth(child, depth + 1);
+function limitDepth(document: Document, parent: ParentNode, depth: number): void {
+  if (depth < MAX_DEPTH) {
+    for (const child of parent.children) if ('children' in child) limitDepth(document, child, depth + 1);
+    return;
+  }
+  const { length } = parent.children;
+  flatten(parent);
+  if (parent.children.length > length) cutDocuments.add(document);
 }
 
 /** Makes each descendant a child, in the page's order. An element keeps the text that it starts with. */
@@ -94,11 +99,11 @@ export function parseDocument(html: string | Buffer, xml = false): Document {
     if (!(error instanceof TreeIsFull)) throw error;
     cutDocuments.add(document);
   }
-  limitDepth(document, 0);
+  limitDepth(document, document, 0);
   return document;
 }
 
-/** Whether the page had too many elements, so that the tree is only that of its beginning. */
+/** Whether a limit cut the tree: it holds only the page's beginning, or its deepest elements lost their children. */
 export const isCutShort = (document: Document): boolean => cutDocuments.has(document);
 
 /** The form that was open when a control was parsed. After `<table><form>`, that form is not the control's ancestor. */
