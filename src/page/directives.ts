@@ -12,16 +12,15 @@ export function refreshTarget(content: string): string | undefined {
   return (quote === '"' || quote === "'" ? target.split(quote, 2)[1] : target) || undefined;
 }
 
-/** Rules that take a value, whose colon therefore does not follow an agent's name. */
-const VALUED_RULE = /^(?:max-[a-z-]+|unavailable_after)$/;
+/** A rule with its value. Its colon does not follow an agent's name, and its value may be `none`. */
+const VALUED_RULE = /(?<![\w-])(?:max-[a-z-]+|unavailable_after)\s*:\s*[^\s,;]*/g;
 
 /** What a list of robots rules forbids. After `name:` the rules are for that agent alone. */
 export function robotsRules(rules: string, agent: string): { nofollow: boolean; noindex: boolean } {
   const words: string[] = [];
   let applies = true;
-  for (const item of rules.toLowerCase().split(',')) {
+  for (const item of rules.toLowerCase().replace(VALUED_RULE, '').split(',')) {
     const [prefix, name] = /^\s*([a-z][\w.-]*)\s*:/.exec(item) ?? [''];
-    if (name !== undefined && VALUED_RULE.test(name)) continue;
     if (name !== undefined) applies = name === agent.toLowerCase() || name === 'robots';
     if (applies) words.push(item.slice(prefix.length));
   }

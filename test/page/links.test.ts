@@ -172,6 +172,9 @@ test.each([
   ['otherbot: noindex, nofollow', false],
   ['otherbot: noindex, Dragline: noarchive, nofollow', true],
   ['unavailable_after: Mon, 02 Jan 2040 10:00:00 GMT, nofollow', true],
+  ['max-image-preview:large nofollow', true],
+  ['max-snippet: -1; nofollow', true],
+  ['noarchive max-image-preview: none', false],
   ['index, follow', false],
 ])('takes the robots rules "%s" as nofollow: %s', (rules, nofollow) => {
   expect(read('', { 'x-robots-tag': rules }).nofollow).toBe(nofollow);
