@@ -215,6 +215,7 @@ describe('exporting files', () => {
     const pdfs = {
       '/get?1': typed('application/octet-stream', '%PDF-1.7'),
       '/get?2': typed('application/x-pdf', 'old label'),
+      '/get?9': typed('text/html', '%PDF-1.4', { 'content-disposition': 'attachment; filename="Year.pdf"' }),
       '/get?3': typed('application/x-download', 'named', { 'content-disposition': 'filename="Tides.pdf"' }),
     };
     const others = {
@@ -223,7 +224,12 @@ describe('exporting files', () => {
     };
     const site = await startSite({ ...pdfs, ...others, '/': linksTo(...Object.keys({ ...pdfs, ...others })) });
     const { dir } = await crawlInto([site.url(), '--warc']);
-    expect((await exportOf(dir, 'files', ['--type', 'pdf'])).files).toEqual(['get_1.pdf', 'get_2.pdf', 'tides.pdf']);
+    expect((await exportOf(dir, 'files', ['--type', 'pdf'])).files).toEqual([
+      'get_1.pdf',
+      'get_2.pdf',
+      'tides.pdf',
+      'year.pdf',
+    ]);
   });
 
   it("can be run again, but never overwrites a file of the user's", async () => {

@@ -15,6 +15,15 @@ const OWN_EXTENSION = /^(.+)\.([a-z\d]{1,12})$/i;
 /** With one of these, a browser would take any body for a page, or a server would run it. */
 const ACTIVE_EXTENSION = /^(?:[sxp]?html?|xht|svgz?|php\d?|aspx?|ashx|jsp|cgi|cfm|do)$/;
 const PAGE_EXTENSIONS: Record<string, string> = { 'text/html': 'html', 'application/xhtml+xml': 'xhtml' };
+/** The types of older formats and of containers, with the extensions of the files that are often sent under them. */
+const LOOSE_LABELS = new Map([
+  ['application/msword', /^(?:do[ct][xm]|rtf)$/],
+  ['application/vnd.ms-excel', /^(?:xl[st][xmb]|[ct]sv)$/],
+  ['application/vnd.ms-powerpoint', /^(?:ppt|pps|pot)[xm]$/],
+  ['application/zip', /^(?:docx|xlsx|pptx|od[tsp]|epub|jar|apk|whl)$/],
+  ['application/tar', /^(?:t?gz|t?bz2|t?xz|zst)$/],
+  ['application/gzip', /^tgz$/],
+]);
 
 /** Returns undefined for a type that has none, or that says nothing. */
 function usualExtensionOf(type: string | undefined): string | undefined {
@@ -28,8 +37,7 @@ function usualExtensionOf(type: string | undefined): string | undefined {
 function isLooseLabel(type: string, extension: string): boolean {
   const ownType = mime.getType(extension);
   if (type === 'text/plain') return ownType !== null;
-  if (type === 'application/vnd.ms-excel') return extension === 'csv';
-  if (type === 'application/zip') return /^(?:docx|xlsx|pptx|od[tsp]|epub|jar|apk|whl)$/.test(extension);
+  if (LOOSE_LABELS.get(type.replace('/x-', '/'))?.test(extension)) return true;
   if (type.endsWith('/xml')) return ownType?.endsWith('xml') === true;
   return type.startsWith('application/') && type.endsWith('+xml') && extension === 'xml';
 }

@@ -16,12 +16,12 @@ async function firstPieceOf(response: ArchivedResponse, bodies: ArchivedBodies):
 /** Returns undefined if nothing tells the type. */
 export async function bodyTypeOf(response: ArchivedResponse, bodies: ArchivedBodies): Promise<string | undefined> {
   const { contentType, role } = response;
-  // PHP labels all of its output as HTML by default, and browsers still take it as a script or an image.
-  const isHtmlAsset = contentType === 'text/html' && role === 'asset';
-  if (!isHtmlAsset && contentType !== undefined && !VAGUE_TYPE.test(contentType)) return contentType;
+  // PHP labels all of its output as HTML by default, and browsers still take it as a script, an image or a download.
+  const isHtml = contentType === 'text/html';
+  if (!isHtml && contentType !== undefined && !VAGUE_TYPE.test(contentType)) return contentType;
   const start = await firstPieceOf(response, bodies);
   if (start.toString('latin1', 0, PDF_START.length) === PDF_START) return 'application/pdf';
-  if (isHtmlAsset) return start.toString().trimStart().startsWith('<') ? contentType : undefined;
+  if (isHtml) return role !== 'asset' || start.toString().trimStart().startsWith('<') ? contentType : undefined;
   // A page whose label does not say so is still a page, as it was for the crawl.
   return PAGE_TYPES[formatOf(contentType, start)] ?? contentType;
 }
