@@ -156,3 +156,75 @@ test("keeps a manual's sidebar that holds an example", () => {
 test('reads XHTML past a self-closed script', () => {
   expect(read('<script src="a.js"/><p>Here</p>', { 'content-type': 'application/xhtml+xml' }).markdown).toBe('Here');
 });
+
+describe('after the text of an article', () => {
+  const article = (paragraphs, rest) =>
+    read(`<meta property=og:type content=article><main><article><h1>Chowder</h1>
+      <div class=story>${`<p>${PROSE}`.repeat(paragraphs)}</div>${rest}</article>
+      <div><h2>Our shop</h2><p>Open daily</div></main>`).markdown;
+
+  test.each([
+    ['a section', '<section><h2>You need</h2><ul><li>Two haddock</ul></section>'],
+    ['a box under a heading', '<h2>You need</h2><div><ul><li>Two haddock</ul></div>'],
+    ['questions', '<div><details><summary>Which fish?</summary><p>Two haddock</details></div>'],
+    ['notes', '<div role=doc-endnotes><ol><li><a href=/fish>Two haddock</a></ol></div>'],
+  ])('keeps %s, but not what is outside the article', (_, rest) => {
+    for (const paragraphs of [2, 20]) {
+      expect(article(paragraphs, rest)).toContain('Two haddock');
+      expect(article(paragraphs, rest)).not.toContain('Open daily');
+    }
+  });
+});
+
+test('keeps a list that is repeated under another heading, but not a copy under the same one', () => {
+  const list = `<ul><li>${PROSE}</ul>`;
+  const count = (html) => read(`<main>${html}</main>`).markdown.split(PROSE).length - 1;
+  expect(count(`<h2>3.1</h2><h3>Fixed</h3>${list}<h2>2.9</h2><h3>Fixed</h3>${list}`)).toBe(2);
+  expect(
+    count(`<section><div><h2>3.1</h2></div>${list}</section><section><div><h2>2.9</h2></div>${list}</section>`),
+  ).toBe(2);
+  expect(count(`<h2>3.1</h2>${list}${list}`)).toBe(1);
+});
+
+test.each([
+  ['<div class=math>\n<span class=eqno>(2.1)<a href=#e>¶</a></span>\\[h_1 = 0\\]</div>', '$$h_1 = 0 \\tag{2.1}$$'],
+  [
+    '<div class="amsmath math">\n\\begin{align*}h &amp;= 1\\end{align*}</div>',
+    '$$\\begin{align*}h &= 1\\end{align*}$$',
+  ],
+  ['<span class=math-container>$h_{1}$</span>', '$h_{1}$'],
+  ['<span class=math-container>$$\\sum h$$</span>', '$$\\sum h$$'],
+])('writes the TeX in %j', (html, markdown) => expect(read(html).markdown).toBe(markdown));
+
+test.each([
+  ['<div class=faq-row><button>Dogs</button><div class=hidden>On a lead</div></div>', '**Dogs**\n\nOn a lead'],
+  ['<button>Dogs?</button> <div x-show=open style="display: none;">Yes</div>', '**Dogs?**\n\nYes'],
+  ['<button>Dogs</button><div hidden>They go free.</div>', '**Dogs**\n\nThey go free.'],
+  ['<p>Fares</p><button>Sort</button><ul hidden><li>By price</ul>', 'Fares'],
+])('tells an accordion without ARIA from a menu in %s', (html, markdown) => expect(read(html).markdown).toBe(markdown));
+
+test('keeps the picture in a zoom button, but not an icon', () => {
+  const html = '<button class=lightbox><img src=/map.png alt=Map>Enlarge</button><button><img src=/x.png></button>';
+  expect(read(html).markdown).toBe('![Map](http://site.test/map.png)');
+});
+
+test('keeps a table of cookies and a section about sharing, but not the boxes of those names', () => {
+  const { markdown } = read(`<main><h1>Privacy</h1>${`<p>${PROSE}</p>`.repeat(3)}
+    <table class=cookie-list><tr><th>Name<th>Use<tr><td class=cookie-name>berth<td>Booking</table>
+    <section class=doc-sharing><h2>Sharing a cabin</h2><p>${PROSE}</section>
+    <section class=sharing><h2>Tell a friend</h2><a href=/mail>Mail</a></section>
+    <div class=cookie-bar>Accept all</div></main>`);
+  expect(markdown).toMatch(/\| berth \| Booking \|\n\n## Sharing a cabin/);
+  expect(markdown).not.toMatch(/Tell a friend|Accept all/);
+});
+
+test('writes declarative shadow DOM, and no other template', () => {
+  const html = `<tide-card><template shadowrootmode=open><style>p {}</style><h2>Tides</h2><button>Go</button><img alt=x>
+    <slot></slot></template><p>High at noon</tide-card><template><p>Unused</template>`;
+  expect(read(html).markdown).toBe('## Tides\n\nHigh at noon');
+});
+
+test("prefers a picture's lazy source to its placeholder", () => {
+  const html = '<picture><source data-srcset="/s.webp 1x, /l.webp 2x"><img src=/blank.gif alt=Pier></picture>';
+  expect(read(html).markdown).toBe('![Pier](http://site.test/l.webp)');
+});

@@ -6,6 +6,7 @@ import {
   findAll,
   findOutermost,
   isBox,
+  isHeading,
   lengthOf,
   looksAlike,
   remove,
@@ -19,6 +20,7 @@ const SHORTEST_TEXT = 500;
 const TEXT_SHARE = 0.4;
 const SHORTEST_LEAD = 80;
 const LONGEST_CAPTION = 400;
+const NOTES = /\b(?:doc-(?:endnotes|footnote|bibliography)|footnotes)\b/;
 const PARTS_OF_TEXT = new Set(['ul', 'ol', 'table', 'blockquote', 'figure']);
 
 const isParagraph = (box: Box): boolean => isBlock(box.name) && !box.hasBlock;
@@ -36,6 +38,22 @@ function boxesAfter(start: Box, root: Box): Box[] {
   });
 }
 
+export const isNotes = ({ attribs }: Box): boolean => NOTES.test(`${attribs.role} ${attribs.class}`);
+const holds = (box: Box, test: (box: Box) => boolean): boolean => test(box) || findOutermost(box, test).length > 0;
+const articleAround = (box: Box): Box | undefined => [box, ...ancestorsOf(box)].find(({ name }) => name === 'article');
+
+/** Of the boxes that follow a text, its notes and the further sections of its `article`, such as a recipe's method. */
+export function sectionsAfter(text: Box, after: Box[]): Box[] {
+  const article = articleAround(text);
+  const isTitle = ({ name }: Box): boolean => isHeading(name) || name === 'summary';
+  const isSection = (box: Box, before: Box = text): boolean =>
+    box.hasBlock &&
+    box.prose > box.linkText * 4 &&
+    articleAround(box) === article &&
+    (isTitle(before) || holds(box, isTitle));
+  return after.filter((box, n) => holds(box, isNotes) || (article && isSection(box, after[n - 1])));
+}
+
 /** Sidebars and rows of other stories follow the text. Where advertisements split a text, its parts look alike. */
 function removeBoxesAfterText(outline: Outline, root: Box): void {
   let text = root;
@@ -47,16 +65,13 @@ function removeBoxesAfterText(outline: Outline, root: Box): void {
   if (longest < SHORTEST_TEXT || text.sentences < root.sentences * TEXT_SHARE) return;
   const isPart = (box: Box): boolean => box.sentences > 0 && looksAlike(box, text);
   const continuesText = (box: Box): boolean =>
-    !box.hasBlock ||
-    box.hasReference ||
-    PARTS_OF_TEXT.has(box.name) ||
-    isPart(box) ||
-    findOutermost(box, isPart).length > 0;
+    !box.hasBlock || box.hasReference || PARTS_OF_TEXT.has(box.name) || holds(box, isPart);
   const after = boxesAfter(text, root);
+  const sections = new Set(sectionsAfter(text, after));
   const beyond = after.slice(after.findLastIndex((box) => box.sentences > 0 && continuesText(box)) + 1);
   remove(
     root,
-    beyond.filter((box) => !continuesText(box) && !outline.isWrapper(box)),
+    beyond.filter((box) => !continuesText(box) && !sections.has(box) && !outline.isWrapper(box)),
   );
 }
 

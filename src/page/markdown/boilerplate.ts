@@ -11,7 +11,7 @@ import {
   sum,
   weightOf,
 } from './box.js';
-import type { Label } from './labels.js';
+import { type Label, startsWithHeading } from './labels.js';
 import { type Outline, isInSentence } from './outline.js';
 
 const BOILERPLATE_ROLE = /^(?:navigation|banner|contentinfo|complementary|search|menu|menubar|toolbar|tooltip)$/;
@@ -19,6 +19,7 @@ const FOR_SCREEN_READERS = /(?<!\S)(?:sr-only|visually-?hidden|screen-reader-tex
 const BUTTON_CLASS = /(?<![a-z])(?:btn|button)(?![a-z])/i;
 const SECTIONS = new Set(['article', 'section', 'main']);
 const LONGEST_BUTTON = 40;
+const SHORTEST_SECTION = 120;
 /** A form or a `noscript` with more text than this is how the site wraps its content. */
 const LONGEST_NOTICE = 300;
 /** Boilerplate that has this share of the page's text was marked up wrongly, or its end tag is missing. */
@@ -119,12 +120,20 @@ export function removeLabelled(
   );
 }
 
+/** A section of text whose class names its topic, as `section-sharing` does in a manual. */
+const isTextSection = (box: Box): boolean =>
+  box.name === 'section' && box.sentences >= SHORTEST_SECTION && box.prose > box.linkText * 4 && startsWithHeading(box);
+
 /** Goes by class names and ids. */
 export function removeNamedBoilerplate(outline: Outline): void {
-  const { body } = outline;
+  const { body, main } = outline;
+  const isInMain = (box: Box): boolean => main !== undefined && ancestorsOf(box).includes(main);
+  // A cookie policy lists its cookies in a table.
+  const isPolicy = (box: Box): boolean => (box.hasReference || isInside(box, 'table')) && isInMain(box);
   // A consent panel can be far longer than the page that it covers.
-  removeLabelled(outline, body, 'consent', 1, (box) => !isInContent(box) || weightOf(box) < weightOf(body) / 2);
+  const mayBePanel = (box: Box): boolean => !isInContent(box) || weightOf(box) < weightOf(body) / 2;
+  removeLabelled(outline, body, 'consent', 1, (box) => mayBePanel(box) && !isPolicy(box));
   removeLabelled(outline, body, 'navigation', 0.5, (box) => !isExample(box));
-  removeLabelled(outline, body, 'promotion', 0.5);
+  removeLabelled(outline, body, 'promotion', 0.5, (box) => !(isTextSection(box) && isInMain(box)));
   removeLabelled(outline, body, 'masthead', 0.2, (box) => box.linkText > box.prose && !isInContent(box));
 }

@@ -1,9 +1,10 @@
 // Formulas as TeX. Most tools keep the author's TeX somewhere in the page; plain MathML is translated.
 import { isElement, textOfNode, type Element } from '../html/dom.js';
 
-/** Sphinx, Pandoc and MkDocs leave TeX between these delimiters for a script to typeset. */
-const DELIMITED = /^\s*(?:\\\(([^]+)\\\)|\\\[([^]+)\\\])\s*$/;
-const TEX_HOLDER = /(?:^|\s)(?:math|arithmatex)(?:\s|$)/;
+/** Sphinx, Pandoc, MkDocs and others leave TeX in such an element, between delimiters, for a script to typeset. */
+const TEX_HOLDER = /(?:^|\s)(?:math|math-container|arithmatex)(?:\s|$)/;
+const INLINE_TEX = /^(?:\\\(([^]+)\\\)|\$([^$]+)\$)$/;
+const DISPLAYED_TEX = /^(?:\\\[([^]+)\\\]|\$\$([^]+)\$\$|(\\begin\{[^]+\\end\{[a-zA-Z]+\*?\}))$/;
 const ACCENTS = new Map([
   ['^', 'hat'],
   ['¯', 'overline'],
@@ -74,6 +75,21 @@ function annotatedTex(math: Element): string | undefined {
   return annotation && textIn(annotation);
 }
 
+/** The only element that may stand beside the TeX is Sphinx's number for the equation. */
+function delimitedTex({ children }: Element): Formula | undefined {
+  const [label, another] = children.filter(isElement);
+  if (another || (label && label.attribs.class !== 'eqno')) return undefined;
+  const source = children
+    .map((child) => textOfNode(child) ?? '')
+    .join('')
+    .trim();
+  const displayed = DISPLAYED_TEX.exec(source);
+  const tex = (displayed ?? INLINE_TEX.exec(source))?.slice(1).join('');
+  if (tex === undefined) return undefined;
+  const number = label && /^\(([\w.-]+)\)/.exec(textIn(label))?.[1];
+  return { tex: number ? `${tex} \\tag{${number}}` : tex, isDisplayed: displayed !== null };
+}
+
 /** Returns undefined if the element is not a formula. */
 export function formulaOf(element: Element): Formula | undefined {
   const { name, attribs } = element;
@@ -84,8 +100,5 @@ export function formulaOf(element: Element): Formula | undefined {
   // MathJax 2 keeps the source in a script.
   if (name === 'script' && attribs.type?.startsWith('math/tex'))
     return { tex: textIn(element), isDisplayed: attribs.type.includes('display') };
-  if (attribs.class === undefined || element.children.length !== 1 || !TEX_HOLDER.test(attribs.class)) return undefined;
-  const [, inline, displayed] = DELIMITED.exec(textOfNode(element.children[0]!) ?? '') ?? [];
-  const tex = inline ?? displayed;
-  return tex === undefined ? undefined : { tex, isDisplayed: displayed !== undefined };
+  return attribs.class !== undefined && TEX_HOLDER.test(attribs.class) ? delimitedTex(element) : undefined;
 }

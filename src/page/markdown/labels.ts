@@ -48,7 +48,7 @@ function labelsIn(names: string): ReadonlyMap<Label, string> {
   return labels ?? NONE;
 }
 
-function startsWithHeading(box: Box): boolean {
+export function startsWithHeading(box: Box): boolean {
   const first = box.children.find((child) => (isBox(child) ? lengthOf(child) > 0 : child.trim() !== ''));
   return first !== undefined && isBox(first) && (isHeading(first.name) || startsWithHeading(first));
 }

@@ -1,7 +1,7 @@
 // Finds a page's main content by cutting away what is surely something else. When in doubt, text is kept: code, tables
 // with headings and defined terms are only ever removed with a menu, a footer or the like that holds them.
 // No rule may name a site or depend on a language. `bench/content.js` scores a change against labelled pages.
-import { leadOf, trimArticle } from './article.js';
+import { leadOf, sectionsAfter, trimArticle } from './article.js';
 import { removeMarkedBoilerplate, removeNamedBoilerplate, removeSignUpBoxes } from './boilerplate.js';
 import { type Box, findAll, findOutermost, isBox, lengthOf, looksAlike, newBox, weightOf } from './box.js';
 import { Outline } from './outline.js';
@@ -71,6 +71,7 @@ function narrow(outline: Outline, start: Box): Box {
     const next = parts.find((part) => part.hasBlock && !LISTS.has(part.name) && sizeOf(part) >= needed);
     if (!next || parts.some((part) => part !== next && belongsToText(part, next))) return root;
     if (!isArticle && !outline.aroundTitle.has(next)) return root;
+    if (isArticle && sectionsAfter(next, parts.slice(parts.indexOf(next) + 1)).length > 0) return root;
     box = next;
     if (!TABLE_PARTS.has(box.name)) root = box;
   }

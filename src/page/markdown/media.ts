@@ -6,6 +6,8 @@ const LAZY_SOURCE_SET = /^data-(?:[\w-]+-)?srcset$/;
 /** A URL, which may hold commas, and then its width or density (HTML §4.8.4.3.10). */
 const CANDIDATE = /([^\s,]\S*?)(?:,+(?:\s|$)|\s+([\d.]+)?[^,]*|$)/g;
 const PLAYER = /embed|player|video/i;
+const ZOOM = /zoom|lightbox|enlarge/i;
+const LARGEST_ICON = 128;
 const LABELS = new Map([
   ['video', 'Video'],
   ['audio', 'Audio'],
@@ -35,14 +37,23 @@ const plainSource = ({ attribs: { src } }: Element): string | undefined =>
 const isPixel = ({ attribs: { width, height } }: Element): boolean => /^[01]$/.test(width ?? height ?? '');
 
 export function imageSource(image: Element): string | undefined {
-  const lazy = lazyValue(image, LAZY_SOURCE) ?? largestIn(lazyValue(image, LAZY_SOURCE_SET));
-  if (lazy !== undefined || isPixel(image)) return lazy;
   const parent = image.parent as Element;
   const [source] = parent.name === 'picture' ? sourcesIn(parent) : [];
-  return (
-    largestIn(image.attribs.srcset) ??
-    plainSource(image) ??
-    (source && largestIn(lazyValue(source, LAZY_SOURCE_SET) ?? source.attribs.srcset))
+  const lazy =
+    lazyValue(image, LAZY_SOURCE) ??
+    largestIn(lazyValue(image, LAZY_SOURCE_SET) ?? (source && lazyValue(source, LAZY_SOURCE_SET)));
+  if (lazy !== undefined || isPixel(image)) return lazy;
+  return largestIn(image.attribs.srcset) ?? plainSource(image) ?? largestIn(source?.attribs.srcset);
+}
+
+const imagesIn = (parent: Element): Element[] =>
+  parent.children.filter(isElement).flatMap((child) => (child.name === 'img' ? child : imagesIn(child)));
+
+/** The picture that a button enlarges. Returns undefined if the button has no image, or only an icon. */
+export function zoomedImage(button: Element): Element | undefined {
+  const zooms = (button.parent as Element).name === 'figure' || ZOOM.test(Object.entries(button.attribs).join());
+  return imagesIn(button).find(({ attribs: { width } }) =>
+    /^\d+$/.test(width ?? '') ? Number(width) > LARGEST_ICON : zooms,
   );
 }
 

@@ -1,10 +1,11 @@
 // Copies what a page shows its reader into boxes. That includes what a click or a script would reveal in its place
 // (accordions, tabs, streamed parts), and leaves out controls, decoration and the line numbers of code.
-import { isElement, textOfNode, type Document, type Element } from '../html/dom.js';
+import { isElement, textOfNode, type Document, type Element, type ParentNode } from '../html/dom.js';
+import { isBlock } from '../html/tags.js';
 import { type Box, isHeading, newBox } from './box.js';
 import { formulaOf, textIn } from './formula.js';
 import { isLineNumbers, withoutGutter, withoutNumber } from './line-numbers.js';
-import { imageSource, mediaLink } from './media.js';
+import { imageSource, mediaLink, zoomedImage } from './media.js';
 import { StreamedParts } from './streamed.js';
 
 const NEVER_SHOWN = new Set(
@@ -18,22 +19,47 @@ const TOGGLE = /accordion|collaps|faq/i;
 /** Streamed parts can be put inside one another without end, and everything that walks the boxes recurses. */
 const MAX_DEPTH = 512;
 
+/** What is at the top of a shadow root has no parent element. */
+const parentOf = ({ parent }: Element): Partial<Element> => parent as Partial<Element>;
+
+function nextElement(element: Element): Element | undefined {
+  let { next } = element;
+  while (next && !isElement(next)) next = next.next;
+  return next ?? undefined;
+}
+
+const isClosed = ({ attribs }: Element): boolean =>
+  attribs.hidden !== undefined ||
+  attribs['x-show'] !== undefined ||
+  /(?<!\S)hidden(?!\S)/.test(attribs.class ?? '') ||
+  /display: ?none/.test(attribs.style ?? '');
+
+/** Without ARIA, only what follows a button tells an accordion from a menu: an answer, or sentences. */
+function standsBeforePanel(button: Element, asks: boolean): boolean {
+  const panel = nextElement(button);
+  if (!panel || !isBlock(panel.name) || panel.name === 'button') return false;
+  if (TOGGLE.test(parentOf(button).attribs?.class ?? '')) return true;
+  return isClosed(panel) && (asks || /\p{Sentence_Terminal}/u.test(textIn(panel).trim().slice(-1)));
+}
+
 /** The button that opens a part of an accordion is that part's heading. */
 function isToggle(button: Element): boolean {
-  const { attribs, parent } = button;
-  if (isHeading((parent as Element).name)) return true;
+  const { attribs } = button;
+  if (isHeading(parentOf(button).name ?? '')) return true;
   if (attribs['aria-haspopup'] !== undefined) return false;
   const asks = /[?？]/.test(textIn(button));
   const opensPanel = attribs['aria-expanded'] !== undefined && (attribs['aria-controls'] !== undefined || asks);
   return (
-    opensPanel || TOGGLE.test(`${attribs.class ?? ''} ${attribs['data-toggle'] ?? attribs['data-bs-toggle'] ?? ''}`)
+    opensPanel ||
+    standsBeforePanel(button, asks) ||
+    TOGGLE.test(`${attribs.class ?? ''} ${attribs['data-toggle'] ?? attribs['data-bs-toggle'] ?? ''}`)
   );
 }
 
 /** A checkbox stays, since it may be the tick of a task, and so does the e-mail field that marks a sign-up box. */
 function isControl(element: Element): boolean {
   if (element.name === 'input') return element.attribs.type !== 'checkbox' && element.attribs.type !== 'email';
-  return element.name === 'button' && !isToggle(element);
+  return element.name === 'button' && !isToggle(element) && !zoomedImage(element);
 }
 
 /** A toggle, or a heading that holds one. Its panel comes next, even if nothing says which that is. */
@@ -50,9 +76,15 @@ function isHidden({ name, attribs }: Element, isPanel: boolean): boolean {
 
 /** An image that has no address is written as its description, which is of use only where it takes the place of words. */
 function standsForWords(image: Element): boolean {
-  const { name } = image.parent as Element;
+  const { name = '' } = parentOf(image);
   if (isHeading(name) || name === 'a' || name === 'td' || name === 'th') return true;
   return [image.prev, image.next].some((node) => node && textOfNode(node)?.trim());
+}
+
+/** The content of a `template` that declares a shadow root, which a browser shows without any script. */
+function shadowRootIn({ name, attribs, children: [content] }: Element): ParentNode | undefined {
+  const isDeclared = name === 'template' && /^(?:open|closed)$/i.test(attribs.shadowrootmode ?? '');
+  return isDeclared && content && 'children' in content ? content : undefined;
 }
 
 /** A panel as it is once its toggle has been clicked. */
@@ -79,7 +111,11 @@ export class ShownPage {
     if (this.dropped.has(element) || depth > MAX_DEPTH) return undefined;
     const formula = formulaOf(element);
     if (formula) return newBox('math', formula.isDisplayed ? { display: 'block' } : {}, [formula.tex]);
+    const shadowRoot = shadowRootIn(element);
+    if (shadowRoot) return newBox('span', {}, this.copyChildren(shadowRoot, depth + 1, inCode));
     if (NEVER_SHOWN.has(name)) return undefined;
+    const zoomed = name === 'button' && !isToggle(element) && zoomedImage(element);
+    if (zoomed) return this.copy(zoomed, depth + 1);
     if (name === 'img') return this.image(element);
     if (MEDIA.has(name)) {
       const link = mediaLink(element);
@@ -89,7 +125,7 @@ export class ShownPage {
     return name === 'table' ? withoutGutter(box) : box;
   }
 
-  private copyChildren(parent: Element, depth: number, inCode: boolean): Box['children'] {
+  private copyChildren(parent: ParentNode, depth: number, inCode: boolean): Box['children'] {
     const children: Box['children'] = [];
     let followsToggle = false;
     for (const node of this.streamed.childrenOf(parent)) {
@@ -114,7 +150,7 @@ export class ShownPage {
   /** A lazy image is often followed by a copy for browsers without scripts. */
   private image(element: Element): Box | undefined {
     const src = imageSource(element);
-    const isCopy = src === this.lastImage && (element.parent as Element).name === 'noscript';
+    const isCopy = src === this.lastImage && parentOf(element).name === 'noscript';
     this.lastImage = src;
     return isCopy || (src === undefined && !standsForWords(element))
       ? undefined

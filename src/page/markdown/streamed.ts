@@ -35,7 +35,7 @@ export class StreamedParts {
   }
 
   /** An element's children as the script would leave them. */
-  childrenOf(parent: Element): ChildNode[] {
+  childrenOf(parent: ParentNode): ChildNode[] {
     let nodes = parent.children;
     // A segment may itself have places at its top level.
     for (let pass = 0; pass < MAX_NESTING && this.segments.size > 0 && nodes.some(isPlace); pass++)

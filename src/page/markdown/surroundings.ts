@@ -1,6 +1,7 @@
 // Removes what stands around a page's own text: comments, teasers for other pages, bylines and lists of links. Each
 // of these is the content of some other page, so a step acts only where enough text of another sort remains.
 import { isBlock } from '../html/tags.js';
+import { isNotes } from './article.js';
 import { removeLabelled } from './boilerplate.js';
 import {
   type Box,
@@ -85,20 +86,32 @@ export function removeTeasers(outline: Outline): void {
     );
 }
 
-/** Pages hold a part twice to lay it out for two sizes of screen, and carousels copy their slides. */
+/** A heading, or a wrapper that holds little else. */
+const isHeadingLine = (box: Box): boolean =>
+  isHeading(box.name) || (lengthOf(box) < LONGEST_HEADING && findAll(box, ({ name }) => isHeading(name)).length > 0);
+
+/**
+ * Pages hold a part twice to lay it out for two sizes of screen, and carousels copy their slides. What is repeated under
+ * another heading, as in a changelog, is no copy.
+ */
 export function removeCopies(root: Box): void {
-  const byLength = new Map<number, Box>();
+  const byLength = new Map<number, { box: Box; heading: Box | undefined }>();
   const copies: Box[] = [];
-  findOutermost(root, (box) => {
-    const length = lengthOf(box);
-    if (length < SHORTEST_COPY || !box.hasBlock || WHOLES.has(box.name)) return true;
-    if (box.hasReference || lengthOf(box.parent!) === length) return false;
-    const earlier = byLength.get(length);
-    byLength.set(length, box);
-    if (!earlier || textOf(earlier).replace(/\s+/g, '') !== textOf(box).replace(/\s+/g, '')) return false;
-    copies.push(box);
-    return true;
-  });
+  const lettersOf = (box: Box): string => textOf(box).replace(/\s+/g, '');
+  const search = (parent: Box, outerHeading: Box | undefined): void => {
+    let heading = outerHeading;
+    for (const box of parent.children.filter(isBox)) {
+      if (isHeadingLine(box)) heading = box;
+      const length = lengthOf(box);
+      if (length < SHORTEST_COPY || !box.hasBlock || WHOLES.has(box.name)) continue;
+      const mayBeCopy = !box.hasReference && lengthOf(parent) !== length;
+      const earlier = mayBeCopy ? byLength.get(length) : undefined;
+      if (mayBeCopy) byLength.set(length, { box, heading });
+      if (earlier && earlier.heading === heading && lettersOf(earlier.box) === lettersOf(box)) copies.push(box);
+      else search(box, heading);
+    }
+  };
+  search(root, undefined);
   remove(root, copies);
 }
 
@@ -112,10 +125,11 @@ export function removeLinkLists(outline: Outline, root: Box): void {
   if (root.sentences < Math.max(2 * SHORTEST_ARTICLE, root.linkText)) return;
   const isLinkList = (box: Box): boolean =>
     box.hasBlock && box.linkText > box.prose * 2 && !box.hasReference && !outline.isWrapper(box);
-  const found = findOutermost(root, (box) => WHOLES.has(box.name) || isLinkList(box));
+  const stays = (box: Box): boolean => WHOLES.has(box.name) || isNotes(box);
+  const found = findOutermost(root, (box) => stays(box) || isLinkList(box));
   remove(
     root,
-    found.filter(({ name }) => !WHOLES.has(name)),
+    found.filter((box) => !stays(box)),
   );
 }
 
