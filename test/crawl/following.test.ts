@@ -202,3 +202,13 @@ it('waits out a Retry-After whose body is faulty', async () => {
   expect((await crawled({ seeds: [site.url()] })).at['/']).toMatchObject({ status: 200, attempts: 2 });
   expect(site.requests()[1].at - site.requests()[0].at).toBeGreaterThan(1900);
 });
+
+it('selects nothing from an asset that is answered with a page, but keeps what onPage returns for it', async () => {
+  const page = '<h2>Tea</h2><img src=/lost.png>';
+  const site = await startSite({ '/': page, '/lost.png': page });
+  const options = { seeds: [site.url()], assets: true };
+  const { at } = await crawled({ ...options, each: 'h2', select: { name: '' } });
+  expect([at['/'].data, at['/lost.png'].data]).toEqual([[{ name: 'Tea' }], undefined]);
+  const handled = await crawled({ ...options, onPage: () => ({ seen: true }) });
+  expect(handled.at['/lost.png'].data).toEqual({ seen: true });
+});

@@ -51,6 +51,8 @@ export function recordOf(parts: RecordParts): PageRecord {
   }
   if (content?.redirect) record.redirect = content.redirect.to;
   Object.assign(record, content?.fields);
+  // Selectors are for pages. Some sites answer for a missing image with a page, whose rows would then come twice.
+  if (url.role === 'asset' && record.data !== undefined) delete record.data;
   if (handled?.data !== undefined) record.data = handled.data;
   if (handled?.usedCutPart) record.truncated = withTruncated(record, ['data']).truncated;
   if (failure) record.error = { code: failure.code, message: failure.message.slice(0, MAX_MESSAGE_LENGTH) };
