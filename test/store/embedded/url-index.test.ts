@@ -80,7 +80,7 @@ test('two URLs with one hash are both kept, and each is found as itself', async 
   expect((await stateOf(twins[0])).state).toBe('done');
 });
 
-test('a URL that was swept into a bucket is still known, to this crawler and to the next', async () => {
+test('a URL is still known after its slice was swept, to this crawler and to the next', async () => {
   const dir = jobPath();
   const links = Array.from({ length: 30_000 }, (_, n) => link(`/${n}`));
   const first = await startCrawler({ dir }, ['/']);

@@ -27,6 +27,10 @@ export function numbersIn(bucket: Buffer, hash: number): number[] {
   return numbers;
 }
 
+export function hashesIn(bucket: Buffer): Uint32Array {
+  return new Uint32Array(bucket.length / PAIR_BYTES).map((_, n) => bucket.readUInt32LE(n * PAIR_BYTES));
+}
+
 export function withPairs(bucket: Buffer, pairs: Pair[]): Buffer {
   const merged = Buffer.allocUnsafe(bucket.length + pairs.length * PAIR_BYTES);
   let copied = 0;

@@ -35,15 +35,15 @@ export class RecentHashes {
     this.lastNumber = number;
   }
 
-  /** The URLs past number `after` that have this hash. */
-  numbersOf(hash: number, after: number): number[] {
-    const numbers = [];
+  /** Offers `check` each URL past number `after` that has this hash, and returns its first answer. */
+  find<Found>(hash: number, after: number, check: (number: number) => Found | undefined): Found | undefined {
     for (let number = this.newest[hash >>> this.shift]!; number > after;) {
       const at = 2 * (number % this.capacity);
-      if (this.ring[at] === hash) numbers.push(number);
+      const found = this.ring[at] === hash ? check(number) : undefined;
+      if (found !== undefined) return found;
       number = this.ring[at + 1]!;
     }
-    return numbers;
+    return undefined;
   }
 
   /** The URLs past number `after` whose hashes have a prefix from that of `lowest` to that of `highest`. */

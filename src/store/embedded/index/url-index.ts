@@ -16,6 +16,7 @@ import { type Database, damagedStore } from '../database.js';
 import { packUint16 } from '../keys.js';
 import { type Pair, numbersIn, offsetOf, withPairs } from './buckets.js';
 import { RecentHashes } from './recent-hashes.js';
+import { SliceFilter } from './slice-filter.js';
 
 /** These sizes are part of the stored format. Only tests choose others. */
 export interface IndexShape {
@@ -27,8 +28,8 @@ export interface IndexShape {
 
 /** A chunk fits one 4 KB page of the file, and so does a bucket that is three standard deviations fuller than average. */
 const FORMAT_SHAPE: IndexShape = { sliceBits: 12, chunkHashes: 1000, bucketPairs: 440 };
-/** Memory has 256 chains for each slice, which makes them two hashes long on average. */
-const CHAIN_BITS = 8;
+/** Memory has 512 chains for each slice, which makes them two hashes long on average. */
+const CHAIN_BITS = 9;
 const HASH_BYTES = 4;
 
 const bucketKey = (slice: number, part: number): string => `i${packUint16(slice)}${packUint16(part)}`;
@@ -38,6 +39,9 @@ export class UrlIndex {
   /** How many hashes a slice spans. */
   private readonly sliceWidth: number;
   private readonly recent: RecentHashes;
+  /** How many URLs are too old to be in the log. Only these need a bucket to be read. */
+  private beforeLog = 0;
+  private readonly filters = new Map<number, SliceFilter>();
 
   constructor(
     private readonly db: Database,
@@ -52,8 +56,8 @@ export class UrlIndex {
   catchUp(count: number): void {
     assert(count >= this.recent.last, 'the index is newer than the transaction that reads it');
     const { chunkHashes } = this.shape;
-    const oldestChunk = Math.floor(count / chunkHashes) - this.slices + 1;
-    let copied = Math.max(this.recent.last, oldestChunk * chunkHashes);
+    this.beforeLog = Math.max(Math.floor(count / chunkHashes) - this.slices + 1, 0) * chunkHashes;
+    let copied = Math.max(this.recent.last, this.beforeLog);
     while (copied < count) {
       const chunk = this.read(this.chunkKey(copied));
       const start = copied % chunkHashes;
@@ -64,16 +68,16 @@ export class UrlIndex {
 
   /** Offers `check` each number that has this hash, and returns its first answer. */
   find<Found>(hash: number, check: (number: number) => Found | undefined): Found | undefined {
+    const inLog = this.recent.find(hash, this.beforeLog, check);
+    if (inLog !== undefined || this.beforeLog === 0) return inLog;
     const slice = this.sliceOf(hash);
+    const filter = this.filters.get(slice);
+    if (filter && filter.covers >= this.beforeLog && !filter.mayHold(hash)) return undefined;
     const swept = this.sweptUpTo(slice, this.recent.last);
-    for (const number of this.recent.numbersOf(hash, swept)) {
-      const found = check(number);
-      if (found !== undefined) return found;
-    }
     if (swept === 0) return undefined;
     const part = Math.floor(((hash & (this.sliceWidth - 1)) * this.partsAt(swept)) / this.sliceWidth);
     for (const number of numbersIn(this.read(bucketKey(slice, part)), hash)) {
-      const found = check(number);
+      const found = number <= this.beforeLog ? check(number) : undefined;
       if (found !== undefined) return found;
     }
     return undefined;
@@ -121,6 +125,8 @@ export class UrlIndex {
     const committedPairs = this.recent.pairsBetween(lowest, lowest + this.sliceWidth - 1, swept);
     const merged = withPairs(Buffer.concat(old), committedPairs.concat(newPairs.get(slice) ?? []));
     newPairs.delete(slice);
+    // It answers only for committed URLs, so it stays true if this transaction fails.
+    this.filters.set(slice, new SliceFilter(merged, this.recent.last));
     const parts = this.partsAt(count);
     const startOf = (part: number): number => offsetOf(merged, lowest + Math.ceil((part * this.sliceWidth) / parts));
     for (let part = 0; part < parts; part++) {
