@@ -22,7 +22,7 @@ export function dirOfSince(since: string, ownDir: string | undefined): string | 
 const endOf = async ({ store }: OpenedJob): Promise<string> => (await store.recent(1))[0]?.fetchedAt ?? '';
 
 /** Opens the job that `job` was compared with. Returns undefined if there is none, or if it is gone. */
-export async function openJobBefore(job: OpenedJob): Promise<OpenedJob | undefined> {
+async function openJobBefore(job: OpenedJob): Promise<OpenedJob | undefined> {
   const { since } = job.settings;
   const dir = since && dirOfSince(since, job.dir);
   if (!dir) return undefined;
