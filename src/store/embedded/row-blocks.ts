@@ -23,7 +23,9 @@ const STATES: EntryState[] = ['pending', 'done', 'deleted', 'cut', 'outside'];
 const ROLES: Role[] = ['page', 'asset', 'check', 'sitemap', 'outside'];
 
 /** A key has at most some 500 characters, so any block fits. */
-const scratch = Buffer.allocUnsafe(16 * 1024);
+const scratch = Buffer.allocUnsafeSlow(16 * 1024);
+/** Its setters are several times as quick as those of a buffer. */
+const fields = new DataView(scratch.buffer);
 
 const blockOf = (number: number): number => Math.floor((number - 1) / ROWS_IN_BLOCK);
 
@@ -76,15 +78,20 @@ export function readRow(db: Database, number: number): UrlRow {
   };
 }
 
+function setInt48(at: number, value: number): void {
+  fields.setUint32(at, value, true);
+  fields.setUint16(at + 4, Math.floor(value / 2 ** 32), true);
+}
+
 function writeHeader(row: UrlRow, start: number): void {
   scratch[start + AT.state] = STATES.indexOf(row.state);
   scratch[start + AT.role] = ROLES.indexOf(row.role);
   scratch[start + AT.flags] = (row.isProblem ? IS_PROBLEM : 0) | (row.isSeed ? IS_SEED : 0) | extrasFlagOf(row);
-  scratch.writeUInt16LE(row.rank, start + AT.rank);
-  scratch.writeUInt32LE(row.depth, start + AT.depth);
-  scratch.writeIntLE(row.via, start + AT.via, 6);
-  scratch.writeUIntLE(row.ordinal, start + AT.ordinal, 6);
-  scratch.writeIntLE(row.recordAt, start + AT.recordAt, 6);
+  fields.setUint16(start + AT.rank, row.rank, true);
+  fields.setUint32(start + AT.depth, row.depth, true);
+  setInt48(start + AT.via, row.via);
+  setInt48(start + AT.ordinal, row.ordinal);
+  setInt48(start + AT.recordAt, row.recordAt);
 }
 
 export function rewriteRow(db: Database, row: UrlRow): void {
@@ -106,7 +113,7 @@ export function appendRows(db: Database, rows: readonly UrlRow[]): void {
   let end = (first.number - 1) % ROWS_IN_BLOCK === 0 ? 0 : readBlock(db, first.number).copy(scratch);
   for (const row of rows) {
     const keyBytes = scratch.write(row.key, end + HEADER_BYTES);
-    scratch.writeUInt16LE(keyBytes, end + AT.keyBytes);
+    fields.setUint16(end + AT.keyBytes, keyBytes, true);
     writeHeader(row, end);
     end += HEADER_BYTES + keyBytes;
     if (extrasFlagOf(row) === HAS_EXTRAS) db.put(extrasKey(row.number), row.extras);

@@ -2,7 +2,7 @@
 import type { Target } from '../../policy/candidate.js';
 import type { Database } from './database.js';
 import type { Head } from './head.js';
-import { type HashKey, hashOf } from './index/hash.js';
+import { type HashKey, hashOf, hashesOf } from './index/hash.js';
 import { UrlIndex } from './index/url-index.js';
 import { MAX_URLS, countedPast } from './keys.js';
 import { appendRows, readRow, rewriteRow } from './row-blocks.js';
@@ -18,6 +18,15 @@ function indexOf(db: Database, hashKey: HashKey): UrlIndex {
   return indexes.get(db)!.index;
 }
 
+/** The URLs that are about to be looked for, each with its hash and the index's first number for that, or 0. */
+interface Expected {
+  keys: string[];
+  hashes: Uint32Array;
+  numbers: Uint32Array;
+  /** The position of the one whose turn it is. */
+  next: number;
+}
+
 export class UrlRows {
   private readonly index: UrlIndex;
   private readonly committed: number;
@@ -31,6 +40,7 @@ export class UrlRows {
   /** Most URLs that are not found are added next, so the hash is kept. */
   private missingKey = '';
   private missingHash = 0;
+  private expected: Expected = { keys: [], hashes: new Uint32Array(), numbers: new Uint32Array(), next: 0 };
 
   constructor(
     private readonly db: Database,
@@ -46,17 +56,27 @@ export class UrlRows {
   }
 
   findKey(key: string): UrlRow | undefined {
-    const hash = hashOf(key, this.head.hashKey);
-    const found =
-      this.findAdded(key, hash) ??
-      this.index.find(hash, (number) => {
-        const row = this.at(number);
-        return row.key === key ? row : undefined;
-      });
+    const { expected } = this;
+    const at = expected.keys[expected.next] === key ? expected.next++ : -1;
+    const hash = at < 0 ? hashOf(key, this.head.hashKey) : expected.hashes[at]!;
+    const first = at < 0 ? undefined : expected.numbers[at]!;
+    const found = (first === 0 ? undefined : this.findCommitted(key, hash, first)) ?? this.findAdded(key, hash);
     if (found) return found;
     this.missingKey = key;
     this.missingHash = hash;
     return undefined;
+  }
+
+  /**
+   * Says which URLs `find` will be asked for, in their order, though others may come between. It changes no answer, but
+   * saves time in a large job: the index is searched for all of them at once, and their rows are read in the file's order.
+   */
+  expect(targets: readonly Target[]): void {
+    const keys = targets.map(keyOf);
+    const hashes = hashesOf(keys, this.head.hashKey);
+    const numbers = this.index.firstNumbers(hashes);
+    for (const number of numbers.filter((number) => number > 0).sort()) this.at(number);
+    this.expected = { keys, hashes, numbers, next: 0 };
   }
 
   at(number: number): UrlRow {
@@ -91,10 +111,26 @@ export class UrlRows {
     this.index.append(this.addedHashes);
   }
 
+  /** `first` is the index's first number for the hash, if that is known. */
+  private findCommitted(key: string, hash: number, first: number | undefined): UrlRow | undefined {
+    const row = first === undefined ? undefined : this.at(first);
+    return row?.key === key ? row : this.searchIndex(key, hash);
+  }
+
+  private searchIndex(key: string, hash: number): UrlRow | undefined {
+    return this.index.find(hash, (number) => {
+      const row = this.at(number);
+      return row.key === key ? row : undefined;
+    });
+  }
+
   private findAdded(key: string, hash: number): UrlRow | undefined {
     const last = this.addedByHash.get(hash | 0);
-    if (!last || last.key === key) return last;
-    // Two URLs of one transaction so rarely share a hash that a search costs nothing.
+    return !last || last.key === key ? last : this.searchAdded(key);
+  }
+
+  /** Two URLs of one transaction so rarely share a hash that a search costs nothing. */
+  private searchAdded(key: string): UrlRow | undefined {
     return this.added.find((row) => row.key === key);
   }
 }

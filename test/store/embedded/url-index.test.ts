@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { Database } from '../../../src/store/embedded/database.ts';
-import { hashOf } from '../../../src/store/embedded/index/hash.ts';
+import { hashOf, hashesOf } from '../../../src/store/embedded/index/hash.ts';
 import { UrlIndex } from '../../../src/store/embedded/index/url-index.ts';
 import { readHead } from '../../../src/store/embedded/tables.ts';
 import { SEED, jobPath, tempDir } from '../../support/scratch.ts';
@@ -22,6 +22,8 @@ test("the hash gives HalfSipHash-2-4's published values", () => {
   const hashes = [0, 1, 2, 3, 4, 5, 8, 9].map((length) =>
     hashOf('\0\x01\x02\x03\x04\x05\x06\x07\x08'.slice(0, length), key),
   );
+  const texts = ['http://a.test/', '', 'abc', 'http://a.test/a/longer/path'];
+  expect([...hashesOf(texts, key)]).toEqual(texts.map((text) => hashOf(text, key)));
   expect(hashes).toEqual([
     0x5b9f35a9, 0xb85a4727, 0x03a662fa, 0x04e7fe8a, 0x89466e2a, 0x69b6fac5, 0x8f84b8d0, 0x79e706f8,
   ]);
@@ -53,6 +55,8 @@ test('every hash leads to exactly its numbers, through sweeps, failed transactio
       for (const index of [indexes[process], new UrlIndex(db, SMALL)]) {
         index.catchUp(committed.length);
         expect(asked.map((hash) => numbersOf(index, hash))).toEqual(expected);
+        const firsts = asked.map((hash) => index.find(hash, (number) => number) ?? 0);
+        expect([...index.firstNumbers(Uint32Array.from(asked))]).toEqual(firsts);
       }
     }
     await db.close();
@@ -78,6 +82,8 @@ test('two URLs with one hash are both kept, and each is found as itself', async 
   await finish(twins[0], [twins[1], twins[0]]);
   expect(await pending()).toEqual([twins[1]]);
   expect((await stateOf(twins[0])).state).toBe('done');
+  await finish(twins[1], [twins[0], twins[1]]);
+  expect(await pending()).toEqual([]);
 });
 
 test('a URL is still known after its slice was swept, to this crawler and to the next', async () => {

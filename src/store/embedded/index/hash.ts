@@ -7,32 +7,39 @@ export const newHashKey = (): HashKey => [randomInt(2 ** 32), randomInt(2 ** 32)
 
 const rotate = (word: number, bits: number): number => (word << bits) | (word >>> (32 - bits));
 
-/** Four characters as a little-endian word. The last word holds those that are left over, and the text's length. */
-function wordAt(text: string, at: number): number {
-  if (at + 4 <= text.length) {
-    return (
-      text.charCodeAt(at) |
-      (text.charCodeAt(at + 1) << 8) |
-      (text.charCodeAt(at + 2) << 16) |
-      (text.charCodeAt(at + 3) << 24)
-    );
-  }
-  let word = text.length << 24;
-  for (let n = 0; at + n < text.length; n++) word |= text.charCodeAt(at + n) << (8 * n);
+/** The bytes from `at` as a little-endian word. The last word holds those that are left over, and the text's length. */
+function wordAt(bytes: DataView, at: number, start: number, end: number): number {
+  if (at + 4 <= end) return bytes.getInt32(at, true);
+  let word = (end - start) << 24;
+  for (let n = 0; at + n < end; n++) word |= bytes.getUint8(at + n) << (8 * n);
   return word;
 }
 
-/** An unsigned 32-bit hash of a string of bytes. */
-export function hashOf(text: string, key: HashKey): number {
+/** An unsigned 32-bit hash of each string of bytes. They are joined first, since a string is slow to read piecemeal. */
+export function hashesOf(texts: readonly string[], key: HashKey): Uint32Array {
+  const { buffer, byteOffset, length } = Buffer.from(texts.join(''), 'latin1');
+  const bytes = new DataView(buffer, byteOffset, length);
+  const hashes = new Uint32Array(texts.length);
+  for (let n = 0, start = 0; n < texts.length; n++) {
+    const end = start + texts[n]!.length;
+    hashes[n] = hashBetween(bytes, start, end, key);
+    start = end;
+  }
+  return hashes;
+}
+
+export const hashOf = (text: string, key: HashKey): number => hashesOf([text], key)[0]!;
+
+function hashBetween(bytes: DataView, start: number, end: number, key: HashKey): number {
   let v0 = key[0] | 0;
   let v1 = key[1] | 0;
   let v2 = v0 ^ 0x6c796765;
   let v3 = v1 ^ 0x74656462;
-  const words = (text.length >> 2) + 1;
+  const words = ((end - start) >> 2) + 1;
   // Each word gets two rounds. One more pass, with no word and four rounds, finishes the hash.
   for (let n = 0; n <= words; n++) {
     const isFinish = n === words;
-    const word = isFinish ? 0 : wordAt(text, n * 4);
+    const word = isFinish ? 0 : wordAt(bytes, start + n * 4, start, end);
     if (isFinish) v2 ^= 0xff;
     v3 ^= word;
     for (let rounds = isFinish ? 4 : 2; rounds > 0; rounds--) {
@@ -49,5 +56,5 @@ export function hashOf(text: string, key: HashKey): number {
     }
     v0 ^= word;
   }
-  return (v1 ^ v3) >>> 0;
+  return v1 ^ v3;
 }

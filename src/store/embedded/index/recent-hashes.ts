@@ -46,6 +46,34 @@ export class RecentHashes {
     return undefined;
   }
 
+  /**
+   * For each hash, the newest URL past number `after` that has it, or 0. All the chains are walked side by side, a step
+   * at a time, because the processor can then wait for many reads of memory at once.
+   */
+  newestWith(hashes: Uint32Array, after: number): Uint32Array {
+    const { newest, ring, shift, capacity } = this;
+    const numbers = new Uint32Array(hashes.length);
+    const walking = new Uint32Array(hashes.length);
+    for (let n = 0; n < hashes.length; n++) {
+      numbers[n] = newest[hashes[n]! >>> shift]!;
+      walking[n] = n;
+    }
+    for (let left = hashes.length; left > 0;) {
+      const walkers = left;
+      left = 0;
+      for (let walker = 0; walker < walkers; walker++) {
+        const n = walking[walker]!;
+        const at = 2 * (numbers[n]! % capacity);
+        if (numbers[n]! <= after) numbers[n] = 0;
+        else if (ring[at] !== hashes[n]) {
+          numbers[n] = ring[at + 1]!;
+          walking[left++] = n;
+        }
+      }
+    }
+    return numbers;
+  }
+
   /** The URLs past number `after` whose hashes have a prefix from that of `lowest` to that of `highest`. */
   pairsBetween(lowest: number, highest: number, after: number): Pair[] {
     const pairs = [];

@@ -41,7 +41,8 @@ export class UrlIndex {
   private readonly recent: RecentHashes;
   /** How many URLs are too old to be in the log. Only these need a bucket to be read. */
   private beforeLog = 0;
-  private readonly filters = new Map<number, SliceFilter>();
+  /** By slice. */
+  private readonly filters: (SliceFilter | undefined)[];
 
   constructor(
     private readonly db: Database,
@@ -49,6 +50,7 @@ export class UrlIndex {
   ) {
     this.slices = 1 << shape.sliceBits;
     this.sliceWidth = 1 << (32 - shape.sliceBits);
+    this.filters = Array.from({ length: this.slices });
     this.recent = new RecentHashes(this.slices * shape.chunkHashes, shape.sliceBits + CHAIN_BITS);
   }
 
@@ -69,18 +71,24 @@ export class UrlIndex {
   /** Offers `check` each number that has this hash, and returns its first answer. */
   find<Found>(hash: number, check: (number: number) => Found | undefined): Found | undefined {
     const inLog = this.recent.find(hash, this.beforeLog, check);
-    if (inLog !== undefined || this.beforeLog === 0) return inLog;
-    const slice = this.sliceOf(hash);
-    const filter = this.filters.get(slice);
-    if (filter && filter.covers >= this.beforeLog && !filter.mayHold(hash)) return undefined;
-    const swept = this.sweptUpTo(slice, this.recent.last);
-    if (swept === 0) return undefined;
-    const part = Math.floor(((hash & (this.sliceWidth - 1)) * this.partsAt(swept)) / this.sliceWidth);
-    for (const number of numbersIn(this.read(bucketKey(slice, part)), hash)) {
-      const found = number <= this.beforeLog ? check(number) : undefined;
+    if (inLog !== undefined || !this.mayBeOld(hash)) return inLog;
+    for (const number of this.oldNumbersOf(hash)) {
+      const found = check(number);
       if (found !== undefined) return found;
     }
     return undefined;
+  }
+
+  /** For each hash, the first number that `find` would offer, or 0 if it has none. This is quicker for many hashes. */
+  firstNumbers(hashes: Uint32Array): Uint32Array {
+    const numbers = this.recent.newestWith(hashes, this.beforeLog);
+    if (this.beforeLog === 0) return numbers;
+    const mayBeOld = [];
+    for (let n = 0; n < hashes.length; n++) if (numbers[n] === 0 && this.mayBeOld(hashes[n]!)) mayBeOld.push(n);
+    // In this order, neighbouring reads share their way through the file's tree.
+    for (const n of mayBeOld.sort((a, b) => hashes[a]! - hashes[b]!))
+      numbers[n] = this.oldNumbersOf(hashes[n]!)[0] ?? 0;
+    return numbers;
   }
 
   /** Adds the hashes of a transaction's new URLs, in the order of their numbers. Call it once, as the transaction ends. */
@@ -102,6 +110,22 @@ export class UrlIndex {
       }
       if ((committed + logged) % chunkHashes === 0) this.sweep(committed + logged, newPairs);
     }
+  }
+
+  /** False if no URL that is too old for the log has this hash. */
+  private mayBeOld(hash: number): boolean {
+    if (this.beforeLog === 0) return false;
+    const filter = this.filters[this.sliceOf(hash)];
+    return !filter || filter.covers < this.beforeLog || filter.mayHold(hash);
+  }
+
+  /** The URLs that have this hash and are too old for the log. */
+  private oldNumbersOf(hash: number): number[] {
+    const slice = this.sliceOf(hash);
+    const swept = this.sweptUpTo(slice, this.recent.last);
+    if (swept === 0) return [];
+    const part = Math.floor(((hash & (this.sliceWidth - 1)) * this.partsAt(swept)) / this.sliceWidth);
+    return numbersIn(this.read(bucketKey(slice, part)), hash).filter((number) => number <= this.beforeLog);
   }
 
   /** `count` hashes come before these, which all fit the same chunk. */
@@ -126,7 +150,7 @@ export class UrlIndex {
     const merged = withPairs(Buffer.concat(old), committedPairs.concat(newPairs.get(slice) ?? []));
     newPairs.delete(slice);
     // It answers only for committed URLs, so it stays true if this transaction fails.
-    this.filters.set(slice, new SliceFilter(merged, this.recent.last));
+    this.filters[slice] = new SliceFilter(merged, this.recent.last);
     const parts = this.partsAt(count);
     const startOf = (part: number): number => offsetOf(merged, lowest + Math.ceil((part * this.sliceWidth) / parts));
     for (let part = 0; part < parts; part++) {
