@@ -1,7 +1,7 @@
 // A site's pages repeat each other's references, so what they resolve to is cached. Each answer is cached under the part
 // of the base URL that it depends on: the origin for `/a`, the directory for `a`, and nothing for an absolute URL. A
 // cached answer always equals what `resolveUrl` gives.
-import { CacheSize } from '../cache-size.js';
+import { CacheGauge } from '../cache-gauge.js';
 import { detach } from './detach.js';
 import type { Link } from './reading.js';
 import { hasUtf8Queries, resolveUrl } from './resolve.js';
@@ -15,15 +15,19 @@ const ANSWER_BYTES = 160;
 const MAP_BYTES = 250;
 const MAX_CACHED_LENGTH = 2000;
 
-/** A path and query that `URL` would leave as they are: nothing to escape, and no segment that starts with a dot. */
-const PLAIN_PATH = /^(?![^?]*(?:^|\/)(?:\.|%2e))[\w!$%&()*+,./;=@~-]*(?:\?[\w!$%&()*+,./:;=?@~-]*)?$/i;
+const NOTHING_TO_ESCAPE = /^[\w!$%&()*+,./;=@~-]*(?:\?[\w!$%&()*+,./:;=?@~-]*)?$/;
+const DOT_SEGMENT = /(?:^|\/)(?:\.|%2[eE])/;
 const ORIGIN = /^https?:\/\/[^/@]*(?=\/)/;
 const ABSOLUTE = /^https?:\/\//;
 const SLASH = 0x2f;
 
+/** Whether `URL` would leave a path and query as they are. */
+const isPlain = (href: string): boolean =>
+  href.length <= MAX_CACHED_LENGTH && NOTHING_TO_ESCAPE.test(href) && !DOT_SEGMENT.test(href);
+
 export class LinkCache {
   private readonly cache = new Map<string, Answers>();
-  private readonly size = new CacheSize(CACHE_BYTES);
+  private readonly gauge = new CacheGauge(CACHE_BYTES);
 
   /** Returns a function that resolves one page's references, which must have no fragment. */
   lookUpFor(base: string, charset: string): (href: string) => Link | null {
@@ -38,30 +42,32 @@ export class LinkCache {
     let forAll: Answers | undefined;
 
     return (href) => {
-      if (this.size.isFull) {
+      if (this.gauge.isFull) {
         this.cache.clear();
-        this.size.startRound();
+        this.gauge.startRound();
         forPage = forDirectory = forOrigin = forAll = undefined;
       }
       const first = href === '' ? 0 : href.charCodeAt(0);
+      const isInDirectory = first !== SLASH && first > 0x20 && href[0] !== '?' && !href.includes(':');
+      const prefix = isInDirectory ? directory : first === SLASH && href[1] !== '/' ? origin : undefined;
+      if (prefix !== undefined && this.gauge.restsFor(1) && isPlain(href)) return { url: prefix + href };
+
       let answers: Answers;
       if (first === SLASH) answers = forOrigin ??= this.answersUnder(encoding + origin);
-      else if (first > 0x20 && href[0] !== '?' && !href.includes(':')) {
-        answers = forDirectory ??= this.answersUnder(encoding + directory);
-      } else if (ABSOLUTE.test(href)) answers = forAll ??= this.answersUnder(encoding);
+      else if (isInDirectory) answers = forDirectory ??= this.answersUnder(encoding + directory);
+      else if (ABSOLUTE.test(href)) answers = forAll ??= this.answersUnder(encoding);
       else answers = forPage ??= new Map();
 
       let link = answers.get(href);
       if (link !== undefined) {
-        this.size.noteHit();
+        this.gauge.noteHit();
         return link;
       }
       if (href.length > MAX_CACHED_LENGTH) return linkTo(href, base, charset);
       const key = detach(href);
-      const prefix = answers === forDirectory ? directory : first === SLASH && href[1] !== '/' ? origin : undefined;
-      link = prefix !== undefined && PLAIN_PATH.test(key) ? { url: prefix + key } : linkTo(key, base, charset);
+      link = prefix !== undefined && isPlain(key) ? { url: prefix + key } : linkTo(key, base, charset);
       answers.set(key, link);
-      if (answers !== forPage) this.size.noteMiss(ANSWER_BYTES + key.length + (link?.url.length ?? 0));
+      if (answers !== forPage) this.gauge.noteMiss(ANSWER_BYTES + key.length + (link?.url.length ?? 0));
       return link;
     };
   }
@@ -71,7 +77,7 @@ export class LinkCache {
     if (!answers) {
       answers = new Map();
       this.cache.set(detach(context), answers);
-      this.size.noteMiss(MAP_BYTES + context.length);
+      this.gauge.noteMiss(MAP_BYTES + context.length);
     }
     return answers;
   }

@@ -2,6 +2,7 @@
 // have no fragment either, unless it is the route of a rendered page.
 
 const TRACKING = /^(?:utm_.*|gclid|fbclid|jsessionid|phpsessid)$/i;
+const MAY_HAVE_SPELLINGS = /[%?;]/;
 const UNRESERVED = /[\w.~-]/;
 
 const tidyEscapes = (text: string): string =>
@@ -19,8 +20,10 @@ function decodedName(name: string): string {
 }
 
 /** Equal for two URLs exactly when they count as the same page. */
-export function identityOf(url: string, ignoredParams: readonly string[]): string {
-  if (!/[%?;]/.test(url)) return url;
+export const identityOf = (url: string, ignoredParams: readonly string[]): string =>
+  MAY_HAVE_SPELLINGS.test(url) ? plainestSpelling(url, ignoredParams) : url;
+
+function plainestSpelling(url: string, ignoredParams: readonly string[]): string {
   const routeAt = url.indexOf('#');
   if (routeAt >= 0) return identityOf(url.slice(0, routeAt), ignoredParams) + url.slice(routeAt);
   const tidy = tidyEscapes(url);

@@ -33,14 +33,16 @@ export function scopeOfSeed({ id, queue }: Target, scope: Scope): string[] {
 /** Most links are to the same site as the one before, and a rule that is a new string costs more to look up. */
 let lastSite = { queue: '', port: '', rules: [''] };
 
+const rulesUnder = (siteRule: string, id: string): string[] =>
+  directoriesOf(id).map((directory) => siteRule + directory);
+
 /** The rules that would cover a URL. Any one of them puts it in scope. */
 export function scopesHolding({ id, queue }: Target, scope: Exclude<Scope, 'any'>): string[] {
   if (scope === 'domain') return [`scope ${registrableDomain(queue)}`];
   const port = portOf(id, queue);
   if (queue !== lastSite.queue || port !== lastSite.port)
     lastSite = { queue, port, rules: [`scope ${withoutWww(queue)}${port}`] };
-  const { rules } = lastSite;
-  return scope === 'host' ? rules : directoriesOf(id).map((directory) => rules[0] + directory);
+  return scope === 'host' ? lastSite.rules : rulesUnder(lastSite.rules[0]!, id);
 }
 
 /** The user named this host, so it may be a private one. */

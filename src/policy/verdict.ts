@@ -40,6 +40,11 @@ const AS: Record<Exclude<Role, 'outside'>, Verdict> = {
   sitemap: { admit: true, role: 'sitemap' },
 };
 
+function firstMatch(patterns: readonly Pattern[], url: string): Pattern | undefined {
+  for (const pattern of patterns) if (pattern.test(url)) return pattern;
+  return undefined;
+}
+
 /** `--include` chooses pages. It would be useless with `--assets` or `--check-links` if it chose among those too. */
 export function judge(target: Target, foundAs: FoundAs, inScope: boolean, rules: Rules): Verdict {
   const refusal = rules.check?.(target);
@@ -50,11 +55,11 @@ export function judge(target: Target, foundAs: FoundAs, inScope: boolean, rules:
   if (trap !== undefined) return { admit: false, reason: 'trap', rule: `it looks like a trap: ${trap}` };
   if (foundAs === 'seed') return AS.page;
   if (foundAs === 'sitemap') return AS.sitemap;
-  const excluding = rules.exclude.find((pattern) => pattern.test(target.url));
+  const excluding = firstMatch(rules.exclude, target.url);
   if (excluding) return { admit: false, reason: 'pattern', rule: `it matches --exclude ${excluding.source}` };
   if (foundAs === 'asset') return AS.asset;
   if (!inScope) return AS.check;
-  if (rules.include.length === 0 || rules.include.some((pattern) => pattern.test(target.url))) return AS.page;
+  if (rules.include.length === 0 || firstMatch(rules.include, target.url)) return AS.page;
   const sources = rules.include.map(({ source }) => `--include ${source}`).join(' or ');
   return { admit: false, reason: 'pattern', rule: `it does not match ${sources}` };
 }

@@ -45,16 +45,17 @@ test.each([
   }
 });
 
-test('gives back the links that were numbered, also when the numbers start again', () => {
+test('gives back the links that were sent, also when the numbers start again or rest', () => {
   const [numberer, table] = [new LinkNumberer(), new LinkTable()];
-  let restarts = 0;
-  for (let page = 0; page < 120; page++) {
-    const links = Array.from({ length: 1000 }, (_, n) => ({ url: `http://site.test/${n % 2 ? n : `${page}/${n}`}` }));
-    const numbered = numberer.number(links);
-    restarts += Number(numbered.restart);
-    expect(table.linksOf(numbered)).toEqual(links);
+  const forms = [];
+  for (let page = 0; page < 400; page++) {
+    const links = Array.from({ length: 1000 }, (_, n) => ({ url: `http://site.test/${n % 4 ? `${page}/${n}` : n}` }));
+    const sent = numberer.toSend(links);
+    const form = sent.urls ? 'bare' : sent.restart ? 'restarted' : 'numbered';
+    if (form !== forms.at(-1)) forms.push(form);
+    expect(table.linksOf(sent)).toEqual(links);
   }
-  expect(restarts).toBeGreaterThan(1);
+  expect(forms.slice(0, 5)).toEqual(['numbered', 'restarted', 'bare', 'numbered', 'restarted']);
 });
 
 const doubling = (file) => ({

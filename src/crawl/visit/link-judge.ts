@@ -1,6 +1,6 @@
 // Asks the policy about each link. A site's pages repeat each other's links, so verdicts are cached, along with the depth
 // at which each URL has already gone to the store. Most links then cost one look-up in a map.
-import { CacheSize } from '../../cache-size.js';
+import { CacheGauge } from '../../cache-gauge.js';
 import type { Link } from '../../page/reading.js';
 import { type Candidate, type Role, type Target, targetOf, targetOfRequest } from '../../policy/candidate.js';
 import { scopeOfSeed, scopesHolding } from '../../policy/scope.js';
@@ -44,21 +44,23 @@ export type Extras = Partial<Pick<Candidate, 'request' | 'priority' | 'trail' | 
 
 class VerdictCache {
   private readonly links = new Map<string, JudgedLink>();
-  private readonly size = new CacheSize(CACHE_WEIGHT);
+  private readonly gauge = new CacheGauge(CACHE_WEIGHT);
 
   get(url: string): JudgedLink | undefined {
+    if (this.gauge.restsFor(1)) return undefined;
     const link = this.links.get(url);
-    if (link) this.size.noteHit();
+    if (link) this.gauge.noteHit();
     return link;
   }
 
   add(link: JudgedLink): void {
-    if (this.size.isFull) {
+    if (this.gauge.isResting) return;
+    if (this.gauge.isFull) {
       this.clear();
-      this.size.startRound();
+      this.gauge.startRound();
     }
     this.links.set(link.url, link);
-    this.size.noteMiss(ENTRY_WEIGHT + link.url.length);
+    this.gauge.noteMiss(ENTRY_WEIGHT + link.url.length);
   }
 
   clear(): void {

@@ -1,6 +1,6 @@
 // Copying objects between threads is slow, and a site's pages repeat each other's links. So both threads number the
-// links that have crossed, and a page's plain links cross as numbers.
-import { CacheSize } from '../../cache-size.js';
+// links that have crossed, and a page's plain links cross as numbers. Where links seldom repeat, they cross as bare URLs.
+import { CacheGauge } from '../../cache-gauge.js';
 import type { Link, ReadSettings, Reading } from '../reading.js';
 
 /** Past this many links, both threads forget them all and start again. */
@@ -14,25 +14,31 @@ export interface NumberedLinks {
   numbers: number[];
 }
 
-export type SentReading = Omit<Reading, 'links'> & { links: Link[] | NumberedLinks };
+export type SentLinks = Link[] | NumberedLinks | { urls: string[] };
+
+export type SentReading = Omit<Reading, 'links'> & { links: SentLinks };
 
 /** The side thread's half. */
 export class LinkNumberer {
   private readonly numbers = new Map<string, number>();
-  private readonly size = new CacheSize(MAX_LINKS);
+  private readonly gauge = new CacheGauge(MAX_LINKS);
   private readonly linksArePlain: boolean;
 
   constructor({ linkDetails, unsafeLinks }: Partial<ReadSettings> = {}) {
     this.linksArePlain = !linkDetails && !unsafeLinks;
   }
 
-  /** Returns undefined if any link has more to it than its URL. */
-  number(links: readonly Link[]): NumberedLinks | undefined {
-    if (!this.linksArePlain || links.some(({ asset }) => asset)) return undefined;
-    const restart = this.size.isFull;
+  /** If any link has more to it than its URL, they all go as they are. */
+  toSend(links: Link[]): SentLinks {
+    if (!this.linksArePlain || links.some(({ asset }) => asset)) return links;
+    return this.gauge.restsFor(links.length) ? { urls: links.map(({ url }) => url) } : this.number(links);
+  }
+
+  private number(links: readonly Link[]): NumberedLinks {
+    const restart = this.gauge.isFull;
     if (restart) {
       this.numbers.clear();
-      this.size.startRound();
+      this.gauge.startRound();
     }
     const added: string[] = [];
     const numbers = links.map(({ url }) => {
@@ -41,8 +47,8 @@ export class LinkNumberer {
         number = this.numbers.size;
         this.numbers.set(url, number);
         added.push(url);
-        this.size.noteMiss(1);
-      } else this.size.noteHit();
+        this.gauge.noteMiss(1);
+      } else this.gauge.noteHit();
       return number;
     });
     return { restart, added, numbers };
@@ -53,7 +59,10 @@ export class LinkNumberer {
 export class LinkTable {
   private links: Link[] = [];
 
-  linksOf({ restart, added, numbers }: NumberedLinks): Link[] {
+  linksOf(sent: SentLinks): Link[] {
+    if (Array.isArray(sent)) return sent;
+    if ('urls' in sent) return sent.urls.map((url) => ({ url }));
+    const { restart, added, numbers } = sent;
     if (restart) this.links = [];
     for (const url of added) this.links.push({ url });
     return numbers.map((number) => this.links[number]!);

@@ -30,7 +30,7 @@ function cheapReading(reader: PageReader, settings: ReadSettings): Work<PageSour
     pack: (sources) => ({ message: sources.map(headToSend), pieces: sources.map(({ body }) => body) }),
     unpack: (answer) =>
       (answer as SentReading[]).map((sent) => {
-        if (!Array.isArray(sent.links)) sent.links = table.linksOf(sent.links);
+        sent.links = table.linksOf(sent.links);
         return sent as Reading;
       }),
     doHere: (source) => reader.read(source),

@@ -13,6 +13,6 @@ const numberer = new LinkNumberer(settings);
 serve(parentPort!, (heads, bodies) => ({
   answer: (heads as SentHead[]).map((head, n): SentReading => {
     const reading = reader.read(receivedSource(head, bodies[n]!));
-    return { ...reading, links: numberer.number(reading.links) ?? reading.links };
+    return { ...reading, links: numberer.toSend(reading.links) };
   }),
 }));
