@@ -43,7 +43,7 @@ export interface PackedExchange {
 
 /** Writes the response's member to `spool`, and returns the request's. */
 async function packWhole(heads: Heads, body: Buffer, spool: Spool): Promise<Uint8Array> {
-  const [request, response] = await packSmall({ ...heads, body });
+  const [request, response] = await packSmall({ body, ...heads });
   spool.write(response);
   return request;
 }

@@ -9,11 +9,15 @@ import type { Handled } from './handler.js';
 
 const MAX_MESSAGE_LENGTH = 2000;
 
-export interface RecordParts {
+/** The try at a URL that gives its record. */
+export interface LastTry {
   url: QueuedUrl;
   startedAt: number;
   endedAt: number;
   attempts: number;
+}
+
+interface RecordParts {
   response?: Response;
   content?: Content;
   handled?: Handled;
@@ -21,8 +25,8 @@ export interface RecordParts {
   failure?: Failure & { status?: number };
 }
 
-export function recordOf(parts: RecordParts): PageRecord {
-  const { url, startedAt, endedAt, attempts, response, content, handled, failure } = parts;
+export function recordOf(lastTry: LastTry, { response, content, handled, failure }: RecordParts): PageRecord {
+  const { url, startedAt, endedAt, attempts } = lastTry;
   // Of a checked link only as much is read as the check needs, so its size would depend on the timing.
   const whole = response?.digest !== undefined && url.role !== 'check' ? response : undefined;
   const record: PageRecord = {

@@ -15,7 +15,7 @@ import type { EarlierJob, Recollection } from './earlier-job.js';
 import type { FetchStep } from './fetch-step.js';
 import type { Handler } from './handler.js';
 import type { LinkFollower } from './links.js';
-import { type RecordParts, recordOf } from './record-of.js';
+import { type LastTry, recordOf } from './record-of.js';
 import { type BodyNeeds, requestFor } from './request.js';
 import type { Outbox, Pack, VisitEnd } from './result.js';
 import type { Sitemaps } from './sitemaps.js';
@@ -38,7 +38,7 @@ export interface Steps {
 }
 
 /** What is known of a visit before its record is made. */
-type Visit = Pick<RecordParts, 'url' | 'startedAt' | 'endedAt' | 'attempts'> & { earlier: Recollection | undefined };
+type Visit = LastTry & { earlier: Recollection | undefined };
 
 /** A page that fails in the browser says nothing of its host, whose pace is kept. */
 const mayRenderLater = (failure: Failure | undefined): boolean =>
@@ -111,7 +111,7 @@ export class Visitor {
       const handled = page && steps.handler && (await steps.handler.run({ url, status, headers, ...page }));
       const followed = await steps.links.follow(url, content, handled?.enqueued ?? []);
       const failure = followed.failure ?? handled?.failure ?? content.failure;
-      const record = recordOf({ ...visit, response, content, handled, failure });
+      const record = recordOf(visit, { response, content, handled, failure });
       steps.earlier?.markChange(record, earlier);
       if (earlier) await steps.earlier!.markContentChange(record, earlier, page?.source);
       const original = isNotModified(response, earlier) ? earlier.original : undefined;
@@ -128,7 +128,7 @@ export class Visitor {
   }
 
   private failed(visit: Visit, failure: Failure, fields?: Partial<PageRecord>): VisitEnd {
-    const record = recordOf({ ...visit, failure, content: { fields } });
+    const record = recordOf(visit, { failure, content: { fields } });
     this.steps.earlier?.markChange(record, visit.earlier);
     return { kind: 'result', step: { result: { target: visit.url, record, links: [] } } };
   }
