@@ -9,8 +9,10 @@ import { tidyText } from '../page/html/visible-text.js';
 import { counted } from '../units.js';
 import type { OpenedJob } from './opened-job.js';
 
-/** About this much of the pages' bodies is in memory at once. */
-const RUN_BYTES = 4_000_000;
+/** The bodies of a run of pages come to about this much. */
+const RUN_BYTES = 1_000_000;
+/** Runs overlap, so that another thread can read some pages while this one inflates others. */
+const RUNS_AT_ONCE = 8;
 
 export interface SearchedPage extends Found {
   url: string;
@@ -57,7 +59,7 @@ interface Source {
 }
 
 async function archiveSource(job: OpenedJob, find: FindSettings): Promise<Source> {
-  const pages = await (await import('./archived-pages.js')).ArchivedPages.open(job, { find });
+  const pages = await (await import('./archived-pages.js')).ArchivedPages.open(job, { find, skipsLinks: true });
   return {
     async find(record) {
       const { matches, snippets = [], matchesCut = false } = (await pages.read(record)) ?? {};
@@ -94,7 +96,6 @@ function sourceFor(job: OpenedJob, find: FindSettings, finder: Finder): Promise<
   throw usageError(`${label} kept no text to search. Crawl again with --fresh and --text, --warc or --markdown.`);
 }
 
-/** Pages are searched together, so that another thread can read some while this one inflates others. */
 function* inRuns(batch: readonly { json: string }[]): Generator<PageRecord[]> {
   let run: PageRecord[] = [];
   let bytes = 0;
@@ -129,30 +130,39 @@ export class Search {
     const source = await sourceFor(job, this.find, this.finder);
     this.gaps = source.gaps ?? [];
     this.caveats = source.caveats ?? [];
+    const underWay: Promise<SearchedPage[]>[] = [];
     try {
       for await (const batch of job.store.records()) {
-        const pages: SearchedPage[] = [];
         for (const records of inRuns(batch)) {
-          const results = await Promise.all(
-            records.map(async (record) => {
-              try {
-                return await source.find(record);
-              } catch (error) {
-                return this.noteUnreadable(error);
-              }
-            }),
-          );
-          for (const [n, found] of results.entries()) {
-            if (!found) continue;
-            const count = Object.values(found.matches).reduce((sum, each) => sum + each, 0);
-            pages.push({ url: records[n]!.url, count, ...found });
-          }
+          const run = this.searchRun(source, records);
+          // Its failure is heard in its turn, unless the search has ended by then.
+          run.catch(() => {});
+          underWay.push(run);
+          if (underWay.length === RUNS_AT_ONCE) yield await underWay.shift()!;
         }
-        yield pages;
       }
+      for (const run of underWay) yield await run;
     } finally {
+      await Promise.allSettled(underWay);
       await source.close?.();
     }
+  }
+
+  private async searchRun(source: Source, records: PageRecord[]): Promise<SearchedPage[]> {
+    const results = await Promise.all(
+      records.map(async (record) => {
+        try {
+          return await source.find(record);
+        } catch (error) {
+          return this.noteUnreadable(error);
+        }
+      }),
+    );
+    return results.flatMap((found, n) => {
+      if (!found) return [];
+      const count = Object.values(found.matches).reduce((sum, each) => sum + each, 0);
+      return { url: records[n]!.url, count, ...found };
+    });
   }
 
   private readonly noteUnreadable = (error: unknown): undefined => {

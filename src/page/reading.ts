@@ -26,6 +26,8 @@ export interface ReadSettings {
   pdf?: boolean;
   /** Also give images, scripts, styles, fonts and media. */
   assets: boolean;
+  /** The links of HTML pages are not wanted, which saves resolving them. */
+  skipsLinks?: boolean;
   /** Give each link's text, spelling and fragments, and the links that are no valid URL. */
   linkDetails: boolean;
   /** Give the page's anchors. */

@@ -113,7 +113,7 @@ export const headOfMember = (start: Uint8Array): WarcHead | undefined =>
 
 function parseRecord(record: Buffer): WarcRecord | undefined {
   const head = parseWarcHead(record);
-  return head && { ...head, payload: record.subarray(head.payloadAt, -BLANK_LINE.length) };
+  return head && { payload: record.subarray(head.payloadAt, -BLANK_LINE.length), ...head };
 }
 
 function requestIn(head: WarcHead, payload: Buffer | undefined): WarcRequest {
@@ -138,10 +138,18 @@ export const statusOf = ({ httpHead }: WarcHead): number => Number(/^\S+ (\d+)/.
 
 /** `name` must be in lower case. The values of a repeated header are joined by ", ". */
 export function httpHeader({ httpHead }: WarcHead, name: string): string | undefined {
-  const lines = httpHead
-    .split('\r\n')
-    .filter((line) => line[name.length] === ':' && line.toLowerCase().startsWith(name));
-  return lines.length > 0 ? lines.map((line) => line.slice(name.length + 1).trim()).join(', ') : undefined;
+  const lowered = httpHead.toLowerCase();
+  const start = `\r\n${name}:`;
+  const values = [];
+  for (let at = lowered.indexOf(start); at >= 0; at = lowered.indexOf(start, at + 1)) {
+    values.push(
+      httpHead
+        .slice(at + start.length)
+        .split('\r\n', 1)[0]!
+        .trim(),
+    );
+  }
+  return values.length > 0 ? values.join(', ') : undefined;
 }
 
 export class WarcFile {
@@ -254,7 +262,11 @@ export class WarcFile {
 
   private inflate(offset: number, length: number, finishFlush: number): Buffer {
     try {
-      return gunzipSync(this.bytesAt(offset, length), { finishFlush });
+      const member = this.bytesAt(offset, length);
+      // A whole member ends with its size. One buffer that just holds that saves joining pieces.
+      const statedBytes = finishFlush === constants.Z_FINISH ? member.readUInt32LE(length - 4) : FIRST_READ_BYTES * 4;
+      const chunkSize = Math.min(statedBytes, WINDOW_BYTES) + constants.Z_MIN_CHUNK;
+      return gunzipSync(member, { finishFlush, chunkSize });
     } catch {
       throw damagedArchive(this.path, offset);
     }

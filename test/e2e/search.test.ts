@@ -42,6 +42,17 @@ it.each([
   expect(site.log).toHaveLength(requests);
 });
 
+it('keeps the order of the records through an archive that is not read all at once, and can end early', async () => {
+  const filler = '<p>Slack water.'.repeat(20_000);
+  const pages = Array.from({ length: 50 }, (_, n) => [`/${n}`, `${filler}${'<p>ebb'.repeat(n + 1)}`]);
+  const site = await startSite({ ...Object.fromEntries(pages), '/': linksTo(...pages.map(([path]) => path)) });
+  const { dir } = await crawlInto([site.url(), '--warc', '--find', 'ebb']);
+  const expected = Object.entries(await liveCounts(dir, 'ebb'));
+  expect(expected).toHaveLength(50);
+  expect(Object.entries(countsOf(await found(['ebb', dir])))).toEqual(expected);
+  expect(Object.entries(countsOf(await found(['ebb', dir, '-m', '2'])))).toEqual(expected.slice(0, 2));
+});
+
 it("has grep's flags and exit status", async () => {
   const texts = { a: 'ebb and flow and ebb', b: 'flow -x\x1b[2J', c: 'slack' };
   const records = Object.entries(texts).map(([host, text]) => ({ url: `http://${host}/`, text }));

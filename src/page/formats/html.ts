@@ -46,7 +46,7 @@ export async function htmlReader(
     }
 
     const reading = emptyReading('html', charset);
-    resolver.addTo(reading, scan.references, base, charset);
+    if (!settings.skipsLinks) resolver.addTo(reading, scan.references, base, charset);
     if (base !== url) reading.base = base;
     reading.nofollow = scan.nofollow;
     if (scan.noindex) reading.noindex = true;
@@ -61,7 +61,7 @@ export async function htmlReader(
       () => scan.text!.slice(),
       () => decodeBody(body, charset),
     );
-    reading.madeByScripts = isShell(scan, reading.links, utf8);
+    reading.madeByScripts = !settings.skipsLinks && isShell(scan, reading.links, utf8);
     // The script of a page that only redirects commonly hands the fragment on, so its own anchors tell nothing.
     const onlyRedirects = reading.madeByScripts && scan.refreshTargets.length > 0;
     if (scan.anchors && !onlyRedirects) reading.anchors = [...scan.anchors];
