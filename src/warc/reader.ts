@@ -111,7 +111,10 @@ function parseWarcHead(start: Buffer): WarcHead | undefined {
 export const headOfMember = (start: Uint8Array): WarcHead | undefined =>
   parseWarcHead(gunzipSync(start, { finishFlush: constants.Z_SYNC_FLUSH }));
 
-function parseRecord(record: Buffer): WarcRecord | undefined {
+function recordOfMember(member: Uint8Array): WarcRecord | undefined {
+  // A whole member ends with its inflated size. One buffer that just holds that saves joining pieces.
+  const statedBytes = new DataView(member.buffer, member.byteOffset).getUint32(member.length - 4, true);
+  const record = gunzipSync(member, { chunkSize: Math.min(statedBytes, WINDOW_BYTES) + constants.Z_MIN_CHUNK });
   const head = parseWarcHead(record);
   return head && { payload: record.subarray(head.payloadAt, -BLANK_LINE.length), ...head };
 }
@@ -127,7 +130,7 @@ function requestIn(head: WarcHead, payload: Buffer | undefined): WarcRequest {
 
 /** Reads a request record that has been packed but not yet written. */
 export function requestInMember(member: Uint8Array): WarcRequest {
-  const record = parseRecord(gunzipSync(member))!;
+  const record = recordOfMember(member)!;
   return requestIn(record, record.payload);
 }
 
@@ -219,7 +222,7 @@ export class WarcFile {
   /** Reads a record's heads without inflating its whole body. */
   headAt(offset: number, length: number): WarcHead {
     for (let wanted = FIRST_READ_BYTES; ; wanted *= 4) {
-      const head = parseWarcHead(this.inflate(offset, Math.min(wanted, length), constants.Z_SYNC_FLUSH));
+      const head = this.parseAt(offset, Math.min(wanted, length), headOfMember);
       if (head) return head;
       if (wanted >= length) throw damagedArchive(this.path, offset);
     }
@@ -227,7 +230,7 @@ export class WarcFile {
 
   /** Reads a whole record. Its payload still has its `Content-Encoding`. */
   recordAt(offset: number, length: number): WarcRecord {
-    const record = parseRecord(this.inflate(offset, length, constants.Z_FINISH));
+    const record = this.parseAt(offset, length, recordOfMember);
     if (!record) throw damagedArchive(this.path, offset);
     return record;
   }
@@ -260,13 +263,9 @@ export class WarcFile {
     return bytes;
   }
 
-  private inflate(offset: number, length: number, finishFlush: number): Buffer {
+  private parseAt<Parsed>(offset: number, length: number, parse: (member: Uint8Array) => Parsed): Parsed {
     try {
-      const member = this.bytesAt(offset, length);
-      // A whole member ends with its size. One buffer that just holds that saves joining pieces.
-      const statedBytes = finishFlush === constants.Z_FINISH ? member.readUInt32LE(length - 4) : FIRST_READ_BYTES * 4;
-      const chunkSize = Math.min(statedBytes, WINDOW_BYTES) + constants.Z_MIN_CHUNK;
-      return gunzipSync(member, { finishFlush, chunkSize });
+      return parse(this.bytesAt(offset, length));
     } catch {
       throw damagedArchive(this.path, offset);
     }
