@@ -59,8 +59,8 @@ export class UrlRows {
     const { expected } = this;
     const at = expected.keys[expected.next] === key ? expected.next++ : -1;
     const hash = at < 0 ? hashOf(key, this.head.hashKey) : expected.hashes[at]!;
-    const first = at < 0 ? undefined : expected.numbers[at]!;
-    const found = (first === 0 ? undefined : this.findCommitted(key, hash, first)) ?? this.findAdded(key, hash);
+    const committed = at < 0 ? this.searchIndex(key, hash) : this.findExpected(key, hash, expected.numbers[at]!);
+    const found = committed ?? this.findAdded(key, hash);
     if (found) return found;
     this.missingKey = key;
     this.missingHash = hash;
@@ -111,10 +111,11 @@ export class UrlRows {
     this.index.append(this.addedHashes);
   }
 
-  /** `first` is the index's first number for the hash, if that is known. */
-  private findCommitted(key: string, hash: number, first: number | undefined): UrlRow | undefined {
-    const row = first === undefined ? undefined : this.at(first);
-    return row?.key === key ? row : this.searchIndex(key, hash);
+  /** `first` is the index's first number for the hash, or 0. It can be that of another URL with the same hash. */
+  private findExpected(key: string, hash: number, first: number): UrlRow | undefined {
+    if (first === 0) return undefined;
+    const row = this.at(first);
+    return row.key === key ? row : this.searchIndex(key, hash);
   }
 
   private searchIndex(key: string, hash: number): UrlRow | undefined {
