@@ -6,7 +6,7 @@ import type { Link, ReadSettings, Reading } from '../reading.js';
 /** Past this many links, both threads forget them all and start again. */
 const MAX_LINKS = 25_000;
 
-export interface NumberedLinks {
+interface NumberedLinks {
   /** Numbers start again from 0 with this page. */
   restart: boolean;
   /** The links that get the next numbers. */
@@ -14,7 +14,7 @@ export interface NumberedLinks {
   numbers: number[];
 }
 
-export type SentLinks = Link[] | NumberedLinks | { urls: string[] };
+type SentLinks = Link[] | NumberedLinks | { urls: string[] };
 
 export type SentReading = Omit<Reading, 'links'> & { links: SentLinks };
 
