@@ -51,7 +51,7 @@ async function buildCommand() {
       dir: 'dist/bin',
       codeSplitting: {
         groups: [
-          { name: 'version', test: /dist.version\.js$/, priority: 1 },
+          { name: 'version', test: /dist.base.version\.js$/, priority: 1 },
           { name: 'core', test: (id) => core.has(resolve(id)) },
         ],
       },

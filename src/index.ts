@@ -1,10 +1,10 @@
 // The public API. Whatever is exported here is promised for good.
-export { type CheckOptions, type CheckResult, check } from './crawl/check/check.js';
-export { type Crawl, type RecrawlOptions, crawl, recrawl } from './crawl/crawl.js';
+export { type CheckOptions, type CheckResult, check } from './tasks/check/check.js';
+export { type Crawl, type RecrawlOptions, crawl, recrawl } from './tasks/crawl.js';
 export type { CrawlOptions, Seed } from './crawl/options.js';
-export type { FormRequest, FormValues, Page } from './crawl/visit/page.js';
-export { DraglineError, type ErrorKind } from './errors.js';
-export type { DiffOptions, PageDiff } from './job/diff.js';
+export type { FormRequest, FormValues, Page } from './crawl/visit/hooks/page.js';
+export { DraglineError, type ErrorKind } from './base/errors.js';
+export type { DiffOptions, PageDiff } from './job/changes/diff.js';
 export type { ExportOptions } from './job/export/export.js';
 export type { FormatName } from './job/export/formats.js';
 export type {
@@ -14,13 +14,13 @@ export type {
   RemoveOptions,
   RetryOptions,
   UnblockOptions,
-} from './job/frontier.js';
+} from './job/queues/frontier.js';
 export { type Job, openJob } from './job/job.js';
-export type { SiteReport } from './job/report/json.js';
+export type { SiteReport } from './job/report/forms/json.js';
 export type { FaultKind, ReportOptions } from './job/report/options.js';
 export type { Row } from './job/rows.js';
-export type { SearchHit, SearchOptions } from './job/search.js';
-export type { Explanation } from './job/why.js';
+export type { SearchHit, SearchOptions } from './job/search/search.js';
+export type { Explanation } from './job/queues/why.js';
 export type { LoginForm, LoginFunction } from './options/values.js';
 export type { PageMeta } from './page/reading.js';
 export type { Priority } from './policy/candidate.js';

@@ -1,8 +1,8 @@
 // The commands, and how each kind of failure ends the process.
 import { createRequire } from 'node:module';
 import type { Command } from 'commander';
-import { DraglineError, messageOf, usageError } from '../errors.js';
-import { VERSION } from '../version.js';
+import { DraglineError, messageOf, usageError } from '../base/errors.js';
+import { VERSION } from '../base/version.js';
 import { OutputClosed, commandLine, plain, tell } from './output/terminal.js';
 
 const commander = createRequire(import.meta.url)('commander') as typeof import('commander');

@@ -1,20 +1,20 @@
 // Runs a crawl for `crawl` and `resume`: prints its pages and progress, and turns signals into a stop.
 import { constants } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { DraglineError, usageError } from '../base/errors.js';
+import { counted } from '../base/units.js';
 import { Run, type RunEnd, type RunStart, StoppedEarly } from '../crawl/run.js';
 import type { SeedBatches } from '../crawl/seeds.js';
-import { DraglineError, usageError } from '../errors.js';
 import type { SavedJob } from '../store/store.js';
 import type { Dashboard } from '../ui/dashboard.js';
-import { counted } from '../units.js';
-import { tellEnding } from './output/closing.js';
 import type { CrawlInput } from './input/crawl-flags.js';
-import { tuneV8 } from './tune-v8.js';
 import { onlyJob } from './input/job-argument.js';
+import { tellEnding } from './output/closing.js';
 import { migrationTeller } from './output/migration.js';
 import { pageLines } from './output/page-lines.js';
 import { Progress } from './output/progress.js';
 import { commandLine, plain, print, tell } from './output/terminal.js';
+import { tuneV8 } from './tune-v8.js';
 
 /** One Ctrl-C often arrives twice, from the terminal and from npm, so only a later signal means "now". */
 const SECOND_SIGNAL_MS = 1000;

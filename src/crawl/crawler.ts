@@ -1,11 +1,14 @@
 // Puts the hosts, the visit and the engine together, for the length of one lease.
 import { setMaxListeners } from 'node:events';
-import type { Clock } from '../clock.js';
+import type { Clock } from '../base/clock.js';
 import { Frontier } from '../frontier/frontier.js';
+import { Requester } from '../load/requester.js';
+import { SeedRules } from '../load/seed-rules.js';
 import { withSavedPace } from '../options/saved.js';
 import type { Passwords } from '../policy/secrets.js';
 import type { Lease } from '../store/lease.js';
 import type { Store } from '../store/store.js';
+import type { Pack } from '../warc/pack.js';
 import type { Archive } from './engine/archive.js';
 import { BackPressure } from './engine/back-pressure.js';
 import { Batch } from './engine/batch.js';
@@ -15,11 +18,8 @@ import { LongWait } from './engine/long-wait.js';
 import type { RecordStream } from './engine/record-stream.js';
 import { StoreLink, type StoreUsers } from './engine/store-link.js';
 import { createHosts } from './hosts/hosts.js';
-import { Requester } from './hosts/requester.js';
-import { SeedRules } from './hosts/seed-rules.js';
 import type { Resources } from './resources.js';
-import { LinkJudge } from './visit/link-judge.js';
-import type { Pack } from './visit/result.js';
+import { LinkJudge } from './visit/links/link-judge.js';
 import { createSteps } from './visit/steps.js';
 import { Visitor } from './visit/visit.js';
 
@@ -146,5 +146,5 @@ async function openArchive({ store, resources: { dir, settings } }: CrawlerReque
 
 /** Deletes the screenshots that no record names. No visit may be under way. */
 async function sweepScreenshots({ store, resources: { dir, settings }, stop }: CrawlerRequest): Promise<void> {
-  if (settings.screenshot) await (await import('./visit/screenshots.js')).sweepScreenshots(dir, store, stop);
+  if (settings.screenshot) await (await import('../load/rendering/screenshots.js')).sweepScreenshots(dir, store, stop);
 }

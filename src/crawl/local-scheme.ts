@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { type Socket, connect } from 'node:net';
 import { connect as connectTls } from 'node:tls';
-import { messageOf } from '../errors.js';
+import { messageOf } from '../base/errors.js';
 import { withoutBrackets } from '../policy/identity.js';
 
 const PATIENCE_MS = 2000;

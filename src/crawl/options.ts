@@ -1,7 +1,7 @@
 import type { JobOptions } from '../options/parse.js';
 import type { TableOptions } from '../options/table.js';
 import type { CrawlRequest } from '../policy/request.js';
-import type { Page } from './visit/page.js';
+import type { Page } from './visit/hooks/page.js';
 
 /** A URL, or a request that also has a method, a body, headers or a context. */
 export type Seed<Context = unknown> = string | URL | CrawlRequest<Context>;

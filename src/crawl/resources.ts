@@ -2,19 +2,19 @@
 // anything is created on disk.
 import { existsSync, realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { usageError } from '../errors.js';
+import { usageError } from '../base/errors.js';
 import { Fetcher } from '../fetch/fetcher.js';
+import type { Rendering } from '../load/rendering/rendering.js';
+import type { AnswerSource } from '../load/requester.js';
+import type { Folder } from '../load/sources/folder.js';
 import type { LoginFunction } from '../options/values.js';
-import { ReadingThreads } from '../page/threads/reading-threads.js';
 import { readSettingsFor } from '../page/settings.js';
+import { ReadingThreads } from '../page/threads/reading-threads.js';
 import type { Settings } from '../policy/settings.js';
 import { type Rules, compileRules } from '../policy/verdict.js';
 import { isJobDirectory } from '../store/job-file.js';
-import type { Folder } from './check/folder.js';
-import type { AnswerSource } from './hosts/requester.js';
-import type { EarlierJob } from './visit/earlier-job.js';
 import type { CrawlOptions } from './options.js';
-import type { Rendering } from './visit/rendering.js';
+import type { EarlierJob } from './visit/earlier/earlier-job.js';
 
 /** The program's own functions. */
 export type Hooks = Pick<CrawlOptions, 'onPage' | 'shouldFollow'> & {
@@ -51,7 +51,7 @@ async function openEarlierJob(
   if (settings.since === undefined) return undefined;
   if (realPath(settings.since) === realPath(dir))
     throw usageError(`--since names this job itself (${dir}). Give the recrawl a --dir of its own.`);
-  const { EarlierJob } = await import('./visit/earlier-job.js');
+  const { EarlierJob } = await import('./visit/earlier/earlier-job.js');
   return EarlierJob.open(settings, hasBegun ? dir : undefined, {
     needsAll: hooks.onPage !== undefined || settings.render !== false,
     isRead: (contentType, url) => reader.needsBody(contentType, url),
@@ -79,20 +79,20 @@ export async function openResources(
   if (settings.warc && !isJobDirectory(dir)) await (await import('../warc/writer.js')).assertNoArchives(dir);
   const rules = compileRules(settings);
   if (settings.login !== undefined || settings.loggedOut !== undefined)
-    (await import('./hosts/login.js')).checkLoginOptions(settings);
+    (await import('../load/session/login.js')).checkLoginOptions(settings);
   const reader = await ReadingThreads.create(readSettingsFor(settings, hooks.onPage !== undefined));
   const unused = [create()];
   const rendering = settings.render
-    ? new (await import('./visit/rendering.js')).Rendering(settings, hooks.shouldRender, dir)
+    ? new (await import('../load/rendering/rendering.js')).Rendering(settings, hooks.shouldRender, dir)
     : undefined;
   const earlier = await openEarlierJob(settings, hooks, dir, hasBegun, reader);
   const { from } = settings;
   const replay =
     from === undefined
       ? undefined
-      : await (await import('./visit/replay.js')).Replay.open(from, dir, hasBegun, fetching);
+      : await (await import('../load/sources/archive.js')).Replay.open(from, dir, hasBegun, fetching);
   const checked = settings.check?.folder;
-  const folder = checked && new (await import('./check/folder.js')).Folder(checked, maxSize);
+  const folder = checked && new (await import('../load/sources/folder.js')).Folder(checked, maxSize);
   return {
     settings,
     hooks,

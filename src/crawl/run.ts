@@ -1,17 +1,8 @@
 // One run of a job, from options to summary.
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { abortable } from '../abortable.js';
-import { type Clock, steadyClock } from '../clock.js';
-import { DraglineError } from '../errors.js';
-import type { PageRecord } from '../record.js';
-import type { Settings } from '../policy/settings.js';
-import { readJobFile, writeJobFile } from '../store/job-file.js';
-import { type Lease, LeaseLost } from '../store/lease.js';
-import { openStore } from '../store/open.js';
-import type { SavedJob, Store } from '../store/store.js';
-import type { Summary } from '../store/summary.js';
-import { type Crawler, createCrawler } from './crawler.js';
-import type { LoopEnd } from './engine/commit-loop.js';
+import { abortable } from '../base/abortable.js';
+import { type Clock, steadyClock } from '../base/clock.js';
+import { DraglineError } from '../base/errors.js';
 import {
   assertSecretsGiven,
   jobToSave,
@@ -20,10 +11,19 @@ import {
   secretsOf,
   settingsFor,
 } from '../options/saved.js';
-import type { Resources } from './resources.js';
+import type { Settings } from '../policy/settings.js';
+import type { PageRecord } from '../record.js';
+import { readJobFile, writeJobFile } from '../store/job-file.js';
+import { type Lease, LeaseLost } from '../store/lease.js';
+import { openStore } from '../store/open.js';
+import type { SavedJob, Store } from '../store/store.js';
+import type { Summary } from '../store/summary.js';
+import { type Crawler, createCrawler } from './crawler.js';
+import type { LoopEnd } from './engine/commit-loop.js';
 import { RecordStream } from './engine/record-stream.js';
-import { type JobRequest, prepare } from './setup.js';
+import type { Resources } from './resources.js';
 import { type SeedBatches, SeedSource, asGiven } from './seeds.js';
+import { type JobRequest, prepare } from './setup.js';
 
 export interface RunRequest extends JobRequest {
   seeds: SeedBatches;
@@ -243,7 +243,7 @@ export class Run {
 /** A job that replays another has that one's seeds, unless it is given its own. */
 async function* seedsToReplay(from: string | undefined): SeedBatches {
   if (from === undefined) return;
-  const { seedsOfJob } = await import('./visit/replay.js');
+  const { seedsOfJob } = await import('../load/sources/archive.js');
   for await (const seeds of seedsOfJob(from)) yield seeds.map(asGiven);
 }
 

@@ -1,5 +1,5 @@
 // A run's seeds, a batch at a time, however many there are. Passwords are taken off here and stay in memory.
-import { usageError } from '../errors.js';
+import { usageError } from '../base/errors.js';
 import { type Candidate, targetOfRequest } from '../policy/candidate.js';
 import { hostOf, originOf } from '../policy/identity.js';
 import { type CrawlRequest, type ParsedRequest, parseRequest } from '../policy/request.js';

@@ -1,15 +1,15 @@
 // What a run needs before it can take its lease. Nothing is created or wiped until every option has been checked.
 import { basename, join } from 'node:path';
-import { usageError } from '../errors.js';
+import { usageError } from '../base/errors.js';
+import type { JobOptions } from '../options/parse.js';
+import { assertSecretsGiven, jobToSave, secretsNeeded, secretsOf, settingsFor } from '../options/saved.js';
 import { hostOf } from '../policy/identity.js';
 import type { Settings } from '../policy/settings.js';
 import { JOBS_FOLDER, readJobFile } from '../store/job-file.js';
 import { openerFor } from '../store/open.js';
 import { removeRounds } from '../store/rounds.js';
 import type { SavedJob, Store } from '../store/store.js';
-import { assertSecretsGiven, jobToSave, secretsNeeded, secretsOf, settingsFor } from '../options/saved.js';
 import { type Resources, type Hooks, openResources } from './resources.js';
-import type { JobOptions } from '../options/parse.js';
 import type { SeedSource } from './seeds.js';
 import { shouldStartOver, startOver } from './start-over.js';
 
@@ -79,7 +79,7 @@ export async function prepare(
 
 async function removeOutputs(dir: string): Promise<void> {
   await (await import('../warc/writer.js')).removeArchives(dir);
-  await (await import('./visit/screenshots.js')).removeScreenshots(dir);
+  await (await import('../load/rendering/screenshots.js')).removeScreenshots(dir);
   await removeRounds(dir);
 }
 

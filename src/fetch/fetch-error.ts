@@ -1,5 +1,5 @@
 // Whatever goes wrong with a request becomes one of a few codes, with a message for users.
-import { codeOf, messageOf } from '../errors.js';
+import { codeOf, messageOf } from '../base/errors.js';
 import type { FetchErrorCode } from '../policy/failure.js';
 
 export class FetchError extends Error {

@@ -3,16 +3,16 @@
 // handler, a suspended laptop) does not time requests out.
 import type { Socket } from 'node:net';
 import { isRedirect } from '../policy/retry.js';
-import { Connector } from './http/connector.js';
 import { CookieJar } from './cookies/cookie-jar.js';
 import { readCookiesFile } from './cookies/cookies-file.js';
-import { Dialer } from './net/dialer.js';
 import type { FetchRequest, FetchResult, FetchSettings } from './exchange.js';
 import { FetchError } from './fetch-error.js';
+import { Connector } from './http/connector.js';
 import { Pool } from './http/pool.js';
-import { endpointOf } from './net/proxy.js';
 import { defaultFields } from './http/request-head.js';
 import { Transfer, type TransferContext } from './http/transfer.js';
+import { Dialer } from './net/dialer.js';
+import { endpointOf } from './net/proxy.js';
 
 export type { FetchSettings };
 

@@ -3,7 +3,7 @@
 // A queue is in `ready` if it can start a request now, in `notYetDue` if only time must pass, and otherwise in neither.
 // Every method that changes a queue ends by calling `schedule`, which keeps that true.
 import assert from 'node:assert/strict';
-import type { Clock } from '../clock.js';
+import type { Clock } from '../base/clock.js';
 import type { Target } from '../policy/candidate.js';
 import { retryWaitMs } from '../policy/retry.js';
 import type { Settings } from '../policy/settings.js';

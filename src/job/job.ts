@@ -1,11 +1,13 @@
 // The library's way to read and edit a job.
-import { usageError } from '../errors.js';
-import type { PageRecord } from '../record.js';
+import { usageError } from '../base/errors.js';
 import type { Priority } from '../policy/candidate.js';
+import type { PageRecord } from '../record.js';
 import type { QueueInfo } from '../store/queue.js';
 import type { Block } from '../store/store.js';
 import type { Summary } from '../store/summary.js';
+import type { DiffOptions, PageDiff } from './changes/diff.js';
 import type { ExportOptions } from './export/export.js';
+import { type OpenedJob, openJobAt } from './opened-job.js';
 import {
   type Addition,
   type FrontierEntry,
@@ -20,14 +22,12 @@ import {
   removeUrls,
   retryUrls,
   unblock,
-} from './frontier.js';
-import { type OpenedJob, openJobAt } from './opened-job.js';
-import type { SiteReport } from './report/json.js';
+} from './queues/frontier.js';
+import { type Explanation, explain } from './queues/why.js';
+import type { SiteReport } from './report/forms/json.js';
 import type { ReportOptions } from './report/options.js';
 import { type Row, Rows } from './rows.js';
-import type { DiffOptions, PageDiff } from './diff.js';
-import type { SearchHit, SearchOptions } from './search.js';
-import { type Explanation, explain } from './why.js';
+import type { SearchHit, SearchOptions } from './search/search.js';
 
 /** A job, at rest or being crawled. An edit reaches a running crawl within a second. */
 export interface Job<Data = unknown> {
@@ -88,11 +88,11 @@ export async function openJob<Data = unknown>(location: string | { store: string
     rows: () => each(new Rows(job().store.records()), (row) => row as Row<Data>),
     export: async (options) => (await import('./export/export.js')).exportJob(job(), options),
     async *search(pattern, options) {
-      yield* (await import('./search.js')).searchHits(job(), pattern, options);
+      yield* (await import('./search/search.js')).searchHits(job(), pattern, options);
     },
-    report: async (options) => (await import('./report/json.js')).readReport(job(), options),
+    report: async (options) => (await import('./report/forms/json.js')).readReport(job(), options),
     async *diff(options) {
-      yield* (await import('./diff.js')).diffJob(job(), options);
+      yield* (await import('./changes/diff.js')).diffJob(job(), options);
     },
     why: async (url) => explain(job(), url),
     retry: async (options) => retryUrls(job(), { ...options }),

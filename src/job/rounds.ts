@@ -1,7 +1,7 @@
 // The jobs that came before a recrawl: its own earlier rounds, or the job that `--since` named.
-import { usageError } from '../errors.js';
-import type { PageRecord } from '../record.js';
+import { usageError } from '../base/errors.js';
 import { targetOfRecord } from '../policy/candidate.js';
+import type { PageRecord } from '../record.js';
 import { isJobDirectory } from '../store/job-file.js';
 import { earlierRounds, homeOf, roundDir, roundOf } from '../store/rounds.js';
 import { type OpenedJob, findEarlierJob, openJobAt } from './opened-job.js';

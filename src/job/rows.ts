@@ -1,7 +1,7 @@
 // The rows that a job has scraped: each record's `data` if that is an object, or each element if it is an array.
+import { counted } from '../base/units.js';
 import { isPlainObject } from '../options/values.js';
 import { type PageRecord, isProblem } from '../record.js';
-import { counted } from '../units.js';
 
 type Fields<Element> = Element extends readonly unknown[] | string | number | boolean | null
   ? { value: Element }

@@ -1,5 +1,5 @@
 // Merges a run's options with those that its job has saved, and decides what is saved. Of a secret, only its name is.
-import { usageError } from '../errors.js';
+import { usageError } from '../base/errors.js';
 import { isSecretHeader, withoutPassword } from '../policy/secrets.js';
 import { type Settings, settingsFromJson, settingsToJson } from '../policy/settings.js';
 import type { SavedJob } from '../store/store.js';

@@ -1,8 +1,8 @@
 // Each option of a crawl, defined once. A row gives the flag, its help, the key in a config file, the library's option
 // and its type, the setting that the crawl reads, and what the job saves. The comment above a row shows in editors.
+import { VERSION } from '../base/version.js';
 import type { CheckSettings } from '../policy/check.js';
 import { isSecretHeader, withoutPassword } from '../policy/secrets.js';
-import { VERSION } from '../version.js';
 import { type GivenFor, type OptionDefinition, type ValueFor, list, toggle, tunable } from './definition.js';
 import * as as from './values.js';
 

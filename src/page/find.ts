@@ -1,9 +1,9 @@
 // Counts the non-overlapping matches of users' patterns. A crawl and an offline search share it, so their counts agree.
-import { usageError } from '../errors.js';
+import { usageError } from '../base/errors.js';
 import { compileRe2 } from '../policy/pattern.js';
 import { detach } from './detach.js';
-import type { FindSettings } from './reading.js';
 import { collapseText, toNfc } from './html/visible-text.js';
+import type { FindSettings } from './reading.js';
 
 export interface Found {
   /** Every pattern, with 0 if it is not there. */

@@ -1,7 +1,7 @@
 // A site's pages repeat each other's references, so what they resolve to is cached. Each answer is cached under the part
 // of the base URL that it depends on: the origin for `/a`, the directory for `a`, and nothing for an absolute URL. A
 // cached answer always equals what `resolveUrl` gives.
-import { CacheGauge } from '../cache-gauge.js';
+import { CacheGauge } from '../base/cache-gauge.js';
 import { detach } from './detach.js';
 import type { Link } from './reading.js';
 import { hasUtf8Queries, resolveUrl } from './resolve.js';

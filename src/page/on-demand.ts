@@ -1,7 +1,7 @@
 // The parts of a page that a program's handler may never ask for. Each is made when it is first used, and on the calling
 // thread, since a property cannot wait.
 import type { CheerioAPI } from 'cheerio';
-import { messageOf } from '../errors.js';
+import { messageOf } from '../base/errors.js';
 import { charsetNamed, charsetOfBom, decodeBody, toUtf8 } from './charset.js';
 import { type FormRequest, type FormValues, formRequest } from './forms/submit.js';
 import { isCutShort, parseDocument, queryDocument } from './html/dom.js';

@@ -1,5 +1,5 @@
 // Reads one response on the calling thread: picks the reader for its format, then adds what the headers say.
-import { messageOf } from '../errors.js';
+import { messageOf } from '../base/errors.js';
 import type { FormatReader } from './formats/format-reader.js';
 import { FORMATS, type Format } from './formats/table.js';
 import { addHeaders } from './headers.js';

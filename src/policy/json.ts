@@ -1,6 +1,6 @@
 // JSON of what a program hands over to be stored or sent. `JSON.stringify` writes a Map or a promise as `{}` without a
 // word, so here that is an error.
-import { DraglineError, messageOf, usageError } from '../errors.js';
+import { DraglineError, messageOf, usageError } from '../base/errors.js';
 
 const CURES: Record<string, string | undefined> = {
   Map: 'Use Object.fromEntries(map) instead.',

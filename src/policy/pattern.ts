@@ -1,7 +1,7 @@
 // Users' regular expressions are RE2's, so none can backtrack. The engine loads with the first one.
 import { createRequire } from 'node:module';
 import type { RE2JS } from 're2js';
-import { messageOf, usageError } from '../errors.js';
+import { messageOf, usageError } from '../base/errors.js';
 
 export interface Pattern {
   readonly source: string;

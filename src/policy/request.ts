@@ -1,7 +1,7 @@
 // A request as a program describes it, for a seed or for `enqueue`, and the form in which a job stores it.
-import { messageOf, usageError } from '../errors.js';
-import { strictJson } from './json.js';
+import { messageOf, usageError } from '../base/errors.js';
 import { PRIORITIES, type Priority, type RequestDetails } from './candidate.js';
+import { strictJson } from './json.js';
 import { isSecretHeader } from './secrets.js';
 
 type FormValue = string | number | boolean;

@@ -1,6 +1,6 @@
 // A seed as people type or paste it. A problem names its cause, and never repeats a password or a control character.
 import { unescape } from 'node:querystring';
-import { formatCount } from '../units.js';
+import { formatCount } from '../base/units.js';
 import { routeIn } from './identity.js';
 import { withoutPassword } from './secrets.js';
 

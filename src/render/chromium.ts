@@ -6,7 +6,7 @@ import { readFile, readdir, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
-import { DraglineError, codeOf, fileProblem } from '../errors.js';
+import { DraglineError, codeOf, fileProblem } from '../base/errors.js';
 import { DevTools, ignoreRefusal } from './devtools.js';
 import { switchesFor } from './switches.js';
 

@@ -2,9 +2,9 @@
 // either reported as a redirect or ignored. Whatever the page does, the run ends within its time-out.
 import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { formatCount, formatDuration } from '../base/units.js';
 import type { Failure } from '../policy/failure.js';
 import { crawlableUrl } from '../policy/identity.js';
-import { formatCount, formatDuration } from '../units.js';
 import { Activity } from './activity.js';
 import { CookieMirror } from './cookie-mirror.js';
 import { DevToolsError, type Session, ignoreRefusal } from './devtools.js';

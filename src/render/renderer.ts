@@ -1,14 +1,14 @@
 // Renders pages in one Chromium with a pool of tabs. A page fails only by its own fault. The wait for a tab does not
 // count towards its time-out, and if Chromium dies, each page that was open is tried again, one at a time.
 import { availableParallelism } from 'node:os';
-import { DraglineError, usageError } from '../errors.js';
+import { DraglineError, usageError } from '../base/errors.js';
+import { Semaphore } from '../base/semaphore.js';
 import { Chromium, type LaunchSettings } from './chromium.js';
 import { ignoreRefusal } from './devtools.js';
 import { findChromium } from './find-chromium.js';
 import { matchExpression } from './in-page.js';
 import type { PageNetwork, PageReply } from './page-network.js';
 import { PageRun, type Rendered, type RunSettings } from './page-run.js';
-import { Semaphore } from './semaphore.js';
 import { AUTO_ATTACH, Tab } from './tab.js';
 
 export interface RenderSettings extends RunSettings, Omit<LaunchSettings, 'path'> {

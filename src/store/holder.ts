@@ -1,7 +1,7 @@
 // Who holds a job directory. Node has no flock, so a holder is a process id with that process's start time: a kill
 // frees the job, and a later process with the same id is not taken for the holder.
 import { statSync } from 'node:fs';
-import { DraglineError } from '../errors.js';
+import { DraglineError } from '../base/errors.js';
 import { isStillRunning, ownStart } from './process-start.js';
 
 export interface Holder {

@@ -2,8 +2,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { mkdir, open, rename, rm } from 'node:fs/promises';
 import paths, { dirname, join, resolve } from 'node:path';
-import { DraglineError, codeOf, diskError, fileProblem, usageError } from '../errors.js';
-import { syncDirectory } from '../append-file.js';
+import { syncDirectory } from '../base/append-file.js';
+import { DraglineError, codeOf, diskError, fileProblem, usageError } from '../base/errors.js';
 
 export const FORMAT = 2;
 const JOB_FILE = 'job.json';

@@ -1,6 +1,6 @@
 // A crawler's hold on a job. Its calls are made one at a time, so each sees all that the ones before it did.
-import type { PageNotes, PageRecord } from '../record.js';
 import type { Candidate, Target } from '../policy/candidate.js';
+import type { PageNotes, PageRecord } from '../record.js';
 import type { PendingUrl, QueueStatus } from './queue.js';
 
 export interface ArchiveFile {

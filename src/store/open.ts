@@ -1,5 +1,5 @@
 // From a directory, or a database and a name, to the store behind it. Each kind of store loads only when it is needed.
-import { usageError } from '../errors.js';
+import { usageError } from '../base/errors.js';
 import { type JobFile, readJobFile } from './job-file.js';
 import { finishRoundSwitch } from './rounds.js';
 import type { MigrationWatcher, Store, StoreOpener } from './store.js';

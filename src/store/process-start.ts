@@ -3,7 +3,7 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { win32 } from 'node:path';
-import { codeOf } from '../errors.js';
+import { codeOf } from '../base/errors.js';
 
 /** The ways that differ by system. Both may throw. */
 interface StartTimes {

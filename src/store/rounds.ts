@@ -11,8 +11,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { mkdir, rename, rm, rmdir } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
-import { syncDirectory } from '../append-file.js';
-import { DraglineError, codeOf, diskError } from '../errors.js';
+import { syncDirectory } from '../base/append-file.js';
+import { DraglineError, codeOf, diskError } from '../base/errors.js';
 import { isJobDirectory, writeJobFile } from './job-file.js';
 
 const ROUNDS = 'rounds';

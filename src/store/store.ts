@@ -1,8 +1,8 @@
 // What every store offers. Each call works on a batch, so that a round trip to a server costs nothing per URL.
 //
 // The invariant: a URL leaves its queue only in the commit that records its result and admits its links.
-import type { PageNotes, PageRecord } from '../record.js';
 import type { Candidate, Role, Target } from '../policy/candidate.js';
+import type { PageNotes, PageRecord } from '../record.js';
 import type { ArchiveFile, Lease } from './lease.js';
 import type { PendingUrl, QueueInfo } from './queue.js';
 import type { Summary } from './summary.js';

@@ -1,10 +1,10 @@
 // The routes under /api. Reads are GETs, and every action is a POST of one JSON object.
 import { type Context, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
-import { usageError } from '../errors.js';
-import { limitsReached } from '../job/frontier-limits.js';
-import { addUrls, unblock, urlsOnLine } from '../job/frontier.js';
-import { explain } from '../job/why.js';
+import { usageError } from '../base/errors.js';
+import { limitsReached } from '../job/queues/frontier-limits.js';
+import { addUrls, unblock, urlsOnLine } from '../job/queues/frontier.js';
+import { explain } from '../job/queues/why.js';
 import type { Priority } from '../policy/candidate.js';
 import { type WatchedJob, resumeCommand } from './monitor.js';
 import { QUEUE_FILTERS, listQueues } from './queues.js';

@@ -8,7 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import { type SSEStreamingApi, streamSSE } from 'hono/streaming';
-import { DraglineError, codeOf, messageOf } from '../errors.js';
+import { DraglineError, codeOf, messageOf } from '../base/errors.js';
 import type { Summary } from '../store/summary.js';
 import { api } from './api.js';
 import { guard } from './guard.js';

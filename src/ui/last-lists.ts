@@ -1,6 +1,6 @@
 // A dashboard that runs inside a crawl ends with it. Before it does, it sends each open page the start of every list.
-import type { FrontierEntry } from '../job/frontier.js';
 import type { OpenedJob } from '../job/opened-job.js';
+import type { FrontierEntry } from '../job/queues/frontier.js';
 import type { QueueInfo } from '../store/queue.js';
 import { listQueues } from './queues.js';
 import type { ScanStep } from './scan.js';

@@ -1,13 +1,13 @@
 // Polls the job once a second, whether or not a browser is watching, so that a tab that opens late has the whole
 // timeline.
 import { EventEmitter, once } from 'node:events';
-import { messageOf } from '../errors.js';
-import { type Limits, limitsReached } from '../job/frontier-limits.js';
+import { messageOf } from '../base/errors.js';
 import type { OpenedJob } from '../job/opened-job.js';
+import { type Limits, limitsReached } from '../job/queues/frontier-limits.js';
 import { type Summary, recordCount } from '../store/summary.js';
 import { type LastLists, readLastLists } from './last-lists.js';
-import { limitInQueues } from './queues.js';
 import { readPast } from './past.js';
+import { limitInQueues } from './queues.js';
 import { type Slice, Timeline, countsBy, countsOf, totalOf } from './timeline.js';
 
 const EVERY_MS = 1000;

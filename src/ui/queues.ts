@@ -1,6 +1,6 @@
 // Finding the queues that matter among very many. Empty ones are skipped. Parked and slowed ones are taken from the
 // summary's lists, unless there are more than those lists hold.
-import { usageError } from '../errors.js';
+import { usageError } from '../base/errors.js';
 import type { OpenedJob } from '../job/opened-job.js';
 import type { QueueInfo } from '../store/queue.js';
 import { KEY_DIGITS, type Store } from '../store/store.js';

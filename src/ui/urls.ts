@@ -1,11 +1,11 @@
 // Listing and editing a job's URLs, a bounded step for each request. The page asks again until a step has no `next`.
-import { usageError } from '../errors.js';
-import { type FrontierEntry, asEntry, pendingUrls, typedUrl } from '../job/frontier.js';
+import { usageError } from '../base/errors.js';
 import type { OpenedJob } from '../job/opened-job.js';
-import type { PageRecord } from '../record.js';
+import { type FrontierEntry, asEntry, pendingUrls, typedUrl } from '../job/queues/frontier.js';
 import { type Target, targetOf } from '../policy/candidate.js';
 import { hostOf } from '../policy/identity.js';
 import { compilePattern } from '../policy/pattern.js';
+import type { PageRecord } from '../record.js';
 import type { PendingUrl } from '../store/store.js';
 import { type ScanStep, type Source, scan } from './scan.js';
 

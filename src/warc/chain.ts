@@ -2,7 +2,7 @@
 // body again, the original is earlier in the same job. After a 304 it is in the job that this one was compared with
 // (`--since`), or in a still earlier one, and it is used only if its digest matches.
 import { join } from 'node:path';
-import { DraglineError } from '../errors.js';
+import { DraglineError } from '../base/errors.js';
 import { withoutRoute } from '../policy/identity.js';
 import type { PageRecord } from '../record.js';
 import { type WarcLocation, originalLocationIn } from './location.js';

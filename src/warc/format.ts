@@ -2,7 +2,7 @@
 // without the rest of its file. The functions take and return plain data, so they can run on any thread.
 import { createHash, type Hash, randomUUID } from 'node:crypto';
 import { crc32, gzipSync } from 'node:zlib';
-import { VERSION } from '../version.js';
+import { VERSION } from '../base/version.js';
 import { type WarcLocation, ORIGINAL_FIELD, locationText } from './location.js';
 
 /** The response record that holds the body which a revisit record leaves out. */

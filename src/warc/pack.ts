@@ -3,9 +3,9 @@
 import { pipeline } from 'node:stream/promises';
 import { promisify } from 'node:util';
 import { createGzip, gzip } from 'node:zlib';
-import type { Body, Wire } from '../fetch/exchange.js';
 import { Spool } from '../fetch/body/spool.js';
-import { packSmall } from './packing-thread.js';
+import type { Body, Response, Wire } from '../fetch/exchange.js';
+import { withoutRoute } from '../policy/identity.js';
 import {
   GZIP_LEVEL,
   type Heads,
@@ -16,7 +16,7 @@ import {
   gzipLevelFor,
   renderedRecord,
 } from './format.js';
-import { withoutRoute } from '../policy/identity.js';
+import { packSmall } from './packing-thread.js';
 
 const MAX_UNSTREAMED_BYTES = 512 * 1024;
 const STREAM_CHUNK_BYTES = 128 * 1024;
@@ -104,3 +104,11 @@ export async function packRendered(page: RenderedPage, spoolDir: string): Promis
     spool.discard();
   }
 }
+
+/** Makes what the archive keeps of an exchange. */
+export type Pack = (
+  url: string,
+  startedAt: number,
+  response: Response,
+  revisitOf?: Original,
+) => Promise<PackedExchange>;

@@ -1,7 +1,7 @@
 // Digesting and compressing a page costs about as much as crawling it, so a busy crawl has another thread do it.
 // The asynchronous zlib functions would not help: they cost a hand-over for each page, and leave the digests to this thread.
 import { availableParallelism } from 'node:os';
-import { SideThread } from '../side-thread.js';
+import { SideThread } from '../base/side-thread.js';
 import { type Members, type SmallExchange, membersOf } from './format.js';
 
 /** Starting a thread takes as long as packing this many pages. */

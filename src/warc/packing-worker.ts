@@ -1,6 +1,6 @@
 // The thread that packing-thread.ts starts. It answers each batch, in order, with two members for each exchange.
 import { parentPort } from 'node:worker_threads';
-import { movable, serve } from '../side-thread.js';
+import { movable, serve } from '../base/side-thread.js';
 import { type SmallExchange, membersOf } from './format.js';
 
 serve(parentPort!, (exchanges, pieces) => {

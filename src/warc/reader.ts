@@ -3,7 +3,7 @@ import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { Readable, pipeline } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type Zlib, constants, crc32, createGunzip, createInflateRaw, gunzipSync, inflateRawSync } from 'node:zlib';
-import { DraglineError, codeOf, fileProblem } from '../errors.js';
+import { DraglineError, codeOf, fileProblem } from '../base/errors.js';
 
 export interface WarcHead {
   /** By lower-case name. */

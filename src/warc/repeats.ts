@@ -2,7 +2,7 @@
 // record. That is decided as the records are written, so the original is always earlier in the same writer's files, and
 // no crash can keep a revisit while it cuts off the original.
 import { createHash } from 'node:crypto';
-import { BoundedCache } from '../bounded-cache.js';
+import { BoundedCache } from '../base/bounded-cache.js';
 import type { Body } from '../fetch/exchange.js';
 import { isRedirect } from '../policy/retry.js';
 import { type Original, revisitMember } from './format.js';

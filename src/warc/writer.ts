@@ -4,8 +4,8 @@
 import { randomBytes } from 'node:crypto';
 import { mkdir, readdir, rm, rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { codeOf, diskError, usageError } from '../errors.js';
-import { AppendFile, assertWhole, syncDirectory } from '../append-file.js';
+import { AppendFile, assertWhole, syncDirectory } from '../base/append-file.js';
+import { codeOf, diskError, usageError } from '../base/errors.js';
 import { warcinfoMember } from './format.js';
 import type { WarcLocation } from './location.js';
 import type { PackedExchange } from './pack.js';

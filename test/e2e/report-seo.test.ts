@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { soft404Heading } from '../../src/job/report/soft-404.ts';
+import { soft404Heading } from '../../src/job/report/findings/soft-404.ts';
 import { crawlInto, dragline } from '../support/command.ts';
 import { linksTo, startSite } from '../support/site.ts';
 

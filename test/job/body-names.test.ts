@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { BodyNames, baseNameOfUrl } from '../../src/job/export/body-names.ts';
+import { BodyNames, baseNameOfUrl } from '../../src/job/export/bodies/body-names.ts';
 import { SEED } from '../support/scratch.ts';
 
 function namesFor(files) {

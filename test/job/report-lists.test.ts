@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { Listing } from '../../src/job/report/listing.ts';
-import { markup } from '../../src/job/report/markup.ts';
-import { resolves } from '../../src/job/report/missing-anchors.ts';
-import { Outline, countIn, isFolder } from '../../src/job/report/outline.ts';
+import { Listing } from '../../src/job/report/findings/listing.ts';
+import { markup } from '../../src/job/report/forms/markup.ts';
+import { resolves } from '../../src/job/report/findings/missing-anchors.ts';
+import { Outline, countIn, isFolder } from '../../src/job/report/forms/outline.ts';
 import { SEED, collect } from '../support/scratch.ts';
 
 const SITE = 'https://a.test';

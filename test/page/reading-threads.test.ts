@@ -4,7 +4,7 @@ import { LinkNumberer, LinkTable } from '../../src/page/threads/link-table.js';
 import { PageReader } from '../../src/page/reader.js';
 import { ReadingPool } from '../../src/page/threads/reading-pool.js';
 import { ReadingThreads } from '../../src/page/threads/reading-threads.js';
-import { SideThread } from '../../src/side-thread.js';
+import { SideThread } from '../../src/base/side-thread.js';
 import { SEED } from '../support/scratch.ts';
 import { OFF } from './read.ts';
 

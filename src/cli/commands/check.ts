@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { CHECK_DEFAULTS, NOT_FOR_CHECKS, planCheck } from '../../crawl/check/plan.js';
-import { usageError } from '../../errors.js';
+import { usageError } from '../../base/errors.js';
 import { DEFAULT_FAIL_ON } from '../../job/report/verdict.js';
+import { CHECK_DEFAULTS, NOT_FOR_CHECKS, planCheck } from '../../tasks/check/plan.js';
 import { readCrawlInput, withCrawlFlags } from '../input/crawl-flags.js';
 import { type ReportFlags, readReportFlags, withReportFlags } from '../input/report-flags.js';
 import { reclaimArgument } from '../input/ui-flag.js';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { DraglineError, messageOf, usageError } from '../../errors.js';
+import { DraglineError, messageOf, usageError } from '../../base/errors.js';
 import type { OpenedJob } from '../../job/opened-job.js';
 import { collect } from '../input/crawl-flags.js';
 import { type JobFlags, takingJob, withJob } from '../input/job-argument.js';
@@ -12,7 +12,7 @@ interface Flags extends JobFlags {
 }
 
 async function printDiff(job: OpenedJob, { ignore = [], json }: Flags): Promise<void> {
-  const { Diff, asPageDiff } = await import('../../job/diff.js');
+  const { Diff, asPageDiff } = await import('../../job/changes/diff.js');
   const diff = await Diff.open(job, ignore);
   const colours = coloursFor(process.stdout);
   const counts = { new: 0, changed: 0, gone: 0 };

@@ -1,6 +1,7 @@
 import { fstatSync } from 'node:fs';
 import { constants } from 'node:os';
 import type { Command } from 'commander';
+import { counted } from '../../base/units.js';
 import {
   type ExportPlan,
   type ExportRequest,
@@ -11,7 +12,6 @@ import {
 } from '../../job/export/export.js';
 import type { Exported } from '../../job/export/format.js';
 import type { OpenedJob } from '../../job/opened-job.js';
-import { counted } from '../../units.js';
 import { type JobFlags, takingJob, withJob } from '../input/job-argument.js';
 import { isDevice, isStdout, toDevice } from '../output/device.js';
 import { plain, print, tell } from '../output/terminal.js';

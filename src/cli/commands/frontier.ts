@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
-import { whole } from '../../options/values.js';
-import { parseValue } from '../../options/parse.js';
+import { counted, formatCount, formatDuration } from '../../base/units.js';
 import {
   type ListOptions,
   type RemoveOptions,
@@ -12,12 +11,13 @@ import {
   removeUrls,
   unblock,
   urlsOnLine,
-} from '../../job/frontier.js';
+} from '../../job/queues/frontier.js';
+import { parseValue } from '../../options/parse.js';
+import { whole } from '../../options/values.js';
 import type { Priority } from '../../policy/candidate.js';
 import { isJobDirectory } from '../../store/job-file.js';
 import type { QueueInfo } from '../../store/queue.js';
 import type { Block } from '../../store/store.js';
-import { counted, formatCount, formatDuration } from '../../units.js';
 import { type JobFlags, takingJob, withJob } from '../input/job-argument.js';
 import { coloursFor, isTerminal, jsonLine, plain, print, tell } from '../output/terminal.js';
 

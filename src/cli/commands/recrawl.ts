@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import { usageError } from '../../errors.js';
+import { usageError } from '../../base/errors.js';
+import { counted } from '../../base/units.js';
 import { parseValue } from '../../options/parse.js';
 import { OPTIONS, OPTION_NAMES } from '../../options/table.js';
 import { whole } from '../../options/values.js';
 import type { SavedJob } from '../../store/store.js';
-import { counted } from '../../units.js';
 import { collect, readCrawlInput, withCrawlFlags } from '../input/crawl-flags.js';
 import { DIR_HELP, onlyJob } from '../input/job-argument.js';
 import { reclaimArgument } from '../input/ui-flag.js';
@@ -36,7 +36,7 @@ async function run(
       'A shared job has no rounds. Start a new job with --since and the directory of one of its workers.',
     );
   const dir = dirArgument ?? input.dir ?? onlyJob();
-  const { beginRound, pruneRounds } = await import('../../crawl/recrawl.js');
+  const { beginRound, pruneRounds } = await import('../../tasks/recrawl.js');
   const { watchRun } = await import('../watch-run.js');
 
   const bringsSeeds = input.seedFiles.length > 0 || Boolean(input.seeds?.length);

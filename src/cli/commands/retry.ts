@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { limitsReached } from '../../job/frontier-limits.js';
-import { type RetryOptions, retryUrls } from '../../job/frontier.js';
+import { counted } from '../../base/units.js';
 import type { OpenedJob } from '../../job/opened-job.js';
-import { counted } from '../../units.js';
+import { limitsReached } from '../../job/queues/frontier-limits.js';
+import { type RetryOptions, retryUrls } from '../../job/queues/frontier.js';
 import { type JobFlags, takingJob, withJob } from '../input/job-argument.js';
 import { commandLine, jsonLine, print } from '../output/terminal.js';
 

@@ -1,10 +1,10 @@
 // As with grep, the exit status is 0 if a page was selected, 1 if none was, and 2 if the answer cannot be trusted.
 import type { Command } from 'commander';
-import { DraglineError, usageError } from '../../errors.js';
+import { DraglineError, usageError } from '../../base/errors.js';
+import { counted, formatCount } from '../../base/units.js';
 import type { OpenedJob } from '../../job/opened-job.js';
-import { Search, type SearchedPage, hitOf } from '../../job/search.js';
+import { Search, type SearchedPage, hitOf } from '../../job/search/search.js';
 import type { FindSettings } from '../../page/reading.js';
-import { counted, formatCount } from '../../units.js';
 import { type JobFlags, takingJob, withJob } from '../input/job-argument.js';
 import { coloursFor, isTerminal, jsonLine, plain, print, tell } from '../output/terminal.js';
 

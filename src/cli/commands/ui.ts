@@ -3,11 +3,11 @@ import { constants } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
-import { parseValue } from '../../options/parse.js';
 import { type OpenedJob, openJobAt } from '../../job/opened-job.js';
+import { parseValue } from '../../options/parse.js';
 import { type JobFlags, takingJob, withJob } from '../input/job-argument.js';
-import { commandLine, plain, tell } from '../output/terminal.js';
 import { portNumber } from '../input/ui-flag.js';
+import { commandLine, plain, tell } from '../output/terminal.js';
 
 const CHECK_EVERY_MS = 1000;
 

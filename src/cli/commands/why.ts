@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { type Explanation, explain } from '../../job/why.js';
+import { type Explanation, explain } from '../../job/queues/why.js';
 import { type JobFlags, takingJob, withJob } from '../input/job-argument.js';
 import { coloursFor, jsonLine, plain, print } from '../output/terminal.js';
 

@@ -3,9 +3,9 @@
 import { statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { ParseError } from 'jsonc-parser';
-import { DraglineError, fileProblem, usageError } from '../../errors.js';
+import { DraglineError, fileProblem, usageError } from '../../base/errors.js';
+import { readUserFile } from '../../base/user-file.js';
 import { isPlainObject } from '../../options/values.js';
-import { readUserFile } from '../../user-file.js';
 
 const MAX_BYTES = 20_000_000;
 

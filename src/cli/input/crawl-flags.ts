@@ -1,9 +1,9 @@
 // The flags that `crawl` and `resume` share, and how they and a config file become a run's options.
 import type { Command } from 'commander';
-import { usageError } from '../../errors.js';
+import { usageError } from '../../base/errors.js';
+import { JOB_OPTIONS, type JobOptions, parseOptions } from '../../options/parse.js';
 import { OPTIONS, OPTION_GROUPS, flagOf } from '../../options/table.js';
 import { flag, texts } from '../../options/values.js';
-import { JOB_OPTIONS, type JobOptions, parseOptions } from '../../options/parse.js';
 import type { Settings } from '../../policy/settings.js';
 import { readConfigFile } from './config-file.js';
 import { portOrFlag } from './ui-flag.js';

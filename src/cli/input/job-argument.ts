@@ -2,7 +2,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import { usageError } from '../../errors.js';
+import { usageError } from '../../base/errors.js';
 import { type OpenedJob, openJobAt } from '../../job/opened-job.js';
 import { JOBS_FOLDER, isJobDirectory } from '../../store/job-file.js';
 import { migrationTeller } from '../output/migration.js';

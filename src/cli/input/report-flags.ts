@@ -1,6 +1,6 @@
 // The flags that `report` and `check` share. All of them are checked before any work is done.
 import type { Command } from 'commander';
-import { usageError } from '../../errors.js';
+import { usageError } from '../../base/errors.js';
 import { StagedOutput } from '../../job/export/staged-output.js';
 import {
   FAULT_KINDS,

@@ -2,8 +2,8 @@
 import { constants, createReadStream, openSync, statSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { type Readable, addAbortSignal } from 'node:stream';
-import { fileProblem, usageError } from '../../errors.js';
-import { streamUserFile } from '../../user-file.js';
+import { fileProblem, usageError } from '../../base/errors.js';
+import { streamUserFile } from '../../base/user-file.js';
 
 /** The rest of a longer line is dropped, so a file without line ends cannot fill memory. */
 export const MAX_LINE_LENGTH: number = 1024 * 1024;

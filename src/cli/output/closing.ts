@@ -1,11 +1,11 @@
 // The end of a crawl: how it ended, the summary, why it was short if it was, and how to go on.
+import { counted, formatDuration } from '../../base/units.js';
 import type { RunEnd } from '../../crawl/run.js';
 import type { OpenedJob } from '../../job/opened-job.js';
 import { selectorNames } from '../../page/selector-names.js';
 import type { Settings } from '../../policy/settings.js';
 import { type PageRecord, isSuccess } from '../../record.js';
 import { type Summary, recordCount } from '../../store/summary.js';
-import { counted, formatDuration } from '../../units.js';
 import { causeOf, summaryLines } from './summary-text.js';
 import { coloursFor, commandLine, plain, tell } from './terminal.js';
 

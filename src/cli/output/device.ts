@@ -1,6 +1,6 @@
 // An output path may name a pipe or a device, which must be written to and never replaced.
 import { closeSync, openSync, statSync, writeFileSync } from 'node:fs';
-import { DraglineError, fileProblem } from '../../errors.js';
+import { DraglineError, fileProblem } from '../../base/errors.js';
 import type { Write } from '../../job/export/staged-output.js';
 
 export const isStdout = (path: string | undefined): boolean => path === '-' || path === '/dev/stdout';

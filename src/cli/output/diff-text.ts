@@ -1,7 +1,7 @@
 // A page's changes for a terminal: `[-old words-]{+new words+}` in their sentence, as git's word diff writes them.
+import { counted } from '../../base/units.js';
+import type { DetailedDiff } from '../../job/changes/diff.js';
 import type { Piece } from '../../job/changes/word-diff.js';
-import type { DetailedDiff } from '../../job/diff.js';
-import { counted } from '../../units.js';
 import { type Colours, plain } from './terminal.js';
 
 const CONTEXT_LENGTH = 80;

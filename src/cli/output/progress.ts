@@ -1,9 +1,9 @@
 // How the crawl is doing: one live line on a terminal, and now and then a plain line elsewhere.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { counted, formatCount } from '../../base/units.js';
 import { NO_BASE_URL } from '../../policy/check.js';
 import type { Store } from '../../store/store.js';
 import { type Summary, recordCount } from '../../store/summary.js';
-import { counted, formatCount } from '../../units.js';
 import { fetchedByRole } from './summary-text.js';
 import { coloursFor, isTerminal, plain, tell } from './terminal.js';
 

@@ -2,16 +2,16 @@
 import { fstatSync } from 'node:fs';
 import { constants } from 'node:os';
 import { setFlagsFromString } from 'node:v8';
+import { counted } from '../../base/units.js';
 import { StagedOutput, type Write } from '../../job/export/staged-output.js';
 import type { OpenedJob } from '../../job/opened-job.js';
-import { caveatsOf } from '../../job/report/caveats.js';
-import { reportHtml } from '../../job/report/html.js';
-import { reportJson } from '../../job/report/json.js';
-import { reportMarkdown } from '../../job/report/markdown.js';
+import { caveatsOf } from '../../job/report/forms/caveats.js';
+import { reportHtml } from '../../job/report/forms/html.js';
+import { reportJson } from '../../job/report/forms/json.js';
+import { reportMarkdown } from '../../job/report/forms/markdown.js';
+import { type Section, sectionsOf } from '../../job/report/forms/sections.js';
 import { Report } from '../../job/report/report.js';
-import { type Section, sectionsOf } from '../../job/report/sections.js';
 import { type Verdict, verdictOf } from '../../job/report/verdict.js';
-import { counted } from '../../units.js';
 import type { ReportOutput, ReportRequest } from '../input/report-flags.js';
 import { isDevice, toDevice } from './device.js';
 import { reportText } from './report-text.js';
@@ -49,7 +49,7 @@ const FORMS: Record<ReportOutput['form'], Form> = {
   },
   async *csv({ report }, path) {
     const isSaved = path === undefined ? fstatSync(process.stdout.fd).isFile() : !isDevice(path);
-    yield* (await import('../../job/report/csv.js')).reportCsv(report, isSaved);
+    yield* (await import('../../job/report/forms/csv.js')).reportCsv(report, isSaved);
   },
 };
 

@@ -1,10 +1,10 @@
 // The report for a terminal: an outline of each section or, with `all`, every finding with every detail.
-import { type Detail, type Finding, type Row, countIn, isFolder } from '../../job/report/outline.js';
+import { counted, formatBytes, formatCount } from '../../base/units.js';
+import type { Site } from '../../job/report/findings/site.js';
+import { type Detail, type Finding, type Row, countIn, isFolder } from '../../job/report/forms/outline.js';
+import { type Section, folderCaption, totalOf } from '../../job/report/forms/sections.js';
 import type { Report } from '../../job/report/report.js';
-import { type Section, folderCaption, totalOf } from '../../job/report/sections.js';
-import type { Site } from '../../job/report/site.js';
 import { shorten } from '../../page/detach.js';
-import { counted, formatBytes, formatCount } from '../../units.js';
 import { type Colours, plain } from './terminal.js';
 
 const ROWS: Record<Section['kind'], number> = { fault: 20, warning: 10, seo: 5, information: 10, ranking: 5 };

@@ -1,8 +1,8 @@
 // A job's summary as people read it, at the end of a crawl and from `status`.
+import { counted, formatCount, formatDuration } from '../../base/units.js';
 import type { OpenedJob } from '../../job/opened-job.js';
 import type { PageRecord } from '../../record.js';
 import { type Summary, recordCount } from '../../store/summary.js';
-import { counted, formatCount, formatDuration } from '../../units.js';
 import { type Colours, plain } from './terminal.js';
 
 const SHOWN = 5;

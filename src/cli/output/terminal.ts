@@ -1,7 +1,7 @@
 // Everything that the command prints goes through here. Results go to stdout and all else to stderr.
 import { once } from 'node:events';
 import { styleText } from 'node:util';
-import { DraglineError, codeOf, fileProblem } from '../../errors.js';
+import { DraglineError, codeOf, fileProblem } from '../../base/errors.js';
 
 /** Whoever read stdout has gone, as `head` does. That ends a command quietly. */
 export class OutputClosed extends Error {}

@@ -1,5 +1,5 @@
 // A sleep whose end can be brought forward.
-import type { Clock } from '../../clock.js';
+import type { Clock } from '../../base/clock.js';
 
 export class Alarm {
   private sleeper: { until: number; cancel(): void; wake(): void } | undefined;

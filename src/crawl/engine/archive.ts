@@ -2,11 +2,11 @@
 // commit that counts them. Loaded only for `warc`.
 import type { Response } from '../../fetch/exchange.js';
 import type { PageRecord } from '../../record.js';
+import type { Store } from '../../store/store.js';
 import type { Original } from '../../warc/format.js';
 import { type PackedExchange, packExchange } from '../../warc/pack.js';
 import { Repeats } from '../../warc/repeats.js';
 import { WarcWriter } from '../../warc/writer.js';
-import type { Store } from '../../store/store.js';
 import type { Sealed } from './batch.js';
 
 export class Archive {

@@ -1,5 +1,5 @@
 // The one place that decides whether another request may start, and names what holds the crawl back if not.
-import type { Clock } from '../../clock.js';
+import type { Clock } from '../../base/clock.js';
 import type { Lease } from '../../store/lease.js';
 import type { Traffic } from '../hosts/traffic.js';
 import type { Batch } from './batch.js';

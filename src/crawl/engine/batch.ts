@@ -1,6 +1,6 @@
 // What has happened since the last commit. A group is cut from its front, bounded so that no commit takes long.
-import { abortable } from '../../abortable.js';
-import type { Clock } from '../../clock.js';
+import { abortable } from '../../base/abortable.js';
+import type { Clock } from '../../base/clock.js';
 import type { Ticket } from '../../frontier/host-queue.js';
 import { type PageRecord, weightOf } from '../../record.js';
 import { type Group, emptyGroup } from '../../store/lease.js';

@@ -1,6 +1,6 @@
 // Decides when to commit, when to claim queues and when the crawl is over. It makes one call on the store at a time, so
 // a window is never refilled from a state that a commit has overtaken. Fetching goes on meanwhile.
-import type { Clock } from '../../clock.js';
+import type { Clock } from '../../base/clock.js';
 import { evictIdleQueues, queuesToClaim } from '../../frontier/eviction.js';
 import type { Frontier } from '../../frontier/frontier.js';
 import { Alarm } from './alarm.js';

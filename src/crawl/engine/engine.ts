@@ -1,12 +1,12 @@
 // Starts whatever can start, and files what each visit comes to. `dispatch` runs after every change, so a slot waits on
 // a timer only when a delay says so. Every ticket that is taken here ends in the batch or goes back to the frontier.
 import assert from 'node:assert/strict';
-import type { Clock } from '../../clock.js';
+import type { Clock } from '../../base/clock.js';
 import type { Frontier } from '../../frontier/frontier.js';
 import type { HostQueue, Ticket } from '../../frontier/host-queue.js';
-import type { Origins, Permit } from '../hosts/origins.js';
+import type { Origins, Permit } from '../hosts/robots/origins.js';
 import type { Slot, Traffic } from '../hosts/traffic.js';
-import type { LinkJudge } from '../visit/link-judge.js';
+import type { LinkJudge } from '../visit/links/link-judge.js';
 import type { VisitEnd } from '../visit/result.js';
 import type { Visitor } from '../visit/visit.js';
 import type { BackPressure } from './back-pressure.js';

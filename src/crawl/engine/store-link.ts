@@ -1,6 +1,6 @@
 // The three calls that a run makes on its lease, and what each reply means for the frontier. A group is first archived,
 // then committed, and only then handed to the reader of the records.
-import type { Clock } from '../../clock.js';
+import type { Clock } from '../../base/clock.js';
 import { shedQueues } from '../../frontier/eviction.js';
 import type { Frontier } from '../../frontier/frontier.js';
 import type { Candidate } from '../../policy/candidate.js';

@@ -1,11 +1,11 @@
 // How much patience a URL's host gets.
+import type { Requester } from '../../load/requester.js';
+import type { SeedRules } from '../../load/seed-rules.js';
 import { isPageOrSitemap } from '../../policy/candidate.js';
 import { originOf } from '../../policy/identity.js';
 import { namedRule, scopesHolding } from '../../policy/scope.js';
 import type { Scope } from '../../policy/settings.js';
 import type { QueuedUrl } from '../../store/lease.js';
-import type { Requester } from './requester.js';
-import type { SeedRules } from './seed-rules.js';
 
 /**
  * - `inside` the scope: the crawl waits for it, however long it is down.

@@ -1,15 +1,15 @@
 // Puts together what must hold before a host is asked: a slot, its pace, its robots.txt, and that it is not down.
-import type { Clock } from '../../clock.js';
+import type { Clock } from '../../base/clock.js';
 import type { Frontier } from '../../frontier/frontier.js';
+import type { Requester } from '../../load/requester.js';
+import type { SeedRules } from '../../load/seed-rules.js';
 import type { Settings } from '../../policy/settings.js';
 import type { Store } from '../../store/store.js';
 import { HostKinds } from './host-kinds.js';
 import { NetworkCheck } from './network-check.js';
-import { type OpenFolder, Origins } from './origins.js';
 import { Outages } from './outages.js';
-import type { Requester } from './requester.js';
-import { type ArchiveRobots, RobotsFiles } from './robots-file.js';
-import type { SeedRules } from './seed-rules.js';
+import { type OpenFolder, Origins } from './robots/origins.js';
+import { type ArchiveRobots, RobotsFiles } from './robots/robots-file.js';
 import { SharedServers } from './shared-servers.js';
 import { Traffic } from './traffic.js';
 

@@ -1,13 +1,13 @@
 // Whether the user's own network is down. It asks origins that have answered before, at their hosts' pace.
-import { sleep } from '../../abortable.js';
-import type { Clock } from '../../clock.js';
+import { sleep } from '../../base/abortable.js';
+import type { Clock } from '../../base/clock.js';
+import { SharedCalls } from '../../base/shared-calls.js';
 import type { Frontier } from '../../frontier/frontier.js';
 import type { HostQueue } from '../../frontier/host-queue.js';
+import { freeBodies } from '../../load/answer.js';
 import { hostOf } from '../../policy/identity.js';
 import type { Store } from '../../store/store.js';
-import { freeBodies } from './answer.js';
-import { robotsRequest } from './robots-file.js';
-import { SharedCalls } from './shared-calls.js';
+import { robotsRequest } from './robots/robots-file.js';
 import type { Traffic } from './traffic.js';
 
 const LOOK_AGAIN_MS = 250;

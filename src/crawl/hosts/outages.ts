@@ -1,19 +1,19 @@
 // Whether a URL's last failure is its own or its host's. An outage never costs a page its record: the host is parked,
 // and its URLs stay pending. A host outside the scope is not waited for: it is closed, and its URLs are recorded as such.
-import type { Clock } from '../../clock.js';
+import type { Clock } from '../../base/clock.js';
+import { SharedCalls } from '../../base/shared-calls.js';
 import type { Frontier } from '../../frontier/frontier.js';
 import type { HostQueue } from '../../frontier/host-queue.js';
+import { type Answer, faultIn, freeBodies } from '../../load/answer.js';
+import type { Request } from '../../load/requester.js';
 import type { Failure } from '../../policy/failure.js';
 import { originOf, withoutRoute } from '../../policy/identity.js';
 import { isGatewayError, isNetworkError, isRefusal } from '../../policy/retry.js';
 import { isSuccess } from '../../record.js';
 import type { QueuedUrl } from '../../store/lease.js';
-import { type Answer, faultIn, freeBodies } from './answer.js';
 import type { HostKind } from './host-kinds.js';
 import type { NetworkCheck } from './network-check.js';
-import type { Request } from './requester.js';
-import type { RobotsAnswer, RobotsFiles } from './robots-file.js';
-import { SharedCalls } from './shared-calls.js';
+import type { RobotsAnswer, RobotsFiles } from './robots/robots-file.js';
 import type { TimedAnswer, Traffic } from './traffic.js';
 
 /** A run of failures that is this long, and is not all one URL's, suggests that the whole host is failing. */

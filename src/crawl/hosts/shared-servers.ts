@@ -1,13 +1,13 @@
 // Host names of one domain that resolve to one address are one server, and share a pace. Without that, a site with forty
 // subdomains would get forty times the requests that `--delay` allows.
 import { isIP } from 'node:net';
-import { BoundedCache } from '../../bounded-cache.js';
-import { ServerPace } from '../../frontier/server-pace.js';
+import { BoundedCache } from '../../base/bounded-cache.js';
+import { Semaphore } from '../../base/semaphore.js';
 import type { HostQueue } from '../../frontier/host-queue.js';
+import { ServerPace } from '../../frontier/server-pace.js';
+import type { Requester } from '../../load/requester.js';
 import { withoutBrackets } from '../../policy/identity.js';
 import { registrableDomain } from '../../policy/scope.js';
-import { Semaphore } from '../../render/semaphore.js';
-import type { Requester } from './requester.js';
 
 /** Well above the most queues that are ever in memory. */
 const REMEMBERED_SERVERS = 40_000;

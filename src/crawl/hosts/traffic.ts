@@ -1,10 +1,13 @@
 // The request slots, and what each answer means for its host's pace.
 import assert from 'node:assert/strict';
-import { abortable } from '../../abortable.js';
-import type { Clock } from '../../clock.js';
+import { abortable } from '../../base/abortable.js';
+import type { Clock } from '../../base/clock.js';
 import type { Frontier } from '../../frontier/frontier.js';
 import type { HostPace } from '../../frontier/host-pace.js';
 import type { HostQueue } from '../../frontier/host-queue.js';
+import { type Answer, faultIn, freeBodies, isTransient } from '../../load/answer.js';
+import { isChallengeResponse } from '../../load/outside-page.js';
+import type { Request, Requester } from '../../load/requester.js';
 import { originOf } from '../../policy/identity.js';
 import {
   MAX_OUTSIDE_BACKOFF_MS,
@@ -14,10 +17,7 @@ import {
   pauseAskedMs,
 } from '../../policy/retry.js';
 import { MAX_REACHABLE_ORIGINS } from '../../store/lease.js';
-import { isChallengeResponse } from '../check/outside-page.js';
-import { type Answer, faultIn, freeBodies, isTransient } from './answer.js';
 import type { HostKind } from './host-kinds.js';
-import type { Request, Requester } from './requester.js';
 
 /** The right to make one request to a host. A page keeps its slot until it is handled, so a slow handler slows the crawl. */
 export interface Slot {

@@ -1,5 +1,8 @@
 // From a response to what it holds. The body is read as it came, or as Chromium left it, or is recalled after a 304.
 import type { Response } from '../../fetch/exchange.js';
+import { redirectIn } from '../../load/answer.js';
+import { isChallenge, readOutsidePage } from '../../load/outside-page.js';
+import type { Render, Rendition } from '../../load/rendering/rendering.js';
 import { indexingOf } from '../../page/headers.js';
 import { type PageSource, type Reading, linkUrls, needsOtherAssets } from '../../page/reading.js';
 import type { Failure } from '../../policy/failure.js';
@@ -8,11 +11,8 @@ import { type Settings, keepsNotes, keepsRoutes } from '../../policy/settings.js
 import { type FieldName, type PageNotes, type PageRecord, isSuccess, pickFields, readingFields } from '../../record.js';
 import type { QueuedUrl } from '../../store/lease.js';
 import type { PackedExchange } from '../../warc/pack.js';
-import { isChallenge, readOutsidePage } from '../check/outside-page.js';
-import { redirectIn } from '../hosts/answer.js';
-import type { Recollection } from './earlier-job.js';
-import type { Redirect } from './redirects.js';
-import type { Rendition } from './rendering.js';
+import type { Recollection } from './earlier/earlier-job.js';
+import type { Redirect } from './links/redirects.js';
 
 /** Every part is absent where it does not apply. */
 export interface Content {
@@ -33,9 +33,6 @@ export interface Content {
 }
 
 export type Read = (source: PageSource) => Reading | Promise<Reading>;
-
-/** Returns undefined for a response that is not to be rendered. */
-export type Render = (url: string, response: Response) => Promise<Rendition | undefined>;
 
 /** Whether a response says that the earlier job's copy still stands. */
 export const isNotModified = ({ status }: Response, earlier: Recollection | undefined): earlier is Recollection =>

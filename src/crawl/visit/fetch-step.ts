@@ -1,9 +1,9 @@
 // The first step of a visit: one request, and whether its answer is the URL's last.
+import { freeBodies, isTransient } from '../../load/answer.js';
+import type { Request } from '../../load/requester.js';
 import type { QueuedUrl } from '../../store/lease.js';
-import { freeBodies, isTransient } from '../hosts/answer.js';
 import type { HostKinds } from '../hosts/host-kinds.js';
 import { type Outages, mayBeOutage } from '../hosts/outages.js';
-import type { Request } from '../hosts/requester.js';
 import type { Slot, TimedAnswer, Traffic } from '../hosts/traffic.js';
 import type { VisitEnd } from './result.js';
 

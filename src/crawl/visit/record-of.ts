@@ -5,7 +5,7 @@ import { type Failure, isBlocking } from '../../policy/failure.js';
 import { type PageRecord, isSuccess } from '../../record.js';
 import type { QueuedUrl } from '../../store/lease.js';
 import { type Content, withTruncated } from './content.js';
-import type { Handled } from './handler.js';
+import type { Handled } from './hooks/handler.js';
 
 const MAX_MESSAGE_LENGTH = 2000;
 

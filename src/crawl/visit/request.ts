@@ -1,12 +1,12 @@
 // The request for a queued URL, which also says how much of the body is worth downloading.
 import type { BodyUse, ResponseHead } from '../../fetch/exchange.js';
+import { outsideBodyUse } from '../../load/outside-page.js';
+import type { Request } from '../../load/requester.js';
 import { originOf, withoutRoute } from '../../policy/identity.js';
 import { schemeOf } from '../../policy/scope.js';
 import { isSuccess } from '../../record.js';
 import type { QueuedUrl } from '../../store/lease.js';
-import { outsideBodyUse } from '../check/outside-page.js';
-import type { Request } from '../hosts/requester.js';
-import type { Recollection } from './earlier-job.js';
+import type { Recollection } from './earlier/earlier-job.js';
 
 export interface BodyNeeds {
   /** Whether anything reads a 2xx body of this Content-Type. */

@@ -1,7 +1,5 @@
 // What a visit gives back.
-import type { Response } from '../../fetch/exchange.js';
 import type { Group, Result } from '../../store/lease.js';
-import type { Original } from '../../warc/format.js';
 import type { PackedExchange } from '../../warc/pack.js';
 
 /** One step that is committed whole. Any part may be absent: robots.txt has only an exchange, a sitemap's URLs only `found`. */
@@ -25,11 +23,3 @@ export interface Outbox {
   /** Resolves when more may be added. Rejects at a stop. */
   room(): Promise<void>;
 }
-
-/** Makes what the archive keeps of an exchange. */
-export type Pack = (
-  url: string,
-  startedAt: number,
-  response: Response,
-  revisitOf?: Original,
-) => Promise<PackedExchange>;

@@ -1,19 +1,20 @@
 // Sitemaps wait in the queues like pages, so unread ones survive a stop, and are archived, but get no record. What they list starts
 // at depth 0, and is committed before the sitemap leaves its queue.
 import type { Body } from '../../fetch/exchange.js';
+import { type Answer, freeBodies, redirectIn } from '../../load/answer.js';
+import type { Request } from '../../load/requester.js';
 import { SITEMAP_MAX_BYTES, readSitemap } from '../../page/sitemap/sitemap.js';
 import { logsOut } from '../../page/unsafe-links.js';
 import { originOf } from '../../policy/identity.js';
 import { MAX_REDIRECTS } from '../../policy/traps.js';
 import { isSuccess } from '../../record.js';
 import type { QueuedUrl } from '../../store/lease.js';
-import { type Answer, freeBodies, redirectIn } from '../hosts/answer.js';
-import type { Request } from '../hosts/requester.js';
+import type { Pack } from '../../warc/pack.js';
 import type { Slot } from '../hosts/traffic.js';
 import type { FetchStep } from './fetch-step.js';
-import { type LinkJudge, Outlinks } from './link-judge.js';
-import type { LinkFollower } from './links.js';
-import type { Outbox, Pack, VisitEnd } from './result.js';
+import type { LinkFollower } from './links/link-follower.js';
+import { type LinkJudge, Outlinks } from './links/link-judge.js';
+import type { Outbox, VisitEnd } from './result.js';
 
 const sitemapRequest = (url: string, keepWire: boolean): Request => ({
   url,

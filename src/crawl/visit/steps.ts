@@ -1,20 +1,22 @@
 // Puts together the steps of a visit that a crawl's options call for.
-import type { Clock } from '../../clock.js';
+import type { Clock } from '../../base/clock.js';
+import type { Render } from '../../load/rendering/rendering.js';
 import type { ReadingThreads } from '../../page/threads/reading-threads.js';
 import type { Settings } from '../../policy/settings.js';
 import type { Store } from '../../store/store.js';
+import type { Pack } from '../../warc/pack.js';
 import type { Hosts } from '../hosts/hosts.js';
-import { ContentReader, type Read, type Render } from './content.js';
-import type { EarlierJob } from './earlier-job.js';
+import { ContentReader, type Read } from './content.js';
+import type { EarlierJob } from './earlier/earlier-job.js';
 import { FetchStep } from './fetch-step.js';
-import { Handler } from './handler.js';
-import type { LinkJudge } from './link-judge.js';
-import { LinkFollower, type ShouldFollow } from './links.js';
-import type { Page } from './page.js';
-import { Redirects } from './redirects.js';
+import { Handler } from './hooks/handler.js';
+import type { Page } from './hooks/page.js';
+import { TimeSlices } from './hooks/time-slices.js';
+import { LinkFollower, type ShouldFollow } from './links/link-follower.js';
+import type { LinkJudge } from './links/link-judge.js';
+import { Redirects } from './links/redirects.js';
 import type { BodyNeeds } from './request.js';
-import type { Outbox, Pack } from './result.js';
-import { TimeSlices } from './time-slices.js';
+import type { Outbox } from './result.js';
 import type { Steps } from './visit.js';
 
 /** A body this large may take long to read on this thread. */

@@ -1,23 +1,24 @@
 // One try at one URL: request, read, handler, links, record. A visit changes nothing in the frontier or the batch; it
 // returns how it ended. At a stop it rejects, and the URL is simply still pending.
-import type { Clock } from '../../clock.js';
+import type { Clock } from '../../base/clock.js';
 import { freeNow } from '../../fetch/body/pooled-bytes.js';
 import type { Response } from '../../fetch/exchange.js';
+import { freeBodies } from '../../load/answer.js';
 import type { Failure } from '../../policy/failure.js';
 import type { PageRecord } from '../../record.js';
 import type { QueuedUrl } from '../../store/lease.js';
-import { freeBodies } from '../hosts/answer.js';
-import type { Permit, Refusal } from '../hosts/origins.js';
+import type { Pack } from '../../warc/pack.js';
+import type { Permit, Refusal } from '../hosts/robots/origins.js';
 import type { Slot } from '../hosts/traffic.js';
 import { ByteBudget } from './byte-budget.js';
 import { type ContentReader, isNotModified } from './content.js';
-import type { EarlierJob, Recollection } from './earlier-job.js';
+import type { EarlierJob, Recollection } from './earlier/earlier-job.js';
 import type { FetchStep } from './fetch-step.js';
-import type { Handler } from './handler.js';
-import type { LinkFollower } from './links.js';
+import type { Handler } from './hooks/handler.js';
+import type { LinkFollower } from './links/link-follower.js';
 import { type LastTry, recordOf } from './record-of.js';
 import { type BodyNeeds, requestFor } from './request.js';
-import type { Outbox, Pack, VisitEnd } from './result.js';
+import type { Outbox, VisitEnd } from './result.js';
 import type { Sitemaps } from './sitemaps.js';
 
 /** A body this large waits for room in the batch before it is read, since what it gives may fill a group by itself. */

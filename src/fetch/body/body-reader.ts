@@ -1,11 +1,11 @@
 // Takes a body as it arrives: decodes, limits, measures, digests and keeps it. Memory is bounded whatever comes.
 import crypto from 'node:crypto';
 import { Readable } from 'node:stream';
-import type { Flow } from '../http/connection.js';
-import { type Coding, codingsOf, decode, decodeAtOnce } from './content-coding.js';
 import type { Body, BodyUse } from '../exchange.js';
 import { tooLarge } from '../fetch-error.js';
+import type { Flow } from '../http/connection.js';
 import type { ReceivedHead } from '../http/response-head.js';
+import { type Coding, codingsOf, decode, decodeAtOnce } from './content-coding.js';
 import { PooledBytes, freeNow } from './pooled-bytes.js';
 import { Spool } from './spool.js';
 

@@ -3,7 +3,7 @@
 import { createRequire } from 'node:module';
 import type { Transform } from 'node:stream';
 import type * as Zlib from 'node:zlib';
-import { codeOf } from '../../errors.js';
+import { codeOf } from '../../base/errors.js';
 import { cutShort, FetchError } from '../fetch-error.js';
 
 export type Coding = 'gzip' | 'deflate' | 'br';

@@ -4,7 +4,7 @@ import { closeSync, mkdirSync, openSync, read, unlinkSync, writeSync } from 'nod
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { promisify } from 'node:util';
-import { diskError } from '../../errors.js';
+import { diskError } from '../../base/errors.js';
 import type { Body } from '../exchange.js';
 import { isShortage } from '../fetch-error.js';
 import { PooledBytes } from './pooled-bytes.js';

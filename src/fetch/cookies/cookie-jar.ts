@@ -3,10 +3,10 @@
 import { createRequire } from 'node:module';
 import { isIP } from 'node:net';
 import type * as ToughCookie from 'tough-cookie';
-import { BoundedCache } from '../../bounded-cache.js';
+import { BoundedCache } from '../../base/bounded-cache.js';
 import type { Trust } from '../../policy/secrets.js';
-import type { StoredCookie } from './cookies-file.js';
 import { type Endpoint, endpointOf } from '../net/proxy.js';
+import type { StoredCookie } from './cookies-file.js';
 
 /** This limit and the next are Chromium's. */
 const MAX_COOKIE_BYTES = 4096;

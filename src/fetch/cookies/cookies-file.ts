@@ -1,9 +1,9 @@
 // A Netscape cookies.txt, as curl, wget, browser extensions, editors and spreadsheets save it.
 // Its contents are secret: a message gives a line's number and never its text.
 import { domainToASCII } from 'node:url';
-import { fileProblem, usageError } from '../../errors.js';
+import { fileProblem, usageError } from '../../base/errors.js';
+import { readUserFile } from '../../base/user-file.js';
 import { withoutBrackets } from '../../policy/identity.js';
-import { readUserFile } from '../../user-file.js';
 
 export interface StoredCookie {
   /** Name and value are latin1, as in a header. */

@@ -1,12 +1,12 @@
 // Finds a request its connection: a kept one, else a new one. When the machine is short of sockets it waits.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { BoundedCache } from '../../bounded-cache.js';
-import type { Connection } from './connection.js';
-import type { Dialer, DialOptions } from '../net/dialer.js';
+import { BoundedCache } from '../../base/bounded-cache.js';
 import { isShortage } from '../fetch-error.js';
+import type { Dialer, DialOptions } from '../net/dialer.js';
+import { endpointOf } from '../net/proxy.js';
+import type { Connection } from './connection.js';
 import { Http1Connection } from './http1.js';
 import type { Pool } from './pool.js';
-import { endpointOf } from '../net/proxy.js';
 
 const SHORTAGE_PAUSE_MS = 100;
 /** Five minutes of pauses. A closed port is free again within four, so the crawl cannot have caused a longer shortage. */

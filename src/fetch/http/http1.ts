@@ -1,8 +1,8 @@
 // An HTTP/1 connection: one request at a time. It is used again only if no stray bytes followed its last response.
-import type { Connection, ConnectionOwner, Incoming, Receiver } from './connection.js';
-import type { ReadySocket } from '../net/dialer.js';
 import { connectionError, FetchError } from '../fetch-error.js';
+import type { ReadySocket } from '../net/dialer.js';
 import { proxyRefusal } from '../net/proxy.js';
+import type { Connection, ConnectionOwner, Incoming, Receiver } from './connection.js';
 import { type OutgoingRequest, requestText } from './request-head.js';
 import { keepsAlive, type ReceivedHead } from './response-head.js';
 import { ResponseParser, type ResponseSink } from './response-parser.js';

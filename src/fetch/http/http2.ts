@@ -2,10 +2,10 @@
 import { type ClientHttp2Session, type ClientHttp2Stream, connect, constants } from 'node:http2';
 import type { Socket } from 'node:net';
 import { Duplex } from 'node:stream';
-import { codeOf } from '../../errors.js';
-import type { Connection, ConnectionOwner, Incoming, Receiver, ResendReason } from './connection.js';
-import type { ReadySocket } from '../net/dialer.js';
+import { codeOf } from '../../base/errors.js';
 import { connectionError, cutShort, FetchError, unanswered } from '../fetch-error.js';
+import type { ReadySocket } from '../net/dialer.js';
+import type { Connection, ConnectionOwner, Incoming, Receiver, ResendReason } from './connection.js';
 import { HeaderCounter } from './header-counter.js';
 import type { OutgoingRequest } from './request-head.js';
 import { type Field, hasNoBody, headersOf, type ReceivedHead, statedLength } from './response-head.js';

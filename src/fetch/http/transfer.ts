@@ -1,17 +1,17 @@
 // One request, from finding a connection to its result. It settles exactly once, and then holds nothing.
 // It is sent again at most twice: once if a kept connection was dead, and once by HTTP/1.1 if HTTP/2 fails. As in
 // browsers, that goes for a POST too.
+import { formatDuration } from '../../base/units.js';
 import { isRedirect, isRefusal } from '../../policy/retry.js';
-import { formatDuration } from '../../units.js';
 import { type BodyListener, BodyReader, type ReadBody } from '../body/body-reader.js';
-import type { Connection, Flow, Incoming, Receiver, ResendReason } from './connection.js';
-import type { Connector } from './connector.js';
+import { Spool } from '../body/spool.js';
 import type { CookieJar } from '../cookies/cookie-jar.js';
 import type { FetchRequest, FetchResult, FetchSettings } from '../exchange.js';
 import { FetchError } from '../fetch-error.js';
+import type { Connection, Flow, Incoming, Receiver, ResendReason } from './connection.js';
+import type { Connector } from './connector.js';
 import { type OutgoingRequest, outgoingRequest } from './request-head.js';
 import type { Field, ReceivedHead } from './response-head.js';
-import { Spool } from '../body/spool.js';
 import { responseOf } from './response.js';
 
 /** What the transfers of one fetcher share. */

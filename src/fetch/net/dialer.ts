@@ -1,13 +1,13 @@
 // Opens every socket: it looks the host up, applies the address guard, goes through any proxy and adds TLS. It dials
 // the very addresses that the guard has checked, so a name cannot change its answer in between.
 import { isIPv4, type OnReadOpts, type Socket } from 'node:net';
-import { guard } from './address-guard.js';
 import { connectionError } from '../fetch-error.js';
+import { headText } from '../http/request-head.js';
+import { ResponseParser } from '../http/response-parser.js';
+import { guard } from './address-guard.js';
 import type { Download } from './issuers.js';
 import { NameCache } from './name-cache.js';
 import { type Endpoint, hostAndPort, type Proxy, proxyChooser, proxyRefusal } from './proxy.js';
-import { headText } from '../http/request-head.js';
-import { ResponseParser } from '../http/response-parser.js';
 import { connectToAny } from './tcp.js';
 import type { TlsClient } from './tls.js';
 

@@ -2,7 +2,7 @@
 // certificate gives for its issuer (RFC 5280 §4.2.2.1), as browsers do. OpenSSL still verifies the whole chain.
 // It takes any self-signed certificate that it is given for a root, so a downloaded one must never be among the results.
 import type { X509Certificate } from 'node:crypto';
-import { BoundedCache } from '../../bounded-cache.js';
+import { BoundedCache } from '../../base/bounded-cache.js';
 import { FetchError } from '../fetch-error.js';
 import { parseCertificate, trustedCertificates } from './trusted-roots.js';
 

@@ -5,10 +5,10 @@
 import dns from 'node:dns';
 import { readFileSync } from 'node:fs';
 import { isIP } from 'node:net';
-import { codeOf } from '../../errors.js';
-import { BoundedCache } from '../../bounded-cache.js';
-import { isLocalhost } from './address-guard.js';
+import { BoundedCache } from '../../base/bounded-cache.js';
+import { codeOf } from '../../base/errors.js';
 import { FetchError, isShortage } from '../fetch-error.js';
+import { isLocalhost } from './address-guard.js';
 
 const MAX_NAMES = 10_000;
 const MIN_TTL_MS = 30_000;

@@ -1,7 +1,7 @@
 // Which proxy, if any, carries the requests to a host. A proxy's password appears in no message.
 import { BlockList, isIP } from 'node:net';
 import { unescape } from 'node:querystring';
-import { usageError } from '../../errors.js';
+import { usageError } from '../../base/errors.js';
 import { withoutBrackets } from '../../policy/identity.js';
 import { FetchError } from '../fetch-error.js';
 import type { Field } from '../http/response-head.js';

@@ -1,13 +1,13 @@
 // The pages that a recrawl found new, changed or gone, each given once. `diff` and `export --changed` are views of this.
-import { isBroken } from '../report/route.js';
+import { DiskMap } from '../../base/disk-map.js';
+import { counted } from '../../base/units.js';
+import { targetOfRecord } from '../../policy/candidate.js';
 import type { PageRecord } from '../../record.js';
 import type { StoredRecord } from '../../store/store.js';
 import type { Summary } from '../../store/summary.js';
-import { counted } from '../../units.js';
-import { DiskMap } from '../disk-map.js';
 import type { OpenedJob } from '../opened-job.js';
+import { isBroken } from '../redirect-chain.js';
 import { type Held, History } from '../rounds.js';
-import { targetOfRecord } from '../../policy/candidate.js';
 import { isUnreachable } from './content.js';
 import { type Gone, GoneFinder } from './gone.js';
 

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Settings } from '../../policy/settings.js';
 import { type PageRecord, isProblem } from '../../record.js';
-import { ArchivedPages } from '../archived-pages.js';
+import { ArchivedPages } from '../archive/archived-pages.js';
 import type { OpenedJob } from '../opened-job.js';
 
 export type ContentField = 'markdown' | 'text';

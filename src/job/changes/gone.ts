@@ -7,7 +7,7 @@ import { type Rules, compileRules, judge } from '../../policy/verdict.js';
 import type { PageRecord } from '../../record.js';
 import type { Summary } from '../../store/summary.js';
 import type { OpenedJob } from '../opened-job.js';
-import { type DeadEnd, type Route, deadEndOf, follow, hopOf, isBroken } from '../report/route.js';
+import { type DeadEnd, type Route, deadEndOf, follow, hopOf, isBroken } from '../redirect-chain.js';
 import { type Held, type History, type PageRequest, recordsIn } from '../rounds.js';
 import { isUnreachable } from './content.js';
 import { Reach } from './reach.js';

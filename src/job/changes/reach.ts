@@ -1,12 +1,12 @@
 // How far a crawl got. That it has no record of a page says something only if it would have met a link to that page:
 // it finished, its options allow the page, and no unreachable or blocked page stood in the way.
+import { DiskMap } from '../../base/disk-map.js';
 import { targetOf } from '../../policy/candidate.js';
 import { type Rules, compileRules, judge } from '../../policy/verdict.js';
 import type { PageRecord } from '../../record.js';
 import { blockFor } from '../../store/rules/blocks.js';
 import type { Block } from '../../store/store.js';
 import type { Summary } from '../../store/summary.js';
-import { DiskMap } from '../disk-map.js';
 import type { OpenedJob } from '../opened-job.js';
 import { type Held, nonGetRecords, recordsIn } from '../rounds.js';
 import { isUnreachable } from './content.js';

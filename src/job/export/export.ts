@@ -1,6 +1,6 @@
 // Checks what an export asks for, and runs its format into a stream or into files.
 import { extname } from 'node:path';
-import { usageError } from '../../errors.js';
+import { usageError } from '../../base/errors.js';
 import { parseArguments } from '../../options/parse.js';
 import { flag, text, texts } from '../../options/values.js';
 import { crawlableUrl } from '../../policy/identity.js';

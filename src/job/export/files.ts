@@ -2,14 +2,14 @@
 import { isUtf8 } from 'node:buffer';
 import { parse as parseDisposition } from 'content-disposition';
 import mime from 'mime';
-import { usageError } from '../../errors.js';
+import { usageError } from '../../base/errors.js';
+import { counted } from '../../base/units.js';
 import { withoutRoute } from '../../policy/identity.js';
-import { counted } from '../../units.js';
 import { httpHeader } from '../../warc/reader.js';
-import { ArchivedBodies } from '../archived-bodies.js';
-import { type ArchivedResponse, archivedResponses, assertArchived, copyBody } from './archived-responses.js';
-import { type BaseName, BodyNames, baseNameOf, baseNameOfUrl } from './body-names.js';
-import { bodyTypeOf } from './body-type.js';
+import { ArchivedBodies } from '../archive/archived-bodies.js';
+import { type ArchivedResponse, archivedResponses, assertArchived, copyBody } from './bodies/archived-responses.js';
+import { type BaseName, BodyNames, baseNameOf, baseNameOfUrl } from './bodies/body-names.js';
+import { bodyTypeOf } from './bodies/body-type.js';
 import type { Format } from './format.js';
 import { warningsOfGaps } from './gaps.js';
 

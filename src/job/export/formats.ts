@@ -15,13 +15,13 @@ export interface FormatRow {
 
 export const FORMATS = {
   jsonl: { load: () => import('./jsonl.js'), makes: 'stream', takes: ['rows', 'changed'] },
-  csv: { load: () => import('./csv.js'), makes: 'stream', extension: '.csv', takes: ['rows', 'changed'] },
-  markdown: { load: () => import('./markdown.js'), makes: 'folder', takes: ['changed'] },
-  llms: { load: () => import('./llms.js'), makes: 'folder' },
+  csv: { load: () => import('./csv/csv.js'), makes: 'stream', extension: '.csv', takes: ['rows', 'changed'] },
+  markdown: { load: () => import('./markdown/markdown.js'), makes: 'folder', takes: ['changed'] },
+  llms: { load: () => import('./markdown/llms.js'), makes: 'folder' },
   sitemap: { load: () => import('./sitemap.js'), makes: 'stream', extension: '.xml' },
-  mirror: { load: () => import('./mirror.js'), makes: 'folder' },
+  mirror: { load: () => import('./mirror/mirror.js'), makes: 'folder' },
   files: { load: () => import('./files.js'), makes: 'folder', takes: ['type', 'match'] },
-  wacz: { load: () => import('./wacz.js'), makes: 'file', extension: '.wacz' },
+  wacz: { load: () => import('./wacz/wacz.js'), makes: 'file', extension: '.wacz' },
 } satisfies Record<string, FormatRow>;
 
 export type FormatName = keyof typeof FORMATS;

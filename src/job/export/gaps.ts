@@ -1,6 +1,6 @@
 // Warnings of what a copy of a site lacks, so that nobody takes an incomplete one for whole.
+import { counted } from '../../base/units.js';
 import { type PageRecord, isSuccess } from '../../record.js';
-import { counted } from '../../units.js';
 import type { OpenedJob } from '../opened-job.js';
 
 /** The site itself has nothing at such a URL, so the copy lacks nothing. */

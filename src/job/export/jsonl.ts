@@ -1,4 +1,4 @@
-import { counted } from '../../units.js';
+import { counted } from '../../base/units.js';
 import { Rows } from '../rows.js';
 import { chosenRecords } from './chosen-records.js';
 import type { Format } from './format.js';

@@ -1,6 +1,6 @@
 // Which records belong in a list of a site's pages.
-import { type PageRecord, isSuccess } from '../../record.js';
 import type { Settings } from '../../policy/settings.js';
+import { type PageRecord, isSuccess } from '../../record.js';
 
 const ASSET_TYPE = /^(?:image|font|audio|video)\/|^text\/css$|script$|font|wasm$/;
 

@@ -2,11 +2,11 @@
 // Past the protocol's limits, the file that was asked for is an index
 // of numbered files beside it.
 import { parse } from 'node:path';
-import { usageError } from '../../errors.js';
-import type { PageRecord } from '../../record.js';
+import { usageError } from '../../base/errors.js';
+import { counted } from '../../base/units.js';
 import { identityOf, originOf } from '../../policy/identity.js';
 import { parseHttpDate } from '../../policy/retry.js';
-import { counted } from '../../units.js';
+import type { PageRecord } from '../../record.js';
 import type { OpenedJob } from '../opened-job.js';
 import type { Exported, Format, Output } from './format.js';
 import { isListed } from './listed-pages.js';

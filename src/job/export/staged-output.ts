@@ -2,9 +2,9 @@
 // fails or is stopped changes nothing. The calls are synchronous: a signal then never finds one half done.
 import * as fs from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
-import { DraglineError, codeOf, fileProblem, usageError } from '../../errors.js';
-import { WARC_FOLDER } from '../../warc/writer.js';
+import { DraglineError, codeOf, fileProblem, usageError } from '../../base/errors.js';
 import { isJobDirectory } from '../../store/job-file.js';
+import { WARC_FOLDER } from '../../warc/writer.js';
 
 const STAGING_PREFIX = '.dragline-export-';
 const BLOCK_BYTES = 65_536;

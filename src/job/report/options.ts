@@ -1,10 +1,10 @@
 // The options that decide what a report holds against a site. They change no job, so each report can have its own.
-import { fileProblem, usageError } from '../../errors.js';
+import { fileProblem, usageError } from '../../base/errors.js';
+import { readUserFile } from '../../base/user-file.js';
 import { parseValue } from '../../options/parse.js';
 import { type Parser, Unfit, isPlainObject, patterns, texts } from '../../options/values.js';
 import { compileIgnore } from '../../policy/check.js';
 import { compilePattern } from '../../policy/pattern.js';
-import { readUserFile } from '../../user-file.js';
 
 export const FAULT_KINDS = ['broken', 'anchors', 'unverified', 'redirects', 'seo'] as const;
 

@@ -1,6 +1,6 @@
 // Whether a site passes. It never does on a crawl that is unfinished, that read no page, or that did not look for
 // what it is to fail on.
-import { counted } from '../../units.js';
+import { counted } from '../../base/units.js';
 import type { FaultKind } from './options.js';
 import type { Report } from './report.js';
 

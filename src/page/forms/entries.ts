@@ -1,5 +1,5 @@
 // The names and values that a form sends (HTML §4.10.21.4, "constructing the entry list"), once a user has filled it in.
-import { usageError } from '../../errors.js';
+import { usageError } from '../../base/errors.js';
 import { type Document, type Element, type ParentNode, formAtParsing, isElement, textOfNode } from '../html/dom.js';
 import { findAll } from '../html/query.js';
 

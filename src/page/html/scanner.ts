@@ -1,13 +1,13 @@
 // One pass over a page's UTF-8 bytes for its references, title and text, as a browser with scripts off would find them.
 // It builds no tree: it counts open elements, and keeps a stack only inside `svg` and `math`. Time is linear.
-import { findAssets } from './assets.js';
 import { cssUrls } from '../css-urls.js';
 import { detach, shorten } from '../detach.js';
 import { refreshTarget, robotsRules } from '../directives.js';
-import { decodeText } from './entities.js';
-import { ForeignContent } from './foreign.js';
 import { type Reference, assetReference } from '../links.js';
 import type { ReadSettings, TruncatedField } from '../reading.js';
+import { findAssets } from './assets.js';
+import { decodeText } from './entities.js';
+import { ForeignContent } from './foreign.js';
 import { MetaTags, translationLanguage } from './meta-tags.js';
 import { TAG_COUNT } from './tags.js';
 import { Tokenizer } from './tokenizer.js';

@@ -1,6 +1,6 @@
 // `--select NAME=CSS[@attribute]`: the text, or an attribute, of what a selector matches. With `--each CSS` the fields
 // are looked for inside each match of that, and make a row.
-import { messageOf, usageError } from '../../errors.js';
+import { messageOf, usageError } from '../../base/errors.js';
 import { detach } from '../detach.js';
 import { type Reading, markTruncated } from '../reading.js';
 import { parseUrl } from '../resolve.js';

@@ -1,6 +1,6 @@
 // Copying objects between threads is slow, and a site's pages repeat each other's links. So both threads number the
 // links that have crossed, and a page's plain links cross as numbers. Where links seldom repeat, they cross as bare URLs.
-import { CacheGauge } from '../../cache-gauge.js';
+import { CacheGauge } from '../../base/cache-gauge.js';
 import type { Link, ReadSettings, Reading } from '../reading.js';
 
 /** Past this many links, both threads forget them all and start again. */

@@ -1,6 +1,6 @@
 // A thread of the pool for costly reading. Each task is a batch of pages, which it answers in order.
 import { Tinypool } from 'tinypool';
-import { splitPieces } from '../../side-thread.js';
+import { splitPieces } from '../../base/side-thread.js';
 import { PageReader } from '../reader.js';
 import type { ReadSettings, Reading } from '../reading.js';
 import type { PoolTask } from './reading-pool.js';

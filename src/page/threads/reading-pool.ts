@@ -4,8 +4,8 @@
 import { createRequire } from 'node:module';
 import { availableParallelism } from 'node:os';
 import { Tinypool } from 'tinypool';
-import { DraglineError, codeOf, messageOf } from '../../errors.js';
-import { closedError, joinPieces } from '../../side-thread.js';
+import { DraglineError, codeOf, messageOf } from '../../base/errors.js';
+import { closedError, joinPieces } from '../../base/side-thread.js';
 import { type PageSource, type ReadSettings, type Reading, unreadableReading } from '../reading.js';
 import { type SentHead, headToSend } from './sent-source.js';
 

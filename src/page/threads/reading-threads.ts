@@ -2,7 +2,7 @@
 // until the crawl is busy, and then goes to a side thread whenever one has room, so the load balances itself.
 import { availableParallelism } from 'node:os';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { SideThread, type Work, closedError } from '../../side-thread.js';
+import { SideThread, type Work, closedError } from '../../base/side-thread.js';
 import type { OnDemandReader } from '../on-demand.js';
 import { PageReader } from '../reader.js';
 import type { PageSource, ReadSettings, Reading } from '../reading.js';

@@ -1,6 +1,6 @@
 // A side thread for cheap reading. It answers each batch of pages, in order, with their readings.
 import { parentPort, workerData } from 'node:worker_threads';
-import { serve } from '../../side-thread.js';
+import { serve } from '../../base/side-thread.js';
 import { PageReader } from '../reader.js';
 import type { ReadSettings } from '../reading.js';
 import { LinkNumberer, type SentReading } from './link-table.js';

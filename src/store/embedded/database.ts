@@ -3,7 +3,7 @@ import { accessSync, closeSync, constants, existsSync, fstatSync, openSync, stat
 import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
 import type { GetOptions, RootDatabase, RootDatabaseOptionsWithPath } from 'lmdb';
-import { DraglineError, diskError, messageOf, usageError } from '../../errors.js';
+import { DraglineError, diskError, messageOf, usageError } from '../../base/errors.js';
 import { hasSoundHead, hasSoundPages } from './integrity.js';
 import type { Range } from './keys.js';
 

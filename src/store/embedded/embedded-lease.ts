@@ -2,10 +2,9 @@
 //
 // The order of a commit: append the records, sync them, then write the transaction that counts them.
 import { dirname } from 'node:path';
-import { DraglineError } from '../../errors.js';
-import { AppendFile } from '../../append-file.js';
+import { AppendFile } from '../../base/append-file.js';
+import { DraglineError } from '../../base/errors.js';
 import { type Holder, assertFree, isSameHolder, letGo, newHolder } from '../holder.js';
-import { queueCutUrls } from '../rules/edits.js';
 import {
   type ClaimedQueue,
   type Group,
@@ -15,6 +14,7 @@ import {
   type QueuedUrl,
   isEmpty,
 } from '../lease.js';
+import { queueCutUrls } from '../rules/edits.js';
 import type { SavedJob } from '../store.js';
 import { recordCount } from '../summary.js';
 import { type Database, assertRoom } from './database.js';

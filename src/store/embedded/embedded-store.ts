@@ -1,12 +1,14 @@
 // A job kept in its own directory: records in pages.jsonl, all else in LMDB. Any number of processes may read and edit it.
 import { dirname } from 'node:path';
-import type { PageNotes, PageRecord } from '../../record.js';
 import type { Candidate, Target } from '../../policy/candidate.js';
-import { withBlock, withoutBlock } from '../rules/blocks.js';
+import type { PageNotes, PageRecord } from '../../record.js';
 import { assertFree, stillHolds } from '../holder.js';
-import { addSeeds, removeUrls, requeueUrls, unblockUrls } from '../rules/edits.js';
 import type { Lease } from '../lease.js';
 import { type QueueInfo, describeQueue } from '../queue.js';
+import { withBlock, withoutBlock } from '../rules/blocks.js';
+import { addSeeds, removeUrls, requeueUrls, unblockUrls } from '../rules/edits.js';
+import { asSeed } from '../rules/merge.js';
+import { publicState } from '../rules/url-table.js';
 import type {
   AddOutcome,
   ArchiveFile,
@@ -19,10 +21,9 @@ import type {
   UrlState,
 } from '../store.js';
 import { MAX_HOSTS_LISTED, type Summary, publicTotals, stateOf } from '../summary.js';
-import { asSeed } from '../rules/merge.js';
-import { publicState } from '../rules/url-table.js';
 import type { Database } from './database.js';
 import { EmbeddedLease } from './embedded-lease.js';
+import { emptyJob } from './empty-job.js';
 import {
   DUE_PREFIX_BYTES,
   cookiesKey,
@@ -35,10 +36,9 @@ import {
   table,
   unpackNumber,
 } from './keys.js';
+import { unpackQueue } from './queue-row.js';
 import type { RecordFile } from './record-file.js';
 import { readRow } from './row-blocks.js';
-import { emptyJob } from './empty-job.js';
-import { unpackQueue } from './queue-row.js';
 import { BLOCKS, SAVED, asPending, readBlocks, readHead, readQueue, readTotals, readVia } from './tables.js';
 import { Transaction } from './transaction.js';
 import { listedIn, numbersIn } from './url-lists.js';

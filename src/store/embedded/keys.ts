@@ -25,7 +25,7 @@
 //
 // Neighbours in q, c and x share a value: see url-lists.ts. In b, s and g the value is the URL's number. No host name or
 // rule holds 00, so the range of one never takes in a neighbour's keys.
-import { DraglineError } from '../../errors.js';
+import { DraglineError } from '../../base/errors.js';
 import { bounded, withoutHost } from '../rules/url-key.js';
 
 export interface Range {

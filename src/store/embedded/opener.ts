@@ -2,8 +2,8 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { syncDirectory } from '../../append-file.js';
-import { DraglineError, diskError, usageError } from '../../errors.js';
+import { syncDirectory } from '../../base/append-file.js';
+import { DraglineError, diskError, usageError } from '../../base/errors.js';
 import { type Holder, assertFree, letGo, newHolder } from '../holder.js';
 import { FORMAT, readJobFile, writeJobFile } from '../job-file.js';
 import type { MigrationWatcher, Store, StoreOpener } from '../store.js';

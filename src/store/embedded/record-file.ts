@@ -1,7 +1,7 @@
 // pages.jsonl, as readers see it: they stop at the committed length.
 import { closeSync, createReadStream, openSync, readSync } from 'node:fs';
-import { DraglineError } from '../../errors.js';
-import { assertWhole } from '../../append-file.js';
+import { assertWhole } from '../../base/append-file.js';
+import { DraglineError } from '../../base/errors.js';
 import type { PageRecord } from '../../record.js';
 import type { Head } from './head.js';
 

@@ -1,8 +1,8 @@
 // How rows are stored: eight to a value, since it is the number of calls of LMDB that costs, and not their size.
 //
 // A block is its rows one after another. A row is a header of fixed size and then its key, so a change never moves it.
-import { hostOf } from '../../policy/identity.js';
 import type { Role } from '../../policy/candidate.js';
+import { hostOf } from '../../policy/identity.js';
 import type { EntryState } from '../rules/url-table.js';
 import { type Database, damagedStore } from './database.js';
 import { blockKey, extrasKey } from './keys.js';

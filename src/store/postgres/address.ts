@@ -4,7 +4,7 @@ import { isAbsolute, resolve } from 'node:path';
 import { unescape } from 'node:querystring';
 import type { ConnectionOptions } from 'node:tls';
 import type { ClientConfig } from 'pg';
-import { fileProblem, usageError } from '../../errors.js';
+import { fileProblem, usageError } from '../../base/errors.js';
 import { withoutBrackets } from '../../policy/identity.js';
 
 export interface ConnectionConfig extends ClientConfig {

@@ -5,8 +5,8 @@
 // reservations together never pass it. Reserving locks the job's row, so each worker sees what the one before it took.
 import { LeaseLost } from '../lease.js';
 import type { StoredTotals } from '../summary.js';
-import type { Sql } from './connection.js';
 import { CLUSTER_STATE, type ClusterState } from './cluster-state.js';
+import type { Sql } from './connection.js';
 import { type LeaseId, RENEWED } from './workers.js';
 
 /** What a commit that wrote a group changes in the worker's row. */

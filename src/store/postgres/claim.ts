@@ -1,9 +1,9 @@
 // Taking queues, and reading their heads.
 import { type ClaimedQueue, type Lease, LeaseLost, type QueuedUrl } from '../lease.js';
+import { CLUSTER_STATE, type ClusterState, roomFor } from './cluster-state.js';
 import type { Sql } from './connection.js';
 import type { Transaction } from './database.js';
 import { QUEUE_COLUMNS, type QueueColumns, freeQueues, statusFrom } from './queue-rows.js';
-import { CLUSTER_STATE, type ClusterState, roomFor } from './cluster-state.js';
 import { URL_COLUMNS, type UrlColumns, asPending, parseSortKey, urlFrom } from './url-rows.js';
 import { type LeaseId, RENEWED } from './workers.js';
 

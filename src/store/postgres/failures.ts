@@ -1,6 +1,6 @@
 // What the server's and the network's errors mean. Codes are from the PostgreSQL manual, appendix A.
 import pg from 'pg';
-import { DraglineError, codeOf, messageOf } from '../../errors.js';
+import { DraglineError, codeOf, messageOf } from '../../base/errors.js';
 
 /** A statement or a connection failed, as opposed to the code that was using it. */
 export class ServerFailure extends Error {

@@ -4,7 +4,7 @@
 // Within that, locks are taken in one order: the worker's row, URLs by key, awaited rules, queues by name,
 // cookies by site, the job's row.
 import { randomUUID } from 'node:crypto';
-import { DraglineError } from '../../errors.js';
+import { DraglineError } from '../../base/errors.js';
 import type { Block, SavedJob } from '../store.js';
 import { type StoredTotals, noStoredTotals } from '../summary.js';
 import type { Sql } from './connection.js';

@@ -1,7 +1,7 @@
 // Creating the schema, and bringing an older one up to date. Either is one transaction, so a kill or a full disk leaves
 // the database as it was. A format that has been released is never changed: add another to `migrations/`.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DraglineError } from '../../errors.js';
+import { DraglineError } from '../../base/errors.js';
 import type { MigrationWatcher } from '../store.js';
 import type { Sql } from './connection.js';
 import type { Database } from './database.js';

@@ -5,15 +5,15 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { DraglineError, usageError } from '../../errors.js';
+import { DraglineError, usageError } from '../../base/errors.js';
 import { type SharedJob, isJobDirectory, readJobFile, writeJobFile } from '../job-file.js';
 import type { MigrationWatcher, Store, StoreOpener } from '../store.js';
 import { type Address, parseAddress } from './address.js';
 import type { Sql } from './connection.js';
 import { Database } from './database.js';
 import { warn } from './failures.js';
-import { PostgresStore } from './postgres-store.js';
 import { isCurrent, migrate, schemaVersion, upgrade } from './migrate.js';
+import { PostgresStore } from './postgres-store.js';
 import { wipeJob } from './wipe.js';
 import { type WorkerDirectory, readWorkers, comesFromElsewhere } from './workers.js';
 

@@ -1,5 +1,5 @@
 // One worker's hold on a shared job. What it keeps in memory changes only once a call has succeeded.
-import { DraglineError } from '../../errors.js';
+import { DraglineError } from '../../base/errors.js';
 import { letGo } from '../holder.js';
 import {
   type ClaimedQueue,
@@ -14,14 +14,14 @@ import {
 } from '../lease.js';
 import type { SavedJob } from '../store.js';
 import { NeedsJobAlone } from './change-urls.js';
+import { type CheckInReply, type WorkerState, checkIn } from './check-in.js';
 import { claimQueues, readHeads } from './claim.js';
+import { excessOf, claimStateOf } from './cluster-state.js';
 import type { Database } from './database.js';
 import { queueCut } from './edits.js';
-import type { SeedRuleCache } from './seed-rules.js';
 import { editJob } from './job-row.js';
 import { wakeQueues } from './queue-rows.js';
-import { type CheckInReply, type WorkerState, checkIn } from './check-in.js';
-import { excessOf, claimStateOf } from './cluster-state.js';
+import type { SeedRuleCache } from './seed-rules.js';
 import {
   LEASE_MS,
   MARGIN_MS,

@@ -1,8 +1,10 @@
 // A job that workers share in a PostgreSQL database. Every statement names the job, so jobs never see one another.
-import type { PageRecord } from '../../record.js';
 import type { Candidate, Target } from '../../policy/candidate.js';
+import type { PageRecord } from '../../record.js';
 import type { Lease } from '../lease.js';
 import { type QueueInfo, describeQueue } from '../queue.js';
+import { urlKey } from '../rules/url-key.js';
+import { publicState } from '../rules/url-table.js';
 import type {
   AddOutcome,
   ArchiveFile,
@@ -15,17 +17,15 @@ import type {
   UrlState,
 } from '../store.js';
 import type { Summary } from '../summary.js';
-import { urlKey } from '../rules/url-key.js';
-import { publicState } from '../rules/url-table.js';
 import { readCookies } from './cookies.js';
 import type { Database } from './database.js';
 import { addBlock, addSeeds, liftBlock, removeUrls, requeueUrls } from './edits.js';
-import { SeedRuleCache } from './seed-rules.js';
 import { editJob, readJob, readStops } from './job-row.js';
 import { PostgresLease } from './postgres-lease.js';
 import { QUEUE_COLUMNS, type QueueColumns, statusFrom } from './queue-rows.js';
 import { readSummary } from './read-summary.js';
 import { readRecords, recentRecords, streamRecords } from './records.js';
+import { SeedRuleCache } from './seed-rules.js';
 import { streamSeeds } from './seeds.js';
 import { URL_COLUMNS, type UrlColumns, asPending, keyColumns, parseSortKey, readUrls, urlFrom } from './url-rows.js';
 import { startOver } from './wipe.js';

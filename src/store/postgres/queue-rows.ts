@@ -4,8 +4,8 @@
 // sees the holder and leaves it a row in `gains`, or leaves a row that can be claimed.
 import type { Group } from '../lease.js';
 import { NEW_QUEUE, type QueueStatus } from '../queue.js';
-import type { Sql } from './connection.js';
 import type { QueueChange } from './change-set.js';
+import type { Sql } from './connection.js';
 
 export interface QueueColumns extends Omit<QueueStatus, 'reason' | 'answered'> {
   host: string;

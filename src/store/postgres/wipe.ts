@@ -1,6 +1,6 @@
 // Starting a job over. For `--fresh` it loses its name in one transaction, which ends its workers' leases. Its rows then
 // go in batches, and the next wipe finishes what an interrupted one left.
-import { DraglineError } from '../../errors.js';
+import { DraglineError } from '../../base/errors.js';
 import type { SavedJob, Seeds } from '../store.js';
 import { addTotals, noStoredTotals } from '../summary.js';
 import type { Sql } from './connection.js';

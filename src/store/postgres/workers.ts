@@ -2,7 +2,7 @@
 // database's clock, and an epoch that rises whenever the lease ends, so that a worker that was away commits nothing.
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
-import { DraglineError } from '../../errors.js';
+import { DraglineError } from '../../base/errors.js';
 import { type Holder, assertFree, newHolder, stillHolds } from '../holder.js';
 import type { Sql } from './connection.js';
 import { type Database, END_FROZEN_SESSIONS } from './database.js';

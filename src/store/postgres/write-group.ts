@@ -5,14 +5,14 @@ import { applyGroup } from '../rules/apply-group.js';
 import { urlKey } from '../rules/url-key.js';
 import { addTotals, recordCount } from '../summary.js';
 import { type UrlChange, changeUrls } from './change-urls.js';
+import { type CheckInReply, type WorkerState, checkIn } from './check-in.js';
 import type { Sql } from './connection.js';
-import type { Transaction } from './database.js';
 import { writeCookies } from './cookies.js';
-import { writeNewSeedRules } from './seed-rules.js';
+import type { Transaction } from './database.js';
 import { JOB_COLUMNS, type JobColumns, jobFrom, lockAlone, lockShared, parseTotals } from './job-row.js';
 import { writeQueues } from './queue-rows.js';
 import { writeRecords } from './records.js';
-import { type CheckInReply, type WorkerState, checkIn } from './check-in.js';
+import { writeNewSeedRules } from './seed-rules.js';
 import type { LeaseId } from './workers.js';
 
 export interface Commit {

@@ -1,5 +1,5 @@
 // What the edits of the `Store` interface do to a job's URLs.
-import { usageError } from '../../errors.js';
+import { usageError } from '../../base/errors.js';
 import type { Candidate, Target } from '../../policy/candidate.js';
 import { MAX_HOST_LENGTH } from '../../policy/traps.js';
 import { isProblem } from '../../record.js';

@@ -1,8 +1,8 @@
 // The dialogs that change a job. Nothing is removed until the count of what would go has been shown.
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { Addition } from '../../job/frontier.js';
-import { counted, formatCount } from '../../units.js';
+import type { Addition } from '../../job/queues/frontier.js';
+import { counted, formatCount } from '../../base/units.js';
 import type { Overview } from '../monitor.js';
 import type { EditStep } from '../urls.js';
 import { Choice, Dialog } from './parts.js';

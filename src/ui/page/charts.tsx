@@ -2,7 +2,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import uPlot from 'uplot';
-import { formatCount, formatDuration } from '../../units.js';
+import { formatCount, formatDuration } from '../../base/units.js';
 import type { Overview } from '../monitor.js';
 import { KINDS, type Kind, type Slice } from '../timeline.js';
 import { formatRate, formatTime } from './parts.js';

@@ -2,7 +2,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { Block } from '../../store/store.js';
-import { counted, formatCount } from '../../units.js';
+import { counted, formatCount } from '../../base/units.js';
 import type { Overview } from '../monitor.js';
 import { toFetchThem } from './actions.js';
 import { act, edits, read } from './server.js';

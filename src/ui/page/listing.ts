@@ -1,7 +1,7 @@
 // A list that is filtered, paged and kept fresh. The server scans a little for each request, so filling one page may
 // take many; the longer that takes, the less often it is done again.
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { messageOf } from '../../errors.js';
+import { messageOf } from '../../base/errors.js';
 import type { ScanStep } from '../scan.js';
 import { type Rows, ServerGone, edits, lastList, read } from './server.js';
 

@@ -1,7 +1,7 @@
 // The pieces that several panels use. What a crawled page wrote is only ever a text node or an attribute's value.
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
-import { formatCount } from '../../units.js';
+import { formatCount } from '../../base/units.js';
 import type { Paged } from './listing.js';
 
 export const Badge = ({ tone, children }: { tone: string; children: ComponentChildren }): VNode => (

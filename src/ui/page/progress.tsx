@@ -1,7 +1,7 @@
 // The top of the page: whether the crawl is working, what it waits for, and how far it has come.
 import type { ComponentChildren, VNode } from 'preact';
 import { recordCount } from '../../store/summary.js';
-import { counted, formatCount } from '../../units.js';
+import { counted, formatCount } from '../../base/units.js';
 import type { Overview } from '../monitor.js';
 import { KINDS, countsOf } from '../timeline.js';
 import { formatRate } from './parts.js';

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { QueueInfo } from '../../store/queue.js';
-import { formatCount, formatDuration } from '../../units.js';
+import { formatCount, formatDuration } from '../../base/units.js';
 import type { Overview } from '../monitor.js';
 import type { QueueFilter } from '../queues.js';
 import { useListing } from './listing.js';

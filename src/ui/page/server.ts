@@ -1,7 +1,7 @@
 // The page's requests. Only types come from the server's modules.
 import { useEffect, useState } from 'preact/hooks';
-import type { Addition, FrontierEntry } from '../../job/frontier.js';
-import type { Explanation } from '../../job/why.js';
+import type { Addition, FrontierEntry } from '../../job/queues/frontier.js';
+import type { Explanation } from '../../job/queues/why.js';
 import type { QueueInfo } from '../../store/queue.js';
 import type { Block } from '../../store/store.js';
 import type { Overview } from '../monitor.js';

@@ -1,7 +1,7 @@
 // An action that a dialog runs: one at a time, with its progress, result or error in one place.
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { messageOf } from '../../errors.js';
+import { messageOf } from '../../base/errors.js';
 import { edits } from './server.js';
 
 export interface Task {

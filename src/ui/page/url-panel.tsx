@@ -1,7 +1,7 @@
 // The job's URLs: the latest pages, the problems and the frontier. Each URL opens its `why`.
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { formatBytes, formatCount, formatDuration } from '../../units.js';
+import { formatBytes, formatCount, formatDuration } from '../../base/units.js';
 import type { Overview } from '../monitor.js';
 import { kindOf } from '../timeline.js';
 import type { PageRow } from '../urls.js';

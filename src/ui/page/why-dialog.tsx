@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { messageOf } from '../../errors.js';
-import type { Explanation } from '../../job/why.js';
+import { messageOf } from '../../base/errors.js';
+import type { Explanation } from '../../job/queues/why.js';
 import { isProblem } from '../../record.js';
-import { formatCount } from '../../units.js';
+import { formatCount } from '../../base/units.js';
 import { kindOf } from '../timeline.js';
 import { toFetchThem } from './actions.js';
 import { Badge, Dialog, OutsideLink } from './parts.js';

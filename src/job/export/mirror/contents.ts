@@ -1,17 +1,17 @@
 // The table of a mirror's contents: for each URL, the file that it becomes or the URL that it redirects to.
 // It is complete before any page is rewritten, so a relative link always leads to a file that the export writes.
-import { BoundedCache } from '../../../bounded-cache.js';
+import { BoundedCache } from '../../../base/bounded-cache.js';
+import { DiskMap } from '../../../base/disk-map.js';
 import { escapeHighBytes, parseUrl } from '../../../page/resolve.js';
 import { identityOf, routeIn, withoutRoute } from '../../../policy/identity.js';
 import { isRedirect } from '../../../policy/retry.js';
 import { MAX_REDIRECTS } from '../../../policy/traps.js';
 import { httpHeader } from '../../../warc/reader.js';
-import type { ArchivedBodies } from '../../archived-bodies.js';
-import { DiskMap } from '../../disk-map.js';
+import type { ArchivedBodies } from '../../archive/archived-bodies.js';
 import type { OpenedJob } from '../../opened-job.js';
-import { type ArchivedResponse, archivedResponses } from '../archived-responses.js';
-import { BodyNames, baseNameOfUrl } from '../body-names.js';
-import { bodyTypeOf } from '../body-type.js';
+import { type ArchivedResponse, archivedResponses } from '../bodies/archived-responses.js';
+import { BodyNames, baseNameOfUrl } from '../bodies/body-names.js';
+import { bodyTypeOf } from '../bodies/body-type.js';
 
 export const FRONT_PAGE = 'index.html';
 const CACHE_BYTES = 8_000_000;

@@ -4,7 +4,7 @@ import { type Hash, createHash } from 'node:crypto';
 import { closeSync, createReadStream, existsSync, openSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { DiskMap } from '../../disk-map.js';
+import { DiskMap } from '../../../base/disk-map.js';
 import type { StagedOutput } from '../staged-output.js';
 
 /** In the format of `sha1sum`. No body gets this name, since none starts with a dot. */

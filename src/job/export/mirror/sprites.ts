@@ -1,6 +1,6 @@
 // Many sites keep their icons in one SVG file, a sprite, and draw each with `<use href="icons.svg#name">`. A browser
 // refuses that in a page that it opened from a file, so the mirror puts a hidden copy of the sprite into the page.
-import type { ArchivedResponse } from '../archived-responses.js';
+import type { ArchivedResponse } from '../bodies/archived-responses.js';
 import type { Destination, MirrorContents } from './contents.js';
 
 /** Every page that uses a sprite gets a copy, so a larger one stays a file, and shows only on a server. */

@@ -1,0 +1,79 @@
+// `--compare content`: whether a page's title, main content and data are what they were in the earlier job.
+import { isDeepStrictEqual } from 'node:util';
+import { DraglineError, usageError } from '../../../base/errors.js';
+import {
+  type ContentField,
+  KeptContent,
+  comparable,
+  comparedBy,
+  haveSameSelectors,
+} from '../../../job/changes/content.js';
+import type { OpenedJob } from '../../../job/opened-job.js';
+import type { PageSource } from '../../../page/reading.js';
+import { ReadingThreads } from '../../../page/threads/reading-threads.js';
+import type { Settings } from '../../../policy/settings.js';
+import { type PageRecord, isSuccess } from '../../../record.js';
+
+const asJson = (value: unknown): unknown => JSON.parse(JSON.stringify(value ?? null));
+
+export class ContentComparer {
+  private readonly field: ContentField;
+  private readonly earlier: KeptContent;
+  /** Made only if this job's own records lack the content. */
+  private reader: Promise<ReadingThreads> | undefined;
+
+  /** An earlier job that kept no content is a usage error. */
+  constructor(
+    job: OpenedJob,
+    private readonly settings: Settings,
+  ) {
+    const field = comparedBy(job.settings);
+    if (!field)
+      throw usageError(
+        `--compare content: ${job.label} kept no content to compare with, since it had none of --markdown, --warc and --text. Use --compare body.`,
+      );
+    this.field = field;
+    this.earlier = new KeptContent(job, field, settings);
+  }
+
+  /** The records must have the same status. Returns undefined where only the bytes can tell, as for an image. */
+  async isSame(record: PageRecord, before: PageRecord, source: PageSource | undefined): Promise<boolean | undefined> {
+    // The body of an error or a redirect is not content.
+    if (!isSuccess(record.status)) return true;
+    if (record.outcome !== before.outcome) return false;
+    // A job that has added or dropped `--select` or a handler has not found a change by doing so.
+    const bothHaveData = record.data !== undefined && before.data !== undefined;
+    if (bothHaveData && !isDeepStrictEqual(asJson(record.data), before.data)) return false;
+    // Scripts can make a different page from the same body.
+    if (!source || (record.digest === before.digest && !this.settings.render)) return undefined;
+
+    const [now, then] = [await this.contentOf(record, source), await this.earlierContentOf(before)];
+    if (now === undefined || then === undefined) return undefined;
+    return record.title === before.title && (now === then || comparable(now) === comparable(then));
+  }
+
+  async close(): Promise<void> {
+    (await this.reader)?.close();
+    await this.earlier.close();
+  }
+
+  private async contentOf(record: PageRecord, source: PageSource): Promise<string | undefined> {
+    const { field, settings } = this;
+    const { selectors } = this.earlier;
+    if (settings[field] && (field === 'text' || haveSameSelectors(settings, selectors))) return record[field];
+    const nothing = { text: false, markdown: false, assets: false, linkDetails: false, anchors: false };
+    const { robotsAgent, pdf } = settings;
+    this.reader ??= ReadingThreads.create({ ...nothing, robotsAgent, pdf, ...selectors, [field]: true });
+    return (await (await this.reader).read(source))[field];
+  }
+
+  /** A damaged archive of an earlier job must not stop this one. */
+  private async earlierContentOf(before: PageRecord): Promise<string | undefined> {
+    try {
+      return await this.earlier.of(before);
+    } catch (error) {
+      if (error instanceof DraglineError && error.kind === 'damaged') return undefined;
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,121 @@
+// Where a visit leads: a redirect's target, what the handler enqueued, and the page's own links.
+import { abortable } from '../../../base/abortable.js';
+import type { Link } from '../../../page/reading.js';
+import type { Candidate } from '../../../policy/candidate.js';
+import { fileListUrl } from '../../../policy/check.js';
+import type { Failure } from '../../../policy/failure.js';
+import type { Settings } from '../../../policy/settings.js';
+import type { PageNotes } from '../../../record.js';
+import type { QueuedUrl } from '../../../store/lease.js';
+import type { Content } from '../content.js';
+import { describeHookError } from '../hooks/hook-error.js';
+import type { Enqueued } from '../hooks/page.js';
+import type { TimeSlices } from '../hooks/time-slices.js';
+import { type LinkJudge, Outlinks } from './link-judge.js';
+import type { Redirects } from './redirects.js';
+
+/** A page with more links than this is judged in pieces, between which a stop can be heard. */
+const LINKS_AT_ONCE = 2000;
+
+export type ShouldFollow = (url: URL) => boolean | Promise<boolean>;
+
+type LinkSettings = Pick<Settings, 'ignoreRobots' | 'follow' | 'check'>;
+
+/** Why a page's link is not followed, if it is not. Assets are fetched whatever is said about links. */
+function reasonToSkip(
+  link: Link,
+  nofollow: boolean,
+  { follow, ignoreRobots, check }: LinkSettings,
+): string | undefined {
+  if (link.unsafe) return 'unsafe';
+  if (link.asset) return undefined;
+  if (follow === false || link.unselected) return 'follow';
+  const overridesNofollow = ignoreRobots || follow.length > 0 || check !== undefined;
+  return nofollow && !overridesNofollow ? 'nofollow' : undefined;
+}
+
+const asLoaded = (asset: Candidate): Candidate => ({ ...asset, trail: { ...asset.trail, loaded: true } });
+
+export class LinkFollower {
+  constructor(
+    private readonly judge: LinkJudge,
+    private readonly redirects: Redirects,
+    private readonly settings: LinkSettings,
+    private readonly shouldFollow: ShouldFollow | undefined,
+    /** With `render`: whether a page has loaded the URL itself. */
+    private readonly hasLoaded: ((url: string) => boolean) | undefined,
+    private readonly slices: TimeSlices,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async follow(
+    url: QueuedUrl,
+    { redirect, leads, page }: Content,
+    enqueued: readonly Enqueued[],
+  ): Promise<{ outlinks: Outlinks; failure: Failure | undefined }> {
+    const outlinks = new Outlinks();
+    const endOfChain = redirect && (await this.redirects.follow(url, redirect, outlinks));
+    if (!redirect && url.replaces) this.redirects.forget(url);
+    if (page?.reading.refresh) await this.redirects.followRefresh(url, page.reading.refresh, outlinks);
+    for (const { url: href, request, priority, context } of enqueued) {
+      const trail = context === undefined ? undefined : { context };
+      await this.judge.add(href, 'link', { request, priority, trail }, outlinks);
+    }
+    if (leads) await this.addLeads(url, leads, outlinks);
+    const { hasLoaded } = this;
+    if (hasLoaded)
+      outlinks.links = outlinks.links.map((link) =>
+        link.role === 'asset' && hasLoaded(link.url) ? asLoaded(link) : link,
+      );
+    const hookFailure = this.shouldFollow && (await this.keepWanted(outlinks));
+    return { outlinks, failure: hookFailure ?? endOfChain };
+  }
+
+  /** Leaves only the links that `shouldFollow` wants. A link that it throws on is dropped, and the first such fault is returned. */
+  async keepWanted(outlinks: Outlinks): Promise<Failure | undefined> {
+    if (!this.shouldFollow) return undefined;
+    let firstFailure: Failure | undefined;
+    const askAboutEach = async (): Promise<void> => {
+      for (const link of outlinks.links.splice(0)) {
+        // The hook is asked only about links that the other options allow, so this one has to wait for its scope.
+        if (link.role === 'outside') {
+          outlinks.links.push({ ...link, trail: { ...link.trail, unasked: true } });
+          continue;
+        }
+        const answer = await this.ask(link);
+        if (answer === true) outlinks.links.push(link);
+        else outlinks.skip('shouldFollow');
+        if (typeof answer === 'object') firstFailure ??= answer;
+      }
+    };
+    await abortable(askAboutEach(), this.signal);
+    return firstFailure;
+  }
+
+  /** Whether `shouldFollow` wants the link, or how it failed. */
+  async ask({ url, role, trail }: Candidate): Promise<boolean | Failure> {
+    const { shouldFollow } = this;
+    if (!shouldFollow || role === 'sitemap' || trail?.seed) return true;
+    try {
+      return Boolean(await this.slices.run(() => shouldFollow(new URL(url))));
+    } catch (error) {
+      this.signal.throwIfAborted();
+      return { code: 'handler', message: `shouldFollow, for ${url}: ${describeHookError(error)}` };
+    }
+  }
+
+  private async addLeads({ url }: QueuedUrl, { links, nofollow }: PageNotes, outlinks: Outlinks): Promise<void> {
+    const folder = this.settings.check?.folder;
+    // Every file of a checked folder is read, whatever is said about its pages' links.
+    const isFileList = folder !== undefined && url === fileListUrl(folder);
+    const followed = links.filter((link) => {
+      const reason = isFileList ? undefined : reasonToSkip(link, nofollow === true, this.settings);
+      if (reason !== undefined) outlinks.skip(reason);
+      return reason === undefined;
+    });
+    if (followed.length <= LINKS_AT_ONCE) return this.judge.addLinks(followed, outlinks);
+    for (let start = 0; start < followed.length; start += LINKS_AT_ONCE) {
+      await this.slices.run(() => this.judge.addLinks(followed.slice(start, start + LINKS_AT_ONCE), outlinks));
+    }
+  }
+}

@@ -1,0 +1,181 @@
+// Asks the policy about each link. A site's pages repeat each other's links, so verdicts are cached, along with the depth
+// at which each URL has already gone to the store. Most links then cost one look-up in a map.
+import { CacheGauge } from '../../../base/cache-gauge.js';
+import type { SeedRules } from '../../../load/seed-rules.js';
+import type { Link } from '../../../page/reading.js';
+import { type Candidate, type Role, type Target, targetOf, targetOfRequest } from '../../../policy/candidate.js';
+import { scopeOfSeed, scopesHolding } from '../../../policy/scope.js';
+import type { Settings } from '../../../policy/settings.js';
+import { type FoundAs, type Rules, judge } from '../../../policy/verdict.js';
+
+/** In characters of URL, with a fixed charge for each entry. */
+const CACHE_WEIGHT = 8_000_000;
+const ENTRY_WEIGHT = 160;
+
+/** A URL with its verdict. */
+class JudgedLink implements Candidate {
+  readonly priority = 'normal';
+  /** The store has it at this depth or less, or will by the time that it gets any later commit. */
+  storedDepth = Infinity;
+
+  constructor(
+    readonly url: string,
+    readonly id: string,
+    readonly queue: string,
+    readonly role: Role,
+    readonly pageIf: readonly string[] | undefined,
+    /** Why it is skipped, if it is. */
+    readonly refusal: string | undefined,
+  ) {}
+}
+
+/** Where one page leads: the links to queue, and how many were skipped for each reason. */
+export class Outlinks {
+  links: Candidate[] = [];
+  readonly skipped: Record<string, number> = {};
+
+  skip(reason: string, count = 1): void {
+    this.skipped[reason] = (this.skipped[reason] ?? 0) + count;
+  }
+}
+
+/** What a URL may have that a plain link has not. */
+export type Extras = Partial<Pick<Candidate, 'request' | 'priority' | 'trail' | 'sameDepth' | 'again'>>;
+
+class VerdictCache {
+  private readonly links = new Map<string, JudgedLink>();
+  private readonly gauge = new CacheGauge(CACHE_WEIGHT);
+
+  get(url: string): JudgedLink | undefined {
+    if (this.gauge.restsFor(1)) return undefined;
+    const link = this.links.get(url);
+    if (link) this.gauge.noteHit();
+    return link;
+  }
+
+  add(link: JudgedLink): void {
+    if (this.gauge.isResting) return;
+    if (this.gauge.isFull) {
+      this.clear();
+      this.gauge.startRound();
+    }
+    this.links.set(link.url, link);
+    this.gauge.noteMiss(ENTRY_WEIGHT + link.url.length);
+  }
+
+  clear(): void {
+    this.links.clear();
+  }
+}
+
+export class LinkJudge {
+  private readonly links = new VerdictCache();
+  private readonly assets = new VerdictCache();
+  /** While a seed may yet redirect to another host, links outside the scope go to the store too, which keeps them. */
+  private mayScopeGrow = true;
+
+  constructor(
+    private readonly settings: Pick<Settings, 'ignoreParam' | 'scope' | 'maxDepth'>,
+    private readonly rules: Rules,
+    private readonly seedRules: SeedRules,
+  ) {}
+
+  async addLinks(links: readonly Link[], into: Outlinks): Promise<void> {
+    const judged = links.map(({ url, asset }) =>
+      asset ? this.judgeAsset(url) : (this.links.get(url) ?? this.judgeLink(url)),
+    );
+    const rulesToLoad = judged.filter((link) => !(link instanceof JudgedLink)).flatMap((link) => this.scopesOf(link));
+    const held = rulesToLoad.length > 0 ? await this.seedRules.load(rulesToLoad) : undefined;
+    const isInScope = (target: Target): boolean => this.scopesOf(target).some((rule) => held!.has(rule));
+    for (const found of judged) {
+      const link = found instanceof JudgedLink ? found : this.remember(found, 'link', isInScope(found));
+      if (this.isWorthStoring(link, into)) into.links.push(link);
+    }
+  }
+
+  async add(url: string, foundAs: FoundAs, extras: Extras, into: Outlinks): Promise<void> {
+    const { ignoreParam, scope } = this.settings;
+    const target =
+      foundAs === 'sitemap' ? targetOf(url, ignoreParam, 'sitemap') : targetOfRequest(url, extras.request, ignoreParam);
+    const judged = this.judge(target, foundAs, foundAs === 'link' && (await this.isInScope(target)));
+    // A POST is for the site that is crawled. It is never sent to another, just to see whether that answers.
+    const isPost = extras.request !== undefined && extras.request.method !== 'GET';
+    const link = isPost && judged.role === 'check' && !extras.sameDepth ? asOutside(judged) : judged;
+    if (!this.isWorthStoring(link, into)) return;
+    if (foundAs === 'seed' && (await this.seedRules.add(scopeOfSeed(target, scope)))) this.links.clear();
+    into.links.push({ ...target, role: link.role, pageIf: link.pageIf, priority: 'normal', ...extras });
+  }
+
+  /** The link as one that is not to be checked, but is kept if the scope may yet take it in. */
+  keptForLater(link: Candidate): Candidate[] {
+    return this.mayScopeGrow && link.pageIf ? [{ ...link, role: 'outside' }] : [];
+  }
+
+  /**
+   * Drops the links that could tell the store nothing new. Call it only for links that are sure to be committed, and in
+   * the order of their commits. With a depth limit the store needs every link, to pass a lower depth on.
+   */
+  withoutKnown(links: Candidate[], depth: number): Candidate[] {
+    if (this.settings.maxDepth < Infinity) return links;
+    return links.filter((link) => {
+      if (!(link instanceof JudgedLink)) return true;
+      if (link.storedDepth <= depth) return false;
+      link.storedDepth = depth;
+      return true;
+    });
+  }
+
+  /** For when an edit or another worker may have widened the scope. */
+  forgetScope(): void {
+    this.seedRules.forget();
+    this.links.clear();
+  }
+
+  noteSeedsPending(arePending: boolean): void {
+    this.mayScopeGrow = arePending;
+  }
+
+  /** Counts the link as skipped if it is. */
+  private isWorthStoring({ refusal, role }: JudgedLink, into: Outlinks): boolean {
+    if (refusal === undefined) return true;
+    into.skip(refusal);
+    return role === 'outside' && this.mayScopeGrow;
+  }
+
+  private async isInScope(target: Target): Promise<boolean> {
+    return this.settings.scope === 'any' || this.seedRules.any(this.scopesOf(target));
+  }
+
+  private scopesOf(target: Target): readonly string[] {
+    return this.settings.scope === 'any' ? [] : scopesHolding(target, this.settings.scope);
+  }
+
+  /** Returns the bare target if only the store can tell whether it is in scope. */
+  private judgeLink(url: string): Target {
+    const target = targetOf(url, this.settings.ignoreParam);
+    const inScope = this.settings.scope === 'any' || this.seedRules.anyCached(this.scopesOf(target));
+    return inScope === undefined ? target : this.remember(target, 'link', inScope);
+  }
+
+  private judgeAsset(url: string): JudgedLink {
+    return this.assets.get(url) ?? this.remember(targetOf(url, this.settings.ignoreParam), 'asset', false);
+  }
+
+  private remember(target: Target, foundAs: 'link' | 'asset', inScope: boolean): JudgedLink {
+    const judged = this.judge(target, foundAs, inScope);
+    (foundAs === 'link' ? this.links : this.assets).add(judged);
+    return judged;
+  }
+
+  private judge(target: Target, foundAs: FoundAs, inScope: boolean): JudgedLink {
+    const { url, id, queue } = target;
+    const verdict = judge(target, foundAs, inScope, this.rules);
+    const lacksOnlyScope = foundAs === 'link' && !inScope && judge(target, foundAs, true, this.rules).admit;
+    const pageIf = lacksOnlyScope ? this.scopesOf(target) : undefined;
+    if (verdict.admit) return new JudgedLink(url, id, queue, verdict.role, pageIf, undefined);
+    return new JudgedLink(url, id, queue, pageIf ? 'outside' : 'page', pageIf, verdict.reason);
+  }
+}
+
+const asOutside = ({ url, id, queue, pageIf }: JudgedLink): JudgedLink =>
+  new JudgedLink(url, id, queue, pageIf ? 'outside' : 'page', pageIf, 'scope');

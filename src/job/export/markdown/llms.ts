@@ -1,0 +1,117 @@
+// A site for language models, as llmstxt.org describes. `llms.txt` links to each page, in a section for each top folder,
+// and `llms-full.txt` holds each page's Markdown.
+import { closeSync, openSync, readSync } from 'node:fs';
+import { LineSorter } from '../../../base/line-sorter.js';
+import { counted } from '../../../base/units.js';
+import { paragraphOf } from '../../../page/markdown/markdown.js';
+import type { Format } from '../format.js';
+import type { Write } from '../staged-output.js';
+import { type MarkdownPage, MarkdownPages } from './markdown-pages.js';
+
+/** Both files have this near their start, so that a later export replaces them but never a file written by hand. */
+const SIGNATURE = '<!-- Exported by Dragline -->';
+const HEAD_BYTES = 16_384;
+const MAX_TEXT_LENGTH = 500;
+const TOP_SECTION = 'Pages';
+
+interface Site {
+  name: string;
+  description: string | undefined;
+  host: string;
+}
+
+const inline = (text: string): string => paragraphOf(text.slice(0, MAX_TEXT_LENGTH).toWellFormed());
+const destinationOf = (url: string): string =>
+  url.replace(/[()<>\\ ]/g, (sign) => `%${sign.charCodeAt(0).toString(16).toUpperCase()}`);
+const nameOf = ({ record }: MarkdownPage): string => inline(record.title ?? '') || inline(record.url);
+
+function siteOf({ record, meta }: MarkdownPage): Site {
+  const { host } = new URL(record.url);
+  const name = inline(meta?.openGraph?.site_name ?? (record.depth === 0 ? (record.title ?? '') : ''));
+  return { name: name || host, description: record.depth === 0 ? meta?.description : undefined, host };
+}
+
+function headOf({ name, description }: Site): string {
+  const summary = inline(description ?? '');
+  return `# ${name}\n\n${summary && `> ${summary}\n\n`}${SIGNATURE}\n`;
+}
+
+/** Empty for the pages at the top of the site. */
+function sectionOf(url: string, site: Site): string {
+  const { host, pathname } = new URL(url);
+  if (host !== site.host) return host;
+  const folder = /^\/([^/]+)\//.exec(pathname)?.[1] ?? '';
+  return inline(new URLSearchParams(`=${folder.replace(/[+&]/g, encodeURIComponent)}`).get('')!);
+}
+
+/** A line that sorts by section and then by URL. */
+function indexLine(page: MarkdownPage, site: Site): string {
+  const { url } = page.record;
+  const notes = inline(page.meta?.description ?? '');
+  return `${sectionOf(url, site)}\t${url}\t- [${nameOf(page)}](${destinationOf(url)})${notes && `: ${notes}`}`;
+}
+
+/** The page's own first heading stands for its title. */
+function fullText(page: MarkdownPage): string {
+  const markdown = page.markdown.trim();
+  const heading = /^# .*/.exec(markdown)?.[0];
+  const body = markdown.slice(heading?.length ?? 0).trimStart();
+  const source = `Source: <${destinationOf(page.record.url)}>`;
+  return `\n---\n\n${heading ?? `# ${nameOf(page)}`}\n\n${source}\n${body && `\n${body}\n`}`;
+}
+
+async function writeIndex(write: Write, lines: LineSorter): Promise<void> {
+  let current: string | undefined;
+  for await (const batch of lines.sorted()) {
+    let text = '';
+    for (const line of batch) {
+      const [section, , item] = line.split('\t');
+      if (section !== current) text += `\n## ${section || TOP_SECTION}\n\n`;
+      current = section;
+      text += `${item}\n`;
+    }
+    await write(text);
+  }
+}
+
+function isFromAnExport(path: string): boolean {
+  const fd = openSync(path, 'r');
+  try {
+    const head = Buffer.alloc(HEAD_BYTES);
+    readSync(fd, head);
+    return head.includes(`\n${SIGNATURE}`);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+export const format: Format = {
+  async write(job, { staged }) {
+    const pages = new MarkdownPages(job);
+    const index = new LineSorter();
+    let site: Site | undefined;
+    let count = 0;
+    try {
+      const writeFull = staged!.begin('llms-full.txt');
+      for await (const page of pages) {
+        // No link can stand for a POST.
+        if (page.record.method !== undefined) continue;
+        if (!site) {
+          site = siteOf(page);
+          await writeFull(headOf(site));
+        }
+        await writeFull(fullText(page));
+        index.add(indexLine(page, site));
+        count++;
+      }
+      const head = headOf(site ?? { name: inline(job.firstSeed ?? job.label), description: undefined, host: '' });
+      if (!site) await writeFull(head);
+      const write = staged!.begin('llms.txt');
+      await write(head);
+      await writeIndex(write, index);
+    } finally {
+      index.close();
+    }
+    return { what: counted(count, 'page'), warnings: pages.warnings, mayReplace: isFromAnExport };
+  },
+};

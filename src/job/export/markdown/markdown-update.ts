@@ -1,0 +1,141 @@
+// `export --changed --format markdown`. The files are compared with the job as it stands, and not with the round
+// before, so an export of any age comes up to date. A file is deleted only if an export wrote it and its page is gone.
+import { createHash } from 'node:crypto';
+import { opendirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { DiskMap } from '../../../base/disk-map.js';
+import { DraglineError, fileProblem } from '../../../base/errors.js';
+import { counted } from '../../../base/units.js';
+import { targetOfRecord } from '../../../policy/candidate.js';
+import { isSuccess } from '../../../record.js';
+import { isUnreachable } from '../../changes/content.js';
+import { GoneFinder } from '../../changes/gone.js';
+import type { OpenedJob } from '../../opened-job.js';
+import { History, type PageRequest, recordsIn } from '../../rounds.js';
+import { fileNamesFor } from '../file-name.js';
+import type { Exported } from '../format.js';
+import type { StagedOutput } from '../staged-output.js';
+import { fileOf, lastingPartOf, requestIn } from './markdown-file.js';
+import type { MarkdownPages } from './markdown-pages.js';
+
+interface ExportedFile {
+  name: string;
+  request: PageRequest;
+  digest: string;
+}
+
+const digestOf = (file: string): string => createHash('sha1').update(lastingPartOf(file)).digest('base64');
+
+/** Whether an export would give a page this name. A copy that the user made has another. */
+function isNameFor(name: string, url: string): boolean {
+  const [plain, hashed] = fileNamesFor(url);
+  return name === plain || name === hashed || name.replace(/-\d+\.md$/, '.md') === hashed;
+}
+
+/** Symbolic links and hidden folders are not followed, since no export makes them. */
+function* exportedFiles(root: string, folder = ''): Generator<ExportedFile> {
+  const listing = opendirSync(join(root, folder));
+  try {
+    for (let entry = listing.readSync(); entry; entry = listing.readSync()) {
+      const name = folder + entry.name;
+      if (entry.isDirectory() && !entry.name.startsWith('.')) yield* exportedFiles(root, `${name}/`);
+      if (!entry.isFile() || !name.endsWith('.md')) continue;
+      const file = readFileSync(join(root, name), 'utf8');
+      const request = requestIn(file);
+      if (request && isNameFor(name, request.url)) yield { name, request, digest: digestOf(file) };
+    }
+  } finally {
+    listing.closeSync();
+  }
+}
+
+class Update {
+  written = 0;
+  deleted = 0;
+  /** The files that were there, by their page's identity. */
+  private readonly files = new DiskMap<ExportedFile>();
+  private readonly takenNames = new DiskMap<true>();
+  private readonly currentIds = new DiskMap<true>();
+
+  constructor(
+    private readonly job: OpenedJob,
+    private readonly staged: StagedOutput,
+  ) {}
+
+  readFiles(): void {
+    const { destination } = this.staged;
+    try {
+      if (!statSync(destination, { throwIfNoEntry: false })) return;
+      for (const file of exportedFiles(destination)) {
+        this.takenNames.add(file.name, true);
+        // Two whole exports may have given one page different names.
+        if (!this.files.add(this.idOf(file.request), file)) this.delete(file);
+      }
+    } catch (error) {
+      if (error instanceof DraglineError) throw error;
+      throw new DraglineError('disk', `Cannot read the export in ${destination}: ${fileProblem(error)}.`);
+    }
+  }
+
+  async writePages(pages: MarkdownPages): Promise<void> {
+    for await (const page of pages) {
+      const id = this.idOf(page.record);
+      const text = fileOf(page);
+      const file = this.files.get(id);
+      if (file) this.currentIds.add(id, true);
+      if (file?.digest === digestOf(text)) continue;
+      this.written++;
+      if (file && isNameFor(file.name, page.record.url)) {
+        this.staged.add(file.name, text);
+        continue;
+      }
+      // The page is new, or is now spelt in a way that gives it another name.
+      if (file) this.staged.remove(file.name);
+      for (const name of fileNamesFor(page.record.url))
+        if (!this.takenNames.get(name) && this.staged.add(name, text)) break;
+    }
+  }
+
+  async deleteGonePages(finder: GoneFinder): Promise<void> {
+    for (const file of this.files.values()) {
+      if (this.currentIds.get(this.idOf(file.request))) continue;
+      const [record] = await recordsIn(this.job, [file.request]);
+      // A 2xx page without Markdown may be in the archive of another worker.
+      const isGone = record ? !isUnreachable(record) && !isSuccess(record.status) : await finder.isGone(file.request);
+      if (isGone) this.delete(file);
+    }
+  }
+
+  close(): void {
+    for (const map of [this.files, this.takenNames, this.currentIds]) map.close();
+  }
+
+  private delete({ name }: ExportedFile): void {
+    this.staged.remove(name);
+    this.deleted++;
+  }
+
+  private idOf(request: PageRequest): string {
+    return targetOfRecord(request, this.job.settings.ignoreParam).id;
+  }
+}
+
+export async function updateExport(job: OpenedJob, pages: MarkdownPages, staged: StagedOutput): Promise<Exported> {
+  const summary = await job.store.summary();
+  const history = await History.open(job);
+  const finder = new GoneFinder(job, summary, history);
+  const update = new Update(job, staged);
+  try {
+    update.readFiles();
+    await update.writePages(pages);
+    await update.deleteGonePages(finder);
+  } finally {
+    update.close();
+    finder.close();
+    await history?.close();
+  }
+  const warnings = [...pages.warnings];
+  if (update.deleted > 0) warnings.push(`Deleted the files of ${counted(update.deleted, 'gone page')}.`);
+  if (summary.state !== 'finished') warnings.push('The crawl is not finished, so more pages may have changed or gone.');
+  return { what: counted(update.written, 'new or changed page'), warnings };
+}

@@ -1,0 +1,179 @@
+// Exports a WACZ 1.1.1 file: a ZIP of the committed WARC files, their index, a list of pages, and a manifest of hashes.
+// The file replays by itself. For a recrawl, it therefore also holds the earlier responses that revisit records refer to.
+import { createHash } from 'node:crypto';
+import { basename } from 'node:path';
+import { Readable } from 'node:stream';
+import { ZipFile } from 'yazl';
+import { usageError } from '../../../base/errors.js';
+import { LineSorter } from '../../../base/line-sorter.js';
+import { counted } from '../../../base/units.js';
+import { VERSION } from '../../../base/version.js';
+import type { PageRecord } from '../../../record.js';
+import type { ArchiveChain } from '../../../warc/chain.js';
+import { warcinfoMember } from '../../../warc/format.js';
+import { WarcFile } from '../../../warc/reader.js';
+import { archiveChainOf } from '../../archive/archive-chain.js';
+import { type HeldArchives, heldArchives } from '../../archive/held-archives.js';
+import type { OpenedJob } from '../../opened-job.js';
+import { assertArchived } from '../bodies/archived-responses.js';
+import type { Format } from '../format.js';
+import { warningsOfAssets, warningsOfGaps } from '../gaps.js';
+import { isListed } from '../listed-pages.js';
+import type { Write } from '../staged-output.js';
+import { indexLine, isIndexed } from './cdxj.js';
+
+const EARLIER_FILE = 'earlier.warc.gz';
+const MANIFEST = 'datapackage.json';
+
+type Content = AsyncIterable<Buffer | string> | Iterable<string>;
+type Entry = [path: string, content: Content];
+
+interface Resource {
+  name: string;
+  path: string;
+  hash: string;
+  bytes: number;
+}
+
+/** The entries of one package. Each is generated after the ones before it, because it lists or hashes them. */
+class Package {
+  pages = 0;
+  readonly index = new LineSorter();
+  readonly chain: ArchiveChain;
+  private readonly resources: Resource[] = [];
+  private mainPage: PageRecord | undefined;
+
+  constructor(
+    private readonly job: OpenedJob,
+    private readonly archives: HeldArchives['here'],
+  ) {
+    this.chain = archiveChainOf(job);
+  }
+
+  entries(): Entry[] {
+    const entries = this.archives.map((archive): Entry => [`archive/${archive.file}`, this.archive(archive)]);
+    if (this.job.settings.since !== undefined) entries.push([`archive/${EARLIER_FILE}`, this.earlierResponses()]);
+    entries.push(['indexes/index.cdx', this.indexLines()], ['pages/pages.jsonl', this.pageLines()]);
+    entries.push([MANIFEST, this.manifest()], ['datapackage-digest.json', this.manifestDigest()]);
+    return entries.map(([path, content]) => [path, this.measured(path, content)]);
+  }
+
+  private async *measured(path: string, content: Content): AsyncGenerator<Buffer> {
+    const hash = createHash('sha256');
+    let bytes = 0;
+    for await (const piece of content) {
+      const data = typeof piece === 'string' ? Buffer.from(piece) : piece;
+      hash.update(data);
+      bytes += data.length;
+      yield data;
+    }
+    this.resources.push({ name: basename(path), path, hash: `sha256:${hash.digest('hex')}`, bytes });
+  }
+
+  private async *archive({ file, path, committedBytes }: HeldArchives['here'][number]): AsyncGenerator<Buffer> {
+    const warc = new WarcFile(path);
+    try {
+      for await (const exchange of warc.exchanges(committedBytes)) {
+        const { request, head, offset, length } = exchange;
+        if (isIndexed(exchange)) this.index.add(indexLine(head, { file, offset, length }, request));
+      }
+      yield* warc.pieces(0, committedBytes);
+    } finally {
+      warc.close();
+    }
+  }
+
+  private async *earlierResponses(): AsyncGenerator<Buffer> {
+    const warcinfo = warcinfoMember(EARLIER_FILE);
+    yield warcinfo;
+    let end = warcinfo.length;
+    for await (const records of this.records()) {
+      for (const record of records.filter(({ change }) => change === 'unchanged')) {
+        const { file, location, jobsBack } = await this.chain.findResponse(record);
+        if (jobsBack === 0) continue;
+        const { offset, length } = location;
+        for await (const { head } of file.members(offset, offset + length))
+          this.index.add(indexLine(head, { file: EARLIER_FILE, offset: end, length }));
+        yield* file.pieces(offset, offset + length);
+        end += length;
+      }
+    }
+  }
+
+  private async *indexLines(): AsyncGenerator<string> {
+    for await (const lines of this.index.sorted()) yield `${lines.join('\n')}\n`;
+  }
+
+  private async *pageLines(): AsyncGenerator<string> {
+    yield `${JSON.stringify({ format: 'json-pages-1.0', id: 'pages', title: 'All Pages' })}\n`;
+    for await (const records of this.records()) {
+      const pages = records.filter((record) => record.method === undefined && isListed(record, this.job.settings));
+      this.mainPage ??= pages[0];
+      yield pages
+        .map(({ url, fetchedAt, title, bytes, text }) => {
+          const page = { id: String(++this.pages), url, ts: fetchedAt, title, size: bytes, text };
+          return `${JSON.stringify(page)}\n`;
+        })
+        .join('');
+    }
+  }
+
+  private *manifest(): Generator<string> {
+    const manifest = {
+      profile: 'data-package',
+      wacz_version: '1.1.1',
+      title: this.mainPage?.title ?? this.mainPage?.url,
+      created: new Date().toISOString(),
+      software: `Dragline ${VERSION}`,
+      mainPageUrl: this.mainPage?.url,
+      mainPageDate: this.mainPage?.fetchedAt,
+      resources: this.resources,
+    };
+    yield `${JSON.stringify(manifest, null, 2)}\n`;
+  }
+
+  private *manifestDigest(): Generator<string> {
+    yield `${JSON.stringify({ path: MANIFEST, hash: this.resources.at(-1)!.hash })}\n`;
+  }
+
+  /** The records whose responses are in the package. A running crawl may have committed more since it was begun. */
+  private async *records(): AsyncGenerator<PageRecord[]> {
+    const ends = new Map(this.archives.map(({ file, committedBytes }) => [file, committedBytes]));
+    for await (const batch of this.job.store.records())
+      yield batch
+        .map(({ json }) => JSON.parse(json) as PageRecord)
+        .filter(({ warc }) => warc && warc.offset < (ends.get(warc.file) ?? 0));
+  }
+}
+
+async function writeZip(entries: Entry[], write: Write): Promise<void> {
+  const zip = new ZipFile();
+  const output = zip.outputStream as Readable;
+  const fail = (error: Error): void => void output.destroy(error);
+  zip.on('error', fail);
+  for (const [path, content] of entries) {
+    // A replay tool seeks in the WARC files, so they are stored as they are.
+    zip.addReadStreamLazy(path, { compress: !path.startsWith('archive/') }, (give) =>
+      give(null, Readable.from(content, { objectMode: false }).on('error', fail)),
+    );
+  }
+  zip.end();
+  for await (const piece of output) await write(piece as Buffer);
+}
+
+export const format: Format = {
+  async write(job, output) {
+    assertArchived(job);
+    const gaps = await warningsOfGaps(job);
+    const { here, warnings } = await heldArchives(job);
+    if (here.length === 0) throw usageError([`${job.label} holds no archived page yet.`, ...warnings].join(' '));
+    const wacz = new Package(job, here);
+    try {
+      await writeZip(wacz.entries(), output.begin());
+    } finally {
+      wacz.index.close();
+      await wacz.chain.close();
+    }
+    return { what: counted(wacz.pages, 'page'), warnings: [...warnings, ...gaps, ...warningsOfAssets(job)] };
+  },
+};

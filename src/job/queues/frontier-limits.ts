@@ -1,0 +1,45 @@
+// Which limits a stopped job has reached. `resume` fetches nothing more unless they are raised.
+import { KEY_DIGITS } from '../../store/store.js';
+import { type Summary, recordCount } from '../../store/summary.js';
+import type { OpenedJob } from '../opened-job.js';
+
+const LAST_KEY = 'f'.repeat(KEY_DIGITS);
+const QUEUES_SAMPLED = 50;
+
+export interface Limits {
+  reached: ('--max-pages' | '--budget')[];
+  /** What to add to `dragline resume` to lift them. */
+  flags: string[];
+}
+
+/**
+ * Returns the queues that hold URLs if all of them are retired, judging by the first few. Otherwise it returns none.
+ */
+async function retiredQueues({ store }: OpenedJob): Promise<string[]> {
+  const retired: string[] = [];
+  while (retired.length < QUEUES_SAMPLED) {
+    const after = retired.length > 0 ? { queue: retired.at(-1)!, key: LAST_KEY } : undefined;
+    const [url] = await store.pending({ after, limit: 1 });
+    if (!url) break;
+    if ((await store.queue(url.queue))?.state !== 'retired') return [];
+    retired.push(url.queue);
+  }
+  return retired;
+}
+
+export async function limitsReached(job: OpenedJob, summary: Summary): Promise<Limits> {
+  const limits: Limits = { reached: [], flags: [] };
+  if (summary.state !== 'stopped') return limits;
+  const { maxPages = null } = (await job.store.saved()) ?? {};
+  if (maxPages !== null && recordCount(summary) >= maxPages) {
+    limits.reached.push('--max-pages');
+    limits.flags.push('--max-pages', 'none');
+  }
+  const retired = await retiredQueues(job);
+  if (retired.length > 0) {
+    const hasOwnBudget = retired.every((host) => job.settings.hosts[host]?.budget !== undefined);
+    limits.reached.push('--budget');
+    limits.flags.push(...(hasOwnBudget ? ['--config', 'FILE_WITH_LARGER_BUDGETS'] : ['--budget', 'none']));
+  }
+  return limits;
+}

@@ -1,0 +1,80 @@
+// Why the crawl has not come to a URL. A job keeps no list of the links that it skipped, so the rules are asked again,
+// and the counts of skipped links say which other causes are possible.
+import { counted } from '../../base/units.js';
+import { hasAssetExtension } from '../../policy/asset-extension.js';
+import type { Target } from '../../policy/candidate.js';
+import { identityOf } from '../../policy/identity.js';
+import { scopesHolding } from '../../policy/scope.js';
+import { keepsNotes } from '../../policy/settings.js';
+import { compileRules, judge } from '../../policy/verdict.js';
+import type { PageRecord } from '../../record.js';
+import { blockFor } from '../../store/rules/blocks.js';
+import type { OpenedJob } from '../opened-job.js';
+
+/** `why` answers within a second however large the job is, so its search for a nofollow page ends after this. */
+const SEARCH_MS = 300;
+const ADVICE = '"dragline frontier add" would queue it, to be fetched if robots.txt allows.';
+
+/** For each count of skipped links that the rules cannot reproduce, where those links were. */
+const SKIPPED_WHERE: Record<string, string> = {
+  nofollow: 'on nofollow pages (--ignore-robots follows those)',
+  unsafe: 'that could log out or change something',
+  shouldFollow: 'that shouldFollow refused',
+};
+
+export async function blockOn(job: OpenedJob, target: Target): Promise<string | undefined> {
+  const block = blockFor(await job.store.blocks(), target);
+  return block && `it matches "${block.pattern}", which frontier rm --block refuses`;
+}
+
+async function ruleAgainst(job: OpenedJob, target: Target, foundAs: 'link' | 'asset'): Promise<string | undefined> {
+  const { store, settings } = job;
+  const inScope =
+    settings.scope === 'any' || (await store.hasSeedRules(scopesHolding(target, settings.scope))).includes(true);
+  const verdict = judge(target, foundAs, inScope, compileRules(settings));
+  return verdict.admit ? blockOn(job, target) : verdict.rule;
+}
+
+async function nofollowPageWith({ store, settings }: OpenedJob, { id }: Target): Promise<string | undefined> {
+  const giveUpAt = performance.now() + SEARCH_MS;
+  for await (const batch of store.records({ notes: true })) {
+    const page = batch.find(
+      ({ notes }) => notes?.nofollow && notes.links.some(({ url }) => identityOf(url, settings.ignoreParam) === id),
+    );
+    if (page) return (JSON.parse(page.json) as PageRecord).url;
+    if (performance.now() > giveUpAt) break;
+  }
+  return undefined;
+}
+
+export async function whyUnseen(
+  job: OpenedJob,
+  target: Target,
+): Promise<{ state: 'rejected' | 'unseen'; reason: string }> {
+  const { settings } = job;
+  const looksLikeAsset = hasAssetExtension(target.url);
+  const needsAssets =
+    looksLikeAsset && !settings.assets
+      ? ' It looks like an image, a script or a style, and those are fetched only with --assets.'
+      : '';
+  const rule = await ruleAgainst(job, target, looksLikeAsset && settings.assets ? 'asset' : 'link');
+  if (rule !== undefined) return { state: 'rejected', reason: `Links to it are not followed: ${rule}.${needsAssets}` };
+
+  const { skipped } = await job.store.summary();
+  const page = skipped.nofollow && keepsNotes(settings) ? await nofollowPageWith(job, target) : undefined;
+  if (page !== undefined) {
+    const cause = `${page} links to it, but that page is marked nofollow. --ignore-robots follows such links.`;
+    return { state: 'unseen', reason: `${cause} ${ADVICE}` };
+  }
+  const skips = Object.entries(SKIPPED_WHERE).flatMap(([reason, where]) =>
+    skipped[reason] ? `${counted(skipped[reason], 'link')} ${where}` : [],
+  );
+  const sentences = [
+    `No rule rejects it, but no link to it has been followed.${needsAssets}`,
+    skips.length > 0 && `It may be among those that were skipped: ${skips.join(', and ')}.`,
+    (settings.follow === false || settings.follow.length > 0) &&
+      'The crawl follows only the links that --follow selects.',
+    ADVICE,
+  ];
+  return { state: 'unseen', reason: sentences.filter(Boolean).join(' ') };
+}

@@ -1,0 +1,189 @@
+// The links that are broken, unverified, blocked or redirected, each with every page that contains it. A link that
+// redirects to a fault is listed under the URL that has the fault.
+//
+// It takes two passes. The records show which URLs have a finding, and a Bloom filter remembers those. Then each page's
+// links are tested against the filter, so that only a few of them have to be looked up in the store.
+import { BoundedCache } from '../../../base/bounded-cache.js';
+import type { Link } from '../../../page/reading.js';
+import { identityOf, originOf, pathOf } from '../../../policy/identity.js';
+import type { PageNotes } from '../../../record.js';
+import type { OpenedJob } from '../../opened-job.js';
+import { type DeadEnd, type Route, leadsOn, routesFrom } from '../../redirect-chain.js';
+import type { Fault, RouteJudge } from './chain-judge.js';
+import { Listing, mostFirst } from './listing.js';
+import { LEADS_OUT, type Site } from './site.js';
+
+const FILTER_BITS = 2 ** 25;
+const CACHED_CHARACTERS = 2_000_000;
+
+/** One link on a page, as its author can find it in the source. */
+export interface SourceLink {
+  /** Resolved. A malformed link has none. */
+  href?: string;
+  /** As the page spells it, where that differs. */
+  written?: string;
+  text?: string;
+}
+
+/** A page that links to a URL with a finding. */
+export interface Referrer {
+  page: string;
+  /** Empty if the job did not keep the links of the page. */
+  links: SourceLink[];
+}
+
+export type PageLinks = { page: string } & PageNotes;
+
+/** A redirect, and where it ends. */
+export interface Chain {
+  url: string;
+  status: number | undefined;
+  /** The page on which the crawl found it. */
+  via: string | undefined;
+  /** Each URL that it leads to in turn. One that was not requested has neither status nor error. */
+  hops: DeadEnd[];
+  end: 'ok' | 'broken' | 'loop' | 'unchecked';
+}
+
+/** Which list a link's finding is in, and under which key. */
+interface Filing {
+  list: Fault['kind'] | 'redirects';
+  key: string;
+}
+
+/** FNV-1a, with its well mixed high bits folded into the low ones. */
+function bitFor(text: string): number {
+  let hash = 0x811c9dc5;
+  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
+  return (hash ^ (hash >>> 16)) & (FILTER_BITS - 1);
+}
+
+function chainOf({ hops, loopsTo }: Route, fault: Fault | undefined): Chain {
+  const { url, status, via } = hops[0]!;
+  const last = hops.at(-1)!;
+  const later: DeadEnd[] = hops.slice(1).map((hop) => ({ url: hop.url, status: hop.status, error: hop.error }));
+  if (leadsOn(last)) later.push({ url: last.redirect! });
+  const chain = { url, status, via, hops: later };
+  if (loopsTo !== undefined) return { ...chain, end: 'loop' };
+  if (fault?.kind === 'broken') return { ...chain, end: 'broken' };
+  return { ...chain, end: fault || leadsOn(last) ? 'unchecked' : 'ok' };
+}
+
+/** Whether a relative link has more `../` than its page has directories. Browsers drop the extra ones. */
+function climbsPastRoot(written: string, page: string): boolean {
+  if (!/^\.\.?\/|^\w[^:]*\/\.\.\//.test(written)) return false;
+  const root = `${originOf(page)}/root`;
+  return !new URL(written, root + pathOf(page)).href.startsWith(`${root}/`);
+}
+
+export class LinkFindings {
+  readonly broken = new Listing<DeadEnd, Referrer>();
+  readonly unverified = new Listing<DeadEnd, Referrer>();
+  readonly blocked = new Listing<DeadEnd & { via?: string }, Referrer>();
+  readonly redirects = new Listing<Chain, Referrer>();
+  /** A Bloom filter of the URLs that lead to a finding. A false hit only costs a look-up. */
+  private readonly filter = new Uint8Array(FILTER_BITS / 8);
+  private readonly filings = new BoundedCache<Filing[]>(CACHED_CHARACTERS, (_, url) => 3 * url.length + 120);
+
+  constructor(
+    private readonly job: OpenedJob,
+    private readonly site: Site,
+    private readonly judge: RouteJudge,
+  ) {}
+
+  get isEmpty(): boolean {
+    return [this.broken, this.unverified, this.blocked, this.redirects].every(({ isEmpty }) => isEmpty);
+  }
+
+  /**
+   * The page where the crawl first found the URL is listed even if its links were not kept, as a sitemap's are not. The
+   * target of a redirect is listed only by way of the links that lead to it.
+   */
+  addRoute(route: Route, isRedirectTarget: boolean): void {
+    const { url, via } = route.hops[0]!;
+    const bit = this.bitOf(url);
+    this.filter[bit >>> 3]! |= 1 << (bit & 7);
+    for (const { list, key } of this.file(route, !isRedirectTarget)) {
+      if (isRedirectTarget || via === undefined || this.site.isFileList(via)) continue;
+      const isDirect = list === 'redirects' || key === url;
+      this[list].addMember(key, via, { page: via, links: isDirect ? [] : [{ href: url }] }, 1);
+    }
+  }
+
+  /** Call it after every route has been added. */
+  async addPages(pages: PageLinks[]): Promise<void> {
+    for (const page of pages) this.addMalformed(page);
+    const suspects = pages.map(({ page, links }) => ({
+      page,
+      links: links.filter(({ url }) => this.mayBeListed(url)),
+    }));
+    const filings = await this.filingsOf(suspects.flatMap(({ links }) => links));
+    for (const { page, links } of suspects) {
+      const found = new Map<string, Filing & Referrer>();
+      for (const { url, written, text } of links) {
+        for (const filing of filings.get(url)!) {
+          const name = `${filing.list} ${filing.key}`;
+          if (!found.has(name)) found.set(name, { ...filing, page, links: [] });
+          found.get(name)!.links.push({ href: url, written, text });
+          if (filing.list === 'broken' && written && this.site.isInFolder(url) && climbsPastRoot(written, page))
+            this.broken.add(filing.key, { url: filing.key, error: LEADS_OUT }, 0);
+        }
+      }
+      for (const { list, key, ...referrer } of found.values()) this[list].addMember(key, page, referrer);
+    }
+  }
+
+  close(): void {
+    for (const listing of [this.broken, this.unverified, this.blocked, this.redirects]) listing.close();
+  }
+
+  private addMalformed({ page, malformed = [] }: PageLinks): void {
+    for (const { written, text } of malformed) {
+      if (this.judge.isIgnored(written)) continue;
+      const key = JSON.stringify(written).slice(1, -1);
+      this.broken.add(key, { url: written, error: { code: 'malformed', message: 'It is not a valid URL.' } });
+      this.broken.addMember(key, page, { page, links: [{ written, text }] });
+    }
+  }
+
+  /** Adds the route's findings to their lists, as yet without pages. */
+  private file(route: Route, withRedirect: boolean): Filing[] {
+    const filings: Filing[] = [];
+    const fault = this.judge.faultOf(route);
+    if (fault) {
+      const { kind, end } = fault;
+      if (kind === 'blocked') this.blocked.add(end.url, { ...end, via: route.hops.at(-1)!.via });
+      else this[kind].add(end.url, end);
+      filings.push({ list: kind, key: end.url });
+    }
+    if (withRedirect && this.judge.isRedirect(route.hops[0]!) && !this.judge.ignores(route)) {
+      const chain = chainOf(route, fault);
+      const key = mostFirst(chain.hops.length, chain.url);
+      this.redirects.add(key, chain);
+      filings.push({ list: 'redirects', key });
+    }
+    return filings;
+  }
+
+  private async filingsOf(links: Link[]): Promise<Map<string, Filing[] | undefined>> {
+    const filings = new Map(links.map(({ url }) => [url, this.filings.get(url)]));
+    const unknown = [...filings.keys()].filter((url) => filings.get(url) === undefined);
+    const routes = await routesFrom(this.job, unknown);
+    for (const url of unknown) {
+      const route = routes.get(url);
+      const found = route && !this.judge.isIgnored(url) ? this.file(route, true) : [];
+      filings.set(url, found);
+      this.filings.set(url, found);
+    }
+    return filings;
+  }
+
+  private mayBeListed(url: string): boolean {
+    const bit = this.bitOf(url);
+    return (this.filter[bit >>> 3]! & (1 << (bit & 7))) !== 0;
+  }
+
+  private bitOf(url: string): number {
+    return bitFor(identityOf(url, this.job.settings.ignoreParam));
+  }
+}

@@ -1,0 +1,146 @@
+// Every request of a crawl passes through here. It is answered from a local source if the crawl has one. Otherwise it
+// waits for the log-in, if there is one, and goes to the network with the credentials and cookies of its host.
+import type { Socket } from 'node:net';
+import type { Clock } from '../base/clock.js';
+import type { CookieJar } from '../fetch/cookies/cookie-jar.js';
+import type { StoredCookie } from '../fetch/cookies/cookies-file.js';
+import type { FetchRequest, FetchResult } from '../fetch/exchange.js';
+import { FetchError } from '../fetch/fetch-error.js';
+import type { Fetcher } from '../fetch/fetcher.js';
+import type { LoginFunction } from '../options/values.js';
+import { hostOf, withoutBrackets } from '../policy/identity.js';
+import type { Passwords } from '../policy/secrets.js';
+import type { Settings } from '../policy/settings.js';
+import type { Store } from '../store/store.js';
+import type { SeedRules } from './seed-rules.js';
+import { SavedCookies } from './session/cookies.js';
+import { Credentials, withOrWithoutWww } from './session/credentials.js';
+import type { Login } from './session/login.js';
+
+export type Request = Omit<FetchRequest, 'allowPrivate' | 'mayBePrivate' | 'trust'>;
+
+/** Stands in for the network, as an archive or a folder does. */
+export interface AnswerSource {
+  holds(url: string): boolean;
+  fetch(request: Request): Promise<FetchResult>;
+}
+
+export interface RequesterParts {
+  fetcher: Fetcher;
+  seedRules: SeedRules;
+  store: Pick<Store, 'saved' | 'cookies'>;
+  settings: Settings;
+  passwords: Passwords;
+  source: AnswerSource | undefined;
+  loginFunction: LoginFunction | undefined;
+  clock: Clock;
+  signal: AbortSignal;
+}
+
+/** A crawl whose cookies have run out would quietly fetch what a stranger sees. */
+function warnIfNoCookie(jar: CookieJar, seed: string): void {
+  const host = withoutBrackets(hostOf(seed));
+  if (withOrWithoutWww(host).some((name) => jar.heldFor(name, 'http').length > 0)) return;
+  const message = `--cookies has no cookie for ${host}, or only expired ones. Log in there, and export them again.`;
+  process.emitWarning(message, 'DraglineWarning');
+}
+
+export class Requester {
+  private login: Login | undefined;
+
+  private constructor(
+    private readonly fetcher: Fetcher,
+    private readonly credentials: Credentials,
+    private readonly savedCookies: SavedCookies | undefined,
+    private readonly source: AnswerSource | undefined,
+  ) {}
+
+  static async open(parts: RequesterParts): Promise<Requester> {
+    const { fetcher, store, settings, loginFunction, clock, signal } = parts;
+    const { secrets, firstSeed } = (await store.saved())!;
+    if (settings.cookies !== undefined && firstSeed !== null) warnIfNoCookie(fetcher.cookies, firstSeed);
+    const credentials = new Credentials(parts.seedRules, settings, parts.passwords);
+    const savedCookies = secrets.length === 0 ? new SavedCookies(fetcher.cookies, store) : undefined;
+    const requester = new Requester(fetcher, credentials, savedCookies, parts.source);
+    if (settings.login !== undefined || settings.loggedOut !== undefined) {
+      const { Login } = await import('./session/login.js');
+      const network = {
+        send: (request: Request, isNamed?: boolean) => requester.sendToNetwork(request, isNamed),
+        isSeedHost: async (host: string) => (await credentials.sessionTrust(host)) !== 'none',
+        cookies: fetcher.cookies,
+      };
+      requester.login = new Login(settings, loginFunction, firstSeed ?? undefined, network, clock, signal);
+    }
+    return requester;
+  }
+
+  /** Whether requests are waiting for a log-in. */
+  get isLoggingIn(): boolean {
+    return this.login?.isLoggingIn ?? false;
+  }
+
+  /** Looks up what `send` will need for these hosts, so that no request starts later than its host's pace planned. */
+  async prepare(hosts: readonly string[]): Promise<void> {
+    await this.credentials.prepare(hosts);
+    if (hosts.length > 0) await this.savedCookies?.reload(hosts);
+  }
+
+  /** What servers have set since the last call, by domain, for the next commit. It is empty in a job with secrets. */
+  takeChangedCookies(): Map<string, string> {
+    return this.fetcher.cookies.takeChanges();
+  }
+
+  /** Whether the URL is answered without the network, so that there is no pace to keep and no use in trying again. */
+  isLocal(url: string): boolean {
+    return this.source?.holds(url) ?? false;
+  }
+
+  /** One address that stands for the URL's host, if it is known that requests go to it. */
+  async addressOf(url: string): Promise<string | undefined> {
+    return this.isLocal(url) ? undefined : this.fetcher.addressOf(url);
+  }
+
+  /** Rejects with a `DraglineError` if the crawl has been logged out and cannot log in, which must end the run. */
+  send(request: Request): Promise<FetchResult> {
+    if (this.source?.holds(request.url)) return this.source.fetch(request);
+    return this.login ? this.login.send(request) : this.sendToNetwork(request);
+  }
+
+  /** For a rendered page's WebSocket. */
+  async tunnel(url: URL): Promise<Socket> {
+    if (this.isLocal(url.href)) throw new FetchError('connection', `${url.host} is not asked over the network.`);
+    return this.fetcher.tunnel(url, await this.credentials.mayBePrivate(hostOf(url.href)));
+  }
+
+  /** For a rendered page's `document.cookie`, as is `storeCookie`. */
+  async cookiesOf(url: string): Promise<StoredCookie[]> {
+    const host = hostOf(url);
+    await this.savedCookies?.load(host);
+    return this.fetcher.cookies.heldFor(withoutBrackets(host), await this.credentials.sessionTrust(host));
+  }
+
+  storeCookie(url: string, line: string): void {
+    this.fetcher.cookies.store(url, line);
+  }
+
+  /** `isNamed` if the user named the host in some other way than by a seed, so that it too may be private. */
+  private async sendToNetwork(request: Request, isNamed = false): Promise<FetchResult> {
+    const { credentials } = this;
+    const { url, method, payload, bodyUse, maxBytes, keepWire, signal } = request;
+    const host = hostOf(url);
+    await this.savedCookies?.load(host);
+    return this.fetcher.fetch({
+      url,
+      method,
+      payload,
+      headers: await credentials.headersFor(request),
+      allowPrivate: isNamed || (await credentials.mayBePrivate(host)),
+      mayBePrivate: credentials.mayBePrivate,
+      trust: await credentials.sessionTrust(host),
+      bodyUse,
+      maxBytes,
+      keepWire,
+      signal,
+    });
+  }
+}

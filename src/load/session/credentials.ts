@@ -1,0 +1,72 @@
+// What each host is entitled to. The user's headers and passwords go only to the seeds' hosts, a secret never goes by
+// plain http to a host that was named by https, and an address may be private only if a seed names its host.
+import type { FetchRequest } from '../../fetch/exchange.js';
+import { hostOf, originOf } from '../../policy/identity.js';
+import { namedRule, schemeOf, trustedRule } from '../../policy/scope.js';
+import { type Passwords, type Trust, isSecretHeader } from '../../policy/secrets.js';
+import type { Settings } from '../../policy/settings.js';
+import type { SeedRules } from '../seed-rules.js';
+
+type Fields = NonNullable<FetchRequest['headers']>;
+
+export const withOrWithoutWww = (host: string): string[] => [
+  host,
+  host.startsWith('www.') ? host.slice(4) : `www.${host}`,
+];
+
+export class Credentials {
+  private readonly hasUserHeaders: boolean;
+  private readonly hasSession: boolean;
+
+  constructor(
+    private readonly seedRules: SeedRules,
+    private readonly settings: Settings,
+    private readonly passwords: Passwords,
+  ) {
+    this.hasUserHeaders = settings.header.length > 0 || passwords.size > 0;
+    this.hasSession = [settings.cookies, settings.login, settings.loggedOut].some((option) => option !== undefined);
+  }
+
+  /** Asks the store about many hosts at once, so that the other methods need not wait for it. */
+  async prepare(hosts: readonly string[]): Promise<void> {
+    const rules = this.settings.allowPrivate ? [] : hosts.map(namedRule);
+    const trusted = this.hasSession ? hosts.flatMap(withOrWithoutWww) : this.hasUserHeaders ? hosts : [];
+    for (const host of trusted) rules.push(trustedRule(host, 'http'), trustedRule(host, 'https'));
+    if (rules.length > 0) await this.seedRules.load(rules);
+  }
+
+  readonly mayBePrivate = async (host: string): Promise<boolean> =>
+    this.settings.allowPrivate || this.seedRules.any([namedRule(host)]);
+
+  /** How the session's cookies may reach a host. A cookie names its own domain, so `www.` makes no difference. */
+  async sessionTrust(host: string): Promise<Trust> {
+    return this.hasSession ? this.trustIn(withOrWithoutWww(host)) : 'none';
+  }
+
+  /** The request's own headers with the user's, which replace any of the same name. */
+  async headersFor({ url, headers }: Pick<FetchRequest, 'url' | 'headers'>): Promise<Fields | undefined> {
+    if (!this.hasUserHeaders) return headers;
+    const users = await this.userHeaders(url);
+    const names = new Set(users.map(([name]) => name.toLowerCase()));
+    return [...users, ...(headers ?? []).filter(([name]) => !names.has(name.toLowerCase()))];
+  }
+
+  private async trustIn(hosts: string[]): Promise<Trust> {
+    for (const scheme of ['http', 'https'] as const) {
+      if (await this.seedRules.any(hosts.map((host) => trustedRule(host, scheme)))) return scheme;
+    }
+    return 'none';
+  }
+
+  private async userHeaders(url: string): Promise<Fields> {
+    const { header } = this.settings;
+    const host = hostOf(url);
+    const trust = await this.trustIn([host]);
+    if (trust === 'none') return [];
+    if (trust === 'https' && schemeOf(url) === 'http') return header.filter(([name]) => !isSecretHeader(name));
+    const byOrigin = this.passwords.get(host) ?? {};
+    const password = byOrigin[originOf(url)] ?? Object.values(byOrigin)[0];
+    if (password === undefined || header.some(([name]) => name.toLowerCase() === 'authorization')) return header;
+    return [...header, ['Authorization', `Basic ${Buffer.from(password).toString('base64')}`]];
+  }
+}
