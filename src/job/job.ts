@@ -1,13 +1,17 @@
-// The library's way to read and edit a job.
+// The one door to a job. Programs get the small `Job`; the command and the dashboard get the whole `JobHandle`.
+// The readers are loaded on first use, so that opening a job stays quick.
 import { usageError } from '../base/errors.js';
 import type { Priority } from '../policy/candidate.js';
+import type { Settings } from '../policy/settings.js';
 import type { PageRecord } from '../record.js';
+import type { JobLocation } from '../store/open.js';
 import type { QueueInfo } from '../store/queue.js';
-import type { Block } from '../store/store.js';
+import type { Block, SavedJob, Store } from '../store/store.js';
 import type { Summary } from '../store/summary.js';
 import type { DiffOptions, PageDiff } from './changes/diff.js';
 import type { ExportOptions } from './export/export.js';
 import { type OpenedJob, openJobAt } from './opened-job.js';
+import { type Limits, limitsReached } from './queues/frontier-limits.js';
 import {
   type Addition,
   type FrontierEntry,
@@ -73,41 +77,119 @@ async function* each<Item, Result>(
   for await (const batch of batches) for (const item of batch) yield convert(item);
 }
 
+export class JobHandle<Data = unknown> implements Job<Data> {
+  /** For people: the directory, or the shared job's name. */
+  readonly label: string;
+  /** Absent for a shared job that was opened by its name alone. */
+  readonly dir: string | undefined;
+  readonly settings: Settings;
+  readonly firstSeed: string | undefined;
+  #opened: OpenedJob | undefined;
+
+  /** A handle on a running crawl's own store is never closed, since the run closes that store. */
+  constructor(opened: OpenedJob) {
+    ({ label: this.label, dir: this.dir, settings: this.settings, firstSeed: this.firstSeed } = opened);
+    this.#opened = opened;
+  }
+
+  static async open<Data>(location: JobLocation): Promise<JobHandle<Data>> {
+    return new JobHandle(await openJobAt(location));
+  }
+
+  get #job(): OpenedJob {
+    if (this.#opened) return this.#opened;
+    throw usageError('This job has been closed. Call openJob again.');
+  }
+
+  get store(): Store {
+    return this.#job.store;
+  }
+
+  async summary(): Promise<Summary> {
+    return this.#job.store.summary();
+  }
+
+  records(): AsyncIterable<PageRecord<Data>> {
+    return each(this.#job.store.records(), ({ json }) => JSON.parse(json) as PageRecord<Data>);
+  }
+
+  rows(): AsyncIterable<Row<Data>> {
+    return each(new Rows(this.#job.store.records()), (row) => row as Row<Data>);
+  }
+
+  async export(options: ExportOptions): Promise<{ warnings: string[] }> {
+    return (await import('./export/export.js')).exportJob(this.#job, options);
+  }
+
+  async *search(pattern: string | readonly string[], options?: SearchOptions): AsyncIterable<SearchHit> {
+    yield* (await import('./search/search.js')).searchHits(this.#job, pattern, options);
+  }
+
+  async report(options?: ReportOptions): Promise<SiteReport> {
+    return (await import('./report/forms/json.js')).readReport(this.#job, options);
+  }
+
+  async *diff(options?: DiffOptions): AsyncIterable<PageDiff> {
+    yield* (await import('./changes/diff.js')).diffJob(this.#job, options);
+  }
+
+  async why(url: string | URL): Promise<Explanation> {
+    return explain(this.#job, url);
+  }
+
+  async retry(options?: RetryOptions): Promise<{ queued: number }> {
+    return retryUrls(this.#job, { ...options });
+  }
+
+  readonly frontier: Job['frontier'] = {
+    queues: () => each(allQueues(this.#job), (queue) => queue),
+    list: (options = {}) => each(pendingUrls(this.#job, options), asEntry),
+    remove: async (options) => removeUrls(this.#job, { ...options }),
+    blocks: async () => this.#job.store.blocks(),
+    unblock: async (options) => unblock(this.#job, { ...options }),
+    add: async (urls, options) => addUrls(this.#job, [urls].flat(), options?.priority),
+  };
+
+  async close(): Promise<void> {
+    const store = this.#opened?.store;
+    this.#opened = undefined;
+    await store?.close();
+  }
+
+  // The rest is for the command and the dashboard, and is promised to no program.
+
+  /** What the job was begun with. Absent once `--fresh` has deleted a shared job. */
+  saved(): Promise<SavedJob | undefined> {
+    return this.#job.store.saved();
+  }
+
+  limits(summary: Summary): Promise<Limits> {
+    return limitsReached(this.#job, summary);
+  }
+
+  /** Newest first. */
+  recent(limit: number): Promise<PageRecord[]> {
+    return this.#job.store.recent(limit);
+  }
+
+  /** The records of the first problem pages. */
+  async problems(limit: number): Promise<PageRecord[]> {
+    const { store } = this.#job;
+    return (await store.lookUp(await store.problems({ limit }))).flatMap((state) => state?.record ?? []);
+  }
+
+  queue(host: string): Promise<QueueInfo | undefined> {
+    return this.#job.store.queue(host);
+  }
+
+  askToStop(): Promise<void> {
+    return this.#job.store.askToStop();
+  }
+}
+
 /** Opens the job in a directory, or a shared job by its database and name. Rejects with a `DraglineError` if it cannot. */
 export async function openJob<Data = unknown>(location: string | { store: string; name: string }): Promise<Job<Data>> {
   if (typeof location !== 'string' && typeof location?.store !== 'string')
     throw usageError('openJob needs a directory, or { store, name }.');
-  let opened: OpenedJob | undefined = await openJobAt(typeof location === 'string' ? { dir: location } : location);
-  const job = (): OpenedJob => {
-    if (opened) return opened;
-    throw usageError('This job has been closed. Call openJob again.');
-  };
-  return {
-    summary: async () => job().store.summary(),
-    records: () => each(job().store.records(), ({ json }) => JSON.parse(json) as PageRecord<Data>),
-    rows: () => each(new Rows(job().store.records()), (row) => row as Row<Data>),
-    export: async (options) => (await import('./export/export.js')).exportJob(job(), options),
-    async *search(pattern, options) {
-      yield* (await import('./search/search.js')).searchHits(job(), pattern, options);
-    },
-    report: async (options) => (await import('./report/forms/json.js')).readReport(job(), options),
-    async *diff(options) {
-      yield* (await import('./changes/diff.js')).diffJob(job(), options);
-    },
-    why: async (url) => explain(job(), url),
-    retry: async (options) => retryUrls(job(), { ...options }),
-    frontier: {
-      queues: () => each(allQueues(job()), (queue) => queue),
-      list: (options = {}) => each(pendingUrls(job(), options), asEntry),
-      remove: async (options) => removeUrls(job(), { ...options }),
-      blocks: async () => job().store.blocks(),
-      unblock: async (options) => unblock(job(), { ...options }),
-      add: async (urls, options) => addUrls(job(), [urls].flat(), options?.priority),
-    },
-    async close() {
-      const store = opened?.store;
-      opened = undefined;
-      await store?.close();
-    },
-  };
+  return JobHandle.open(typeof location === 'string' ? { dir: location } : location);
 }

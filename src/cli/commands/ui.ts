@@ -3,7 +3,7 @@ import { constants } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
-import { type OpenedJob, openJobAt } from '../../job/opened-job.js';
+import { JobHandle } from '../../job/job.js';
 import { parseValue } from '../../options/parse.js';
 import { type JobFlags, takingJob, withJob } from '../input/job-argument.js';
 import { portNumber } from '../input/ui-flag.js';
@@ -23,7 +23,7 @@ const signalled = (): Promise<undefined> =>
   });
 
 /** Changes when the job's directory is given a new job. */
-function fileIdOf({ dir }: OpenedJob): string {
+function fileIdOf({ dir }: JobHandle): string {
   const stats = dir === undefined ? undefined : statSync(join(dir, 'pages.jsonl'), { throwIfNoEntry: false });
   return `${stats?.ino} ${stats?.birthtimeMs}`;
 }
@@ -32,35 +32,35 @@ function fileIdOf({ dir }: OpenedJob): string {
  * Resolves with the new job once `--fresh` has replaced this one. An embedded store does not notice, and goes on
  * reading the deleted files, so the directory is watched. A shared store fails instead.
  */
-async function successorOf(job: OpenedJob, { store, name }: JobFlags): Promise<OpenedJob> {
+async function successorOf(job: JobHandle, { store, name }: JobFlags): Promise<JobHandle> {
   const fileId = fileIdOf(job);
   for (;;) {
     await sleep(CHECK_EVERY_MS, 0, { ref: false });
-    if (fileIdOf(job) === fileId && (await job.store.saved().catch(() => undefined))) continue;
-    const successor = await openJobAt({ dir: job.dir, store, name }).catch(() => undefined);
+    if (fileIdOf(job) === fileId && (await job.saved().catch(() => undefined))) continue;
+    const successor = await JobHandle.open({ dir: job.dir, store, name }).catch(() => undefined);
     if (successor) return successor;
   }
 }
 
-async function serve(first: OpenedJob, flags: JobFlags, port: number | undefined): Promise<void> {
+async function serve(first: JobHandle, flags: JobFlags, port: number | undefined): Promise<void> {
   const jobArguments = first.dir === undefined ? ['--store', 'URL', '--name', first.label] : [first.dir];
   const command = (name: string): string => commandLine(name, ...jobArguments);
   const dashboard = await (await import('../../ui/dashboard.js')).Dashboard.listen(port);
   let job = first;
   try {
-    await dashboard.show({ ...job, command });
+    await dashboard.show(Object.assign(job, { command }));
     const ended = signalled();
     tell(`The dashboard of ${plain(job.label)} is at ${dashboard.url}\nCtrl-C closes it, and stops no crawl.`);
     for (;;) {
       const successor = await Promise.race([ended, successorOf(job, flags)]);
       if (!successor) return;
-      await dashboard.show({ ...successor, command });
-      await job.store.close();
+      await dashboard.show(Object.assign(successor, { command }));
+      await job.close();
       job = successor;
     }
   } finally {
     await dashboard.close();
-    await job.store.close();
+    await job.close();
   }
 }
 

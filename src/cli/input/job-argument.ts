@@ -3,7 +3,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Command } from 'commander';
 import { usageError } from '../../base/errors.js';
-import { type OpenedJob, openJobAt } from '../../job/opened-job.js';
+import { JobHandle } from '../../job/job.js';
 import { JOBS_FOLDER, isJobDirectory } from '../../store/job-file.js';
 import { migrationTeller } from '../output/migration.js';
 
@@ -37,9 +37,9 @@ export function onlyJob(): string {
 export async function withJob(
   dir: string | undefined,
   { store, name }: JobFlags,
-  use: (job: OpenedJob) => Promise<void>,
+  use: (job: JobHandle) => Promise<void>,
 ): Promise<void> {
-  const job = await openJobAt({
+  const job = await JobHandle.open({
     dir: dir ?? (store === undefined && name === undefined ? onlyJob() : undefined),
     store,
     name,
@@ -48,6 +48,6 @@ export async function withJob(
   try {
     await use(job);
   } finally {
-    await job.store.close();
+    await job.close();
   }
 }
