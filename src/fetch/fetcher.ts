@@ -9,8 +9,8 @@ import type { FetchRequest, FetchResult, FetchSettings } from './exchange.js';
 import { FetchError } from './fetch-error.js';
 import { Connector } from './http/connector.js';
 import { Pool } from './http/pool.js';
-import { defaultFields } from './http/request-head.js';
 import { Transfer, type TransferContext } from './http/transfer.js';
+import { defaultFields } from './message/request-head.js';
 import { Dialer } from './net/dialer.js';
 import { endpointOf } from './net/proxy.js';
 

@@ -3,9 +3,9 @@ import { BodyReader, type ReadBody } from './body/body-reader.js';
 import { Spool } from './body/spool.js';
 import type { FetchRequest, FetchResult, FetchSettings } from './exchange.js';
 import { FetchError } from './fetch-error.js';
-import { defaultFields, outgoingRequest } from './http/request-head.js';
-import { parseHead, type ReceivedHead } from './http/response-head.js';
 import { responseOf } from './http/response.js';
+import { defaultFields, outgoingRequest } from './message/request-head.js';
+import { parseHead, type ReceivedHead } from './message/response-head.js';
 
 export interface StoredResponse {
   /** In HTTP/1 form, as latin1. */

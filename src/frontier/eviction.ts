@@ -35,7 +35,7 @@ export function shedQueues(frontier: Frontier, count: number): void {
 }
 
 function shouldEvict(queue: HostQueue, now: number, isCrowded: boolean): boolean {
-  if (!queue.isActive || queue.isFreshlyChecked) return false;
+  if (!queue.isActive || queue.isFreshlyProbed) return false;
   if (queue.isAtRest && queue.pace.dueAt > now + MAX_IDLE_MS) return true;
   return isCrowded && queue.served >= URLS_PER_STAY;
 }

@@ -83,7 +83,7 @@ export class Frontier {
 
   // Starting and ending requests.
 
-  /** A queue that can start a request now. The caller starts one, takes a URL from it or begins a check of its host. */
+  /** A queue that can start a request now. The caller starts one, takes a URL from it or puts a hold on it. */
   next(now: number): HostQueue | undefined {
     while (this.notYetDue.first && this.notYetDue.first.heapKey <= now) this.schedule(this.notYetDue.first, now);
     while (this.ready.first) {
@@ -113,13 +113,13 @@ export class Frontier {
     this.schedule(queue, now);
   }
 
-  /** While `check` runs, the queue starts no URL and stays in memory. */
-  async whileChecking<Value>(queue: HostQueue, check: () => Promise<Value>): Promise<Value> {
-    queue.checkStarted();
+  /** While `work` runs, the queue starts no URL and stays in memory. */
+  async whileHeld<Value>(queue: HostQueue, work: () => Promise<Value>): Promise<Value> {
+    queue.hold();
     try {
-      return await check();
+      return await work();
     } finally {
-      queue.checkEnded();
+      queue.endHold();
       this.scheduleFirst(queue);
     }
   }

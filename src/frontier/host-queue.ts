@@ -51,10 +51,10 @@ export class HostQueue implements HeapItem {
   private stored: 'nothing' | 'later' | 'earlier' = 'later';
   /** An evicted or retired queue starts no more URLs, and goes back to the store once it has no ticket. */
   private state: 'active' | 'evicted' | 'retired' = 'active';
-  /** How many checks of the host are under way. No URL starts until they are over. */
-  private checks = 0;
+  /** How many holds are on the queue, as while its robots.txt is read. No URL starts until they are over. */
+  private holds = 0;
   private readonly probes: Probe[] = [];
-  private hasUnusedCheck = false;
+  private hasUnusedProbe = false;
 
   constructor(
     { name, status, spent }: ClaimedQueue,
@@ -105,18 +105,18 @@ export class HostQueue implements HeapItem {
     return this.state === 'retired' || this.pace.isParked;
   }
 
-  get isBeingChecked(): boolean {
-    return this.checks > 0;
+  get isHeld(): boolean {
+    return this.holds > 0;
   }
 
-  /** Its host has been checked and no URL has started since. To evict it now would waste that check. */
-  get isFreshlyChecked(): boolean {
-    return this.hasUnusedCheck;
+  /** Its host has been probed and no URL has started since. To evict it now would waste that probe. */
+  get isFreshlyProbed(): boolean {
+    return this.hasUnusedProbe;
   }
 
   /** Nothing of it is in flight or waiting for a commit. */
   get isAtRest(): boolean {
-    return this.checks === 0 && this.ticketKeys.size === this.retries.length;
+    return this.holds === 0 && this.ticketKeys.size === this.retries.length;
   }
 
   get isUsedUp(): boolean {
@@ -124,7 +124,7 @@ export class HostQueue implements HeapItem {
   }
 
   get canBeReleased(): boolean {
-    return this.checks === 0 && this.ticketKeys.size === 0 && (!this.isActive || this.isUsedUp);
+    return this.holds === 0 && this.ticketKeys.size === 0 && (!this.isActive || this.isUsedUp);
   }
 
   /** Its next URL costs more than is left, and no request under way can hand cost back. */
@@ -157,7 +157,7 @@ export class HostQueue implements HeapItem {
     const { pace, probes } = this;
     if (this.requestsInFlight >= pace.limits.perHost) return Infinity;
     if (probes.length > 0) return Math.max(pace.startsAt, probes[0]!.notBefore);
-    if (this.checks > 0 || !this.isActive) return Infinity;
+    if (this.holds > 0 || !this.isActive) return Infinity;
     let readyAt = this.mayStartNew(share) ? now : Infinity;
     for (const ticket of this.retries) {
       if (readyAt <= now) break;
@@ -175,7 +175,7 @@ export class HostQueue implements HeapItem {
   }
 
   take(now: number): Ticket {
-    assert(this.isActive && this.checks === 0, 'A queue was asked for a URL while it may start none.');
+    assert(this.isActive && this.holds === 0, 'A queue was asked for a URL while it may start none.');
     let ticket = this.dueRetry(now);
     if (ticket) this.retries.splice(this.retries.indexOf(ticket), 1);
     else ticket = this.newTicket(this.window.shift()!);
@@ -185,7 +185,7 @@ export class HostQueue implements HeapItem {
       this.quota.reserve(ticket.url);
     }
     this.urlsStarted++;
-    this.hasUnusedCheck = false;
+    this.hasUnusedProbe = false;
     return ticket;
   }
 
@@ -273,17 +273,17 @@ export class HostQueue implements HeapItem {
     return true;
   }
 
-  checkStarted(): void {
-    this.checks++;
+  hold(): void {
+    this.holds++;
   }
 
-  checkEnded(): void {
-    this.checks--;
+  endHold(): void {
+    this.holds--;
   }
 
   /** Keeps the queue in memory until its next URL has started. */
-  markFreshlyChecked(): void {
-    this.hasUnusedCheck = true;
+  markFreshlyProbed(): void {
+    this.hasUnusedProbe = true;
   }
 
   addProbe(probe: Probe): void {

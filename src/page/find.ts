@@ -5,7 +5,7 @@ import { detach } from './detach.js';
 import { collapseText, toNfc } from './html/visible-text.js';
 import type { FindSettings } from './reading.js';
 
-export interface Found {
+export interface FoundMatches {
   /** Every pattern, with 0 if it is not there. */
   matches: Record<string, number>;
   snippets: string[];
@@ -112,7 +112,7 @@ export class Finder {
   }
 
   /** `text` is a reading's text, or a decoded body for a search in the source. */
-  find(text: string): Found {
+  find(text: string): FoundMatches {
     const searched = this.inSource ? toNfc(text) : text;
     const snippets = new Set<string>();
     let cut = false;

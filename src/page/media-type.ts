@@ -1,5 +1,5 @@
 // What kind of thing a response is: by its Content-Type as Chromium reads it, or else by its first bytes.
-import { FORMATS, type Format, type FormatRow } from './formats/table.js';
+import { BODY_FORMATS, type BodyFormat, type BodyFormatRow } from './formats/table.js';
 import type { PageSource, ReadSettings } from './reading.js';
 
 export interface ContentType {
@@ -51,7 +51,7 @@ const BINARY = /[\0-\x08\x0b\x0e-\x1a\x1c-\x1f]|^(?:%PDF-|%!PS-Adobe-|GIF8[79]a|
 const startOf = (body: Buffer): string => body.toString('latin1', 0, SNIFFED_BYTES).replace(/^\xef\xbb\xbf/, '');
 
 /** For a body whose label says nothing, or says XML, which may be XHTML. */
-function sniffedFormat(essence: string | undefined, start: string): Format | 'other' {
+function sniffedFormat(essence: string | undefined, start: string): BodyFormat | 'other' {
   if (isXml(essence) || start.startsWith('<?xml')) {
     if (XHTML_ROOT.test(start)) return 'xhtml';
     return essence === 'application/xml' ? 'other' : 'text';
@@ -64,13 +64,13 @@ function sniffedFormat(essence: string | undefined, start: string): Format | 'ot
 
 /** The formats that a crawl's options ask for, and which of them a response is in. */
 export class Formats {
-  private readonly rows: [Format, FormatRow][];
+  private readonly rows: [BodyFormat, BodyFormatRow][];
 
   constructor(options: Partial<Pick<ReadSettings, 'assets' | 'pdf'>>) {
-    this.rows = [...FORMATS].filter(([, { option }]) => option === undefined || options[option]);
+    this.rows = [...BODY_FORMATS].filter(([, { option }]) => option === undefined || options[option]);
   }
 
-  get wanted(): Format[] {
+  get wanted(): BodyFormat[] {
     return this.rows.map(([format]) => format);
   }
 
@@ -82,7 +82,7 @@ export class Formats {
   }
 
   /** Returns `other` for a response that is in none of the formats. */
-  of({ url, headers, body }: PageSource): Format | 'other' {
+  of({ url, headers, body }: PageSource): BodyFormat | 'other' {
     const essence = mediaTypeOf(headers['content-type']);
     for (const [format, row] of this.rows) {
       if (essence !== undefined && row.mediaTypes.test(essence)) return format;
@@ -92,7 +92,7 @@ export class Formats {
   }
 }
 
-const mayBeVague = ({ vague }: FormatRow, essence: string | undefined, url: string): boolean =>
+const mayBeVague = ({ vague }: BodyFormatRow, essence: string | undefined, url: string): boolean =>
   vague !== undefined && (isUnknown(essence) || vague.mediaTypes.test(essence!)) && (vague.urls?.test(url) ?? true);
 
 const ALWAYS_READ = new Formats({});
@@ -101,5 +101,5 @@ const ALWAYS_READ = new Formats({});
 export const isReadable = (contentType: string | undefined): boolean => ALWAYS_READ.mayRead(contentType, '');
 
 /** The format of a body in a crawl with neither `assets` nor `pdf`. */
-export const formatOf = (contentType: string | undefined, body: Buffer): Format | 'other' =>
+export const formatOf = (contentType: string | undefined, body: Buffer): BodyFormat | 'other' =>
   ALWAYS_READ.of({ url: '', headers: { 'content-type': contentType }, body });

@@ -1,7 +1,7 @@
 // Reads one response on the calling thread: picks the reader for its format, then adds what the headers say.
 import { messageOf } from '../base/errors.js';
 import type { FormatReader } from './formats/format-reader.js';
-import { FORMATS, type Format } from './formats/table.js';
+import { BODY_FORMATS, type BodyFormat } from './formats/table.js';
 import { addHeaders } from './headers.js';
 import { LinkResolver } from './links.js';
 import { Formats, parseContentType } from './media-type.js';
@@ -16,9 +16,9 @@ export class PageReader {
   static async create(settings: ReadSettings, which: 'all' | 'cheap' = 'all'): Promise<PageReader> {
     const tools = { settings, resolver: new LinkResolver(settings), textFields: new TextFields(settings) };
     const formats = new Formats(settings);
-    const readers = new Map<Format, FormatReader>();
+    const readers = new Map<BodyFormat, FormatReader>();
     for (const format of formats.wanted) {
-      const row = FORMATS.get(format)!;
+      const row = BODY_FORMATS.get(format)!;
       if (which === 'all' || !row.isCostly(settings)) readers.set(format, await row.load(tools));
     }
     return new PageReader(formats, readers, settings.robotsAgent);
@@ -26,7 +26,7 @@ export class PageReader {
 
   private constructor(
     private readonly formats: Formats,
-    private readonly readers: ReadonlyMap<Format, FormatReader>,
+    private readonly readers: ReadonlyMap<BodyFormat, FormatReader>,
     private readonly robotsAgent: string,
   ) {}
 

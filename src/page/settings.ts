@@ -32,7 +32,7 @@ export function readSettingsFor(settings: Settings, hasOnPage: boolean): ReadSet
 export async function checkSelectors(settings: ReadSettings): Promise<void> {
   const { select = {}, follow = [], content = [], drop = [] } = settings;
   if (Object.keys(select).length + follow.length + content.length + drop.length === 0) return;
-  const { treeFields } = await import('./html/tree-fields.js');
+  const { treeFields } = await import('./formats/tree-fields.js');
   // `content` and `drop` also apply to Markdown that is made later from an archive.
   await treeFields({ ...settings, markdown: content.length + drop.length > 0 });
 }

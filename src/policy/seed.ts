@@ -4,7 +4,7 @@ import { formatCount } from '../base/units.js';
 import { routeIn } from './identity.js';
 import { withoutPassword } from './secrets.js';
 
-export interface Seed {
+export interface ParsedSeed {
   /** In WHATWG form, without fragment or credentials. */
   url: string;
   /** `user:password`, decoded. */
@@ -33,7 +33,7 @@ export function bareSeed(text: string): string {
   return trimmed.endsWith('"') && trimmed.indexOf('"') === trimmed.length - 1 ? trimmed.slice(0, -1) : trimmed;
 }
 
-export function parseSeed(text: string): Seed | { problem: string } {
+export function parseSeed(text: string): ParsedSeed | { problem: string } {
   const bare = bareSeed(text);
   if (bare === '') return { problem: 'the URL is empty' };
   const seed = bare.length > MAX_LENGTH ? TOO_LONG : seedOrFault(bare);
@@ -48,7 +48,7 @@ export function routeOfSeed(text: string): string {
 
 const TOO_LONG = `is longer than ${formatCount(MAX_LENGTH)} characters`;
 
-function seedOrFault(text: string): Seed | string {
+function seedOrFault(text: string): ParsedSeed | string {
   if (/[\0-\x1f\x7f]/.test(text)) return 'is not a URL: it holds a tab, a line break or a control character';
   const hasScheme = /^https?:/i.test(text);
   if (!hasScheme) {

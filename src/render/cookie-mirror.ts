@@ -1,7 +1,7 @@
 // Keeps `document.cookie` in step with the crawl's cookie jar. The jar alone decides what is sent. A tab holds a copy of
 // the cookies that its page may see. Only those that scripts change are copied back, so a stale copy overwrites nothing.
 import type { StoredCookie } from '../fetch/cookies/cookies-file.js';
-import { type Session, ignoreRefusal } from './devtools.js';
+import { type DevToolsSession, ignoreRefusal } from './devtools.js';
 import type { PageNetwork } from './page-network.js';
 
 interface TabCookie {
@@ -55,7 +55,7 @@ export class CookieMirror {
   private lastCopy: Promise<void> = Promise.resolve();
 
   constructor(
-    private readonly browser: Session,
+    private readonly browser: DevToolsSession,
     private readonly browserContextId: string,
     private readonly network: PageNetwork,
   ) {}

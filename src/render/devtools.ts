@@ -30,7 +30,7 @@ export function ignoreRefusal(error: unknown): undefined {
 }
 
 /** The connection to one target: the browser, a page, a frame of another site, or a worker. */
-export class Session {
+export class DevToolsSession {
   isClosed = false;
   private readonly events = new EventEmitter();
   private readonly calls = new Map<number, Call>();
@@ -86,9 +86,9 @@ export class Session {
 }
 
 export class DevTools {
-  readonly browser = new Session((message) => this.write(message));
-  private readonly sessions = new Map<string, Session>();
-  private readonly parents = new Map<string, Session>();
+  readonly browser = new DevToolsSession((message) => this.write(message));
+  private readonly sessions = new Map<string, DevToolsSession>();
+  private readonly parents = new Map<string, DevToolsSession>();
   /** The start of a message whose zero byte has not arrived yet. */
   private partial: Buffer[] = [];
 
@@ -102,8 +102,8 @@ export class DevTools {
   }
 
   /** Makes the session of a target that has just been attached to `parent`. It closes when the parent closes. */
-  open(sessionId: string, parent: Session): Session {
-    const session = new Session((message) => this.write({ ...message, sessionId }));
+  open(sessionId: string, parent: DevToolsSession): DevToolsSession {
+    const session = new DevToolsSession((message) => this.write({ ...message, sessionId }));
     this.sessions.set(sessionId, session);
     this.parents.set(sessionId, parent);
     return session;

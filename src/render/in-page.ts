@@ -1,7 +1,7 @@
 // The scripts that Dragline runs inside a page. They run in an isolated world, which shares the page's DOM but none of
 // its globals, so a page that redefines built-in classes cannot disturb them.
 
-export interface Snapshot {
+export interface DomSnapshot {
   /** Absent if the markup is longer than the limit. */
   html?: string;
   /** The page's address, which `pushState` may have changed. */

@@ -2,15 +2,15 @@
 // A request is always answered or failed here, and never continues to Chromium's own network code.
 import type { Protocol } from 'devtools-protocol';
 import { crawlableUrl } from '../policy/identity.js';
-import type { Session } from './devtools.js';
-import type { PageReply, PageRequest } from './page-network.js';
+import type { DevToolsSession } from './devtools.js';
+import type { PageReply, BrowserRequest } from './page-network.js';
 
 export type PausedRequest = Protocol.Fetch.RequestPausedEvent;
 
 /** Chromium takes messages of up to 100 MB, and a body goes in base 64. */
 export const MAX_REPLY_BYTES = 70_000_000;
 
-const KINDS: Record<string, PageRequest['kind']> = {
+const KINDS: Record<string, BrowserRequest['kind']> = {
   Script: 'code',
   Stylesheet: 'code',
   Image: 'media',
@@ -24,7 +24,7 @@ const HIDDEN_FROM_PAGE =
   /^(?:content-encoding|content-length|transfer-encoding|set-cookie|clear-site-data|alt-svc|refresh)$/;
 
 /** Returns undefined for a URL that is not http(s), and for the tab's icon, which the page did not ask for. */
-export function requestOf({ request, resourceType }: PausedRequest): PageRequest | undefined {
+export function requestOf({ request, resourceType }: PausedRequest): BrowserRequest | undefined {
   const url = crawlableUrl(request.url);
   if (url === undefined || (resourceType === 'Other' && request.headers.Accept?.startsWith('image/'))) return undefined;
   const pieces = request.postDataEntries?.map(({ bytes = '' }) => Buffer.from(bytes, 'base64'));
@@ -39,7 +39,7 @@ export function requestOf({ request, resourceType }: PausedRequest): PageRequest
 
 /** Fails the request if there is no reply, or if Chromium does not take it. */
 export async function answer(
-  session: Session,
+  session: DevToolsSession,
   { requestId }: PausedRequest,
   reply: PageReply | undefined,
 ): Promise<void> {

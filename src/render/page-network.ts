@@ -3,7 +3,7 @@ import type { Socket } from 'node:net';
 import type { StoredCookie } from '../fetch/cookies/cookies-file.js';
 import type { Headers } from '../fetch/exchange.js';
 
-export interface PageRequest {
+export interface BrowserRequest {
   url: string;
   method: string;
   headers: [name: string, value: string][];
@@ -21,7 +21,7 @@ export interface PageReply {
 
 export interface PageNetwork {
   /** Returns undefined if the request failed or was refused. Chromium follows a redirect by calling this again. */
-  fetch(request: PageRequest): Promise<PageReply | undefined>;
+  fetch(request: BrowserRequest): Promise<PageReply | undefined>;
   tunnel(url: URL): Promise<Socket>;
   /** The cookies of a URL's host, on any path. */
   cookiesOf(url: string): Promise<StoredCookie[]>;

@@ -7,9 +7,9 @@ import type { Failure } from '../policy/failure.js';
 import { crawlableUrl } from '../policy/identity.js';
 import { Activity } from './activity.js';
 import { CookieMirror } from './cookie-mirror.js';
-import { DevToolsError, type Session, ignoreRefusal } from './devtools.js';
+import { DevToolsError, type DevToolsSession, ignoreRefusal } from './devtools.js';
 import { type GrowingPage, Growth, type GrowthSettings } from './growth.js';
-import { SCROLL_TO_TOP, type Snapshot, WRITE_OUT_STYLES, matchExpression, snapshotExpression } from './in-page.js';
+import { SCROLL_TO_TOP, type DomSnapshot, WRITE_OUT_STYLES, matchExpression, snapshotExpression } from './in-page.js';
 import { MAX_REPLY_BYTES, type PausedRequest, answer, requestOf } from './interception.js';
 import type { PageNetwork, PageReply } from './page-network.js';
 import { type Screenshot, takeScreenshot } from './screenshot.js';
@@ -98,7 +98,7 @@ export class PageRun implements TabListener {
     }
   }
 
-  onRequest(session: Session, paused: PausedRequest): void {
+  onRequest(session: DevToolsSession, paused: PausedRequest): void {
     const isNavigation = paused.resourceType === 'Document' && paused.frameId === this.tab.targetId;
     const reply = isNavigation ? this.navigate(paused) : this.activity.during(this.fetch(paused));
     reply.then((given) => answer(session, paused, given)).catch(this.abandon);
@@ -185,7 +185,7 @@ export class PageRun implements TabListener {
     }
 
     if (settings.keepsStyles) await evaluate(WRITE_OUT_STYLES);
-    const { html, url, isFaultyXml } = await evaluate<Snapshot>(snapshotExpression(maxBytes));
+    const { html, url, isFaultyXml } = await evaluate<DomSnapshot>(snapshotExpression(maxBytes));
     if (isFaultyXml) return this.unshown();
     await this.cookies.copyToJar();
     if (html !== undefined && Buffer.byteLength(html) <= maxBytes)

@@ -72,7 +72,7 @@ export class Renderer {
   }
 
   /** Rejects if Chromium does not start, or does not take the selector of --wait-for or --click. */
-  async check(): Promise<void> {
+  async start(): Promise<void> {
     const tab = await this.takeTab();
     if (!tab) return;
     this.idle.push(tab);

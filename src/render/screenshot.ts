@@ -1,5 +1,5 @@
 // Takes a picture of a whole page.
-import type { Session } from './devtools.js';
+import type { DevToolsSession } from './devtools.js';
 
 /** Chromium holds the whole picture in memory, at four bytes a pixel, and many viewers refuse a taller one. */
 const MAX_HEIGHT = 16_384;
@@ -11,7 +11,7 @@ export interface Screenshot {
   isCut: boolean;
 }
 
-export async function takeScreenshot(page: Session): Promise<Screenshot> {
+export async function takeScreenshot(page: DevToolsSession): Promise<Screenshot> {
   const { cssContentSize: size } = await page.send('Page.getLayoutMetrics');
   const width = Math.min(Math.ceil(size.width), MAX_WIDTH);
   const height = Math.min(Math.ceil(size.height), MAX_HEIGHT);

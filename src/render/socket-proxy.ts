@@ -1,4 +1,4 @@
-// Routes a tab's WebSockets through the crawl, since DevTools cannot intercept them. When Chromium has other proxies
+// Sends a tab's WebSockets through the crawl, since DevTools cannot intercept them. When Chromium has other proxies
 // for http and https, it sends WebSockets, and only those, to its SOCKS proxy. This is that proxy (RFC 1928).
 import { once } from 'node:events';
 import { type AddressInfo, type Socket, createServer } from 'node:net';

@@ -2,14 +2,14 @@
 // and popup is known to belong to it. Chromium pauses each of those at its start, until its requests are intercepted here.
 import type { Socket } from 'node:net';
 import type { Protocol } from 'devtools-protocol';
-import { type DevTools, type Session, ignoreRefusal } from './devtools.js';
+import { type DevTools, type DevToolsSession, ignoreRefusal } from './devtools.js';
 import type { PausedRequest } from './interception.js';
 import { SocketProxy } from './socket-proxy.js';
 import { NO_BYPASS } from './switches.js';
 
 /** Hears what happens in a tab while it shows one page. */
 export interface TabListener {
-  onRequest(session: Session, paused: PausedRequest): void;
+  onRequest(session: DevToolsSession, paused: PausedRequest): void;
   onWebSocket(url: URL): Promise<Socket>;
   /** A WebSocket has received data. */
   onTraffic(): void;
@@ -38,7 +38,7 @@ export class Tab {
   contextId = '';
   /** Also the id of its main frame. */
   targetId = '';
-  page!: Session;
+  page!: DevToolsSession;
   private listener: TabListener | undefined;
   private uses = 0;
   private popups = 0;
@@ -73,7 +73,10 @@ export class Tab {
   }
 
   /** Starts to intercept the requests of a new page, frame or worker, and then lets it run. */
-  adopt({ sessionId, targetInfo: { type, targetId } }: Protocol.Target.AttachedToTargetEvent, parent: Session): void {
+  adopt(
+    { sessionId, targetInfo: { type, targetId } }: Protocol.Target.AttachedToTargetEvent,
+    parent: DevToolsSession,
+  ): void {
     const session = this.devTools.open(sessionId, parent);
     const isMain = type === 'page' && !this.targetId;
     if (isMain) this.watch(session, targetId);
@@ -128,7 +131,7 @@ export class Tab {
     void this.devTools.browser.trySend('Target.disposeBrowserContext', { browserContextId: this.contextId });
   }
 
-  private watch(page: Session, targetId: string): void {
+  private watch(page: DevToolsSession, targetId: string): void {
     this.page = page;
     this.targetId = targetId;
     page.on('Page.frameNavigated', ({ frame }) => frame.id === targetId && this.listener?.onCommitted());

@@ -132,7 +132,7 @@ export interface Lease {
   readonly mark: string;
   /** No request may start after this time, when another worker might have taken its host. */
   readonly heldUntil: number;
-  /** True if another worker has widened the scope since the last commit, so cached verdicts may be stale. */
+  /** True if another worker has widened the scope since the last commit, so cached rulings may be stale. */
   readonly hasNewSeedRules?: boolean;
   /**
    * Makes the group durable, whole or not at all. An empty one only renews the lease and gets a reply.

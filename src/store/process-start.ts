@@ -58,7 +58,7 @@ export function byPowerShell(run: Run): StartTimes {
   };
 }
 
-export const runProgram: Run = (program, args, env) =>
+export const outputOfProgram: Run = (program, args, env) =>
   execFileSync(program, args, { env, encoding: 'utf8', stdio: 'pipe', timeout: PROGRAM_TIMEOUT_MS, windowsHide: true });
 
 /** Keeps the last answer for a while. A process that ends meanwhile is noticed without asking. */
@@ -77,7 +77,7 @@ function remembering(times: StartTimes): StartTimes {
 }
 
 const askByProgram = process.platform === 'win32' ? byPowerShell : byPs;
-const system = process.platform === 'linux' ? linux : remembering(askByProgram(runProgram));
+const system = process.platform === 'linux' ? linux : remembering(askByProgram(outputOfProgram));
 let own: string | undefined;
 
 /** Empty if the system will not say. */

@@ -21,7 +21,7 @@ import { packSmall } from './packing-thread.js';
 const MAX_UNSTREAMED_BYTES = 512 * 1024;
 const STREAM_CHUNK_BYTES = 128 * 1024;
 
-export interface Exchange {
+export interface ExchangeToPack {
   url: string;
   /** In ISO 8601. */
   date: string;
@@ -68,7 +68,7 @@ async function packInPieces(heads: Heads, body: Body, spool: Spool): Promise<Uin
 
 /** Frees `wire.body`, even if it fails. */
 export async function packExchange(
-  { url, date, wire, revisitOf }: Exchange,
+  { url, date, wire, revisitOf }: ExchangeToPack,
   spoolDir: string,
 ): Promise<PackedExchange> {
   const { requestBody, responseHead, truncated, address, body } = wire;

@@ -87,7 +87,7 @@ export class Engine {
       return `${wait} on ${name}${pace.fault ? ` (${pace.fault})` : ''}`;
     }
     for (const queue of queues.values()) {
-      if (queue.isBeingChecked) return `robots.txt on ${queue.name}`;
+      if (queue.isHeld) return `robots.txt on ${queue.name}`;
       if (queue.inFlight >= queue.pace.limits.perHost) return `--per-host on ${queue.name}`;
     }
     return undefined;

@@ -117,7 +117,7 @@ export class Traffic {
   /** Runs a check of a host, which makes its requests through `probe`. The host's queue starts no URL meanwhile. */
   async check<Value>(queue: HostQueue, work: () => Promise<Value>): Promise<Value> {
     try {
-      return await this.frontier.whileChecking(queue, work);
+      return await this.frontier.whileHeld(queue, work);
     } finally {
       this.onChange();
     }

@@ -3,8 +3,7 @@ import crypto from 'node:crypto';
 import { Readable } from 'node:stream';
 import type { Body, BodyUse } from '../exchange.js';
 import { tooLarge } from '../fetch-error.js';
-import type { Flow } from '../http/connection.js';
-import type { ReceivedHead } from '../http/response-head.js';
+import type { ReceivedHead } from '../message/response-head.js';
 import { type Coding, codingsOf, decode, decodeAtOnce } from './content-coding.js';
 import { PooledBytes, freeNow } from './pooled-bytes.js';
 import { Spool } from './spool.js';
@@ -27,6 +26,12 @@ export interface BodyPlan {
   maxBytes: number;
   keepWire: boolean;
   spoolDir: string;
+}
+
+/** Where a body's bytes come from, which can be told to wait. */
+export interface Flow {
+  pause(): void;
+  resume(): void;
 }
 
 /** Exactly one of these methods is called, unless the reader is discarded first. */

@@ -1,7 +1,8 @@
 // What a transfer and the pool need of a connection, whichever version of HTTP it speaks.
+import type { Flow } from '../body/body-reader.js';
 import type { FetchError } from '../fetch-error.js';
-import type { OutgoingRequest } from './request-head.js';
-import type { ResponseSink } from './response-parser.js';
+import type { OutgoingRequest } from '../message/request-head.js';
+import type { ResponseSink } from '../message/response-parser.js';
 
 /**
  * Why a request that failed before its response began deserves a new connection.
@@ -19,17 +20,12 @@ export interface Receiver extends ResponseSink {
   onError(error: FetchError, resend?: ResendReason): void;
 }
 
-export interface Flow {
-  pause(): void;
-  resume(): void;
-}
-
 /** A response on its way. Not to be used once it has ended, since the connection may be serving another. */
 export interface Incoming extends Flow {
   cancel(): void;
 }
 
-export interface Connection {
+export interface HttpConnection {
   /** Only requests with the same key may share a connection. */
   readonly key: string;
   readonly isSecure: boolean;
@@ -43,9 +39,9 @@ export interface Connection {
 /** What a connection tells its pool. Each method may be called more than once. */
 export interface ConnectionOwner {
   /** It can take another request; `isIdle` if it carries none now. */
-  offer(connection: Connection, isIdle: boolean): void;
+  offer(connection: HttpConnection, isIdle: boolean): void;
   /** Its socket is closed. */
-  forget(connection: Connection): void;
+  forget(connection: HttpConnection): void;
   /** It can take no request for now. */
-  withdraw(connection: Connection): void;
+  withdraw(connection: HttpConnection): void;
 }

@@ -4,7 +4,7 @@ import { BoundedCache } from '../../base/bounded-cache.js';
 import { isShortage } from '../fetch-error.js';
 import type { Dialer, DialOptions } from '../net/dialer.js';
 import { endpointOf } from '../net/proxy.js';
-import type { Connection } from './connection.js';
+import type { HttpConnection } from './connection.js';
 import { Http1Connection } from './http1.js';
 import type { Pool } from './pool.js';
 
@@ -34,7 +34,7 @@ export class Connector {
     private readonly dialer: Dialer,
   ) {}
 
-  reuse(origin: string, allowPrivate: boolean): Connection | undefined {
+  reuse(origin: string, allowPrivate: boolean): HttpConnection | undefined {
     return this.pool.take(keyOf(origin, allowPrivate));
   }
 
@@ -51,7 +51,7 @@ export class Connector {
   }
 
   /** The caller must send on the connection or destroy it. */
-  async open(origin: string, options: ConnectOptions): Promise<Connection> {
+  async open(origin: string, options: ConnectOptions): Promise<HttpConnection> {
     const { signal, allowPrivate } = options;
     for (let shortages = 0; ; shortages++) {
       while (!this.pool.beginDial()) {
@@ -62,7 +62,7 @@ export class Connector {
         if (kept) return kept;
       }
       options.onWaiting(false);
-      let connection: Connection | undefined;
+      let connection: HttpConnection | undefined;
       try {
         connection = await this.dial(origin, options);
         return connection;
@@ -77,7 +77,7 @@ export class Connector {
     }
   }
 
-  private async dial(origin: string, options: ConnectOptions): Promise<Connection> {
+  private async dial(origin: string, options: ConnectOptions): Promise<HttpConnection> {
     const endpoint = endpointOf(new URL(origin));
     const key = keyOf(origin, options.allowPrivate);
     const offersHttp2 = endpoint.isSecure && !options.avoidsHttp2 && this.http2Works.get(origin) !== false;

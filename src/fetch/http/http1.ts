@@ -1,13 +1,13 @@
 // An HTTP/1 connection: one request at a time. It is used again only if no stray bytes followed its last response.
 import { connectionError, FetchError } from '../fetch-error.js';
+import { type OutgoingRequest, requestText } from '../message/request-head.js';
+import { keepsAlive, type ReceivedHead } from '../message/response-head.js';
+import { ResponseParser, type ResponseSink } from '../message/response-parser.js';
 import type { ReadySocket } from '../net/dialer.js';
 import { proxyRefusal } from '../net/proxy.js';
-import type { Connection, ConnectionOwner, Incoming, Receiver } from './connection.js';
-import { type OutgoingRequest, requestText } from './request-head.js';
-import { keepsAlive, type ReceivedHead } from './response-head.js';
-import { ResponseParser, type ResponseSink } from './response-parser.js';
+import type { HttpConnection, ConnectionOwner, Incoming, Receiver } from './connection.js';
 
-export class Http1Connection implements Connection, Incoming, ResponseSink {
+export class Http1Connection implements HttpConnection, Incoming, ResponseSink {
   readonly key: string;
   readonly isSecure: boolean;
   readonly isHttp2 = false;

@@ -4,12 +4,12 @@ import type { Socket } from 'node:net';
 import { Duplex } from 'node:stream';
 import { codeOf } from '../../base/errors.js';
 import { connectionError, cutShort, FetchError, unanswered } from '../fetch-error.js';
+import type { OutgoingRequest } from '../message/request-head.js';
+import { type Field, hasNoBody, headersOf, type ReceivedHead, statedLength } from '../message/response-head.js';
+import { MAX_HEAD_BYTES } from '../message/response-parser.js';
 import type { ReadySocket } from '../net/dialer.js';
-import type { Connection, ConnectionOwner, Incoming, Receiver, ResendReason } from './connection.js';
+import type { HttpConnection, ConnectionOwner, Incoming, Receiver, ResendReason } from './connection.js';
 import { HeaderCounter } from './header-counter.js';
-import type { OutgoingRequest } from './request-head.js';
-import { type Field, hasNoBody, headersOf, type ReceivedHead, statedLength } from './response-head.js';
-import { MAX_HEAD_BYTES } from './response-parser.js';
 
 /** RFC 9113 §6.5.2 advises servers to allow this many. Past it, or the server's own limit, another connection opens. */
 const MAX_STREAMS = 100;
@@ -67,7 +67,7 @@ function tapped(socket: Socket, onBytes: (bytes: Buffer) => void): Duplex {
   return stream.on('error', () => {});
 }
 
-export class Http2Connection implements Connection {
+export class Http2Connection implements HttpConnection {
   readonly key: string;
   readonly isSecure = true;
   readonly isHttp2 = true;

@@ -1,7 +1,7 @@
 // The open connections of all hosts, under two limits: on idle ones, for memory, and on all, for file descriptors.
 // The one that has been idle longest is closed first. Room is always left for the job's own files.
 import { readFileSync } from 'node:fs';
-import type { Connection, ConnectionOwner } from './connection.js';
+import type { HttpConnection, ConnectionOwner } from './connection.js';
 
 /** A TLS connection counts twice: it holds far more memory than a plain one. */
 const MAX_IDLE_WEIGHT = 2400;
@@ -10,7 +10,7 @@ const SPARE_DESCRIPTORS = 64;
 /** After a shortage the limit stays low for this long. */
 const SHORTAGE_MS = 10_000;
 
-const weightOf = (connection: Connection): number => (connection.isSecure ? 2 : 1);
+const weightOf = (connection: HttpConnection): number => (connection.isSecure ? 2 : 1);
 
 /** Only Linux shows its limit on open files. Elsewhere the pool learns it from the first shortage. */
 function socketsAllowed(): number {
@@ -24,11 +24,11 @@ function socketsAllowed(): number {
 }
 
 export class Pool implements ConnectionOwner {
-  private readonly open = new Set<Connection>();
+  private readonly open = new Set<HttpConnection>();
   /** The connections that can take a request, by key, the most recently used last. */
-  private readonly offered = new Map<string, Connection[]>();
+  private readonly offered = new Map<string, HttpConnection[]>();
   /** Since when each has been idle, the oldest first. */
-  private readonly idle = new Map<Connection, number>();
+  private readonly idle = new Map<HttpConnection, number>();
   private readonly waiting: (() => void)[] = [];
   private idleWeight = 0;
   private dialling = 0;
@@ -36,7 +36,7 @@ export class Pool implements ConnectionOwner {
   private shortageAt: number | undefined;
   private nowMs = 0;
 
-  take(key: string): Connection | undefined {
+  take(key: string): HttpConnection | undefined {
     const connection = this.offered.get(key)?.at(-1);
     if (connection) this.withdraw(connection);
     return connection;
@@ -51,7 +51,7 @@ export class Pool implements ConnectionOwner {
     return true;
   }
 
-  endDial(connection: Connection | undefined): void {
+  endDial(connection: HttpConnection | undefined): void {
     this.dialling--;
     if (connection) this.open.add(connection);
     else this.wake();
@@ -70,7 +70,7 @@ export class Pool implements ConnectionOwner {
     this.shortageAt = this.nowMs;
   }
 
-  offer(connection: Connection, isIdle: boolean): void {
+  offer(connection: HttpConnection, isIdle: boolean): void {
     if (!this.open.has(connection)) return;
     this.markBusy(connection);
     const offered = this.offered.get(connection.key);
@@ -83,7 +83,7 @@ export class Pool implements ConnectionOwner {
     this.wake();
   }
 
-  withdraw(connection: Connection): void {
+  withdraw(connection: HttpConnection): void {
     this.markBusy(connection);
     const offered = this.offered.get(connection.key) ?? [];
     const at = offered.lastIndexOf(connection);
@@ -92,7 +92,7 @@ export class Pool implements ConnectionOwner {
     else offered.splice(at, 1);
   }
 
-  forget(connection: Connection): void {
+  forget(connection: HttpConnection): void {
     if (!this.open.delete(connection)) return;
     this.withdraw(connection);
     this.wake();
@@ -117,7 +117,7 @@ export class Pool implements ConnectionOwner {
     for (const connection of this.open) connection.destroy();
   }
 
-  private markBusy(connection: Connection): void {
+  private markBusy(connection: HttpConnection): void {
     if (this.idle.delete(connection)) this.idleWeight -= weightOf(connection);
   }
 

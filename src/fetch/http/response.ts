@@ -3,8 +3,8 @@
 import { isSecretHeader } from '../../policy/secrets.js';
 import type { ReadBody } from '../body/body-reader.js';
 import type { Response } from '../exchange.js';
-import { headText, type OutgoingRequest, requestText } from './request-head.js';
-import type { Field, ReceivedHead } from './response-head.js';
+import { headText, type OutgoingRequest, requestText } from '../message/request-head.js';
+import type { Field, ReceivedHead } from '../message/response-head.js';
 
 /** The prefix that replay tools use for a header that no longer describes the bytes. */
 const ORIGINAL = 'X-Archive-Orig-';

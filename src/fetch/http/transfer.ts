@@ -3,15 +3,15 @@
 // browsers, that goes for a POST too.
 import { formatDuration } from '../../base/units.js';
 import { isRedirect, isRefusal } from '../../policy/retry.js';
-import { type BodyListener, BodyReader, type ReadBody } from '../body/body-reader.js';
+import { type BodyListener, BodyReader, type Flow, type ReadBody } from '../body/body-reader.js';
 import { Spool } from '../body/spool.js';
 import type { CookieJar } from '../cookies/cookie-jar.js';
 import type { FetchRequest, FetchResult, FetchSettings } from '../exchange.js';
 import { FetchError } from '../fetch-error.js';
-import type { Connection, Flow, Incoming, Receiver, ResendReason } from './connection.js';
+import { type OutgoingRequest, outgoingRequest } from '../message/request-head.js';
+import type { Field, ReceivedHead } from '../message/response-head.js';
+import type { HttpConnection, Incoming, Receiver, ResendReason } from './connection.js';
 import type { Connector } from './connector.js';
-import { type OutgoingRequest, outgoingRequest } from './request-head.js';
-import type { Field, ReceivedHead } from './response-head.js';
 import { responseOf } from './response.js';
 
 /** What the transfers of one fetcher share. */
@@ -184,7 +184,7 @@ export class Transfer implements Receiver, BodyListener, Flow {
       .catch((error: unknown) => this.fail(error));
   }
 
-  private send(connection: Connection): void {
+  private send(connection: HttpConnection): void {
     this.dialling = undefined;
     this.silentMs = undefined;
     this.waitsFor = 'server';

@@ -51,7 +51,7 @@ export function isPrivateAddress(address: string): boolean {
 export const isLocalhost = (host: string): boolean => /(?:^|\.)localhost\.?$/.test(host);
 
 /** Throws if `host`, or any of the addresses found for it, is private. */
-export function guard(host: string, addresses: readonly string[]): void {
+export function refusePrivate(host: string, addresses: readonly string[]): void {
   const found = addresses.find(isPrivateAddress);
   const isPrivateItself = isIP(host) ? isPrivateAddress(host) : isLocalhost(host);
   if (!isPrivateItself && found === undefined) return;

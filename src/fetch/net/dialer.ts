@@ -2,9 +2,9 @@
 // the very addresses that the guard has checked, so a name cannot change its answer in between.
 import { isIPv4, type OnReadOpts, type Socket } from 'node:net';
 import { connectionError } from '../fetch-error.js';
-import { headText } from '../http/request-head.js';
-import { ResponseParser } from '../http/response-parser.js';
-import { guard } from './address-guard.js';
+import { headText } from '../message/request-head.js';
+import { ResponseParser } from '../message/response-parser.js';
+import { refusePrivate } from './address-guard.js';
 import type { Download } from './issuers.js';
 import { NameCache } from './name-cache.js';
 import { type Endpoint, hostAndPort, type Proxy, proxyChooser, proxyRefusal } from './proxy.js';
@@ -53,7 +53,7 @@ export class Dialer {
     const proxy = this.proxyFor(endpoint);
     if (!endpoint.isSecure) {
       if (!proxy) return this.openPlain(endpoint, options);
-      if (!options.allowPrivate) guard(endpoint.host, []);
+      if (!options.allowPrivate) refusePrivate(endpoint.host, []);
       return { ...readySocket(await this.connectToProxy(proxy, options.signal), endpoint), forwardingProxy: proxy };
     }
     const tls = await this.loadTls();
@@ -71,7 +71,7 @@ export class Dialer {
   async tunnel(endpoint: Endpoint, options: DialOptions): Promise<Socket> {
     const proxy = this.proxyFor(endpoint);
     if (!proxy) return this.connect(endpoint, hostAndPort(endpoint), options);
-    if (!options.allowPrivate) guard(endpoint.host, []);
+    if (!options.allowPrivate) refusePrivate(endpoint.host, []);
     const socket = await this.connectToProxy(proxy, options.signal);
     try {
       await askForTunnel(socket, proxy, hostAndPort(endpoint), options.signal);
@@ -128,7 +128,7 @@ export class Dialer {
   ): Promise<Socket> {
     try {
       const addresses = await this.names.addressesOf(host);
-      if (!options.allowPrivate) guard(host, addresses);
+      if (!options.allowPrivate) refusePrivate(host, addresses);
       return await connectToAny(addresses, port, options.signal, onread);
     } catch (error) {
       throw connectionError(peer, error);

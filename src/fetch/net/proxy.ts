@@ -4,7 +4,7 @@ import { unescape } from 'node:querystring';
 import { usageError } from '../../base/errors.js';
 import { withoutBrackets } from '../../policy/identity.js';
 import { FetchError } from '../fetch-error.js';
-import type { Field } from '../http/response-head.js';
+import type { Field } from '../message/response-head.js';
 
 export interface Endpoint {
   /** Without the brackets of an IPv6 address. */

@@ -2,8 +2,8 @@
 // or the crawl finished without meeting a link to it. A page that could not be reached is not gone, and neither are the
 // pages that it used to lead to.
 import { targetOf, targetOfRecord } from '../../policy/candidate.js';
+import { type Rules, compileRules, judge } from '../../policy/ruling.js';
 import { scopesHolding } from '../../policy/scope.js';
-import { type Rules, compileRules, judge } from '../../policy/verdict.js';
 import type { PageRecord } from '../../record.js';
 import type { Summary } from '../../store/summary.js';
 import type { OpenedJob } from '../opened-job.js';

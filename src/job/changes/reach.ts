@@ -2,7 +2,7 @@
 // it finished, its options allow the page, and no unreachable or blocked page stood in the way.
 import { DiskMap } from '../../base/disk-map.js';
 import { targetOf } from '../../policy/candidate.js';
-import { type Rules, compileRules, judge } from '../../policy/verdict.js';
+import { type Rules, compileRules, judge } from '../../policy/ruling.js';
 import type { PageRecord } from '../../record.js';
 import { blockFor } from '../../store/rules/blocks.js';
 import type { Block } from '../../store/store.js';

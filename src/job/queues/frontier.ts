@@ -6,7 +6,7 @@ import { PRIORITIES, type Priority, type Target, costOf, targetOf, targetOfRecor
 import { hostOf } from '../../policy/identity.js';
 import { compilePattern } from '../../policy/pattern.js';
 import { rulesOfSeeds, seedCandidate, trustedRule } from '../../policy/scope.js';
-import { type Seed, parseSeed, routeOfSeed } from '../../policy/seed.js';
+import { type ParsedSeed, parseSeed, routeOfSeed } from '../../policy/seed.js';
 import { keepsRoutes } from '../../policy/settings.js';
 import type { PageRecord } from '../../record.js';
 import type { QueueInfo } from '../../store/queue.js';
@@ -71,7 +71,7 @@ export interface Addition {
   outcome: 'added' | 'moved' | 'fetched';
 }
 
-function typedSeed(text: string | URL): Seed {
+function typedSeed(text: string | URL): ParsedSeed {
   const seed = parseSeed(String(text));
   if ('problem' in seed) throw usageError(seed.problem);
   return seed;

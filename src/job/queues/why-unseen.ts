@@ -4,9 +4,9 @@ import { counted } from '../../base/units.js';
 import { hasAssetExtension } from '../../policy/asset-extension.js';
 import type { Target } from '../../policy/candidate.js';
 import { identityOf } from '../../policy/identity.js';
+import { compileRules, judge } from '../../policy/ruling.js';
 import { scopesHolding } from '../../policy/scope.js';
 import { keepsNotes } from '../../policy/settings.js';
-import { compileRules, judge } from '../../policy/verdict.js';
 import type { PageRecord } from '../../record.js';
 import { blockFor } from '../../store/rules/blocks.js';
 import type { OpenedJob } from '../opened-job.js';
@@ -31,8 +31,8 @@ async function ruleAgainst(job: OpenedJob, target: Target, foundAs: 'link' | 'as
   const { store, settings } = job;
   const inScope =
     settings.scope === 'any' || (await store.hasSeedRules(scopesHolding(target, settings.scope))).includes(true);
-  const verdict = judge(target, foundAs, inScope, compileRules(settings));
-  return verdict.admit ? blockOn(job, target) : verdict.rule;
+  const ruling = judge(target, foundAs, inScope, compileRules(settings));
+  return ruling.admit ? blockOn(job, target) : ruling.rule;
 }
 
 async function nofollowPageWith({ store, settings }: OpenedJob, { id }: Target): Promise<string | undefined> {

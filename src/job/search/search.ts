@@ -3,7 +3,7 @@ import { DraglineError, usageError } from '../../base/errors.js';
 import { counted } from '../../base/units.js';
 import { parseArguments, parseValue } from '../../options/parse.js';
 import { flag, oneOf, texts } from '../../options/values.js';
-import { Finder, type Found } from '../../page/find.js';
+import { Finder, type FoundMatches } from '../../page/find.js';
 import { tidyText } from '../../page/html/visible-text.js';
 import type { FindSettings } from '../../page/reading.js';
 import type { PageRecord } from '../../record.js';
@@ -14,7 +14,7 @@ const RUN_BYTES = 1_000_000;
 /** Runs overlap, so that another thread can read some pages while this one inflates others. */
 const RUNS_AT_ONCE = 8;
 
-export interface SearchedPage extends Found {
+export interface SearchedPage extends FoundMatches {
   url: string;
   /** Of all the patterns together. */
   count: number;
@@ -51,7 +51,7 @@ export const hitOf = ({ url, count, snippets, cut }: SearchedPage): SearchHit =>
 /** One of the things that a job can keep of its pages. */
 interface Source {
   /** Returns undefined for a record that has no text. */
-  find(record: PageRecord): Promise<Found | undefined> | Found | undefined;
+  find(record: PageRecord): Promise<FoundMatches | undefined> | FoundMatches | undefined;
   /** Warnings about pages that it cannot see. */
   gaps?: string[];
   caveats?: string[];

@@ -8,7 +8,7 @@ import type { StoredCookie } from '../../fetch/cookies/cookies-file.js';
 import type { Response } from '../../fetch/exchange.js';
 import { originOf } from '../../policy/identity.js';
 import type { Settings } from '../../policy/settings.js';
-import type { PageNetwork, PageReply, PageRequest } from '../../render/page-network.js';
+import type { PageNetwork, PageReply, BrowserRequest } from '../../render/page-network.js';
 import type { Pack, PackedExchange } from '../../warc/pack.js';
 import { freeBodies } from '../answer.js';
 import type { Requester } from '../requester.js';
@@ -37,7 +37,7 @@ export class SharedReplies {
 }
 
 /** Returns undefined for a request whose reply must not be shared with other pages. */
-function shareKeyOf({ url, method, kind, headers }: PageRequest): string | undefined {
+function shareKeyOf({ url, method, kind, headers }: BrowserRequest): string | undefined {
   const valueOf = (wanted: string): string | undefined => headers.find(([name]) => name.toLowerCase() === wanted)?.[1];
   return method === 'GET' && kind !== 'other' && !valueOf('range') ? `${valueOf('origin') ?? ''} ${url}` : undefined;
 }
@@ -69,13 +69,13 @@ export class PageRequests implements PageNetwork {
     return this.answered;
   }
 
-  async fetch(request: PageRequest): Promise<PageReply | undefined> {
+  async fetch(request: BrowserRequest): Promise<PageReply | undefined> {
     const reply = await this.replyTo(request);
     if (reply && request.method === 'GET') this.answered.add(request.url);
     return reply;
   }
 
-  private async replyTo(request: PageRequest): Promise<PageReply | undefined> {
+  private async replyTo(request: BrowserRequest): Promise<PageReply | undefined> {
     const { assets, screenshot } = this.parts.settings;
     if (request.kind === 'media' && !assets && !screenshot) return undefined;
     if (++this.requests > MAX_REQUESTS) return undefined;
@@ -112,7 +112,7 @@ export class PageRequests implements PageNetwork {
     return this.exchanges;
   }
 
-  private async send(request: PageRequest, shareKey: string | undefined): Promise<PageReply | undefined> {
+  private async send(request: BrowserRequest, shareKey: string | undefined): Promise<PageReply | undefined> {
     const { signal } = this.ending;
     const origin = originOf(request.url);
     const slots = this.origins.get(origin) ?? new Semaphore(PER_ORIGIN);
@@ -132,7 +132,7 @@ export class PageRequests implements PageNetwork {
   }
 
   private async receive(
-    request: PageRequest,
+    request: BrowserRequest,
     response: Response,
     startedAt: number,
     shareKey: string | undefined,
@@ -151,7 +151,12 @@ export class PageRequests implements PageNetwork {
     return { status, headers, body };
   }
 
-  private async archive({ url }: PageRequest, response: Response, startedAt: number, isShared: boolean): Promise<void> {
+  private async archive(
+    { url }: BrowserRequest,
+    response: Response,
+    startedAt: number,
+    isShared: boolean,
+  ): Promise<void> {
     const { pack, outbox, settings } = this.parts;
     if (!pack) return;
     // A script can copy the session's cookies into what it posts.

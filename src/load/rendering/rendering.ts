@@ -87,7 +87,7 @@ export class Rendering {
   /** Starts Chromium. A stop does not wait for it. */
   async check(stop: AbortSignal): Promise<void> {
     try {
-      await abortable(this.renderer.check(), stop);
+      await abortable(this.renderer.start(), stop);
     } catch (error) {
       if (error !== stop.reason) throw error;
     }

@@ -10,7 +10,7 @@ export interface ReaderTools {
   textFields: TextFields;
 }
 
-export interface Content {
+export interface BodyToRead {
   url: string;
   body: Buffer;
   /** The `charset` parameter of the Content-Type header, as the server wrote it. */
@@ -18,4 +18,4 @@ export interface Content {
 }
 
 /** Reads the body alone. What the headers say about links and robots is added afterwards, for all formats alike. */
-export type FormatReader = (content: Content) => Reading;
+export type FormatReader = (content: BodyToRead) => Reading;

@@ -23,9 +23,7 @@ export async function htmlReader(
 ): Promise<FormatReader> {
   const xml = syntax === 'xhtml';
   const scanSettings: ScanSettings = { ...settings, text: textFields.needsText };
-  const treeFields = buildsTree(settings)
-    ? await (await import('../html/tree-fields.js')).treeFields(settings)
-    : undefined;
+  const treeFields = buildsTree(settings) ? await (await import('./tree-fields.js')).treeFields(settings) : undefined;
   const metaOf = settings.meta ? (await import('../html/meta.js')).metaOf : undefined;
   const urlsInScript = settings.assets ? await (await import('./javascript.js')).scriptLexer() : undefined;
 

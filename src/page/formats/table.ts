@@ -5,7 +5,7 @@ import type { FormatReader, ReaderTools } from './format-reader.js';
 import { buildsTree, htmlReader } from './html.js';
 import { plainTextReader } from './plain-text.js';
 
-export interface FormatRow {
+export interface BodyFormatRow {
   /** Tested against the media type, in lower case and without parameters. The first row that matches wins. */
   mediaTypes: RegExp;
   /** For a format that servers often label vaguely: those labels, and the URL or the first bytes that give it away. */
@@ -63,8 +63,8 @@ const ROWS = {
     isCostly: () => true,
   },
   text: { mediaTypes: /^text\/(?!.*script$)/, load: plainTextReader, isCostly: runsRegex },
-} satisfies Record<string, FormatRow>;
+} satisfies Record<string, BodyFormatRow>;
 
-export type Format = keyof typeof ROWS;
+export type BodyFormat = keyof typeof ROWS;
 
-export const FORMATS = new Map(Object.entries(ROWS) as [Format, FormatRow][]);
+export const BODY_FORMATS = new Map(Object.entries(ROWS) as [BodyFormat, BodyFormatRow][]);

@@ -6,7 +6,7 @@ import { findAll } from '../html/query.js';
 /** A list fills a field that can send several values. `true` and `false` tick and clear a box, and null sends nothing. */
 export type FormValues = Readonly<Record<string, string | number | boolean | null | readonly (string | number)[]>>;
 
-export interface Entry {
+export interface FormEntry {
   name: string;
   value: string;
   /** A file field, which is sent empty. */
@@ -140,7 +140,7 @@ function initialValues(control: Element, controls: Element[]): string[] {
   }
 }
 
-function initialEntries(control: Element, controls: Element[], charset: string): Entry[] {
+function initialEntries(control: Element, controls: Element[], charset: string): FormEntry[] {
   const { name = '', dirname } = control.attribs;
   const type = typeOf(control);
   if (type === 'image') return ['x', 'y'].map((axis) => ({ name: name ? `${name}.${axis}` : axis, value: '0' }));
@@ -161,7 +161,7 @@ export function entriesOf(
   submitter: Element | undefined,
   values: FormValues,
   charset: string,
-): Entry[] {
+): FormEntry[] {
   const names = fieldNamesOf(controls);
   const unknown = Object.keys(values).find((name) => !names.includes(name));
   if (unknown !== undefined)

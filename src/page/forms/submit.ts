@@ -10,7 +10,7 @@ import { checkSelector } from '../html/select.js';
 import { formatOf, parseContentType } from '../media-type.js';
 import type { PageSource } from '../reading.js';
 import { baseUrl, hasUtf8Queries, resolveUrl } from '../resolve.js';
-import { type Entry, type FormValues, controlsOf, entriesOf, fieldNamesOf, submitterOf } from './entries.js';
+import { type FormEntry, type FormValues, controlsOf, entriesOf, fieldNamesOf, submitterOf } from './entries.js';
 
 export type { FormValues } from './entries.js';
 
@@ -36,13 +36,13 @@ export function parsePage({ url, headers, body }: PageSource): ParsedPage {
 
 const withCrlf = (text: string): string => text.replace(/\r\n?|\n/g, '\r\n');
 
-function urlEncoded(entries: Entry[], charset: string): string {
+function urlEncoded(entries: FormEntry[], charset: string): string {
   const encode = (text: string): string => percentEncodeFormField(withCrlf(text), charset);
   return entries.map(({ name, value }) => `${encode(name)}=${encode(value)}`).join('&');
 }
 
 /** The boundary comes from the content instead of chance, so that the same form is the same request each time. */
-function multipart(entries: Entry[]): { type: string; body: string } {
+function multipart(entries: FormEntry[]): { type: string; body: string } {
   const parts = entries.map(({ name, value, isFile }) => {
     const quoted = withCrlf(name).replace(/["\r\n]/g, (character) => encodeURIComponent(character));
     const file = isFile ? '; filename=""\r\nContent-Type: application/octet-stream' : '';
@@ -53,7 +53,11 @@ function multipart(entries: Entry[]): { type: string; body: string } {
   return { type: `multipart/form-data; boundary=${boundary}`, body };
 }
 
-function encodedBody(entries: Entry[], enctype: string | undefined, charset: string): { type: string; body: string } {
+function encodedBody(
+  entries: FormEntry[],
+  enctype: string | undefined,
+  charset: string,
+): { type: string; body: string } {
   if (enctype === 'multipart/form-data') return multipart(entries);
   if (enctype === 'text/plain')
     return {

@@ -3,7 +3,7 @@ import { isBlock } from '../html/tags.js';
 import {
   type Box,
   ancestorsOf,
-  findAll,
+  findBoxes,
   findOutermost,
   isBox,
   isHeading,
@@ -13,7 +13,7 @@ import {
   sum,
   textOf,
 } from './box.js';
-import type { Outline } from './outline.js';
+import type { PageOutline } from './outline.js';
 
 const SHORTEST_TEXT = 500;
 /** A run of paragraphs with this share of the sentences is the article. */
@@ -55,10 +55,10 @@ export function sectionsAfter(text: Box, after: Box[]): Box[] {
 }
 
 /** Sidebars and rows of other stories follow the text. Where advertisements split a text, its parts look alike. */
-function removeBoxesAfterText(outline: Outline, root: Box): void {
+function removeBoxesAfterText(outline: PageOutline, root: Box): void {
   let text = root;
   let longest = paragraphText(root);
-  for (const box of findAll(root, ({ sentences }) => sentences >= SHORTEST_TEXT)) {
+  for (const box of findBoxes(root, ({ sentences }) => sentences >= SHORTEST_TEXT)) {
     const length = paragraphText(box);
     if (length > longest) [text, longest] = [box, length];
   }
@@ -76,7 +76,7 @@ function removeBoxesAfterText(outline: Outline, root: Box): void {
 }
 
 /** A picture's caption would interrupt the text. It becomes the image's description, as in Pandoc's Markdown. */
-function foldCaptions(outline: Outline, root: Box): void {
+function foldCaptions(outline: PageOutline, root: Box): void {
   const isShort = (box: Box): boolean => lengthOf(box) < LONGEST_CAPTION && !box.hasReference;
   const isImage = ({ name }: Box): boolean => name === 'img';
   const isCaption = (box: Box): boolean =>
@@ -98,13 +98,13 @@ function foldCaptions(outline: Outline, root: Box): void {
   remove(root, folded);
 }
 
-export function trimArticle(outline: Outline, root: Box): void {
+export function trimArticle(outline: PageOutline, root: Box): void {
   removeBoxesAfterText(outline, root);
   foldCaptions(outline, root);
 }
 
 /** The paragraph that sums a text up. It often stands with the title, outside the box that holds the text. */
-export function leadOf(outline: Outline, root: Box): Box | undefined {
+export function leadOf(outline: PageOutline, root: Box): Box | undefined {
   const aroundRoot = new Set([root, ...ancestorsOf(root)]);
   const isAside = (box: Box): boolean =>
     box.name === 'figure' || outline.hasLabel(box, 'caption') || outline.hasLabel(box, 'byline');

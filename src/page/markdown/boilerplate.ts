@@ -3,16 +3,16 @@ import {
   type Box,
   ancestorsOf,
   childrenNamed,
-  findAll,
+  findBoxes,
   findOutermost,
   isInside,
   lengthOf,
   remove,
   sum,
-  weightOf,
+  textWeightOf,
 } from './box.js';
 import { type Label, startsWithHeading } from './labels.js';
-import { type Outline, isInSentence } from './outline.js';
+import { type PageOutline, isInSentence } from './outline.js';
 
 const BOILERPLATE_ROLE = /^(?:navigation|banner|contentinfo|complementary|search|menu|menubar|toolbar|tooltip)$/;
 const FOR_SCREEN_READERS = /(?<!\S)(?:sr-only|visually-?hidden|screen-reader-text)(?!\S)/;
@@ -39,7 +39,7 @@ const isExample = (box: Box): boolean =>
   box.hasReference &&
   box.prose > box.linkText &&
   isInContent(box) &&
-  findAll(box, ({ name }) => name === 'pre').length > 0;
+  findBoxes(box, ({ name }) => name === 'pre').length > 0;
 
 /** Hidden sentences are usually behind a tab or "read more". Hidden scraps are the states of a widget. */
 function isHiddenScrap(box: Box): boolean {
@@ -56,7 +56,7 @@ const isButton = (link: Box): boolean =>
   lengthOf(link) < LONGEST_BUTTON &&
   !isInSentence(link);
 
-function isMarkedAsBoilerplate(box: Box, outline: Outline): boolean {
+function isMarkedAsBoilerplate(box: Box, outline: PageOutline): boolean {
   if (BOILERPLATE_ROLE.test(box.attribs.role ?? '') || isHiddenScrap(box)) return true;
   switch (box.name) {
     case 'nav':
@@ -81,7 +81,7 @@ function isMarkedAsBoilerplate(box: Box, outline: Outline): boolean {
 const isNote = ({ attribs }: Box): boolean => /note/.test(`${attribs.role} ${attribs.class}`);
 
 /** Goes by what HTML's elements and ARIA's roles mean. */
-export function removeMarkedBoilerplate(outline: Outline): void {
+export function removeMarkedBoilerplate(outline: PageOutline): void {
   const { prose } = outline.body;
   const boilerplate = findOutermost(outline.body, (box) => {
     if (isDialog(box) && !outline.aroundTitle.has(box)) return true;
@@ -92,11 +92,11 @@ export function removeMarkedBoilerplate(outline: Outline): void {
 }
 
 /** A sign-up box is a field for an e-mail address with a few lines around it. */
-export function removeSignUpBoxes(outline: Outline): void {
+export function removeSignUpBoxes(outline: PageOutline): void {
   const { body } = outline;
   const isSmall = (box: Box): boolean =>
     lengthOf(box) < Math.min(LONGEST_NOTICE, body.prose / 3) && !box.hasReference && !outline.isWrapper(box);
-  const fields = findAll(body, ({ name, attribs }) => name === 'input' && attribs.type === 'email');
+  const fields = findBoxes(body, ({ name, attribs }) => name === 'input' && attribs.type === 'email');
   remove(
     body,
     fields.flatMap((field) => ancestorsOf(field).findLast(isSmall) ?? []),
@@ -105,15 +105,16 @@ export function removeSignUpBoxes(outline: Outline): void {
 
 /** Removes the boxes below `root` with a label, unless those that share a word have over `share` of its text. */
 export function removeLabelled(
-  outline: Outline,
+  outline: PageOutline,
   root: Box,
   label: Label,
   share: number,
   test?: (box: Box) => boolean,
 ): void {
-  const most = weightOf(root) * share;
-  const groups = outline.labelled(root, label, (box) => weightOf(box) <= most && (test?.(box) ?? true));
-  const isContent = (boxes: Box[]): boolean => sum(boxes, weightOf) > weightOf(root) * Math.max(share, CONTENT_SHARE);
+  const most = textWeightOf(root) * share;
+  const groups = outline.labelled(root, label, (box) => textWeightOf(box) <= most && (test?.(box) ?? true));
+  const isContent = (boxes: Box[]): boolean =>
+    sum(boxes, textWeightOf) > textWeightOf(root) * Math.max(share, CONTENT_SHARE);
   remove(
     root,
     groups.flatMap((boxes) => (isContent(boxes) ? boxes.filter((box) => box.linkText > box.prose) : boxes)),
@@ -125,13 +126,13 @@ const isTextSection = (box: Box): boolean =>
   box.name === 'section' && box.sentences >= SHORTEST_SECTION && box.prose > box.linkText * 4 && startsWithHeading(box);
 
 /** Goes by class names and ids. */
-export function removeNamedBoilerplate(outline: Outline): void {
+export function removeNamedBoilerplate(outline: PageOutline): void {
   const { body, main } = outline;
   const isInMain = (box: Box): boolean => main !== undefined && ancestorsOf(box).includes(main);
   // A cookie policy lists its cookies in a table.
   const isPolicy = (box: Box): boolean => (box.hasReference || isInside(box, 'table')) && isInMain(box);
   // A consent panel can be far longer than the page that it covers.
-  const mayBePanel = (box: Box): boolean => !isInContent(box) || weightOf(box) < weightOf(body) / 2;
+  const mayBePanel = (box: Box): boolean => !isInContent(box) || textWeightOf(box) < textWeightOf(body) / 2;
   removeLabelled(outline, body, 'consent', 1, (box) => mayBePanel(box) && !isPolicy(box));
   removeLabelled(outline, body, 'navigation', 0.5, (box) => !isExample(box));
   removeLabelled(outline, body, 'promotion', 0.5, (box) => !(isTextSection(box) && isInMain(box)));

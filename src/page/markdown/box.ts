@@ -34,7 +34,7 @@ export const looksAlike = (a: Box, b: Box): boolean => a.name === b.name && a.at
 export const lengthOf = ({ prose, linkText }: Box): number => prose + linkText;
 
 /** How much of a page's text a box holds. Scraps count for less than sentences, and links for nothing. */
-export const weightOf = ({ prose, sentences }: Box): number => sentences + (prose - sentences) * SCRAP_WEIGHT;
+export const textWeightOf = ({ prose, sentences }: Box): number => sentences + (prose - sentences) * SCRAP_WEIGHT;
 
 export const sum = (boxes: Box[], sizeOf: (box: Box) => number): number =>
   boxes.reduce((total, box) => total + sizeOf(box), 0);
@@ -108,16 +108,16 @@ export function remove(root: Box, boxes: Box[]): void {
 }
 
 /** The boxes below `root` that pass a test, in the page's order. */
-export function findAll(root: Box, test: (box: Box) => boolean, found: Box[] = []): Box[] {
+export function findBoxes(root: Box, test: (box: Box) => boolean, found: Box[] = []): Box[] {
   for (const child of root.children) {
     if (!isBox(child)) continue;
     if (test(child)) found.push(child);
-    findAll(child, test, found);
+    findBoxes(child, test, found);
   }
   return found;
 }
 
-/** Like `findAll`, but does not look inside a box that passes. */
+/** Like `findBoxes`, but does not look inside a box that passes. */
 export function findOutermost(root: Box, test: (box: Box) => boolean, found: Box[] = []): Box[] {
   for (const child of root.children) {
     if (!isBox(child)) continue;

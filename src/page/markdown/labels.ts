@@ -1,6 +1,6 @@
 // What a box is for, going by the words in its class and id. Authors write those in English whatever the language of
 // the page. A label is only a hint: each step that acts on one first checks that the box is not the content.
-import { type Box, findAll, isBox, isHeading, lengthOf } from './box.js';
+import { type Box, findBoxes, isBox, isHeading, lengthOf } from './box.js';
 
 const WORDS = {
   navigation: `nav navigation navbar navheader navfooter subnav topnav menu menubar submenu megamenu flyout footer
@@ -69,7 +69,7 @@ export class Labeller {
   private isTopic(box: Box, label: Label): boolean {
     if (isHeading(box.name) || box.name === 'dt') return true;
     if (box.linkText > box.prose || !(box.hasReference || startsWithHeading(box))) return false;
-    return findAll(box, ({ attribs }) => this.labelsIn(attribs.class).has(label)).length === 0;
+    return findBoxes(box, ({ attribs }) => this.labelsIn(attribs.class).has(label)).length === 0;
   }
 
   private labelsIn(names: string | undefined): ReadonlyMap<Label, string> {

@@ -1,6 +1,6 @@
 // Highlighters number the lines of code in several ways, and none of those numbers is part of the code.
 import { isBlock } from '../html/tags.js';
-import { type Box, childrenNamed, findAll, isBox, lengthOf, newBox, textOf } from './box.js';
+import { type Box, childrenNamed, findBoxes, isBox, lengthOf, newBox, textOf } from './box.js';
 
 const GUTTER = /line-?_?(?:no|num)|gutter|\blnt?\b|user-select: ?none/i;
 /** Inside code, these are the names of a number that the program holds. */
@@ -22,7 +22,7 @@ export function withoutGutter(table: Box): Box {
   const rows = childrenNamed(table, 'tbody').flatMap((body) => childrenNamed(body, 'tr'));
   const cells = rows.map((row) => childrenNamed(row, 'td', 'th'));
   const isCode = (cell: Box): boolean =>
-    /code/.test(cell.attribs.class ?? '') || findAll(cell, ({ name }) => name === 'pre').length > 0;
+    /code/.test(cell.attribs.class ?? '') || findBoxes(cell, ({ name }) => name === 'pre').length > 0;
   const isNumbered = ([numbers, code, third]: Box[]): boolean =>
     code !== undefined &&
     third === undefined &&

@@ -3,8 +3,8 @@
 // No rule may name a site or depend on a language. `bench/content.js` scores a change against labelled pages.
 import { leadOf, sectionsAfter, trimArticle } from './article.js';
 import { removeMarkedBoilerplate, removeNamedBoilerplate, removeSignUpBoxes } from './boilerplate.js';
-import { type Box, findAll, findOutermost, isBox, lengthOf, looksAlike, newBox, weightOf } from './box.js';
-import { Outline } from './outline.js';
+import { type Box, findBoxes, findOutermost, isBox, lengthOf, looksAlike, newBox, textWeightOf } from './box.js';
+import { PageOutline } from './outline.js';
 import type { Declarations } from './page-kind.js';
 import {
   removeBylines,
@@ -26,7 +26,7 @@ const TABLE_PARTS = new Set(['table', 'tbody', 'tr']);
 
 /** Cuts `html` down, and returns the box that holds the content. */
 export function findMainContent(html: Box, declarations: Declarations): Box {
-  const outline = new Outline(html, declarations);
+  const outline = new PageOutline(html, declarations);
   // On a product's page such a box may say that it is sold out.
   if (outline.kind !== 'product') removeSignUpBoxes(outline);
   removeMarkedBoilerplate(outline);
@@ -47,21 +47,21 @@ export function findMainContent(html: Box, declarations: Declarations): Box {
   return newBox('div', {}, lead ? [title, lead, root] : [title, root]);
 }
 
-function trustedMain({ body, main }: Outline): Box | undefined {
+function trustedMain({ body, main }: PageOutline): Box | undefined {
   if (!main || lengthOf(main) === 0 || main.sentences < body.sentences * MAIN_SHARE) return undefined;
-  return findAll(body, (box) => box === main)[0];
+  return findBoxes(body, (box) => box === main)[0];
 }
 
-function loneArticle({ body, title, aroundTitle }: Outline): Box | undefined {
+function loneArticle({ body, title, aroundTitle }: PageOutline): Box | undefined {
   const [article, another] = findOutermost(body, ({ name }) => name === 'article');
   if (!article || another || (title && !aroundTitle.has(article))) return undefined;
-  return weightOf(article) > weightOf(body) * ARTICLE_SHARE ? article : undefined;
+  return textWeightOf(article) > textWeightOf(body) * ARTICLE_SHARE ? article : undefined;
 }
 
 /** Goes down into the child that holds nearly all of the text, for as long as there is one. */
-function narrow(outline: Outline, start: Box): Box {
+function narrow(outline: PageOutline, start: Box): Box {
   const isArticle = outline.kind === 'article';
-  const sizeOf = (box: Box): number => weightOf(box) + (isArticle ? 0 : box.linkText * 0.3);
+  const sizeOf = (box: Box): number => textWeightOf(box) + (isArticle ? 0 : box.linkText * 0.3);
   const needed = sizeOf(start) * (isArticle ? ARTICLE_SHARE : OTHER_SHARE);
   if (needed < SHORTEST_BODY) return start;
 

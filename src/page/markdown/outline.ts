@@ -1,6 +1,6 @@
 // What is known of a page before anything is cut from it: its kind, its title, and its `main` element.
 import { isBlock } from '../html/tags.js';
-import { type Box, ancestorsOf, childrenNamed, findAll, findOutermost, lengthOf, textOf } from './box.js';
+import { type Box, ancestorsOf, childrenNamed, findBoxes, findOutermost, lengthOf, textOf } from './box.js';
 import { type Label, Labeller } from './labels.js';
 import type { Declarations, PageKind } from './page-kind.js';
 
@@ -15,7 +15,7 @@ const leadsToInnerPage = (box: Box): boolean =>
 /** An `h1` that only links to the top of the site is the site's name. Of the others, the best is one that `title` repeats. */
 function findTitle(body: Box, main: Box | undefined, declared: string): Box | undefined {
   const isTitle = (box: Box): boolean =>
-    box.name === 'h1' && (box.prose > 0 || findAll(box, leadsToInnerPage).length > 0);
+    box.name === 'h1' && (box.prose > 0 || findBoxes(box, leadsToInnerPage).length > 0);
   const inMain = main && findOutermost(main, isTitle)[0];
   if (inMain) return inMain;
   const titles = findOutermost(body, isTitle);
@@ -23,7 +23,7 @@ function findTitle(body: Box, main: Box | undefined, declared: string): Box | un
   return titles.filter((box) => letters.includes(lettersOf(textOf(box)))).sort(longestFirst)[0] ?? titles.at(-1);
 }
 
-export class Outline {
+export class PageOutline {
   readonly kind: PageKind;
   readonly body: Box;
   readonly main: Box | undefined;
@@ -36,7 +36,7 @@ export class Outline {
   constructor(html: Box, { kind, title }: Declarations) {
     this.kind = kind;
     this.body = childrenNamed(html, 'body')[0] ?? html;
-    this.main = findAll(this.body, ({ name, attribs }) => name === 'main' || attribs.role === 'main').sort(
+    this.main = findBoxes(this.body, ({ name, attribs }) => name === 'main' || attribs.role === 'main').sort(
       longestFirst,
     )[0];
     this.title = findTitle(this.body, this.main, title);

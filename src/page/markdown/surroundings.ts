@@ -5,7 +5,7 @@ import { isNotes } from './article.js';
 import { removeLabelled } from './boilerplate.js';
 import {
   type Box,
-  findAll,
+  findBoxes,
   findOutermost,
   isBox,
   isHeading,
@@ -14,9 +14,9 @@ import {
   remove,
   sum,
   textOf,
-  weightOf,
+  textWeightOf,
 } from './box.js';
-import type { Outline } from './outline.js';
+import type { PageOutline } from './outline.js';
 
 /** How much text must remain, for what was removed to have stood beside something. */
 const SHORTEST_ARTICLE = 200;
@@ -28,17 +28,17 @@ const SHORTEST_COPY = 100;
 const WHOLES = new Set(['table', 'dl', 'li', 'pre', 'blockquote']);
 
 /** A word that labels most of a discussion's text names its posts, the short ones as well as the long. */
-function removeProfiles(outline: Outline): void {
+function removeProfiles(outline: PageOutline): void {
   const { body } = outline;
-  const groups = outline.labelled(body, 'profile').filter((boxes) => sum(boxes, weightOf) < weightOf(body) / 2);
+  const groups = outline.labelled(body, 'profile').filter((boxes) => sum(boxes, textWeightOf) < textWeightOf(body) / 2);
   remove(
     body,
-    groups.flat().filter((box) => weightOf(box) <= weightOf(body) * 0.2),
+    groups.flat().filter((box) => textWeightOf(box) <= textWeightOf(body) * 0.2),
   );
 }
 
 /** A forum's posts are often named comments too, but then little else is on the page. */
-export function removeComments(outline: Outline): void {
+export function removeComments(outline: PageOutline): void {
   const { body, kind } = outline;
   if (kind === 'product') removeLabelled(outline, body, 'reviews', 0.9);
   if (kind === 'discussion') return removeProfiles(outline);
@@ -58,10 +58,10 @@ const isTeaser = (box: Box): boolean =>
   box.hasBlock &&
   box.linkText > 0 &&
   lengthOf(box) <= LONGEST_TEASER &&
-  (isHeadline(box) || findAll(box, isHeadline).length > 0);
+  (isHeadline(box) || findBoxes(box, isHeadline).length > 0);
 
 /** The box together with a heading such as "Read next", if a wrapper holds just the two. */
-function withHeading(box: Box, outline: Outline): Box {
+function withHeading(box: Box, outline: PageOutline): Box {
   let whole = box;
   while (whole.parent && !outline.isWrapper(whole.parent) && lengthOf(whole.parent) - lengthOf(box) < LONGEST_HEADING)
     whole = whole.parent;
@@ -69,7 +69,7 @@ function withHeading(box: Box, outline: Outline): Box {
 }
 
 /** A teaser is a headline that links to another page, with a line or two about it. They come in rows. */
-export function removeTeasers(outline: Outline): void {
+export function removeTeasers(outline: PageOutline): void {
   const { body, kind } = outline;
   const rows = findOutermost(body, (box) => {
     if (box.linkText === 0 || box.hasReference || outline.isWrapper(box)) return false;
@@ -88,7 +88,7 @@ export function removeTeasers(outline: Outline): void {
 
 /** A heading, or a wrapper that holds little else. */
 const isHeadingLine = (box: Box): boolean =>
-  isHeading(box.name) || (lengthOf(box) < LONGEST_HEADING && findAll(box, ({ name }) => isHeading(name)).length > 0);
+  isHeading(box.name) || (lengthOf(box) < LONGEST_HEADING && findBoxes(box, ({ name }) => isHeading(name)).length > 0);
 
 /**
  * Pages hold a part twice to lay it out for two sizes of screen, and carousels copy their slides. What is repeated under
@@ -115,13 +115,13 @@ export function removeCopies(root: Box): void {
   remove(root, copies);
 }
 
-export function removeBylines(outline: Outline, root: Box): void {
+export function removeBylines(outline: PageOutline, root: Box): void {
   const isByline = (box: Box): boolean => (box.hasBlock || isBlock(box.name)) && !box.hasReference;
   removeLabelled(outline, root, 'byline', 0.25, isByline);
 }
 
 /** Blocks that are nearly all links, in a text that is mostly sentences. */
-export function removeLinkLists(outline: Outline, root: Box): void {
+export function removeLinkLists(outline: PageOutline, root: Box): void {
   if (root.sentences < Math.max(2 * SHORTEST_ARTICLE, root.linkText)) return;
   const isLinkList = (box: Box): boolean =>
     box.hasBlock && box.linkText > box.prose * 2 && !box.hasReference && !outline.isWrapper(box);
@@ -134,7 +134,7 @@ export function removeLinkLists(outline: Outline, root: Box): void {
 }
 
 /** Scraps above the title are breadcrumbs, banners and the name of the section. */
-export function removeScrapsAboveTitle({ title, aroundTitle }: Outline, root: Box): void {
+export function removeScrapsAboveTitle({ title, aroundTitle }: PageOutline, root: Box): void {
   if (!title || !aroundTitle.has(root)) return;
   const above: Box[] = [];
   for (let box = title; box !== root; box = box.parent!) {
@@ -142,5 +142,5 @@ export function removeScrapsAboveTitle({ title, aroundTitle }: Outline, root: Bo
     for (const sibling of siblings.slice(0, siblings.indexOf(box))) above.push(sibling);
   }
   const scraps = above.filter((box) => lengthOf(box) > 0 && box.sentences === 0 && !box.hasStructure);
-  if (sum(above, weightOf) < weightOf(root) * 0.15) remove(root, scraps);
+  if (sum(above, textWeightOf) < textWeightOf(root) * 0.15) remove(root, scraps);
 }

@@ -66,7 +66,7 @@ function identify(path: string): string | undefined {
 /** A process opens each file once. A second handle would deadlock, waiting for a write lock that its own thread holds. */
 const opened = new Map<string | undefined, Database>();
 
-export interface Entry {
+export interface KeyValue {
   key: string;
   value: unknown;
 }
@@ -97,11 +97,11 @@ export class Reader {
   }
 
   /** The same care is needed as with `keys`. */
-  scan(range: Range, limit?: number): Iterable<Entry> {
+  scan(range: Range, limit?: number): Iterable<KeyValue> {
     return range.start < range.end ? this.lmdb.getRange({ ...range, ...this.options, limit }) : [];
   }
 
-  entries(range: Range, limit?: number): Entry[] {
+  entries(range: Range, limit?: number): KeyValue[] {
     return [...this.scan(range, limit)];
   }
 

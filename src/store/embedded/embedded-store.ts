@@ -6,7 +6,7 @@ import { assertFree, stillHolds } from '../holder.js';
 import type { Lease } from '../lease.js';
 import { type QueueInfo, describeQueue } from '../queue.js';
 import { withBlock, withoutBlock } from '../rules/blocks.js';
-import { addSeeds, removeUrls, requeueUrls, unblockUrls } from '../rules/edits.js';
+import { addSeeds, removePendingUrls, requeueUrls, unblockUrls } from '../rules/edits.js';
 import { asSeed } from '../rules/merge.js';
 import { publicState } from '../rules/url-table.js';
 import type {
@@ -199,7 +199,7 @@ export class EmbeddedStore implements Store {
   }
 
   remove(targets: readonly Target[]): Promise<number> {
-    return this.edit((transaction) => removeUrls(new EmbeddedUrlTable(transaction, this.file), targets));
+    return this.edit((transaction) => removePendingUrls(new EmbeddedUrlTable(transaction, this.file), targets));
   }
 
   block(block: Block): Promise<void> {

@@ -2,7 +2,7 @@
 import type { Target } from '../../policy/candidate.js';
 import type { PageRecord } from '../../record.js';
 import type { Result, StoredCandidate } from '../lease.js';
-import type { Outlinks, QueueCounts, UrlTable, Via } from '../rules/url-table.js';
+import type { StoredOutlinks, QueueCounts, UrlTable, Via } from '../rules/url-table.js';
 import type { Block } from '../store.js';
 import type { StoredTotals } from '../summary.js';
 import type { Database } from './database.js';
@@ -122,13 +122,13 @@ export class EmbeddedUrlTable implements UrlTable<UrlRow> {
     this.rows.markChanged(row);
   }
 
-  outlinksOf(page: UrlRow): Outlinks<UrlRow> | undefined {
+  outlinksOf(page: UrlRow): StoredOutlinks<UrlRow> | undefined {
     const packed = this.db.get(outlinksKey(page.number)) as PackedOutlinks | undefined;
     const rowsAt = (gaps: number[]): UrlRow[] => unpackNumbers(gaps).map((number) => this.rows.at(number));
     return packed && { sameDepth: rowsAt(packed[0]), deeper: rowsAt(packed[1]) };
   }
 
-  setOutlinks(page: UrlRow, { sameDepth, deeper }: Outlinks<UrlRow>): void {
+  setOutlinks(page: UrlRow, { sameDepth, deeper }: StoredOutlinks<UrlRow>): void {
     const pack = (rows: UrlRow[]): number[] => packNumbers(rows.map(({ number }) => number));
     this.db.put(outlinksKey(page.number), [pack(sameDepth), pack(deeper)] satisfies PackedOutlinks);
   }

@@ -4,34 +4,34 @@ import { type Target, rankOf } from '../../policy/candidate.js';
 import type { PageRecord } from '../../record.js';
 import type { Result, StoredCandidate } from '../lease.js';
 import { urlKey } from '../rules/url-key.js';
-import type { Outlinks, QueueCounts, UrlTable, Via } from '../rules/url-table.js';
+import type { StoredOutlinks, QueueCounts, UrlTable, Via } from '../rules/url-table.js';
 import type { Block } from '../store.js';
 import { type StoredTotals, noStoredTotals } from '../summary.js';
 import type { Edges } from './edges.js';
 import type { JobRow } from './job-row.js';
 import type { NewRecord } from './records.js';
 import type { Snapshot } from './snapshot.js';
-import type { UrlRow } from './url-rows.js';
+import type { SqlUrlRow } from './url-rows.js';
 
 export interface QueueChange extends QueueCounts {
   /** The lowest rank gained. */
   gained?: number;
 }
 
-const urlOf = (via: Via<UrlRow>): string | undefined => (typeof via === 'object' ? via.candidate.url : via);
+const urlOf = (via: Via<SqlUrlRow>): string | undefined => (typeof via === 'object' ? via.candidate.url : via);
 
 /** Leaves out what is true only of one link, such as `again`. */
 function storedForm({ url, id, queue, request, role, alsoAs, priority, trail }: StoredCandidate): StoredCandidate {
   return { url, id, queue, request, role, alsoAs, priority, trail };
 }
 
-export class ChangeSet implements UrlTable<UrlRow> {
+export class ChangeSet implements UrlTable<SqlUrlRow> {
   readonly maxDepth: number;
   readonly blocks: Block[];
   /** To add to the job's. */
   readonly totals: StoredTotals = noStoredTotals();
   /** The rows that were queued are in the order of their arrival. */
-  readonly changed = new Set<UrlRow>();
+  readonly changed = new Set<SqlUrlRow>();
   readonly edges = new Map<string, Edges>();
   readonly queues = new Map<string, QueueChange>();
   readonly records = new Map<number, NewRecord>();
@@ -39,7 +39,7 @@ export class ChangeSet implements UrlTable<UrlRow> {
   readonly seeds = new Set<string>();
   readonly newSeedRules = new Set<string>();
   readonly awaiting: { rule: string; key: string }[] = [];
-  private readonly rows = new Map<string, UrlRow>();
+  private readonly rows = new Map<string, SqlUrlRow>();
 
   /** `recordIds` has an unused id for each record that will be added. */
   constructor(
@@ -57,15 +57,15 @@ export class ChangeSet implements UrlTable<UrlRow> {
     return change;
   }
 
-  find(target: Target): UrlRow | undefined {
+  find(target: Target): SqlUrlRow | undefined {
     return this.findByKey(urlKey(target));
   }
 
-  findAll(keys: readonly string[]): UrlRow[] {
+  findAll(keys: readonly string[]): SqlUrlRow[] {
     return keys.flatMap((key) => this.findByKey(key) ?? []);
   }
 
-  private findByKey(key: string): UrlRow | undefined {
+  private findByKey(key: string): SqlUrlRow | undefined {
     const known = this.rows.get(key);
     if (known) return known;
     const stored = this.snapshot.urls.get(key);
@@ -75,8 +75,8 @@ export class ChangeSet implements UrlTable<UrlRow> {
     return copy;
   }
 
-  create(candidate: StoredCandidate, depth: number, via: Via<UrlRow>): UrlRow {
-    const row: UrlRow = {
+  create(candidate: StoredCandidate, depth: number, via: Via<SqlUrlRow>): SqlUrlRow {
+    const row: SqlUrlRow = {
       key: urlKey(candidate),
       queue: candidate.queue,
       role: candidate.role,
@@ -95,11 +95,11 @@ export class ChangeSet implements UrlTable<UrlRow> {
     return row;
   }
 
-  setPath(row: UrlRow, depth: number, via: Via<UrlRow>): void {
+  setPath(row: SqlUrlRow, depth: number, via: Via<SqlUrlRow>): void {
     this.update(row, { depth, via: urlOf(via) });
   }
 
-  place(row: UrlRow, state: UrlRow['state'], candidate: StoredCandidate): void {
+  place(row: SqlUrlRow, state: SqlUrlRow['state'], candidate: StoredCandidate): void {
     if (state === 'pending') {
       const queue = this.queueCounts(row.queue);
       queue.gained = Math.min(queue.gained ?? Infinity, rankOf(candidate));
@@ -109,46 +109,46 @@ export class ChangeSet implements UrlTable<UrlRow> {
     this.update(row, { state, role: candidate.role, candidate: storedForm(candidate) });
   }
 
-  candidateOf(row: UrlRow): StoredCandidate {
+  candidateOf(row: SqlUrlRow): StoredCandidate {
     return row.candidate;
   }
 
-  setTries(row: UrlRow, tries: number, retryAt: number): void {
+  setTries(row: SqlUrlRow, tries: number, retryAt: number): void {
     this.update(row, { tries, retryAt });
   }
 
-  recordOf({ record: id }: UrlRow): PageRecord | undefined {
+  recordOf({ record: id }: SqlUrlRow): PageRecord | undefined {
     if (id === null) return undefined;
     return this.records.get(id)?.record ?? this.snapshot.records.get(id);
   }
 
-  addRecord(row: UrlRow, { record, notes }: Result & { record: PageRecord }): void {
+  addRecord(row: SqlUrlRow, { record, notes }: Result & { record: PageRecord }): void {
     if (row.depth < record.depth) Object.assign(record, { depth: row.depth, via: row.via });
     const id = this.recordIds[this.records.size]!;
     this.records.set(id, { id, host: row.queue, record, notes, replaces: row.record });
     this.update(row, { record: id });
   }
 
-  isProblem(row: UrlRow): boolean {
+  isProblem(row: SqlUrlRow): boolean {
     return row.problem;
   }
 
-  setProblem(row: UrlRow, problem: boolean): void {
+  setProblem(row: SqlUrlRow, problem: boolean): void {
     this.update(row, { problem });
   }
 
-  outlinksOf({ key }: UrlRow): Outlinks<UrlRow> | undefined {
+  outlinksOf({ key }: SqlUrlRow): StoredOutlinks<SqlUrlRow> | undefined {
     const edges = this.edges.get(key) ?? this.snapshot.edges.get(key);
     if (!edges) return undefined;
     return { sameDepth: this.findAll(edges[1]), deeper: this.findAll(edges[2]) };
   }
 
-  setOutlinks(page: UrlRow, { sameDepth, deeper }: Outlinks<UrlRow>): void {
-    const keysOf = (rows: UrlRow[]): string[] => rows.map(({ key }) => key);
+  setOutlinks(page: SqlUrlRow, { sameDepth, deeper }: StoredOutlinks<SqlUrlRow>): void {
+    const keysOf = (rows: SqlUrlRow[]): string[] => rows.map(({ key }) => key);
     this.edges.set(page.key, [page.candidate.url, keysOf(sameDepth), keysOf(deeper)]);
   }
 
-  keepSeed({ key }: UrlRow): void {
+  keepSeed({ key }: SqlUrlRow): void {
     this.seeds.add(key);
   }
 
@@ -162,15 +162,15 @@ export class ChangeSet implements UrlTable<UrlRow> {
     return true;
   }
 
-  awaitSeedRule({ key }: UrlRow, rule: string): void {
+  awaitSeedRule({ key }: SqlUrlRow, rule: string): void {
     this.awaiting.push({ rule, key });
   }
 
-  takeAwaiting(rule: string): UrlRow[] {
+  takeAwaiting(rule: string): SqlUrlRow[] {
     return this.findAll(this.snapshot.awaiting.get(rule) ?? []);
   }
 
-  private update(row: UrlRow, fields: Partial<UrlRow>): void {
+  private update(row: SqlUrlRow, fields: Partial<SqlUrlRow>): void {
     this.changed.add(Object.assign(row, fields));
   }
 }

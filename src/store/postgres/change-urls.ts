@@ -12,7 +12,7 @@ import { writeEdges } from './edges.js';
 import type { JobRow } from './job-row.js';
 import { writeAwaiting } from './seed-rules.js';
 import { ROWS_A_STATEMENT, Snapshot } from './snapshot.js';
-import { type UrlRow, writeUrls } from './url-rows.js';
+import { type SqlUrlRow, writeUrls } from './url-rows.js';
 
 /** A generous guess at how long the rules take over one URL, during which the transaction is idle. */
 const THINKING_MS_A_URL = 0.2;
@@ -32,7 +32,7 @@ export interface UrlChange<Value> {
 }
 
 /** The rows that this transaction has yet to write as they are now. */
-function unwritten(changed: Set<UrlRow>, written: Map<string, UrlRow>): UrlRow[] {
+function unwritten(changed: Set<SqlUrlRow>, written: Map<string, SqlUrlRow>): SqlUrlRow[] {
   return [...changed].filter((row) => {
     const earlier = written.get(row.key);
     if (!earlier) return true;
@@ -44,7 +44,7 @@ function unwritten(changed: Set<UrlRow>, written: Map<string, UrlRow>): UrlRow[]
 }
 
 /** Rows are locked in key order by one statement, so a later pass may neither lock more of them nor undo a write. */
-function assertNoNewLocks(changed: Set<UrlRow>, written: Map<string, UrlRow>, locked: Set<string>): void {
+function assertNoNewLocks(changed: Set<SqlUrlRow>, written: Map<string, SqlUrlRow>, locked: Set<string>): void {
   let rewritten = 0;
   for (const { key } of changed) {
     if (!locked.has(key)) throw new NeedsJobAlone();
@@ -64,7 +64,7 @@ export async function changeUrls<Value>(
   snapshot.urls.want(wanted.keys);
   snapshot.seedRules.want([...(wanted.seedRules ?? []), ...(wanted.newSeedRules ?? [])]);
   snapshot.awaiting.want(wanted.newSeedRules ?? []);
-  const written = new Map<string, UrlRow>();
+  const written = new Map<string, SqlUrlRow>();
   let locked: Set<string> | undefined;
   for (;;) {
     if (snapshot.urls.size > ROWS_A_STATEMENT) await allowIdleFor(sql, snapshot.urls.size * THINKING_MS_A_URL);

@@ -10,7 +10,7 @@ import type { Sql } from './connection.js';
 import { type LeaseId, RENEWED } from './workers.js';
 
 /** What a commit that wrote a group changes in the worker's row. */
-export interface Progress {
+export interface WorkerProgress {
   commit: string;
   totals: StoredTotals;
   newRecords: number;
@@ -54,7 +54,12 @@ const CHECK_IN = `
   select cluster.*, me.*, (select json_agg(ranks) from taken) as gains from cluster, me`;
 
 /** Sends its statements at once, so that COMMIT can follow them. */
-export async function checkIn(sql: Sql, me: LeaseId, state: WorkerState, progress?: Progress): Promise<CheckInReply> {
+export async function checkIn(
+  sql: Sql,
+  me: LeaseId,
+  state: WorkerState,
+  progress?: WorkerProgress,
+): Promise<CheckInReply> {
   const { held, isSeeding, isLimited, wanted, left } = state;
   const newRecords = progress?.newRecords ?? 0;
   const kept = Math.min(wanted, Math.max(0, left - newRecords));

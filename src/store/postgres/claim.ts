@@ -2,9 +2,9 @@
 import { type ClaimedQueue, type Lease, LeaseLost, type QueuedUrl } from '../lease.js';
 import { CLUSTER_STATE, type ClusterState, roomFor } from './cluster-state.js';
 import type { Sql } from './connection.js';
-import type { Transaction } from './database.js';
+import type { SqlTransaction } from './database.js';
 import { QUEUE_COLUMNS, type QueueColumns, freeQueues, statusFrom } from './queue-rows.js';
-import { URL_COLUMNS, type UrlColumns, asPending, parseSortKey, urlFrom } from './url-rows.js';
+import { URL_COLUMNS, type UrlColumns, pendingUrlOf, parseSortKey, urlFrom } from './url-rows.js';
 import { type LeaseId, RENEWED } from './workers.js';
 
 /** Also returns how many seed rules the job has, since a URL may have been committed together with a new rule. */
@@ -32,7 +32,7 @@ export async function readHeads(
   for (const columns of rows) {
     const row = urlFrom(columns);
     const { candidate, via, tries, retryAt, record } = row;
-    heads[columns.n - 1]!.push({ ...candidate, ...asPending(row), via, tries, retryAt, replaces: record !== null });
+    heads[columns.n - 1]!.push({ ...candidate, ...pendingUrlOf(row), via, tries, retryAt, replaces: record !== null });
   }
   return { heads, seedRuleCount: rows[0]?.seedRuleCount };
 }
@@ -50,7 +50,7 @@ const TAKE = `
   select * from taken order by hold is not null, "dueAt", host`;
 
 export async function claimQueues(
-  { sql, isRepeat, commitAfter }: Transaction,
+  { sql, isRepeat, commitAfter }: SqlTransaction,
   me: LeaseId,
   held: string[],
   { count, urlsEach, now }: Parameters<Lease['claim']>[0],

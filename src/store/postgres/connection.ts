@@ -12,7 +12,7 @@ const types = new pg.TypeOverrides();
 types.setTypeParser(pg.types.builtins.INT8, Number);
 types.setTypeParser(pg.types.builtins.NUMERIC, Number);
 
-export class Connection {
+export class PostgresConnection {
   isBroken = false;
   private readonly socket = new Socket();
   private readonly client: pg.Client;

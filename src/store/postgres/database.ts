@@ -4,7 +4,7 @@
 // All work is done in transactions, and no setting or lock outlasts one. So a pooler may lend the session to others.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Address } from './address.js';
-import { Connection, type Sql } from './connection.js';
+import { PostgresConnection, type Sql } from './connection.js';
 import { ServerFailure, reasonToWait, stayedAway, unusable, warn } from './failures.js';
 
 const PATIENCE_MS = 120_000;
@@ -46,7 +46,7 @@ export const END_FROZEN_SESSIONS = `
     and state = 'active' and wait_event in ('ClientRead', 'ClientWrite') and backend_xid is not null
     and query_start < now() - interval '4s'`;
 
-export interface Transaction {
+export interface SqlTransaction {
   readonly sql: Sql;
   /** An earlier attempt failed, or seemed to. */
   readonly isRepeat: boolean;
@@ -56,10 +56,10 @@ export interface Transaction {
   readonly allowSilence: () => void;
 }
 
-type Work<Value> = (transaction: Transaction) => Promise<Value>;
+type Work<Value> = (transaction: SqlTransaction) => Promise<Value>;
 
 async function transact<Value>(
-  connection: Connection,
+  connection: PostgresConnection,
   work: Work<Value>,
   isRepeat: boolean,
   idleMs: number,
@@ -79,9 +79,9 @@ async function transact<Value>(
   return value;
 }
 
-export class Database {
-  private readonly connections = new Set<Connection>();
-  private idle: Connection[] = [];
+export class PostgresDatabase {
+  private readonly connections = new Set<PostgresConnection>();
+  private idle: PostgresConnection[] = [];
   private readonly waiting: (() => void)[] = [];
   private calls = 0;
   /** Those of the address, then only the one that worked. */
@@ -160,7 +160,7 @@ export class Database {
     let idleMs = IDLE_MS;
     for (let pauseMs = 10; !signal.aborted; pauseMs = Math.min(pauseMs * 2, MAX_PAUSE_MS)) {
       const startedAt = Date.now();
-      let connection: Connection | undefined;
+      let connection: PostgresConnection | undefined;
       try {
         connection = this.takeIdle() ?? (await this.connect());
         if (failure?.isLockTimeout) await connection.sql(END_FROZEN_SESSIONS);
@@ -195,21 +195,21 @@ export class Database {
     warn(message);
   }
 
-  private takeIdle(): Connection | undefined {
+  private takeIdle(): PostgresConnection | undefined {
     for (const connection of this.idle) if (connection.isBroken) this.discard(connection);
     this.idle = this.idle.filter(({ isBroken }) => !isBroken);
     return this.idle.pop();
   }
 
-  private discard(connection: Connection): void {
+  private discard(connection: PostgresConnection): void {
     connection.destroy();
     this.connections.delete(connection);
   }
 
-  private async connect(): Promise<Connection> {
+  private async connect(): Promise<PostgresConnection> {
     const failures: ServerFailure[] = [];
     for (const config of this.configs) {
-      const connection = new Connection(config, () => {
+      const connection = new PostgresConnection(config, () => {
         this.answers++;
         this.silence?.refresh();
       });

@@ -8,7 +8,7 @@ import type { AddOutcome, Block, Seeds } from '../store.js';
 import { addTotals } from '../summary.js';
 import { type UrlChange, changeUrls } from './change-urls.js';
 import type { Sql } from './connection.js';
-import type { Database } from './database.js';
+import type { PostgresDatabase } from './database.js';
 import { type JobRow, editJob } from './job-row.js';
 import { writeQueues } from './queue-rows.js';
 import { writeNewSeedRules } from './seed-rules.js';
@@ -30,7 +30,7 @@ async function editUrls<Value>(sql: Sql, job: JobRow, change: UrlChange<Value>):
 }
 
 /** Inside `editJob`. */
-export async function addSeeds(sql: Sql, job: JobRow, batch: Seeds): Promise<AddOutcome[]> {
+export async function addSeedRows(sql: Sql, job: JobRow, batch: Seeds): Promise<AddOutcome[]> {
   const outcomes = await editUrls(sql, job, {
     wanted: { keys: batch.seeds.map(urlKey), newSeedRules: batch.seedRules },
     decide: (table) => rules.addSeeds(table, batch),
@@ -40,16 +40,21 @@ export async function addSeeds(sql: Sql, job: JobRow, batch: Seeds): Promise<Add
   return outcomes;
 }
 
-export function removeUrls(db: Database, id: number, targets: readonly Target[]): Promise<number> {
+export function removeUrlRows(db: PostgresDatabase, id: number, targets: readonly Target[]): Promise<number> {
   const wanted = { keys: targets.map(urlKey) };
   return editJob(db, id, async (sql, job) => {
-    const removed = await editUrls(sql, job, { wanted, decide: (table) => rules.removeUrls(table, targets) });
+    const removed = await editUrls(sql, job, { wanted, decide: (table) => rules.removePendingUrls(table, targets) });
     if (removed > 0) job.generation++;
     return removed;
   });
 }
 
-export function requeueUrls(db: Database, id: number, targets: readonly Target[], all: boolean): Promise<number> {
+export function requeueUrlRows(
+  db: PostgresDatabase,
+  id: number,
+  targets: readonly Target[],
+  all: boolean,
+): Promise<number> {
   const wanted = { keys: targets.map(urlKey) };
   return editJob(db, id, async (sql, job) => {
     const queued = await editUrls(sql, job, { wanted, decide: (table) => rules.requeueUrls(table, targets, all) });
@@ -60,14 +65,14 @@ export function requeueUrls(db: Database, id: number, targets: readonly Target[]
   });
 }
 
-export function addBlock(db: Database, id: number, block: Block): Promise<void> {
+export function addBlock(db: PostgresDatabase, id: number, block: Block): Promise<void> {
   return editJob(db, id, async (_sql, job) => {
     job.blocks = withBlock(job.blocks, block);
     job.generation++;
   });
 }
 
-export function liftBlock(db: Database, id: number, block: Block): Promise<number | undefined> {
+export function liftBlock(db: PostgresDatabase, id: number, block: Block): Promise<number | undefined> {
   return editJob(db, id, async (sql, job) => {
     const others = withoutBlock(job.blocks, block);
     if (others.length === job.blocks.length) return undefined;
@@ -92,7 +97,7 @@ export function liftBlock(db: Database, id: number, block: Block): Promise<numbe
 }
 
 /** Queues a batch of the cut URLs that the depth limit now lets in, and returns whether there may be more. */
-export function queueCut(db: Database, id: number): Promise<boolean> {
+export function queueCut(db: PostgresDatabase, id: number): Promise<boolean> {
   return editJob(db, id, async (sql, job) => {
     const rows = await sql<{ host: string; key: string }>(
       `select host, key from dragline.urls where job = $1 and state = 'cut' and depth <= $2::bigint

@@ -8,7 +8,7 @@ import { DraglineError } from '../../base/errors.js';
 import type { Block, SavedJob } from '../store.js';
 import { type StoredTotals, noStoredTotals } from '../summary.js';
 import type { Sql } from './connection.js';
-import type { Database } from './database.js';
+import type { PostgresDatabase } from './database.js';
 
 /** The first key of every advisory lock ("drag"). The second is a job's id, or 0 for the schema and the list of jobs. */
 export const LOCK_SPACE = 0x64_72_61_67;
@@ -51,7 +51,7 @@ export async function readJob(sql: Sql, id: number): Promise<JobRow> {
 }
 
 /** How often the job's workers have been asked to stop. */
-export async function readStops(db: Database, id: number): Promise<number> {
+export async function readStops(db: PostgresDatabase, id: number): Promise<number> {
   const [row] = await db.query<{ stops: number }>('select stops from dragline.jobs where id = $1', [id]);
   if (!row) throw jobGone();
   return row.stops;
@@ -65,7 +65,7 @@ export const lockShared = (sql: Sql, id: number): Promise<unknown> =>
 
 /** Runs `change` under the job's exclusive lock, and saves what it does to the row. A retry never applies it twice. */
 export function editJob<Value>(
-  db: Database,
+  db: PostgresDatabase,
   id: number,
   change: (sql: Sql, job: JobRow) => Promise<Value>,
 ): Promise<Value> {

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { DraglineError } from '../../base/errors.js';
 import type { MigrationWatcher } from '../store.js';
 import type { Sql } from './connection.js';
-import type { Database } from './database.js';
+import type { PostgresDatabase } from './database.js';
 import { LOCK_SPACE } from './job-row.js';
 import { FORMAT_1 } from './migrations/format-1.js';
 import { FORMAT_2 } from './migrations/format-2.js';
@@ -44,7 +44,7 @@ async function assertSuitable(sql: Sql, server: string): Promise<void> {
 }
 
 /** Inside a transaction, which then holds the lock on the list of jobs. Workers may all call this at once. */
-export async function migrate(sql: Sql, server: string, watcher: MigrationWatcher = {}): Promise<void> {
+export async function migrateSchema(sql: Sql, server: string, watcher: MigrationWatcher = {}): Promise<void> {
   await sql('select pg_advisory_xact_lock($1, 0)', [LOCK_SPACE]);
   const version = await schemaVersion(sql, server);
   if (version === 0) {
@@ -91,12 +91,12 @@ async function migrateUnlessCrawled(sql: Sql, server: string, watcher: Migration
   // With the table locked no lease can begin, so a second look is final.
   await sql('lock table dragline.workers in exclusive mode');
   const begun = await sql<RunningWorker>(RUNNING);
-  if (begun.length === 0) await migrate(sql, server, watcher);
+  if (begun.length === 0) await migrateSchema(sql, server, watcher);
   return begun;
 }
 
 /** Migrates a database of an older format. The lease of a killed worker is waited out; one that is renewed is a refusal. */
-export async function upgrade(db: Database, watcher: MigrationWatcher): Promise<void> {
+export async function upgrade(db: PostgresDatabase, watcher: MigrationWatcher): Promise<void> {
   const { server } = db.address;
   const { signal } = watcher;
   const stop = (): void => db.abort();

@@ -10,9 +10,9 @@ import { type SharedJob, isJobDirectory, readJobFile, writeJobFile } from '../jo
 import type { MigrationWatcher, Store, StoreOpener } from '../store.js';
 import { type Address, parseAddress } from './address.js';
 import type { Sql } from './connection.js';
-import { Database } from './database.js';
+import { PostgresDatabase } from './database.js';
 import { warn } from './failures.js';
-import { isCurrent, migrate, schemaVersion, upgrade } from './migrate.js';
+import { isCurrent, migrateSchema, schemaVersion, upgrade } from './migrate.js';
 import { PostgresStore } from './postgres-store.js';
 import { wipeJob } from './wipe.js';
 import { type WorkerDirectory, readWorkers, comesFromElsewhere } from './workers.js';
@@ -63,9 +63,9 @@ class PostgresOpener implements StoreOpener {
   }
 
   /** The connection stays open only for a store to use. */
-  private async connected<Value>(use: (db: Database) => Promise<Value>): Promise<Value> {
+  private async connected<Value>(use: (db: PostgresDatabase) => Promise<Value>): Promise<Value> {
     const { signal } = this.watcher;
-    const db = new Database(this.address, signal);
+    const db = new PostgresDatabase(this.address, signal);
     try {
       const value = await use(db);
       if (!value) db.close();
@@ -86,7 +86,7 @@ class PostgresOpener implements StoreOpener {
     return (await sql<FoundJob>(text, [this.name]))[0];
   }
 
-  private async find(db: Database): Promise<FoundJob | undefined> {
+  private async find(db: PostgresDatabase): Promise<FoundJob | undefined> {
     const { server, url } = this.address;
     const version = await db.transaction(({ sql }) => schemaVersion(sql, server));
     if (version > 0 && !isCurrent(version)) await upgrade(db, this.watcher);
@@ -98,18 +98,18 @@ class PostgresOpener implements StoreOpener {
     );
   }
 
-  private insert(db: Database): Promise<FoundJob> {
+  private insert(db: PostgresDatabase): Promise<FoundJob> {
     return db.transaction(async ({ sql }) => {
-      await migrate(sql, this.address.server);
+      await migrateSchema(sql, this.address.server);
       await sql('insert into dragline.jobs (name) values ($1) on conflict do nothing', [this.name]);
       return (await this.select(sql))!;
     });
   }
 
   /** Under the lock on the list of jobs, so that two processes that start in one new directory agree on its token. */
-  private enrol(db: Database, job: FoundJob, dir: string): Promise<WorkerDirectory> {
+  private enrol(db: PostgresDatabase, job: FoundJob, dir: string): Promise<WorkerDirectory> {
     return db.transaction(async ({ sql }) => {
-      await migrate(sql, this.address.server);
+      await migrateSchema(sql, this.address.server);
       const shared = this.membership();
       const isMember = shared?.job === job.token;
       if (!isMember && hasArchives(dir)) {
@@ -127,7 +127,7 @@ class PostgresOpener implements StoreOpener {
     });
   }
 
-  private storeFor(db: Database, job: FoundJob): Store {
+  private storeFor(db: PostgresDatabase, job: FoundJob): Store {
     const { dir } = this;
     const shared = this.membership();
     return new PostgresStore(db, job.id, shared && { dir: dir!, token: shared.worker }, () => {

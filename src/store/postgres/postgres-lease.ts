@@ -17,7 +17,7 @@ import { NeedsJobAlone } from './change-urls.js';
 import { type CheckInReply, type WorkerState, checkIn } from './check-in.js';
 import { claimQueues, readHeads } from './claim.js';
 import { excessOf, claimStateOf } from './cluster-state.js';
-import type { Database } from './database.js';
+import type { PostgresDatabase } from './database.js';
 import { queueCut } from './edits.js';
 import { editJob } from './job-row.js';
 import { wakeQueues } from './queue-rows.js';
@@ -34,7 +34,7 @@ import {
   reap,
   renew,
 } from './workers.js';
-import { type Commit, isHuge, rowsWantedBy, writeGroup } from './write-group.js';
+import { type Commit, isHuge, rowsWantedBy, writeGroupRows } from './write-group.js';
 
 /** The lease is renewed once it has gone this long without a commit. */
 const HEARTBEAT_MS = 2000;
@@ -71,7 +71,7 @@ export class PostgresLease implements Lease {
   private heartbeat: NodeJS.Timeout | undefined;
 
   private constructor(
-    private readonly db: Database,
+    private readonly db: PostgresDatabase,
     private readonly seedRules: SeedRuleCache,
     private readonly holder: WorkerProcess,
     private readonly me: LeaseId,
@@ -83,7 +83,7 @@ export class PostgresLease implements Lease {
   }
 
   static async take(
-    db: Database,
+    db: PostgresDatabase,
     id: number,
     seedRules: SeedRuleCache,
     directory: WorkerDirectory & { isReturning: boolean; earlierStops: number },
@@ -218,7 +218,7 @@ export class PostgresLease implements Lease {
       budgetsOf: (name) => this.held.get(name)?.budgets,
     };
     const attempt = (): Promise<CheckInReply | undefined> =>
-      this.db.transaction((transaction) => writeGroup(transaction, this.me, commit));
+      this.db.transaction((transaction) => writeGroupRows(transaction, this.me, commit));
     const reply = await attempt().catch((error: unknown) => {
       if (!(error instanceof NeedsJobAlone)) throw error;
       commit.isAlone = true;

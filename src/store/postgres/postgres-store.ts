@@ -18,8 +18,8 @@ import type {
 } from '../store.js';
 import type { Summary } from '../summary.js';
 import { readCookies } from './cookies.js';
-import type { Database } from './database.js';
-import { addBlock, addSeeds, liftBlock, removeUrls, requeueUrls } from './edits.js';
+import type { PostgresDatabase } from './database.js';
+import { addBlock, addSeedRows, liftBlock, removeUrlRows, requeueUrlRows } from './edits.js';
 import { editJob, readJob, readStops } from './job-row.js';
 import { PostgresLease } from './postgres-lease.js';
 import { QUEUE_COLUMNS, type QueueColumns, statusFrom } from './queue-rows.js';
@@ -27,8 +27,8 @@ import { readSummary } from './read-summary.js';
 import { readRecords, recentRecords, streamRecords } from './records.js';
 import { SeedRuleCache } from './seed-rules.js';
 import { streamSeeds } from './seeds.js';
-import { URL_COLUMNS, type UrlColumns, asPending, keyColumns, parseSortKey, readUrls, urlFrom } from './url-rows.js';
-import { startOver } from './wipe.js';
+import { URL_COLUMNS, type UrlColumns, pendingUrlOf, keyColumns, parseSortKey, readUrls, urlFrom } from './url-rows.js';
+import { wipeAndSeed } from './wipe.js';
 import type { WorkerDirectory } from './workers.js';
 
 export class PostgresStore implements Store {
@@ -37,7 +37,7 @@ export class PostgresStore implements Store {
   private stopsAtFirstLease: number | undefined;
 
   constructor(
-    private readonly db: Database,
+    private readonly db: PostgresDatabase,
     private readonly job: number,
     private directory: WorkerDirectory | undefined,
     /** Makes the directory one of the job's workers, if it is not yet. */
@@ -93,7 +93,7 @@ export class PostgresStore implements Store {
         const state = row && publicState(row.state, row.record !== null);
         if (!row || !state) return undefined;
         const { role, depth, via, record } = row;
-        const pending = state === 'pending' ? asPending(row) : undefined;
+        const pending = state === 'pending' ? pendingUrlOf(row) : undefined;
         return { state, role, depth, via, pending, ...(record !== null && records.get(record)) };
       });
     });
@@ -120,7 +120,7 @@ export class PostgresStore implements Store {
        where job = $1 and state = 'pending' and ${range} order by host, rank, ordinal limit $5`,
       [this.job, queue ?? from?.queue ?? '', rank, ordinal, limit],
     );
-    return rows.map((row) => asPending(urlFrom(row)));
+    return rows.map((row) => pendingUrlOf(urlFrom(row)));
   }
 
   hasSeedRules(rules: readonly string[]): Promise<boolean[]> {
@@ -151,14 +151,14 @@ export class PostgresStore implements Store {
   }
 
   async add(seeds: Seeds): Promise<AddOutcome[]> {
-    const outcomes = await editJob(this.db, this.job, (sql, job) => addSeeds(sql, job, seeds));
+    const outcomes = await editJob(this.db, this.job, (sql, job) => addSeedRows(sql, job, seeds));
     this.seedRules.sync(undefined);
     if (seeds.unread !== undefined) await this.lastLease?.seedsAdded(seeds.unread);
     return outcomes;
   }
 
   remove(targets: readonly Target[]): Promise<number> {
-    return removeUrls(this.db, this.job, targets);
+    return removeUrlRows(this.db, this.job, targets);
   }
 
   block(block: Block): Promise<void> {
@@ -170,11 +170,11 @@ export class PostgresStore implements Store {
   }
 
   requeue(targets: readonly Target[], { all = false }: { all?: boolean } = {}): Promise<number> {
-    return requeueUrls(this.db, this.job, targets, all);
+    return requeueUrlRows(this.db, this.job, targets, all);
   }
 
   startOver(saved: SavedJob, seeds: Pick<Seeds, 'seeds' | 'seedRules'>): Promise<boolean> {
-    return startOver(this.db, this.job, this.directory?.dir, saved, seeds);
+    return wipeAndSeed(this.db, this.job, this.directory?.dir, saved, seeds);
   }
 
   async askToStop(): Promise<void> {

@@ -1,6 +1,6 @@
 // The summary, from the job's row and its workers'. Nothing is counted, so it costs the same at any size.
 import { MAX_HOSTS_LISTED, type Summary, addTotals, publicTotals, stateOf } from '../summary.js';
-import type { Database } from './database.js';
+import type { PostgresDatabase } from './database.js';
 import { JOB_COLUMNS, type JobColumns, jobFrom, parseTotals } from './job-row.js';
 import { WORKER_COLUMNS, type WorkerRow, isAlive } from './workers.js';
 
@@ -13,7 +13,7 @@ interface Columns extends JobColumns {
 const firstHosts = (condition: string): string =>
   `from dragline.queues where job = $1 and ${condition} order by host limit ${MAX_HOSTS_LISTED}`;
 
-export async function readSummary(db: Database, id: number, dir: string | undefined): Promise<Summary> {
+export async function readSummary(db: PostgresDatabase, id: number, dir: string | undefined): Promise<Summary> {
   const [row] = await db.query<Columns>(
     `select ${JOB_COLUMNS},
        (select json_agg(w order by id)

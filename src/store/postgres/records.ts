@@ -5,7 +5,7 @@
 import type { PageNotes, PageRecord } from '../../record.js';
 import type { StoredRecord } from '../store.js';
 import type { Sql } from './connection.js';
-import type { Database } from './database.js';
+import type { PostgresDatabase } from './database.js';
 
 const BATCH_ROWS = 1000;
 const BATCH_CHARACTERS = 4_000_000;
@@ -74,7 +74,7 @@ export async function readRecords(
   return rows.map(({ json, notes }) => ({ record: JSON.parse(json) as PageRecord, notes: parseNotes(notes) }));
 }
 
-export async function recentRecords(db: Database, job: number, limit: number): Promise<PageRecord[]> {
+export async function recentRecords(db: PostgresDatabase, job: number, limit: number): Promise<PageRecord[]> {
   const text = `select ${AS_COMMITTED} from dragline.records where job = $1 order by id desc limit $2`;
   return (await db.query<{ json: string }>(text, [job, limit])).map(({ json }) => JSON.parse(json) as PageRecord);
 }
@@ -90,7 +90,7 @@ interface Streamed {
 
 /** Each URL's latest record or, with `own`, all of one worker's past an id. */
 export async function* streamRecords(
-  db: Database,
+  db: PostgresDatabase,
   job: number,
   withNotes: boolean,
   own?: { token: string | undefined; after: number },

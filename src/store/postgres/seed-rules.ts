@@ -5,7 +5,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { bounded } from '../rules/url-key.js';
 import type { Sql } from './connection.js';
-import type { Database } from './database.js';
+import type { PostgresDatabase } from './database.js';
 import { keyColumns, keyFrom } from './url-rows.js';
 
 const MAX_HELD_WHOLE = 10_000;
@@ -72,7 +72,7 @@ export class SeedRuleCache {
   private lookedUpAt = 0;
 
   constructor(
-    private readonly db: Database,
+    private readonly db: PostgresDatabase,
     private readonly job: number,
   ) {}
 

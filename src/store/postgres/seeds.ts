@@ -2,7 +2,7 @@
 import type { Candidate } from '../../policy/candidate.js';
 import { asSeed } from '../rules/merge.js';
 import type { Sql } from './connection.js';
-import type { Database } from './database.js';
+import type { PostgresDatabase } from './database.js';
 import { URL_COLUMNS, type UrlColumns, keyColumns, urlFrom } from './url-rows.js';
 
 const BATCH = 5000;
@@ -15,7 +15,7 @@ export async function writeSeeds(sql: Sql, job: number, keys: Set<string>): Prom
   );
 }
 
-export async function* streamSeeds(db: Database, job: number): AsyncGenerator<Candidate[]> {
+export async function* streamSeeds(db: PostgresDatabase, job: number): AsyncGenerator<Candidate[]> {
   for (let after = 0; ;) {
     const rows = await db.query<UrlColumns & { number: number }>(
       `select s.number, found.* from dragline.seeds s,

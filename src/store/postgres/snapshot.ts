@@ -5,7 +5,7 @@ import type { Sql } from './connection.js';
 import { type Edges, readEdges } from './edges.js';
 import { readRecords } from './records.js';
 import { readAwaiting, readSeedRules } from './seed-rules.js';
-import { type UrlRow, readUrls } from './url-rows.js';
+import { type SqlUrlRow, readUrls } from './url-rows.js';
 
 /** No statement is given more rows than this, so that none takes long to build, send or answer. */
 export const ROWS_A_STATEMENT = 25_000;
@@ -52,7 +52,7 @@ class RowCache<Key extends string | number, Value> {
 
 export class Snapshot {
   /** By `urlKey`. */
-  readonly urls: RowCache<string, UrlRow>;
+  readonly urls: RowCache<string, SqlUrlRow>;
   readonly edges: RowCache<string, Edges>;
   readonly records: RowCache<number, PageRecord>;
   readonly seedRules: RowCache<string, boolean>;

@@ -6,7 +6,7 @@ import { hostInKey, withHost } from '../rules/url-key.js';
 import type { EntryState } from '../rules/url-table.js';
 import type { Sql } from './connection.js';
 
-export interface UrlRow {
+export interface SqlUrlRow {
   /** Its `urlKey`. */
   key: string;
   queue: string;
@@ -33,7 +33,7 @@ interface RareFields extends Partial<Pick<StoredCandidate, 'id' | 'request' | 'r
   retryAt?: number;
 }
 
-export interface UrlColumns extends Pick<UrlRow, 'state' | 'depth' | 'record' | 'problem' | 'version'> {
+export interface UrlColumns extends Pick<SqlUrlRow, 'state' | 'depth' | 'record' | 'problem' | 'version'> {
   host: string;
   key: string;
   /** Null if the host and the key spell it, as they nearly always do. */
@@ -47,7 +47,7 @@ export interface UrlColumns extends Pick<UrlRow, 'state' | 'depth' | 'record' | 
 const VALUE_COLUMNS = 'u.url, u.state, u.depth, u.via, u.rank, u.ordinal, u.rare, u.record, u.problem, u.version';
 export const URL_COLUMNS = `u.host, u.key, ${VALUE_COLUMNS}`;
 
-export function urlFrom(columns: UrlColumns): UrlRow {
+export function urlFrom(columns: UrlColumns): SqlUrlRow {
   const { host, state, depth, via, rank, ordinal, rare, record, problem, version } = columns;
   const url = columns.url ?? withHost(columns.key, host);
   const fields = rare === null ? {} : (JSON.parse(rare) as RareFields);
@@ -71,7 +71,7 @@ export function urlFrom(columns: UrlColumns): UrlRow {
   };
 }
 
-function rareFieldsOf({ candidate, tries, retryAt }: UrlRow): string | null {
+function rareFieldsOf({ candidate, tries, retryAt }: SqlUrlRow): string | null {
   const { url, id, request, role, alsoAs, trail } = candidate;
   const fields: RareFields = {
     id: id === url ? undefined : id,
@@ -88,7 +88,7 @@ function rareFieldsOf({ candidate, tries, retryAt }: UrlRow): string | null {
 const RANK_DIGITS = 4;
 const ORDINAL_DIGITS = 12;
 
-export function asPending({ candidate, depth, ordinal }: UrlRow): PendingUrl {
+export function pendingUrlOf({ candidate, depth, ordinal }: SqlUrlRow): PendingUrl {
   const { url, id, queue, request, priority } = candidate;
   const key =
     rankOf(candidate).toString(16).padStart(RANK_DIGITS, '0') + ordinal!.toString(16).padStart(ORDINAL_DIGITS, '0');
@@ -109,8 +109,8 @@ export const keyColumns = (keys: readonly string[]): [hosts: string[], rests: st
 export const keyFrom = ({ host, key }: { host: string; key: string }): string => `${host}\0${key}`;
 
 /** In the order of `keys`. */
-export async function readUrls(sql: Sql, job: number, keys: readonly string[]): Promise<(UrlRow | undefined)[]> {
-  const rows: (UrlRow | undefined)[] = keys.map(() => undefined);
+export async function readUrls(sql: Sql, job: number, keys: readonly string[]): Promise<(SqlUrlRow | undefined)[]> {
+  const rows: (SqlUrlRow | undefined)[] = keys.map(() => undefined);
   if (keys.length === 0) return rows;
   const [hosts, rests] = keyColumns(keys);
   const found = await sql<Omit<UrlColumns, 'host' | 'key'> & { n: number }>(
@@ -151,9 +151,9 @@ const WRITE = `
  * Writes the rows that still have the version that was read, and returns the keys of the others. All of them are locked
  * afterwards, so the others cannot change again. Ordinals are given out in the order of `rows`.
  */
-export async function writeUrls(sql: Sql, job: number, rows: readonly UrlRow[]): Promise<string[]> {
+export async function writeUrls(sql: Sql, job: number, rows: readonly SqlUrlRow[]): Promise<string[]> {
   if (rows.length === 0) return [];
-  const column = (pick: (row: UrlRow) => unknown): unknown[] => rows.map(pick);
+  const column = (pick: (row: SqlUrlRow) => unknown): unknown[] => rows.map(pick);
   const [hosts, rests] = keyColumns(rows.map(({ key }) => key));
   const lost = await sql<{ host: string; key: string }>(WRITE, [
     job,

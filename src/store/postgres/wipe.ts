@@ -4,8 +4,8 @@ import { DraglineError } from '../../base/errors.js';
 import type { SavedJob, Seeds } from '../store.js';
 import { addTotals, noStoredTotals } from '../summary.js';
 import type { Sql } from './connection.js';
-import type { Database } from './database.js';
-import { addSeeds } from './edits.js';
+import type { PostgresDatabase } from './database.js';
+import { addSeedRows } from './edits.js';
 import { editJob, lockAlone, parseTotals } from './job-row.js';
 import { ENDED, LEASE_MS, assertVacant, isAlive, readWorkers } from './workers.js';
 
@@ -29,8 +29,8 @@ async function endLeases(sql: Sql, job: number, dir: string | undefined, purpose
 }
 
 /** See `Store.startOver`. */
-export function startOver(
-  db: Database,
+export function wipeAndSeed(
+  db: PostgresDatabase,
   id: number,
   dir: string | undefined,
   saved: SavedJob,
@@ -45,13 +45,13 @@ export function startOver(
     const uncounted = `totals = null, recorded = 0, seeds_pending = 0, reachable_origins = '{}'`;
     await sql(`update dragline.workers set ${uncounted} where job = $1`, [id]);
     Object.assign(job, { saved, totals: noStoredTotals(), generation: job.generation + 1 });
-    await addSeeds(sql, job, { ...seeds, move: false });
+    await addSeedRows(sql, job, { ...seeds, move: false });
     return true;
   });
 }
 
 export async function wipeJob(
-  db: Database,
+  db: PostgresDatabase,
   job: number,
   dir: string | undefined,
   also: () => Promise<void>,

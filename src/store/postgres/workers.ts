@@ -5,7 +5,7 @@ import { resolve } from 'node:path';
 import { DraglineError } from '../../base/errors.js';
 import { type Holder, assertFree, newHolder, stillHolds } from '../holder.js';
 import type { Sql } from './connection.js';
-import { type Database, END_FROZEN_SESSIONS } from './database.js';
+import { type PostgresDatabase, END_FROZEN_SESSIONS } from './database.js';
 import { freeQueues } from './queue-rows.js';
 
 export const LEASE_MS = 10_000;
@@ -108,7 +108,7 @@ async function vacate(sql: Sql, job: number, workers: number[], lastRequestAt?: 
   await sql('delete from dragline.gains where worker = any($1)', [workers]);
 }
 
-export function leave(db: Database, { job, worker }: LeaseId, holder: WorkerProcess): Promise<void> {
+export function leave(db: PostgresDatabase, { job, worker }: LeaseId, holder: WorkerProcess): Promise<void> {
   return db.transaction(async ({ sql }) => {
     const text = `update dragline.workers set ${ENDED}, holder = null where id = $1 and holder = $2 returning id`;
     if ((await sql(text, [worker, JSON.stringify(holder)])).length > 0) await vacate(sql, job, [worker]);
@@ -116,7 +116,7 @@ export function leave(db: Database, { job, worker }: LeaseId, holder: WorkerProc
 }
 
 /** Ends the leases that have run out. One whose row is locked is in the middle of a commit, which will renew it. */
-export function reap(db: Database, job: number): Promise<void> {
+export function reap(db: PostgresDatabase, job: number): Promise<void> {
   return db.transaction(async ({ sql }) => {
     const ended = await sql<{ id: number }>(
       `update dragline.workers set ${ENDED} where id = any(array(
@@ -130,7 +130,7 @@ export function reap(db: Database, job: number): Promise<void> {
 }
 
 /** Returns false if the lease has ended, or if a commit has locked the worker's row, which keeps the lease by itself. */
-export async function renew(db: Database, { worker, epoch }: LeaseId): Promise<boolean> {
+export async function renew(db: PostgresDatabase, { worker, epoch }: LeaseId): Promise<boolean> {
   const rows = await db.query(
     `update dragline.workers set ${RENEWED} where id = (
        select id from dragline.workers where id = $1 and epoch = $2 for no key update skip locked)

@@ -8,7 +8,7 @@ import { type UrlChange, changeUrls } from './change-urls.js';
 import { type CheckInReply, type WorkerState, checkIn } from './check-in.js';
 import type { Sql } from './connection.js';
 import { writeCookies } from './cookies.js';
-import type { Transaction } from './database.js';
+import type { SqlTransaction } from './database.js';
 import { JOB_COLUMNS, type JobColumns, jobFrom, lockAlone, lockShared, parseTotals } from './job-row.js';
 import { writeQueues } from './queue-rows.js';
 import { writeRecords } from './records.js';
@@ -75,8 +75,8 @@ async function writeArchives(sql: Sql, { job, worker }: LeaseId, archives: Archi
 }
 
 /** Returns undefined if an earlier attempt turns out to have committed. */
-export async function writeGroup(
-  transaction: Transaction,
+export async function writeGroupRows(
+  transaction: SqlTransaction,
   me: LeaseId,
   commit: Commit,
 ): Promise<CheckInReply | undefined> {

@@ -8,7 +8,7 @@ import { addCount } from '../summary.js';
 import { blockFor } from './blocks.js';
 import { getsFurther, merge } from './merge.js';
 import { move } from './move.js';
-import type { Outlinks, UrlEntry, UrlTable, Via } from './url-table.js';
+import type { StoredOutlinks, UrlEntry, UrlTable, Via } from './url-table.js';
 
 /** Most links are plain ones to known pages, and this spares them a look at the stored candidate. */
 function addsNothing(link: Candidate, { role }: UrlEntry): boolean {
@@ -41,7 +41,7 @@ export class Admission<Entry extends UrlEntry> {
 
   admitLinks(page: Entry, links: readonly Candidate[]): void {
     const { depth } = page;
-    const outlinks: Outlinks<Entry> = { sameDepth: [], deeper: [] };
+    const outlinks: StoredOutlinks<Entry> = { sameDepth: [], deeper: [] };
     for (const link of links) {
       if (link.sameDepth) outlinks.sameDepth.push(this.admit(link, depth, page));
       else outlinks.deeper.push(this.admit(link, depth + 1, page));

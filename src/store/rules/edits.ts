@@ -58,7 +58,7 @@ export function addSeeds<Entry extends UrlEntry>(table: UrlTable<Entry>, seeds: 
 }
 
 /** Returns how many of the targets were pending. One that was queued again after a problem is a problem once more. */
-export function removeUrls<Entry extends UrlEntry>(table: UrlTable<Entry>, targets: readonly Target[]): number {
+export function removePendingUrls<Entry extends UrlEntry>(table: UrlTable<Entry>, targets: readonly Target[]): number {
   let removed = 0;
   for (const target of targets) {
     const entry = table.find(target);

@@ -23,7 +23,7 @@ export interface UrlEntry {
 export type Via<Entry> = Entry | string | undefined;
 
 /** Where a page leads. A redirect's target is at the page's own depth. */
-export interface Outlinks<Entry> {
+export interface StoredOutlinks<Entry> {
   sameDepth: Entry[];
   deeper: Entry[];
 }
@@ -67,8 +67,8 @@ export interface UrlTable<Entry extends UrlEntry> {
   setProblem(entry: Entry, isProblem: boolean): void;
 
   /** Outlinks are kept only under a depth limit. A store may drop their order and their repeats. */
-  outlinksOf(page: Entry): Outlinks<Entry> | undefined;
-  setOutlinks(page: Entry, outlinks: Outlinks<Entry>): void;
+  outlinksOf(page: Entry): StoredOutlinks<Entry> | undefined;
+  setOutlinks(page: Entry, outlinks: StoredOutlinks<Entry>): void;
 
   /** Adds the URL to those of `Store.seeds`, unless it is among them. */
   keepSeed(entry: Entry): void;

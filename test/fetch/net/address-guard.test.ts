@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { expect, test } from 'vitest';
-import { guard, isPrivateAddress } from '../../../src/fetch/net/address-guard.ts';
+import { refusePrivate, isPrivateAddress } from '../../../src/fetch/net/address-guard.ts';
 import { newFetcher, rawServer, reply } from '../rig.ts';
 
 const words = (text) => text.trim().split(/\s+/);
@@ -17,8 +17,8 @@ test.each(
 )('counts %s as public', (address) => expect(isPrivateAddress(address)).toBe(false));
 
 test('refuses a name if any of its addresses is private', () => {
-  expect(() => guard('mixed.example', ['203.0.113.9', '10.0.0.7'])).toThrow(/10\.0\.0\.7.*--allow-private/);
-  expect(() => guard('open.example', ['203.0.113.9'])).not.toThrow();
+  expect(() => refusePrivate('mixed.example', ['203.0.113.9', '10.0.0.7'])).toThrow(/10\.0\.0\.7.*--allow-private/);
+  expect(() => refusePrivate('open.example', ['203.0.113.9'])).not.toThrow();
 });
 
 test('dials no private host, however it is spelt', async () => {

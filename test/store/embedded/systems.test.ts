@@ -4,7 +4,7 @@ import { posix, win32 } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { newHolder, stillHolds } from '../../../src/store/holder.ts';
 import { missingDirectories } from '../../../src/store/job-file.ts';
-import { byPowerShell, byPs, isStillRunning, runProgram } from '../../../src/store/process-start.ts';
+import { byPowerShell, byPs, isStillRunning, outputOfProgram } from '../../../src/store/process-start.ts';
 import { launchNode } from '../../support/command.ts';
 import { tempDir } from '../../support/scratch.ts';
 
@@ -30,7 +30,7 @@ describe('a process id that is used again does not hold the job', () => {
   });
 
   test('as ps tells it', () => {
-    const times = byPs(runProgram);
+    const times = byPs(outputOfProgram);
     expect(isStillRunning(process.pid, times.own(), times)).toBe(true);
     expect(isStillRunning(process.pid, 'Mon Jan  1 00:00:00 2001\n', times)).toBe(false);
   });
@@ -44,7 +44,7 @@ describe('a process id that is used again does not hold the job', () => {
 
   test('but a process that the system will not describe holds it until it ends', async () => {
     const child = idle();
-    const times = byPowerShell(runProgram);
+    const times = byPowerShell(outputOfProgram);
     expect(isStillRunning(child.pid, new Date().toISOString(), times)).toBe(true);
     child.kill();
     await once(child, 'close');

@@ -117,7 +117,7 @@ export class Origins {
     if (!this.needsRobots) return ALWAYS_OPEN;
     const origin = originOf(url.url);
     const last = this.lastChecks.get(queue);
-    const isFresh = queue.isFreshlyChecked && last?.origin === origin;
+    const isFresh = queue.isFreshlyProbed && last?.origin === origin;
     const access = last?.origin === origin ? last.access : this.cache.get(origin);
     if (!access || (!isFresh && access.expiresAt <= now)) return undefined;
     // The origin has joined the scope since it was checked, and is now worth waiting for.
@@ -156,7 +156,7 @@ export class Origins {
     const access = this.accessFrom(answer, origin, hostKind);
     this.cache.set(origin, access);
     this.lastChecks.set(queue, { origin, access });
-    queue.markFreshlyChecked();
+    queue.markFreshlyProbed();
     queue.pace.setCrawlDelay(crawlDelayOf(access) ?? 0);
   }
 

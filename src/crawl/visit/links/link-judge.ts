@@ -1,18 +1,18 @@
-// Asks the policy about each link. A site's pages repeat each other's links, so verdicts are cached, along with the depth
+// Asks the policy about each link. A site's pages repeat each other's links, so rulings are cached, along with the depth
 // at which each URL has already gone to the store. Most links then cost one look-up in a map.
 import { CacheGauge } from '../../../base/cache-gauge.js';
 import type { SeedRules } from '../../../load/seed-rules.js';
 import type { Link } from '../../../page/reading.js';
 import { type Candidate, type Role, type Target, targetOf, targetOfRequest } from '../../../policy/candidate.js';
+import { type FoundAs, type Rules, judge } from '../../../policy/ruling.js';
 import { scopeOfSeed, scopesHolding } from '../../../policy/scope.js';
 import type { Settings } from '../../../policy/settings.js';
-import { type FoundAs, type Rules, judge } from '../../../policy/verdict.js';
 
 /** In characters of URL, with a fixed charge for each entry. */
 const CACHE_WEIGHT = 8_000_000;
 const ENTRY_WEIGHT = 160;
 
-/** A URL with its verdict. */
+/** A URL with its ruling. */
 class JudgedLink implements Candidate {
   readonly priority = 'normal';
   /** The store has it at this depth or less, or will by the time that it gets any later commit. */
@@ -42,7 +42,7 @@ export class Outlinks {
 /** What a URL may have that a plain link has not. */
 export type Extras = Partial<Pick<Candidate, 'request' | 'priority' | 'trail' | 'sameDepth' | 'again'>>;
 
-class VerdictCache {
+class RulingCache {
   private readonly links = new Map<string, JudgedLink>();
   private readonly gauge = new CacheGauge(CACHE_WEIGHT);
 
@@ -69,8 +69,8 @@ class VerdictCache {
 }
 
 export class LinkJudge {
-  private readonly links = new VerdictCache();
-  private readonly assets = new VerdictCache();
+  private readonly links = new RulingCache();
+  private readonly assets = new RulingCache();
   /** While a seed may yet redirect to another host, links outside the scope go to the store too, which keeps them. */
   private mayScopeGrow = true;
 
@@ -169,11 +169,11 @@ export class LinkJudge {
 
   private judge(target: Target, foundAs: FoundAs, inScope: boolean): JudgedLink {
     const { url, id, queue } = target;
-    const verdict = judge(target, foundAs, inScope, this.rules);
+    const ruling = judge(target, foundAs, inScope, this.rules);
     const lacksOnlyScope = foundAs === 'link' && !inScope && judge(target, foundAs, true, this.rules).admit;
     const pageIf = lacksOnlyScope ? this.scopesOf(target) : undefined;
-    if (verdict.admit) return new JudgedLink(url, id, queue, verdict.role, pageIf, undefined);
-    return new JudgedLink(url, id, queue, pageIf ? 'outside' : 'page', pageIf, verdict.reason);
+    if (ruling.admit) return new JudgedLink(url, id, queue, ruling.role, pageIf, undefined);
+    return new JudgedLink(url, id, queue, pageIf ? 'outside' : 'page', pageIf, ruling.reason);
   }
 }
 

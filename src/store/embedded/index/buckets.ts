@@ -19,7 +19,7 @@ export function offsetOf(bucket: Buffer, hash: number): number {
   return low * PAIR_BYTES;
 }
 
-export function numbersIn(bucket: Buffer, hash: number): number[] {
+export function numbersInBucket(bucket: Buffer, hash: number): number[] {
   const numbers = [];
   for (let at = offsetOf(bucket, hash); at < bucket.length && bucket.readUInt32LE(at) === hash; at += PAIR_BYTES) {
     numbers.push(bucket.readUInt32LE(at + 4));

@@ -14,7 +14,7 @@
 import assert from 'node:assert';
 import { type Database, damagedStore } from '../database.js';
 import { packUint16 } from '../keys.js';
-import { type Pair, numbersIn, offsetOf, withPairs } from './buckets.js';
+import { type Pair, numbersInBucket, offsetOf, withPairs } from './buckets.js';
 import { RecentHashes } from './recent-hashes.js';
 import { SliceFilter } from './slice-filter.js';
 
@@ -125,7 +125,7 @@ export class UrlIndex {
     const swept = this.sweptUpTo(slice, this.recent.last);
     if (swept === 0) return [];
     const part = Math.floor(((hash & (this.sliceWidth - 1)) * this.partsAt(swept)) / this.sliceWidth);
-    return numbersIn(this.read(bucketKey(slice, part)), hash).filter((number) => number <= this.beforeLog);
+    return numbersInBucket(this.read(bucketKey(slice, part)), hash).filter((number) => number <= this.beforeLog);
   }
 
   /** `count` hashes come before these, which all fit the same chunk. */

@@ -1,6 +1,6 @@
 // Copies a format 1 store into an empty one of format 2, in steps that are short enough to stop between.
 import { dirname } from 'node:path';
-import { type Database, type Entry, type Reader, assertRoom } from '../database.js';
+import { type Database, type KeyValue, type Reader, assertRoom } from '../database.js';
 import { fileBytes } from '../files.js';
 import { type Range, past, table } from '../keys.js';
 import type { RecordFile } from '../record-file.js';
@@ -13,7 +13,7 @@ const STEP_MS = 150;
 /** A generous guess at what one step adds to the new store. */
 const STEP_BYTES = 8_000_000;
 
-type Copy = (transaction: Transaction, entry: Entry) => void;
+type Copy = (transaction: Transaction, entry: KeyValue) => void;
 
 const copyAsItIs: Copy = ({ db }, { key, value }) => {
   if (key !== HEAD && key !== TOTALS) db.put(key, value);

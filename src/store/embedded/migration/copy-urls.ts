@@ -7,7 +7,7 @@ import { pageRulesFor } from '../../rules/format-1-roles.js';
 import { hostInKey, urlKey } from '../../rules/url-key.js';
 import type { SavedJob } from '../../store.js';
 import { tally } from '../../summary.js';
-import type { Database, Entry, Reader } from '../database.js';
+import type { Database, KeyValue, Reader } from '../database.js';
 import { awaitingKey, outlinksKey, packNumber, problemKey, seedRuleKey } from '../keys.js';
 import { type PackedOutlinks, packNumbers } from '../outlinks.js';
 import type { RecordFile } from '../record-file.js';
@@ -37,14 +37,14 @@ export class UrlCopier {
   }
 
   /** For an entry of the `q` table. */
-  copyPending(transaction: Transaction, entry: Entry): void {
+  copyPending(transaction: Transaction, entry: KeyValue): void {
     const candidate = unpackOldCandidate(entry.value, hostInKey(entry.key, 1));
     const key = urlKey(candidate);
     this.copy(transaction, key, unpackOldUrl(this.old.get(`s${key}`)), candidate);
   }
 
   /** For an entry of the `s` table. */
-  copyUnlessPending(transaction: Transaction, entry: Entry): void {
+  copyUnlessPending(transaction: Transaction, entry: KeyValue): void {
     const key = entry.key.slice(1);
     const url = unpackOldUrl(entry.value);
     if (url.state !== 'pending') this.copy(transaction, key, url, keptCandidate(this.old, key, url));
@@ -103,7 +103,7 @@ export class UrlCopier {
 }
 
 /** For an entry of the `e` table, once every URL has its row. */
-export function copyOutlinks({ db, rows }: Transaction, { key, value }: Entry): void {
+export function copyOutlinks({ db, rows }: Transaction, { key, value }: KeyValue): void {
   const [, sameDepth, deeper] = value as OldOutlinks;
   const numberOf = (link: string): number => rows.findKey(rowKeyOf(link))!.number;
   const packed: PackedOutlinks = [packNumbers(sameDepth.map(numberOf)), packNumbers(deeper.map(numberOf))];

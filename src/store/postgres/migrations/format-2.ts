@@ -7,7 +7,7 @@ import { noTotals } from '../../summary.js';
 import type { Sql } from '../connection.js';
 import { readCookies, writeCookies } from '../cookies.js';
 import { readSeedRules, writeAwaiting } from '../seed-rules.js';
-import { URL_COLUMNS, type UrlColumns, type UrlRow, urlFrom, writeUrls } from '../url-rows.js';
+import { URL_COLUMNS, type UrlColumns, type SqlUrlRow, urlFrom, writeUrls } from '../url-rows.js';
 
 const BATCH = 5000;
 
@@ -107,14 +107,14 @@ async function* inBatches<Row>(sql: Sql, query: string, job: number): AsyncGener
 }
 
 /** An asset or a check that is in scope becomes a page, unless it is done. One that is not waits for the scope to grow. */
-async function restoreRolesOf(sql: Sql, job: number, saved: SavedJob, rows: UrlRow[]): Promise<void> {
+async function restoreRolesOf(sql: Sql, job: number, saved: SavedJob, rows: SqlUrlRow[]): Promise<void> {
   const pageRulesOf = pageRulesFor(settingsFromJson(saved.options));
   const rulesOfRows = rows.map(({ candidate }) => pageRulesOf(candidate));
   const asked = [...new Set(rulesOfRows.flatMap((rules) => (rules === 'always' ? [] : rules)))];
   const answers = await readSeedRules(sql, job, asked);
   const held = new Set(asked.filter((_, n) => answers[n]));
   const awaiting: { rule: string; key: string }[] = [];
-  const changed: UrlRow[] = [];
+  const changed: SqlUrlRow[] = [];
   rows.forEach((row, n) => {
     const rules = rulesOfRows[n]!;
     if (rules !== 'always' && !rules.some((rule) => held.has(rule))) {

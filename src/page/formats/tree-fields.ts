@@ -1,8 +1,8 @@
 // The fields of a reading that need the page's tree: `data`, `markdown`, and which links `follow` selects.
+import { isCutShort, parseDocument } from '../html/dom.js';
+import { type LinkContext, LinkSelector } from '../html/follow.js';
+import { DataSelector } from '../html/select.js';
 import { type ReadSettings, type Reading, markTruncated } from '../reading.js';
-import { isCutShort, parseDocument } from './dom.js';
-import { type LinkContext, LinkSelector } from './follow.js';
-import { DataSelector } from './select.js';
 
 export interface HtmlPage extends LinkContext {
   utf8: Buffer;

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { FetchError } from '../../../src/fetch/fetch-error.ts';
-import { keepsAlive } from '../../../src/fetch/http/response-head.ts';
-import { ResponseParser } from '../../../src/fetch/http/response-parser.ts';
+import { keepsAlive } from '../../../src/fetch/message/response-head.ts';
+import { ResponseParser } from '../../../src/fetch/message/response-parser.ts';
 import { SEED } from '../../support/scratch.ts';
 
 /** Feeds `text`, cut at `cuts`, and then closes the connection if the response has not ended. */

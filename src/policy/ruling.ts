@@ -5,7 +5,7 @@ import { type Pattern, compilePattern } from './pattern.js';
 import type { Settings } from './settings.js';
 import { excessIn, trapIn } from './traps.js';
 
-export type Verdict =
+export type Ruling =
   | { admit: true; role: Role }
   | { admit: false; reason: 'scope' | 'trap' | 'pattern'; rule: string }
   | CheckRefusal;
@@ -17,7 +17,7 @@ export interface Rules {
   include: Pattern[];
   exclude: Pattern[];
   checkLinks: boolean;
-  outOfScope: Verdict;
+  outOfScope: Ruling;
   /** What `dragline check` was told to leave out. */
   check: ((target: Target) => CheckRefusal | undefined) | undefined;
   /** A checked folder is not endless, so no path in it is too deep or repeats too often. */
@@ -33,7 +33,7 @@ export const compileRules = ({ include, exclude, checkLinks, scope, check }: Set
   outOfScope: { admit: false, reason: 'scope', rule: `it is outside the scope (--scope ${scope})` },
 });
 
-const AS: Record<Exclude<Role, 'outside'>, Verdict> = {
+const AS: Record<Exclude<Role, 'outside'>, Ruling> = {
   page: { admit: true, role: 'page' },
   asset: { admit: true, role: 'asset' },
   check: { admit: true, role: 'check' },
@@ -46,7 +46,7 @@ function firstMatch(patterns: readonly Pattern[], url: string): Pattern | undefi
 }
 
 /** `--include` chooses pages. It would be useless with `--assets` or `--check-links` if it chose among those too. */
-export function judge(target: Target, foundAs: FoundAs, inScope: boolean, rules: Rules): Verdict {
+export function judge(target: Target, foundAs: FoundAs, inScope: boolean, rules: Rules): Ruling {
   const refusal = rules.check?.(target);
   if (refusal) return refusal;
   if (foundAs === 'link' && !inScope && !rules.checkLinks) return rules.outOfScope;
