@@ -32,6 +32,7 @@ import type { SiteReport } from './report/forms/json.js';
 import type { ReportOptions } from './report/options.js';
 import { type Row, Rows } from './rows.js';
 import type { SearchHit, SearchOptions } from './search/search.js';
+import { readRecords } from './records.js';
 
 /** A job, at rest or being crawled. An edit reaches a running crawl within a second. */
 export interface Job<Data = unknown> {
@@ -110,11 +111,11 @@ export class JobHandle<Data = unknown> implements Job<Data> {
   }
 
   records(): AsyncIterable<PageRecord<Data>> {
-    return each(this.#job.store.records(), ({ json }) => JSON.parse(json) as PageRecord<Data>);
+    return each(readRecords(this.#job), (record) => record as PageRecord<Data>);
   }
 
   rows(): AsyncIterable<Row<Data>> {
-    return each(new Rows(this.#job.store.records()), (row) => row as Row<Data>);
+    return each(new Rows(readRecords(this.#job)), (row) => row as Row<Data>);
   }
 
   async export(options: ExportOptions): Promise<{ warnings: string[] }> {

@@ -1,4 +1,4 @@
-// Where a URL leads once its redirects are followed. Routes advance together, one batch of look-ups for each hop.
+// Where a URL leads once its redirects are followed. Chains advance together, one batch of look-ups for each hop.
 import { type Target, targetOfRecord } from '../policy/candidate.js';
 import type { Failure } from '../policy/failure.js';
 import { requestAfterRedirect } from '../policy/request.js';
@@ -6,7 +6,7 @@ import { MAX_REDIRECTS } from '../policy/traps.js';
 import type { PageNotes, PageRecord } from '../record.js';
 import type { UrlState } from '../store/store.js';
 import type { OpenedJob } from './opened-job.js';
-import type { PageRequest } from './rounds.js';
+import type { RecordKey } from './records.js';
 
 /**
  * These limit the memory of one look-up, since a record can hold a page's text, and its notes hold all of its links.
@@ -27,7 +27,7 @@ export interface DeadEnd {
 export type Hop = DeadEnd &
   Pick<PageRecord, 'method' | 'requestBody' | 'outcome' | 'redirect' | 'via' | 'role' | 'challenge' | 'noindex'>;
 
-export interface Route {
+export interface RedirectChain {
   /** The URL itself, then each that it redirects to, as far as they have records. */
   hops: Hop[];
   /** In a loop, the index of the hop that the last one redirects to. */
@@ -71,7 +71,7 @@ export const leadsOn = (hop: Hop): boolean => hop.redirect !== undefined && !isB
 /** Asks once for each distinct request, and keeps only what `keep` takes from each answer. */
 export async function lookUpRequests<Kept>(
   { store, settings }: OpenedJob,
-  requests: PageRequest[],
+  requests: RecordKey[],
   keep: (state: UrlState) => Kept,
   notes = false,
 ): Promise<(Kept | undefined)[]> {
@@ -101,51 +101,51 @@ export async function lookUpEach<Kept>(
 }
 
 /** A 307 or 308 hands a POST on to its target. */
-function nextRequest({ hops }: Route): PageRequest {
+function nextRequest({ hops }: RedirectChain): RecordKey {
   const { redirect, method, requestBody, status = 303 } = hops.at(-1)!;
   const next = method === undefined ? undefined : requestAfterRedirect({ method, body: requestBody }, status);
   return { url: redirect!, method: next?.method, requestBody: next?.body };
 }
 
-const firstStep = ({ record, notes }: UrlState): Route | undefined =>
+const firstStep = ({ record, notes }: UrlState): RedirectChain | undefined =>
   record && { hops: [hopOf(record)], anchors: notes?.anchors, setsFragment: notes?.setsFragment };
 
-/** Extends each route to its end. */
-export async function follow(job: OpenedJob, routes: Route[], withAnchors = false): Promise<void> {
-  const isOpen = ({ hops }: Route): boolean => leadsOn(hops.at(-1)!) && hops.length <= MAX_REDIRECTS;
-  for (let open = routes.filter(isOpen); open.length > 0;) {
+/** Extends each chain to its end. */
+export async function follow(job: OpenedJob, chains: RedirectChain[], withAnchors = false): Promise<void> {
+  const isOpen = ({ hops }: RedirectChain): boolean => leadsOn(hops.at(-1)!) && hops.length <= MAX_REDIRECTS;
+  for (let open = chains.filter(isOpen); open.length > 0;) {
     const steps = await lookUpRequests(job, open.map(nextRequest), firstStep, withAnchors);
-    open = open.filter((route, n) => {
+    open = open.filter((chain, n) => {
       const step = steps[n];
       if (!step) return false;
       const hop = step.hops[0]!;
       // A POST that redirects to a GET of its own URL is no loop.
-      const earlier = route.hops.findIndex(({ url, method }) => url === hop.url && method === hop.method);
+      const earlier = chain.hops.findIndex(({ url, method }) => url === hop.url && method === hop.method);
       if (earlier >= 0) {
-        route.loopsTo = earlier;
+        chain.loopsTo = earlier;
         return false;
       }
-      route.hops.push(hop);
-      route.anchors = step.anchors;
-      route.setsFragment ??= step.setsFragment;
-      return isOpen(route);
+      chain.hops.push(hop);
+      chain.anchors = step.anchors;
+      chain.setsFragment ??= step.setsFragment;
+      return isOpen(chain);
     });
   }
 }
 
-/** The route of each URL, or undefined for one that has no record. */
-export async function routesFrom(
+/** The chain of each URL, or undefined for one that has no record. */
+export async function chainsFrom(
   job: OpenedJob,
   urls: Iterable<string>,
   withAnchors = false,
-): Promise<Map<string, Route | undefined>> {
-  const routes = await lookUpEach(job, urls, firstStep, withAnchors);
+): Promise<Map<string, RedirectChain | undefined>> {
+  const chains = await lookUpEach(job, urls, firstStep, withAnchors);
   await follow(
     job,
-    [...routes.values()].filter((route) => route !== undefined),
+    [...chains.values()].filter((chain) => chain !== undefined),
     withAnchors,
   );
-  return routes;
+  return chains;
 }
 
 const looping = ({ url, status }: Hop, message: string): DeadEnd => ({
@@ -154,8 +154,8 @@ const looping = ({ url, status }: Hop, message: string): DeadEnd => ({
   error: { code: 'redirect-loop', message },
 });
 
-/** Every route into one loop gives the same dead end: the URL by which the crawl entered it. */
-export function deadEndOf({ hops, loopsTo }: Route): DeadEnd | undefined {
+/** Every chain into one loop gives the same dead end: the URL by which the crawl entered it. */
+export function deadEndOf({ hops, loopsTo }: RedirectChain): DeadEnd | undefined {
   if (loopsTo !== undefined) {
     const loop = hops.slice(loopsTo).sort((a, b) => (a.url < b.url ? -1 : 1));
     const entrance = loop.find(({ via }) => !loop.some(({ url }) => url === via)) ?? loop[0]!;

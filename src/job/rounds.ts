@@ -1,12 +1,10 @@
 // The jobs that came before a recrawl: its own earlier rounds, or the job that `--since` named.
 import { usageError } from '../base/errors.js';
-import { targetOfRecord } from '../policy/candidate.js';
 import type { PageRecord } from '../record.js';
 import { isJobDirectory } from '../store/job-file.js';
 import { earlierRounds, homeOf, roundDir, roundOf } from '../store/rounds.js';
 import { type OpenedJob, findEarlierJob, openJobAt } from './opened-job.js';
-
-export type PageRequest = Pick<PageRecord, 'url' | 'method' | 'requestBody'>;
+import { type RecordKey, recordsIn } from './records.js';
 
 /** Each job in a history stays open. */
 const MAX_HISTORY = 32;
@@ -50,23 +48,6 @@ export async function openJobBehind(job: OpenedJob): Promise<OpenedJob | undefin
   return kept === undefined ? undefined : openJobAt({ dir: roundDir(home, kept) });
 }
 
-/** The record that `job` has of each of these requests. */
-export async function recordsIn(
-  { store, settings }: OpenedJob,
-  requests: readonly PageRequest[],
-): Promise<(PageRecord | undefined)[]> {
-  const states = await store.lookUp(requests.map((request) => targetOfRecord(request, settings.ignoreParam)));
-  return states.map((state) => state?.record);
-}
-
-/** The records of the requests that were no GET, in batches. A URL alone does not find these, since their bodies count. */
-export async function* nonGetRecords({ store }: OpenedJob): AsyncGenerator<PageRecord[]> {
-  for await (const batch of store.records()) {
-    const likely = batch.filter(({ json }) => json.includes('"method"'));
-    yield likely.map(({ json }) => JSON.parse(json) as PageRecord).filter(({ method }) => method !== undefined);
-  }
-}
-
 /** A record, and the job that holds it. */
 export interface Held {
   job: OpenedJob;
@@ -101,7 +82,7 @@ export class History {
   }
 
   /** The newest record of a request that passes a test. Calls must not overlap. */
-  async latest(request: PageRequest, test: (record: PageRecord) => boolean): Promise<Held | undefined> {
+  async latest(request: RecordKey, test: (record: PageRecord) => boolean): Promise<Held | undefined> {
     for (let index = 0; index < MAX_HISTORY; index++) {
       if (index === this.jobs.length) this.jobs.push(await openJobBehind(this.jobs[index - 1]!));
       const job = this.jobs[index];

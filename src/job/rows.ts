@@ -32,13 +32,12 @@ export class Rows implements AsyncIterable<Row[]> {
   private cutPages = 0;
   private problemPages = 0;
 
-  constructor(private readonly records: AsyncIterable<{ json: string }[]>) {}
+  constructor(private readonly records: AsyncIterable<PageRecord[]>) {}
 
   async *[Symbol.asyncIterator](): AsyncGenerator<Row[]> {
     let rows: Row[] = [];
     for await (const records of this.records) {
-      for (const { json } of records) {
-        const record = JSON.parse(json) as PageRecord;
+      for (const record of records) {
         for (const element of this.elementsOf(record)) {
           this.count++;
           rows.push(rowOf(element, record.url));

@@ -3,17 +3,15 @@ import { DiskMap } from '../../base/disk-map.js';
 import { counted } from '../../base/units.js';
 import { targetOfRecord } from '../../policy/candidate.js';
 import type { PageRecord } from '../../record.js';
-import type { StoredRecord } from '../../store/store.js';
 import type { Summary } from '../../store/summary.js';
 import type { OpenedJob } from '../opened-job.js';
 import { isBroken } from '../redirect-chain.js';
 import { type Held, History } from '../rounds.js';
 import { isUnreachable } from './content.js';
 import { type Gone, GoneFinder } from './gone.js';
+import { readRecords } from '../records.js';
 
-export type Change =
-  | { change: 'new' | 'changed'; record: PageRecord; json: string }
-  | { change: 'gone'; gone: Gone; last: Held };
+export type Change = { change: 'new' | 'changed'; record: PageRecord } | { change: 'gone'; gone: Gone; last: Held };
 
 export class Changes {
   /** How many pages of the earlier job are not known to be there or gone. It is final once the changes are read. */
@@ -60,14 +58,13 @@ export class Changes {
         }
         yield changes;
       }
-      for await (const batch of this.job.store.records()) {
+      for await (const batch of readRecords(this.job)) {
         const changes: Change[] = [];
-        for (const { json } of batch) {
-          const record = JSON.parse(json) as PageRecord;
+        for (const record of batch) {
           const { change } = record;
           if (change === undefined || change === 'unchanged' || isUnreachable(record)) continue;
           const mayBeGone = isBroken(record) || record.redirect !== undefined;
-          if (!mayBeGone || !given.get(idOf(record))) changes.push({ change, record, json });
+          if (!mayBeGone || !given.get(idOf(record))) changes.push({ change, record });
         }
         yield changes;
       }
@@ -82,26 +79,26 @@ export class Changes {
   }
 }
 
-function asStored(each: Change): StoredRecord {
-  if (each.change !== 'gone') return { json: each.json };
+function asRecord(each: Change): PageRecord {
+  if (each.change !== 'gone') return each.record;
   const { url, method, requestBody } = each.last.record;
-  return { json: JSON.stringify({ url, method, requestBody, change: 'gone' }) };
+  return { url, method, requestBody, change: 'gone' } as unknown as PageRecord;
 }
 
 /**
  * What `export --changed` writes: the new and changed records, and `{ url, change: 'gone' }` for each page that has
  * gone. What the user should know is added to `warnings` at the end.
  */
-export async function changedRecords(job: OpenedJob, warnings: string[]): Promise<AsyncIterable<StoredRecord[]>> {
+export async function changedRecords(job: OpenedJob, warnings: string[]): Promise<AsyncIterable<PageRecord[]>> {
   // A job that cannot be compared is refused before anything is written.
   await (await History.require(job)).close();
   return readChanged(job, warnings);
 }
 
-async function* readChanged(job: OpenedJob, warnings: string[]): AsyncGenerator<StoredRecord[]> {
+async function* readChanged(job: OpenedJob, warnings: string[]): AsyncGenerator<PageRecord[]> {
   const changes = await Changes.open(job);
   try {
-    for await (const batch of changes) yield batch.map(asStored);
+    for await (const batch of changes) yield batch.map(asRecord);
     warnings.push(...changes.warnings);
   } finally {
     await changes.close();

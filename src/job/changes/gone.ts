@@ -7,10 +7,11 @@ import { scopesHolding } from '../../policy/scope.js';
 import type { PageRecord } from '../../record.js';
 import type { Summary } from '../../store/summary.js';
 import type { OpenedJob } from '../opened-job.js';
-import { type DeadEnd, type Route, deadEndOf, follow, hopOf, isBroken } from '../redirect-chain.js';
-import { type Held, type History, type PageRequest, recordsIn } from '../rounds.js';
+import { type DeadEnd, type RedirectChain, deadEndOf, follow, hopOf, isBroken } from '../redirect-chain.js';
+import { type Held, type History } from '../rounds.js';
 import { isUnreachable } from './content.js';
 import { Reach } from './reach.js';
+import { type RecordKey, readRecords, recordsIn } from '../records.js';
 
 export interface Gone extends DeadEnd {
   /** `unlinked`: the crawl finished without meeting a link that it would follow there. */
@@ -46,10 +47,9 @@ export class GoneFinder {
     /** The jobs in which a page last answered. Only these can hold pages that an outage has hidden since. */
     const jobs = new Set([history.before]);
     for (const job of jobs) {
-      for await (const batch of job.store.records()) {
+      for await (const batch of readRecords(job)) {
         const pages: Held[] = [];
-        for (const { json } of batch) {
-          const record = JSON.parse(json) as PageRecord;
+        for (const record of batch) {
           if (job !== history.before && (await history.latest(record, () => true))?.job !== job) continue;
           const last =
             job === history.before && !isUnreachable(record) ? { job, record } : await this.lastKnown(record);
@@ -64,7 +64,7 @@ export class GoneFinder {
   }
 
   /** A page's last answer before this job. Returns undefined if it had none, or if a job since then found it gone. */
-  async lastKnown(request: PageRequest): Promise<Held | undefined> {
+  async lastKnown(request: RecordKey): Promise<Held | undefined> {
     const history = this.history!;
     const last = await history.latest(request, (record) => !isUnreachable(record));
     if (!last) return undefined;
@@ -76,7 +76,7 @@ export class GoneFinder {
   }
 
   /** Whether a page that this job has no record of is gone. It may have been there any number of rounds ago. */
-  async isGone(request: PageRequest): Promise<boolean> {
+  async isGone(request: RecordKey): Promise<boolean> {
     const last = await this.history?.latest(request, () => true);
     if (last) return typeof (await this.fatesOf([last]))[0] === 'object';
     // Nothing is known of how the page was reached, or whether it was ever this job's.
@@ -102,16 +102,16 @@ export class GoneFinder {
     const { job } = this;
     const targets = pages.map(({ record }) => targetOfRecord(record, job.settings.ignoreParam));
     const states = await job.store.lookUp(targets);
-    const routes = states.map((state): Route | undefined => state?.record && { hops: [hopOf(state.record)] });
+    const chains = states.map((state): RedirectChain | undefined => state?.record && { hops: [hopOf(state.record)] });
     await follow(
       job,
-      routes.filter((route) => route !== undefined),
+      chains.filter((chain) => chain !== undefined),
     );
     const fates: Fate[] = [];
     for (const [index, page] of pages.entries()) {
       const { url, title } = page.record;
-      const route = routes[index];
-      if (route) fates.push(fateByAnswer(page.record, route));
+      const chain = chains[index];
+      if (chain) fates.push(fateByAnswer(page.record, chain));
       else if (states[index] || !(await this.wouldHaveMet(job, page))) fates.push('undecided');
       else fates.push({ url, reason: 'unlinked', title });
     }
@@ -129,10 +129,10 @@ export class GoneFinder {
   }
 }
 
-function fateByAnswer({ url, title, redirect }: PageRecord, route: Route): Fate {
-  const [first] = route.hops;
-  const end = deadEndOf(route);
-  if (isUnreachable(first!) || (end && isUnreachable(route.hops.at(-1)!))) return 'undecided';
+function fateByAnswer({ url, title, redirect }: PageRecord, chain: RedirectChain): Fate {
+  const [first] = chain.hops;
+  const end = deadEndOf(chain);
+  if (isUnreachable(first!) || (end && isUnreachable(chain.hops.at(-1)!))) return 'undecided';
   // A redirect that still leads where it did has not gone, even if its target has.
   const isSameRedirect = redirect !== undefined && redirect === first!.redirect;
   return end && !isSameRedirect ? { ...end, url, reason: 'broken', title } : 'there';

@@ -3,13 +3,13 @@
 import { DiskMap } from '../../base/disk-map.js';
 import { targetOf } from '../../policy/candidate.js';
 import { type Rules, compileRules, judge } from '../../policy/ruling.js';
-import type { PageRecord } from '../../record.js';
 import { blockFor } from '../../store/rules/blocks.js';
 import type { Block } from '../../store/store.js';
 import type { Summary } from '../../store/summary.js';
 import type { OpenedJob } from '../opened-job.js';
-import { type Held, nonGetRecords, recordsIn } from '../rounds.js';
+import { type Held } from '../rounds.js';
 import { isUnreachable } from './content.js';
+import { nonGetRecords, readRecords, recordsIn } from '../records.js';
 
 /** A longer way from a seed to a page is not traced to its start. */
 const MAX_STEPS_BACK = 1000;
@@ -93,10 +93,8 @@ export class Reach {
     const { job, before } = this;
     const found = new DiskMap<string>();
     const add = (url: string): boolean => found.add(targetOf(url, job.settings.ignoreParam).id, url);
-    for await (const batch of job.store.records()) {
-      const records = batch.map(({ json }) => JSON.parse(json) as PageRecord);
+    for await (const records of readRecords(job))
       for (const record of records) if (record.role !== 'check' && isUnreachable(record)) add(record.url);
-    }
     // The loop also meets the pages that it adds.
     for (const url of found.values()) {
       const [state] = await before.store.lookUp([targetOf(url, before.settings.ignoreParam)], { notes: true });

@@ -14,17 +14,12 @@ export const format: Format = {
   async write(job, output) {
     const { batches, warnings } = await chosenRecords(job, output);
     const write = output.begin();
-    if (output.rows) {
-      const rows = new Rows(batches);
-      for await (const batch of rows)
-        await write(withCodesEscaped(batch.map((row) => `${JSON.stringify(row)}\n`).join('')));
-      return { what: counted(rows.count, 'row'), warnings: [...warnings, ...rows.warnings] };
+    const rows = output.rows ? new Rows(batches) : undefined;
+    let count = 0;
+    for await (const batch of rows ?? batches) {
+      count += batch.length;
+      await write(withCodesEscaped(batch.map((each) => `${JSON.stringify(each)}\n`).join('')));
     }
-    let records = 0;
-    for await (const batch of batches) {
-      records += batch.length;
-      await write(withCodesEscaped(batch.map(({ json }) => `${json}\n`).join('')));
-    }
-    return { what: counted(records, 'record'), warnings };
+    return { what: counted(count, rows ? 'row' : 'record'), warnings: [...warnings, ...(rows?.warnings ?? [])] };
   },
 };

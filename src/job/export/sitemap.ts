@@ -10,6 +10,7 @@ import type { PageRecord } from '../../record.js';
 import type { OpenedJob } from '../opened-job.js';
 import type { Exported, Format, Output } from './format.js';
 import { isListed } from './listed-pages.js';
+import { readRecords } from '../records.js';
 
 const MAX_URLS = 50_000;
 /** The protocol allows 52,428,800, and calls that 50 MB. This is within either reading. */
@@ -47,13 +48,13 @@ class Parts {
   elsewhere = 0;
 
   /** The text of the files, with `undefined` wherever the next file begins. */
-  async *pieces({ store, settings }: OpenedJob): AsyncGenerator<string | undefined> {
+  async *pieces(job: OpenedJob): AsyncGenerator<string | undefined> {
+    const { settings } = job;
     let text = OPENING;
     let urls = 0;
     let bytes = OPENING.length + CLOSING.length;
-    for await (const batch of store.records()) {
-      for (const { json } of batch) {
-        const record = JSON.parse(json) as PageRecord;
+    for await (const batch of readRecords(job)) {
+      for (const record of batch) {
         if (!isListed(record, settings) || record.method !== undefined) continue;
         const url = addressToIndex(record, settings.ignoreParam);
         if (url === undefined) this.unindexed++;

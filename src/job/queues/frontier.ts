@@ -8,10 +8,10 @@ import { compilePattern } from '../../policy/pattern.js';
 import { rulesOfSeeds, seedCandidate, trustedRule } from '../../policy/scope.js';
 import { type ParsedSeed, parseSeed, routeOfSeed } from '../../policy/seed.js';
 import { keepsRoutes } from '../../policy/settings.js';
-import type { PageRecord } from '../../record.js';
 import type { QueueInfo } from '../../store/queue.js';
 import { type AddOutcome, KEY_DIGITS, type PendingUrl } from '../../store/store.js';
 import type { OpenedJob } from '../opened-job.js';
+import { readRecords } from '../records.js';
 
 const PAGE = 2000;
 
@@ -201,8 +201,8 @@ async function* problemUrls({ store }: OpenedJob): AsyncGenerator<Target[]> {
 }
 
 async function* recordedUrls({ store, settings }: OpenedJob): AsyncGenerator<Target[]> {
-  for await (const batch of store.records())
-    yield batch.map(({ json }) => targetOfRecord(JSON.parse(json) as PageRecord, settings.ignoreParam));
+  for await (const batch of readRecords({ store }))
+    yield batch.map((record) => targetOfRecord(record, settings.ignoreParam));
 }
 
 export async function retryUrls(

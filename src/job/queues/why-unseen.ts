@@ -7,9 +7,9 @@ import { identityOf } from '../../policy/identity.js';
 import { compileRules, judge } from '../../policy/ruling.js';
 import { scopesHolding } from '../../policy/scope.js';
 import { keepsNotes } from '../../policy/settings.js';
-import type { PageRecord } from '../../record.js';
 import { blockFor } from '../../store/rules/blocks.js';
 import type { OpenedJob } from '../opened-job.js';
+import { readNotedRecords } from '../records.js';
 
 /** `why` answers within a second however large the job is, so its search for a nofollow page ends after this. */
 const SEARCH_MS = 300;
@@ -35,13 +35,13 @@ async function ruleAgainst(job: OpenedJob, target: Target, foundAs: 'link' | 'as
   return ruling.admit ? blockOn(job, target) : ruling.rule;
 }
 
-async function nofollowPageWith({ store, settings }: OpenedJob, { id }: Target): Promise<string | undefined> {
+async function nofollowPageWith(job: OpenedJob, { id }: Target): Promise<string | undefined> {
   const giveUpAt = performance.now() + SEARCH_MS;
-  for await (const batch of store.records({ notes: true })) {
+  for await (const batch of readNotedRecords(job)) {
     const page = batch.find(
-      ({ notes }) => notes?.nofollow && notes.links.some(({ url }) => identityOf(url, settings.ignoreParam) === id),
+      ([, notes]) => notes.nofollow && notes.links.some(({ url }) => identityOf(url, job.settings.ignoreParam) === id),
     );
-    if (page) return (JSON.parse(page.json) as PageRecord).url;
+    if (page) return page[0].url;
     if (performance.now() > giveUpAt) break;
   }
   return undefined;

@@ -4,7 +4,7 @@ import { type Target, targetOf, targetOfRecord } from '../../policy/candidate.js
 import type { PageRecord } from '../../record.js';
 import type { PendingUrl, UrlState } from '../../store/store.js';
 import type { OpenedJob } from '../opened-job.js';
-import { nonGetRecords } from '../rounds.js';
+import { nonGetRecords } from '../records.js';
 import { pendingUrls, typedUrlIn } from './frontier.js';
 import { blockOn, whyUnseen } from './why-unseen.js';
 

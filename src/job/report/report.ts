@@ -5,20 +5,21 @@ import { type PageRecord, isSuccess } from '../../record.js';
 import type { Summary } from '../../store/summary.js';
 import type { Gone } from '../changes/gone.js';
 import type { OpenedJob } from '../opened-job.js';
-import { type Route, follow, hopOf, isBroken, lookUpRequests } from '../redirect-chain.js';
-import { RouteJudge } from './findings/chain-judge.js';
+import { type RedirectChain, follow, hopOf, isBroken, lookUpRequests } from '../redirect-chain.js';
+import { ChainJudge } from './findings/chain-judge.js';
 import { Figures } from './findings/figures.js';
 import { type Comparison, findGone } from './findings/gone.js';
-import { LinkFindings, type PageLinks } from './findings/link-findings.js';
+import { LinkFindings } from './findings/link-findings.js';
 import { Listing, mostFirst } from './findings/listing.js';
 import { MissingAnchors } from './findings/missing-anchors.js';
 import { Seo } from './findings/seo.js';
 import { Site } from './findings/site.js';
 import { SitemapAudit } from './findings/sitemap-audit.js';
 import type { ReportRules } from './options.js';
+import { readNotedRecords, readRecords } from '../records.js';
 
 export type Copy = Pick<PageRecord, 'url' | 'title' | 'bytes'>;
-export type Change = Pick<PageRecord, 'url' | 'title'> & { change: 'new' | 'changed' };
+export type ChangedPage = Pick<PageRecord, 'url' | 'title'> & { change: 'new' | 'changed' };
 export type Match = Pick<PageRecord, 'url' | 'title' | 'matches' | 'matchesCut' | 'snippets'> & { count: number };
 
 const mayHaveFinding = (record: PageRecord): boolean =>
@@ -33,7 +34,7 @@ export class Report {
   readonly seo: Seo | undefined;
   readonly duplicates = new Listing<undefined, Copy>(2);
   readonly matches = new Listing<Match>();
-  readonly changes = new Listing<Change>();
+  readonly changes = new Listing<ChangedPage>();
   readonly gone = new Listing<Gone>();
   /** Present if the job was crawled with `since`. */
   comparison: Comparison | undefined;
@@ -47,7 +48,7 @@ export class Report {
   ) {
     const { settings } = job;
     this.site = new Site(job);
-    const judge = new RouteJudge(this.site, { accept, ignore: [...ignore, ...(settings.check?.ignore ?? [])] });
+    const judge = new ChainJudge(this.site, { accept, ignore: [...ignore, ...(settings.check?.ignore ?? [])] });
     this.links = new LinkFindings(job, this.site, judge);
     this.anchors = new MissingAnchors(job, judge);
     this.seo = settings.meta ? new Seo(job, this.site, judge) : undefined;
@@ -79,10 +80,8 @@ export class Report {
   private async gather(): Promise<void> {
     const { job } = this;
     const { settings } = job;
-    for await (const batch of job.store.records()) {
-      const records = batch.map(({ json }) => JSON.parse(json) as PageRecord);
+    for await (const records of readRecords(job))
       await this.addRecords(records.filter(({ url }) => !this.site.isFileList(url)));
-    }
     await this.seo?.finish();
     if (keepsNotes(settings)) await this.readLinks();
     if (this.knowsOrphans) await this.sitemaps?.findOrphans();
@@ -91,7 +90,7 @@ export class Report {
 
   private async addRecords(records: PageRecord[]): Promise<void> {
     for (const record of records) this.addRecord(record);
-    await this.addRoutes(records.filter(mayHaveFinding).map((record) => ({ hops: [hopOf(record)] })));
+    await this.addChains(records.filter(mayHaveFinding).map((record) => ({ hops: [hopOf(record)] })));
     const indexable = await this.seo?.addRecords(records);
     await this.sitemaps?.addRecords(records, indexable!);
   }
@@ -110,30 +109,25 @@ export class Report {
     if (count > 0) this.matches.add(mostFirst(count, url), { url, title, count, matches, matchesCut, snippets });
   }
 
-  private async addRoutes(routes: Route[]): Promise<void> {
+  private async addChains(chains: RedirectChain[]): Promise<void> {
     const { job } = this;
     const idOf = (url: string | undefined): string | undefined => url && identityOf(url, job.settings.ignoreParam);
-    await follow(job, routes);
+    await follow(job, chains);
     // Only the same POST can have redirected to a POST.
-    const vias = routes.map(({ hops }) => ({ ...hops[0]!, url: hops[0]!.via ?? hops[0]!.url }));
+    const vias = chains.map(({ hops }) => ({ ...hops[0]!, url: hops[0]!.via ?? hops[0]!.url }));
     const sources = await lookUpRequests(job, vias, ({ record }) => record && hopOf(record));
-    for (const [n, route] of routes.entries()) {
-      const { url, via } = route.hops[0]!;
+    for (const [n, chain] of chains.entries()) {
+      const { url, via } = chain.hops[0]!;
       const source = via === undefined ? undefined : sources[n];
       // An outside page leads on only by a redirect, even if its latest answer was none, as after it has set a cookie.
-      this.links.addRoute(route, source?.role === 'check' || idOf(source?.redirect) === idOf(url));
+      this.links.addChain(chain, source?.role === 'check' || idOf(source?.redirect) === idOf(url));
     }
   }
 
   private async readLinks(): Promise<void> {
-    const { store, settings } = this.job;
-    for await (const batch of store.records({ notes: true })) {
-      const pages: PageLinks[] = [];
-      for (const { json, notes } of batch) {
-        if (!notes) continue;
-        const { url } = JSON.parse(json) as PageRecord;
-        if (!this.site.isFileList(url)) pages.push({ page: url, ...notes });
-      }
+    const { settings } = this.job;
+    for await (const batch of readNotedRecords(this.job)) {
+      const pages = batch.flatMap(([{ url }, notes]) => (this.site.isFileList(url) ? [] : { page: url, ...notes }));
       if (settings.checkLinks) await this.anchors.addPages(pages);
       await this.links.addPages(pages);
       await this.sitemaps?.addPages(pages);

@@ -8,8 +8,8 @@ import { syncDirectory } from '../../base/append-file.js';
 import { DiskMap } from '../../base/disk-map.js';
 import { diskError } from '../../base/errors.js';
 import { safeSegment } from '../../job/export/file-name.js';
-import type { PageRecord } from '../../record.js';
 import type { Store } from '../../store/store.js';
+import { readRecords } from '../../job/records.js';
 
 const FOLDER = 'screenshots';
 /** Files with other names are the user's, and are never deleted. */
@@ -36,12 +36,9 @@ export async function removeScreenshots(dir: string): Promise<void> {
 export async function sweepScreenshots(dir: string, store: Pick<Store, 'records'>, stop: AbortSignal): Promise<void> {
   const named = new DiskMap<true>();
   try {
-    for await (const batch of store.records()) {
+    for await (const batch of readRecords({ store })) {
       if (stop.aborted) return;
-      for (const { json } of batch) {
-        const { screenshot } = JSON.parse(json) as PageRecord;
-        if (screenshot !== undefined) named.add(screenshot, true);
-      }
+      for (const { screenshot } of batch) if (screenshot !== undefined) named.add(screenshot, true);
     }
     await removeOwnFiles(dir, (path) => !named.get(path));
   } finally {

@@ -11,6 +11,7 @@ import type { ArchivedBodies } from '../../archive/archived-bodies.js';
 import { exchangesIn } from '../../archive/archived-exchanges.js';
 import type { OpenedJob } from '../../opened-job.js';
 import type { StagedOutput } from '../staged-output.js';
+import { readRecords } from '../../records.js';
 
 const MAX_UNSTREAMED_BYTES = 4_000_000;
 const PARTIAL_CONTENT = 206;
@@ -70,9 +71,8 @@ export async function* archivedResponses(job: OpenedJob, bodies: ArchivedBodies)
   const { render, ignoreParam } = job.settings;
   const listed = render ? new DiskMap<true>() : undefined;
   try {
-    for await (const batch of job.store.records()) {
-      for (const { json } of batch) {
-        const record = JSON.parse(json) as PageRecord;
+    for await (const batch of readRecords(job)) {
+      for (const record of batch) {
         if (!bodies.holds(record)) continue;
         const response = responseOf(record);
         const isOnlyChecked = record.role === 'check' && !response.hasBody;

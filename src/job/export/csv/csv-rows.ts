@@ -10,6 +10,7 @@ import { isPlainObject } from '../../../options/values.js';
 import { CsvWriter } from '../../csv-writer.js';
 import { type Row, Rows } from '../../rows.js';
 import type { Exported, Output } from '../format.js';
+import type { PageRecord } from '../../../record.js';
 
 /** Excel's limit. */
 const MAX_COLUMNS = 16_384;
@@ -88,7 +89,7 @@ class WaitingRows {
   }
 }
 
-export async function writeRows(records: AsyncIterable<{ json: string }[]>, output: Output): Promise<Exported> {
+export async function writeRows(records: AsyncIterable<PageRecord[]>, output: Output): Promise<Exported> {
   const rows = new Rows(records);
   const columns = new Columns();
   const csv = new CsvWriter();

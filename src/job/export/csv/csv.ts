@@ -42,8 +42,7 @@ export const format: Format = {
     let records = 0;
     for await (const batch of batches) {
       records += batch.length;
-      const parsed = batch.map(({ json }) => JSON.parse(json) as PageRecord);
-      await write(csv.lines(parsed.map((record) => columns.map(([, valueIn]) => valueIn(record)))));
+      await write(csv.lines(batch.map((record) => columns.map(([, valueIn]) => valueIn(record)))));
     }
     return { what: counted(records, 'record'), warnings: [...warnings, ...csv.warnings] };
   },

@@ -1,6 +1,6 @@
 // A page's Markdown file. Its YAML front matter says which page it is, so an export needs no list of its files.
 import { comparable } from '../../changes/content.js';
-import type { PageRequest } from '../../rounds.js';
+import type { RecordKey } from '../../records.js';
 import { withCodesEscaped } from '../jsonl.js';
 import type { MarkdownPage } from './markdown-pages.js';
 
@@ -18,7 +18,7 @@ export function fileOf({ record, markdown, meta = {} }: MarkdownPage): string {
 }
 
 /** Which page a file is of. Returns undefined if it does not start as an export writes it. */
-export function requestIn(file: string): PageRequest | undefined {
+export function requestIn(file: string): RecordKey | undefined {
   if (!file.startsWith(OPENING)) return undefined;
   const [, ...values] = /^---\nurl: (".*")\n(?:method: (".*")\n)?(?:requestBody: (".*")\n)?/.exec(file) ?? [];
   try {

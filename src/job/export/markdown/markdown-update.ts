@@ -11,16 +11,17 @@ import { isSuccess } from '../../../record.js';
 import { isUnreachable } from '../../changes/content.js';
 import { GoneFinder } from '../../changes/gone.js';
 import type { OpenedJob } from '../../opened-job.js';
-import { History, type PageRequest, recordsIn } from '../../rounds.js';
+import { History } from '../../rounds.js';
 import { fileNamesFor } from '../file-name.js';
 import type { Exported } from '../format.js';
 import type { StagedOutput } from '../staged-output.js';
 import { fileOf, lastingPartOf, requestIn } from './markdown-file.js';
 import type { MarkdownPages } from './markdown-pages.js';
+import { type RecordKey, recordsIn } from '../../records.js';
 
 interface ExportedFile {
   name: string;
-  request: PageRequest;
+  request: RecordKey;
   digest: string;
 }
 
@@ -115,7 +116,7 @@ class Update {
     this.deleted++;
   }
 
-  private idOf(request: PageRequest): string {
+  private idOf(request: RecordKey): string {
     return targetOfRecord(request, this.job.settings.ignoreParam).id;
   }
 }

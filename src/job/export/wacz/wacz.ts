@@ -21,6 +21,7 @@ import { warningsOfAssets, warningsOfGaps } from '../gaps.js';
 import { isListed } from '../listed-pages.js';
 import type { Write } from '../staged-output.js';
 import { indexLine, isIndexed } from './cdxj.js';
+import { readRecords } from '../../records.js';
 
 const EARLIER_FILE = 'earlier.warc.gz';
 const MANIFEST = 'datapackage.json';
@@ -139,10 +140,8 @@ class Package {
   /** The records whose responses are in the package. A running crawl may have committed more since it was begun. */
   private async *records(): AsyncGenerator<PageRecord[]> {
     const ends = new Map(this.archives.map(({ file, committedBytes }) => [file, committedBytes]));
-    for await (const batch of this.job.store.records())
-      yield batch
-        .map(({ json }) => JSON.parse(json) as PageRecord)
-        .filter(({ warc }) => warc && warc.offset < (ends.get(warc.file) ?? 0));
+    for await (const batch of readRecords(this.job))
+      yield batch.filter(({ warc }) => warc && warc.offset < (ends.get(warc.file) ?? 0));
   }
 }
 

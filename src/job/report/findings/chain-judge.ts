@@ -1,6 +1,6 @@
-// Decides what a link's route means for the site's owner. A link is called broken only if a visitor would find it so.
+// Decides what a link's chain means for the site's owner. A link is called broken only if a visitor would find it so.
 import { compileIgnore } from '../../../policy/check.js';
-import { type DeadEnd, type Hop, type Route, deadEndOf } from '../../redirect-chain.js';
+import { type DeadEnd, type Hop, type RedirectChain, deadEndOf } from '../../redirect-chain.js';
 import type { ReportRules, StatusRange } from '../options.js';
 import type { Site } from './site.js';
 
@@ -21,7 +21,7 @@ export interface Fault {
 const mayWorkUnasked = ({ error, status = 0 }: Hop): boolean =>
   error?.code === 'unavailable' && (status === 500 || status === 501);
 
-export class RouteJudge {
+export class ChainJudge {
   private readonly ignoredBy: (url: string) => string | undefined;
   private readonly accepted: StatusRange[];
 
@@ -37,8 +37,8 @@ export class RouteJudge {
     return url.includes(DISGUISED_MAIL) || this.ignoredBy(url) !== undefined;
   }
 
-  /** A route is ignored if any URL on it is, even the one that it was not followed to. */
-  ignores({ hops }: Route): boolean {
+  /** A chain is ignored if any URL on it is, even the one that it was not followed to. */
+  ignores({ hops }: RedirectChain): boolean {
     return hops.some(
       ({ url, redirect }) => this.isIgnored(url) || (redirect !== undefined && this.isIgnored(redirect)),
     );
@@ -50,10 +50,10 @@ export class RouteJudge {
   }
 
   /** Returns undefined if the link works, as far as the crawl has followed it, or is not to be reported. */
-  faultOf(route: Route): Fault | undefined {
-    const last = route.hops.at(-1)!;
+  faultOf(chain: RedirectChain): Fault | undefined {
+    const last = chain.hops.at(-1)!;
     const { url, status, error } = last;
-    if (this.ignores(route) || error?.code === 'too-large') return undefined;
+    if (this.ignores(chain) || error?.code === 'too-large') return undefined;
     const folderError = this.site.folderErrorOf(last);
     if (folderError) return { kind: 'broken', end: { url, error: folderError } };
     if (this.isAccepted(last)) return undefined;
@@ -62,7 +62,7 @@ export class RouteJudge {
       return { kind: 'unverified', end: { url, status, error: last.challenge ? challenge : error } };
     }
     if (last.outcome === 'blocked' || mayWorkUnasked(last)) return { kind: 'blocked', end: { url, error } };
-    const end = deadEndOf(route);
+    const end = deadEndOf(chain);
     return end && { kind: 'broken', end };
   }
 

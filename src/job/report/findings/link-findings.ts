@@ -8,8 +8,8 @@ import type { Link } from '../../../page/reading.js';
 import { identityOf, originOf, pathOf } from '../../../policy/identity.js';
 import type { PageNotes } from '../../../record.js';
 import type { OpenedJob } from '../../opened-job.js';
-import { type DeadEnd, type Route, leadsOn, routesFrom } from '../../redirect-chain.js';
-import type { Fault, RouteJudge } from './chain-judge.js';
+import { type DeadEnd, type RedirectChain, leadsOn, chainsFrom } from '../../redirect-chain.js';
+import type { Fault, ChainJudge } from './chain-judge.js';
 import { Listing, mostFirst } from './listing.js';
 import { LEADS_OUT, type Site } from './site.js';
 
@@ -35,7 +35,7 @@ export interface Referrer {
 export type PageLinks = { page: string } & PageNotes;
 
 /** A redirect, and where it ends. */
-export interface Chain {
+export interface Redirect {
   url: string;
   status: number | undefined;
   /** The page on which the crawl found it. */
@@ -58,15 +58,15 @@ function bitFor(text: string): number {
   return (hash ^ (hash >>> 16)) & (FILTER_BITS - 1);
 }
 
-function chainOf({ hops, loopsTo }: Route, fault: Fault | undefined): Chain {
+function redirectOf({ hops, loopsTo }: RedirectChain, fault: Fault | undefined): Redirect {
   const { url, status, via } = hops[0]!;
   const last = hops.at(-1)!;
   const later: DeadEnd[] = hops.slice(1).map((hop) => ({ url: hop.url, status: hop.status, error: hop.error }));
   if (leadsOn(last)) later.push({ url: last.redirect! });
-  const chain = { url, status, via, hops: later };
-  if (loopsTo !== undefined) return { ...chain, end: 'loop' };
-  if (fault?.kind === 'broken') return { ...chain, end: 'broken' };
-  return { ...chain, end: fault || leadsOn(last) ? 'unchecked' : 'ok' };
+  const redirect = { url, status, via, hops: later };
+  if (loopsTo !== undefined) return { ...redirect, end: 'loop' };
+  if (fault?.kind === 'broken') return { ...redirect, end: 'broken' };
+  return { ...redirect, end: fault || leadsOn(last) ? 'unchecked' : 'ok' };
 }
 
 /** Whether a relative link has more `../` than its page has directories. Browsers drop the extra ones. */
@@ -80,7 +80,7 @@ export class LinkFindings {
   readonly broken = new Listing<DeadEnd, Referrer>();
   readonly unverified = new Listing<DeadEnd, Referrer>();
   readonly blocked = new Listing<DeadEnd & { via?: string }, Referrer>();
-  readonly redirects = new Listing<Chain, Referrer>();
+  readonly redirects = new Listing<Redirect, Referrer>();
   /** A Bloom filter of the URLs that lead to a finding. A false hit only costs a look-up. */
   private readonly filter = new Uint8Array(FILTER_BITS / 8);
   private readonly filings = new BoundedCache<Filing[]>(CACHED_CHARACTERS, (_, url) => 3 * url.length + 120);
@@ -88,7 +88,7 @@ export class LinkFindings {
   constructor(
     private readonly job: OpenedJob,
     private readonly site: Site,
-    private readonly judge: RouteJudge,
+    private readonly judge: ChainJudge,
   ) {}
 
   get isEmpty(): boolean {
@@ -99,18 +99,18 @@ export class LinkFindings {
    * The page where the crawl first found the URL is listed even if its links were not kept, as a sitemap's are not. The
    * target of a redirect is listed only by way of the links that lead to it.
    */
-  addRoute(route: Route, isRedirectTarget: boolean): void {
-    const { url, via } = route.hops[0]!;
+  addChain(chain: RedirectChain, isRedirectTarget: boolean): void {
+    const { url, via } = chain.hops[0]!;
     const bit = this.bitOf(url);
     this.filter[bit >>> 3]! |= 1 << (bit & 7);
-    for (const { list, key } of this.file(route, !isRedirectTarget)) {
+    for (const { list, key } of this.file(chain, !isRedirectTarget)) {
       if (isRedirectTarget || via === undefined || this.site.isFileList(via)) continue;
       const isDirect = list === 'redirects' || key === url;
       this[list].addMember(key, via, { page: via, links: isDirect ? [] : [{ href: url }] }, 1);
     }
   }
 
-  /** Call it after every route has been added. */
+  /** Call it after every chain has been added. */
   async addPages(pages: PageLinks[]): Promise<void> {
     for (const page of pages) this.addMalformed(page);
     const suspects = pages.map(({ page, links }) => ({
@@ -146,20 +146,20 @@ export class LinkFindings {
     }
   }
 
-  /** Adds the route's findings to their lists, as yet without pages. */
-  private file(route: Route, withRedirect: boolean): Filing[] {
+  /** Adds the chain's findings to their lists, as yet without pages. */
+  private file(chain: RedirectChain, withRedirect: boolean): Filing[] {
     const filings: Filing[] = [];
-    const fault = this.judge.faultOf(route);
+    const fault = this.judge.faultOf(chain);
     if (fault) {
       const { kind, end } = fault;
-      if (kind === 'blocked') this.blocked.add(end.url, { ...end, via: route.hops.at(-1)!.via });
+      if (kind === 'blocked') this.blocked.add(end.url, { ...end, via: chain.hops.at(-1)!.via });
       else this[kind].add(end.url, end);
       filings.push({ list: kind, key: end.url });
     }
-    if (withRedirect && this.judge.isRedirect(route.hops[0]!) && !this.judge.ignores(route)) {
-      const chain = chainOf(route, fault);
-      const key = mostFirst(chain.hops.length, chain.url);
-      this.redirects.add(key, chain);
+    if (withRedirect && this.judge.isRedirect(chain.hops[0]!) && !this.judge.ignores(chain)) {
+      const redirect = redirectOf(chain, fault);
+      const key = mostFirst(redirect.hops.length, redirect.url);
+      this.redirects.add(key, redirect);
       filings.push({ list: 'redirects', key });
     }
     return filings;
@@ -168,10 +168,10 @@ export class LinkFindings {
   private async filingsOf(links: Link[]): Promise<Map<string, Filing[] | undefined>> {
     const filings = new Map(links.map(({ url }) => [url, this.filings.get(url)]));
     const unknown = [...filings.keys()].filter((url) => filings.get(url) === undefined);
-    const routes = await routesFrom(this.job, unknown);
+    const chains = await chainsFrom(this.job, unknown);
     for (const url of unknown) {
-      const route = routes.get(url);
-      const found = route && !this.judge.isIgnored(url) ? this.file(route, true) : [];
+      const chain = chains.get(url);
+      const found = chain && !this.judge.isIgnored(url) ? this.file(chain, true) : [];
       filings.set(url, found);
       this.filings.set(url, found);
     }

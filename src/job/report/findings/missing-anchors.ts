@@ -6,8 +6,8 @@ import { unescape } from 'node:querystring';
 import { LineSorter } from '../../../base/line-sorter.js';
 import type { Link } from '../../../page/reading.js';
 import type { OpenedJob } from '../../opened-job.js';
-import { type Route, routesFrom } from '../../redirect-chain.js';
-import type { RouteJudge } from './chain-judge.js';
+import { type RedirectChain, chainsFrom } from '../../redirect-chain.js';
+import type { ChainJudge } from './chain-judge.js';
 import type { PageLinks, Referrer } from './link-findings.js';
 import { Listing, RUN_BYTES } from './listing.js';
 
@@ -66,7 +66,7 @@ export class MissingAnchors {
 
   constructor(
     private readonly job: OpenedJob,
-    private readonly judge: RouteJudge,
+    private readonly judge: ChainJudge,
   ) {}
 
   async addPages(pages: PageLinks[]): Promise<void> {
@@ -88,8 +88,8 @@ export class MissingAnchors {
   /** Call it once, after every page has been added. */
   async finish(): Promise<void> {
     for await (const lines of this.references.sorted()) {
-      const routes = await routesFrom(this.job, lines.map(targetIn), true);
-      const destinations = new Map([...routes].map(([url, route]) => [url, route && this.destinationOf(route)]));
+      const chains = await chainsFrom(this.job, lines.map(targetIn), true);
+      const destinations = new Map([...chains].map(([url, chain]) => [url, chain && this.destinationOf(chain)]));
       for (const line of lines) {
         const url = targetIn(line);
         const destination = destinations.get(url);
@@ -111,19 +111,19 @@ export class MissingAnchors {
     const unknown = [...new Set(urls)].filter((url) => !this.known.has(url));
     for (let from = 0; from < unknown.length && this.knownBytes < KNOWN_BYTES; from += TARGETS_AT_ONCE) {
       const targets = unknown.slice(from, from + TARGETS_AT_ONCE);
-      const routes = await routesFrom(this.job, targets, true);
+      const chains = await chainsFrom(this.job, targets, true);
       for (const url of targets) {
-        const route = routes.get(url);
-        this.known.set(url, route && this.destinationOf(route));
-        for (const text of [url, ...(route?.anchors ?? [])]) this.knownBytes += text.length + ENTRY_BYTES;
+        const chain = chains.get(url);
+        this.known.set(url, chain && this.destinationOf(chain));
+        for (const text of [url, ...(chain?.anchors ?? [])]) this.knownBytes += text.length + ENTRY_BYTES;
       }
     }
   }
 
-  private destinationOf(route: Route): Destination | undefined {
-    if (!route.anchors || route.setsFragment || this.judge.ignores(route)) return undefined;
-    const { url, role } = route.hops.at(-1)!;
-    return { url, anchors: new Set(route.anchors), isOutside: role === 'check' };
+  private destinationOf(chain: RedirectChain): Destination | undefined {
+    if (!chain.anchors || chain.setsFragment || this.judge.ignores(chain)) return undefined;
+    const { url, role } = chain.hops.at(-1)!;
+    return { url, anchors: new Set(chain.anchors), isOutside: role === 'check' };
   }
 
   private check(page: string, link: Link, { url, anchors, isOutside }: Destination): void {

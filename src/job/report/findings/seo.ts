@@ -3,8 +3,8 @@
 import { identityOf } from '../../../policy/identity.js';
 import type { PageRecord } from '../../../record.js';
 import type { OpenedJob } from '../../opened-job.js';
-import { type Route, lookUpEach, routesFrom } from '../../redirect-chain.js';
-import type { RouteJudge } from './chain-judge.js';
+import { type RedirectChain, lookUpEach, chainsFrom } from '../../redirect-chain.js';
+import type { ChainJudge } from './chain-judge.js';
 import { isHtmlPage } from './figures.js';
 import { Listing } from './listing.js';
 import type { Site } from './site.js';
@@ -81,7 +81,7 @@ export class Seo {
   constructor(
     private readonly job: OpenedJob,
     private readonly site: Site,
-    private readonly judge: RouteJudge,
+    private readonly judge: ChainJudge,
   ) {}
 
   add(kind: SeoKind, url: string, detail?: string): void {
@@ -114,13 +114,13 @@ export class Seo {
     }
   }
 
-  /** Says why search engines cannot index the URL where `route` starts, or returns undefined. */
-  obstacleOn(route: Route): string | undefined {
-    const fault = this.judge.faultOf(route);
-    const last = route.hops.at(-1)!;
-    if (this.judge.ignores(route)) return undefined;
+  /** Says why search engines cannot index the URL where `chain` starts, or returns undefined. */
+  obstacleOn(chain: RedirectChain): string | undefined {
+    const fault = this.judge.faultOf(chain);
+    const last = chain.hops.at(-1)!;
+    if (this.judge.ignores(chain)) return undefined;
     if (fault?.kind === 'broken') return `is broken (${fault.end.error?.code ?? fault.end.status})`;
-    if (this.judge.isRedirect(route.hops[0]!)) return `redirects to ${this.site.showShort(last.redirect ?? last.url)}`;
+    if (this.judge.isRedirect(chain.hops[0]!)) return `redirects to ${this.site.showShort(last.redirect ?? last.url)}`;
     return last.noindex ? 'is noindex' : undefined;
   }
 
@@ -136,18 +136,18 @@ export class Seo {
   /** Leaves out the pages that name another as their canonical, and checks that other. */
   private async withoutCopies(pages: PageRecord[]): Promise<PageRecord[]> {
     const namesOther = ({ url, canonical }: PageRecord): boolean => !!canonical && !this.isSame(url, canonical);
-    const routes = await routesFrom(
+    const chains = await chainsFrom(
       this.job,
       pages.filter(namesOther).map(({ canonical }) => canonical!),
     );
     return pages.filter((page) => {
       if (!namesOther(page)) return true;
-      const route = routes.get(page.canonical!);
-      const obstacle = route && this.obstacleOn(route);
+      const chain = chains.get(page.canonical!);
+      const obstacle = chain && this.obstacleOn(chain);
       if (obstacle) this.add('bad-canonical', page.url, `${this.site.showShort(page.canonical!)} ${obstacle}`);
       if (!this.site.isOwn(page.canonical!)) this.canonicalElsewhere++;
       // In a folder, `guide/` is only another name for `guide/index.html`.
-      return !obstacle && route?.hops.at(-1)!.url === page.url;
+      return !obstacle && chain?.hops.at(-1)!.url === page.url;
     });
   }
 
@@ -190,7 +190,7 @@ export class Seo {
 
   /** Maps each URL that has a record to the URL at which its redirects end. */
   private async endsOf(urls: string[]): Promise<Map<string, string>> {
-    const routes = [...(await routesFrom(this.job, urls))];
-    return new Map(routes.flatMap(([url, route]) => (route ? [[url, route.hops.at(-1)!.url]] : [])));
+    const chains = [...(await chainsFrom(this.job, urls))];
+    return new Map(chains.flatMap(([url, chain]) => (chain ? [[url, chain.hops.at(-1)!.url]] : [])));
   }
 }

@@ -6,7 +6,7 @@ import { BoundedCache } from '../../../base/bounded-cache.js';
 import { targetOf } from '../../../policy/candidate.js';
 import type { PageRecord } from '../../../record.js';
 import type { OpenedJob } from '../../opened-job.js';
-import { lookUpEach, routesFrom } from '../../redirect-chain.js';
+import { lookUpEach, chainsFrom } from '../../redirect-chain.js';
 import type { PageLinks } from './link-findings.js';
 import { Listing } from './listing.js';
 import type { Seo } from './seo.js';
@@ -28,11 +28,11 @@ export class SitemapAudit {
 
   async addRecords(records: PageRecord[], indexable: PageRecord[]): Promise<void> {
     for (const { url } of indexable) this.pages.add(url, url);
-    for (const [url, route] of await routesFrom(this.job, await this.listedAmong(records))) {
-      if (!route) continue;
-      const obstacle = this.seo.obstacleOn(route);
+    for (const [url, chain] of await chainsFrom(this.job, await this.listedAmong(records))) {
+      if (!chain) continue;
+      const obstacle = this.seo.obstacleOn(chain);
       if (obstacle) this.seo.add('bad-sitemap-entry', url, `It ${obstacle}.`);
-      else this.pages.addMember(route.hops.at(-1)!.url, 'sitemap', 'sitemap');
+      else this.pages.addMember(chain.hops.at(-1)!.url, 'sitemap', 'sitemap');
     }
   }
 
@@ -41,12 +41,12 @@ export class SitemapAudit {
     const fresh = pages.flatMap(({ page, links }) =>
       links.filter(({ url }) => !this.noted.get(url)).map(({ url }) => ({ page, url })),
     );
-    const routes = await routesFrom(
+    const chains = await chainsFrom(
       this.job,
       fresh.map(({ url }) => url),
     );
     for (const { page, url } of fresh) {
-      const target = routes.get(url)?.hops.at(-1)!.url;
+      const target = chains.get(url)?.hops.at(-1)!.url;
       if (target === page || this.noted.get(url)) continue;
       this.noted.set(url, true);
       if (target !== undefined) this.pages.addMember(target, 'link', 'link');

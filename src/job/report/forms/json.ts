@@ -6,13 +6,13 @@ import type { OpenedJob } from '../../opened-job.js';
 import type { DeadEnd } from '../../redirect-chain.js';
 import type { Figures } from '../findings/figures.js';
 import type { Comparison } from '../findings/gone.js';
-import type { Chain, Referrer, SourceLink } from '../findings/link-findings.js';
+import type { Redirect, Referrer, SourceLink } from '../findings/link-findings.js';
 import type { Entry, Listing } from '../findings/listing.js';
 import type { MissingAnchor } from '../findings/missing-anchors.js';
 import type { SeoFinding } from '../findings/seo.js';
 import type { Site } from '../findings/site.js';
 import { type ReportOptions, parseReportOptions } from '../options.js';
-import { type Change, type Match, Report } from '../report.js';
+import { type ChangedPage, type Match, Report } from '../report.js';
 import { caveatsOf } from './caveats.js';
 
 /** The pages that link to a finding's URL, and each such link. */
@@ -43,10 +43,10 @@ export interface SiteReport extends Overview {
   /** Outside links that turn robots away. */
   unverified: (DeadEnd & Linked)[];
   blocked: (DeadEnd & Linked & { via?: string })[];
-  redirects: (Chain & Linked)[];
+  redirects: (Redirect & Linked)[];
   seo: SeoFinding[];
   gone: Gone[];
-  changed: Change[];
+  changed: ChangedPage[];
   duplicates: { title?: string; bytes: number; urls: string[] }[];
   matches: Match[];
 }

@@ -6,7 +6,7 @@ import { keepsNotes } from '../../../policy/settings.js';
 import { roundOf } from '../../../store/rounds.js';
 import type { DeadEnd } from '../../redirect-chain.js';
 import type { Measured } from '../findings/figures.js';
-import type { Chain, Referrer } from '../findings/link-findings.js';
+import type { Redirect, Referrer } from '../findings/link-findings.js';
 import type { Entry, Listing } from '../findings/listing.js';
 import { SEO_KINDS, type SeoKind } from '../findings/seo.js';
 import type { Site } from '../findings/site.js';
@@ -145,7 +145,7 @@ const blocked = ({ links, site }: Report): Topic => ({
   ),
 });
 
-function steps({ hops, end }: Chain): Detail[] {
+function steps({ hops, end }: Redirect): Detail[] {
   const noteOn = (hop: DeadEnd): string =>
     hop.status === undefined && !hop.error ? (end === 'loop' ? 'again: a loop' : 'not checked') : tagOf(hop);
   return hops.map((hop) => ({ lead: '→', url: hop.url, note: noteOn(hop) }));
