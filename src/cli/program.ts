@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import type { Command } from 'commander';
 import { DraglineError, messageOf, usageError } from '../base/errors.js';
 import { VERSION } from '../base/version.js';
+import { takingConfig } from './input/config-file.js';
 import { OutputClosed, commandLine, plain, tell } from './output/terminal.js';
 
 const commander = createRequire(import.meta.url)('commander') as typeof import('commander');
@@ -79,6 +80,9 @@ export async function runProgram(args: string[]): Promise<void> {
       throw usageError(`A command has to come first. To crawl a site: ${commandLine('crawl', 'URL')}`);
     const asked = COMMANDS.get(first);
     for (const load of asked ? [asked] : COMMANDS.values()) (await load()).define(program);
+    for (const command of program.commands)
+      if (command.commands.length === 0 && !command.options.some(({ long }) => long === '--config'))
+        takingConfig(command.optionsGroup('Options:'));
     await program.parseAsync(args, { from: 'user' });
   } catch (error) {
     process.exitCode = fail(error);

@@ -40,7 +40,7 @@ export function parseValue<Value>(
   }
 }
 
-function unknownOption(label: string, name: string, known: string[]): Error {
+export function unknownOption(label: string, name: string, known: string[], command = 'crawl'): Error {
   const squeezed = (spelling: string): string => spelling.toLowerCase().replace(/[^a-z]|s$/g, '');
   const typed = squeezed(name);
   const near =
@@ -48,7 +48,7 @@ function unknownOption(label: string, name: string, known: string[]): Error {
     known.find((other) => typed.length > 3 && (squeezed(other).startsWith(typed) || squeezed(other).endsWith(typed))) ??
     known.find((other) => typed.length > 5 && squeezed(other).startsWith(typed.slice(0, 6)));
   return usageError(
-    `${label} is not an option. ${near ? `Did you mean ${near}?` : 'The options are those of "dragline crawl --help", in camelCase.'}`,
+    `${label} is not an option. ${near ? `Did you mean ${near}?` : `The options are those of "dragline ${command} --help", in camelCase.`}`,
   );
 }
 

@@ -2,10 +2,10 @@
 import type { Command } from 'commander';
 import { usageError } from '../../base/errors.js';
 import { JOB_OPTIONS, type JobOptions, parseOptions } from '../../options/parse.js';
-import { OPTIONS, OPTION_GROUPS, flagOf } from '../../options/table.js';
+import { OPTIONS, OPTION_GROUPS, PUBLIC_OPTIONS, flagOf } from '../../options/table.js';
 import { flag, texts } from '../../options/values.js';
 import type { Settings } from '../../policy/settings.js';
-import { readConfigFile } from './config-file.js';
+import { type ConfigRest, takingConfig } from './config-file.js';
 import { portOrFlag } from './ui-flag.js';
 
 /** What the command takes beyond the library's options. */
@@ -44,11 +44,15 @@ export function withCrawlFlags(
     option.hideHelp(hidden.includes(option.attributeName()));
     if (!except.includes(option.attributeName())) command.addOption(repeatable ? option.argParser(collect) : option);
   }
-  command.optionsGroup('The job:');
-  add('--config <file>', 'read options from JSON, by their camelCase names');
+  // These take more than a flag's text, such as objects, so `readCrawlInput` reads them from a config file.
+  const own = command.options.map((option) => option.attributeName()).filter((name) => name !== 'seeds');
+  const crawlKeys = Object.keys({ ...PUBLIC_OPTIONS, ...COMMAND_OPTIONS }).filter(
+    (key) => ![...own, ...except].includes(key),
+  );
+  takingConfig(command.optionsGroup('The job:'), crawlKeys);
   command.optionsGroup('Output:');
   add('-q, --quiet', 'print no line for each page');
-  add('--jsonl', 'print each record as a line of JSON');
+  add('--jsonl', 'print each record as a line of JSON, even with --quiet');
   add('--ui [port]', 'serve the dashboard on 127.0.0.1 (default: 7373 if it is free)');
   for (const [group, options] of Object.entries(OPTION_GROUPS)) {
     command.optionsGroup(`${group}:`);
@@ -77,20 +81,18 @@ export function readCrawlInput(
   // The error for a bad URL would print it.
   if (flags.loginField !== undefined && urls.some((url) => /^[^/?]*=/.test(url)))
     throw usageError('Each NAME=VALUE needs a --login-field of its own, and quotes if it has a space.');
-  const path = config as string | undefined;
-  const inFile = parseOptions<CommandOptions>(
-    path === undefined ? {} : readConfigFile(path),
-    COMMAND_OPTIONS,
-    (name) => `"${name}" in ${path}`,
-  );
+  const { path, options = {} } = (config ?? {}) as Partial<ConfigRest>;
+  const inFile = parseOptions<CommandOptions>(options, COMMAND_OPTIONS, (name) => `"${name}" in ${path}`);
   const typed = parseOptions<CommandOptions>(flags, COMMAND_OPTIONS, (name) =>
     name in OPTIONS ? flagOf(name as keyof Settings) : `--${name}`,
   );
+  const others = { ...inFile.others, ...typed.others };
   return {
-    ...inFile.others,
-    ...typed.others,
+    ...others,
+    // --quiet leaves out the lines for people, never the records that --jsonl asks for.
+    quiet: others.quiet && !others.jsonl,
     given: { ...inFile.settings, ...typed.settings },
-    seeds: [...urls, ...(inFile.others.seeds ?? [])],
+    seeds: [...urls, ...(others.seeds ?? [])],
     seedFiles: seedFiles as string[],
   };
 }
