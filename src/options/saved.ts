@@ -69,11 +69,12 @@ export function wantsStartOver(given: Partial<Settings>, saved: SavedJob, hasRec
   return hasRecords ? changedIn(before, given).length > 0 : firstConflict(before, given) !== undefined;
 }
 
-function assertCoherent(settings: Settings): void {
+/** What a job has saved may meet a need, and is never itself refused: the command that began the job must continue it. */
+function assertNeedsMet(settings: Settings, given: Partial<Settings>, before: Settings | undefined): void {
   const isSet = (name: keyof Settings): boolean => canonical(settings[name]) !== canonical(DEFAULTS[name]);
-  for (const name of OPTION_NAMES) {
+  for (const name of before ? changedIn(before, given) : OPTION_NAMES) {
     const needs = OPTIONS[name].needs as (keyof Settings)[] | undefined;
-    if (needs && isSet(name) && !needs.some(isSet))
+    if (needs && (isSet(name) || typeof given[name] === 'string') && !needs.some(isSet))
       throw usageError(`${flagOf(name)} does nothing by itself. Add ${needs.map(flagOf).join(' or ')}.`);
   }
 }
@@ -100,7 +101,7 @@ export function settingsFor(
   const settings = { ...before, ...given, header };
   if (startsOver) settings.begunInFormat1 = undefined;
   if (settings.proxy === 'none') settings.proxy = undefined;
-  assertCoherent(settings);
+  assertNeedsMet(settings, given, saved && before);
   if (typeof given.login === 'string' && Object.keys(settings.loginField).length === 0)
     throw usageError(
       "--login needs the values for its form. Add --login-field NAME=VALUE for each, such as the user's name.",

@@ -292,7 +292,13 @@ const RENDERING = {
     needs: ['render'],
   },
   /** With `render`: the path of Chromium. */
-  browser: { flags: '--browser <path>', help: 'the Chromium to use', parse: as.text, kept: 'worker' },
+  browser: {
+    flags: '--browser <path>',
+    help: 'the Chromium to use',
+    parse: as.text,
+    kept: 'worker',
+    needs: ['render'],
+  },
 } satisfies Group;
 
 /** Settings that a command works out by itself. They are saved like the others, but no user can give them. */

@@ -1,0 +1,24 @@
+import { expect, it } from 'vitest';
+import { jobToSave, settingsFor } from '../../src/options/saved.ts';
+
+const savedWith = (options) => jobToSave({ ...settingsFor({}, undefined), ...options }, [], null, false);
+
+it.each([
+  [{ browser: '/opt/chromium' }, '--browser does nothing by itself. Add --render.'],
+  [{ compare: 'body' }, '--compare does nothing by itself. Add --since.'],
+  [{ drop: ['nav'] }, '--drop does nothing by itself. Add --markdown or --warc.'],
+])('refuses %j by name', (given, message) => expect(() => settingsFor(given, undefined)).toThrow(message));
+
+it('takes an option that is switched off', () =>
+  expect(settingsFor({ scroll: false, drop: [] }, undefined)).toMatchObject({ scroll: false, render: false }));
+
+it("lets a job's saved options meet a need", () => {
+  const given = { browser: '/opt/chromium' };
+  expect(settingsFor(given, savedWith({ render: true }))).toMatchObject(given);
+  expect(() => settingsFor(given, savedWith({}))).toThrow('--browser');
+});
+
+it('continues a job that saved an option without the one it needs', () => {
+  const first = { browser: '/opt/chromium' };
+  for (const given of [{}, first]) expect(settingsFor(given, savedWith(first))).toMatchObject(first);
+});
