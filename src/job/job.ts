@@ -26,13 +26,17 @@ import {
   removeUrls,
   retryUrls,
   unblock,
+  urlsOnLine,
 } from './queues/frontier.js';
+import { Steps } from './queues/steps.js';
 import { type Explanation, explain } from './queues/why.js';
 import type { SiteReport } from './report/forms/json.js';
 import type { ReportOptions } from './report/options.js';
 import { type Row, Rows } from './rows.js';
 import type { SearchHit, SearchOptions } from './search/search.js';
 import { readRecords } from './records.js';
+
+export { JOBS_FOLDER, isJobDirectory } from '../store/job-file.js';
 
 /** A job, at rest or being crawled. An edit reaches a running crawl within a second. */
 export interface Job<Data = unknown> {
@@ -181,6 +185,23 @@ export class JobHandle<Data = unknown> implements Job<Data> {
 
   queue(host: string): Promise<QueueInfo | undefined> {
     return this.#job.store.queue(host);
+  }
+
+  queueBatches(): AsyncIterable<QueueInfo[]> {
+    return allQueues(this.#job);
+  }
+
+  async *pendingBatches(options: ListOptions): AsyncIterable<FrontierEntry[]> {
+    for await (const urls of pendingUrls(this.#job, options)) yield urls.map(asEntry);
+  }
+
+  /** As `frontier.add`, for lines that a person typed, which may hold several URLs each. */
+  addLines(lines: string[], priority?: Priority): Promise<Addition[]> {
+    return addUrls(this.#job, lines.flatMap(urlsOnLine), priority);
+  }
+
+  get steps(): Steps {
+    return new Steps(this.#job);
   }
 
   askToStop(): Promise<void> {

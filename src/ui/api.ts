@@ -2,22 +2,9 @@
 import { type Context, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { usageError } from '../base/errors.js';
-import { limitsReached } from '../job/queues/frontier-limits.js';
-import { addUrls, unblock, urlsOnLine } from '../job/queues/frontier.js';
-import { explain } from '../job/queues/why.js';
+import type { UrlFilter } from '../job/queues/steps.js';
 import type { Priority } from '../policy/candidate.js';
 import { type WatchedJob, resumeCommand } from './monitor.js';
-import { QUEUE_FILTERS, listQueues } from './queues.js';
-import {
-  type UrlFilter,
-  asRow,
-  listPending,
-  listProblems,
-  listRecent,
-  removeSome,
-  retryOne,
-  retrySome,
-} from './urls.js';
 
 const MAX_ROWS = 100;
 const MAX_BODY_BYTES = 1_000_000;
@@ -57,47 +44,42 @@ async function bodyOf(context: Context): Promise<Fields> {
   throw usageError('The body must be one JSON object.');
 }
 
-type Handler = (job: WatchedJob, fields: Fields) => Promise<object>;
+type Handler = (watched: WatchedJob, fields: Fields) => Promise<object>;
 
 const READS: Record<string, Handler> = {
-  recent: (job, fields) => listRecent(job, limitOf(fields)),
-  problems: (job, fields) => listProblems(job, filterOf(fields), limitOf(fields)),
-  frontier: (job, fields) => listPending(job, filterOf(fields), limitOf(fields)),
-  blocks: ({ store }) => store.blocks(),
-  async resume(job) {
-    const summary = await job.store.summary();
-    return summary.state === 'running' ? {} : { command: resumeCommand(job, await limitsReached(job, summary)) };
+  recent: ({ job }, fields) => job.steps.recent(limitOf(fields)),
+  problems: ({ job }, fields) => job.steps.problems(filterOf(fields), limitOf(fields)),
+  frontier: ({ job }, fields) => job.steps.pending(filterOf(fields), limitOf(fields)),
+  blocks: ({ job }) => job.frontier.blocks(),
+  async resume(watched) {
+    const summary = await watched.job.summary();
+    return summary.state === 'running' ? {} : { command: resumeCommand(watched, await watched.job.limits(summary)) };
   },
-  queues(job, fields) {
-    const filter = QUEUE_FILTERS.find((name) => name === (fields.filter ?? 'all'));
-    if (!filter) throw usageError(`"filter" needs one of ${QUEUE_FILTERS.join(', ')}.`);
-    return listQueues(job, {
-      filter,
+  queues: ({ job }, fields) =>
+    job.steps.queues({
+      filter: text(fields, 'filter') ?? 'all',
       name: text(fields, 'name'),
       after: text(fields, 'after'),
       limit: limitOf(fields),
-    });
-  },
-  async why(job, fields) {
-    const explanation = await explain(job, text(fields, 'url') ?? '');
-    return { ...explanation, record: explanation.record && asRow(explanation.record) };
-  },
+    }),
+  why: ({ job }, fields) => job.steps.why(text(fields, 'url') ?? ''),
 };
 
 const ACTIONS: Record<string, Handler> = {
-  add(job, { urls, ...fields }) {
+  add({ job }, { urls, ...fields }) {
     if (!Array.isArray(urls) || urls.length === 0 || urls.length > MAX_ADDED)
       throw usageError(`Give 1 to ${MAX_ADDED} URLs. For more, use: dragline crawl --seeds FILE`);
-    const typed = urls.flatMap((url: unknown) => urlsOnLine(text({ url }, 'url') ?? ''));
-    return addUrls(job, typed, text(fields, 'priority') as Priority | undefined);
+    const lines = urls.map((url: unknown) => text({ url }, 'url') ?? '');
+    return job.addLines(lines, text(fields, 'priority') as Priority | undefined);
   },
-  remove: (job, fields) =>
-    removeSome(job, { ...filterOf(fields), block: flag(fields, 'block'), dryRun: flag(fields, 'dryRun') }),
-  unblock: (job, fields) => unblock(job, { match: text(fields, 'match') ?? '', queue: text(fields, 'queue') }),
-  retry: (job, fields) => retrySome(job, filterOf(fields)),
-  'retry-page': (job, fields) => retryOne(job, text(fields, 'url') ?? ''),
-  async stop({ store }) {
-    await store.askToStop();
+  remove: ({ job }, fields) =>
+    job.steps.remove({ ...filterOf(fields), block: flag(fields, 'block'), dryRun: flag(fields, 'dryRun') }),
+  unblock: ({ job }, fields) =>
+    job.frontier.unblock({ match: text(fields, 'match') ?? '', queue: text(fields, 'queue') }),
+  retry: ({ job }, fields) => job.steps.retry(filterOf(fields)),
+  'retry-page': ({ job }, fields) => job.steps.retryOne(text(fields, 'url') ?? ''),
+  async stop({ job }) {
+    await job.askToStop();
     return {};
   },
 };

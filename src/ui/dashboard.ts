@@ -9,6 +9,8 @@ import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import { type SSEStreamingApi, streamSSE } from 'hono/streaming';
 import { DraglineError, codeOf, messageOf } from '../base/errors.js';
+import { JobHandle } from '../job/job.js';
+import type { OpenedJob } from '../job/opened-job.js';
 import type { Summary } from '../store/summary.js';
 import { api } from './api.js';
 import { guard } from './guard.js';
@@ -50,7 +52,7 @@ const waitBriefly = (work: Iterable<Promise<unknown>>): Promise<void> =>
 
 export class Dashboard {
   private readonly server = createServer();
-  private job: WatchedJob | undefined;
+  private watched: WatchedJob | undefined;
   private onShown!: () => void;
   private readonly shown = new Promise<void>((resolve) => (this.onShown = resolve));
   private monitor: Monitor | undefined;
@@ -82,18 +84,19 @@ export class Dashboard {
   }
 
   /** Replaces any job that is shown already. Open pages connect again by themselves. */
-  async show(job: WatchedJob): Promise<void> {
-    const monitor = await Monitor.start(job);
+  async show(given: WatchedJob | (OpenedJob & Omit<WatchedJob, 'job'>)): Promise<void> {
+    const watched = 'job' in given ? given : { ...given, job: new JobHandle(given) };
+    const monitor = await Monitor.start(watched);
     this.monitor?.close();
     this.monitor = monitor;
-    this.job = job;
+    this.watched = watched;
     this.onShown();
   }
 
   /** Open pages are left showing `last`, the summary of a crawl that has ended in this process. */
   async close(last?: Summary): Promise<void> {
     if (last && this.monitor) await waitBriefly([this.monitor.readEnding(last)]);
-    this.job = undefined;
+    this.watched = undefined;
     this.monitor?.close(last);
     this.server.close();
     await waitBriefly(this.underWay);
@@ -125,13 +128,13 @@ export class Dashboard {
   }
 
   private async summaryInTime(): Promise<Summary> {
-    const summary = await Promise.race([this.openJob().store.summary(), sleep(SCRAPE_MS, undefined, { ref: false })]);
+    const summary = await Promise.race([this.openJob().job.summary(), sleep(SCRAPE_MS, undefined, { ref: false })]);
     if (summary) return summary;
     throw new DraglineError('unavailable', "The job's store does not answer.");
   }
 
   private openJob(): WatchedJob {
-    if (this.job) return this.job;
+    if (this.watched) return this.watched;
     throw new DraglineError('unavailable', this.monitor ? 'The dashboard is closing.' : 'The crawl is still starting.');
   }
 

@@ -1,10 +1,9 @@
 // A dashboard that runs inside a crawl ends with it. Before it does, it sends each open page the start of every list.
-import type { OpenedJob } from '../job/opened-job.js';
+import type { JobHandle } from '../job/job.js';
 import type { FrontierEntry } from '../job/queues/frontier.js';
+import type { ScanStep } from '../job/queues/scan.js';
+import type { PageRow } from '../job/queues/steps.js';
 import type { QueueInfo } from '../store/queue.js';
-import { listQueues } from './queues.js';
-import type { ScanStep } from './scan.js';
-import { type PageRow, listPending, listProblems, listRecent } from './urls.js';
 
 /** As many as the page's longest list shows at once. */
 const ROWS = 12;
@@ -17,12 +16,12 @@ export interface LastLists {
   problems: ScanStep<PageRow>;
 }
 
-export const readLastLists = async (job: OpenedJob): Promise<LastLists> => ({
+export const readLastLists = async ({ steps }: JobHandle): Promise<LastLists> => ({
   queues: {
-    all: await listQueues(job, { filter: 'all', limit: ROWS }),
-    pending: await listQueues(job, { filter: 'pending', limit: ROWS }),
+    all: await steps.queues({ filter: 'all', limit: ROWS }),
+    pending: await steps.queues({ filter: 'pending', limit: ROWS }),
   },
-  frontier: await listPending(job, {}, ROWS),
-  recent: await listRecent(job, ROWS),
-  problems: await listProblems(job, {}, ROWS),
+  frontier: await steps.pending({}, ROWS),
+  recent: await steps.recent(ROWS),
+  problems: await steps.problems({}, ROWS),
 });

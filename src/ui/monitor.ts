@@ -2,12 +2,11 @@
 // timeline.
 import { EventEmitter, once } from 'node:events';
 import { messageOf } from '../base/errors.js';
-import type { OpenedJob } from '../job/opened-job.js';
-import { type Limits, limitsReached } from '../job/queues/frontier-limits.js';
+import type { JobHandle } from '../job/job.js';
+import type { Limits } from '../job/queues/frontier-limits.js';
 import { type Summary, recordCount } from '../store/summary.js';
 import { type LastLists, readLastLists } from './last-lists.js';
 import { readPast } from './past.js';
-import { limitInQueues } from './queues.js';
 import { type Slice, Timeline, countsBy, countsOf, totalOf } from './timeline.js';
 
 const EVERY_MS = 1000;
@@ -16,11 +15,12 @@ const EVERY_MS = 1000;
  */
 const RECENT_POLLS = 5;
 
-export interface WatchedJob extends OpenedJob {
+export interface WatchedJob {
+  job: JobHandle;
   /** A command on this job, as the user would type it. */
-  command(name: string): string;
+  command: (name: string) => string;
   /** Says what limits the crawl. Present only when the crawl runs in this process. */
-  holdingBack?(): string | undefined;
+  holdingBack?: () => string | undefined;
 }
 
 /** What the page is sent every second. */
@@ -44,8 +44,8 @@ export interface Overview {
   lastLists?: LastLists;
 }
 
-export const resumeCommand = (job: WatchedJob, { flags }: Limits): string =>
-  [job.command('resume'), ...flags].join(' ');
+export const resumeCommand = ({ command }: WatchedJob, { flags }: Limits): string =>
+  [command('resume'), ...flags].join(' ');
 
 export class Monitor {
   /** How many browser tabs are watching. With none, only what the timeline needs is read. */
@@ -61,17 +61,18 @@ export class Monitor {
   private timer: NodeJS.Timeout | undefined;
   private isClosed = false;
 
-  private constructor(private readonly job: WatchedJob) {}
+  private constructor(private readonly watched: WatchedJob) {}
 
-  static async start(job: WatchedJob): Promise<Monitor> {
-    const monitor = new Monitor(job);
-    await monitor.begin(await job.store.summary());
+  static async start(watched: WatchedJob): Promise<Monitor> {
+    const monitor = new Monitor(watched);
+    await monitor.begin(await watched.job.summary());
     monitor.schedule();
     return monitor;
   }
 
   get overview(): Overview {
-    const { job, recent, past, limits, trouble, lastLists } = this;
+    const { watched, recent, past, limits, trouble, lastLists } = this;
+    const { job } = watched;
     const { parked, slowedHosts, ...summary } = this.seen.summary;
     const sum = (name: 'pages' | 'lengthMs'): number => recent.reduce((total, poll) => total + poll[name], 0);
     const patterns = new Set([...job.settings.find, ...Object.keys(summary.matches)]);
@@ -86,7 +87,7 @@ export class Monitor {
       limitedBy: recent.findLast(({ limitedBy }) => limitedBy !== undefined)?.limitedBy,
       slices: this.timeline.slices,
       past,
-      commands: { resume: resumeCommand(job, limits), ui: job.command('ui') },
+      commands: { resume: resumeCommand(watched, limits), ui: watched.command('ui') },
       trouble,
       lastLists,
     };
@@ -101,8 +102,8 @@ export class Monitor {
   /** Reads what an open page needs to go on showing a crawl that has ended with `last`. */
   async readEnding(last: Summary): Promise<void> {
     if (this.viewers === 0) return;
-    this.limits = await limitsReached(this.job, last);
-    this.lastLists = await readLastLists(this.job);
+    this.limits = await this.watched.job.limits(last);
+    this.lastLists = await readLastLists(this.watched.job);
   }
 
   /** `last` is the final summary of a crawl in this process. */
@@ -114,8 +115,8 @@ export class Monitor {
   }
 
   private async begin(summary: Summary): Promise<void> {
-    const { slices, records } = await readPast(this.job.store, summary.pending);
-    this.limits = await limitsReached(this.job, summary);
+    const { slices, records } = await readPast(this.watched.job, summary.pending);
+    this.limits = await this.watched.job.limits(summary);
     for (const slice of slices) this.timeline.add(slice);
     this.past = { rebuilt: records, leftOut: Math.max(0, recordCount(summary) - records) };
     this.seen = { summary, at: Date.now() };
@@ -135,11 +136,11 @@ export class Monitor {
   }
 
   private async poll(): Promise<void> {
-    const { job } = this;
-    const summary = await job.store.summary();
-    const limits = await limitsReached(job, summary);
+    const { job, holdingBack } = this.watched;
+    const summary = await job.summary();
+    const limits = await job.limits(summary);
     const isAsked = summary.state === 'running' && this.viewers > 0;
-    const limitedBy = isAsked ? (job.holdingBack?.() ?? (await limitInQueues(job))) : undefined;
+    const limitedBy = isAsked ? (holdingBack?.() ?? (await job.steps.limitInQueues())) : undefined;
     if (this.isClosed || this.lastLists) return;
     this.limits = limits;
     this.note(summary, limitedBy);

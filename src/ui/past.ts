@@ -2,8 +2,8 @@
 //
 // A job keeps no history of its pending count. A URL is taken to have been pending since the page that led to it was
 // fetched, and a sample stands in for those that are pending still, so that curve is an estimate.
+import type { JobHandle } from '../job/job.js';
 import type { PageRecord } from '../record.js';
-import type { Store } from '../store/store.js';
 import { type Slice, countsBy, kindOf } from './timeline.js';
 
 const MAX_RECORDS = 20_000;
@@ -18,11 +18,11 @@ const LEAST_RECORDS_A_SLICE = 12;
 const PAUSE_MS = 15_000;
 const PAUSE_IN_USUAL_GAPS = 3;
 
-async function lastRecords(store: Store): Promise<PageRecord[]> {
-  const few = await store.recent(FIRST_READ);
+async function lastRecords(job: JobHandle): Promise<PageRecord[]> {
+  const few = await job.recent(FIRST_READ);
   if (few.length < FIRST_READ) return few;
   const affordable = Math.floor((MAX_CHARACTERS * few.length) / JSON.stringify(few).length);
-  return affordable > FIRST_READ ? store.recent(Math.min(affordable, MAX_RECORDS)) : few;
+  return affordable > FIRST_READ ? job.recent(Math.min(affordable, MAX_RECORDS)) : few;
 }
 
 /** Turns sorted clock times into time spent crawling, which leaves out the pauses between runs. */
@@ -73,10 +73,9 @@ export function slicesOf(records: PageRecord[], pending: number, waitingVia: (st
   return slices;
 }
 
-export async function readPast(store: Store, pending: number): Promise<{ slices: Slice[]; records: number }> {
-  const records = await lastRecords(store);
+export async function readPast(job: JobHandle, pending: number): Promise<{ slices: Slice[]; records: number }> {
+  const records = await lastRecords(job);
   if (records.length === 0) return { slices: [], records: 0 };
-  const waiting = await store.lookUp(await store.pending({ limit: MAX_PENDING_SAMPLED }));
-  const waitingVia = waiting.map((state) => state?.via);
+  const waitingVia = await job.steps.pendingVia(MAX_PENDING_SAMPLED);
   return { slices: slicesOf(records, pending, waitingVia), records: records.length };
 }

@@ -1,21 +1,10 @@
 import type { Command } from 'commander';
 import { counted, formatCount, formatDuration } from '../../base/units.js';
-import {
-  type ListOptions,
-  type RemoveOptions,
-  type UnblockOptions,
-  addUrls,
-  allQueues,
-  asEntry,
-  pendingUrls,
-  removeUrls,
-  unblock,
-  urlsOnLine,
-} from '../../job/queues/frontier.js';
+import { isJobDirectory } from '../../job/job.js';
+import type { ListOptions, RemoveOptions, UnblockOptions } from '../../job/queues/frontier.js';
 import { parseValue } from '../../options/parse.js';
 import { whole } from '../../options/values.js';
 import type { Priority } from '../../policy/candidate.js';
-import { isJobDirectory } from '../../store/job-file.js';
 import type { QueueInfo } from '../../store/queue.js';
 import type { Block } from '../../store/store.js';
 import { type JobFlags, takingJob, withJob } from '../input/job-argument.js';
@@ -39,7 +28,7 @@ function queueLine({ queue, state, pending, spent, nextFetchAt, reason }: QueueI
 const queues = (dir: string | undefined, flags: Flags): Promise<void> =>
   withJob(dir, flags, async (job) => {
     await printHeading(`${'state'.padEnd(8)} ${'pending'.padStart(11)} ${'spent'.padStart(11)}  queue`, flags);
-    for await (const page of allQueues(job)) await print(page.map(flags.json ? jsonLine : queueLine).join(''));
+    for await (const page of job.queueBatches()) await print(page.map(flags.json ? jsonLine : queueLine).join(''));
   });
 
 const list = (dir: string | undefined, flags: Flags<ListOptions>): Promise<void> =>
@@ -47,8 +36,7 @@ const list = (dir: string | undefined, flags: Flags<ListOptions>): Promise<void>
     const limit = flags.limit === undefined ? undefined : parseValue(whole(0), flags.limit, '--limit');
     let listed = 0;
     let cursor: string | undefined;
-    for await (const urls of pendingUrls(job, { ...flags, limit })) {
-      const entries = urls.map(asEntry);
+    for await (const entries of job.pendingBatches({ ...flags, limit })) {
       if (listed === 0) await printHeading('priority  cost depth  url', flags);
       const lines = entries.map((entry) =>
         flags.json
@@ -66,7 +54,7 @@ const list = (dir: string | undefined, flags: Flags<ListOptions>): Promise<void>
 
 const remove = (dir: string | undefined, flags: Flags<RemoveOptions>): Promise<void> =>
   withJob(dir, flags, async (job) => {
-    const result = await removeUrls(job, flags);
+    const result = await job.frontier.remove(flags);
     const urls = counted(result.deleted, 'pending URL');
     const text = flags.dryRun
       ? `Would delete ${urls}.`
@@ -76,7 +64,7 @@ const remove = (dir: string | undefined, flags: Flags<RemoveOptions>): Promise<v
 
 const listBlocks = (dir: string | undefined, flags: Flags): Promise<void> =>
   withJob(dir, flags, async (job) => {
-    const blocks = await job.store.blocks();
+    const blocks = await job.frontier.blocks();
     const blockLine = ({ pattern, queue }: Block): string => `${plain(pattern)}${queue ? `  (on ${queue})` : ''}\n`;
     await print(blocks.map(flags.json ? jsonLine : blockLine).join(''));
     if (blocks.length === 0 && !flags.json) tell('The job has no block.');
@@ -84,7 +72,7 @@ const listBlocks = (dir: string | undefined, flags: Flags): Promise<void> =>
 
 const liftBlock = (dir: string | undefined, flags: Flags<UnblockOptions>): Promise<void> =>
   withJob(dir, flags, async (job) => {
-    const result = await unblock(job, flags);
+    const result = await job.frontier.unblock(flags);
     await print(
       flags.json ? jsonLine(result) : `Lifted the block, and queued ${counted(result.queued, 'URL')} again.\n`,
     );
@@ -101,7 +89,7 @@ function add(
   const urls = isDir || first === undefined ? rest : [first, ...rest];
   if (urls.length === 0) command.error('error: give at least one URL to add');
   return withJob(isDir ? first : undefined, flags, async (job) => {
-    const additions = await addUrls(job, urls.flatMap(urlsOnLine), flags.priority);
+    const additions = await job.addLines(urls, flags.priority);
     await print(
       additions
         .map((addition) => (flags.json ? jsonLine(addition) : `${addition.url}  ${ADDED_AS[addition.outcome]}\n`))

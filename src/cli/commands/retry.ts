@@ -1,20 +1,19 @@
 import type { Command } from 'commander';
 import { counted } from '../../base/units.js';
-import type { OpenedJob } from '../../job/opened-job.js';
-import { limitsReached } from '../../job/queues/frontier-limits.js';
-import { type RetryOptions, retryUrls } from '../../job/queues/frontier.js';
+import type { JobHandle } from '../../job/job.js';
+import type { RetryOptions } from '../../job/queues/frontier.js';
 import { type JobFlags, takingJob, withJob } from '../input/job-argument.js';
 import { commandLine, jsonLine, print } from '../output/terminal.js';
 
-async function howToFetch(job: OpenedJob): Promise<string> {
-  const summary = await job.store.summary();
+async function howToFetch(job: JobHandle): Promise<string> {
+  const summary = await job.summary();
   if (job.dir === undefined || summary.state === 'running') return '';
-  return ` To fetch: ${commandLine('resume', job.dir, ...(await limitsReached(job, summary)).flags)}`;
+  return ` To fetch: ${commandLine('resume', job.dir, ...(await job.limits(summary)).flags)}`;
 }
 
 const run = (dir: string | undefined, flags: JobFlags & RetryOptions & { json?: boolean }): Promise<void> =>
   withJob(dir, flags, async (job) => {
-    const result = await retryUrls(job, flags);
+    const result = await job.retry(flags);
     if (flags.json) return print(jsonLine(result));
     const advice = result.queued > 0 ? await howToFetch(job) : '';
     return print(`Queued ${counted(result.queued, flags.all ? 'URL' : 'problem page')}.${advice}\n`);

@@ -48,13 +48,13 @@ async function serve(first: JobHandle, flags: JobFlags, port: number | undefined
   const dashboard = await (await import('../../ui/dashboard.js')).Dashboard.listen(port);
   let job = first;
   try {
-    await dashboard.show(Object.assign(job, { command }));
+    await dashboard.show({ job, command });
     const ended = signalled();
     tell(`The dashboard of ${plain(job.label)} is at ${dashboard.url}\nCtrl-C closes it, and stops no crawl.`);
     for (;;) {
       const successor = await Promise.race([ended, successorOf(job, flags)]);
       if (!successor) return;
-      await dashboard.show(Object.assign(successor, { command }));
+      await dashboard.show({ job: successor, command });
       await job.close();
       job = successor;
     }

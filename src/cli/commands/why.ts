@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { type Explanation, explain } from '../../job/queues/why.js';
+import type { Explanation } from '../../job/queues/why.js';
 import { type JobFlags, takingJob, withJob } from '../input/job-argument.js';
 import { coloursFor, jsonLine, plain, print } from '../output/terminal.js';
 
@@ -20,7 +20,7 @@ export function define(program: Command): void {
     .option('--json', 'print the explanation as JSON')
     .action((url: string, dir: string | undefined, flags: JobFlags & { json?: boolean }) =>
       withJob(dir, flags, async (job) => {
-        const explanation = await explain(job, url);
+        const explanation = await job.why(url);
         await print(flags.json ? jsonLine(explanation) : `${linesOf(explanation).join('\n')}\n`);
       }),
     );

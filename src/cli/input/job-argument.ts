@@ -3,8 +3,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Command } from 'commander';
 import { usageError } from '../../base/errors.js';
-import { JobHandle } from '../../job/job.js';
-import { JOBS_FOLDER, isJobDirectory } from '../../store/job-file.js';
+import { JOBS_FOLDER, JobHandle, isJobDirectory } from '../../job/job.js';
 import { migrationTeller } from '../output/migration.js';
 
 export interface JobFlags {

@@ -4,7 +4,7 @@ import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Addition } from '../../job/queues/frontier.js';
 import { counted, formatCount } from '../../base/units.js';
 import type { Overview } from '../monitor.js';
-import type { EditStep } from '../urls.js';
+import type { EditStep } from '../../job/queues/steps.js';
 import { Choice, Dialog } from './parts.js';
 import { act, read } from './server.js';
 import { useTask } from './task.js';

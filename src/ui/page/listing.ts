@@ -2,7 +2,7 @@
 // take many; the longer that takes, the less often it is done again.
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { messageOf } from '../../base/errors.js';
-import type { ScanStep } from '../scan.js';
+import type { ScanStep } from '../../job/queues/scan.js';
 import { type Rows, ServerGone, edits, lastList, read } from './server.js';
 
 const TYPING_MS = 150;

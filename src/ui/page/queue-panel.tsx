@@ -3,7 +3,7 @@ import { useState } from 'preact/hooks';
 import type { QueueInfo } from '../../store/queue.js';
 import { formatCount, formatDuration } from '../../base/units.js';
 import type { Overview } from '../monitor.js';
-import type { QueueFilter } from '../queues.js';
+import type { QueueFilter } from '../../job/queues/find-queues.js';
 import { useListing } from './listing.js';
 import { Badge, Choice, SearchBox, Table } from './parts.js';
 

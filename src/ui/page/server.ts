@@ -5,8 +5,8 @@ import type { Explanation } from '../../job/queues/why.js';
 import type { QueueInfo } from '../../store/queue.js';
 import type { Block } from '../../store/store.js';
 import type { Overview } from '../monitor.js';
-import type { ScanStep } from '../scan.js';
-import type { EditStep, PageRow } from '../urls.js';
+import type { ScanStep } from '../../job/queues/scan.js';
+import type { EditStep, PageRow } from '../../job/queues/steps.js';
 
 export interface Rows {
   queues: QueueInfo;

@@ -4,7 +4,7 @@ import { useState } from 'preact/hooks';
 import { formatBytes, formatCount, formatDuration } from '../../base/units.js';
 import type { Overview } from '../monitor.js';
 import { kindOf } from '../timeline.js';
-import type { PageRow } from '../urls.js';
+import type { PageRow } from '../../job/queues/steps.js';
 import { useListing } from './listing.js';
 import { Badge, Choice, SearchBox, Table, formatTime } from './parts.js';
 

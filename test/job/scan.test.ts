@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { listQueues, limitInQueues } from '../../src/ui/queues.ts';
-import { scan } from '../../src/ui/scan.ts';
+import { listQueues, limitInQueues } from '../../src/job/queues/find-queues.ts';
+import { scan } from '../../src/job/queues/scan.ts';
 import { link, released, result, startCrawler } from '../store/driver.ts';
 import { SEED, jobPath } from '../support/scratch.ts';
 

@@ -1,14 +1,23 @@
 // Finding the queues that matter among very many. Empty ones are skipped. Parked and slowed ones are taken from the
 // summary's lists, unless there are more than those lists hold.
-import { usageError } from '../base/errors.js';
-import type { OpenedJob } from '../job/opened-job.js';
-import type { QueueInfo } from '../store/queue.js';
-import { KEY_DIGITS, type Store } from '../store/store.js';
-import { MAX_HOSTS_LISTED } from '../store/summary.js';
+import { usageError } from '../../base/errors.js';
+import type { OpenedJob } from '../opened-job.js';
+import type { QueueInfo } from '../../store/queue.js';
+import { KEY_DIGITS, type Store } from '../../store/store.js';
+import { MAX_HOSTS_LISTED } from '../../store/summary.js';
 import { type ScanStep, type Source, scan } from './scan.js';
 
-export const QUEUE_FILTERS = ['all', 'pending', 'waiting', 'slowed', 'parked', 'retired'] as const;
+const QUEUE_FILTERS = ['all', 'pending', 'waiting', 'slowed', 'parked', 'retired'] as const;
 export type QueueFilter = (typeof QUEUE_FILTERS)[number];
+
+export interface QueueSearch {
+  /** A `QueueFilter`. */
+  filter: string;
+  /** Any part of a host name, or a URL on that host. */
+  name?: string;
+  after?: string;
+  limit: number;
+}
 
 const LAST_KEY = 'f'.repeat(KEY_DIGITS);
 /** A crawl with more busy queues than this is not held back by any one of them. */
@@ -54,12 +63,11 @@ function passes({ settings }: OpenedJob, filter: QueueFilter, { queue, state, de
   return state !== 'parked' && delayMs > (settings.hosts[queue]?.delay ?? settings.delay);
 }
 
-/** `name` is any part of a host name, or a URL on that host. */
-export async function listQueues(
-  job: OpenedJob,
-  { filter, name, after, limit }: { filter: QueueFilter; name?: string; after?: string; limit: number },
-): Promise<ScanStep<QueueInfo>> {
+export async function listQueues(job: OpenedJob, search: QueueSearch): Promise<ScanStep<QueueInfo>> {
   const { store } = job;
+  const { name, after, limit } = search;
+  const filter = QUEUE_FILTERS.find((known) => known === search.filter);
+  if (!filter) throw usageError(`"filter" needs one of ${QUEUE_FILTERS.join(', ')}.`);
   if (after !== undefined && !/^[!-~]{1,255}$/.test(after)) throw usageError('That is not a cursor of the queues.');
   const part = (name ?? '')
     .trim()
