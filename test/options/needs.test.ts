@@ -5,7 +5,7 @@ const savedWith = (options) => jobToSave({ ...settingsFor({}, undefined), ...opt
 
 it.each([
   [{ browser: '/opt/chromium' }, '--browser does nothing by itself. Add --render.'],
-  [{ compare: 'body' }, '--compare does nothing by itself. Add --since.'],
+  [{ compare: 'content' }, '--compare does nothing by itself. Add --since.'],
   [{ drop: ['nav'] }, '--drop does nothing by itself. Add --markdown or --warc.'],
 ])('refuses %j by name', (given, message) => expect(() => settingsFor(given, undefined)).toThrow(message));
 
