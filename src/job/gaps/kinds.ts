@@ -1,0 +1,156 @@
+// The kinds of gap: what a job can lack although its user probably wanted it. A new kind is one row of `KINDS`, and
+// every summary, reader and `--fail-on` then has it. A row reads totals, so it costs the same on a job of any size.
+import { draglineCommand } from '../../base/shell.js';
+import { counted } from '../../base/units.js';
+import { FLAW_PREFIX, type Flaw, flawOf } from '../../store/rules/flaws.js';
+import type { Summary } from '../../store/summary.js';
+import type { OpenedJob } from '../opened-job.js';
+import { limitsReached } from '../queues/frontier-limits.js';
+import { unmatchedSelectors } from './selectors.js';
+
+/** A part of a page that only some readers use: its words, or what `select` took from it. */
+export type PagePart = 'text' | 'data';
+
+/** What one cause keeps from a job. No URL counts in two of these. */
+export interface Lack {
+  count: number;
+  example?: string | undefined;
+  /** What is missing, as a sentence without its full stop. */
+  missing: string;
+  /** How to get it, as a sentence. */
+  cure: string;
+  /** Present if only this part of the pages is missing. */
+  part?: PagePart | undefined;
+}
+
+/** Gives a lack for each cause. Those with a count of 0 are dropped. */
+type Finder = (job: OpenedJob, summary: Summary) => Promise<Lack[]>;
+
+/** An example is looked for among this many of the latest records. */
+const RECORDS_SAMPLED = 200;
+
+const command = ({ dir, label }: OpenedJob, name: string, ...flags: string[]): string =>
+  draglineCommand(name, ...(dir === undefined ? ['--store', 'DATABASE_URL', '--name', label] : [label]), ...flags);
+
+/** A job cannot go on under an option that changes what its results mean. */
+const startOverWith = (flag: string): string => `repeat the crawl's command with --fresh ${flag}`;
+
+const suchAs = (example: string | undefined): string => (example === undefined ? '' : ` (such as ${example})`);
+
+async function flawed(
+  { store }: OpenedJob,
+  { counts, state }: Summary,
+  flaw: Flaw,
+  words: (count: number) => string,
+  cure: string,
+): Promise<Lack> {
+  const count = counts[FLAW_PREFIX + flaw] ?? 0;
+  const sample = count > 0 && state !== 'running' ? await store.recent(RECORDS_SAMPLED) : [];
+  const example = sample.findLast((record) => flawOf(record) === flaw)?.url;
+  return { count, example, missing: words(count) + suchAs(example), cure };
+}
+
+async function howToGoOn(job: OpenedJob, summary: Summary): Promise<string> {
+  if (summary.state === 'running') return 'It is still running.';
+  if (summary.seedsUnread) return 'To go on, run the same command again.';
+  const { flags } = await limitsReached(job, summary);
+  const secrets = (await job.store.saved())?.secrets.slice(0, 3) ?? [];
+  const again = secrets.length > 0 ? `, giving ${secrets.join(' and ')} again` : '';
+  return `To go on: ${command(job, 'resume', ...flags)}${again}`;
+}
+
+const pending: Finder = async (job, summary) => {
+  const { seedsUnread, parked } = summary;
+  if (summary.pending === 0 && !seedsUnread) return [];
+  const [first] = await job.store.pending({ limit: 1 });
+  const seeds = seedsUnread ? ', and some seeds are not yet read' : '';
+  const hosts = parked.length > 0 ? `, with no answer from ${parked.slice(0, 3).join(', ')}` : '';
+  const missing = `The crawl has not finished: ${counted(summary.pending, 'URL is', 'URLs are')} pending${seeds}${hosts}`;
+  // Nobody knows how many seeds are unread.
+  return [{ count: summary.pending || 1, example: first?.url, missing, cure: await howToGoOn(job, summary) }];
+};
+
+const problems: Finder = async (job, { problems: count, skipped: { sitemap = 0 } }) => {
+  const [first] = count > 0 ? await job.store.problems({ limit: 1 }) : [];
+  return [
+    {
+      count,
+      example: first?.url,
+      missing: `${counted(count, 'URL')} could not be fetched${suchAs(first?.url)}`,
+      cure: `To try again: ${command(job, 'retry')} && ${command(job, 'resume')}`,
+    },
+    {
+      count: sitemap,
+      missing: `${counted(sitemap, 'sitemap')} could not be read, so pages that nothing else leads to are missing`,
+      cure: `To try again: ${command(job, 'recrawl')}`,
+    },
+  ];
+};
+
+const blocked: Finder = async (job, summary) => [
+  await flawed(
+    job,
+    summary,
+    'robots',
+    (count) => `robots.txt keeps out ${counted(count, 'URL')}`,
+    `If the site's owner allows it, ${startOverWith('--ignore-robots')}`,
+  ),
+  await flawed(
+    job,
+    summary,
+    'private-address',
+    (count) => `${counted(count, 'URL is', 'URLs are')} at a private address`,
+    `If you trust the site, ${startOverWith('--allow-private')}`,
+  ),
+  await flawed(
+    job,
+    summary,
+    'not-archived',
+    (count) => `${counted(count, 'URL is', 'URLs are')} not in the archive`,
+    'Only a crawl without --from can fetch more.',
+  ),
+];
+
+export const leavesPdfsUnread = ({ settings: { text, markdown, find, pdf } }: OpenedJob): boolean =>
+  !pdf && (text || markdown || find.length > 0);
+
+const unread: Finder = async (job, summary) => {
+  if (!leavesPdfsUnread(job)) return [];
+  const words = (count: number): string => `${counted(count, 'PDF was', 'PDFs were')} not read`;
+  return [{ ...(await flawed(job, summary, 'pdf', words, `To read PDFs, ${startOverWith('--pdf')}`)), part: 'text' }];
+};
+
+const truncated: Finder = async (job, summary) => [
+  await flawed(
+    job,
+    summary,
+    'truncated',
+    (count) => `${counted(count, 'page')} passed a limit and ${count === 1 ? 'was' : 'were'} cut short`,
+    'A record\'s "truncated" names the fields that are incomplete.',
+  ),
+];
+
+const selector: Finder = async (job, summary) =>
+  (await unmatchedSelectors(job, summary)).map(({ name, css, part }) => ({
+    count: 1,
+    example: css,
+    missing: `${name} matched nothing on any page`,
+    cure: `Mend it, and repeat the crawl's command with --fresh`,
+    part,
+  }));
+
+/** In the order in which they are told. No crawl has a gap of a kind that has no finder, but `--fail-on` may name it. */
+export const KINDS = {
+  pending,
+  problems,
+  blocked,
+  endless: undefined,
+  nofollow: undefined,
+  unsafe: undefined,
+  unrendered: undefined,
+  unread,
+  truncated,
+  selector,
+} satisfies Record<string, Finder | undefined>;
+
+export type GapKind = keyof typeof KINDS;

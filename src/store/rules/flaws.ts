@@ -1,0 +1,27 @@
+// A flaw is what keeps a record from being the whole of its page, where another try would not help. The totals count
+// the flaws of the URLs that are not pending, so that a job's gaps are known without reading its records.
+import { type PageRecord, isProblem, isSuccess } from '../../record.js';
+
+/** The code with which the URL was blocked, `truncated`, or `pdf`, which is a flaw only if the job wants text and reads no PDFs. */
+export type Flaw = 'robots' | 'private-address' | 'not-archived' | 'truncated' | 'pdf';
+
+/** A URL has at most one, and a problem has none. Nothing is wanted of an outside link but its status. */
+export function flawOf(record: PageRecord): Flaw | undefined {
+  const { outcome, role, status, contentType, truncated, error } = record;
+  if (role === 'check' || isProblem(record)) return undefined;
+  if (outcome === 'blocked') return error!.code as Flaw;
+  if (truncated) return 'truncated';
+  return contentType === 'application/pdf' && isSuccess(status) && !role ? 'pdf' : undefined;
+}
+
+/** Flaws are kept in the totals' `counts`, under names that start with this. */
+export const FLAW_PREFIX = 'flaw ';
+
+/** Counts the record's flaw in or out, if it has one. */
+export function countFlaw(counts: Record<string, number>, record: PageRecord | undefined, sign: 1 | -1): void {
+  const flaw = record && flawOf(record);
+  if (!flaw) return;
+  const name = FLAW_PREFIX + flaw;
+  counts[name] = (counts[name] ?? 0) + sign;
+  if (counts[name] === 0) delete counts[name];
+}
