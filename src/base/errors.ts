@@ -5,8 +5,9 @@
  * - `disk`: the disk is full, or a file cannot be written.
  * - `damaged`: the job's files are not what was committed, or come from a newer version.
  * - `unavailable`: something that the job needs (its database, Chromium, a port) cannot be had.
+ * - `empty`: an export has no rows, and would have replaced a file that has some.
  */
-export type ErrorKind = 'usage' | 'busy' | 'disk' | 'damaged' | 'unavailable';
+export type ErrorKind = 'usage' | 'busy' | 'disk' | 'damaged' | 'unavailable' | 'empty';
 
 /** A failure whose message is written for users: what happened, to what, and what to do. */
 export class DraglineError extends Error {

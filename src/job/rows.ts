@@ -1,7 +1,7 @@
 // The rows that a job has scraped: each record's `data` if that is an object, or each element if it is an array.
 import { counted } from '../base/units.js';
 import { isPlainObject } from '../options/values.js';
-import { type PageRecord, isProblem } from '../record.js';
+import type { PageRecord } from '../record.js';
 
 type Fields<Element> = Element extends readonly unknown[] | string | number | boolean | null
   ? { value: Element }
@@ -29,8 +29,6 @@ export class Rows implements AsyncIterable<Row[]> {
   /** How many rows have been given so far. */
   count = 0;
   private pagesWithBareValue = 0;
-  private cutPages = 0;
-  private problemPages = 0;
 
   constructor(private readonly records: AsyncIterable<PageRecord[]>) {}
 
@@ -52,22 +50,15 @@ export class Rows implements AsyncIterable<Row[]> {
 
   /** What the user should know once every row has been given. */
   get warnings(): string[] {
-    const { count, pagesWithBareValue, cutPages, problemPages } = this;
+    const { count, pagesWithBareValue } = this;
     return [
       count + pagesWithBareValue === 0 && 'There are no rows. They come from --select, or from what onPage returns.',
       pagesWithBareValue > 0 &&
         `Left out ${counted(pagesWithBareValue, 'page')} whose data is neither an object nor an array.`,
-      cutPages > 0 &&
-        `Rows may be missing from ${counted(cutPages, 'page')} that passed a limit. See "truncated" in the records.`,
-      problemPages > 0 &&
-        `Rows may be missing from ${counted(problemPages, 'page')} with a problem. "dragline retry" queues such pages again.`,
     ].filter((warning) => warning !== false);
   }
 
-  private elementsOf(record: PageRecord): unknown[] {
-    const { data, role, truncated } = record;
-    if (role === undefined && isProblem(record)) this.problemPages++;
-    if (truncated?.includes('data')) this.cutPages++;
+  private elementsOf({ data }: PageRecord): unknown[] {
     if (Array.isArray(data)) return data;
     if (isPlainObject(data)) return [data];
     if (data !== undefined && data !== null) this.pagesWithBareValue++;

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { quoted } from '../../src/cli/output/terminal.ts';
+import { quoted } from '../../src/base/shell.ts';
 
 it.each([
   ['linux', 'crawls/a.test', 'crawls/a.test'],

@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { styleText } from 'node:util';
 import { DraglineError, codeOf, fileProblem } from '../../base/errors.js';
+import { draglineCommand } from '../../base/shell.js';
 
 /** Whoever read stdout has gone, as `head` does. That ends a command quietly. */
 export class OutputClosed extends Error {}
@@ -48,15 +49,5 @@ export function coloursFor(stream: NodeJS.WriteStream): Colours {
   return Object.fromEntries(painters) as Colours;
 }
 
-/** An argument as it must be typed into a shell. */
-export function quoted(argument: string, platform: string = process.platform): string {
-  // cmd knows only double quotes, which no path on Windows can hold.
-  if (platform === 'win32') return /^[\w+:./\\-]+$/.test(argument) ? argument : `"${argument.replaceAll('"', '""')}"`;
-  return /^[\w@%+=:,./-]+$/.test(argument) ? argument : `'${argument.replaceAll("'", "'\\''")}'`;
-}
-
-/** A command to suggest, in the form that this one was started in. */
-export function commandLine(...args: string[]): string {
-  const isNpmStart = process.env.npm_lifecycle_event === 'start' && process.env.npm_package_name === 'dragline';
-  return plain([isNpmStart ? 'npm start --' : 'dragline', ...args.map((argument) => quoted(argument))].join(' '));
-}
+/** A command to suggest. */
+export const commandLine = (...args: string[]): string => plain(draglineCommand(...args));

@@ -33,9 +33,7 @@ export class Changes {
   }
 
   get warnings(): string[] {
-    if (this.summary.state !== 'finished')
-      return ['The crawl is not finished, so more pages may have changed or gone.'];
-    if (this.undecided === 0) return [];
+    if (this.undecided === 0 || this.summary.state !== 'finished') return [];
     return [
       `${counted(this.undecided, 'page')} could not be reached or compared this time, and may have changed or gone.`,
     ];

@@ -1,23 +1,27 @@
 // Checks what an export asks for, and runs its format into a stream or into files.
+import { createReadStream, statSync } from 'node:fs';
 import { extname } from 'node:path';
-import { usageError } from '../../base/errors.js';
+import { DraglineError, usageError } from '../../base/errors.js';
 import { parseArguments } from '../../options/parse.js';
 import { flag, text, texts } from '../../options/values.js';
 import { crawlableUrl } from '../../policy/identity.js';
 import { compilePattern } from '../../policy/pattern.js';
+import { Gaps } from '../gaps/gaps.js';
 import type { OpenedJob } from '../opened-job.js';
-import type { Choices, Exported } from './format.js';
+import type { Choices, Exported, Output } from './format.js';
 import { type Choice, FORMATS, type FormatName, type FormatRow } from './formats.js';
 import { StagedOutput, type Write } from './staged-output.js';
 
 /** What to export, and where. */
 export interface ExportOptions {
-  /** Default: by the ending of `out`, or else `'jsonl'`. */
+  /** Default: by the ending of `out`. No ending means `'jsonl'`. */
   format?: FormatName;
   /** The file to write, or the directory for a format of many files. */
   out: string;
   /** With `jsonl` or `csv`: the rows in the records' `data`, not the records. */
   rows?: boolean;
+  /** With `jsonl` or `csv`: a row for each host, which says how complete it is. */
+  hosts?: boolean;
   /** Only what a recrawl found new, changed or gone. */
   changed?: boolean;
   /** With `files`: only these types, such as `'pdf'` or `'image/*'`. */
@@ -40,23 +44,35 @@ const ROWS = new Map<string, FormatRow>(Object.entries(FORMATS));
 
 export const FORMAT_NAMES: string = [...ROWS.keys()].join(', ');
 
-/** Endings of formats that Dragline does not write. A text file under such a name would fail to open. */
-const FOREIGN_ENDING = /\.(?:parquet|arrow|feather|avro|orc|sqlite3?|db|duckdb|xls[xmb]?|ods|tsv|gz|zip|zst)$/i;
+const CHOICES: Record<Choice, string> = {
+  rows: '--rows',
+  hosts: '--hosts',
+  changed: '--changed',
+  type: '--type',
+  match: '--match',
+  baseUrl: '--base-url',
+};
 
 function assertTaken(name: string, choice: Choice): void {
   const takers = [...ROWS].filter(([, { takes }]) => takes?.includes(choice)).map(([taker]) => taker);
   if (!takers.includes(name))
-    throw usageError(`--${choice} does not go with --format ${name}. Use it with: ${takers.join(', ')}.`);
+    throw usageError(`${CHOICES[choice]} does not go with --format ${name}. Use it with: ${takers.join(', ')}.`);
 }
 
+/** A file in another format than its name says would fail to open, so no format is guessed. */
 function formatByExtension(out = ''): string {
   const ending = extname(out).toLowerCase();
-  return [...ROWS].find(([, { extension }]) => extension === ending)?.[0] ?? 'jsonl';
+  const name = [...ROWS].find(([, { extensions }]) => extensions?.includes(ending))?.[0];
+  if (name !== undefined) return name;
+  const known = [...ROWS.values()].flatMap(({ extensions = [] }) => extensions).filter(Boolean);
+  throw usageError(
+    `Dragline does not write ${ending} files. End --out in one of ${known.join(', ')}, or give --format (${FORMAT_NAMES}).`,
+  );
 }
 
 /** Throws a usage error for a request that no job could meet. */
 export function planExport(request: ExportRequest): ExportPlan {
-  const { format, out, baseUrl, rows = false, changed = false, type = [], match } = request;
+  const { format, out, baseUrl, rows = false, hosts = false, changed = false, type = [], match } = request;
   const name = format?.toLowerCase() ?? formatByExtension(out);
   const row = ROWS.get(name);
   if (!row) throw usageError(`--format: there is no format "${format}". Choose from: ${FORMAT_NAMES}.`);
@@ -64,18 +80,44 @@ export function planExport(request: ExportRequest): ExportPlan {
   if (out === undefined && row.makes === 'folder')
     throw usageError(`--format ${name} writes many files. Name a directory with --out.`);
   if (out === undefined && row.makes === 'file')
-    throw usageError(`--format ${name} needs a file. Name it, as in: --out site${row.extension}`);
-  const foreign = row.makes === 'stream' && FOREIGN_ENDING.exec(out ?? '')?.[0];
-  if (foreign)
-    throw usageError(
-      `Dragline does not write ${foreign} files. Export to a .csv or .jsonl file, which spreadsheets, DuckDB, pandas and SQLite read.`,
-    );
-  for (const choice of ['rows', 'changed', 'type', 'match'] as const) if (request[choice]) assertTaken(name, choice);
+    throw usageError(`--format ${name} needs a file. Name it, as in: --out site${row.extensions?.[0] ?? ''}`);
+  for (const choice of Object.keys(CHOICES) as Choice[]) if (request[choice]) assertTaken(name, choice);
+  if (hosts && (rows || changed))
+    throw usageError(`--hosts does not go with ${rows ? '--rows' : '--changed'}. Choose one.`);
+  if (baseUrl && out === undefined)
+    throw usageError('--base-url has no effect without --out, since only a sitemap in files is split.');
   const base = baseUrl && crawlableUrl(baseUrl);
   if (baseUrl !== undefined && !base) throw usageError('--base-url: give a URL that starts with http:// or https://.');
   const types = [type].flat().flatMap((list) => list.toLowerCase().match(/[^\s,]+/g) ?? []);
   const pattern = match === undefined ? undefined : compilePattern(match, '--match');
-  return { row, choices: { baseUrl: base, rows, changed, type: types, match: pattern } };
+  return { row, choices: { baseUrl: base, rows, hosts, changed, type: types, match: pattern } };
+}
+
+/** Every export passes through here, so no format can forget the job's gaps. */
+async function runFormat(job: OpenedJob, row: FormatRow, output: Output): Promise<Exported> {
+  const gaps = await Gaps.of(job);
+  const exported = await (await row.load()).format.write(job, output);
+  return { ...exported, warnings: [...exported.warnings, ...gaps.lines(row.unused)] };
+}
+
+/** Whether the file at `path` has any text after its first lines. */
+async function hasRows(path: string, headerLines: number): Promise<boolean> {
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
+  let line = 0;
+  for await (const chunk of createReadStream(path, 'utf8')) {
+    for (const character of chunk as string) {
+      if (character === '\n') line++;
+      else if (line >= headerLines && character.trim() !== '') return true;
+    }
+  }
+  return false;
+}
+
+/** A site that has changed its markup, or was down, must not cost its user the last good rows. */
+async function assertKeepsRows(out: string, { onlyHeaderLines, warnings }: Exported): Promise<void> {
+  if (onlyHeaderLines === undefined || !(await hasRows(out, onlyHeaderLines))) return;
+  const refusal = `The export has no rows, so ${out} was left as it is. Delete it first if that is what you want.`;
+  throw new DraglineError('empty', [refusal, ...warnings].join(' '));
 }
 
 /** `isSaved` says that the stream ends in a file. */
@@ -85,8 +127,7 @@ export async function exportToStream(
   write: Write,
   isSaved: boolean,
 ): Promise<Exported> {
-  const { format } = await row.load();
-  return format.write(job, { ...choices, staged: undefined, begin: () => write, isSaved });
+  return runFormat(job, row, { ...choices, staged: undefined, begin: () => write, isSaved });
 }
 
 /** Nothing at `out` changes unless the export is whole. `signal` discards what was written, at once. */
@@ -101,8 +142,9 @@ export async function exportToPath(
   signal?.addEventListener('abort', () => staged.discard());
   try {
     const begin = (): Write => staged.begin(staged.name);
-    const exported = await format.write(job, { ...choices, staged, begin, isSaved: true });
+    const exported = await runFormat(job, row, { ...choices, staged, begin, isSaved: true });
     try {
+      if (!choices.changed) await assertKeepsRows(out, exported);
       staged.publish(format.opening, exported.mayReplace);
     } finally {
       exported.close?.();
@@ -113,7 +155,16 @@ export async function exportToPath(
   }
 }
 
-const PARSERS = { format: text, out: text, rows: flag, changed: flag, type: texts, match: text, baseUrl: text };
+const PARSERS = {
+  format: text,
+  out: text,
+  rows: flag,
+  hosts: flag,
+  changed: flag,
+  type: texts,
+  match: text,
+  baseUrl: text,
+};
 
 /** The library's `job.export`. */
 export async function exportJob(job: OpenedJob, options: ExportOptions): Promise<{ warnings: string[] }> {

@@ -11,7 +11,7 @@ import { type ArchivedResponse, archivedResponses, assertArchived, copyBody } fr
 import { type BaseName, BodyNames, baseNameOf, baseNameOfUrl } from './bodies/body-names.js';
 import { bodyTypeOf } from './bodies/body-type.js';
 import type { Format } from './format.js';
-import { warningsOfGaps } from './gaps.js';
+import { warningsOfRefusals } from './bodies/copy-warnings.js';
 
 const TYPE_SYNTAX = /^(?:\.?[a-z\d]+|[\w.+-]+\/(?:\*|[\w.+-]+))$/;
 
@@ -55,7 +55,7 @@ export const format: Format = {
   async write(job, { staged, type, match }) {
     const hasType = type.length > 0 ? typeTest(type) : undefined;
     assertArchived(job);
-    const gaps = await warningsOfGaps(job);
+    const refusals = await warningsOfRefusals(job);
     const bodies = await ArchivedBodies.open(job);
     const names = new BodyNames();
     let files = 0;
@@ -72,7 +72,7 @@ export const format: Format = {
       names.close();
       await bodies.close();
     }
-    const warnings = [...bodies.held.warnings, ...gaps];
+    const warnings = [...bodies.held.warnings, ...refusals];
     if (files === 0 && !job.settings.assets)
       warnings.push(`${job.label} was crawled without --assets, so it holds only the files that links lead to.`);
     return { what: counted(files, 'file'), warnings };

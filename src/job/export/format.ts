@@ -6,8 +6,10 @@ import type { StagedOutput, Write } from './staged-output.js';
 export interface Exported {
   /** Such as `12 pages`. */
   what: string;
-  /** What the user should know was left out or changed. */
+  /** What the format itself left out or changed. The job's gaps are added for it. */
   warnings: string[];
+  /** Of a file with a line for each row: it has no row, only this many lines of header. */
+  onlyHeaderLines?: number | undefined;
   /** Whether an earlier export wrote the file that is in the way at `path`. `name` is its path inside the output. */
   mayReplace?(this: void, path: string, name: string): boolean;
   /** Frees what `mayReplace` uses. */
@@ -20,6 +22,8 @@ export interface Choices {
   baseUrl: string | undefined;
   /** Write the rows in the records' `data`, not the records. */
   rows: boolean;
+  /** Write a row for each host, not the records. */
+  hosts: boolean;
   /** Write only what a recrawl found new, changed or gone. */
   changed: boolean;
   /** Media types, patterns such as `image/*`, or extensions such as `pdf`, in lower case. Empty for any. */

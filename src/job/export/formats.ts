@@ -1,27 +1,46 @@
 // The export formats. A new one is a row here and a file that exports its `format`.
+import type { PagePart } from '../gaps/gaps.js';
 import type { Format } from './format.js';
 
-export type Choice = 'rows' | 'changed' | 'type' | 'match';
+export type Choice = 'rows' | 'hosts' | 'changed' | 'type' | 'match' | 'baseUrl';
 
 export interface FormatRow {
   load(): Promise<{ format: Format }>;
   /** A `stream` is one file, which may also go to stdout. The others need a path. */
   makes: 'stream' | 'file' | 'folder';
-  /** An output path that ends in this chooses the format. */
-  extension?: string;
+  /** An output path that ends in one of these chooses the format. */
+  extensions?: string[];
   /** The choices that it heeds. Making another is a usage error. */
   takes?: Choice[];
+  /** The parts of a page that it does not use. Its user is told of every gap, except the gaps in these. */
+  unused?: PagePart[];
 }
 
 export const FORMATS = {
-  jsonl: { load: () => import('./jsonl.js'), makes: 'stream', takes: ['rows', 'changed'] },
-  csv: { load: () => import('./csv/csv.js'), makes: 'stream', extension: '.csv', takes: ['rows', 'changed'] },
-  markdown: { load: () => import('./markdown/markdown.js'), makes: 'folder', takes: ['changed'] },
-  llms: { load: () => import('./markdown/llms.js'), makes: 'folder' },
-  sitemap: { load: () => import('./sitemap.js'), makes: 'stream', extension: '.xml' },
-  mirror: { load: () => import('./mirror/mirror.js'), makes: 'folder' },
-  files: { load: () => import('./files.js'), makes: 'folder', takes: ['type', 'match'] },
-  wacz: { load: () => import('./wacz/wacz.js'), makes: 'file', extension: '.wacz' },
+  jsonl: {
+    load: () => import('./jsonl.js'),
+    makes: 'stream',
+    extensions: ['.jsonl', '.ndjson', ''],
+    takes: ['rows', 'hosts', 'changed'],
+  },
+  csv: {
+    load: () => import('./csv/csv.js'),
+    makes: 'stream',
+    extensions: ['.csv'],
+    takes: ['rows', 'hosts', 'changed'],
+  },
+  markdown: { load: () => import('./markdown/markdown.js'), makes: 'folder', takes: ['changed'], unused: ['data'] },
+  llms: { load: () => import('./markdown/llms.js'), makes: 'folder', unused: ['data'] },
+  sitemap: {
+    load: () => import('./sitemap.js'),
+    makes: 'stream',
+    extensions: ['.xml'],
+    takes: ['baseUrl'],
+    unused: ['text', 'data'],
+  },
+  mirror: { load: () => import('./mirror/mirror.js'), makes: 'folder', unused: ['text', 'data'] },
+  files: { load: () => import('./files.js'), makes: 'folder', takes: ['type', 'match'], unused: ['text', 'data'] },
+  wacz: { load: () => import('./wacz/wacz.js'), makes: 'file', extensions: ['.wacz'], unused: ['text', 'data'] },
 } satisfies Record<string, FormatRow>;
 
 export type FormatName = keyof typeof FORMATS;

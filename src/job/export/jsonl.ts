@@ -1,4 +1,5 @@
 import { counted } from '../../base/units.js';
+import { hostRows } from '../gaps/hosts.js';
 import { Rows } from '../rows.js';
 import { chosenRecords } from './chosen-records.js';
 import type { Format } from './format.js';
@@ -16,10 +17,14 @@ export const format: Format = {
     const write = output.begin();
     const rows = output.rows ? new Rows(batches) : undefined;
     let count = 0;
-    for await (const batch of rows ?? batches) {
+    for await (const batch of output.hosts ? hostRows(job) : (rows ?? batches)) {
       count += batch.length;
       await write(withCodesEscaped(batch.map((each) => `${JSON.stringify(each)}\n`).join('')));
     }
-    return { what: counted(count, rows ? 'row' : 'record'), warnings: [...warnings, ...(rows?.warnings ?? [])] };
+    return {
+      what: counted(count, output.hosts ? 'host' : rows ? 'row' : 'record'),
+      onlyHeaderLines: count === 0 ? 0 : undefined,
+      warnings: [...warnings, ...(rows?.warnings ?? [])],
+    };
   },
 };

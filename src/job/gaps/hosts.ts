@@ -5,6 +5,7 @@ import { type PageRecord, isProblem, isSuccess } from '../../record.js';
 import { flawOf } from '../../store/rules/flaws.js';
 import type { OpenedJob } from '../opened-job.js';
 import { allQueues } from '../queues/frontier.js';
+import { readRecords } from '../records.js';
 import { leavesPdfsUnread } from './kinds.js';
 
 export const HOST_COLUMNS = ['host', 'state', 'pages', 'problems', 'blocked', 'pending', 'setAside', 'cause'] as const;
@@ -36,10 +37,9 @@ function answerOf({ error, status, redirect, role }: PageRecord): string {
 
 async function tallyRecords(job: OpenedJob): Promise<Map<string, Tally>> {
   const tallies = new Map<string, Tally>();
-  for await (const batch of job.store.records()) {
+  for await (const batch of readRecords(job)) {
     const lacking: { record: PageRecord; tally: Tally; cause: string }[] = [];
-    for (const { json } of batch) {
-      const record = JSON.parse(json) as PageRecord;
+    for (const record of batch) {
       const host = hostOf(record.url);
       const tally = tallies.get(host) ?? noTally();
       tallies.set(host, tally);

@@ -1,8 +1,9 @@
 // Which of a job's selectors have matched on no page.
 import { nameOfEach, nameOfField, nameOfFollow } from '../../page/selector-names.js';
-import { type PageRecord, isSuccess } from '../../record.js';
+import { isSuccess } from '../../record.js';
 import type { Summary } from '../../store/summary.js';
 import type { OpenedJob } from '../opened-job.js';
+import { readRecords } from '../records.js';
 
 interface Selector {
   /** Its option, as it would be typed. */
@@ -36,8 +37,8 @@ export async function unmatchedSelectors(job: OpenedJob, { counts, statuses, sta
   // A page that answered 304 was not read, so only its record can show a match. This ends at the first that does.
   unmatched = unmatched.filter(({ shownBy }) => shownBy);
   if (unmatched.length === 0 || state === 'running') return [];
-  for await (const batch of job.store.records()) {
-    const data = batch.map(({ json }) => (JSON.parse(json) as PageRecord).data);
+  for await (const batch of readRecords(job)) {
+    const data = batch.map((record) => record.data);
     unmatched = unmatched.filter(({ shownBy }) => !data.some(shownBy!));
     if (unmatched.length === 0) break;
   }

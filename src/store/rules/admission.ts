@@ -3,6 +3,7 @@
 // The pages that are queued do not depend on the order of the commits. A URL has the highest role that any link has
 // asked for and, under a depth limit, the least depth over all the links committed so far.
 import type { Candidate } from '../../policy/candidate.js';
+import type { PageRecord } from '../../record.js';
 import type { StoredCandidate } from '../lease.js';
 import { addCount } from '../summary.js';
 import { blockFor } from './blocks.js';
@@ -94,8 +95,8 @@ export class Admission<Entry extends UrlEntry> {
   }
 
   /** For a URL that has been fetched as its candidate asks. If it is also a page beyond the limit, it waits as cut. */
-  markFetched(entry: Entry, candidate: StoredCandidate): void {
-    move(this.table, entry, candidate.alsoAs === 'page' ? 'cut' : 'done', candidate);
+  markFetched(entry: Entry, candidate: StoredCandidate, record?: PageRecord): void {
+    move(this.table, entry, candidate.alsoAs === 'page' ? 'cut' : 'done', candidate, record);
     if (entry.state === 'cut') this.queueIfWithinLimit(entry);
   }
 

@@ -5,6 +5,7 @@ import { type PageRecord, isProblem } from '../../record.js';
 import type { Group, Result } from '../lease.js';
 import { addCount, addCounts, tally } from '../summary.js';
 import { Admission } from './admission.js';
+import { countFlaw } from './flaws.js';
 import { getsFurther } from './merge.js';
 import { markProblem, move } from './move.js';
 import type { UrlEntry, UrlTable } from './url-table.js';
@@ -21,6 +22,11 @@ function addRecord<Entry extends UrlEntry>(
   if (earlier) tally(table.totals, earlier, -1);
   else table.queueCounts(entry.queue).spent += costOf(result.target.url);
   tally(table.totals, result.record, 1);
+  // A URL that was removed while in flight. A pending one's flaw is counted when it leaves its queue.
+  if (entry.state !== 'pending') {
+    countFlaw(table.totals.counts, earlier, -1);
+    countFlaw(table.totals.counts, result.record, 1);
+  }
   table.addRecord(entry, result, index);
   markProblem(table, entry, isProblem(result.record));
 }
@@ -31,7 +37,7 @@ function leaveQueue<Entry extends UrlEntry>(table: UrlTable<Entry>, entry: Entry
   if (getsFurther(stored, target, () => record)) return move(table, entry, entry.state, stored);
   const missedContext = stored.trail?.context !== undefined && target.trail?.context === undefined;
   if (missedContext && stored.role === 'page') addCount(table.totals.skipped, 'context', 1);
-  new Admission(table).markFetched(entry, stored);
+  new Admission(table).markFetched(entry, stored, record);
 }
 
 export function applyGroup<Entry extends UrlEntry>(table: UrlTable<Entry>, group: Group): void {

@@ -1,5 +1,7 @@
 // Every change of a URL's state passes through here, so that the counts always agree with the queues and the problems.
+import type { PageRecord } from '../../record.js';
 import type { StoredCandidate } from '../lease.js';
+import { countFlaw } from './flaws.js';
 import type { EntryState, UrlEntry, UrlTable } from './url-table.js';
 
 export function markProblem<Entry extends UrlEntry>(table: UrlTable<Entry>, entry: Entry, isProblem: boolean): void {
@@ -14,12 +16,16 @@ function countPending<Entry extends UrlEntry>(table: UrlTable<Entry>, candidate:
   if (candidate.trail?.seed) table.totals.seedsPending += sign;
 }
 
+/** `latest` is the URL's latest record, from a caller that has it at hand. */
 export function move<Entry extends UrlEntry>(
   table: UrlTable<Entry>,
   entry: Entry,
   state: EntryState,
   candidate: StoredCandidate,
+  latest?: PageRecord,
 ): void {
+  if ((entry.state === 'pending') !== (state === 'pending'))
+    countFlaw(table.totals.counts, latest ?? table.recordOf(entry), state === 'pending' ? -1 : 1);
   if (entry.state === 'pending') countPending(table, table.candidateOf(entry), -1);
   if (state === 'pending') {
     countPending(table, candidate, 1);

@@ -108,5 +108,9 @@ export async function writeRows(records: AsyncIterable<PageRecord[]>, output: Ou
   } finally {
     waiting.close();
   }
-  return { what: counted(rows.count, 'row'), warnings: [...rows.warnings, ...csv.warnings] };
+  return {
+    what: counted(rows.count, 'row'),
+    warnings: [...rows.warnings, ...csv.warnings],
+    onlyHeaderLines: rows.count === 0 ? 1 : undefined,
+  };
 }

@@ -3,11 +3,12 @@ import { counted } from '../../../base/units.js';
 import type { Settings } from '../../../policy/settings.js';
 import { type FieldName, type PageRecord, columnFields } from '../../../record.js';
 import { CsvWriter } from '../../csv-writer.js';
+import { HOST_COLUMNS, hostRows } from '../../gaps/hosts.js';
 import { chosenRecords } from '../chosen-records.js';
-import type { Format } from '../format.js';
+import type { Exported, Format, Output } from '../format.js';
 import { writeRows } from './csv-rows.js';
 
-type Column = [name: string, valueIn: (record: PageRecord) => unknown];
+type Column<Row = PageRecord> = [name: string, valueIn: (row: Row) => unknown];
 
 const ownValue = (object: unknown, key: string): unknown =>
   Object.hasOwn(object ?? {}, key) ? (object as Record<string, unknown>)[key] : undefined;
@@ -22,28 +23,33 @@ function columnsOf(field: FieldName, { find, select }: Settings): Column[] {
   ];
 }
 
+async function writeTable<Row>(
+  batches: AsyncIterable<Row[]>,
+  columns: Column<Row>[],
+  noun: string,
+  output: Output,
+): Promise<Exported> {
+  const csv = new CsvWriter();
+  const write = output.begin();
+  const names = columns.map(([name]) => name);
+  await write(csv.header(names, output.isSaved));
+  let count = 0;
+  for await (const batch of batches) {
+    count += batch.length;
+    await write(csv.lines(batch.map((row) => columns.map(([, valueIn]) => valueIn(row)))));
+  }
+  return { what: counted(count, noun), warnings: csv.warnings, onlyHeaderLines: count === 0 ? 1 : undefined };
+}
+
 export const format: Format = {
   async write(job, output) {
-    const { settings } = job;
+    if (output.hosts) {
+      const columns = HOST_COLUMNS.map((name): Column<unknown> => [name, (row) => ownValue(row, name)]);
+      return writeTable<unknown>(hostRows(job), columns, 'host', output);
+    }
     const { batches, warnings } = await chosenRecords(job, output);
-    if (output.rows) {
-      const exported = await writeRows(batches, output);
-      return { ...exported, warnings: [...warnings, ...exported.warnings] };
-    }
-    const columns = columnFields(settings).flatMap((field) => columnsOf(field, settings));
-    const csv = new CsvWriter();
-    const write = output.begin();
-    await write(
-      csv.header(
-        columns.map(([name]) => name),
-        output.isSaved,
-      ),
-    );
-    let records = 0;
-    for await (const batch of batches) {
-      records += batch.length;
-      await write(csv.lines(batch.map((record) => columns.map(([, valueIn]) => valueIn(record)))));
-    }
-    return { what: counted(records, 'record'), warnings: [...warnings, ...csv.warnings] };
+    const columns = columnFields(job.settings).flatMap((field) => columnsOf(field, job.settings));
+    const exported = await (output.rows ? writeRows(batches, output) : writeTable(batches, columns, 'record', output));
+    return { ...exported, warnings: [...warnings, ...exported.warnings] };
   },
 };

@@ -17,7 +17,7 @@ import { type HeldArchives, heldArchives } from '../../archive/held-archives.js'
 import type { OpenedJob } from '../../opened-job.js';
 import { assertArchived } from '../bodies/archived-responses.js';
 import type { Format } from '../format.js';
-import { warningsOfAssets, warningsOfGaps } from '../gaps.js';
+import { warningsOfAssets, warningsOfRefusals } from '../bodies/copy-warnings.js';
 import { isListed } from '../listed-pages.js';
 import type { Write } from '../staged-output.js';
 import { indexLine, isIndexed } from './cdxj.js';
@@ -163,7 +163,7 @@ async function writeZip(entries: Entry[], write: Write): Promise<void> {
 export const format: Format = {
   async write(job, output) {
     assertArchived(job);
-    const gaps = await warningsOfGaps(job);
+    const refusals = await warningsOfRefusals(job);
     const { here, warnings } = await heldArchives(job);
     if (here.length === 0) throw usageError([`${job.label} holds no archived page yet.`, ...warnings].join(' '));
     const wacz = new Package(job, here);
@@ -173,6 +173,6 @@ export const format: Format = {
       wacz.index.close();
       await wacz.chain.close();
     }
-    return { what: counted(wacz.pages, 'page'), warnings: [...warnings, ...gaps, ...warningsOfAssets(job)] };
+    return { what: counted(wacz.pages, 'page'), warnings: [...warnings, ...refusals, ...warningsOfAssets(job)] };
   },
 };
