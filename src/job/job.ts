@@ -10,6 +10,7 @@ import type { Block, SavedJob, Store } from '../store/store.js';
 import type { Summary } from '../store/summary.js';
 import type { DiffOptions, PageDiff } from './changes/diff.js';
 import type { ExportOptions } from './export/export.js';
+import { type Gap, Gaps, type JobSummary, type PagePart, summaryOf } from './gaps/gaps.js';
 import { type OpenedJob, openJobAt } from './opened-job.js';
 import { type Limits, limitsReached } from './queues/frontier-limits.js';
 import {
@@ -38,22 +39,29 @@ import { readRecords } from './records.js';
 
 export { JOBS_FOLDER, isJobDirectory } from '../store/job-file.js';
 
+export { gapKinds } from './gaps/gaps.js';
+
+/** A streamed answer. Once reading has begun, `warnings` tell of the job's gaps that bear on it. */
+export type Answers<Item> = AsyncIterable<Item> & { readonly warnings: string[] };
+
 /** A job, at rest or being crawled. An edit reaches a running crawl within a second. */
 export interface Job<Data = unknown> {
   /** The job's counts and state, as they stand. */
-  summary(): Promise<Summary>;
+  summary(): Promise<JobSummary>;
+  /** What the job lacks although it was probably wanted. Empty if nothing is. */
+  gaps(): Promise<Gap[]>;
   /** Each URL's latest record, streamed. */
-  records(): AsyncIterable<PageRecord<Data>>;
+  records(): Answers<PageRecord<Data>>;
   /** A row for each `data` that is an object, and for each element of one that is an array, streamed. */
-  rows(): AsyncIterable<Row<Data>>;
+  rows(): Answers<Row<Data>>;
   /** Writes a file or a folder, which appears only when it is whole. `warnings` say what was left out or changed. */
   export(options: ExportOptions): Promise<{ warnings: string[] }>;
   /** The pages that match, from what `text`, `warc` or `markdown` kept. Ends with an error if some could not be read. */
-  search(pattern: string | readonly string[], options?: SearchOptions): AsyncIterable<SearchHit>;
+  search(pattern: string | readonly string[], options?: SearchOptions): Answers<SearchHit>;
   /** The findings about the site, as `report --json` prints them. */
   report(options?: ReportOptions): Promise<SiteReport>;
   /** The pages that a recrawl found new, changed or gone, with the words that came and went. */
-  diff(options?: DiffOptions): AsyncIterable<PageDiff>;
+  diff(options?: DiffOptions): Answers<PageDiff>;
   /** What became of one URL, fetched or not. */
   why(url: string | URL): Promise<Explanation>;
   /** Puts problem pages back in their queues: all, or those that `match`. With `all`, any URL that matches. */
@@ -110,32 +118,52 @@ export class JobHandle<Data = unknown> implements Job<Data> {
     return this.#job.store;
   }
 
-  async summary(): Promise<Summary> {
-    return this.#job.store.summary();
+  /** Every streamed reader passes through here. `unused` are the parts of a page that its answer does not depend on. */
+  #answers<Item>(
+    unused: PagePart[],
+    read: (job: OpenedJob) => AsyncIterable<Item> | Promise<AsyncIterable<Item>>,
+  ): Answers<Item> {
+    const job = (): OpenedJob => this.#job;
+    const warnings: string[] = [];
+    async function* items(): AsyncGenerator<Item> {
+      warnings.push(...(await Gaps.of(job())).lines(unused));
+      yield* await read(job());
+    }
+    return Object.assign(items(), { warnings });
   }
 
-  records(): AsyncIterable<PageRecord<Data>> {
-    return each(readRecords(this.#job), (record) => record as PageRecord<Data>);
+  async summary(): Promise<JobSummary> {
+    return summaryOf(this.#job);
   }
 
-  rows(): AsyncIterable<Row<Data>> {
-    return each(new Rows(readRecords(this.#job)), (row) => row as Row<Data>);
+  async gaps(): Promise<Gap[]> {
+    return (await this.summary()).gaps;
+  }
+
+  records(): Answers<PageRecord<Data>> {
+    return this.#answers([], (job) => each(readRecords(job), (record) => record as PageRecord<Data>));
+  }
+
+  rows(): Answers<Row<Data>> {
+    return this.#answers(['text'], (job) => each(new Rows(readRecords(job)), (row) => row as Row<Data>));
   }
 
   async export(options: ExportOptions): Promise<{ warnings: string[] }> {
     return (await import('./export/export.js')).exportJob(this.#job, options);
   }
 
-  async *search(pattern: string | readonly string[], options?: SearchOptions): AsyncIterable<SearchHit> {
-    yield* (await import('./search/search.js')).searchHits(this.#job, pattern, options);
+  search(pattern: string | readonly string[], options?: SearchOptions): Answers<SearchHit> {
+    return this.#answers(['data'], async (job) =>
+      (await import('./search/search.js')).searchHits(job, pattern, options),
+    );
   }
 
   async report(options?: ReportOptions): Promise<SiteReport> {
     return (await import('./report/forms/json.js')).readReport(this.#job, options);
   }
 
-  async *diff(options?: DiffOptions): AsyncIterable<PageDiff> {
-    yield* (await import('./changes/diff.js')).diffJob(this.#job, options);
+  diff(options?: DiffOptions): Answers<PageDiff> {
+    return this.#answers([], async (job) => (await import('./changes/diff.js')).diffJob(job, options));
   }
 
   async why(url: string | URL): Promise<Explanation> {
@@ -166,6 +194,11 @@ export class JobHandle<Data = unknown> implements Job<Data> {
   /** What the job was begun with. Absent once `--fresh` has deleted a shared job. */
   saved(): Promise<SavedJob | undefined> {
     return this.#job.store.saved();
+  }
+
+  /** The gaps with their sentences: as they stand, or as of a summary that the store has just given. */
+  readGaps(known?: Summary): Promise<Gaps> {
+    return Gaps.of(this.#job, known);
   }
 
   limits(summary: Summary): Promise<Limits> {

@@ -6,18 +6,6 @@ export const nameOfField = (name: string, selector: string): string => `--select
 export const nameOfEach = (selector: string): string => `--each ${selector}`;
 export const nameOfFollow = (selector: string): string => `--follow ${selector}`;
 
-interface Selectors {
-  select?: Record<string, string>;
-  each?: string | undefined;
-  follow?: readonly string[] | boolean;
-}
-
-export const selectorNames = ({ select = {}, each, follow }: Selectors): string[] => [
-  ...(typeof follow === 'object' ? follow.map(nameOfFollow) : []),
-  ...(each === undefined ? [] : [nameOfEach(each)]),
-  ...Object.entries(select).map(([name, selector]) => nameOfField(name, selector)),
-];
-
 export function markMatched(reading: Reading, name: string): void {
   reading.matchedSelectors ??= [];
   reading.matchedSelectors.push(name);

@@ -2,6 +2,7 @@
 // timeline.
 import { EventEmitter, once } from 'node:events';
 import { messageOf } from '../base/errors.js';
+import type { Gaps, JobSummary } from '../job/gaps/gaps.js';
 import type { JobHandle } from '../job/job.js';
 import type { Limits } from '../job/queues/frontier-limits.js';
 import { type Summary, recordCount } from '../store/summary.js';
@@ -26,7 +27,9 @@ export interface WatchedJob {
 /** What the page is sent every second. */
 export interface Overview {
   label: string;
-  summary: Omit<Summary, 'parked' | 'slowedHosts'>;
+  summary: Omit<JobSummary, 'parked' | 'slowedHosts'>;
+  /** A sentence for each gap, with its cure. */
+  gapLines: string[];
   parkedHosts: number;
   slowedHosts: number;
   matches: [pattern: string, count: number][];
@@ -55,6 +58,7 @@ export class Monitor {
   private past = { rebuilt: 0, leftOut: 0 };
   private recent: { pages: number; lengthMs: number; limitedBy: string | undefined }[] = [];
   private seen!: { summary: Summary; at: number };
+  private gaps!: Gaps;
   private limits: Limits = { reached: [], flags: [] };
   private lastLists: LastLists | undefined;
   private trouble: string | undefined;
@@ -65,7 +69,7 @@ export class Monitor {
 
   static async start(watched: WatchedJob): Promise<Monitor> {
     const monitor = new Monitor(watched);
-    await monitor.begin(await watched.job.summary());
+    await monitor.begin(await watched.job.readGaps());
     monitor.schedule();
     return monitor;
   }
@@ -73,12 +77,13 @@ export class Monitor {
   get overview(): Overview {
     const { watched, recent, past, limits, trouble, lastLists } = this;
     const { job } = watched;
-    const { parked, slowedHosts, ...summary } = this.seen.summary;
+    const { parked, slowedHosts, ...summary } = this.gaps.summary;
     const sum = (name: 'pages' | 'lengthMs'): number => recent.reduce((total, poll) => total + poll[name], 0);
     const patterns = new Set([...job.settings.find, ...Object.keys(summary.matches)]);
     return {
       label: job.label,
       summary,
+      gapLines: this.gaps.lines(),
       parkedHosts: parked.length,
       slowedHosts: slowedHosts.length,
       matches: [...patterns].map((name) => [name, Object.hasOwn(summary.matches, name) ? summary.matches[name]! : 0]),
@@ -102,8 +107,10 @@ export class Monitor {
   /** Reads what an open page needs to go on showing a crawl that has ended with `last`. */
   async readEnding(last: Summary): Promise<void> {
     if (this.viewers === 0) return;
+    const gaps = await this.watched.job.readGaps(last);
     this.limits = await this.watched.job.limits(last);
     this.lastLists = await readLastLists(this.watched.job);
+    this.gaps = gaps;
   }
 
   /** `last` is the final summary of a crawl in this process. */
@@ -114,7 +121,9 @@ export class Monitor {
     this.changes.emit('change');
   }
 
-  private async begin(summary: Summary): Promise<void> {
+  private async begin(gaps: Gaps): Promise<void> {
+    const { summary } = gaps;
+    this.gaps = gaps;
     const { slices, records } = await readPast(this.watched.job, summary.pending);
     this.limits = await this.watched.job.limits(summary);
     for (const slice of slices) this.timeline.add(slice);
@@ -137,11 +146,13 @@ export class Monitor {
 
   private async poll(): Promise<void> {
     const { job, holdingBack } = this.watched;
-    const summary = await job.summary();
+    const gaps = await job.readGaps();
+    const { summary } = gaps;
     const limits = await job.limits(summary);
     const isAsked = summary.state === 'running' && this.viewers > 0;
     const limitedBy = isAsked ? (holdingBack?.() ?? (await job.steps.limitInQueues())) : undefined;
     if (this.isClosed || this.lastLists) return;
+    this.gaps = gaps;
     this.limits = limits;
     this.note(summary, limitedBy);
   }

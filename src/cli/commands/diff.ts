@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { DraglineError, messageOf, usageError } from '../../base/errors.js';
-import type { OpenedJob } from '../../job/opened-job.js';
+import type { JobHandle } from '../../job/job.js';
 import { collect } from '../input/crawl-flags.js';
 import { type JobFlags, takingJob, withJob } from '../input/job-argument.js';
 import { diffText } from '../output/diff-text.js';
@@ -11,8 +11,9 @@ interface Flags extends JobFlags {
   json?: true;
 }
 
-async function printDiff(job: OpenedJob, { ignore = [], json }: Flags): Promise<void> {
+async function printDiff(job: JobHandle, { ignore = [], json }: Flags): Promise<void> {
   const { Diff, asPageDiff } = await import('../../job/changes/diff.js');
+  const lacking = (await job.readGaps()).lines();
   const diff = await Diff.open(job, ignore);
   const colours = coloursFor(process.stdout);
   const counts = { new: 0, changed: 0, gone: 0 };
@@ -26,9 +27,10 @@ async function printDiff(job: OpenedJob, { ignore = [], json }: Flags): Promise<
     await diff.close();
   }
   const totals = Object.entries(counts).map(([change, count]) => `${count.toLocaleString('en')} ${change}`);
-  const none = diff.warnings.length > 0 ? 'No page is known to have changed.' : 'No page has changed.';
+  const warnings = [...diff.warnings, ...lacking];
+  const none = warnings.length > 0 ? 'No page is known to have changed.' : 'No page has changed.';
   if (!json) tell(process.exitCode ? `${totals.join(', ')}.` : none);
-  for (const warning of diff.warnings) tell(plain(warning));
+  for (const warning of warnings) tell(plain(warning));
 }
 
 /** Status 1 means that something has changed, so every kind of error must end with 2, as a usage error does. */

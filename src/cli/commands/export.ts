@@ -37,18 +37,17 @@ async function run(dir: string | undefined, { store, name, ...request }: JobFlag
   const out = isStdout(request.out) ? undefined : request.out;
   const plan = planExport({ ...request, out });
   await withJob(dir, { store, name }, async (job) => {
-    const pending = request.rows ? (await job.store.summary()).pending : 0;
     const { warnings } = await exportJob(job, plan, out);
     for (const warning of warnings) tell(plain(warning));
-    if (pending > 0) tell(`The crawl has not finished: ${counted(pending, 'URL is', 'URLs are')} still pending.`);
   });
 }
 
 export function define(program: Command): void {
   takingJob(program.command('export').description("Write out a job's records, pages or archive"))
-    .option('--format <format>', `${FORMAT_NAMES} (default: by the ending of --out, else jsonl)`)
+    .option('--format <format>', `${FORMAT_NAMES} (default: by the ending of --out; jsonl if it has none)`)
     .option('-o, --out <path>', 'the file to write, or the directory for a format of many files (default: stdout)')
     .option('--rows', "jsonl, csv: write the rows that --select or onPage took, not the pages' records")
+    .option('--hosts', 'jsonl, csv: write a row for each host, which says how complete it is')
     .option('--changed', 'jsonl, csv, markdown: write only what a recrawl found new, changed or gone')
     .option('--type <types>', 'files: write only these types, such as pdf,image/*')
     .option('--match <regex>', 'files: write only the URLs that match')

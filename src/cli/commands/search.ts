@@ -2,7 +2,7 @@
 import type { Command } from 'commander';
 import { DraglineError, usageError } from '../../base/errors.js';
 import { counted, formatCount } from '../../base/units.js';
-import type { OpenedJob } from '../../job/opened-job.js';
+import type { JobHandle } from '../../job/job.js';
 import { Search, type SearchedPage, hitOf } from '../../job/search/search.js';
 import type { FindSettings } from '../../page/reading.js';
 import { type JobFlags, takingJob, withJob } from '../input/job-argument.js';
@@ -50,7 +50,8 @@ function printerFor(flags: Flags, { finder }: Search): (page: SearchedPage) => s
   };
 }
 
-async function searchJob(job: OpenedJob, search: Search, flags: Flags): Promise<void> {
+async function searchJob(job: JobHandle, search: Search, flags: Flags): Promise<void> {
+  const lacking = (await job.readGaps()).lines(['data']);
   const printed = printerFor(flags, search);
   const limit = flags.quiet ? 1 : (flags.maxCount ?? Infinity);
   const totals = { searched: 0, selected: 0, matches: 0, cut: 0 };
@@ -78,7 +79,7 @@ async function searchJob(job: OpenedJob, search: Search, flags: Flags): Promise<
   }
   if (totals.cut > 0)
     tell(`The expression ran out of time on ${counted(totals.cut, 'page')}, so the counts there are lower bounds.`);
-  for (const remark of [...gaps, ...caveats]) tell(plain(remark));
+  for (const remark of [...gaps, ...caveats, ...lacking]) tell(plain(remark));
   if (unreadable) throw usageError(`${counted(unreadable.pages, 'page')} could not be searched. ${unreadable.cause}`);
   if (totals.selected === 0) process.exitCode = gaps.length > 0 ? 2 : 1;
 }

@@ -8,11 +8,13 @@ export function define(program: Command): void {
     .option('--json', 'print the summary as JSON')
     .action((dir: string | undefined, flags: JobFlags & { json?: boolean }) =>
       withJob(dir, flags, async (job) => {
-        const summary = await job.store.summary();
+        const gaps = await job.readGaps();
+        const { summary } = gaps;
         if (flags.json) return print(jsonLine(summary));
         const colours = coloursFor(process.stdout);
-        const lines = await summaryLines(job, summary, colours);
-        return print(`${[colours.bold(`${plain(job.label)}: ${summary.state}`), ...lines].join('\n')}\n`);
+        const lines = await summaryLines(job, gaps, colours);
+        const state = summary.state === 'finished' && summary.gaps.length > 0 ? 'finished with gaps' : summary.state;
+        return print(`${[colours.bold(`${plain(job.label)}: ${state}`), ...lines].join('\n')}\n`);
       }),
     );
 }

@@ -1,10 +1,10 @@
 // The end of a crawl: how it ended, the summary, why it was short if it was, and how to go on.
 import { counted, formatDuration } from '../../base/units.js';
 import type { RunEnd } from '../../crawl/run.js';
+import type { GapKind } from '../../job/gaps/gaps.js';
+import { JobHandle } from '../../job/job.js';
 import type { OpenedJob } from '../../job/opened-job.js';
-import { selectorNames } from '../../page/selector-names.js';
-import type { Settings } from '../../policy/settings.js';
-import { type PageRecord, isSuccess } from '../../record.js';
+import type { PageRecord } from '../../record.js';
 import { type Summary, recordCount } from '../../store/summary.js';
 import { causeOf, summaryLines } from './summary-text.js';
 import { coloursFor, commandLine, plain, tell } from './terminal.js';
@@ -24,12 +24,11 @@ interface Ending {
 
 function hintsFor(
   { summary, sawScriptedPage }: RunEnd,
-  { settings, label }: OpenedJob,
+  { settings, label }: JobHandle,
   records: PageRecord[],
 ): string[] {
   const { scope = 0, pattern = 0, nofollow = 0, depth = 0, follow = 0 } = summary.skipped;
-  const robots = records.find(({ error }) => error?.code === 'robots');
-  const guarded = records.find(({ error }) => error?.code === 'private-address');
+  const blocked = records.find(({ outcome }) => outcome === 'blocked');
   const refused = records.find(({ depth: at, status = 0, error }) => at === 0 && !error && status >= 400);
   const cure =
     refused?.status === 401 || refused?.status === 403
@@ -42,9 +41,7 @@ function hintsFor(
   const hints = [
     misspelt &&
       `To start over by http: ${commandLine('crawl', misspelt.url.replace('https:', 'http:'), '--dir', label, '--fresh')}`,
-    robots &&
-      `${robots.url} was not fetched: ${causeOf(robots)} If the site's owner allows it, --ignore-robots gets past that.`,
-    guarded && `${guarded.url} was not fetched: ${causeOf(guarded)}`,
+    blocked && `${blocked.url} was not fetched: ${causeOf(blocked)}`,
     refused && `${refused.url} answered ${refused.status}, so it gave no links.${cure}`,
     sawScriptedPage && !settings.render && 'The page seems to be made by scripts. --render runs them.',
     nofollow > 0 &&
@@ -53,7 +50,7 @@ function hintsFor(
     pattern > 0 && `${counted(pattern, 'link')} did not pass --include or --exclude.`,
     scope > 0 && `${counted(scope, 'link')} led out of scope. ${wider} follows more of them.`,
   ].filter((hint) => typeof hint === 'string');
-  const namesOption = hints.some((hint) => /--(?:scope|render|follow|ignore-robots|allow-private)/.test(hint));
+  const namesOption = hints.some((hint) => /--(?:scope|render|follow|ignore-robots)/.test(hint));
   // A job that holds no fetched page takes new options as it is.
   if (hints.length > 0)
     return namesOption && summary.fetched > 0 ? [...hints, 'To start over with such an option, add --fresh.'] : hints;
@@ -62,15 +59,15 @@ function hintsFor(
   return [`No further links were found.${untried && ` With --fresh, ${untried} may find more pages.`}`];
 }
 
-async function whyShort(end: RunEnd, job: OpenedJob): Promise<string[]> {
+async function whyShort(end: RunEnd, job: JobHandle): Promise<string[]> {
   if (recordCount(end.summary) > FEW_RECORDS && end.summary.fetched > 0) return [];
-  const records = await job.store.recent(FEW_RECORDS);
+  const records = await job.recent(FEW_RECORDS);
   const pages = records.filter(({ outcome, redirect, role }) => outcome === 'fetched' && !redirect && !role);
   return pages.length > FEW_PAGES ? [] : hintsFor(end, job, records.reverse());
 }
 
 /** Without `--logged-out`, a site's refusals look like any other pages. */
-function sessionCaveat({ statuses, fetched }: Summary, { settings, label }: OpenedJob): string[] {
+function sessionCaveat({ statuses, fetched }: Summary, { settings, label }: JobHandle): string[] {
   const { cookies, login, loggedOut } = settings;
   if (loggedOut !== undefined || (cookies === undefined && login === undefined)) return [];
   const refusals = REFUSALS.reduce((sum, status) => sum + (statuses[status] ?? 0), 0);
@@ -81,50 +78,27 @@ function sessionCaveat({ statuses, fetched }: Summary, { settings, label }: Open
   ];
 }
 
-/** What the job lacks although it was probably wanted. */
-function caveatsOf({ counts, statuses, blocked, skipped }: Summary, settings: Settings): string[] {
-  const { pdfs = 0, modules = 0, notModified = 0 } = counts;
-  const caveats: string[] = [];
-  // A page that answered 304 was not read, so nothing is known of its matches.
-  const hasReadAll = notModified === 0 && Object.keys(statuses).some((status) => isSuccess(Number(status)));
-  const unmatched = selectorNames(settings).filter((name) => !Object.hasOwn(counts, `matched ${name}`));
-  if (hasReadAll) caveats.push(...unmatched.map((name) => `${plain(name)} matched nothing on any page.`));
-  if (settings.from !== undefined && blocked > 0)
-    caveats.push(`${counted(blocked, 'URL is', 'URLs are')} not in the archive, or forbidden by its robots.txt.`);
-  if (skipped.sitemap) caveats.push('Pages that only an unread sitemap lists are missing.');
-  const wantsText = settings.text || settings.markdown || settings.find.length > 0;
-  if (pdfs > 0 && wantsText && !settings.pdf)
-    caveats.push(`${counted(pdfs, 'PDF was', 'PDFs were')} not read. With --fresh, --pdf reads them as pages.`);
-  if (modules > 0 && (settings.warc || settings.assets) && !settings.render)
-    caveats.push(
-      `${counted(modules, 'page loads', 'pages load')} JavaScript modules, which may ask for files that only a browser ` +
-        'can find. For a complete copy, crawl again with --fresh and --render.',
-    );
-  return caveats;
+function modulesCaveat({ counts: { modules = 0 } }: Summary, { settings }: JobHandle): string[] {
+  if (modules === 0 || !(settings.warc || settings.assets) || settings.render) return [];
+  return [
+    `${counted(modules, 'page loads', 'pages load')} JavaScript modules, which may ask for files that only a browser ` +
+      'can find. For a complete copy, crawl again with --fresh and --render.',
+  ];
 }
 
-async function endingOf(end: RunEnd, job: OpenedJob): Promise<Ending> {
+async function endingOf(end: RunEnd, job: JobHandle, hasGaps: boolean): Promise<Ending> {
   const { summary, cause } = end;
-  const { secrets } = (await job.store.saved())!;
-  const resume = (...flags: string[]): string =>
-    `To go on: ${commandLine('resume', job.label, ...flags)}${secrets.length > 0 ? `, giving ${plain(secrets.slice(0, 3).join(' and '))} again` : ''}`;
-  const stopped = (headline: string, ...advice: string[]): Ending => ({ headline, advice, exitCode: 0 });
-
-  if (summary.seedsUnread) return stopped('Stopped while reading seeds', 'To go on, run the same command again.');
+  // The line of the `pending` gap says how to go on.
+  const stopped = (headline: string): Ending => ({ headline, advice: [], exitCode: 0 });
+  if (summary.seedsUnread) return stopped('Stopped while reading seeds');
   if (summary.pending > 0) {
-    if (cause === 'stopped') return stopped('Stopped', resume());
-    if (cause === 'time') return stopped('Reached --max-time', resume());
-    if (cause === 'full') return stopped('Reached --max-pages', resume('--max-pages', 'none'));
-    if (summary.parked.length === 0) {
-      const hasOwn = Object.values(job.settings.hosts).some(({ budget = Infinity }) => budget < Infinity);
-      const advice = hasOwn
-        ? `${resume('--config', 'FILE')}, with larger budgets under "hosts" in FILE`
-        : resume('--budget', 'none');
-      return stopped('Reached --budget', advice);
-    }
+    if (cause === 'stopped') return stopped('Stopped');
+    if (cause === 'time') return stopped('Reached --max-time');
+    if (cause === 'full') return stopped('Reached --max-pages');
+    if (summary.parked.length === 0) return stopped('Reached --budget');
     return {
       headline: 'Only parked hosts are left',
-      advice: [`Their URLs are kept until they answer again. ${resume()}`],
+      advice: ['Their URLs are kept until they answer again.'],
       exitCode: 1,
     };
   }
@@ -137,10 +111,9 @@ async function endingOf(end: RunEnd, job: OpenedJob): Promise<Ending> {
     );
   }
   if (checkLinks || since !== undefined) advice.push(`For the findings: ${commandLine('report', job.label)}`);
-  if (summary.problems > 0 && summary.fetched > 0)
-    advice.push(`To try the problem pages again: ${commandLine('retry', job.label)}`);
   const fetchedNothing = summary.fetched === 0 && cause === 'idle' && recordCount(summary) > 0;
-  const headline = summary.fetched === 0 && cause === 'full' ? 'Reached --max-pages' : 'Finished';
+  const headline =
+    summary.fetched === 0 && cause === 'full' ? 'Reached --max-pages' : hasGaps ? 'Finished with gaps' : 'Finished';
   return {
     headline: fetchedNothing ? 'Not one page could be fetched' : headline,
     advice,
@@ -148,19 +121,29 @@ async function endingOf(end: RunEnd, job: OpenedJob): Promise<Ending> {
   };
 }
 
-/** Returns the exit status. */
-export async function tellEnding(end: RunEnd, job: OpenedJob, elapsedMs: number): Promise<number> {
+/** Returns the exit status, which is 1 if the job has a gap of a kind in `failOn`. */
+export async function tellEnding(
+  end: RunEnd,
+  opened: OpenedJob,
+  elapsedMs: number,
+  failOn: GapKind[] = [],
+): Promise<number> {
+  const job = new JobHandle(opened);
   const colours = coloursFor(process.stderr);
-  const { headline, advice, exitCode } = await endingOf(end, job);
+  const gaps = await job.readGaps(end.summary);
+  const kinds = gaps.summary.gaps.map(({ kind }) => kind);
+  const failing = kinds.filter((kind) => failOn.includes(kind));
+  const { headline, advice, exitCode } = await endingOf(end, job, kinds.length > 0);
   const title = (exitCode === 0 ? colours.bold : colours.red)(`${headline} after ${formatDuration(elapsedMs)}`);
   tell(
     [
       `${title}: ${plain(job.label)}`,
-      ...(await summaryLines(job, end.summary, colours)),
-      ...caveatsOf(end.summary, job.settings),
+      ...(await summaryLines(job, gaps, colours)),
+      ...modulesCaveat(end.summary, job),
       ...sessionCaveat(end.summary, job),
       ...advice,
+      ...(failing.length > 0 ? [colours.red(`Failed, because of --fail-on: ${failing.join(', ')}.`)] : []),
     ].join('\n'),
   );
-  return exitCode;
+  return failing.length > 0 ? 1 : exitCode;
 }

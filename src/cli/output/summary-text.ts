@@ -1,6 +1,7 @@
 // A job's summary as people read it, at the end of a crawl and from `status`.
 import { counted, formatCount, formatDuration } from '../../base/units.js';
-import type { OpenedJob } from '../../job/opened-job.js';
+import type { Gaps } from '../../job/gaps/gaps.js';
+import type { JobHandle } from '../../job/job.js';
 import type { PageRecord } from '../../record.js';
 import { type Summary, recordCount } from '../../store/summary.js';
 import { type Colours, plain } from './terminal.js';
@@ -49,20 +50,20 @@ export function fetchedByRole({ fetched, counts: { assets = 0, checks = 0 } }: S
   return parts.join(', ');
 }
 
-async function problemRows({ store }: OpenedJob, summary: Summary): Promise<string[]> {
+async function problemRows(job: JobHandle, summary: Summary): Promise<string[]> {
   if (summary.problems === 0) return [];
-  const states = await store.lookUp(await store.problems({ limit: SHOWN }));
-  const lines = states.flatMap((state) => (state?.record ? [`${state.record.url}  ${causeOf(state.record)}`] : []));
+  const lines = (await job.problems(SHOWN)).map((record) => `${record.url}  ${causeOf(record)}`);
   return [counted(summary.problems, 'URL'), ...withRest(lines, summary.problems)];
 }
 
-async function parkedRows({ store }: OpenedJob, { parked }: Summary): Promise<string[]> {
+async function parkedRows(job: JobHandle, { parked }: Summary): Promise<string[]> {
   const lines = [];
-  for (const host of parked.slice(0, SHOWN)) lines.push(`${host}  ${plain((await store.queue(host))?.reason ?? '')}`);
+  for (const host of parked.slice(0, SHOWN)) lines.push(`${host}  ${plain((await job.queue(host))?.reason ?? '')}`);
   return withRest(lines, parked.length);
 }
 
-export async function summaryLines(job: OpenedJob, summary: Summary, colours: Colours): Promise<string[]> {
+export async function summaryLines(job: JobHandle, gaps: Gaps, colours: Colours): Promise<string[]> {
+  const { summary } = gaps;
   const { matches, skipped, slowedHosts, workers = [] } = summary;
   const skips = Object.entries(skipped).filter(([, count]) => count > 0);
   const slowed = slowedHosts
@@ -72,7 +73,7 @@ export async function summaryLines(job: OpenedJob, summary: Summary, colours: Co
   const rows: [label: string, lines: string[]][] = [
     [byRole ? 'URLs' : 'pages', [pagesRow(summary)]],
     ['fetched', byRole ? [byRole] : []],
-    ['pending', [formatCount(summary.pending) + (summary.seedsUnread ? ', and seeds that are not yet read' : '')]],
+    ['pending', [formatCount(summary.pending)]],
     [
       'matches',
       job.settings.find.map(
@@ -96,6 +97,7 @@ export async function summaryLines(job: OpenedJob, summary: Summary, colours: Co
           `${plain(name)}  ${alive ? `running, ${counted(queues, 'queue')}` : 'gone'}, ${counted(records, 'record')}`,
       ),
     ],
+    ['gaps', gaps.lines().map((line) => colours.yellow(plain(line)))],
   ];
   return rows.flatMap(([label, lines]) =>
     lines.map((line, n) => `  ${colours.dim((n === 0 ? label : '').padEnd(9))} ${line}`),

@@ -26,7 +26,7 @@ export interface Lack {
 /** Gives a lack for each cause. Those with a count of 0 are dropped. */
 type Finder = (job: OpenedJob, summary: Summary) => Promise<Lack[]>;
 
-/** An example is looked for among this many of the latest records. */
+/** An example is looked for among this many of the latest records. A running job, which is polled, gives none. */
 const RECORDS_SAMPLED = 200;
 
 const command = ({ dir, label }: OpenedJob, name: string, ...flags: string[]): string =>
@@ -62,7 +62,7 @@ async function howToGoOn(job: OpenedJob, summary: Summary): Promise<string> {
 const pending: Finder = async (job, summary) => {
   const { seedsUnread, parked } = summary;
   if (summary.pending === 0 && !seedsUnread) return [];
-  const [first] = await job.store.pending({ limit: 1 });
+  const [first] = summary.state === 'running' ? [] : await job.store.pending({ limit: 1 });
   const seeds = seedsUnread ? ', and some seeds are not yet read' : '';
   const hosts = parked.length > 0 ? `, with no answer from ${parked.slice(0, 3).join(', ')}` : '';
   const missing = `The crawl has not finished: ${counted(summary.pending, 'URL is', 'URLs are')} pending${seeds}${hosts}`;
@@ -70,8 +70,8 @@ const pending: Finder = async (job, summary) => {
   return [{ count: summary.pending || 1, example: first?.url, missing, cure: await howToGoOn(job, summary) }];
 };
 
-const problems: Finder = async (job, { problems: count, skipped: { sitemap = 0 } }) => {
-  const [first] = count > 0 ? await job.store.problems({ limit: 1 }) : [];
+const problems: Finder = async (job, { state, problems: count, skipped: { sitemap = 0 } }) => {
+  const [first] = count > 0 && state !== 'running' ? await job.store.problems({ limit: 1 }) : [];
   return [
     {
       count,

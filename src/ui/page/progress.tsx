@@ -12,7 +12,7 @@ function headlineOf({ summary, pagesPerSecond, limits }: Overview): string {
   const { assets = 0, checks = 0 } = summary.counts;
   if (state === 'finished') {
     const others = [assets > 0 && counted(assets, 'asset'), checks > 0 && counted(checks, 'outside link')];
-    return `Finished: ${[counted(visited - assets - checks, 'page'), ...others].filter(Boolean).join(', ')} visited`;
+    return `Finished${summary.gaps.length > 0 ? ' with gaps' : ''}: ${[counted(visited - assets - checks, 'page'), ...others].filter(Boolean).join(', ')} visited`;
   }
   if (state === 'running') {
     if (pagesPerSecond === 0)
@@ -48,7 +48,7 @@ const Figure = ({ label, value, isBad }: { label: string; value: number; isBad?:
 );
 
 export function Progress({ overview }: { overview: Overview }): VNode {
-  const { summary, matches } = overview;
+  const { summary, matches, gapLines } = overview;
   const counts = { ...countsOf(summary), pending: summary.pending };
   const shares = [...KINDS, 'pending' as const].filter((kind) => counts[kind] > 0);
   return (
@@ -56,6 +56,13 @@ export function Progress({ overview }: { overview: Overview }): VNode {
       <div class="story">
         <h2>{headlineOf(overview)}</h2>
         <p>{detailOf(overview)}</p>
+        {summary.state !== 'running' && gapLines.length > 0 && (
+          <ul class="gaps" aria-label="Gaps">
+            {gapLines.map((line) => (
+              <li key={line}>{line}</li>
+            ))}
+          </ul>
+        )}
       </div>
       <dl class="figures">
         <Figure label="Visited" value={recordCount(summary)} />

@@ -1,6 +1,7 @@
 // What the crawl did not look at, so that nobody reads "no broken links" as "every link works".
 import { counted, formatCount } from '../../../base/units.js';
 import { pathOf } from '../../../policy/identity.js';
+import { Gaps } from '../../gaps/gaps.js';
 import type { Site } from '../findings/site.js';
 import type { Report } from '../report.js';
 
@@ -14,13 +15,6 @@ const SKIPPED_AS: Record<string, string> = {
   unsafe: 'that could log out or change something',
   shouldFollow: 'by shouldFollow',
 };
-
-function unfinished({ summary: { state, pending, parked } }: Report): string | false {
-  const progress = state === 'running' ? 'is still running' : 'has not finished';
-  const left = `${counted(pending, 'pending URL is', 'pending URLs are')} not checked yet`;
-  const cause = parked.length > 0 ? ` These hosts are not answering: ${parked.slice(0, 3).join(', ')}.` : '';
-  return state !== 'finished' && `The crawl ${progress}: ${left}.${cause}`;
-}
 
 /** A folder that is served under a path does not hold the rest of its own host either. */
 function notRequested(count: number, { folder }: Site): string {
@@ -57,32 +51,35 @@ function notLookedFor({
 }
 
 /** The URLs that the crawl met but could not check. */
-async function notChecked({ summary: { skipped }, figures, links, site }: Report): Promise<(string | false)[]> {
+async function notChecked(
+  { summary: { skipped }, figures, links, site }: Report,
+  gaps: Gaps,
+): Promise<(string | false)[]> {
   const reasons = Object.entries(SKIPPED_AS).flatMap(([reason, words]) =>
     skipped[reason] ? [`${formatCount(skipped[reason])} ${words}`] : [],
   );
-  const blocked = await links.blocked.count();
+  const blocked =
+    (await links.blocked.count()) - (gaps.summary.gaps.find(({ kind }) => kind === 'blocked')?.count ?? 0);
   const unverified = await links.unverified.count();
-  const { tooLarge, partlyRead } = figures;
+  const { tooLarge } = figures;
   return [
     reasons.length > 0 && `Links that were skipped, not checked: ${reasons.join(', ')}.`,
-    blocked > 0 && `${counted(blocked, 'URL was', 'URLs were')} blocked, and so not checked.`,
+    blocked > 0 && `${counted(blocked, 'outside link was', 'outside links were')} blocked, and so not checked.`,
     unverified > 0 && `${counted(unverified, 'link')} could not be verified, because the site turns robots away.`,
-    !!skipped.sitemap && `${counted(skipped.sitemap, 'sitemap')} could not be read.`,
     tooLarge.count > 0 &&
       `${counted(tooLarge.count, 'URL is', 'URLs are')} larger than --max-size, so no link in there was checked (${site.show(tooLarge.example!)}).`,
-    partlyRead.count > 0 &&
-      `${counted(partlyRead.count, 'page has', 'pages have')} more links than could be read (${site.show(partlyRead.example!)}).`,
   ];
 }
 
 export async function caveatsOf(report: Report): Promise<string[]> {
   const { figures, summary, site } = report;
   const nothing = site.folder ? 'The folder holds no HTML file that could be read.' : 'No page could be read.';
+  const gaps = await Gaps.of(report.job, summary);
   return [
-    unfinished(report),
+    // A check keeps no job that a command could mend, unless it was given a directory.
+    ...gaps.lines(['text', 'data'], { cures: report.job.settings.check === undefined }),
     figures.pages === 0 && summary.state === 'finished' && `${nothing} So nothing was checked.`,
     ...notLookedFor(report),
-    ...(await notChecked(report)),
+    ...(await notChecked(report, gaps)),
   ].filter((caveat) => typeof caveat === 'string');
 }
