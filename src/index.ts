@@ -1,6 +1,6 @@
 // The public API. Whatever is exported here is promised for good.
-export { type CheckOptions, type CheckResult, check } from './tasks/check/check.js';
-export { type Crawl, type RecrawlOptions, crawl, recrawl } from './tasks/crawl.js';
+export { type CheckOptions, type CheckResult, check } from './tasks/check/library.js';
+export { type Crawl, type RecrawlOptions, crawl, recrawl } from './tasks/library.js';
 export type { CrawlOptions, Seed } from './crawl/options.js';
 export type { FormRequest, FormValues, Page } from './crawl/visit/hooks/page.js';
 export { DraglineError, type ErrorKind } from './base/errors.js';

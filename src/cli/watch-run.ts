@@ -1,11 +1,17 @@
-// Runs a crawl for `crawl` and `resume`: prints its pages and progress, and turns signals into a stop.
+// Watches a task for a command: prints its pages and progress, and turns signals into a stop.
 import { constants } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DraglineError, usageError } from '../base/errors.js';
 import { counted } from '../base/units.js';
-import { Run, type RunEnd, type RunStart, StoppedEarly } from '../crawl/run.js';
-import type { SeedBatches } from '../crawl/seeds.js';
-import type { SavedJob } from '../store/store.js';
+import {
+  type CrawlTask,
+  type RunEnd,
+  type SeedBatches,
+  type StartedRun,
+  StoppedEarly,
+  type Watcher,
+  runCrawl,
+} from '../tasks/crawl.js';
 import type { Dashboard } from '../ui/dashboard.js';
 import type { CrawlInput } from './input/crawl-flags.js';
 import { onlyJob } from './input/job-argument.js';
@@ -59,99 +65,93 @@ function jobWithoutSeeds(): string {
   }
 }
 
-/** Pages that were fetched without a program's hooks would lack their data, and never be fetched again. */
-function assertNoHooks(saved: SavedJob | undefined): void {
-  if (!saved?.hooks?.length) return;
-  throw usageError(
-    `A program crawled this job with ${saved.hooks.join(' and ')}, which the command cannot run. ` +
-      'Run that program again to go on, or add --without-hooks to crawl the rest as a plain crawl would.',
-  );
-}
-
 export interface WatchOptions {
+  /** What to tell when the run starts, if anything. */
+  greeting(run: StartedRun): string | undefined;
   /** False if the caller says how the run went. Then only progress is told, and only a signal sets the exit status. */
   closing?: boolean;
-  /** Told when the run starts, in place of the line about continuing a job. */
-  greeting?: string;
 }
 
-/** Returns how the run ended, or undefined if it never began. */
-export async function watchRun(
-  input: CrawlInput,
-  { closing = true, greeting }: WatchOptions = {},
-): Promise<RunEnd | undefined> {
-  const { given, store, name, fresh, quiet, jsonl = false } = input;
+/** For `crawl` and `resume`. */
+export async function watchCrawl(input: CrawlInput): Promise<void> {
+  const { given, name } = input;
   const namesNothing =
     !input.seeds?.length && input.seedFiles.length === 0 && name === undefined && given.from === undefined;
   const dir = input.dir ?? (namesNothing ? jobWithoutSeeds() : undefined);
+  function greeting({ job, continued, seedsAdded }: StartedRun): string | undefined {
+    if (!continued) return undefined;
+    const added = seedsAdded > 0 ? `, with ${counted(seedsAdded, 'new seed')}` : '';
+    return `Continuing the job in ${job.label}${added}.${namesNothing ? '' : ' --fresh would start it over.'}`;
+  }
+  await watchRun({ ...input, dir }, { greeting }, runCrawl);
+}
+
+/** Returns what `runTask` does, or undefined if it was stopped before it had a result. */
+export async function watchRun<Result>(
+  input: CrawlInput,
+  options: WatchOptions,
+  runTask: (task: CrawlTask, watcher: Watcher) => Promise<Result>,
+): Promise<Result | undefined> {
+  const { given, dir, store, name, fresh, quiet, jsonl = false, ui = false } = input;
+  const { closing = true } = options;
   tuneV8();
   const beganAt = Date.now();
   const progress = new Progress();
   const signalled = new AbortController();
+  const stopping = new AbortController();
   const ended = new AbortController();
-  let start: RunStart;
+  let run: StartedRun;
   let printing: Promise<unknown> = Promise.resolve();
-  let runEnd: RunEnd | undefined;
+  let result: Result | undefined;
   let outputError: unknown;
   let dashboard: Dashboard | undefined;
 
   async function printPages(): Promise<void> {
-    const linesFor = pageLines(jsonl, start.settings.find.length > 0);
+    const linesFor = pageLines(jsonl, run.job.settings.find.length > 0);
     for await (const records of run.records()) await progress.above(() => print(records.map(linesFor).join('')));
   }
 
-  async function onChecked(saved?: SavedJob): Promise<void> {
-    if (!input.withoutHooks) assertNoHooks(saved);
-    const { ui = false } = input;
+  async function onAccepted(): Promise<void> {
     if (ui === false) return;
     dashboard = await (await import('../ui/dashboard.js')).Dashboard.listen(ui === true ? undefined : ui);
     tell(`The dashboard is at ${dashboard.url}`);
   }
 
-  async function onStarted(started: RunStart): Promise<void> {
-    start = started;
-    if (greeting !== undefined) tell(greeting);
-    else if (start.continued && closing) {
-      const added = start.seedsAdded > 0 ? `, with ${counted(start.seedsAdded, 'new seed')}` : '';
-      tell(`Continuing the job in ${plain(start.dir)}${added}.${namesNothing ? '' : ' --fresh would start it over.'}`);
-    }
-    const holdingBack = (): string | undefined => run.holdingBack();
-    await dashboard?.show({ ...start, label: start.dir, holdingBack, command: (verb) => commandLine(verb, start.dir) });
-    await progress.start(start.store, holdingBack);
+  async function onStarted(started: StartedRun): Promise<void> {
+    run = started;
+    const { job, holdingBack } = run;
+    const greeting = options.greeting(run);
+    if (greeting !== undefined) tell(plain(greeting));
+    await dashboard?.show({ ...opened(job), holdingBack, command: (verb) => commandLine(verb, job.label) });
+    await progress.start(job, holdingBack);
     if (quiet) return;
     printing = printPages().catch((error: unknown) => {
       outputError = error;
-      run.stop();
+      stopping.abort();
     });
   }
 
-  const run = new Run({
-    given,
-    dir,
-    store,
-    name,
-    fresh,
-    seeds: seedsOf(input, ended.signal),
-    hooks: {},
-    onMigration: migrationTeller(dir ?? name),
-    onChecked,
-    onStarted,
-  });
+  async function onEnded(end: RunEnd): Promise<void> {
+    await Promise.all([Promise.race([printing, graceOver]), dashboard?.close(end.summary)]);
+    progress.stop();
+    if (outputError) throw outputError;
+    if (closing) process.exitCode = await tellEnding(end, opened(run.job), Date.now() - beganAt);
+  }
+
   const graceOver = new Promise((resolve) =>
     signalled.signal.addEventListener('abort', () => resolve(sleep(GRACE_MS, 0, { ref: false }))),
   );
   onSignal((exitCode) => {
     signalled.abort(exitCode);
-    run.stop();
+    stopping.abort();
   });
 
   try {
-    runEnd = await run.run(async (end) => {
-      await Promise.all([Promise.race([printing, graceOver]), dashboard?.close(end.summary)]);
-      progress.stop();
-      if (outputError) throw outputError;
-      if (closing) process.exitCode = await tellEnding(end, { ...start, label: start.dir }, Date.now() - beganAt);
-    });
+    const seeds = seedsOf(input, ended.signal);
+    result = await runTask(
+      { given, dir, store, name, fresh, seeds, hooks: {}, refusesHooks: !input.withoutHooks },
+      { signal: stopping.signal, onMigration: migrationTeller(dir ?? name), onAccepted, onStarted, onEnded },
+    );
   } catch (error) {
     leaveSoon();
     const isUnavailable = error instanceof DraglineError && error.kind === 'unavailable';
@@ -168,8 +168,16 @@ export async function watchRun(
     process.exitCode = signalled.signal.reason as number;
     leaveSoon();
   }
-  return runEnd;
+  return result;
 }
+
+const opened = ({ store, dir, label, settings, firstSeed }: StartedRun['job']) => ({
+  store,
+  dir,
+  label,
+  settings,
+  firstSeed,
+});
 
 /** Ends the process even if a stalled pipe keeps it alive. Normally it has ended by then. */
 function leaveSoon(): void {

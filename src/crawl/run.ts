@@ -127,7 +127,7 @@ export class Run {
   }
 
   records(): AsyncGenerator<PageRecord[]> {
-    return this.stream.read((count) => this.replay(count));
+    return this.stream.read((count) => this.readBack(count));
   }
 
   private async crawl(store: Store, resources: Resources, saved: SavedJob | undefined): Promise<RunEnd['cause']> {
@@ -225,7 +225,7 @@ export class Run {
     return this.crawler.run();
   }
 
-  private async *replay(count: number): AsyncGenerator<PageRecord[]> {
+  private async *readBack(count: number): AsyncGenerator<PageRecord[]> {
     const { dir, mark } = this.start!;
     const store = await openStore({ dir, store: this.request.store, name: this.request.name });
     try {

@@ -1,4 +1,4 @@
-// What a run needs before it can take its lease. Nothing is created or wiped until every option has been checked.
+// What a run needs before it can take its lease. Nothing is created or wiped until every option has been accepted.
 import { basename, join } from 'node:path';
 import { usageError } from '../base/errors.js';
 import type { JobOptions } from '../options/parse.js';
@@ -18,8 +18,8 @@ export interface JobRequest extends JobOptions {
   hooks: Hooks;
   /** Called now and then while a job of an older format is migrated, with the fraction that is done. */
   onMigration?: (fraction: number) => void;
-  /** Called once every option has been checked, and before anything is created. */
-  onChecked?(saved: SavedJob | undefined): Promise<void>;
+  /** Called once every option has been accepted, and before anything is created. */
+  onAccepted?(saved: SavedJob | undefined): Promise<void>;
 }
 
 export interface Prepared {
@@ -62,7 +62,7 @@ export async function prepare(
   const resources = await openResources(settings, request.hooks, dir, saved !== undefined);
   closing.push(resources);
   await resources.rendering?.check(stop);
-  await request.onChecked?.(saved);
+  await request.onAccepted?.(saved);
 
   if (request.fresh) await opener.wipe(() => removeOutputs(dir));
   if (!store) {

@@ -1,149 +1,70 @@
-// The library's way to start or continue a crawl.
-import { setTimeout as sleep } from 'node:timers/promises';
+// Starts a job or continues it. The other tasks are this one with steps before and after. A task never prints or handles
+// the process's signals: whoever calls it does, and follows it through a `Watcher`.
 import { usageError } from '../base/errors.js';
-import type { CrawlOptions } from '../crawl/options.js';
-import { Run, StoppedEarly } from '../crawl/run.js';
-import { inBatches } from '../crawl/seeds.js';
-import { JOB_OPTIONS, type JobOptions, parseOptions } from '../options/parse.js';
-import { type Parser, Unfit, whole } from '../options/values.js';
-import type { PageRecord } from '../record.js';
-import { type Summary, noTotals } from '../store/summary.js';
+import { Run, type RunEnd, type RunRequest, type RunStart } from '../crawl/run.js';
+import { JobHandle } from '../job/job.js';
+import type { SavedJob } from '../store/store.js';
 
-/**
- * A crawl that is under way. Iterating gives this run's records as they are committed; a slow reader slows the crawl,
- * and leaving the loop stops it.
- */
-export interface Crawl<Data = unknown> extends AsyncIterable<PageRecord<Data>> {
-  /** The job's summary once this run has ended, iterated or not. Rejects with a `DraglineError` if it could not go on. */
-  readonly done: Promise<Summary>;
-  /** Ends the run within a second, keeping what is unfinished. Resolves as `done` does. */
-  stop(): Promise<Summary>;
-  /** The job as it stands, at any moment. While the run is under way, `heldBackBy` says what keeps it from going faster. */
-  summary(): Promise<Summary & { heldBackBy?: string }>;
+export { type RunEnd, StoppedEarly } from '../crawl/run.js';
+export type { SeedBatches } from '../crawl/seeds.js';
+
+/** A run that has stored its seeds, and is about to make its first request. */
+export interface StartedRun
+  extends Pick<RunStart, 'continued' | 'seedsAdded'>, Pick<Run, 'records' | 'summary' | 'holdingBack'> {
+  /** The run closes it. */
+  job: JobHandle;
 }
 
-const only =
-  (wanted: string, fits: (value: unknown) => boolean): Parser<unknown> =>
-  (value) => {
-    if (fits(value)) return value;
-    throw new Unfit(wanted);
-  };
-
-const aFunction = only('a function', (value) => typeof value === 'function');
-
-const OWN_OPTIONS = {
-  ...JOB_OPTIONS,
-  seeds: only(
-    'a URL or a request, or a list of them',
-    (value) =>
-      value instanceof URL || [Symbol.iterator, Symbol.asyncIterator, 'url'].some((key) => key in Object(value)),
-  ),
-  signal: only('an AbortSignal', (value) => value instanceof AbortSignal),
-  shouldFollow: aFunction,
-  onPage: aFunction,
-};
-
-const RECRAWL_OPTIONS = { ...OWN_OPTIONS, keep: whole(0) };
-
-type OwnOptions = JobOptions & Pick<CrawlOptions, 'seeds' | 'signal' | 'shouldFollow' | 'onPage'>;
-
-/** How long `summary` waits for the job to open. Seeds may come from an iterable that is slow, or that asks for the summary. */
-const START_PATIENCE_MS = 500;
-
-const NOT_BEGUN: Summary = { state: 'stopped', ...noTotals(), parked: [], slowedHosts: [], seedsUnread: true };
-
-/**
- * Starts a crawl, or continues the job that `dir` holds. It never prints, exits or handles signals. Errors, bad options
- * among them, reject `done` and are thrown by iteration.
- *
- * @example
- * for await (const record of crawl({ seeds: ['https://example.com/'], maxDepth: 2 })) console.log(record.url);
- */
-export function crawl<Data = unknown, Context = unknown>(options: CrawlOptions<Data, Context>): Crawl<Data> {
-  return start(options, false);
+/** How the caller of a task stops it and follows it. The task waits for each call. */
+export interface Watcher extends Pick<RunRequest, 'onMigration'> {
+  /** Aborting stops the task. If it has no job yet to sum up, it rejects with `StoppedEarly`. */
+  signal?: AbortSignal;
+  /** Every option has been accepted, and the run has created nothing yet. */
+  onAccepted?(): Promise<void>;
+  onStarted?(run: StartedRun): Promise<void> | void;
+  /** The job stays open until this has returned. */
+  onEnded?(end: RunEnd): Promise<void>;
 }
 
-export type RecrawlOptions<Data = unknown, Context = unknown> = Omit<
-  CrawlOptions<Data, Context>,
-  'dir' | 'fresh' | 'since' | 'from' | 'store' | 'name'
-> & {
-  /** The job's directory. */
-  dir: string;
-  /** Once the round has finished, delete all but this many of the earlier ones. */
-  keep?: number;
-};
-
-/**
- * Crawls the finished job in `dir` again, with its seeds and options, and marks each record's `change`. An unfinished
- * round is continued instead. Handlers and secrets must be given again.
- */
-export function recrawl<Data = unknown, Context = unknown>(options: RecrawlOptions<Data, Context>): Crawl<Data> {
-  return start<Data, Context>(options, true);
+export interface CrawlTask extends Omit<RunRequest, 'onMigration' | 'onAccepted' | 'onStarted'> {
+  /** Refuse a job that a program began with its own functions, which this caller cannot run. */
+  refusesHooks?: boolean;
 }
 
-function start<Data, Context>(options: CrawlOptions<Data, Context>, isRecrawl: boolean): Crawl<Data> {
-  let run: Run | undefined;
-  let hasStarted = false;
-  let hasEnded = false;
-  let markStarted: () => void;
-  const started = new Promise<void>((resolve) => (markStarted = resolve));
-  const stop = (): void => run?.stop();
-  const done = (async () => {
-    if (typeof options !== 'object' || options === null)
-      throw usageError('crawl needs its options, such as { seeds: [url] }.');
-    const parsers = isRecrawl ? RECRAWL_OPTIONS : OWN_OPTIONS;
-    const { settings, others } = parseOptions<OwnOptions>({ ...options }, parsers, (name) => name);
-    const { seeds, signal, shouldFollow, onPage, keep, ...job }: OwnOptions & { keep?: number } = others;
-    const shouldRender = typeof options.render === 'function' ? options.render : undefined;
-    const login = typeof options.login === 'function' ? options.login : undefined;
-    run = new Run({
-      ...job,
-      given: settings,
-      seeds: inBatches(seeds),
-      hooks: { shouldFollow, onPage, shouldRender, login },
-      async onStarted() {
-        hasStarted = true;
-        markStarted();
-      },
-    });
-    signal?.addEventListener('abort', stop);
-    if (signal?.aborted) stop();
-    try {
-      const runToEnd = async (): Promise<Summary> => (await run!.run()).summary;
-      if (!isRecrawl) return await runToEnd();
-      const { runRound } = await import('./recrawl.js');
-      return await runRound({ ...job, given: settings, keep, bringsSeeds: seeds !== undefined }, runToEnd);
-    } catch (error) {
-      if (error instanceof StoppedEarly) return structuredClone(NOT_BEGUN);
-      throw error;
-    } finally {
-      hasEnded = true;
-      signal?.removeEventListener('abort', stop);
-    }
-  })();
-  // A program that only iterates gets the error from its loop.
-  done.catch(() => {});
+/** Pages that were fetched without a program's hooks would lack their data, and never be fetched again. */
+export function assertNoHooks(saved: SavedJob | undefined, cure: string): void {
+  if (!saved?.hooks?.length) return;
+  throw usageError(
+    `A program crawled this job with ${saved.hooks.join(' and ')}, which the command cannot run. ` +
+      `${cure}, or add --without-hooks to go on as a plain crawl would.`,
+  );
+}
 
-  return {
-    done,
-    stop() {
-      stop();
-      return done;
+export async function runCrawl(task: CrawlTask, watcher: Watcher): Promise<RunEnd> {
+  const { signal, onMigration } = watcher;
+  const run: Run = new Run({
+    ...task,
+    onMigration,
+    async onAccepted(saved) {
+      if (task.refusesHooks) assertNoHooks(saved, 'Run that program again');
+      await watcher.onAccepted?.();
     },
-    async summary() {
-      await Promise.race([started, done, sleep(START_PATIENCE_MS, undefined, { ref: false })]);
-      const summary = await run?.summary();
-      if (!summary) return hasStarted || hasEnded ? done : { ...structuredClone(NOT_BEGUN), state: 'running' };
-      const heldBackBy = run?.holdingBack();
-      return heldBackBy === undefined ? summary : { ...summary, heldBackBy };
-    },
-    async *[Symbol.asyncIterator]() {
-      try {
-        for await (const records of run?.records() ?? []) yield* records as PageRecord<Data>[];
-      } finally {
-        stop();
-        await done;
-      }
-    },
-  };
+    onStarted: async ({ continued, seedsAdded, ...opened }) =>
+      watcher.onStarted?.({
+        job: new JobHandle({ ...opened, label: opened.dir }),
+        continued,
+        seedsAdded,
+        records: () => run.records(),
+        summary: () => run.summary(),
+        holdingBack: () => run.holdingBack(),
+      }),
+  });
+  const stop = (): void => run.stop();
+  signal?.addEventListener('abort', stop);
+  if (signal?.aborted) stop();
+  try {
+    return await run.run(async (end) => watcher.onEnded?.(end));
+  } finally {
+    signal?.removeEventListener('abort', stop);
+  }
 }

@@ -1,13 +1,11 @@
-// Begins the next round of a finished job, and deletes old rounds. A round is then run like any other job.
+// Recrawls a job: begins its next round if the last one is finished, runs that like any other job, and deletes old rounds.
 import { dirname, resolve } from 'node:path';
 import { DraglineError, usageError } from '../base/errors.js';
 import { archiveChainOf } from '../job/archive/archive-chain.js';
 import { comparedBy } from '../job/changes/content.js';
 import { type OpenedJob, openJobAt } from '../job/opened-job.js';
-import type { JobOptions } from '../options/parse.js';
 import { assertSecretsGiven, secretsNeeded, secretsOf, settingsFor } from '../options/saved.js';
 import { rulesOfSeeds } from '../policy/scope.js';
-import type { Settings } from '../policy/settings.js';
 import type { PageRecord } from '../record.js';
 import { readJobFile } from '../store/job-file.js';
 import { openerFor } from '../store/open.js';
@@ -22,18 +20,40 @@ import {
   sinceRound,
 } from '../store/rounds.js';
 import type { SavedJob } from '../store/store.js';
-import type { Summary } from '../store/summary.js';
+import { type CrawlTask, type RunEnd, StoppedEarly, type Watcher, assertNoHooks, runCrawl } from './crawl.js';
 
-export interface RoundRequest {
-  dir: string;
-  /** The options of the run that follows. */
-  given: Partial<Settings>;
-  /** That run brings seeds, which may hold passwords. */
+export interface RecrawlTask extends CrawlTask {
+  /** `seeds` is not empty, and so may hold passwords. */
   bringsSeeds: boolean;
-  signal?: AbortSignal;
-  onMigration?: (fraction: number) => void;
-  /** Throws if the run that follows would refuse this job. */
-  check?(saved: SavedJob): void;
+  /** Once the round has finished, delete all but this many of the earlier ones. */
+  keep?: number;
+}
+
+type RoundRequest = RecrawlTask & { dir: string };
+
+export interface RecrawlWatcher extends Watcher {
+  /** The round that is about to be run. Unless it is new, an earlier run left it unfinished. */
+  onRound?(round: number, isNew: boolean): void;
+}
+
+export interface RecrawlEnd extends RunEnd {
+  round: number;
+  /** Present if the round finished, and `keep` was given. */
+  pruned?: Pruned;
+}
+
+export async function runRecrawl(task: RecrawlTask, watcher: RecrawlWatcher): Promise<RecrawlEnd> {
+  const { dir, keep, store, name, fresh, given } = task;
+  if (dir === undefined) throw usageError("recrawl needs dir, the job's directory.");
+  const [misplaced] = Object.entries({ store, name, fresh, since: given.since }).find(([, value]) => value) ?? [];
+  if (misplaced) throw usageError(`recrawl does not take ${misplaced}. Use crawl to start a job of its own.`);
+  const { round, isNew } = await beginRound({ ...task, dir }, watcher).catch((error: unknown) => {
+    throw watcher.signal?.aborted && error === watcher.signal.reason ? new StoppedEarly() : error;
+  });
+  watcher.onRound?.(round, isNew);
+  const end = await runCrawl(task, watcher);
+  const pruned = keep !== undefined && end.summary.state === 'finished' ? await pruneRounds(dir, keep) : undefined;
+  return { ...end, round, pruned };
 }
 
 function assertRecrawlable(dir: string): void {
@@ -62,7 +82,7 @@ function nextJob({ settings }: OpenedJob, saved: SavedJob, request: RoundRequest
   assertSecretsGiven(needed, secretsOf(nextSettings, []), false);
   if (!bringsSeeds && needed.some((name) => name.startsWith('the password for ')))
     throw usageError(`A seed of ${dir} had a password, which is never stored. Give that seed again with --seeds FILE.`);
-  request.check?.(next);
+  if (request.refusesHooks) assertNoHooks(next, 'Call recrawl() from that program');
   return next;
 }
 
@@ -90,8 +110,11 @@ async function createRound(
 }
 
 /** Begins a round, unless the latest one is unfinished. Returns the number of the round that is now to be run. */
-export async function beginRound(request: RoundRequest): Promise<{ round: number; isNew: boolean }> {
-  const { dir, signal, onMigration } = request;
+async function beginRound(
+  request: RoundRequest,
+  { signal, onMigration }: Watcher,
+): Promise<{ round: number; isNew: boolean }> {
+  const { dir } = request;
   assertRecrawlable(dir);
   const job = await openJobAt({ dir, signal, onMigration });
   const round = roundOf(job.settings.since);
@@ -110,21 +133,6 @@ export async function beginRound(request: RoundRequest): Promise<{ round: number
   }
   await finishRoundSwitch(dir);
   return { round: round + 1, isNew: true };
-}
-
-/** The library's `recrawl`: `run` crawls the round, once it has begun. */
-export async function runRound(
-  request: JobOptions & Pick<RoundRequest, 'given' | 'bringsSeeds'> & { keep: number | undefined },
-  run: () => Promise<Summary>,
-): Promise<Summary> {
-  const { dir, keep, store, name, fresh, given } = request;
-  if (dir === undefined) throw usageError("recrawl needs dir, the job's directory.");
-  const [misplaced] = Object.entries({ store, name, fresh, since: given.since }).find(([, value]) => value) ?? [];
-  if (misplaced) throw usageError(`recrawl does not take ${misplaced}. Use crawl to start a job of its own.`);
-  await beginRound({ ...request, dir });
-  const summary = await run();
-  if (keep !== undefined && summary.state === 'finished') await pruneRounds(dir, keep);
-  return summary;
 }
 
 /** The directories of the jobs that hold the archived bodies of the job in `dir`. */
@@ -154,7 +162,7 @@ export interface Pruned {
 }
 
 /** Deletes all but the last `keep` of the earlier rounds, except those that hold a body which a kept round needs. */
-export async function pruneRounds(dir: string, keep: number): Promise<Pruned> {
+async function pruneRounds(dir: string, keep: number): Promise<Pruned> {
   const rounds = earlierRounds(dir);
   const old = rounds.slice(0, Math.max(0, rounds.length - keep));
   if (old.length === 0) return { deleted: 0, inUse: 0 };

@@ -1,12 +1,13 @@
 import type { Command } from 'commander';
 import { usageError } from '../../base/errors.js';
 import { DEFAULT_FAIL_ON } from '../../job/report/verdict.js';
-import { CHECK_DEFAULTS, NOT_FOR_CHECKS, planCheck } from '../../tasks/check/plan.js';
+import { CHECK_DEFAULTS, NOT_FOR_CHECKS } from '../../tasks/check/plan.js';
+import type { StartedRun } from '../../tasks/crawl.js';
 import { readCrawlInput, withCrawlFlags } from '../input/crawl-flags.js';
 import { type ReportFlags, readReportFlags, withReportFlags } from '../input/report-flags.js';
 import { reclaimArgument } from '../input/ui-flag.js';
 import { writeReport } from '../output/report-forms.js';
-import { plain, tell } from '../output/terminal.js';
+import { tell } from '../output/terminal.js';
 
 const EXAMPLES = `
 It exits with 0 if the crawl finished and found nothing to fail on, 1 if not, and 2 for bad usage.
@@ -18,6 +19,12 @@ Examples:
 
 type Flags = ReportFlags & { offline?: boolean; baseUrl?: string } & Record<string, unknown>;
 
+const greeting = ({ job, continued }: StartedRun): string | undefined =>
+  continued ? `Continuing the unfinished check in ${job.label}. --fresh would start it over.` : undefined;
+
+/** `exit` comes however the process ends, after a second Ctrl-C or an error too. */
+const onTemporaryJob = (remove: () => void): unknown => process.once('exit', remove);
+
 async function run(args: string[], flags: Flags): Promise<void> {
   const { offline, baseUrl, ignore, ignoreFile, accept, failOn, all, json, html, csv, markdown, ...crawlFlags } = flags;
   const reportFlags = { ignore, ignoreFile, accept, failOn, all, json, html, csv, markdown };
@@ -25,27 +32,16 @@ async function run(args: string[], flags: Flags): Promise<void> {
   const { seeds: targets = [], ...input } = readCrawlInput(...reclaimArgument(args, crawlFlags));
   if (input.store !== undefined || input.name !== undefined)
     throw usageError('A check cannot be a shared job. Use "dragline crawl --check-links" and "dragline report".');
-  const plan = await planCheck({ ...input, targets, offline, baseUrl, ignore: request.rules.ignore });
-  // This runs however the process ends, after a second Ctrl-C or an error too.
-  process.once('exit', () => plan.cleanUp());
-  if (plan.isContinued) tell(`Continuing the unfinished check in ${plain(plan.dir)}. --fresh would start it over.`);
-
-  const { seeds, given, dir, fresh } = plan;
+  const { runCheck } = await import('../../tasks/check/check.js');
   const { watchRun } = await import('../watch-run.js');
-  await watchRun({ ...input, seeds, given, dir, fresh, quiet: true }, { closing: false });
-  if (process.exitCode) return tell('The check was stopped, so it has not passed.');
-
-  const job = await plan.open();
-  try {
-    const { hasFailed } = await writeReport(
-      job,
-      { ...request, failOn: request.failOn ?? DEFAULT_FAIL_ON },
-      { isBrief: true },
-    );
-    process.exitCode = hasFailed ? 1 : 0;
-  } finally {
-    await job.store.close();
-  }
+  const checked = { targets, offline, baseUrl, ignore: request.rules.ignore };
+  await watchRun({ ...input, quiet: true }, { greeting, closing: false }, (task, watcher) =>
+    runCheck({ ...task, ...checked }, { ...watcher, onTemporaryJob }, async (job) => {
+      if (watcher.signal?.aborted) return tell('The check was stopped, so it has not passed.');
+      const failing = { ...request, failOn: request.failOn ?? DEFAULT_FAIL_ON };
+      process.exitCode = (await writeReport(job, failing, { isBrief: true })).hasFailed ? 1 : 0;
+    }),
+  );
 }
 
 export function define(program: Command): void {

@@ -27,6 +27,6 @@ export function define(program: Command): void {
     .addHelpText('after', EXAMPLES)
     .action(async (urls: string[], flags: Record<string, unknown>) => {
       const input = readCrawlInput(...reclaimArgument(urls, flags));
-      await (await import('../watch-run.js')).watchRun(input);
+      await (await import('../watch-run.js')).watchCrawl(input);
     });
 }

@@ -4,7 +4,6 @@ import { counted } from '../../base/units.js';
 import { parseValue } from '../../options/parse.js';
 import { OPTIONS, OPTION_NAMES } from '../../options/table.js';
 import { whole } from '../../options/values.js';
-import type { SavedJob } from '../../store/store.js';
 import { collect, readCrawlInput, withCrawlFlags } from '../input/crawl-flags.js';
 import { DIR_HELP, onlyJob } from '../input/job-argument.js';
 import { reclaimArgument } from '../input/ui-flag.js';
@@ -17,14 +16,6 @@ continued instead. Pace and limits may change, and secrets must be given again.
 Example:
   dragline recrawl --keep 7 && dragline diff`;
 
-function assertNoHooks({ hooks = [] }: SavedJob): void {
-  if (hooks.length === 0) return;
-  throw usageError(
-    `A program crawled this job with ${hooks.join(' and ')}, which the command cannot run. ` +
-      'Call recrawl() from that program, or add --without-hooks to crawl as a plain crawl would.',
-  );
-}
-
 async function run(
   dirArgument: string | undefined,
   { keep: typedKeep, ...flags }: Record<string, unknown>,
@@ -36,26 +27,23 @@ async function run(
       'A shared job has no rounds. Start a new job with --since and the directory of one of its workers.',
     );
   const dir = dirArgument ?? input.dir ?? onlyJob();
-  const { beginRound, pruneRounds } = await import('../../tasks/recrawl.js');
+  const { runRecrawl } = await import('../../tasks/recrawl.js');
   const { watchRun } = await import('../watch-run.js');
 
   const bringsSeeds = input.seedFiles.length > 0 || Boolean(input.seeds?.length);
-  const { round, isNew } = await beginRound({
-    dir,
-    given: input.given,
-    bringsSeeds,
-    check: input.withoutHooks ? undefined : assertNoHooks,
-  });
-  const greeting = isNew ? `Beginning round ${round}.` : `Continuing round ${round}, which is not finished.`;
-  const end = await watchRun({ ...input, dir, fresh: false }, { greeting });
+  let greeting: string | undefined;
+  function onRound(round: number, isNew: boolean): void {
+    greeting = isNew ? `Beginning round ${round}.` : `Continuing round ${round}, which is not finished.`;
+  }
+  const end = await watchRun({ ...input, dir, fresh: false }, { greeting: () => greeting }, (task, watcher) =>
+    runRecrawl({ ...task, keep, bringsSeeds }, { ...watcher, onRound }),
+  );
   if (end?.summary.state !== 'finished') return;
 
-  if (keep !== undefined) {
-    const { deleted, inUse } = await pruneRounds(dir, keep);
-    if (deleted > 0) tell(`Deleted ${counted(deleted, 'old round')}.`);
-    if (inUse > 0) tell(`Kept ${counted(inUse, 'old round')} for the archived bodies of pages that have not changed.`);
-  }
-  if (round > 1 && keep !== 0) tell(plain(`See what has changed: ${commandLine('diff', dir)}`));
+  const { deleted = 0, inUse = 0 } = end.pruned ?? {};
+  if (deleted > 0) tell(`Deleted ${counted(deleted, 'old round')}.`);
+  if (inUse > 0) tell(`Kept ${counted(inUse, 'old round')} for the archived bodies of pages that have not changed.`);
+  if (end.round > 1 && keep !== 0) tell(plain(`See what has changed: ${commandLine('diff', dir)}`));
 }
 
 export function define(program: Command): void {

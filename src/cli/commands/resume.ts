@@ -15,6 +15,6 @@ export function define(program: Command): void {
       if (extra !== undefined) command.error('error: resume takes one directory, and --ui a port number or nothing');
       const input = readCrawlInput([], flags);
       const location = dir ?? input.dir ?? (input.name === undefined ? onlyJob() : undefined);
-      await (await import('../watch-run.js')).watchRun({ ...input, dir: location, fresh: false });
+      await (await import('../watch-run.js')).watchCrawl({ ...input, dir: location, fresh: false });
     });
 }

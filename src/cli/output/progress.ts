@@ -1,8 +1,8 @@
 // How the crawl is doing: one live line on a terminal, and now and then a plain line elsewhere.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { counted, formatCount } from '../../base/units.js';
+import type { JobHandle } from '../../job/job.js';
 import { NO_BASE_URL } from '../../policy/check.js';
-import type { Store } from '../../store/store.js';
 import { type Summary, recordCount } from '../../store/summary.js';
 import { fetchedByRole } from './summary-text.js';
 import { coloursFor, isTerminal, plain, tell } from './terminal.js';
@@ -26,11 +26,11 @@ export class Progress {
   private timer: NodeJS.Timeout | undefined;
   private isOver = false;
 
-  async start(store: Store, holdingBack: () => string | undefined): Promise<void> {
-    let summary = await store.summary();
+  async start(job: JobHandle, holdingBack: () => string | undefined): Promise<void> {
+    let summary = await job.summary();
     let asking: Promise<unknown> | undefined;
     const tick = async (): Promise<void> => {
-      asking ??= store
+      asking ??= job
         .summary()
         .then(
           (latest) => (summary = latest),

@@ -1,86 +1,43 @@
-// The library's way to check a site or a folder: a crawl, and then its report.
-import { fileURLToPath } from 'node:url';
-import { usageError } from '../../base/errors.js';
-import type { CrawlOptions } from '../../crawl/options.js';
-import { Run } from '../../crawl/run.js';
-import { inBatches } from '../../crawl/seeds.js';
-import type { SiteReport } from '../../job/report/forms/json.js';
-import { type FaultKind, type ReportOptions, faultKinds, parseReportOptions } from '../../job/report/options.js';
-import { parseOptions, parseValue } from '../../options/parse.js';
-import { flag, text, texts } from '../../options/values.js';
-import { type CheckRequest, type NOT_FOR_CHECKS, planCheck } from './plan.js';
+// Checks a site or a folder: an ordinary crawl, in a job that is deleted once the caller has read its report.
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { DraglineError, fileProblem } from '../../base/errors.js';
+import { JobHandle } from '../../job/job.js';
+import { openJobAt } from '../../job/opened-job.js';
+import { type CrawlTask, type Watcher, runCrawl } from '../crawl.js';
+import { type CheckRequest, planCheck } from './plan.js';
 
-type Unused = (typeof NOT_FOR_CHECKS)[number] | 'seeds' | 'onPage' | 'shouldFollow' | 'render';
+export type CheckTask = CheckRequest & Pick<CrawlTask, 'hooks'>;
 
-export interface CheckOptions extends Omit<CrawlOptions, Unused>, ReportOptions {
-  /** Run HTML pages in Chromium. */
-  render?: boolean;
-  /** Make no request to other hosts. */
-  offline?: boolean;
-  /** Where the folder will be served. Links under it are the folder's own. */
-  baseUrl?: string;
-  /** The findings that fail the check. Default: `['broken', 'anchors']`. */
-  failOn?: readonly FaultKind[];
+export interface CheckWatcher extends Watcher {
+  /** The job is a temporary one. A caller that may end the process before the task ends must call `remove` then. */
+  onTemporaryJob?(remove: () => void): void;
 }
 
-export interface CheckResult {
-  /** The crawl finished, read at least one page, and found nothing to fail on. */
-  passed: boolean;
-  /** Why it did not pass, such as `3 broken links`. */
-  failures: string[];
-  report: SiteReport;
-}
-
-type OwnOptions = Pick<CheckRequest, 'dir' | 'fresh' | 'offline' | 'baseUrl'>;
-
-const OWN_OPTIONS = { dir: text, fresh: flag, offline: flag, baseUrl: text };
-
-const asText = (target: unknown): unknown =>
-  target instanceof URL ? (target.protocol === 'file:' ? fileURLToPath(target) : target.href) : target;
-
-/**
- * Checks the links, assets and anchors of a site or of a folder of HTML files. It leaves no job behind unless `dir` is
- * given. If `signal` stops it, the check has not passed.
- *
- * @example
- * const { passed, report } = await check('./public', { offline: true });
- */
-export async function check(
-  target: string | URL | readonly (string | URL)[],
-  options: CheckOptions = {},
-): Promise<CheckResult> {
-  const [{ Report }, { reportObject }, { DEFAULT_FAIL_ON, verdictOf }] = await Promise.all([
-    import('../../job/report/report.js'),
-    import('../../job/report/forms/json.js'),
-    import('../../job/report/verdict.js'),
-  ]);
-  if (typeof options !== 'object' || options === null) throw usageError('check needs its options as an object.');
-  const { ignore, ignoreFile, accept, failOn = DEFAULT_FAIL_ON, signal, ...rest } = options;
-  if (signal !== undefined && !(signal instanceof AbortSignal)) throw usageError('signal needs an AbortSignal.');
-  const targets = parseValue(texts, [target].flat().map(asText), 'The URL or folder to check');
-  const kinds = parseValue(faultKinds, failOn, 'failOn');
-  const rules = parseReportOptions({ ignore, ignoreFile, accept });
-  const { settings, others } = parseOptions<OwnOptions>(rest, OWN_OPTIONS, (name) => name);
-  const plan = await planCheck({ targets, given: settings, ignore: rules.ignore, ...others });
-  const hooks = { login: typeof options.login === 'function' ? options.login : undefined };
-  const run = new Run({ dir: plan.dir, fresh: plan.fresh, given: plan.given, seeds: inBatches(plan.seeds), hooks });
-  const stop = (): void => run.stop();
-  signal?.addEventListener('abort', stop);
-  if (signal?.aborted) stop();
+function temporaryDir(): string {
   try {
-    await run.run();
-    const job = await plan.open();
-    let report;
-    try {
-      report = await Report.of(job, rules);
-      const { failures } = await verdictOf(report, kinds);
-      return { passed: failures.length === 0, failures, report: await reportObject(report) };
-    } finally {
-      report?.close();
-      await job.store.close();
-    }
+    return mkdtempSync(join(tmpdir(), 'dragline-check-'));
+  } catch (error) {
+    throw new DraglineError('disk', `Cannot work in ${tmpdir()}: ${fileProblem(error)}. Set TMPDIR, or give --dir.`);
+  }
+}
+
+/** `read` is given the job once its crawl has ended or been stopped. */
+export async function runCheck<Result>(
+  task: CheckTask,
+  watcher: CheckWatcher,
+  read: (job: JobHandle) => Promise<Result>,
+): Promise<Result> {
+  const { seeds, given, fresh, label } = await planCheck(task);
+  const dir = task.dir ?? temporaryDir();
+  const remove = task.dir === undefined ? () => rmSync(dir, { recursive: true, force: true }) : undefined;
+  try {
+    if (remove) watcher.onTemporaryJob?.(remove);
+    await runCrawl({ dir, fresh, given, seeds: [seeds], hooks: task.hooks }, watcher);
+    const job = new JobHandle({ ...(await openJobAt({ dir })), label });
+    return await read(job).finally(() => job.close());
   } finally {
-    signal?.removeEventListener('abort', stop);
-    plan.cleanUp();
+    remove?.();
   }
 }

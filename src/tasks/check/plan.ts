@@ -1,8 +1,7 @@
-// Turns what a check was asked for into an ordinary crawl: its seeds, its options and its directory.
-import { mkdtempSync, rmSync, statSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
-import { DraglineError, fileProblem, usageError } from '../../base/errors.js';
+// Turns what a check was asked for into an ordinary crawl: its seeds and its options.
+import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { usageError } from '../../base/errors.js';
 import { type OpenedJob, openJobAt } from '../../job/opened-job.js';
 import { parseOptions } from '../../options/parse.js';
 import { type CheckedFolder, NO_BASE_URL, fileListUrl, siteOf } from '../../policy/check.js';
@@ -52,14 +51,10 @@ export interface CheckRequest {
 export interface CheckPlan {
   seeds: string[];
   given: Partial<Settings>;
-  dir: string;
+  /** The job that `dir` holds is to be deleted first. */
   fresh: boolean;
-  /** An unfinished check in `dir` goes on. */
-  isContinued: boolean;
-  /** Opens the job once its crawl has ended. The caller closes its store. */
-  open(): Promise<OpenedJob>;
-  /** Deletes the job, unless it is in the user's own `dir`. It may be called again. */
-  cleanUp(): void;
+  /** What the report calls the site. */
+  label: string;
 }
 
 function kindOf(path: string): 'folder' | 'file' | undefined {
@@ -151,15 +146,6 @@ async function fateOfJobIn(dir: string, urls: string[], isFolder: boolean): Prom
   return 'continue';
 }
 
-function temporaryDir(): string {
-  try {
-    return mkdtempSync(join(tmpdir(), 'dragline-check-'));
-  } catch (error) {
-    throw new DraglineError('disk', `Cannot work in ${tmpdir()}: ${fileProblem(error)}. Set TMPDIR, or give --dir.`);
-  }
-}
-
-/** Throws a usage error before it makes anything. Once it has returned, the caller calls `cleanUp`. */
 export async function planCheck(request: CheckRequest): Promise<CheckPlan> {
   const { targets } = request;
   if (targets.length === 0) throw usageError('There is nothing to check. Give a URL or a folder.');
@@ -169,17 +155,6 @@ export async function planCheck(request: CheckRequest): Promise<CheckPlan> {
   const given = settingsOf(request, urls, folder);
   const hasJob = request.dir !== undefined && isJobDirectory(request.dir);
   const isContinued = hasJob && !request.fresh && (await fateOfJobIn(request.dir!, urls, !!folder)) === 'continue';
-  const dir = request.dir ?? temporaryDir();
   const label = folder ? targets[0]! : labelOf(targets[0]!, urls[0]!);
-  return {
-    seeds,
-    given,
-    dir,
-    fresh: hasJob && !isContinued,
-    isContinued,
-    open: async () => ({ ...(await openJobAt({ dir })), label }),
-    cleanUp() {
-      if (request.dir === undefined) rmSync(dir, { recursive: true, force: true });
-    },
-  };
+  return { seeds, given, fresh: hasJob && !isContinued, label };
 }
