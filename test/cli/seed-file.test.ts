@@ -156,3 +156,6 @@ it('gives back the URL column of any table that a CSV writer saves', async () =>
     { seed: SEED, numRuns: 300 },
   );
 });
+
+it('counts a CRLF once when it is split between two reads', async () =>
+  expect(await read(`# ${'x'.repeat(65_533)}\r\n${A}\r\nnothing\r`)).toEqual({ urls: [A], bad: [3] }));

@@ -60,8 +60,7 @@ export function withCrawlFlags(
       const initial = defaults[name] ?? usual;
       // Commander is not told the default: an option that is left out must keep its saved value.
       const hasDefault = typeof initial === 'number' || (typeof initial === 'string' && initial !== 'none');
-      const shown = hasDefault ? ` (default: ${initial})` : '';
-      if (flags !== undefined) add(flags, help + shown, repeatable);
+      if (flags !== undefined) add(flags, hasDefault ? `${help} (default: ${initial})` : help, repeatable);
     }
   }
   command.optionsGroup('Requests:');

@@ -18,26 +18,22 @@ export async function* readSeedFile(path: string, onBadLine: OnBadLine, signal?:
 
   /** Takes the rows that start within the first `lineCount` lines held, and gives their seeds. */
   function take(lineCount: number): string[] {
-    let index = layout ? 0 : undefined;
-    layout ??= layoutOf(held, /\.[ct]sv$/i.test(path));
-    index ??= layout.start;
+    let index = layout ? 0 : (layout = layoutOf(held, /\.[ct]sv$/i.test(path))).start;
     const { table } = layout;
     const seeds: string[] = [];
     while (index < lineCount) {
-      const line = held[index]!;
-      const number = linesAbove + index + 1;
-      let next: number = index + 1;
+      const line = held[index++]!;
+      const number = linesAbove + index;
       if (line.length >= MAX_LINE_LENGTH) onBadLine(number, 'the line is longer than 1 MB');
       else if (!isFiller(line)) {
-        const row = table && rowAt(held, index, table.delimiter);
+        const row = table && rowAt(held, index - 1, table.delimiter);
+        if (row) index = row.next;
         for (const text of row ? textsInRow(row.cells, table) : textsInLine(line)) {
           const problem = problemWith(text, table);
           if (problem) onBadLine(number, problem);
           else seeds.push(text);
         }
-        next = row?.next ?? next;
       }
-      index = next;
     }
     held = held.slice(index);
     linesAbove += index;

@@ -5,7 +5,7 @@ import { type Readable, addAbortSignal } from 'node:stream';
 import { fileProblem, usageError } from '../../base/errors.js';
 import { streamUserFile } from '../../base/user-file.js';
 
-/** The rest of a longer line is dropped, so a file without line ends cannot fill memory. */
+/** A longer line is cut, so a file without line ends cannot fill memory. */
 export const MAX_LINE_LENGTH: number = 1024 * 1024;
 
 /** How the files begin that people give by mistake. */
@@ -31,35 +31,24 @@ function open(path: string): Readable {
   return new Socket({ fd: openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), writable: false });
 }
 
-async function* textAt(path: string, signal: AbortSignal | undefined): AsyncGenerator<string> {
-  let source: Readable | undefined;
-  try {
-    source = open(path);
-    if (signal) addAbortSignal(signal, source);
-    yield* streamUserFile(source);
-  } catch (error) {
-    throw cannotRead(path, `${fileProblem(error)}. Give --seeds a list or CSV of URLs`);
-  } finally {
-    source?.destroy();
-  }
-}
-
-const cannotRead = (path: string, problem: string): Error =>
-  usageError(`Cannot read seeds from ${path === '-' ? 'standard input' : path}: ${problem}.`);
-
 export async function* linesOf(path: string, signal: AbortSignal | undefined): AsyncGenerator<string[]> {
   let unfinished: string | undefined;
-  let endedInCr = false;
-  for await (const text of textAt(path, signal)) {
-    if (text === '') continue;
-    const wrong = unfinished === undefined && WRONG_FORMATS.find(([opening]) => opening.test(text));
-    if (wrong) throw cannotRead(path, wrong[1]);
-    const lines = (endedInCr && text.startsWith('\n') ? text.slice(1) : text).split(/\r\n?|\n/);
-    endedInCr = text.endsWith('\r');
-    if (unfinished) lines[0] = unfinished.length < MAX_LINE_LENGTH ? unfinished + lines[0] : unfinished;
-    unfinished = lines.pop()!;
-    yield lines;
+  let problem: string | undefined;
+  try {
+    const source = open(path);
+    for await (const text of streamUserFile(signal ? addAbortSignal(signal, source) : source)) {
+      if (text === '') continue;
+      if (unfinished === undefined) problem = WRONG_FORMATS.find(([opening]) => opening.test(text))?.[1];
+      if (problem) break;
+      // A CR at the very end waits, as the next piece may begin with its LF.
+      const lines = ((unfinished ?? '') + text).split(/\r\n|\r(?!$)|\n/);
+      unfinished = lines.pop()!.slice(-MAX_LINE_LENGTH - 1);
+      yield lines;
+    }
+  } catch (error) {
+    problem = `${fileProblem(error)}. Give --seeds a list or CSV of URLs`;
   }
+  if (problem) throw usageError(`Cannot read seeds from ${path === '-' ? 'standard input' : path}: ${problem}.`);
   // DOS tools end a file with Ctrl-Z.
-  if (unfinished) yield [unfinished.replace(/\x1a$/, '')];
+  if (unfinished) yield [unfinished.replace(/[\r\x1a]$/, '')];
 }
