@@ -165,14 +165,15 @@ export class Run {
     const { seeds } = this;
     const isShared = this.request.name !== undefined || readJobFile(dir)?.shared !== undefined;
     const secrets = secretsOf(settings, seeds.passwords.keys());
+    const own = optionsToSave(settings, ['worker']);
     const lease = await store.lease((saved) => {
       // Another process may have begun the job since this one looked.
-      settingsFor(settings, saved);
+      settingsFor(settings, saved, own);
       const needed = secretsNeeded(saved, settings);
       assertSecretsGiven(needed, secrets, seeds.isRead);
       const named = [...new Set([...needed, ...secrets])];
       // A limit that this worker left out is the job's, even if another worker has only just set it.
-      const agreed = isShared ? settingsFor(this.request.given, saved) : settings;
+      const agreed = isShared ? settingsFor(this.request.given, saved, own) : settings;
       const hooks = SAVED_HOOKS.filter(
         (name) => this.request.hooks[name] !== undefined || saved?.hooks?.includes(name),
       );

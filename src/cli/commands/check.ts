@@ -5,7 +5,6 @@ import { CHECK_DEFAULTS, NOT_FOR_CHECKS } from '../../tasks/check/plan.js';
 import type { StartedRun } from '../../tasks/crawl.js';
 import { readCrawlInput, withCrawlFlags } from '../input/crawl-flags.js';
 import { type ReportFlags, readReportFlags, withReportFlags } from '../input/report-flags.js';
-import { reclaimArgument } from '../input/ui-flag.js';
 import { writeReport } from '../output/report-forms.js';
 import { tell } from '../output/terminal.js';
 
@@ -29,7 +28,7 @@ async function run(args: string[], flags: Flags): Promise<void> {
   const { offline, baseUrl, ignore, ignoreFile, accept, failOn, all, json, html, csv, markdown, ...crawlFlags } = flags;
   const reportFlags = { ignore, ignoreFile, accept, failOn, all, json, html, csv, markdown };
   const request = readReportFlags(reportFlags, { filesSuffice: false });
-  const { seeds: targets = [], ...input } = readCrawlInput(...reclaimArgument(args, crawlFlags));
+  const { seeds: targets = [], ...input } = readCrawlInput(args, crawlFlags);
   if (input.store !== undefined || input.name !== undefined)
     throw usageError('A check cannot be a shared job. Use "dragline crawl --check-links" and "dragline report".');
   const { runCheck } = await import('../../tasks/check/check.js');

@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
 import { collect, readCrawlInput, withCrawlFlags } from '../input/crawl-flags.js';
-import { reclaimArgument } from '../input/ui-flag.js';
 
 const EXAMPLES = `
 Durations are written 250ms, 10s, 5m or 2h, and sizes 500KB or 50MB. A limit
@@ -26,7 +25,7 @@ export function define(program: Command): void {
   withCrawlFlags(command)
     .addHelpText('after', EXAMPLES)
     .action(async (urls: string[], flags: Record<string, unknown>) => {
-      const input = readCrawlInput(...reclaimArgument(urls, flags));
+      const input = readCrawlInput(urls, flags);
       await (await import('../watch-run.js')).watchCrawl(input);
     });
 }

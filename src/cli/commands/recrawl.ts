@@ -4,9 +4,8 @@ import { counted } from '../../base/units.js';
 import { parseValue } from '../../options/parse.js';
 import { OPTIONS, OPTION_NAMES } from '../../options/table.js';
 import { whole } from '../../options/values.js';
-import { collect, readCrawlInput, withCrawlFlags } from '../input/crawl-flags.js';
+import { collect, readJobInput, withCrawlFlags } from '../input/crawl-flags.js';
 import { DIR_HELP, onlyJob } from '../input/job-argument.js';
-import { reclaimArgument } from '../input/ui-flag.js';
 import { commandLine, plain, tell } from '../output/terminal.js';
 
 const HELP = `
@@ -17,16 +16,17 @@ Example:
   dragline recrawl --keep 7 && dragline diff`;
 
 async function run(
-  dirArgument: string | undefined,
+  _: unknown,
   { keep: typedKeep, ...flags }: Record<string, unknown>,
+  command: Command,
 ): Promise<void> {
   const keep = typedKeep === undefined ? undefined : parseValue(whole(0), typedKeep, '--keep');
-  const input = readCrawlInput([], flags);
+  const input = readJobInput(command, flags);
   if (input.name !== undefined || input.store !== undefined)
     throw usageError(
       'A shared job has no rounds. Start a new job with --since and the directory of one of its workers.',
     );
-  const dir = dirArgument ?? input.dir ?? onlyJob();
+  const dir = input.dir ?? onlyJob();
   const { runRecrawl } = await import('../../tasks/recrawl.js');
   const { watchRun } = await import('../watch-run.js');
 
@@ -61,9 +61,5 @@ export function define(program: Command): void {
   const fixed = OPTION_NAMES.filter((name) => OPTIONS[name].kept === 'fixed');
   withCrawlFlags(command, { except: ['since', 'from', 'compare'], hidden: [...fixed, 'store', 'name'] })
     .addHelpText('after', HELP)
-    .action(async (_, typed: Record<string, unknown>) => {
-      const [[dir, extra], flags] = reclaimArgument(command.args, typed);
-      if (extra !== undefined) command.error('error: recrawl takes one directory, and --ui a port number or nothing');
-      await run(dir, flags);
-    });
+    .action(run);
 }

@@ -6,7 +6,7 @@ import { OPTIONS, OPTION_GROUPS, PUBLIC_OPTIONS, flagOf } from '../../options/ta
 import { flag, texts } from '../../options/values.js';
 import type { Settings } from '../../policy/settings.js';
 import { type ConfigRest, takingConfig } from './config-file.js';
-import { portOrFlag } from './ui-flag.js';
+import { portOrFlag, reclaimArgument } from './ui-flag.js';
 
 /** What the command takes beyond the library's options. */
 export interface CommandOptions extends JobOptions {
@@ -73,10 +73,8 @@ export function withCrawlFlags(
 }
 
 /** A flag wins over the config file. URLs from both are crawled. */
-export function readCrawlInput(
-  urls: string[],
-  { config, seeds: seedFiles = [], ...flags }: Record<string, unknown>,
-): CrawlInput {
+export function readCrawlInput(args: string[], allFlags: Record<string, unknown>): CrawlInput {
+  const [urls, { config, seeds: seedFiles = [], ...flags }] = reclaimArgument(args, allFlags);
   // The error for a bad URL would print it.
   if (flags.loginField !== undefined && urls.some((url) => /^[^/?]*=/.test(url)))
     throw usageError('Each NAME=VALUE needs a --login-field of its own, and quotes if it has a space.');
@@ -94,4 +92,12 @@ export function readCrawlInput(
     seeds: [...urls, ...(others.seeds ?? [])],
     seedFiles: seedFiles as string[],
   };
+}
+
+/** The same for a command whose one argument is a job's directory. */
+export function readJobInput(command: Command, typed: Record<string, unknown>): CrawlInput {
+  const [[dir, extra], flags] = reclaimArgument(command.args, typed);
+  if (extra !== undefined)
+    command.error(`error: ${command.name()} takes one directory, and --ui a port number or nothing`);
+  return readCrawlInput([], { ...flags, dir });
 }
