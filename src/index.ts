@@ -29,4 +29,4 @@ export type { CrawlRequest, RequestOptions } from './policy/request.js';
 export type { PageRecord } from './record.js';
 export type { QueueInfo } from './store/queue.js';
 export type { Block } from './store/store.js';
-export type { Summary } from './store/summary.js';
+export type { Gap, GapKind, JobSummary as Summary } from './job/gaps/gaps.js';

@@ -122,7 +122,7 @@ export async function watchRun<Result>(
     const { job, holdingBack } = run;
     const greeting = options.greeting(run);
     if (greeting !== undefined) tell(plain(greeting));
-    await dashboard?.show({ ...opened(job), holdingBack, command: (verb) => commandLine(verb, job.label) });
+    await dashboard?.show({ job, holdingBack, command: (verb) => commandLine(verb, job.label) });
     await progress.start(job, holdingBack);
     if (quiet) return;
     printing = printPages().catch((error: unknown) => {
@@ -135,7 +135,7 @@ export async function watchRun<Result>(
     await Promise.all([Promise.race([printing, graceOver]), dashboard?.close(end.summary)]);
     progress.stop();
     if (outputError) throw outputError;
-    if (closing) process.exitCode = await tellEnding(end, opened(run.job), Date.now() - beganAt);
+    if (closing) process.exitCode = await tellEnding(end, run.job, Date.now() - beganAt, input.failOn);
   }
 
   const graceOver = new Promise((resolve) =>
@@ -170,14 +170,6 @@ export async function watchRun<Result>(
   }
   return result;
 }
-
-const opened = ({ store, dir, label, settings, firstSeed }: StartedRun['job']) => ({
-  store,
-  dir,
-  label,
-  settings,
-  firstSeed,
-});
 
 /** Ends the process even if a stalled pipe keeps it alive. Normally it has ended by then. */
 function leaveSoon(): void {

@@ -3,11 +3,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { usageError } from '../base/errors.js';
 import type { CrawlOptions } from '../crawl/options.js';
 import { inBatches } from '../crawl/seeds.js';
+import type { JobSummary } from '../job/gaps/gaps.js';
 import { JOB_OPTIONS, type JobOptions, parseOptions } from '../options/parse.js';
 import { type Parser, Unfit, whole } from '../options/values.js';
 import type { PageRecord } from '../record.js';
-import { type Summary, noTotals } from '../store/summary.js';
-import { type StartedRun, StoppedEarly, runCrawl } from './crawl.js';
+import { noTotals } from '../store/summary.js';
+import { type RunEnd, type StartedRun, StoppedEarly, runCrawl } from './crawl.js';
 
 /**
  * A crawl that is under way. Iterating gives this run's records as they are committed; a slow reader slows the crawl,
@@ -15,11 +16,11 @@ import { type StartedRun, StoppedEarly, runCrawl } from './crawl.js';
  */
 export interface Crawl<Data = unknown> extends AsyncIterable<PageRecord<Data>> {
   /** The job's summary once this run has ended, iterated or not. Rejects with a `DraglineError` if it could not go on. */
-  readonly done: Promise<Summary>;
+  readonly done: Promise<JobSummary>;
   /** Ends the run within a second, keeping what is unfinished. Resolves as `done` does. */
-  stop(): Promise<Summary>;
+  stop(): Promise<JobSummary>;
   /** The job as it stands, at any moment. While the run is under way, `heldBackBy` says what keeps it from going faster. */
-  summary(): Promise<Summary & { heldBackBy?: string }>;
+  summary(): Promise<JobSummary & { heldBackBy?: string }>;
 }
 
 const only =
@@ -50,7 +51,14 @@ type OwnOptions = JobOptions & Pick<CrawlOptions, 'seeds' | 'signal' | 'shouldFo
 /** How long `summary` waits for the job to open. Seeds may come from an iterable that is slow, or that asks for the summary. */
 const START_PATIENCE_MS = 500;
 
-const NOT_BEGUN: Summary = { state: 'stopped', ...noTotals(), parked: [], slowedHosts: [], seedsUnread: true };
+const NOT_BEGUN: JobSummary = {
+  state: 'stopped',
+  ...noTotals(),
+  parked: [],
+  slowedHosts: [],
+  seedsUnread: true,
+  gaps: [{ kind: 'pending', count: 1 }],
+};
 
 /**
  * Starts a crawl, or continues the job that `dir` holds. It never prints, exits or handles signals. Errors, bad options
@@ -81,6 +89,17 @@ export function recrawl<Data = unknown, Context = unknown>(options: RecrawlOptio
   return start<Data, Context>(options, true);
 }
 
+/** Returns undefined once the run is closing its job. */
+async function summaryNow(run: StartedRun): Promise<JobSummary | undefined> {
+  const stored = await run.summary();
+  try {
+    return stored && (await run.job.readGaps(stored)).summary;
+  } catch (error) {
+    if (await run.summary()) throw error;
+    return undefined;
+  }
+}
+
 function start<Data, Context>(options: CrawlOptions<Data, Context>, isRecrawl: boolean): Crawl<Data> {
   let run: StartedRun | undefined;
   let hasEnded = false;
@@ -98,19 +117,25 @@ function start<Data, Context>(options: CrawlOptions<Data, Context>, isRecrawl: b
     const login = typeof options.login === 'function' ? options.login : undefined;
     const hooks = { shouldFollow, onPage, shouldRender, login };
     const task = { ...job, given: settings, seeds: inBatches(seeds), hooks };
+    let last: JobSummary;
     const watcher = {
       signal: stopping.signal,
       onStarted(startedRun: StartedRun) {
         run = startedRun;
         markStarted();
       },
+      async onEnded({ summary }: RunEnd) {
+        last = (await run!.job.readGaps(summary)).summary;
+      },
     };
     signal?.addEventListener('abort', stop);
     if (signal?.aborted) stop();
     try {
-      if (!isRecrawl) return (await runCrawl(task, watcher)).summary;
-      const { runRecrawl } = await import('./recrawl.js');
-      return (await runRecrawl({ ...task, keep, bringsSeeds: seeds !== undefined }, watcher)).summary;
+      if (isRecrawl) {
+        const { runRecrawl } = await import('./recrawl.js');
+        await runRecrawl({ ...task, keep, bringsSeeds: seeds !== undefined }, watcher);
+      } else await runCrawl(task, watcher);
+      return last!;
     } catch (error) {
       if (error instanceof StoppedEarly) return structuredClone(NOT_BEGUN);
       throw error;
@@ -130,7 +155,7 @@ function start<Data, Context>(options: CrawlOptions<Data, Context>, isRecrawl: b
     },
     async summary() {
       await Promise.race([started, done, sleep(START_PATIENCE_MS, undefined, { ref: false })]);
-      const summary = await run?.summary();
+      const summary = run && (await summaryNow(run));
       if (!summary) return run || hasEnded ? done : { ...structuredClone(NOT_BEGUN), state: 'running' };
       const heldBackBy = run?.holdingBack();
       return heldBackBy === undefined ? summary : { ...summary, heldBackBy };

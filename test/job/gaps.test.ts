@@ -30,7 +30,14 @@ const flawedSite = () =>
 
 async function countsEachUrlOnce(place) {
   const site = await flawedSite();
-  const options = { ...place, seeds: site.url(), delay: 0, retries: 0, text: true, select: { name: 'h1', fare: '.fare' } };
+  const options = {
+    ...place,
+    seeds: site.url(),
+    delay: 0,
+    retries: 0,
+    text: true,
+    select: { name: 'h1', fare: '.fare' },
+  };
   const gaps = [
     { kind: 'problems', count: 1, example: site.url('/down') },
     { kind: 'blocked', count: 1, example: site.url('/staff/rota') },
@@ -78,7 +85,10 @@ it('has every format and every streamed reader tell of an unfinished crawl', asy
     for await (const _ of answers);
     expect(answers.warnings).toEqual([told]);
   }
-  expect(await job.report()).toMatchObject({ summary: { gaps: [{ kind: 'pending' }] }, warnings: expect.arrayContaining([told]) });
+  expect(await job.report()).toMatchObject({
+    summary: { gaps: [{ kind: 'pending' }] },
+    warnings: expect.arrayContaining([told]),
+  });
   expect((await dragline(['search', 'Timetable', dir], { exit: 1 })).stderr).toEqual(told);
 });
 
@@ -96,7 +106,9 @@ it('finds a selector that has stopped matching, though other pages answer 304', 
 
 it('gives a row for each host, with the cause of what it lacks', async () => {
   const reply = ({ host, path }) =>
-    host.endsWith('.3') || (host.endsWith('.2') && path === '/a') ? { status: host.endsWith('.3') ? 404 : 500 } : linksTo('/a');
+    host.endsWith('.3') || (host.endsWith('.2') && path === '/a')
+      ? { status: host.endsWith('.3') ? 404 : 500 }
+      : linksTo('/a');
   const site = await startSite(reply, { hosts: 3 });
   const { dir } = await crawlInto([...[1, 2, 3].map((host) => site.url('/', host)), '--retries', 0]);
   const none = { problems: 0, blocked: 0, pending: 0, setAside: 0 };

@@ -55,7 +55,7 @@ export function define(program: Command): void {
     .optionsGroup('The job:')
     .option('--dir <dir>', 'keep the job here; a finished one is begun again (default: a temporary one)')
     .option('--fresh', 'delete the job that is there, finished or not');
-  withCrawlFlags(command, { except: [...NOT_FOR_CHECKS, 'jsonl'], defaults: CHECK_DEFAULTS })
+  withCrawlFlags(command, { except: [...NOT_FOR_CHECKS, 'jsonl', 'failOn'], defaults: CHECK_DEFAULTS })
     .addHelpText('after', EXAMPLES)
     .action(run);
 }

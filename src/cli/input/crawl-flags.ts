@@ -1,6 +1,8 @@
 // The flags that `crawl` and `resume` share, and how they and a config file become a run's options.
 import type { Command } from 'commander';
 import { usageError } from '../../base/errors.js';
+import type { GapKind } from '../../job/gaps/gaps.js';
+import { gapKinds } from '../../job/job.js';
 import { JOB_OPTIONS, type JobOptions, parseOptions } from '../../options/parse.js';
 import { OPTIONS, OPTION_GROUPS, PUBLIC_OPTIONS, flagOf } from '../../options/table.js';
 import { flag, texts } from '../../options/values.js';
@@ -15,6 +17,7 @@ export interface CommandOptions extends JobOptions {
   seeds?: string[];
   ui?: number | boolean;
   withoutHooks?: boolean;
+  failOn?: GapKind[];
 }
 
 export interface CrawlInput extends CommandOptions {
@@ -22,7 +25,15 @@ export interface CrawlInput extends CommandOptions {
   seedFiles: string[];
 }
 
-const COMMAND_OPTIONS = { ...JOB_OPTIONS, quiet: flag, jsonl: flag, seeds: texts, ui: portOrFlag, withoutHooks: flag };
+const COMMAND_OPTIONS = {
+  ...JOB_OPTIONS,
+  quiet: flag,
+  jsonl: flag,
+  seeds: texts,
+  ui: portOrFlag,
+  withoutHooks: flag,
+  failOn: gapKinds,
+};
 
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
@@ -53,6 +64,11 @@ export function withCrawlFlags(
   command.optionsGroup('Output:');
   add('-q, --quiet', 'print no line for each page');
   add('--jsonl', 'print each record as a line of JSON, even with --quiet');
+  add(
+    '--fail-on <kinds>',
+    'exit with 1 if the job has a gap of these kinds, such as pending,problems, or any with "gaps"',
+    true,
+  );
   add('--ui [port]', 'serve the dashboard on 127.0.0.1 (default: 7373 if it is free)');
   for (const [group, options] of Object.entries(OPTION_GROUPS)) {
     command.optionsGroup(`${group}:`);
@@ -81,7 +97,7 @@ export function readCrawlInput(args: string[], allFlags: Record<string, unknown>
   const { path, options = {} } = (config ?? {}) as Partial<ConfigRest>;
   const inFile = parseOptions<CommandOptions>(options, COMMAND_OPTIONS, (name) => `"${name}" in ${path}`);
   const typed = parseOptions<CommandOptions>(flags, COMMAND_OPTIONS, (name) =>
-    name in OPTIONS ? flagOf(name as keyof Settings) : `--${name}`,
+    name in OPTIONS ? flagOf(name as keyof Settings) : `--${name.replace(/[A-Z]/g, '-$&').toLowerCase()}`,
   );
   const others = { ...inFile.others, ...typed.others };
   return {

@@ -2,8 +2,7 @@
 import { counted, formatDuration } from '../../base/units.js';
 import type { RunEnd } from '../../crawl/run.js';
 import type { GapKind } from '../../job/gaps/gaps.js';
-import { JobHandle } from '../../job/job.js';
-import type { OpenedJob } from '../../job/opened-job.js';
+import type { JobHandle } from '../../job/job.js';
 import type { PageRecord } from '../../record.js';
 import { type Summary, recordCount } from '../../store/summary.js';
 import { causeOf, summaryLines } from './summary-text.js';
@@ -124,11 +123,10 @@ async function endingOf(end: RunEnd, job: JobHandle, hasGaps: boolean): Promise<
 /** Returns the exit status, which is 1 if the job has a gap of a kind in `failOn`. */
 export async function tellEnding(
   end: RunEnd,
-  opened: OpenedJob,
+  job: JobHandle,
   elapsedMs: number,
   failOn: GapKind[] = [],
 ): Promise<number> {
-  const job = new JobHandle(opened);
   const colours = coloursFor(process.stderr);
   const gaps = await job.readGaps(end.summary);
   const kinds = gaps.summary.gaps.map(({ kind }) => kind);

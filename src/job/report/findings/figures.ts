@@ -36,8 +36,6 @@ export class Figures {
   /** The site's own HTML pages that were read. */
   pages = 0;
   readonly tooLarge = new Occurrences();
-  /** Pages whose list of links was cut. */
-  readonly partlyRead = new Occurrences();
   bytes = 0;
   /** When the latest request began, in ISO 8601. */
   lastFetchedAt: string | undefined;
@@ -64,7 +62,6 @@ export class Figures {
     if (change) this.changes[change]++;
     if (isHtmlPage(record)) this.pages++;
     if (record.error?.code === 'too-large' && !record.role) this.tooLarge.add(record.url);
-    if (record.truncated?.includes('links')) this.partlyRead.add(record.url);
 
     // How fast and large other people's pages are is no concern of the site's owner.
     if (outcome !== 'fetched' || record.role === 'check') return;

@@ -1,6 +1,6 @@
 // Streams the whole report as one JSON object, with a line for each finding. Nothing is left out or grouped.
 import { keepsNotes } from '../../../policy/settings.js';
-import type { Summary } from '../../../store/summary.js';
+import { type JobSummary, summaryOf } from '../../gaps/gaps.js';
 import type { Gone } from '../../changes/gone.js';
 import type { OpenedJob } from '../../opened-job.js';
 import type { DeadEnd } from '../../redirect-chain.js';
@@ -28,7 +28,7 @@ type ReportFigures = Pick<
 
 interface Overview extends ReportFigures {
   job: string;
-  summary: Summary;
+  summary: JobSummary;
   /** What the crawl looked for. */
   checked: Record<'everyHolder' | 'outsideLinks' | 'anchors' | 'assets' | 'seo', boolean>;
   /** What it did not check, in sentences. */
@@ -113,7 +113,7 @@ async function overviewOf(report: Report): Promise<Overview> {
   const { checkLinks, assets, meta, check } = job.settings;
   return {
     job: job.label,
-    summary,
+    summary: await summaryOf(job, summary),
     checked: {
       everyHolder: keepsNotes(job.settings),
       outsideLinks: checkLinks && check?.onlyHosts === undefined,
