@@ -41,9 +41,8 @@ describe('the exit status', () => {
   it('is 1 while the crawl is unfinished, and a kept job then goes on', async () => {
     const site = await startSite({ '/': linksTo('/a', '/b'), '/a': 'a', '/b': 'b' });
     const dir = jobPath();
-    expect(await textOf(site, 1, '--dir', dir, '--max-pages', 1)).toContain('2 pending URLs are not checked yet');
+    expect(await textOf(site, 1, '--dir', dir, '--max-pages', 1)).toContain('2 URLs are pending');
     await dragline(['report', dir, '--fail-on', 'broken'], { exit: 1 });
-    await dragline(['report', dir, '--fail-on-broken']);
     const { stderr } = await dragline(['check', site.url('/b'), '--dir', dir], { exit: 2 });
     expect(stderr).toContain(`an unfinished check of ${site.url()}`);
     await textOf(site, 0, '--dir', dir);

@@ -255,6 +255,9 @@ it.each(['mirror', 'files', 'wacz'])('says what an export as %s lacks, and only 
     return stderr.trim().split('\n').slice(1);
   };
   expect(await warningsOf('--exclude', 'theme|locked')).toEqual([]);
-  expect(await warningsOf()).toEqual([expect.stringMatching(/lacks 2 URLs that could not be fetched, such as http/)]);
+  expect(await warningsOf()).toEqual([
+    expect.stringMatching(/lacks 1 URL that the site refused, such as http/),
+    expect.stringMatching(/robots.txt keeps out 1 URL/),
+  ]);
   expect(await warningsOf('--max-pages', 1)).toContainEqual(expect.stringContaining('The crawl has not finished'));
 });

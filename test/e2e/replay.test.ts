@@ -108,7 +108,7 @@ test('is continued like any job', async () => {
   const site = await startSite(({ path }) => (path === '/' ? linksTo('/a', '/b') : ''));
   const old = await crawlInto([site.url(), '--warc']);
   const { dir } = await crawlInto(['--from', old.dir, '--max-pages', 1]);
-  expect((await dragline(['export', dir, '--rows'])).stderr).toMatch(/not finished: 2 URLs are still pending/);
+  expect((await dragline(['export', dir, '--rows'])).stderr).toMatch(/not finished: 2 URLs are pending/);
   await dragline(['resume', dir, '--max-pages', 'none']);
   expect([(await exported(dir)).length, site.paths().length]).toEqual([3, 3]);
 });

@@ -75,23 +75,21 @@ describe('broken links', () => {
     const robots = { body: 'User-agent: *\nDisallow: /private' };
     const site = await startSite({ '/': linksTo('/private', '/a'), '/a': linksTo('/later') }, { robots });
     const dir = await crawl(site, '--max-pages', 3);
-    const text = await textOf(site, dir, '--fail-on-broken');
-    expect(text).toMatch(
-      /1 pending URL is not checked[^]*Broken links: none known[^]*not checked: 1[^]*robots +\/private/,
-    );
+    const text = await textOf(site, dir);
+    expect(text).toMatch(/1 URL is pending[^]*Broken links: none known[^]*not checked: 1[^]*robots +\/private/);
   });
 
-  it('make --fail-on-broken exit with 1, even if nobody reads the output, until a retry mends them', async () => {
+  it('make --fail-on exit with 1, even if nobody reads the output, until a retry mends them', async () => {
     const pages = { '/': linksTo('/flaky'), '/flaky': { status: 500 } };
     const dir = await crawl(await startSite(pages));
     await dragline(['report', dir]);
-    const { child, ended } = launch(['report', dir, '--fail-on-broken']);
+    const { child, ended } = launch(['report', dir, '--fail-on', 'broken']);
     child.stdout.destroy();
-    expect(await ended).toMatchObject({ code: 1, stderr: '' });
+    expect(await ended).toMatchObject({ code: 1, stderr: expect.stringContaining('Failed: 1 broken link') });
     pages['/flaky'] = 'Back again';
     await dragline(['retry', dir]);
     await dragline(['resume', dir]);
-    await dragline(['report', dir, '--fail-on-broken']);
+    await dragline(['report', dir, '--fail-on', 'broken']);
   });
 
   it('are grouped by folder, and listed whole by --all and --json', async () => {

@@ -66,8 +66,8 @@ it('warns of pages whose rows were cut or never came', async () => {
   const job = await jobWith([[{ a: 1 }], undefined, undefined, undefined], undefined, (n) => more[n]);
   const { warnings } = await job.export({ out: join(tempDir(), 'rows.jsonl'), rows: true });
   expect(warnings).toEqual([
-    expect.stringMatching(/1 page that passed a limit/),
-    expect.stringMatching(/1 page with a problem/),
+    expect.stringMatching(/2 URLs could not be fetched/),
+    expect.stringMatching(/1 page passed a limit/),
   ]);
 });
 
@@ -87,7 +87,9 @@ it('puts every value under its own key, whatever keys each row has', async () =>
 it.each([
   [{ out: 'rows.parquet' }, /does not write \.parquet/],
   [{ out: 'rows.tsv' }, /does not write \.tsv/],
-  [{ out: 'rows.XLSX', format: 'csv' }, /does not write \.XLSX/],
+  [{ out: 'rows.MD' }, /does not write \.md/],
+  [{ out: 'rows.csv', baseUrl: 'https://example.com/' }, /--base-url does not go with --format csv/],
+  [{ out: 'rows.csv', hosts: true, rows: true }, /--hosts does not go with --rows/],
   [{ out: 'rows.xml', rows: true }, /--rows does not go with --format sitemap/],
   [{ out: 'rows.csv', row: true }, /no option "row"/],
 ])('refuses to export %j, and writes nothing', async (options, cause) => {
