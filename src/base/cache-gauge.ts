@@ -1,16 +1,16 @@
-/** A rest is this many times as long as the round before it, counted in look-ups. Each further one is longer. */
+/** A rest is this many times as long as the generation before it, counted in look-ups. Each further one is longer. */
 const RESTS = [4, 16, 64];
 
 /**
- * Says when a cache of links is full and should start a new round, and when it should be passed by. A manual's pages
+ * Says when a cache of links is full and should start a new generation, and when it should be passed by. A manual's pages
  * repeat each other's links, so a cache pays. An encyclopedia's seldom do, and there it costs more in look-ups and
- * garbage than it saves. So after a round with more misses than hits, the cache rests for a while.
+ * garbage than it saves. So after a generation with more misses than hits, the cache rests for a while.
  */
 export class CacheGauge {
   private weight = 0;
   private hits = 0;
   private misses = 0;
-  private badRounds = 0;
+  private badGenerations = 0;
   private restLeft = 0;
 
   /** `most` is in whatever unit the misses are weighed. */
@@ -24,10 +24,10 @@ export class CacheGauge {
     return this.restLeft > 0;
   }
 
-  /** Whether the next `lookUps` should be done without the cache. They then count towards its rest. */
-  restsFor(lookUps: number): boolean {
+  /** Whether the next look-up should be done without the cache. It then counts towards the rest. */
+  skipsLookUp(): boolean {
     if (!this.isResting) return false;
-    this.restLeft -= lookUps;
+    this.restLeft--;
     return true;
   }
 
@@ -42,10 +42,10 @@ export class CacheGauge {
   }
 
   /** Call it when the cache is emptied. */
-  startRound(): void {
+  startGeneration(): void {
     const { hits, misses } = this;
-    this.badRounds = hits > misses ? 0 : Math.min(this.badRounds + 1, RESTS.length);
-    this.restLeft = this.badRounds === 0 ? 0 : (hits + misses) * RESTS[this.badRounds - 1]!;
+    this.badGenerations = hits > misses ? 0 : Math.min(this.badGenerations + 1, RESTS.length);
+    this.restLeft = this.badGenerations === 0 ? 0 : (hits + misses) * RESTS[this.badGenerations - 1]!;
     this.weight = this.hits = this.misses = 0;
   }
 }

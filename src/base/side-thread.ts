@@ -1,18 +1,30 @@
-// A worker thread that takes small tasks in batches and answers each batch in order. It only saves time: if it cannot
-// start (say, a bundler left its file out) or dies, the calling thread does the same work. So give it only cheap work.
+// A worker thread that takes tasks in batches and answers each batch in order. Work may have limits of time and memory.
+// A task that passes one costs only its own result: the worker is replaced, and the other tasks are sent again.
 import { createRequire } from 'node:module';
-import type { MessagePort, Worker } from 'node:worker_threads';
+import type { Worker } from 'node:worker_threads';
+import { codeOf } from './errors.js';
+import { type ThreadAnswer, type ThreadQuestion, joinPieces, lengthsOf, newBuffer } from './thread-messages.js';
 
 /** Small, so that the thread is at work while the rest of a turn's responses are still being read. */
-const BATCH_TASKS = 16;
+export const BATCH_TASKS = 16;
 
 /** Buffers are used again, up to this much. A new one for each batch would set off several full collections a second. */
 const SPARE_BYTES = 8 * 1024 * 1024;
 /** So that a buffer also serves for later batches that are a little larger. */
 const SLACK_BYTES = 256 * 1024;
 
-/** A task's garbage dies with the task, so a small young heap costs no time. V8's default would be 48. */
+/** Without limits, tasks are small and their garbage dies with them, so a small young heap costs no time. V8's default would be 48. */
 const YOUNG_HEAP_MB = 6;
+
+/** A worker that is idle for this long is ended, to give its memory back. The next task starts another. */
+const IDLE_SECONDS = 60;
+
+export interface ThreadLimits {
+  /** For one task. */
+  seconds: number;
+  /** For the worker's heap. Node's `--max-old-space-size` takes its place where that is given. */
+  heapMb: number;
+}
 
 export interface Work<Task, Result> {
   /** The thread's file, by its name under `imports` in package.json. It calls `serve`. */
@@ -21,7 +33,10 @@ export interface Work<Task, Result> {
   /** The message for a batch, and the bytes that go with it. */
   pack(tasks: Task[]): { message: unknown; pieces: Uint8Array[] };
   unpack(answer: unknown): Result[];
-  doHere(task: Task): Result;
+  /** Takes the thread's place if it cannot start (say, a bundler left its file out) or dies. It may throw. */
+  doHere(task: Task, cause: unknown): Result;
+  /** With the result to give a task that passes one. */
+  limits?: ThreadLimits & { resultOver(limit: 'time' | 'memory'): Result };
 }
 
 interface Order<Task, Result> {
@@ -30,57 +45,11 @@ interface Order<Task, Result> {
   reject(error: unknown): void;
 }
 
-/** The buffer holds the pieces one after another. It moves to the thread, and back with the answer. */
-type Question = [message: unknown, buffer: ArrayBuffer, lengths: number[]];
-type Answer = [answer: unknown, buffer: ArrayBuffer];
-
-const lengthsOf = (pieces: Uint8Array[]): number[] => pieces.map(({ length }) => length);
-
-const newBuffer = (bytes: number): ArrayBuffer => Buffer.allocUnsafeSlow(bytes).buffer;
-
-/** Copies the pieces, one after another, into a buffer that can move to another thread. `allocate` may give a larger one. */
-export function joinPieces(pieces: Uint8Array[], allocate = newBuffer): ArrayBuffer {
-  const bytes = new Uint8Array(allocate(pieces.reduce((sum, { length }) => sum + length, 0)));
-  let offset = 0;
-  for (const piece of pieces) {
-    bytes.set(piece, offset);
-    offset += piece.length;
-  }
-  return bytes.buffer;
-}
-
-/** The pieces of a buffer that `joinPieces` made, as views of it. */
-export function splitPieces(buffer: ArrayBuffer, lengths: number[]): Buffer[] {
-  let offset = 0;
-  return lengths.map((length) => {
-    const piece = Buffer.from(buffer, offset, length);
-    offset += length;
-    return piece;
-  });
-}
-
-/** Makes pieces into a thread's answer. Each may be a view of a larger buffer, all of which would otherwise be copied. */
-export function movable(pieces: Uint8Array[]): { answer: Buffer[]; moved: ArrayBuffer[] } {
-  const buffer = joinPieces(pieces);
-  return { answer: splitPieces(buffer, lengthsOf(pieces)), moved: [buffer] };
-}
-
 /** What a task is rejected with when its thread is closed. */
 export const closedError = (): Error => new DOMException('The thread was closed.', 'AbortError');
 
-/** Runs in the thread. The pieces are valid only during the call. `moved` lists buffers to transfer instead of copying. */
-export function serve(
-  port: MessagePort,
-  answerTo: (message: unknown, pieces: Buffer[]) => { answer: unknown; moved?: ArrayBuffer[] },
-): void {
-  port.on('message', ([message, buffer, lengths]: Question) => {
-    const { answer, moved = [] } = answerTo(message, splitPieces(buffer, lengths));
-    port.postMessage([answer, buffer] satisfies Answer, [buffer, ...moved]);
-  });
-}
-
-/** `cold` until it has answered its first batch. Once it has `failed`, tasks are done on the calling thread. */
-export type ThreadState = 'cold' | 'warm' | 'failed' | 'closed';
+/** `cold` until it has answered its first batch. Once it has `failed`, tasks go to `doHere`. */
+type ThreadState = 'cold' | 'warm' | 'failed' | 'closed';
 
 export class SideThread<Task, Result> {
   private current: ThreadState = 'cold';
@@ -89,6 +58,10 @@ export class SideThread<Task, Result> {
   private readonly sent: Order<Task, Result>[][] = [];
   private readonly spares: ArrayBuffer[] = [];
   private unanswered = { tasks: 0, bytes: 0 };
+  private failure: unknown;
+  private ticker: NodeJS.Timeout | undefined;
+  /** Since the worker began its batch or fell idle. They are counted, so a suspended process uses up no task's time. */
+  private seconds = 0;
 
   constructor(private readonly work: Work<Task, Result>) {}
 
@@ -112,8 +85,8 @@ export class SideThread<Task, Result> {
     this.unanswered.tasks++;
     return new Promise((resolve, reject) => {
       this.unsent.push({ task, resolve, reject });
-      if (this.unsent.length === BATCH_TASKS) this.send();
-      else if (this.unsent.length === 1) setImmediate(() => this.send());
+      if (this.unsent.length === BATCH_TASKS) this.send(this.unsent.splice(0));
+      else if (this.unsent.length === 1) setImmediate(() => this.send(this.unsent.splice(0)));
     });
   }
 
@@ -122,52 +95,85 @@ export class SideThread<Task, Result> {
     for (const order of this.end('closed')) order.reject(closedError());
   }
 
-  private giveUp(): void {
-    if (this.current === 'closed') return;
+  private giveUp(cause: unknown): void {
+    this.failure = cause;
     for (const order of this.end('failed')) order.resolve(this.here(order.task));
   }
 
   /** Returns the orders that were not answered. */
   private end(state: 'failed' | 'closed'): Order<Task, Result>[] {
     this.current = state;
-    this.unanswered = { tasks: 0, bytes: 0 };
-    this.spares.length = 0;
-    this.worker?.unref();
-    void this.worker?.terminate();
-    return [...this.sent.splice(0).flat(), ...this.unsent.splice(0)];
+    this.unanswered.tasks = 0;
+    return [...this.endWorker().flat(), ...this.unsent.splice(0)];
   }
 
   private async here(task: Task): Promise<Result> {
-    return this.work.doHere(task);
+    return this.work.doHere(task, this.failure);
   }
 
-  private start(): Worker {
+  private startWorker(): Worker {
+    const { file, workerData, limits } = this.work;
     const require = createRequire(import.meta.url);
     const threads = require('node:worker_threads') as typeof import('node:worker_threads');
-    const options = {
-      execArgv: [],
-      workerData: this.work.workerData,
-      resourceLimits: { maxYoungGenerationSizeMb: YOUNG_HEAP_MB },
-    };
-    return new threads.Worker(require.resolve(this.work.file), options)
-      .on('message', (answer: Answer) => this.receive(answer))
-      .on('error', () => this.giveUp())
-      .on('exit', () => this.giveUp());
+    const resourceLimits = limits
+      ? { maxOldGenerationSizeMb: limits.heapMb }
+      : { maxYoungGenerationSizeMb: YOUNG_HEAP_MB };
+    const worker = new threads.Worker(require.resolve(file), { execArgv: [], workerData, resourceLimits });
+    this.ticker = setInterval(() => this.tick(), 1000).unref();
+    // A worker that was ended may still be heard from.
+    return worker
+      .on('message', (answer: ThreadAnswer) => worker === this.worker && this.receive(answer))
+      .on('error', (error) => worker === this.worker && this.onDeath(error))
+      .on('exit', (code) => worker === this.worker && this.onDeath(new Error(`it exited with code ${code}`)));
   }
 
-  private send(): void {
-    const orders = this.unsent.splice(0);
+  /** Returns the batches that it had not answered. */
+  private endWorker(): Order<Task, Result>[][] {
+    clearInterval(this.ticker);
+    this.worker?.unref();
+    void this.worker?.terminate();
+    this.worker = undefined;
+    this.unanswered.bytes = this.spares.length = 0;
+    return this.sent.splice(0);
+  }
+
+  private tick(): void {
+    this.seconds++;
+    if (this.sent.length === 0 && this.seconds >= IDLE_SECONDS) this.endWorker();
+    else if (this.sent.length > 0 && this.seconds >= (this.work.limits?.seconds ?? Infinity)) this.blame('time');
+  }
+
+  private onDeath(error: Error): void {
+    if (this.work.limits && codeOf(error) === 'ERR_WORKER_OUT_OF_MEMORY') this.blame('memory');
+    else this.giveUp(error);
+  }
+
+  /** The oldest batch passed a limit. If it holds several tasks, each is tried alone to find the cause. */
+  private blame(limit: 'time' | 'memory'): void {
+    const [suspects = [], ...later] = this.endWorker();
+    if (suspects.length === 1) {
+      this.unanswered.tasks--;
+      suspects[0]!.resolve(this.work.limits!.resultOver(limit));
+    } else later.unshift(...suspects.map((order) => [order]));
+    for (const orders of later) this.send(orders);
+  }
+
+  private send(orders: Order<Task, Result>[]): void {
     if (orders.length === 0) return;
     this.sent.push(orders);
+    if (this.current === 'failed') return this.giveUp(this.failure);
     try {
       const { message, pieces } = this.work.pack(orders.map(({ task }) => task));
       const buffer = joinPieces(pieces, (bytes) => this.bufferFor(bytes));
       this.unanswered.bytes += buffer.byteLength;
-      this.worker ??= this.start();
-      if (this.sent.length === 1) this.worker.ref();
-      this.worker.postMessage([message, buffer, lengthsOf(pieces)] satisfies Question, [buffer]);
-    } catch {
-      this.giveUp();
+      this.worker ??= this.startWorker();
+      if (this.sent.length === 1) {
+        this.seconds = 0;
+        this.worker.ref();
+      }
+      this.worker.postMessage([message, buffer, lengthsOf(pieces)] satisfies ThreadQuestion, [buffer]);
+    } catch (error) {
+      this.giveUp(error);
     }
   }
 
@@ -176,9 +182,9 @@ export class SideThread<Task, Result> {
     return spare < 0 ? newBuffer(needed + SLACK_BYTES) : this.spares.splice(spare, 1)[0]!;
   }
 
-  private receive([answer, buffer]: Answer): void {
-    const orders = this.sent.shift();
-    if (!orders) return;
+  private receive([answer, buffer]: ThreadAnswer): void {
+    const orders = this.sent.shift()!;
+    this.seconds = 0;
     this.current = 'warm';
     this.spares.push(buffer);
     while (this.spares.reduce((sum, { byteLength }) => sum + byteLength, 0) > SPARE_BYTES) this.spares.shift();

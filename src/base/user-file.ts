@@ -1,35 +1,25 @@
-// Text from a file that a user saved: seeds, a config file, cookies, patterns. The libraries load with the first file.
+// Text from a file that a user saved: seeds, a config file, cookies, patterns. It is read as a page that names no charset.
 import { isAscii } from 'node:buffer';
 import { readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import type { TextDecoder } from 'node:util';
+import { charsetOfBytes, decodeBody, decoderFor } from './charset.js';
 
-/**
- * What editors and spreadsheets save, the surest sign first. chardet's own first choice will not do: it takes English
- * text in UTF-8 with one accent for ISO-8859-1.
- */
-const ENCODINGS = ['UTF-16LE', 'UTF-16BE', 'UTF-8', 'windows-1252', 'ISO-8859-1'];
-
-function decoderFor(bytes: Buffer): TextDecoder {
-  const require = createRequire(import.meta.url);
-  const possible = (require('chardet') as typeof import('chardet')).analyse(bytes).map(({ name }): string => name);
-  // Node 20's own decoder takes windows-1252 for Latin-1.
-  const encoding = require('@exodus/bytes/encoding-lite.js') as { TextDecoder: typeof TextDecoder };
-  return new encoding.TextDecoder(ENCODINGS.find((name) => possible.includes(name)));
-}
+const decodeWhole = (bytes: Buffer): string => decodeBody(bytes, charsetOfBytes(bytes));
 
 /** A whole file's text, without its byte order mark. Throws the file system's own error. */
-export function readUserFile(path: string): string {
-  const bytes = readFileSync(path);
-  return decoderFor(bytes).decode(bytes);
-}
+export const readUserFile = (path: string): string => decodeWhole(readFileSync(path));
 
-/** The same for a file of any length, a piece at a time. Only a piece that is not ASCII can show the encoding. */
+/** The same for a file of any length, a piece at a time. The first piece that is not ASCII shows the charset. */
 export async function* streamUserFile(chunks: AsyncIterable<Buffer>): AsyncGenerator<string> {
   let decoder: TextDecoder | undefined;
+  let unread = Buffer.alloc(0);
   for await (const chunk of chunks) {
-    if (!isAscii(chunk)) decoder ??= decoderFor(chunk);
-    yield decoder?.decode(chunk, { stream: true }) ?? chunk.toString();
+    const bytes = Buffer.concat([unread, chunk]);
+    // What follows the last ASCII byte may be half a character.
+    const whole = bytes.subarray(0, bytes.findLastIndex((byte) => byte < 0x80) + 1);
+    if (!isAscii(whole)) decoder ??= decoderFor(charsetOfBytes(whole));
+    unread = bytes.subarray(decoder ? bytes.length : whole.length);
+    yield decoder?.decode(bytes, { stream: true }) ?? whole.toString();
   }
-  if (decoder) yield decoder.decode();
+  yield decoder?.decode() ?? decodeWhole(unread);
 }

@@ -1,4 +1,4 @@
-// Settings of V8 that suit a crawl. They affect the whole process, so only the command makes them, never the library.
+// A setting of V8 that suits a crawl. It affects the whole process, so only the command makes it, never the library.
 import { PerformanceObserver } from 'node:perf_hooks';
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 
@@ -13,15 +13,9 @@ const MOST_PERCENT = 300;
  * megabytes. A small factor cures that, but then large bodies set off a full collection several times a second. So the
  * factor follows the heap: the larger that is, the less it may grow.
  */
-function boundHeapRoom(): void {
+export function tuneV8(): void {
   new PerformanceObserver(() => {
     const percent = Math.round((100 * DOUBLES_AT_BYTES) / getHeapStatistics().used_heap_size);
     if (percent < MOST_PERCENT) setFlagsFromString(`--heap-growing-percent=${Math.max(percent, LEAST_PERCENT)}`);
   }).observe({ entryTypes: ['gc'] });
-}
-
-export function tuneV8(): void {
-  boundHeapRoom();
-  // A crawl's time is spread over hundreds of small functions. V8's default, 920, spends more on compiling than it saves.
-  setFlagsFromString('--max-inlined-bytecode-size-cumulative=200');
 }

@@ -1,6 +1,5 @@
 // Which charset a body is in: its byte order mark, the header, its own declaration, and last what its bytes allow.
-import { isUtf8 } from 'node:buffer';
-import { charsetNamed, charsetOfBom } from './charset.js';
+import { charsetNamed, charsetOfBom, charsetOfBytes } from '../base/charset.js';
 import { Tokenizer } from './html/tokenizer.js';
 
 /** A `meta` counts anywhere in this many bytes (HTML §13.2.3.2). Chromium looks further for as long as the head lasts. */
@@ -10,12 +9,7 @@ const CHARSET_IN_CONTENT = /charset[\t\n\f\r ]*=[\t\n\f\r ]*(?:"([^"]*)"|'([^']*
 
 /** `format` is a name from the table of formats. It decides which kind of declaration the body can hold. */
 export function detectCharset(body: Buffer, format: string, headerLabel: string | undefined): string {
-  return (
-    charsetOfBom(body) ??
-    charsetNamed(headerLabel) ??
-    declaredCharset(body, format) ??
-    (isUtf8(body) ? 'utf-8' : 'windows-1252')
-  );
+  return charsetOfBom(body) ?? charsetNamed(headerLabel) ?? declaredCharset(body, format) ?? charsetOfBytes(body);
 }
 
 function declaredCharset(body: Buffer, format: string): string | undefined {

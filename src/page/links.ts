@@ -2,9 +2,8 @@
 // a link and once as an asset.
 import { routeIn } from '../policy/identity.js';
 import { detach, shorten } from './detach.js';
-import { LinkCache, linkTo } from './link-cache.js';
 import { type Link, type MalformedLink, type ReadSettings, type Reading, markTruncated } from './reading.js';
-import { MAX_BASE_CHARACTERS, baseUrl, parseUrl } from './resolve.js';
+import { MAX_BASE_CHARACTERS, baseUrl, parseUrl, resolveUrl, resolverFor } from './resolve.js';
 import { isUnsafe } from './unsafe-links.js';
 
 export interface Reference {
@@ -52,16 +51,14 @@ export function routeOf(href: string): string {
 }
 
 export class LinkResolver {
-  private readonly cache = new LinkCache();
-
   constructor(private readonly settings: LinkSettings) {}
 
   /** Sets the reading's `links`, and its `malformed` links where details are wanted. */
   addTo(reading: Reading, references: Reference[], base: string, charset: string): void {
     const { linkDetails, unsafeLinks = false, routes = false } = this.settings;
-    const lookUp = this.cache.lookUpFor(base, charset);
+    const resolve = resolverFor(base, charset);
     const list = new LinkList(this.settings);
-    /** If only URLs are wanted, a run of links to the anchors of one page needs one look-up. */
+    /** If only URLs are wanted, a run of links to the anchors of one page is resolved once. */
     const skipsRepeats = !linkDetails && !unsafeLinks && !routes;
     let previous: string | undefined;
     let baseCharacters = 0;
@@ -78,9 +75,11 @@ export class LinkResolver {
       }
       // An empty source, or a bare fragment as in `url(#gradient)`, asks for nothing.
       if (reference.asset && /^\s*#?$/.test(href)) continue;
-      const link =
-        reference.base === undefined ? lookUp(href) : linkTo(href, baseUrl(reference.base, base, charset), charset);
-      if (link) list.add(link, reference, href);
+      const url =
+        reference.base === undefined
+          ? resolve(href)
+          : resolveUrl(href, baseUrl(reference.base, base, charset), charset);
+      if (url !== undefined) list.add(url, reference, href);
       else if (linkDetails && !OTHER_SCHEME.test(href) && !parseUrl(href, 'http://host/')) list.addMalformed(reference);
     }
     list.addTo(reading);
@@ -104,15 +103,14 @@ class LinkList {
     return this.links.length;
   }
 
-  /** `cached` is shared with other pages, so it is copied before anything is added to it. */
-  add(cached: Link, reference: Reference, href: string): void {
-    const { linkDetails, unsafeLinks, routes } = this.settings;
+  add(resolved: string, reference: Reference, href: string): void {
+    const { linkDetails, routes } = this.settings;
     const route = routes && !reference.asset ? routeOf(reference.href) : '';
-    const url = cached.url + route;
+    const url = resolved + route;
     const known = reference.asset ? (this.assetsByUrl ??= new Map<string, Draft>()) : this.byUrl;
     let link = known.get(url);
     if (!link) {
-      link = reference.asset || linkDetails || unsafeLinks || route ? this.newLink(url, reference, href) : cached;
+      link = this.newLink(url, reference, href);
       known.set(url, link);
       this.links.push(link);
     } else if (link.unsafe && !isUnsafe(url, reference)) delete link.unsafe;

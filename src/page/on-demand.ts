@@ -1,8 +1,8 @@
 // The parts of a page that a program's handler may never ask for. Each is made when it is first used, and on the calling
 // thread, since a property cannot wait.
 import type { CheerioAPI } from 'cheerio';
+import { charsetNamed, charsetOfBom, decodeBody, toUtf8 } from '../base/charset.js';
 import { messageOf } from '../base/errors.js';
-import { charsetNamed, charsetOfBom, decodeBody, toUtf8 } from './charset.js';
 import { type FormRequest, type FormValues, formRequest } from './forms/submit.js';
 import { isCutShort, parseDocument, queryDocument } from './html/dom.js';
 import { formatOf, parseContentType } from './media-type.js';

@@ -1,5 +1,5 @@
 // From a reference as a page spelt it to an absolute URL, by the WHATWG URL standard.
-import { percentEncodeQuery } from './charset.js';
+import { percentEncodeQuery } from '../base/charset.js';
 
 /**
  * Each reference costs as much as its base is long, so a huge base and many links would take quadratic time and memory.
@@ -36,6 +36,24 @@ export function resolveUrl(href: string, base: string, charset?: string): string
   if (url.username || url.password) url.username = url.password = '';
   const hash = url.href.indexOf('#');
   return hash < 0 ? url.href : url.href.slice(0, hash);
+}
+
+const NOTHING_TO_ESCAPE = /^[\w!$%&()*+,./;=@~-]+(?:\?[\w!$%&()*+,./:;=?@~-]*)?$/;
+const DOT_SEGMENT = /(?:^|\/)(?:\.|%2[eE])/;
+const ORIGIN = /^https?:\/\/[^/@]*(?=\/)/;
+
+/**
+ * `resolveUrl` for the references of one page. Most are paths that `URL` would leave as they are, and those are only
+ * appended to the base's origin or directory, which takes far less time than parsing them.
+ */
+export function resolverFor(base: string, charset: string): (href: string) => string | undefined {
+  const origin = ORIGIN.exec(base)?.[0];
+  const directory = base.slice(0, base.lastIndexOf('/', base.search(/[?#]|$/) - 1) + 1);
+  return (href) => {
+    const isPlain = NOTHING_TO_ESCAPE.test(href) && !DOT_SEGMENT.test(href) && !href.startsWith('//');
+    if (origin === undefined || !isPlain) return resolveUrl(href, base, charset);
+    return (href[0] === '/' ? origin : directory) + href;
+  };
 }
 
 /** What a page's links are resolved against, given its first `base` element (HTML §4.2.3). */

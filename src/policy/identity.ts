@@ -50,17 +50,12 @@ export const originOf = (url: string): string => url.slice(0, pathStart(url));
 /** With the query. */
 export const pathOf = (url: string): string => url.slice(pathStart(url));
 
-/** Most URLs have the same host as the one before. Giving out the same string again spares maps hashing it. */
-let lastHost = '';
-
 /** The host name, which is also the name of the URL's queue. */
 export function hostOf(url: string): string {
   const start = hostStart(url);
   const end = pathStart(url);
   const colon = url.indexOf(':', url.charCodeAt(start) === 0x5b ? url.indexOf(']', start) : start);
-  const host = url.slice(start, colon >= 0 && colon < end ? colon : end);
-  if (host !== lastHost) lastHost = host;
-  return lastHost;
+  return url.slice(start, colon >= 0 && colon < end ? colon : end);
 }
 
 /** A URL puts an IPv6 address in brackets; sockets and cookies do not. */

@@ -119,13 +119,8 @@ test('reads any bytes under any label into well-formed text', () => {
   fc.assert(fc.property(fc.array(part), type, charset, check), RUNS);
 });
 
-test.each([
-  ['whatever it remembers from other pages', 0],
-  ['after so many new links that its cache rests', 60_000],
-])('resolves as URL does, %s', (_, newLinks) => {
+test('resolves as URL does, with or without the shortcut for plain paths', () => {
   const resolver = new LinkResolver({ linkDetails: false });
-  const references = Array.from({ length: newLinks }, (_, n) => ({ href: `/${n}`, asset: false }));
-  resolver.addTo(emptyReading('html'), references, 'http://one.test/', 'utf-8');
   const href = soup(pieces(`/|/|.|..|%2e|%2E|a|b|?|#|\\|·|\t|:|@|'|^|é|http:|https:|http://|//|~|%|;|=|*|\u0001`), 5);
   const base = fc.constantFrom(
     ...['/', '/a/b', '/a/c?x/y', '/a/', '/a/b#c/d', ':81/a/b', '//a'].map((rest) => `http://one.test${rest}`),

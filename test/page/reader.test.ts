@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { decodeBody } from '../../src/page/charset.js';
+import { decodeBody } from '../../src/base/charset.js';
 import { loadDom } from '../../src/page/html/dom.js';
 import { isReadable, mediaTypeOf } from '../../src/page/media-type.js';
 import { latin1, pathsOf, readerWith } from './read.js';

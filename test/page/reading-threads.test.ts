@@ -1,6 +1,6 @@
+import { availableParallelism } from 'node:os';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import { LinkNumberer, LinkTable } from '../../src/page/threads/link-table.js';
 import { PageReader } from '../../src/page/reader.js';
 import { ReadingPool } from '../../src/page/threads/reading-pool.js';
 import { ReadingThreads } from '../../src/page/threads/reading-threads.js';
@@ -34,8 +34,8 @@ test.each([
   ['links with details, and assets', { ...ELSEWHERE, linkDetails: true, assets: true, text: true }],
 ])('reads on another thread as on this one, whatever its buffers held before: %s', async (_, settings) => {
   const [threads, reader] = await Promise.all([threadsWith(settings), PageReader.create(settings)]);
-  const rounds = fc.sample(fc.array(fc.constantFrom(0, 1, 50, 20_000), { maxLength: 40 }), { seed: SEED, numRuns: 8 });
-  for (const sizes of [[100_000], ...rounds]) {
+  const bursts = fc.sample(fc.array(fc.constantFrom(0, 1, 50, 20_000), { maxLength: 40 }), { seed: SEED, numRuns: 8 });
+  for (const sizes of [[100_000], ...bursts]) {
     const sources = sizes.map((words, n) => sourceOf(n, words));
     const readings = sources.map((source) => threads.read(source));
     expect(readings.every((reading) => reading instanceof Promise)).toBe(true);
@@ -43,19 +43,6 @@ test.each([
       sources.map((source) => reader.read(source)),
     );
   }
-});
-
-test('gives back the links that were sent, also when the numbers start again or rest', () => {
-  const [numberer, table] = [new LinkNumberer(), new LinkTable()];
-  const forms = [];
-  for (let page = 0; page < 400; page++) {
-    const links = Array.from({ length: 1000 }, (_, n) => ({ url: `http://site.test/${n % 4 ? `${page}/${n}` : n}` }));
-    const sent = numberer.toSend(links);
-    const form = sent.urls ? 'bare' : sent.restart ? 'restarted' : 'numbered';
-    if (form !== forms.at(-1)) forms.push(form);
-    expect(table.linksOf(sent)).toEqual(links);
-  }
-  expect(forms.slice(0, 5)).toEqual(['numbered', 'restarted', 'bare', 'numbered', 'restarted']);
 });
 
 const doubling = (file) => ({
@@ -115,6 +102,17 @@ test.each([
   const results = await Promise.allSettled(pages.map((html) => pool.read(htmlSource(html))));
   expect(results.splice(1, 1)[0].value.unreadable).toMatch(message);
   expect(results.map(({ value }) => value.data.name[0]).join()).toBe('0,2,3,4,5,6,7,8,9,10,11');
+});
+
+test('a page that is slow to read holds up no page that comes after it', async (context) => {
+  context.skip(availableParallelism() < 2);
+  const pool = new ReadingPool({ ...OFF, select: { css: 'i ~ b ~ u', name: 'h1' } });
+  const slow = pool.read(htmlSource('<u></u>'.repeat(20_000) + '<b></b><u></u>'.repeat(20_000)));
+  await new Promise(setImmediate);
+  const others = await Promise.all(Array.from({ length: 50 }, (_, n) => pool.read(htmlSource(`<h1>${n}</h1>`))));
+  expect(others.map(({ data }) => Number(data.name[0]))).toEqual([...others.keys()]);
+  pool.close();
+  await expect(slow).rejects.toMatchObject({ name: 'AbortError' });
 });
 
 test('a pool whose threads cannot start fails the run, and not the page', async () => {

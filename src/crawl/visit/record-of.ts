@@ -39,7 +39,7 @@ export function recordOf(lastTry: LastTry, { response, content, handled, failure
     charset: undefined,
     bytes: whole?.bytes,
     title: undefined,
-    fetchedAt: isoTime(startedAt),
+    fetchedAt: new Date(startedAt).toISOString(),
     durationMs: endedAt - startedAt,
     attempts,
   };
@@ -66,13 +66,4 @@ export function recordOf(lastTry: LastTry, { response, content, handled, failure
 function outcomeOf(failure: Failure | undefined): PageRecord['outcome'] {
   if (!failure) return 'fetched';
   return isBlocking(failure.code) ? 'blocked' : 'failed';
-}
-
-let lastSecond = { second: 0, prefix: '' };
-
-/** `toISOString` takes 1% of a fast crawl's time, so it is called once a second. */
-function isoTime(ms: number): string {
-  const second = Math.floor(ms / 1000);
-  if (second !== lastSecond.second) lastSecond = { second, prefix: new Date(ms).toISOString().slice(0, -4) };
-  return `${lastSecond.prefix}${String(ms % 1000).padStart(3, '0')}Z`;
 }

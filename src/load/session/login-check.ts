@@ -1,6 +1,6 @@
 // Tells a logged-out answer from a page. Looking at a body never changes what the request's caller gets back.
+import { decodeBody } from '../../base/charset.js';
 import type { BodyUse, FetchResult, Response, ResponseHead } from '../../fetch/exchange.js';
-import { decodeBody } from '../../page/charset.js';
 import { detectCharset } from '../../page/detect-charset.js';
 import { mediaTypeOf, parseContentType } from '../../page/media-type.js';
 import type { PageSource } from '../../page/reading.js';

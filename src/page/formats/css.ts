@@ -1,5 +1,5 @@
 // Style sheets, which are read for the assets that they name.
-import { decodeBody } from '../charset.js';
+import { decodeBody } from '../../base/charset.js';
 import { cssUrls } from '../css-urls.js';
 import { detectCharset } from '../detect-charset.js';
 import { assetReference } from '../links.js';

@@ -1,6 +1,6 @@
 // HTML and XHTML. One pass of the scanner gives the links, title, text and metadata. A tree is built only for Markdown
 // and selectors.
-import { decodeBody, toUtf8 } from '../charset.js';
+import { decodeBody, toUtf8 } from '../../base/charset.js';
 import { detectCharset } from '../detect-charset.js';
 import { type Scan, type ScanSettings, scanHtml } from '../html/scanner.js';
 import { assetReference } from '../links.js';

@@ -1,5 +1,5 @@
 // Web application manifests, which are read for their icons and screenshots.
-import { decodeBody } from '../charset.js';
+import { decodeBody } from '../../base/charset.js';
 import { assetReference } from '../links.js';
 import { emptyReading } from '../reading.js';
 import type { FormatReader, ReaderTools } from './format-reader.js';

@@ -1,5 +1,5 @@
 // Plain text, which has no links and is its own Markdown.
-import { decodeBody } from '../charset.js';
+import { decodeBody } from '../../base/charset.js';
 import { detectCharset } from '../detect-charset.js';
 import { tidyText } from '../html/visible-text.js';
 import { emptyReading } from '../reading.js';

@@ -1,5 +1,5 @@
 // SVG files, which are read for the images, fonts, style sheets and other drawings that they use.
-import { toUtf8 } from '../charset.js';
+import { toUtf8 } from '../../base/charset.js';
 import { detectCharset } from '../detect-charset.js';
 import { decodeAttribute } from '../html/entities.js';
 import { scanHtml } from '../html/scanner.js';

@@ -1,8 +1,8 @@
 // The request that a browser with scripts off sends for a form (HTML §4.10.21.3). No error here quotes a value, since it
 // may be a password.
 import { createHash } from 'node:crypto';
+import { charsetNamed, percentEncodeFormField, toUtf8 } from '../../base/charset.js';
 import { usageError } from '../../base/errors.js';
-import { charsetNamed, percentEncodeFormField, toUtf8 } from '../charset.js';
 import { detectCharset } from '../detect-charset.js';
 import { type Document, type Element, parseDocument } from '../html/dom.js';
 import { findAll } from '../html/query.js';

@@ -3,7 +3,7 @@
 import type { CheerioAPI } from 'cheerio';
 import type { Parser, TreeAdapter } from 'parse5';
 import type { Htmlparser2TreeAdapterMap as Tree } from 'parse5-htmlparser2-tree-adapter';
-import { lazy } from '../lazy.js';
+import { lazy } from '../../base/lazy.js';
 import { buildTree, parse5 } from './tree-builder.js';
 
 export type Document = Tree['document'];

@@ -1,5 +1,5 @@
 // Character references. The usual ones are decoded here, so that most crawls never load the table of all 2,231.
-import { lazy } from '../lazy.js';
+import { lazy } from '../../base/lazy.js';
 
 const fullTable = lazy<typeof import('entities/decode')>('entities/decode');
 

@@ -1,7 +1,7 @@
 // Finds the elements that a CSS selector matches. It gives what Cheerio's `find` gives, by the same engine, but it walks
 // the tree itself, which takes a fraction of the time.
 import type { CheerioAPI } from 'cheerio';
-import { lazy } from '../lazy.js';
+import { lazy } from '../../base/lazy.js';
 import { type ChildNode, type Document, type Element, type ParentNode, isElement, loadDom } from './dom.js';
 
 const cssSelect = lazy<typeof import('css-select')>('css-select');

@@ -3,7 +3,7 @@
 // class, which is why parse5's version is pinned. A property test holds the trees to those that parse5 builds alone.
 import type { Parser, Token } from 'parse5';
 import type { Htmlparser2TreeAdapterMap as Tree } from 'parse5-htmlparser2-tree-adapter';
-import { lazy } from '../lazy.js';
+import { lazy } from '../../base/lazy.js';
 import { decodeText } from './entities.js';
 import { Tokenizer, isSpace } from './tokenizer.js';
 

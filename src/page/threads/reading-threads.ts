@@ -2,14 +2,13 @@
 // until the crawl is busy, and then goes to a side thread whenever one has room, so the load balances itself.
 import { availableParallelism } from 'node:os';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { SideThread, type Work, closedError } from '../../base/side-thread.js';
+import { SideThread, closedError } from '../../base/side-thread.js';
 import type { OnDemandReader } from '../on-demand.js';
 import { PageReader } from '../reader.js';
 import type { PageSource, ReadSettings, Reading } from '../reading.js';
 import { checkSelectors } from '../settings.js';
-import { LinkTable, type SentReading } from './link-table.js';
-import type { ReadingPool } from './reading-pool.js';
-import { headToSend } from './sent-source.js';
+import { ReadingPool } from './reading-pool.js';
+import { readingWork } from './reading-work.js';
 
 const MAX_SIDE_THREADS = 4;
 /** A thread costs 50 ms to start. Only a crawl that spends this much of a second on reading wins that back. */
@@ -22,28 +21,13 @@ const MAX_CHEAP_BYTES = 4_000_000;
 
 type ReadingThread = SideThread<PageSource, Reading>;
 
-function cheapReading(reader: PageReader, settings: ReadSettings): Work<PageSource, Reading> {
-  const table = new LinkTable();
-  return {
-    file: '#reading-worker',
-    workerData: settings,
-    pack: (sources) => ({ message: sources.map(headToSend), pieces: sources.map(({ body }) => body) }),
-    unpack: (answer) =>
-      (answer as SentReading[]).map((sent) => {
-        sent.links = table.linksOf(sent.links);
-        return sent as Reading;
-      }),
-    doHere: (source) => reader.read(source),
-  };
-}
-
 /** A thread that is still starting takes one page, so that no others wait for it. */
 const hasRoom = ({ backlog, backlogBytes, state }: ReadingThread): boolean =>
   state !== 'failed' && backlog < (state === 'warm' ? MAX_BACKLOG : 1) && backlogBytes < MAX_BACKLOG_BYTES;
 
 export class ReadingThreads {
   private readonly sideThreads: ReadingThread[];
-  private pool: ReadingPool | undefined;
+  private readonly pool: ReadingPool;
   private isClosed = false;
   private isBusy = false;
   /** The time that this thread has spent on reading, within the clock's current second. */
@@ -61,12 +45,14 @@ export class ReadingThreads {
 
   private constructor(
     private readonly reader: PageReader,
-    private readonly settings: ReadSettings,
+    settings: ReadSettings,
     /** Present if a program's handler will be given the pages. */
     readonly onDemand: OnDemandReader | undefined,
   ) {
     const count = Math.min(availableParallelism() - 1, MAX_SIDE_THREADS);
-    this.sideThreads = Array.from({ length: count }, () => new SideThread(cheapReading(reader, settings)));
+    const work = { ...readingWork(settings, 'cheap'), doHere: (source: PageSource) => reader.read(source) };
+    this.sideThreads = Array.from({ length: count }, () => new SideThread(work));
+    this.pool = new ReadingPool(settings);
   }
 
   /**
@@ -87,7 +73,7 @@ export class ReadingThreads {
     if (this.isClosed) return Promise.reject(closedError());
     const work = this.reader.workFor(source);
     if (work === 'nothing') return this.reader.read(source);
-    if (work === 'costly' || source.body.length > MAX_CHEAP_BYTES) return this.readInPool(source);
+    if (work === 'costly' || source.body.length > MAX_CHEAP_BYTES) return this.pool.read(source);
     if (!this.isBusy) return this.readAndTime(source);
     const thread = this.sideThreads.find(hasRoom);
     return thread ? thread.run(source) : this.readNextTurn(source);
@@ -96,7 +82,7 @@ export class ReadingThreads {
   /** Ends the threads. Every reading under way is rejected at once with an `AbortError`, and so is any later one. */
   close(): void {
     this.isClosed = true;
-    this.pool?.close();
+    this.pool.close();
     for (const thread of this.sideThreads) thread.close();
   }
 
@@ -105,15 +91,6 @@ export class ReadingThreads {
     if (this.sideThreads.some(({ state }) => state === 'warm')) await nextTurn();
     if (this.isClosed) throw closedError();
     return this.sideThreads.find(hasRoom)?.run(source) ?? this.reader.read(source);
-  }
-
-  private async readInPool(source: PageSource): Promise<Reading> {
-    if (!this.pool) {
-      const { ReadingPool } = await import('./reading-pool.js');
-      if (this.isClosed) throw closedError();
-      this.pool ??= new ReadingPool(this.settings);
-    }
-    return this.pool.read(source);
   }
 
   private readAndTime(source: PageSource): Reading {

@@ -1,18 +1,20 @@
-// A side thread for cheap reading. It answers each batch of pages, in order, with their readings.
+// A thread that reads pages. It answers each batch of them, in order, with their readings.
 import { parentPort, workerData } from 'node:worker_threads';
-import { serve } from '../../base/side-thread.js';
+import { serve } from '../../base/thread-messages.js';
 import { PageReader } from '../reader.js';
-import type { ReadSettings } from '../reading.js';
-import { LinkNumberer, type SentReading } from './link-table.js';
-import { type SentHead, receivedSource } from './sent-source.js';
+import type { Reading } from '../reading.js';
+import { type ReadingWorkerData, type SentHead, receivedSource } from './reading-work.js';
 
-const settings = workerData as ReadSettings;
-const reader = await PageReader.create(settings, 'cheap');
-const numberer = new LinkNumberer(settings);
+const { settings, formats } = workerData as ReadingWorkerData;
+let reader = await PageReader.create(settings, formats);
 
-serve(parentPort!, (heads, bodies) => ({
-  answer: (heads as SentHead[]).map((head, n): SentReading => {
+await serve(parentPort!, async (heads, bodies) => {
+  const readings: Reading[] = [];
+  for (const [n, head] of (heads as SentHead[]).entries()) {
     const reading = reader.read(receivedSource(head, bodies[n]!));
-    return { ...reading, links: numberer.toSend(reading.links) };
-  }),
-}));
+    readings.push(reading);
+    // A reader that failed may have been left in a bad state, as PDFium is once it has run out of memory.
+    if (reading.unreadable !== undefined) reader = await PageReader.create(settings, formats);
+  }
+  return { answer: readings };
+});

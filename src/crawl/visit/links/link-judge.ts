@@ -47,7 +47,7 @@ class RulingCache {
   private readonly gauge = new CacheGauge(CACHE_WEIGHT);
 
   get(url: string): JudgedLink | undefined {
-    if (this.gauge.restsFor(1)) return undefined;
+    if (this.gauge.skipsLookUp()) return undefined;
     const link = this.links.get(url);
     if (link) this.gauge.noteHit();
     return link;
@@ -57,7 +57,7 @@ class RulingCache {
     if (this.gauge.isResting) return;
     if (this.gauge.isFull) {
       this.clear();
-      this.gauge.startRound();
+      this.gauge.startGeneration();
     }
     this.links.set(link.url, link);
     this.gauge.noteMiss(ENTRY_WEIGHT + link.url.length);

@@ -2,7 +2,7 @@
 // is written as UTF-8. One that is not plain ASCII starts with a byte order mark, which also overrules a server that
 // labels every file with some other charset.
 import { isAscii, isUtf8 } from 'node:buffer';
-import { charsetOfBom, toUtf8 } from '../../../page/charset.js';
+import { charsetOfBom, toUtf8 } from '../../../base/charset.js';
 import { detectCharset } from '../../../page/detect-charset.js';
 import { formatOf, parseContentType } from '../../../page/media-type.js';
 import { escapeHighBytes } from '../../../page/resolve.js';

@@ -1,5 +1,6 @@
 // The charsets of the WHATWG Encoding standard. UTF-8 and plain ASCII need no table, so the tables load on first need.
 import { isAscii, isUtf8 } from 'node:buffer';
+import type { TextDecoder } from 'node:util';
 import { lazy } from './lazy.js';
 
 const encodings = lazy<typeof import('@exodus/bytes/encoding.js')>('@exodus/bytes/encoding.js');
@@ -27,6 +28,13 @@ export function charsetOfBom(body: Buffer): string | undefined {
   if (body[0] === 0xff && body[1] === 0xfe) return 'utf-16le';
   return body[0] === 0xfe && body[1] === 0xff ? 'utf-16be' : undefined;
 }
+
+/** For text that does not name its charset. Few texts in another charset happen to be valid UTF-8. */
+export const charsetOfBytes = (bytes: Buffer): string =>
+  charsetOfBom(bytes) ?? (isUtf8(bytes) ? 'utf-8' : 'windows-1252');
+
+/** For text that comes in pieces. Node 20's own decoder takes windows-1252 for Latin-1. */
+export const decoderFor = (charset: string): TextDecoder => new (encodings().TextDecoder)(charset);
 
 const withoutUtf8Bom = (body: Buffer): Buffer => (charsetOfBom(body) === 'utf-8' ? body.subarray(3) : body);
 const readsAsAscii = (body: Buffer, charset: string): boolean => !UNLIKE_ASCII.has(charset) && isAscii(body);

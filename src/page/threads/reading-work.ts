@@ -1,0 +1,40 @@
+// How pages cross to a thread that reads them. Only the headers that are read go with a page, since copying is slow.
+import type { Work } from '../../base/side-thread.js';
+import type { PageSource, ReadSettings, Reading } from '../reading.js';
+
+export interface ReadingWorkerData {
+  settings: ReadSettings;
+  formats: 'all' | 'cheap';
+}
+
+export type SentHead = [
+  url: string,
+  contentType: string | undefined,
+  refresh: string | undefined,
+  robotsTag: string | undefined,
+  link: string | undefined,
+];
+
+const headToSend = ({ url, headers }: PageSource): SentHead => [
+  url,
+  headers['content-type'],
+  headers.refresh,
+  headers['x-robots-tag'],
+  headers.link,
+];
+
+export const receivedSource = ([url, contentType, refresh, robotsTag, link]: SentHead, body: Buffer): PageSource => ({
+  url,
+  headers: { 'content-type': contentType, refresh, 'x-robots-tag': robotsTag, link },
+  body,
+});
+
+export const readingWork = (
+  settings: ReadSettings,
+  formats: 'all' | 'cheap',
+): Omit<Work<PageSource, Reading>, 'doHere'> => ({
+  file: '#reading-worker',
+  workerData: { settings, formats } satisfies ReadingWorkerData,
+  pack: (sources) => ({ message: sources.map(headToSend), pieces: sources.map(({ body }) => body) }),
+  unpack: (answer) => answer as Reading[],
+});
