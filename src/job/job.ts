@@ -1,6 +1,7 @@
 // The one door to a job. Programs get the small `Job`; the command and the dashboard get the whole `JobHandle`.
 // The readers are loaded on first use, so that opening a job stays quick.
 import { usageError } from '../base/errors.js';
+import type { FindSettings } from '../page/reading.js';
 import type { Priority } from '../policy/candidate.js';
 import type { Settings } from '../policy/settings.js';
 import type { PageRecord } from '../record.js';
@@ -8,8 +9,10 @@ import type { JobLocation } from '../store/open.js';
 import type { QueueInfo } from '../store/queue.js';
 import type { Block, SavedJob, Store } from '../store/store.js';
 import type { Summary } from '../store/summary.js';
-import type { DiffOptions, PageDiff } from './changes/diff.js';
-import type { ExportOptions } from './export/export.js';
+import type { Diff, DiffOptions, PageDiff } from './changes/diff.js';
+import type { ExportOptions, ExportPlan, ExportRequest } from './export/export.js';
+import type { Exported } from './export/format.js';
+import type { Write } from './export/staged-output.js';
 import { type Gap, Gaps, type JobSummary, type PagePart, summaryOf } from './gaps/gaps.js';
 import { type OpenedJob, openJobAt } from './opened-job.js';
 import { type Limits, limitsReached } from './queues/frontier-limits.js';
@@ -31,10 +34,11 @@ import {
 } from './queues/frontier.js';
 import { Steps } from './queues/steps.js';
 import { type Explanation, explain } from './queues/why.js';
+import type { ReportForms } from './report/forms/forms.js';
 import type { SiteReport } from './report/forms/json.js';
-import type { ReportOptions } from './report/options.js';
+import type { FaultKind, ReportOptions, ReportRules } from './report/options.js';
 import { type Row, Rows } from './rows.js';
-import type { SearchHit, SearchOptions } from './search/search.js';
+import type { Search, SearchHit, SearchOptions } from './search/search.js';
 import { readRecords } from './records.js';
 
 export { JOBS_FOLDER, isJobDirectory } from '../store/job-file.js';
@@ -203,6 +207,30 @@ export class JobHandle<Data = unknown> implements Job<Data> {
 
   limits(summary: Summary): Promise<Limits> {
     return limitsReached(this.#job, summary);
+  }
+
+  async planExport(request: ExportRequest): Promise<ExportPlan> {
+    return (await import('./export/export.js')).planExport(request);
+  }
+
+  async exportToStream(plan: ExportPlan, write: Write, isSaved: boolean): Promise<Exported> {
+    return (await import('./export/export.js')).exportToStream(this.#job, plan, write, isSaved);
+  }
+
+  async exportToPath(plan: ExportPlan, out: string, signal: AbortSignal): Promise<Exported & { replaced: number }> {
+    return (await import('./export/export.js')).exportToPath(this.#job, plan, out, signal);
+  }
+
+  async openSearch(find: FindSettings): Promise<Search> {
+    return new (await import('./search/search.js')).Search(this.#job, find);
+  }
+
+  async openDiff(ignore: readonly string[]): Promise<Diff> {
+    return (await import('./changes/diff.js')).Diff.open(this.#job, ignore);
+  }
+
+  async openReport(rules: ReportRules, failOn?: readonly FaultKind[]): Promise<ReportForms> {
+    return (await import('./report/forms/forms.js')).ReportForms.open(this.#job, rules, failOn);
   }
 
   /** Newest first. */

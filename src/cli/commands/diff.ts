@@ -12,16 +12,15 @@ interface Flags extends JobFlags {
 }
 
 async function printDiff(job: JobHandle, { ignore = [], json }: Flags): Promise<void> {
-  const { Diff, asPageDiff } = await import('../../job/changes/diff.js');
   const lacking = (await job.readGaps()).lines();
-  const diff = await Diff.open(job, ignore);
+  const diff = await job.openDiff(ignore);
   const colours = coloursFor(process.stdout);
   const counts = { new: 0, changed: 0, gone: 0 };
   try {
     for await (const page of diff) {
       counts[page.change]++;
       process.exitCode = 1;
-      await print(json ? jsonLine(asPageDiff(page)) : diffText(page, colours));
+      await print(json ? jsonLine(diff.asPageDiff(page)) : diffText(page, colours));
     }
   } finally {
     await diff.close();

@@ -2,24 +2,18 @@ import { fstatSync } from 'node:fs';
 import { constants } from 'node:os';
 import type { Command } from 'commander';
 import { counted } from '../../base/units.js';
-import {
-  type ExportPlan,
-  type ExportRequest,
-  FORMAT_NAMES,
-  exportToPath,
-  exportToStream,
-  planExport,
-} from '../../job/export/export.js';
+import type { ExportPlan, ExportRequest } from '../../job/export/export.js';
 import type { Exported } from '../../job/export/format.js';
-import type { OpenedJob } from '../../job/opened-job.js';
+import { FORMATS } from '../../job/export/formats.js';
+import type { JobHandle } from '../../job/job.js';
 import { type JobFlags, takingJob, withJob } from '../input/job-argument.js';
 import { isDevice, isStdout, toDevice } from '../output/device.js';
 import { plain, print, tell } from '../output/terminal.js';
 
-async function exportJob(job: OpenedJob, plan: ExportPlan, out: string | undefined): Promise<Exported> {
-  if (out === undefined) return exportToStream(job, plan, print, fstatSync(process.stdout.fd).isFile());
+async function exportJob(job: JobHandle, plan: ExportPlan, out: string | undefined): Promise<Exported> {
+  if (out === undefined) return job.exportToStream(plan, print, fstatSync(process.stdout.fd).isFile());
   if (plan.row.makes !== 'folder' && isDevice(out))
-    return toDevice(out, (write) => exportToStream(job, plan, write, false));
+    return toDevice(out, (write) => job.exportToStream(plan, write, false));
 
   const stopped = new AbortController();
   for (const signal of ['SIGHUP', 'SIGINT', 'SIGTERM'] as const)
@@ -27,7 +21,7 @@ async function exportJob(job: OpenedJob, plan: ExportPlan, out: string | undefin
       stopped.abort();
       process.exit(128 + constants.signals[signal]);
     });
-  const exported = await exportToPath(job, plan, out, stopped.signal);
+  const exported = await job.exportToPath(plan, out, stopped.signal);
   const replacing = exported.replaced > 0 ? `, replacing ${counted(exported.replaced, 'file')}` : '';
   tell(plain(`Wrote ${exported.what} to ${out}${replacing}.`));
   return exported;
@@ -35,8 +29,8 @@ async function exportJob(job: OpenedJob, plan: ExportPlan, out: string | undefin
 
 async function run(dir: string | undefined, { store, name, ...request }: JobFlags & ExportRequest): Promise<void> {
   const out = isStdout(request.out) ? undefined : request.out;
-  const plan = planExport({ ...request, out });
   await withJob(dir, { store, name }, async (job) => {
+    const plan = await job.planExport({ ...request, out });
     const { warnings } = await exportJob(job, plan, out);
     for (const warning of warnings) tell(plain(warning));
   });
@@ -44,7 +38,10 @@ async function run(dir: string | undefined, { store, name, ...request }: JobFlag
 
 export function define(program: Command): void {
   takingJob(program.command('export').description("Write out a job's records, pages or archive"))
-    .option('--format <format>', `${FORMAT_NAMES} (default: by the ending of --out; jsonl if it has none)`)
+    .option(
+      '--format <format>',
+      `${Object.keys(FORMATS).join(', ')} (default: by the ending of --out; jsonl if it has none)`,
+    )
     .option('-o, --out <path>', 'the file to write, or the directory for a format of many files (default: stdout)')
     .option('--rows', "jsonl, csv: write the rows that --select or onPage took, not the pages' records")
     .option('--hosts', 'jsonl, csv: write a row for each host, which says how complete it is')

@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import { DraglineError, usageError } from '../../base/errors.js';
 import { counted, formatCount } from '../../base/units.js';
 import type { JobHandle } from '../../job/job.js';
-import { Search, type SearchedPage, hitOf } from '../../job/search/search.js';
+import type { Search, SearchedPage } from '../../job/search/search.js';
 import type { FindSettings } from '../../page/reading.js';
 import { type JobFlags, takingJob, withJob } from '../input/job-argument.js';
 import { coloursFor, isTerminal, jsonLine, plain, print, tell } from '../output/terminal.js';
@@ -28,16 +28,16 @@ function pageCount(text: string): number {
   return Number(text);
 }
 
-function printerFor(flags: Flags, { finder }: Search): (page: SearchedPage) => string {
+function printerFor(flags: Flags, search: Search): (page: SearchedPage) => string {
   const { bold, cyan, dim, red } = coloursFor(process.stdout);
-  if (flags.json) return (page) => jsonLine(hitOf(page));
+  if (flags.json) return (page) => jsonLine(search.hitOf(page));
   if (flags.filesWithMatches || flags.filesWithoutMatch) return ({ url }) => `${url}\n`;
   if (flags.count) return ({ url, count }) => `${cyan(url)}:${count}\n`;
 
   function highlighted(snippet: string): string {
     let line = '';
     let shownUpTo = 0;
-    for (const [start, end] of finder.locate(snippet)) {
+    for (const [start, end] of search.finder.locate(snippet)) {
       line += plain(snippet.slice(shownUpTo, start)) + bold(red(plain(snippet.slice(start, end))));
       shownUpTo = end;
     }
@@ -50,12 +50,13 @@ function printerFor(flags: Flags, { finder }: Search): (page: SearchedPage) => s
   };
 }
 
-async function searchJob(job: JobHandle, search: Search, flags: Flags): Promise<void> {
+async function searchJob(job: JobHandle, find: FindSettings, flags: Flags): Promise<void> {
+  const search = await job.openSearch(find);
   const lacking = (await job.readGaps()).lines(['data']);
   const printed = printerFor(flags, search);
   const limit = flags.quiet ? 1 : (flags.maxCount ?? Infinity);
   const totals = { searched: 0, selected: 0, matches: 0, cut: 0 };
-  for await (const pages of search.pages(job)) {
+  for await (const pages of search.pages()) {
     const selected = pages
       .filter(({ count }) => (flags.filesWithoutMatch ? count === 0 : count > 0))
       .slice(0, limit - totals.selected);
@@ -90,8 +91,8 @@ async function run(first: string | undefined, second: string | undefined, flags:
   if (!flags.pattern && first === undefined) throw usageError('Say what to search for: dragline search PATTERN [DIR]');
   const { pattern: patterns = [first!], ignoreCase = false, word = false, regex = false } = flags;
   try {
-    const search = new Search({ patterns, regex: regex && !flags.fixedStrings, ignoreCase, word, in: flags.in });
-    await withJob(flags.pattern ? first : second, flags, (job) => searchJob(job, search, flags));
+    const find = { patterns, regex: regex && !flags.fixedStrings, ignoreCase, word, in: flags.in };
+    await withJob(flags.pattern ? first : second, flags, (job) => searchJob(job, find, flags));
   } catch (error) {
     // Any other kind would end with 1, and be taken for "no match".
     throw error instanceof DraglineError ? usageError(error.message.replace(/^--find:/, 'PATTERN:')) : error;

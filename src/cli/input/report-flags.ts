@@ -1,11 +1,12 @@
 // The flags that `report` and `check` share. All of them are checked before any work is done.
 import type { Command } from 'commander';
 import { usageError } from '../../base/errors.js';
-import { StagedOutput } from '../../job/export/staged-output.js';
 import {
   FAULT_KINDS,
   type FaultKind,
+  type ReportForm,
   type ReportRules,
+  assertWritable,
   faultKinds,
   parseReportOptions,
 } from '../../job/report/options.js';
@@ -25,7 +26,7 @@ export interface ReportFlags extends Partial<Record<(typeof FILE_FORMS)[number],
 }
 
 export interface ReportOutput {
-  form: 'text' | 'json' | (typeof FILE_FORMS)[number];
+  form: ReportForm;
   /** Absent for stdout. */
   path?: string;
 }
@@ -59,8 +60,7 @@ function outputOf(form: ReportOutput['form'], path: string): ReportOutput {
       `--${form} needs a file's name before ${path}, as in: --${form} report.${form.replace('markdown', 'md')}`,
     );
   if (isStdout(path)) return { form };
-  // This refuses a path that cannot be written.
-  if (!isDevice(path)) new StagedOutput(path, 'file').discard();
+  if (!isDevice(path)) assertWritable(path);
   return { form, path };
 }
 

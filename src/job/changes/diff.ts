@@ -94,6 +94,16 @@ export class Diff {
     }
   }
 
+  asPageDiff({ change, record: { url, method, requestBody }, passages }: DetailedDiff): PageDiff {
+    const pieces = passages.flatMap(({ part, pieces }) => (part === 'status' ? [] : pieces));
+    const diff: PageDiff = { url, ...(method !== undefined && { method, requestBody }), change };
+    for (const kind of ['added', 'removed'] as const) {
+      const runs = pieces.flatMap((piece) => (piece.kind === kind ? piece.text.trim() || [] : []));
+      if (runs.length > 0) diff[kind] = runs;
+    }
+    return diff;
+  }
+
   async close(): Promise<void> {
     for (const content of this.contents.values()) await content.close();
     await this.changes.close();
@@ -176,22 +186,12 @@ function passagesBetween(before: Version, after: Version): DetailedDiff['passage
   ];
 }
 
-export function asPageDiff({ change, record: { url, method, requestBody }, passages }: DetailedDiff): PageDiff {
-  const pieces = passages.flatMap(({ part, pieces }) => (part === 'status' ? [] : pieces));
-  const diff: PageDiff = { url, ...(method !== undefined && { method, requestBody }), change };
-  for (const kind of ['added', 'removed'] as const) {
-    const runs = pieces.flatMap((piece) => (piece.kind === kind ? piece.text.trim() || [] : []));
-    if (runs.length > 0) diff[kind] = runs;
-  }
-  return diff;
-}
-
 /** The library's `job.diff`. */
 export async function* diffJob(job: OpenedJob, options: DiffOptions = {}): AsyncGenerator<PageDiff> {
   const { ignore = [] } = parseArguments<DiffOptions>('diff', options, { ignore: texts });
   const diff = await Diff.open(job, [ignore].flat());
   try {
-    for await (const page of diff) yield asPageDiff(page);
+    for await (const page of diff) yield diff.asPageDiff(page);
   } finally {
     await diff.close();
   }

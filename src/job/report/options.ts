@@ -5,6 +5,7 @@ import { parseValue } from '../../options/parse.js';
 import { type Parser, Unfit, isPlainObject, patterns, texts } from '../../options/values.js';
 import { compileIgnore } from '../../policy/check.js';
 import { compilePattern } from '../../policy/pattern.js';
+import { StagedOutput } from '../export/staged-output.js';
 
 export const FAULT_KINDS = ['broken', 'anchors', 'unverified', 'redirects', 'seo'] as const;
 
@@ -19,6 +20,11 @@ export interface ReportOptions {
   /** Statuses that are not broken, such as `'403,500-599'` or `[403, 410]`. */
   accept?: string | number | readonly (string | number)[];
 }
+
+export type ReportForm = 'text' | 'json' | 'html' | 'csv' | 'markdown';
+
+/** Refuses a path that no report could be saved to, so that a long check does not end in that. */
+export const assertWritable = (path: string): void => new StagedOutput(path, 'file').discard();
 
 export type StatusRange = [least: number, most: number];
 

@@ -41,13 +41,6 @@ export interface SearchOptions {
   in?: 'text' | 'source';
 }
 
-export const hitOf = ({ url, count, snippets, cut }: SearchedPage): SearchHit => ({
-  url,
-  count,
-  snippets,
-  ...(cut && { matchesCut: true }),
-});
-
 /** One of the things that a job can keep of its pages. */
 interface Source {
   /** Returns undefined for a record that has no text. */
@@ -123,12 +116,16 @@ export class Search {
   unreadable: { pages: number; cause: string } | undefined;
 
   /** A bad pattern is a usage error. */
-  constructor(private readonly find: FindSettings) {
+  constructor(
+    private readonly job: OpenedJob,
+    private readonly find: FindSettings,
+  ) {
     this.finder = new Finder(find);
   }
 
   /** Every page that has text, whether or not it matches, in the order of the records. */
-  async *pages(job: OpenedJob): AsyncGenerator<SearchedPage[]> {
+  async *pages(): AsyncGenerator<SearchedPage[]> {
+    const { job } = this;
     const source = await sourceFor(job, this.find, this.finder);
     this.gaps = source.gaps ?? [];
     this.caveats = source.caveats ?? [];
@@ -148,6 +145,10 @@ export class Search {
       await Promise.allSettled(underWay);
       await source.close?.();
     }
+  }
+
+  hitOf({ url, count, snippets, cut }: SearchedPage): SearchHit {
+    return { url, count, snippets, ...(cut && { matchesCut: true }) };
   }
 
   private async searchRun(source: Source, records: PageRecord[]): Promise<SearchedPage[]> {
@@ -184,8 +185,8 @@ export async function* searchHits(
 ): AsyncGenerator<SearchHit> {
   const patterns = parseValue(texts, pattern, 'search');
   const given = parseArguments<SearchOptions>('search', options, PARSERS);
-  const search = new Search({ patterns, regex: false, ignoreCase: false, word: false, in: 'text', ...given });
-  for await (const pages of search.pages(job)) yield* pages.filter(({ count }) => count > 0).map(hitOf);
+  const search = new Search(job, { patterns, regex: false, ignoreCase: false, word: false, in: 'text', ...given });
+  for await (const pages of search.pages()) for (const page of pages) if (page.count > 0) yield search.hitOf(page);
   const { unreadable, gaps } = search;
   if (unreadable)
     throw new DraglineError(

@@ -1,11 +1,17 @@
 // The report for a terminal: an outline of each section or, with `all`, every finding with every detail.
-import { counted, formatBytes, formatCount } from '../../base/units.js';
-import type { Site } from '../../job/report/findings/site.js';
-import { type Detail, type Finding, type Row, countIn, isFolder } from '../../job/report/forms/outline.js';
-import { type Section, folderCaption, totalOf } from '../../job/report/forms/sections.js';
-import type { Report } from '../../job/report/report.js';
-import { shorten } from '../../page/detach.js';
-import { type Colours, plain } from './terminal.js';
+import { counted, formatBytes, formatCount } from '../../../base/units.js';
+import { shorten } from '../../../page/detach.js';
+import type { Site } from '../findings/site.js';
+import type { Report } from '../report.js';
+import { type Detail, type Finding, type Row, countIn, isFolder } from './outline.js';
+import { type Section, folderCaption, totalOf } from './sections.js';
+
+export interface TextStyle {
+  all: boolean;
+  colours: Record<'bold' | 'dim' | 'red' | 'yellow' | 'cyan', (text: string) => string>;
+  /** Makes text from a page safe for a terminal. */
+  plain: (text: string) => string;
+}
 
 const ROWS: Record<Section['kind'], number> = { fault: 20, warning: 10, seo: 5, information: 10, ranking: 5 };
 /** The rows of a section share these lines, so a short list is shown whole. */
@@ -22,7 +28,8 @@ class SectionText {
   constructor(
     private readonly section: Section,
     private readonly site: Site,
-    private readonly colours: Colours,
+    private readonly colours: TextStyle['colours'],
+    private readonly plain: TextStyle['plain'],
   ) {
     const { red, yellow, cyan } = colours;
     this.tint = { fault: red, warning: yellow, seo: yellow, information: cyan, ranking: cyan }[section.kind];
@@ -32,7 +39,7 @@ class SectionText {
     const { title, kind, remarks } = this.section;
     const { bold, dim } = this.colours;
     const count = kind === 'ranking' ? '' : `: ${totalOf(this.section)}`;
-    return `\n${bold(title + count)}\n${remarks.map((remark) => `  ${dim(plain(remark))}\n`).join('')}`;
+    return `\n${bold(title + count)}\n${remarks.map((remark) => `  ${dim(this.plain(remark))}\n`).join('')}`;
   }
 
   outline(): string {
@@ -78,11 +85,11 @@ class SectionText {
   }
 
   private shown(url: string): string {
-    return plain(this.site.show(url));
+    return this.plain(this.site.show(url));
   }
 
   private note(note: string | undefined): string {
-    return note ? `  ${this.colours.dim(plain(shorten(note, MAX_NOTE_LENGTH)))}` : '';
+    return note ? `  ${this.colours.dim(this.plain(shorten(note, MAX_NOTE_LENGTH)))}` : '';
   }
 
   private more(indent: string, count: number, what: string): string {
@@ -96,7 +103,7 @@ export async function* reportText(
   report: Report,
   sections: Section[],
   caveats: string[],
-  { colours, all }: { colours: Colours; all: boolean },
+  { colours, plain, all }: TextStyle,
 ): AsyncGenerator<string> {
   const { job, figures, summary } = report;
   const statuses = Object.entries(figures.statuses).map(([status, count]) => `${formatCount(count)} × ${status}`);
@@ -107,7 +114,7 @@ export async function* reportText(
 
   let isCut = false;
   for (const section of sections) {
-    const text = new SectionText(section, report.site, colours);
+    const text = new SectionText(section, report.site, colours, plain);
     yield text.heading();
     if (all) yield* text.whole();
     else yield text.outline();
