@@ -44,7 +44,7 @@ export interface Crawler {
 
 export async function createCrawler(request: CrawlerRequest): Promise<Crawler> {
   const { resources, store, lease, records, passwords, claimAllDueBy, clock, stop } = request;
-  const { settings, hooks, reader, earlier, rendering, source, folder } = resources;
+  const { settings, hooks, reader, earlier, rendering, source } = resources;
   const ending = new AbortController();
   const { signal } = ending;
   setMaxListeners(0, signal);
@@ -74,7 +74,7 @@ export async function createCrawler(request: CrawlerRequest): Promise<Crawler> {
     requester,
     seedRules,
     reachableOrigins,
-    folder,
+    source,
     archiveRobots: pack && (async (...exchange) => batch.add({ exchange: await pack(...exchange) })),
     onChange: () => engine.dispatchSoon(),
   });

@@ -5,8 +5,7 @@ import { resolve } from 'node:path';
 import { usageError } from '../base/errors.js';
 import { Fetcher } from '../fetch/fetcher.js';
 import type { Rendering } from '../load/rendering/rendering.js';
-import type { AnswerSource } from '../load/requester.js';
-import type { Folder } from '../load/sources/folder.js';
+import type { AnswerSource } from '../load/sources/source.js';
 import type { LoginFunction } from '../options/values.js';
 import { readSettingsFor } from '../page/settings.js';
 import { ReadingThreads } from '../page/threads/reading-threads.js';
@@ -33,7 +32,6 @@ export interface Resources {
   rendering: Rendering | undefined;
   /** What answers in place of the network. */
   source: AnswerSource | undefined;
-  folder: Folder | undefined;
   /** Each lease has a fetcher of its own, since closing one is how its requests are aborted. */
   newFetcher(): Fetcher;
   close(): Promise<void>;
@@ -92,7 +90,7 @@ export async function openResources(
       ? undefined
       : await (await import('../load/sources/archive.js')).Replay.open(from, dir, hasBegun, fetching);
   const checked = settings.check?.folder;
-  const folder = checked && new (await import('../load/sources/folder.js')).Folder(checked, maxSize);
+  const folder = checked && new (await import('../load/sources/folder.js')).FolderSource(checked, maxSize);
   return {
     settings,
     hooks,
@@ -102,7 +100,6 @@ export async function openResources(
     earlier,
     rendering,
     source: folder ?? replay,
-    folder,
     newFetcher: () => unused.pop() ?? create(),
     async close() {
       reader.close();

@@ -24,6 +24,7 @@ import { RecordStream } from './engine/record-stream.js';
 import type { Resources } from './resources.js';
 import { type SeedBatches, SeedSource, asGiven } from './seeds.js';
 import { type JobRequest, prepare } from './setup.js';
+import { storeInventory } from './source-seeds.js';
 
 export interface RunRequest extends JobRequest {
   seeds: SeedBatches;
@@ -137,7 +138,9 @@ export class Run {
     try {
       this.start = { dir, mark: lease.mark };
       const hasMoreSeeds = !this.seeds.isRead;
-      const seedsAdded = await this.storeSeeds(store, settings);
+      let seedsAdded = await this.storeSeeds(store, settings);
+      const inventory = resources.source?.inventory;
+      if (inventory) seedsAdded += await storeInventory(inventory, store, resources, this.stopping.signal);
       if (hasMoreSeeds && !this.stopCause) {
         // The seeds that came late may hold passwords, which have to be checked and named in the job.
         await lease.release();
@@ -145,7 +148,7 @@ export class Run {
       }
       this.openStore = store;
       if (saved) await tryAgainIfNeverAnswered(store, lease);
-      const firstSeed = saved?.firstSeed ?? this.seeds.first;
+      const firstSeed = saved?.firstSeed ?? this.seeds.first ?? inventory?.baseUrl;
       await this.request.onStarted?.({ store, dir, settings, firstSeed, continued: saved !== undefined, seedsAdded });
       for (;;) {
         const end = await this.work(store, lease, resources, claimAllDueBy).catch((error: unknown) => {
@@ -161,7 +164,7 @@ export class Run {
     }
   }
 
-  private async takeLease(store: Store, { settings, dir }: Resources): Promise<Lease> {
+  private async takeLease(store: Store, { settings, dir, source }: Resources): Promise<Lease> {
     const { seeds } = this;
     const isShared = this.request.name !== undefined || readJobFile(dir)?.shared !== undefined;
     const secrets = secretsOf(settings, seeds.passwords.keys());
@@ -177,7 +180,13 @@ export class Run {
       const hooks = SAVED_HOOKS.filter(
         (name) => this.request.hooks[name] !== undefined || saved?.hooks?.includes(name),
       );
-      return jobToSave(agreed, named, saved?.firstSeed ?? seeds.first ?? null, isShared, hooks);
+      return jobToSave(
+        agreed,
+        named,
+        saved?.firstSeed ?? seeds.first ?? source?.inventory?.baseUrl ?? null,
+        isShared,
+        hooks,
+      );
     });
     this.lease = lease;
     const { shared } = readJobFile(dir)!;

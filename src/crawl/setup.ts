@@ -2,7 +2,14 @@
 import { basename, join } from 'node:path';
 import { usageError } from '../base/errors.js';
 import type { JobOptions } from '../options/parse.js';
-import { assertSecretsGiven, jobToSave, secretsNeeded, secretsOf, settingsFor } from '../options/saved.js';
+import {
+  assertSecretsGiven,
+  jobToSave,
+  savedSettings,
+  secretsNeeded,
+  secretsOf,
+  settingsFor,
+} from '../options/saved.js';
 import { hostOf } from '../policy/identity.js';
 import type { Settings } from '../policy/settings.js';
 import { JOBS_FOLDER, readJobFile } from '../store/job-file.js';
@@ -54,7 +61,8 @@ export async function prepare(
   let store = request.fresh ? undefined : await opener.open();
   if (store) closing.push(store);
   const saved = await store?.saved();
-  if (seeds.first === undefined) await assertSeeded({ ...request, dir }, saved && store);
+  const namesOwnSeeds = (request.given.check ?? (saved && savedSettings(saved.options).check))?.folder !== undefined;
+  if (seeds.first === undefined && !namesOwnSeeds) await assertSeeded({ ...request, dir }, saved && store);
 
   const startsOver = saved !== undefined && (await shouldStartOver(store!, saved, request.given, seeds.toHttp));
   const settings = settingsFor(request.given, saved, request.fresh ? undefined : readJobFile(dir)?.options, startsOver);

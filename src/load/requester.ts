@@ -16,14 +16,9 @@ import type { SeedRules } from './seed-rules.js';
 import { SavedCookies } from './session/cookies.js';
 import { Credentials, withOrWithoutWww } from './session/credentials.js';
 import type { Login } from './session/login.js';
+import type { AnswerSource } from './sources/source.js';
 
 export type Request = Omit<FetchRequest, 'allowPrivate' | 'mayBePrivate' | 'trust'>;
-
-/** Stands in for the network, as an archive or a folder does. */
-export interface AnswerSource {
-  holds(url: string): boolean;
-  fetch(request: Request): Promise<FetchResult>;
-}
 
 export interface RequesterParts {
   fetcher: Fetcher;

@@ -27,14 +27,17 @@ export interface CheckRefusal {
   rule: string;
 }
 
-/** The base of a folder that has no `--base-url`. No real host has this name (RFC 6761 §6.4). */
+/**
+ * Links resolve only against an http or https URL, in Chromium too, so a folder with no `--base-url` has this one. No real
+ * host has the name (RFC 6761 §6.4), and users see `fileNameOf` in its place.
+ */
 export const NO_BASE_URL = 'https://folder.invalid/';
 
-/** A folder answers with these statuses where a file cannot be served. The report words them. */
-export const FOLDER_STATUS = { leadsOut: 403, unreadable: 423 } as const;
+/** The path, query and fragment of a URL that has no real address, still escaped. Returns undefined for any other. */
+export const fileNameOf = (url: string): string | undefined =>
+  url.startsWith(NO_BASE_URL) ? url.slice(NO_BASE_URL.length) : undefined;
 
-/** The seed of a folder's crawl: a made-up page that links to each of its HTML files. */
-export const fileListUrl = ({ baseUrl }: CheckedFolder): string => `${baseUrl}?dragline-file-list`;
+export const LEADS_OUT = { code: 'outside-folder', message: 'The link leads out of the folder.' } as const;
 
 /** A host name without `www.`. */
 export const siteOf = (url: string): string => hostOf(url).replace(/^www\./, '');
@@ -53,8 +56,8 @@ export function pathInFolder(url: string, { baseUrl }: CheckedFolder): string | 
 
 /** The forms in which a user may have seen a URL, and so may have written a pattern for it. */
 function spellingsOf(url: string): string[] {
-  if (!url.startsWith(NO_BASE_URL)) return url.includes('%') ? [url, unescape(url)] : [url];
-  const path = url.slice(NO_BASE_URL.length);
+  const path = fileNameOf(url);
+  if (path === undefined) return url.includes('%') ? [url, unescape(url)] : [url];
   return [path, `/${path}`].flatMap((spelling) => [spelling, unescape(spelling)]);
 }
 

@@ -2,6 +2,8 @@
 export type FetchErrorCode =
   | 'logged-out'
   | 'not-archived'
+  | 'outside-folder'
+  | 'unreadable'
   | 'timeout'
   | 'dns'
   | 'connection'
@@ -14,14 +16,7 @@ export type FetchErrorCode =
 const BLOCKING_CODES: ErrorCode[] = ['robots', 'private-address', 'not-archived'];
 
 /** Why a URL's record is `failed` or `blocked`. */
-export type ErrorCode =
-  | FetchErrorCode
-  | 'robots'
-  | 'redirect-loop'
-  | 'handler'
-  | 'browser'
-  | 'unreadable'
-  | 'unavailable';
+export type ErrorCode = FetchErrorCode | 'robots' | 'redirect-loop' | 'handler' | 'browser' | 'unavailable';
 
 export const isBlocking = (code: ErrorCode): boolean => BLOCKING_CODES.includes(code);
 

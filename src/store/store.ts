@@ -61,6 +61,8 @@ export interface Seeds {
    * `move`, all three only drop to depth 0.
    */
   move: boolean;
+  /** Admits them as links at depth 1 that no page holds, and does not keep them as the job's seeds. */
+  asLinks?: true;
   /** Whether more batches of a run's seeds follow: the summary's `seedsUnread`, which a new job starts with. */
   unread?: boolean;
 }

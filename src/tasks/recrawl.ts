@@ -96,6 +96,8 @@ async function createRound(
   try {
     await (await next.lease(() => saved)).release();
     for (const block of await store.blocks()) await next.block(block);
+    // A folder names its pages again when the round is run. Until then, the round's seeds are unread.
+    if (settings.check?.folder) return;
     for await (const seeds of store.seeds()) {
       stop?.throwIfAborted();
       // The hosts of seeds that `frontier add` brought get no secrets, in any round.

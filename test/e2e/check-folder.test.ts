@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
-import { check } from '../../dist/index.js';
+import { check, openJob, recrawl } from '../../dist/index.js';
 import { dragline } from '../support/command.ts';
 import { tempDir } from '../support/scratch.ts';
 import { linksTo, startSite } from '../support/site.ts';
@@ -131,4 +131,31 @@ it('checks files whose paths would look like a trap on the web', async () => {
 it('reads every file with follow, and checks the links that it selects', async () => {
   const folder = folderOf({ 'index.html': `${linksTo('menu')}<main>${linksTo('gone')}</main>`, 'b.html': 'Tea.' });
   expect(pagesBy((await check(folder, { follow: 'main a' })).report.broken)).toEqual({ gone: ['index.html'] });
+});
+
+it("stores only the folder's own answers, and lists its files afresh in the next round", async () => {
+  const root = folderOf({ 'site/a/one.html': linksTo('/out.html'), 'site/a/two.html': 'two', 'private.html': 'no' });
+  symlinkSync('../private.html', join(root, 'site/out.html'));
+  const dir = join(root, 'job');
+  async function stored() {
+    const job = await openJob(dir);
+    const answers = {};
+    for await (const { url, status, error } of job.records()) answers[new URL(url).pathname] = error?.code ?? status;
+    await job.close();
+    return answers;
+  }
+  await check(join(root, 'site'), { dir });
+  expect(await stored()).toEqual({ '/a/one.html': 200, '/a/two.html': 200, '/out.html': 'outside-folder' });
+  rmSync(join(root, 'site/a/two.html'));
+  writeFileSync(join(root, 'site/three.html'), 'three');
+  await recrawl({ dir }).done;
+  expect(await stored()).toEqual({ '/a/one.html': 200, '/three.html': 200, '/out.html': 'outside-folder' });
+  rmSync(join(root, 'site'), { recursive: true });
+  expect((await dragline(['resume', dir], { exit: 2 })).stderr).toContain('Put the folder back');
+});
+
+it('leaves the files that --exclude or --ignore match unread', async () => {
+  const root = folderOf({ 'index.html': 'home', 'old/a.html': linksTo('gone'), 'drafts/b.html': linksTo('/lost') });
+  const { passed, report } = await check(root, { exclude: ['/old/'], ignore: ['^drafts/'] });
+  expect([passed, report.pages]).toEqual([true, 1]);
 });

@@ -2,7 +2,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { counted, formatCount } from '../../base/units.js';
 import type { JobHandle } from '../../job/job.js';
-import { NO_BASE_URL } from '../../policy/check.js';
 import { type Summary, recordCount } from '../../store/summary.js';
 import { fetchedByRole } from './summary-text.js';
 import { coloursFor, isTerminal, plain, tell } from './terminal.js';
@@ -16,8 +15,6 @@ const RATE_OVER_MS = 5000;
 /** Room for the terminal to echo ^C without wrapping the line. */
 const ECHO_COLUMNS = 3;
 const CLEAR_LINE = '\r\x1b[K';
-/** The made-up host of a folder that is being checked, which would mean nothing to the user. */
-const FOLDER_HOST = new URL(NO_BASE_URL).host;
 
 export class Progress {
   private readonly isLive = isTerminal(process.stderr);
@@ -75,7 +72,7 @@ export class Progress {
       `${formatCount(summary.pending)} pending`,
       counted(summary.problems, 'problem'),
       ...(matches.length > 0 ? [counted(matchCount, 'match', 'matches')] : []),
-      ...(obstacle === undefined || obstacle.endsWith(FOLDER_HOST) ? [] : [`limited by ${plain(obstacle)}`]),
+      ...(obstacle === undefined ? [] : [`limited by ${plain(obstacle)}`]),
     ].join(', ');
   }
 

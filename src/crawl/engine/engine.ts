@@ -2,6 +2,7 @@
 // a timer only when a delay says so. Every ticket that is taken here ends in the batch or goes back to the frontier.
 import assert from 'node:assert/strict';
 import type { Clock } from '../../base/clock.js';
+import { fileNameOf } from '../../policy/check.js';
 import type { Frontier } from '../../frontier/frontier.js';
 import type { HostQueue, Ticket } from '../../frontier/host-queue.js';
 import type { Origins, Permit } from '../hosts/robots/origins.js';
@@ -18,6 +19,9 @@ export interface EngineListener {
   /** Called with an error that the crawl cannot go on from. */
   failed(error: unknown): void;
 }
+
+/** A folder with no `--base-url` has no host that users would know. */
+const hasAddress = ({ name }: HostQueue): boolean => fileNameOf(`https://${name}/`) === undefined;
 
 export class Engine {
   private listener: EngineListener | undefined;
@@ -81,14 +85,14 @@ export class Engine {
     const obstacle = this.obstacle(this.clock.now());
     if (obstacle !== undefined) return obstacle;
     const { nextDue, queues } = this.frontier;
-    if (nextDue) {
+    if (nextDue && hasAddress(nextDue.queue)) {
       const { pace, name } = nextDue.queue;
       const wait = pace.startsAt < nextDue.at ? 'a wait to retry' : pace.reason;
       return `${wait} on ${name}${pace.fault ? ` (${pace.fault})` : ''}`;
     }
     for (const queue of queues.values()) {
       if (queue.isHeld) return `robots.txt on ${queue.name}`;
-      if (queue.inFlight >= queue.pace.limits.perHost) return `--per-host on ${queue.name}`;
+      if (hasAddress(queue) && queue.inFlight >= queue.pace.limits.perHost) return `--per-host on ${queue.name}`;
     }
     return undefined;
   }

@@ -3,12 +3,13 @@ import type { Clock } from '../../base/clock.js';
 import type { Frontier } from '../../frontier/frontier.js';
 import type { Requester } from '../../load/requester.js';
 import type { SeedRules } from '../../load/seed-rules.js';
+import type { AnswerSource } from '../../load/sources/source.js';
 import type { Settings } from '../../policy/settings.js';
 import type { Store } from '../../store/store.js';
 import { HostKinds } from './host-kinds.js';
 import { NetworkCheck } from './network-check.js';
 import { Outages } from './outages.js';
-import { type OpenFolder, Origins } from './robots/origins.js';
+import { Origins } from './robots/origins.js';
 import { type ArchiveRobots, RobotsFiles } from './robots/robots-file.js';
 import { SharedServers } from './shared-servers.js';
 import { Traffic } from './traffic.js';
@@ -27,7 +28,7 @@ interface HostsRequest {
   seedRules: SeedRules;
   store: Pick<Store, 'queue'>;
   reachableOrigins: string[];
-  folder: OpenFolder | undefined;
+  source: AnswerSource | undefined;
   archiveRobots: ArchiveRobots | undefined;
   clock: Clock;
   signal: AbortSignal;
@@ -43,6 +44,6 @@ export function createHosts(request: HostsRequest): Hosts {
   const network = new NetworkCheck(traffic, frontier.queues, request.store, clock, signal);
   const outages = new Outages(frontier, traffic, robots, network, !settings.ignoreRobots, clock);
   const servers = new SharedServers(requester);
-  const origins = new Origins(settings, traffic, robots, outages, kinds, servers, request.folder, clock);
+  const origins = new Origins(settings, traffic, robots, outages, kinds, servers, request.source, clock);
   return { traffic, origins, outages, kinds };
 }

@@ -25,6 +25,9 @@ export type Match = Pick<PageRecord, 'url' | 'title' | 'matches' | 'matchesCut' 
 const mayHaveFinding = (record: PageRecord): boolean =>
   isBroken(record) || record.outcome === 'blocked' || record.redirect !== undefined || record.challenge === true;
 
+/** A folder's check that was stored in format 2 began at a list of its files, which was never a page of the site. */
+const isFileList = (url: string | undefined): boolean => url?.endsWith('/?dragline-file-list') === true;
+
 export class Report {
   readonly figures = new Figures();
   readonly site: Site;
@@ -80,8 +83,7 @@ export class Report {
   private async gather(): Promise<void> {
     const { job } = this;
     const { settings } = job;
-    for await (const records of readRecords(job))
-      await this.addRecords(records.filter(({ url }) => !this.site.isFileList(url)));
+    for await (const records of readRecords(job)) await this.addRecords(records.filter(({ url }) => !isFileList(url)));
     await this.seo?.finish();
     if (keepsNotes(settings)) await this.readLinks();
     if (this.knowsOrphans) await this.sitemaps?.findOrphans();
@@ -89,7 +91,10 @@ export class Report {
   }
 
   private async addRecords(records: PageRecord[]): Promise<void> {
-    for (const record of records) this.addRecord(record);
+    for (const record of records) {
+      if (isFileList(record.via)) delete record.via;
+      this.addRecord(record);
+    }
     await this.addChains(records.filter(mayHaveFinding).map((record) => ({ hops: [hopOf(record)] })));
     const indexable = await this.seo?.addRecords(records);
     await this.sitemaps?.addRecords(records, indexable!);
@@ -98,9 +103,8 @@ export class Report {
   private addRecord(record: PageRecord): void {
     const { url, title, bytes, digest, matches, matchesCut, snippets, change, role } = record;
     const { site, figures } = this;
-    if (record.redirect !== undefined && site.isInFolder(url)) return;
-    // A file that cannot be served has a made-up status, which would mean nothing to the reader.
-    figures.add(site.folderErrorOf(record) ? { ...record, outcome: 'failed' } : record);
+    if (site.isOtherName(record)) return;
+    figures.add(record);
     if (!site.folder) site.home = figures.home ?? site.home;
     if (digest && bytes && isSuccess(record.status) && !role)
       this.duplicates.addMember(digest, url, { url, title, bytes });
@@ -127,7 +131,7 @@ export class Report {
   private async readLinks(): Promise<void> {
     const { settings } = this.job;
     for await (const batch of readNotedRecords(this.job)) {
-      const pages = batch.flatMap(([{ url }, notes]) => (this.site.isFileList(url) ? [] : { page: url, ...notes }));
+      const pages = batch.flatMap(([{ url }, notes]) => (isFileList(url) ? [] : { page: url, ...notes }));
       if (settings.checkLinks) await this.anchors.addPages(pages);
       await this.links.addPages(pages);
       await this.sitemaps?.addPages(pages);

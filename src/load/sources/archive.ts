@@ -14,7 +14,8 @@ import { identityOf, pathOf } from '../../policy/identity.js';
 import { isSuccess } from '../../record.js';
 import type { ArchiveChain } from '../../warc/chain.js';
 import type { WarcLocation } from '../../warc/location.js';
-import type { AnswerSource, Request } from '../requester.js';
+import type { Request } from '../requester.js';
+import type { AnswerSource } from './source.js';
 
 interface IndexEntry extends WarcLocation {
   archivedAt: number;

@@ -7,7 +7,7 @@ import { codeOf } from '../../base/errors.js';
 const INDEX_NAMES = ['index.html', 'index.htm'];
 const HTML_NAME = /\.x?html?$/i;
 
-export type Found =
+export type FileLookup =
   /** `names` is its path inside the folder, and `path` its real path on disk. */
   { kind: 'file' | 'directory'; names: string[]; path: string } | { kind: 'missing' | 'outside' | 'unreadable' };
 
@@ -27,7 +27,7 @@ export class FolderFiles {
   }
 
   /** The file that a static host would serve for a path. A last name that is empty stands for a closing `/`. */
-  serve(names: string[]): Found {
+  serve(names: string[]): FileLookup {
     const last = names.at(-1)!;
     const parents = names.slice(0, -1);
     const indexes = INDEX_NAMES.map((index) => [...names, index]);
@@ -52,10 +52,10 @@ export class FolderFiles {
     }
   }
 
-  private find(names: string[]): Found {
-    let found: Found = { kind: 'directory', ...this.root };
+  private find(names: string[]): FileLookup {
+    let found: FileLookup = { kind: 'directory', ...this.root };
     // A symlink back to a directory on the way would give its files endless paths, so the way there is cut out.
-    const passed = new Map<string, Found>([[this.root.path, found]]);
+    const passed = new Map<string, FileLookup>([[this.root.path, found]]);
     for (const name of names) {
       if (found.kind !== 'directory') return found.kind === 'file' ? { kind: 'missing' } : found;
       found = this.child(found, name);
@@ -67,23 +67,23 @@ export class FolderFiles {
     return found;
   }
 
-  private child(parent: Location, name: string): Found {
+  private child(parent: Location, name: string): FileLookup {
     const listing = this.listingOf(parent.path);
     if (!listing) return { kind: 'unreadable' };
     const entry = listing.get(name);
     if (!entry) return { kind: 'missing' };
     const child = { names: [...parent.names, name], path: join(parent.path, name) };
-    return entry.isSymbolicLink() ? this.throughSymlink(child, parent) : foundAs(entry, child);
+    return entry.isSymbolicLink() ? this.throughSymlink(child, parent) : lookupOf(entry, child);
   }
 
-  private throughSymlink(link: Location, parent: Location): Found {
+  private throughSymlink(link: Location, parent: Location): FileLookup {
     try {
       const path = realpathSync.native(link.path);
       const inside = relative(this.root.path, path);
       if (inside.split(sep)[0] === '..' || isAbsolute(inside)) return { kind: 'outside' };
       // Relative links mean the same under either name if the two share a directory, so the file is checked only once.
       const names = dirname(path) === parent.path ? [...parent.names, basename(path)] : link.names;
-      return foundAs(statSync(path), { names, path });
+      return lookupOf(statSync(path), { names, path });
     } catch (error) {
       return { kind: codeOf(error) === 'EACCES' ? 'unreadable' : 'missing' };
     }
@@ -105,7 +105,7 @@ function readListing(path: string): Entries | undefined {
 }
 
 /** A pipe or a device is nothing that a host would serve, and reading one could wait for ever. */
-function foundAs(entry: Pick<Dirent, 'isFile' | 'isDirectory'>, at: Location): Found {
+function lookupOf(entry: Pick<Dirent, 'isFile' | 'isDirectory'>, at: Location): FileLookup {
   if (entry.isFile()) return { kind: 'file', ...at };
   return entry.isDirectory() ? { kind: 'directory', ...at } : { kind: 'missing' };
 }

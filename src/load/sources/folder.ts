@@ -1,7 +1,7 @@
 // Answers a crawl's requests from a folder, as a static host would.
 //
 // Each file has one URL. Every other way to reach it (`/a`, `/a/`, a query) redirects there, so it is read once and its
-// findings are listed once. The report knows that these redirects are not the site's own.
+// findings are listed once.
 import { createHash } from 'node:crypto';
 import { readFileSync, statSync } from 'node:fs';
 import { extname, posix } from 'node:path';
@@ -9,18 +9,17 @@ import { unescape } from 'node:querystring';
 import { Readable } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import mime from 'mime';
-import { codeOf } from '../../base/errors.js';
+import { codeOf, fileProblem, usageError } from '../../base/errors.js';
 import type { FetchRequest, FetchResult, Headers, Response } from '../../fetch/exchange.js';
-import { type CheckedFolder, FOLDER_STATUS, fileListUrl, pathInFolder } from '../../policy/check.js';
+import { type CheckedFolder, LEADS_OUT, pathInFolder } from '../../policy/check.js';
 import { identityOf } from '../../policy/identity.js';
 import { FolderFiles } from './folder-files.js';
+import type { AnswerSource, Inventory } from './source.js';
 
-const STATUSES = {
-  missing: 404,
-  directory: 404,
-  outside: FOLDER_STATUS.leadsOut,
-  unreadable: FOLDER_STATUS.unreadable,
-};
+const REFUSALS = {
+  outside: { kind: 'failure', ...LEADS_OUT },
+  unreadable: { kind: 'failure', code: 'unreadable', message: 'The file or its directory cannot be read.' },
+} satisfies Record<string, FetchResult>;
 
 /** Leaves alone the punctuation that a path may hold, so that most links need no redirect. */
 const escapeName = (name: string): string =>
@@ -44,8 +43,8 @@ function answerWith(headers: Headers, bytes: Buffer): Response {
   };
 }
 
-export class Folder {
-  readonly sitemapUrl: string;
+export class FolderSource implements AnswerSource {
+  readonly inventory: Inventory;
   private readonly files: FolderFiles;
 
   /** A file that is larger than `maxBytes` is not read. */
@@ -53,8 +52,15 @@ export class Folder {
     private readonly folder: CheckedFolder,
     private readonly maxBytes: number,
   ) {
-    this.files = new FolderFiles(folder.path);
-    this.sitemapUrl = `${folder.baseUrl}sitemap.xml`;
+    const { path, baseUrl } = folder;
+    try {
+      this.files = new FolderFiles(path);
+    } catch (error) {
+      throw usageError(
+        `Cannot check ${path}: ${fileProblem(error)}. Put the folder back, or check it where it is now.`,
+      );
+    }
+    this.inventory = { baseUrl, sitemapUrl: `${baseUrl}sitemap.xml`, pages: () => this.pages() };
   }
 
   holds(url: string): boolean {
@@ -65,21 +71,21 @@ export class Folder {
     // Files are read synchronously, which costs far less, so signals and commits get their turn here.
     await nextTurn();
     const { url } = request;
-    if (url === fileListUrl(this.folder)) return this.fileList();
     const names = pathInFolder(url, this.folder)!
       .split('/')
       .map((name) => unescape(name));
     // An escaped slash hides `..` from the URL parser.
-    if (posix.join('.', ...names).startsWith('../')) return answer(FOLDER_STATUS.leadsOut);
+    if (posix.join('.', ...names).startsWith('../')) return REFUSALS.outside;
     const found = this.files.serve(names);
     const location = this.urlOf(found.kind === 'file' ? found.names : names);
     if (identityOf(location, []) !== identityOf(url, [])) return answer(301, { location });
-    if (found.kind !== 'file') return answer(STATUSES[found.kind]);
+    if (found.kind === 'outside' || found.kind === 'unreadable') return REFUSALS[found.kind];
+    if (found.kind !== 'file') return answer(404);
     try {
       return this.file(request, found.path);
     } catch (error) {
       if (codeOf(error) === undefined) throw error;
-      return answer(FOLDER_STATUS.unreadable);
+      return REFUSALS.unreadable;
     }
   }
 
@@ -94,10 +100,8 @@ export class Folder {
     return { kind: 'failure', code: 'too-large', message: 'The file is larger than --max-size.' };
   }
 
-  private fileList(): Response {
-    const links = [];
-    for (const names of this.files.pages()) links.push(`<a href="${this.urlOf(names).replaceAll('&', '&amp;')}"></a>`);
-    return answerWith({ 'content-type': 'text/html; charset=utf-8' }, Buffer.from(links.join('\n')));
+  private *pages(): Generator<string> {
+    for (const names of this.files.pages()) yield this.urlOf(names);
   }
 
   private urlOf(names: string[]): string {

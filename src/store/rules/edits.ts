@@ -51,8 +51,15 @@ function addKnownSeed<Entry extends UrlEntry>(
   return state === 'done' ? 'fetched' : state;
 }
 
+function addLink<Entry extends UrlEntry>(table: UrlTable<Entry>, link: Candidate): AddOutcome {
+  const isKnown = table.find(link) !== undefined;
+  const { state } = new Admission(table).admit(link, 1, undefined);
+  if (!isKnown) return 'added';
+  return state === 'done' ? 'fetched' : 'pending';
+}
+
 export function addSeeds<Entry extends UrlEntry>(table: UrlTable<Entry>, seeds: Seeds): AddOutcome[] {
-  const outcomes = seeds.seeds.map((seed) => addSeed(table, seed, seeds.move));
+  const outcomes = seeds.seeds.map((seed) => (seeds.asLinks ? addLink(table, seed) : addSeed(table, seed, seeds.move)));
   new Admission(table).addSeedRules(seeds.seedRules);
   return outcomes;
 }

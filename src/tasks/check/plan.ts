@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import { usageError } from '../../base/errors.js';
 import { type OpenedJob, openJobAt } from '../../job/opened-job.js';
 import { parseOptions } from '../../options/parse.js';
-import { type CheckedFolder, NO_BASE_URL, fileListUrl, siteOf } from '../../policy/check.js';
+import { type CheckedFolder, NO_BASE_URL, siteOf } from '../../policy/check.js';
 import { crawlableUrl, hostOf } from '../../policy/identity.js';
 import { parseSeed } from '../../policy/seed.js';
 import type { Settings } from '../../policy/settings.js';
@@ -49,6 +49,7 @@ export interface CheckRequest {
 }
 
 export interface CheckPlan {
+  /** Empty for a folder, which names its own. */
   seeds: string[];
   given: Partial<Settings>;
   /** The job that `dir` holds is to be deleted first. */
@@ -150,8 +151,8 @@ export async function planCheck(request: CheckRequest): Promise<CheckPlan> {
   const { targets } = request;
   if (targets.length === 0) throw usageError('There is nothing to check. Give a URL or a folder.');
   const folder = folderOf(request);
-  const seeds = folder ? [fileListUrl(folder)] : targets;
-  const urls = folder ? seeds : seeds.map(urlOf);
+  const seeds = folder ? [] : targets;
+  const urls = folder ? [folder.baseUrl] : seeds.map(urlOf);
   const given = settingsOf(request, urls, folder);
   const hasJob = request.dir !== undefined && isJobDirectory(request.dir);
   const isContinued = hasJob && !request.fresh && (await fateOfJobIn(request.dir!, urls, !!folder)) === 'continue';

@@ -4,6 +4,7 @@ import type { Clock } from '../../../base/clock.js';
 import type { HostQueue } from '../../../frontier/host-queue.js';
 import { isPageOrSitemap } from '../../../policy/candidate.js';
 import type { Failure } from '../../../policy/failure.js';
+import type { AnswerSource } from '../../../load/sources/source.js';
 import { crawlableUrl, originOf, pathOf, withoutRoute } from '../../../policy/identity.js';
 import { MAX_OUTSIDE_WAIT_MS } from '../../../policy/retry.js';
 import { ALLOW_ALL, type RobotsRules } from '../../../policy/robots.js';
@@ -81,17 +82,11 @@ function permitUnder(access: OriginAccess, { url, trail }: QueuedUrl): Permit {
   return { refusal, takeSitemaps: () => access.unqueuedSitemaps.splice(0) };
 }
 
-/** A checked folder, which has no robots.txt to obey. */
-export interface OpenFolder {
-  holds(url: string): boolean;
-  sitemapUrl: string;
-}
-
 export class Origins {
   private readonly cache = new BoundedCache<OriginAccess>(CACHE_BYTES, weigh);
   /** Each queue's last check. The cache may forget it before the host's delay has passed, and then no URL would ever start. */
   private readonly lastChecks = new WeakMap<HostQueue, { origin: string; access: OriginAccess }>();
-  private readonly folderPermit: Permit;
+  private readonly sourcePermit: Permit;
 
   constructor(
     private readonly settings: Pick<Settings, 'ignoreRobots' | 'sitemaps' | 'retries'>,
@@ -100,16 +95,16 @@ export class Origins {
     private readonly outages: Outages,
     private readonly kinds: HostKinds,
     private readonly servers: SharedServers,
-    private readonly folder: OpenFolder | undefined,
+    private readonly source: AnswerSource | undefined,
     private readonly clock: Clock,
   ) {
-    const sitemaps = folder && settings.sitemaps ? [folder.sitemapUrl] : [];
-    this.folderPermit = { refusal: undefined, takeSitemaps: () => sitemaps.splice(0) };
+    const sitemaps = source?.inventory && settings.sitemaps ? [source.inventory.sitemapUrl] : [];
+    this.sourcePermit = { refusal: undefined, takeSitemaps: () => sitemaps.splice(0) };
   }
 
   /** For a URL that is about to start. Returns undefined if `check` has to come first. */
   permitFor(queue: HostQueue, url: QueuedUrl, now: number): Permit | undefined {
-    if (this.folder?.holds(url.url)) return this.folderPermit;
+    if (this.source?.inventory && this.source.holds(url.url)) return this.sourcePermit;
     const closure = queue.pace.closure(now);
     if (closure && !(closure.allowsRetries && url.tries > 0))
       return refused(unavailable(closure.cause, closure.status), url.tries, closure.challenge);

@@ -2,7 +2,6 @@
 import { abortable } from '../../../base/abortable.js';
 import type { Link } from '../../../page/reading.js';
 import type { Candidate } from '../../../policy/candidate.js';
-import { fileListUrl } from '../../../policy/check.js';
 import type { Failure } from '../../../policy/failure.js';
 import type { Settings } from '../../../policy/settings.js';
 import type { PageNotes } from '../../../record.js';
@@ -61,7 +60,7 @@ export class LinkFollower {
       const trail = context === undefined ? undefined : { context };
       await this.judge.add(href, 'link', { request, priority, trail }, outlinks);
     }
-    if (leads) await this.addLeads(url, leads, outlinks);
+    if (leads) await this.addLeads(leads, outlinks);
     const { hasLoaded } = this;
     if (hasLoaded)
       outlinks.links = outlinks.links.map((link) =>
@@ -104,12 +103,9 @@ export class LinkFollower {
     }
   }
 
-  private async addLeads({ url }: QueuedUrl, { links, nofollow }: PageNotes, outlinks: Outlinks): Promise<void> {
-    const folder = this.settings.check?.folder;
-    // Every file of a checked folder is read, whatever is said about its pages' links.
-    const isFileList = folder !== undefined && url === fileListUrl(folder);
+  private async addLeads({ links, nofollow }: PageNotes, outlinks: Outlinks): Promise<void> {
     const followed = links.filter((link) => {
-      const reason = isFileList ? undefined : reasonToSkip(link, nofollow === true, this.settings);
+      const reason = reasonToSkip(link, nofollow === true, this.settings);
       if (reason !== undefined) outlinks.skip(reason);
       return reason === undefined;
     });

@@ -44,9 +44,9 @@ export class ChainJudge {
     );
   }
 
-  /** Whether the site itself redirects. A folder's redirects only lead from one name of a file to another. */
-  isRedirect({ url, redirect }: Hop): boolean {
-    return redirect !== undefined && !this.site.isInFolder(url);
+  /** Whether the site itself redirects. */
+  isRedirect(hop: Hop): boolean {
+    return hop.redirect !== undefined && !this.site.isOtherName(hop);
   }
 
   /** Returns undefined if the link works, as far as the crawl has followed it, or is not to be reported. */
@@ -54,8 +54,6 @@ export class ChainJudge {
     const last = chain.hops.at(-1)!;
     const { url, status, error } = last;
     if (this.ignores(chain) || error?.code === 'too-large') return undefined;
-    const folderError = this.site.folderErrorOf(last);
-    if (folderError) return { kind: 'broken', end: { url, error: folderError } };
     if (this.isAccepted(last)) return undefined;
     if (this.turnsRobotsAway(last)) {
       const challenge: DeadEnd['error'] = { code: 'challenge', message: 'A bot check answered in place of the page.' };

@@ -5,13 +5,14 @@
 // links are tested against the filter, so that only a few of them have to be looked up in the store.
 import { BoundedCache } from '../../../base/bounded-cache.js';
 import type { Link } from '../../../page/reading.js';
+import { LEADS_OUT } from '../../../policy/check.js';
 import { identityOf, originOf, pathOf } from '../../../policy/identity.js';
 import type { PageNotes } from '../../../record.js';
 import type { OpenedJob } from '../../opened-job.js';
 import { type DeadEnd, type RedirectChain, leadsOn, chainsFrom } from '../../redirect-chain.js';
 import type { Fault, ChainJudge } from './chain-judge.js';
 import { Listing, mostFirst } from './listing.js';
-import { LEADS_OUT, type Site } from './site.js';
+import type { Site } from './site.js';
 
 const FILTER_BITS = 2 ** 25;
 const CACHED_CHARACTERS = 2_000_000;
@@ -104,7 +105,7 @@ export class LinkFindings {
     const bit = this.bitOf(url);
     this.filter[bit >>> 3]! |= 1 << (bit & 7);
     for (const { list, key } of this.file(chain, !isRedirectTarget)) {
-      if (isRedirectTarget || via === undefined || this.site.isFileList(via)) continue;
+      if (isRedirectTarget || via === undefined) continue;
       const isDirect = list === 'redirects' || key === url;
       this[list].addMember(key, via, { page: via, links: isDirect ? [] : [{ href: url }] }, 1);
     }

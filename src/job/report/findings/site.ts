@@ -1,24 +1,10 @@
-// The site that a report is about: which URLs are its own, and what they are called. A checked folder's URLs are made
-// up, so they are called by their paths inside it.
+// The site that a report is about: which URLs are its own, and what they are called. The files of a folder that has no
+// address are called by their paths inside it.
 import { unescape } from 'node:querystring';
-import {
-  type CheckedFolder,
-  FOLDER_STATUS,
-  NO_BASE_URL,
-  fileListUrl,
-  pathInFolder,
-  siteOf,
-} from '../../../policy/check.js';
+import { type CheckedFolder, fileNameOf, pathInFolder, siteOf } from '../../../policy/check.js';
 import { originOf, pathOf } from '../../../policy/identity.js';
 import type { OpenedJob } from '../../opened-job.js';
-import type { DeadEnd } from '../../redirect-chain.js';
-
-export const LEADS_OUT: DeadEnd['error'] = { code: 'outside-folder', message: 'The link leads out of the folder.' };
-
-const FOLDER_ERRORS: Record<number, DeadEnd['error']> = {
-  [FOLDER_STATUS.leadsOut]: LEADS_OUT,
-  [FOLDER_STATUS.unreadable]: { code: 'unreadable', message: 'The file or its directory cannot be read.' },
-};
+import type { Hop } from '../../redirect-chain.js';
 
 /** A malformed link is not one, though a report lists it among the URLs. */
 const isUrl = (text: string): boolean => /^https?:\/\/[^/]+\//.test(text) && URL.canParse(text);
@@ -45,7 +31,7 @@ export class Site {
 
   /** For a heading. */
   get title(): string {
-    if (this.folder?.baseUrl === NO_BASE_URL) return this.job.label;
+    if (this.folder && !this.canLinkTo(this.folder.baseUrl)) return this.job.label;
     return decodeLetters(this.home?.replace(/^https?:\/\/|\/$/g, '') ?? this.job.label);
   }
 
@@ -53,14 +39,9 @@ export class Site {
     return this.folder !== undefined && pathInFolder(url, this.folder) !== undefined;
   }
 
-  /** The cause that a folder's status stands for. Returns undefined for any other answer. */
-  folderErrorOf({ url, status = 0 }: DeadEnd): DeadEnd['error'] {
-    return status in FOLDER_ERRORS && this.isInFolder(url) ? FOLDER_ERRORS[status] : undefined;
-  }
-
-  /** The page that leads the crawl to a folder's files. It is no part of the site. */
-  isFileList(url: string | undefined): boolean {
-    return this.folder !== undefined && url === fileListUrl(this.folder);
+  /** A redirect that only leads from one name of a folder's file to another. The site itself would make none. */
+  isOtherName({ url, redirect }: Pick<Hop, 'url' | 'redirect'>): boolean {
+    return redirect !== undefined && this.isInFolder(url);
   }
 
   /** A malformed link is the site's own to mend. */
@@ -70,8 +51,9 @@ export class Site {
 
   /** For programs: the URL itself, or the path of a file that has no real URL. */
   nameOf(url: string): string {
-    if (!url.startsWith(NO_BASE_URL)) return url;
-    const [, path, fragment] = /^([^?#]*)[^#]*(.*)$/.exec(url.slice(NO_BASE_URL.length))!;
+    const name = fileNameOf(url);
+    if (name === undefined) return url;
+    const [, path, fragment] = /^([^?#]*)[^#]*(.*)$/.exec(name)!;
     return (unescape(path!) || './') + fragment!;
   }
 
@@ -87,6 +69,6 @@ export class Site {
   }
 
   canLinkTo(url: string): boolean {
-    return isUrl(url) && !url.startsWith(NO_BASE_URL);
+    return isUrl(url) && fileNameOf(url) === undefined;
   }
 }

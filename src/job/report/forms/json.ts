@@ -67,10 +67,7 @@ class JsonWriter {
   stringify(value: unknown): string {
     const { site } = this;
     if (!site.folder) return JSON.stringify(value);
-    return JSON.stringify(value, (_, field: unknown) => {
-      if (typeof field !== 'string') return field;
-      return site.isFileList(field) ? undefined : site.nameOf(field);
-    });
+    return JSON.stringify(value, (_, field: unknown) => (typeof field === 'string' ? site.nameOf(field) : field));
   }
 
   async *list<Head, Member>(
