@@ -77,7 +77,7 @@ export async function openResources(
   if (settings.warc && !isJobDirectory(dir)) await (await import('../warc/writer.js')).assertNoArchives(dir);
   const rules = compileRules(settings);
   if (settings.login !== undefined || settings.loggedOut !== undefined)
-    (await import('../load/session/login.js')).checkLoginOptions(settings);
+    (await import('../load/session/login.js')).assertLoginOptions(settings);
   const reader = await ReadingThreads.create(readSettingsFor(settings, hooks.onPage !== undefined));
   const unused = [create()];
   const rendering = settings.render

@@ -69,7 +69,7 @@ export async function prepare(
   assertSecretsGiven(secretsNeeded(saved, settings), secretsOf(settings, seeds.passwords.keys()), seeds.isRead);
   const resources = await openResources(settings, request.hooks, dir, saved !== undefined);
   closing.push(resources);
-  await resources.rendering?.check(stop);
+  await resources.rendering?.start(stop);
   await request.onAccepted?.(saved);
 
   if (request.fresh) await opener.wipe(() => removeOutputs(dir));

@@ -107,7 +107,7 @@ export class Engine {
     const url = queue.peek(now);
     const permit = this.origins.permitFor(queue, url, now);
     if (!permit) {
-      this.origins.check(queue, url).catch((error: unknown) => this.fail(error));
+      this.origins.readRobots(queue, url).catch((error: unknown) => this.fail(error));
       return;
     }
     const ticket = this.frontier.take(queue, now);

@@ -47,12 +47,12 @@ export class RecordStream {
     this.wake?.();
   }
 
-  /** `replay` gives the run's first `count` records again. */
-  async *read(replay: (count: number) => AsyncIterable<PageRecord[]>): AsyncGenerator<PageRecord[]> {
+  /** `readBack` gives the run's first `count` records again. */
+  async *read(readBack: (count: number) => AsyncIterable<PageRecord[]>): AsyncGenerator<PageRecord[]> {
     if (this.hasReader)
       throw usageError('A crawl can be iterated only once. openJob(dir) gives all of its records again.');
     this.hasReader = true;
-    if (this.missed > 0) yield* replay(this.missed);
+    if (this.missed > 0) yield* readBack(this.missed);
     while (this.groups.length > 0 || !this.isClosed) {
       const group = this.groups.shift();
       if (!group) {

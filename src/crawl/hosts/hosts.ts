@@ -7,7 +7,7 @@ import type { AnswerSource } from '../../load/sources/source.js';
 import type { Settings } from '../../policy/settings.js';
 import type { Store } from '../../store/store.js';
 import { HostKinds } from './host-kinds.js';
-import { NetworkCheck } from './network-check.js';
+import { NetworkProbe } from './network-probe.js';
 import { Outages } from './outages.js';
 import { Origins } from './robots/origins.js';
 import { type ArchiveRobots, RobotsFiles } from './robots/robots-file.js';
@@ -41,7 +41,7 @@ export function createHosts(request: HostsRequest): Hosts {
   const traffic = new Traffic(frontier, requester, request.reachableOrigins, clock, signal, request.onChange);
   const kinds = new HostKinds(requester, request.seedRules, settings.scope);
   const robots = new RobotsFiles(traffic, clock, settings.robotsAgent, request.archiveRobots);
-  const network = new NetworkCheck(traffic, frontier.queues, request.store, clock, signal);
+  const network = new NetworkProbe(traffic, frontier.queues, request.store, clock, signal);
   const outages = new Outages(frontier, traffic, robots, network, !settings.ignoreRobots, clock);
   const servers = new SharedServers(requester);
   const origins = new Origins(settings, traffic, robots, outages, kinds, servers, request.source, clock);

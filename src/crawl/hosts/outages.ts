@@ -12,7 +12,7 @@ import { isGatewayError, isNetworkError, isRefusal } from '../../policy/retry.js
 import { isSuccess } from '../../record.js';
 import type { QueuedUrl } from '../../store/lease.js';
 import type { HostKind } from './host-kinds.js';
-import type { NetworkCheck } from './network-check.js';
+import type { NetworkProbe } from './network-probe.js';
 import type { RobotsAnswer, RobotsFiles } from './robots/robots-file.js';
 import type { TimedAnswer, Traffic } from './traffic.js';
 
@@ -56,7 +56,7 @@ export class Outages {
     private readonly frontier: Pick<Frontier, 'park' | 'paceChanged'>,
     private readonly traffic: Traffic,
     private readonly robots: RobotsFiles,
-    private readonly network: NetworkCheck,
+    private readonly network: NetworkProbe,
     private readonly obeysRobots: boolean,
     private readonly clock: Clock,
   ) {}
@@ -92,7 +92,7 @@ export class Outages {
     const isWidespread = reaches(run, SUSPICIOUS_RUN);
     const mayHavePassed = url.tries > 0 && (isWidespread || (answer.kind === 'response' && run.requests > url.tries));
     const probe = (): Promise<boolean> => this.parkIfProbesFail(queue, url, isWidespread);
-    if (await this.probes.run(origin, () => this.traffic.check(queue, probe))) return 'host';
+    if (await this.probes.run(origin, () => this.traffic.whileProbing(queue, probe))) return 'host';
     return mayHavePassed ? 'passed' : 'url';
   }
 

@@ -114,8 +114,8 @@ export class Traffic {
     return result;
   }
 
-  /** Runs a check of a host, which makes its requests through `probe`. The host's queue starts no URL meanwhile. */
-  async check<Value>(queue: HostQueue, work: () => Promise<Value>): Promise<Value> {
+  /** Runs work on a host that makes its requests through `probe`. The host's queue starts no URL meanwhile. */
+  async whileProbing<Value>(queue: HostQueue, work: () => Promise<Value>): Promise<Value> {
     try {
       return await this.frontier.whileHeld(queue, work);
     } finally {

@@ -12,14 +12,14 @@ import { type FieldName, type PageNotes, type PageRecord, isSuccess, pickFields,
 import type { QueuedUrl } from '../../store/lease.js';
 import type { PackedExchange } from '../../warc/pack.js';
 import type { Recollection } from './earlier/earlier-job.js';
-import type { Redirect } from './links/redirects.js';
+import type { RedirectAnswer } from './links/redirects.js';
 
 /** Every part is absent where it does not apply. */
 export interface Content {
   /** What it adds to the record. */
   fields?: Partial<PageRecord>;
   failure?: Failure;
-  redirect?: Redirect;
+  redirect?: RedirectAnswer;
   /** The links to follow. */
   leads?: PageNotes;
   /** The links and anchors to keep for reports and recrawls. */

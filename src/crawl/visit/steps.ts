@@ -17,7 +17,7 @@ import type { LinkJudge } from './links/link-judge.js';
 import { Redirects } from './links/redirects.js';
 import type { BodyNeeds } from './request.js';
 import type { Outbox } from './result.js';
-import type { Steps } from './visit.js';
+import type { VisitSteps } from './visit.js';
 
 /** A body this large may take long to read on this thread. */
 const SLOW_BODY_BYTES = 300_000;
@@ -38,7 +38,7 @@ interface StepsRequest {
   signal: AbortSignal;
 }
 
-export async function createSteps(request: StepsRequest): Promise<Steps> {
+export async function createSteps(request: StepsRequest): Promise<VisitSteps> {
   const { settings, hooks, hosts, judge, reader, earlier, pack, clock, signal } = request;
   const slices = new TimeSlices(signal);
   const handler = hooks.onPage && new Handler(hooks.onPage, reader.onDemand!, slices, clock, signal);

@@ -27,7 +27,7 @@ const LARGE_BODY_BYTES = 500_000;
 const LARGE_BODIES_BYTES = 8_000_000;
 
 /** The steps of a visit, in their order. Those that a crawl's options do not call for are absent. */
-export interface Steps {
+export interface VisitSteps {
   earlier: EarlierJob | undefined;
   needs: BodyNeeds;
   fetch: FetchStep;
@@ -50,7 +50,7 @@ export class Visitor {
   private metScriptedSeed = false;
 
   constructor(
-    private readonly steps: Steps,
+    private readonly steps: VisitSteps,
     private readonly outbox: Pick<Outbox, 'room'>,
     private readonly clock: Clock,
   ) {}

@@ -85,7 +85,7 @@ export class Rendering {
   }
 
   /** Starts Chromium. A stop does not wait for it. */
-  async check(stop: AbortSignal): Promise<void> {
+  async start(stop: AbortSignal): Promise<void> {
     try {
       await abortable(this.renderer.start(), stop);
     } catch (error) {

@@ -3,7 +3,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { formFieldsIn, formWithFields, visibleFieldsOf } from '../../page/forms/submit.js';
 import { originOf } from '../../policy/identity.js';
-import type { KnownForm } from './login-check.js';
+import type { KnownForm } from './logged-out.js';
 import { type Exchange, LoginError, type LoginPage, mayShareSecrets, withoutQuery } from './login-fetch.js';
 
 function assertAnswered({ url, status }: LoginPage, cure: string): void {

@@ -13,7 +13,7 @@ import { isNetworkError, isTransientStatus, retryWaitMs } from '../../policy/ret
 import { registrableDomain } from '../../policy/scope.js';
 import type { Settings } from '../../policy/settings.js';
 import type { Request } from '../requester.js';
-import { LoggedOutCheck, asksForPassword } from './login-check.js';
+import { LogoutDetector, asksForPassword } from './logged-out.js';
 import { type Exchange, LoginError, exchangeThrough, fetchThrough, isSameSite } from './login-fetch.js';
 import { type Attempt, Session } from './login-session.js';
 
@@ -25,13 +25,13 @@ export interface LoginNetwork {
 }
 
 /** Some sites have one path for all their pages, and name the page in such a parameter. */
-const ROUTE_PARAMETER = /^(?:r|q|route|page|path)$/;
+const PAGE_PARAMETER = /^(?:r|q|route|page|path)$/;
 
 /** Leaves out any parameter that says where to go afterwards, since that differs from one redirect to the next. */
 function withoutReturnAddress(url: string): URL {
   const page = new URL(url);
   for (const [name, value] of new URL(url).searchParams) {
-    if (/^(?:https?:)?\//.test(value) && !ROUTE_PARAMETER.test(name)) page.searchParams.delete(name);
+    if (/^(?:https?:)?\//.test(value) && !PAGE_PARAMETER.test(name)) page.searchParams.delete(name);
   }
   return page;
 }
@@ -57,13 +57,13 @@ function loginUrl(given: string, base: string | undefined): string {
 }
 
 /** Throws a usage error for a bad `--login` or `--logged-out`. */
-export function checkLoginOptions({ login, loggedOut }: Settings): void {
+export function assertLoginOptions({ login, loggedOut }: Settings): void {
   if (typeof login === 'string') loginUrl(login, 'http://any-seed.invalid/');
   if (loggedOut !== undefined) compilePattern(loggedOut, '--logged-out');
 }
 
 export class Login {
-  private readonly check: LoggedOutCheck;
+  private readonly detector: LogoutDetector;
   /** Absent if the crawler cannot log in by itself. */
   private readonly session: Session | undefined;
   /** The page of `--login`, unless a function logs in. */
@@ -82,10 +82,10 @@ export class Login {
     private readonly signal: AbortSignal,
   ) {
     const { login, loggedOut, delay } = settings;
-    this.check = new LoggedOutCheck(loggedOut, login !== undefined);
+    this.detector = new LogoutDetector(loggedOut, login !== undefined);
     if (typeof login === 'string') {
       this.url = loginUrl(login, firstSeed);
-      this.check.noteLoginPage(withoutReturnAddress(this.url));
+      this.detector.noteLoginPage(withoutReturnAddress(this.url));
     }
     this.session = login === undefined ? undefined : new Session(() => this.logIn(), delay, clock, signal);
     if (this.session) network.cookies.guardSession();
@@ -100,7 +100,7 @@ export class Login {
     const { url, method = 'GET', payload } = request;
     await session?.start();
     if (!(await this.isInSession(url))) return network.send(request);
-    const attempt: Attempt = (isNewSession) => this.check.send(request, (sent) => network.send(sent), isNewSession);
+    const attempt: Attempt = (isNewSession) => this.detector.send(request, (sent) => network.send(sent), isNewSession);
     if (session) return session.send(`${method} ${url} ${payload ? hash('sha1', payload) : ''}`, attempt);
     const result = await attempt(false);
     if (result === 'logged-out') throw sessionEnded(url);
@@ -146,16 +146,16 @@ export class Login {
     }
     const { logInByForm } = await import('./login-form.js');
     const form = await logInByForm(exchange, this.url, this.settings.loginField);
-    this.check.noteForm(form);
-    this.check.noteLoginPage(withoutReturnAddress(form.url));
+    this.detector.noteForm(form);
+    this.detector.noteLoginPage(withoutReturnAddress(form.url));
   }
 
   /** A function does not say which page is the log-in page, so any that asks it for a password counts. */
   private notingForms(exchange: Exchange): Exchange {
     return async (request, followsRedirects) => {
       const page = await exchange(request, followsRedirects);
-      const isFirstPage = !this.check.knowsLoginPage && !request.payload;
-      if (isFirstPage && asksForPassword(page.body)) this.check.noteLoginPage(withoutReturnAddress(page.url));
+      const isFirstPage = !this.detector.knowsLoginPage && !request.payload;
+      if (isFirstPage && asksForPassword(page.body)) this.detector.noteLoginPage(withoutReturnAddress(page.url));
       return page;
     };
   }

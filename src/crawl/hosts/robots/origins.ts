@@ -1,4 +1,4 @@
-// Whether an origin may be crawled. Each is checked before its first URL in a run, by a request for its robots.txt.
+// Whether an origin may be crawled. Its robots.txt is read before its first URL in a run.
 import { BoundedCache } from '../../../base/bounded-cache.js';
 import type { Clock } from '../../../base/clock.js';
 import type { HostQueue } from '../../../frontier/host-queue.js';
@@ -19,8 +19,8 @@ import type { RobotsAnswer, RobotsFiles } from './robots-file.js';
 /** RFC 9309 §2.4. */
 const RULES_LAST_MS = 24 * 3_600_000;
 const FAILURE_LASTS_MS = 600_000;
-/** A seed or a retried URL checks an unreachable origin again, unless another URL met its failure this recently. */
-const RECHECK_AFTER_MS = 1000;
+/** A seed or a retried URL asks an unreachable origin again, unless another URL met its failure this recently. */
+const ASK_AGAIN_AFTER_MS = 1000;
 const CACHE_BYTES = 48_000_000;
 const ENTRY_BYTES = 800;
 /** Rules up to this size stay with their queue for as long as it is in memory. */
@@ -84,8 +84,8 @@ function permitUnder(access: OriginAccess, { url, trail }: QueuedUrl): Permit {
 
 export class Origins {
   private readonly cache = new BoundedCache<OriginAccess>(CACHE_BYTES, weigh);
-  /** Each queue's last check. The cache may forget it before the host's delay has passed, and then no URL would ever start. */
-  private readonly lastChecks = new WeakMap<HostQueue, { origin: string; access: OriginAccess }>();
+  /** Each queue's last reading of robots.txt. The cache may forget it before the host's delay has passed, and then no URL would ever start. */
+  private readonly lastReadings = new WeakMap<HostQueue, { origin: string; access: OriginAccess }>();
   private readonly sourcePermit: Permit;
 
   constructor(
@@ -102,7 +102,7 @@ export class Origins {
     this.sourcePermit = { refusal: undefined, takeSitemaps: () => sitemaps.splice(0) };
   }
 
-  /** For a URL that is about to start. Returns undefined if `check` has to come first. */
+  /** For a URL that is about to start. Returns undefined if `readRobots` has to come first. */
   permitFor(queue: HostQueue, url: QueuedUrl, now: number): Permit | undefined {
     if (this.source?.inventory && this.source.holds(url.url)) return this.sourcePermit;
     const closure = queue.pace.closure(now);
@@ -111,11 +111,11 @@ export class Origins {
     if (queue.pace.isParked || this.servers.mustJoin(queue)) return undefined;
     if (!this.needsRobots) return ALWAYS_OPEN;
     const origin = originOf(url.url);
-    const last = this.lastChecks.get(queue);
+    const last = this.lastReadings.get(queue);
     const isFresh = queue.isFreshlyProbed && last?.origin === origin;
     const access = last?.origin === origin ? last.access : this.cache.get(origin);
     if (!access || (!isFresh && access.expiresAt <= now)) return undefined;
-    // The origin has joined the scope since it was checked, and is now worth waiting for.
+    // The origin has joined the scope since it was asked, and is now worth waiting for.
     if (access.hostKind === 'outside' && isPageOrSitemap(url)) {
       if (access.kind === 'unreachable') return undefined;
       access.hostKind = 'inside';
@@ -123,17 +123,17 @@ export class Origins {
     if (access.kind === 'open') queue.pace.setCrawlDelay(crawlDelayOf(access) ?? 0);
     else {
       const isAskedFor = url.replaces || url.trail?.seed;
-      if (!isFresh && isAskedFor && now - access.usedAt > RECHECK_AFTER_MS) return undefined;
+      if (!isFresh && isAskedFor && now - access.usedAt > ASK_AGAIN_AFTER_MS) return undefined;
       access.usedAt = now;
     }
-    if (isFresh && weigh(access) > LIGHT_BYTES) this.lastChecks.delete(queue);
+    if (isFresh && weigh(access) > LIGHT_BYTES) this.lastReadings.delete(queue);
     return permitUnder(access, url);
   }
 
   /** Does what `permitFor` is waiting for, or parks the URL's host. */
-  check(queue: HostQueue, url: QueuedUrl): Promise<void> {
-    return this.traffic.check(queue, () =>
-      this.servers.mustJoin(queue) ? this.servers.join(queue, url.url) : this.readRobots(queue, url),
+  readRobots(queue: HostQueue, url: QueuedUrl): Promise<void> {
+    return this.traffic.whileProbing(queue, () =>
+      this.servers.mustJoin(queue) ? this.servers.join(queue, url.url) : this.fetchRobots(queue, url),
     );
   }
 
@@ -142,7 +142,7 @@ export class Origins {
   }
 
   /** A host that is parked already gets one try. */
-  private async readRobots(queue: HostQueue, url: QueuedUrl): Promise<void> {
+  private async fetchRobots(queue: HostQueue, url: QueuedUrl): Promise<void> {
     const origin = originOf(url.url);
     const hostKind = await this.kinds.of(url);
     const answer = await this.robots.get(queue, origin, queue.pace.isParked ? 0 : this.settings.retries, hostKind);
@@ -150,7 +150,7 @@ export class Origins {
     queue.pace.unpark();
     const access = this.accessFrom(answer, origin, hostKind);
     this.cache.set(origin, access);
-    this.lastChecks.set(queue, { origin, access });
+    this.lastReadings.set(queue, { origin, access });
     queue.markFreshlyProbed();
     queue.pace.setCrawlDelay(crawlDelayOf(access) ?? 0);
   }

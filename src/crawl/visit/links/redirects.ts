@@ -16,7 +16,7 @@ import type { LinkJudge, Outlinks } from './link-judge.js';
 
 const REMEMBERED_REDIRECTS = 20_000;
 
-export interface Redirect {
+export interface RedirectAnswer {
   to: string;
   /** Absent if a script or a `meta` element redirected, which always makes a GET. */
   status?: number;
@@ -54,7 +54,7 @@ export class Redirects {
   ) {}
 
   /** Adds the target to `into`, or returns why the chain ends here. */
-  async follow(from: QueuedUrl, redirect: Redirect, into: Outlinks): Promise<Failure | undefined> {
+  async follow(from: QueuedUrl, redirect: RedirectAnswer, into: Outlinks): Promise<Failure | undefined> {
     const isGet = (from.request?.method ?? 'GET') === 'GET';
     const redirects = [...(from.trail?.redirects ?? []), isGet ? from.url : from.id];
     if (redirects.length > MAX_REDIRECTS)

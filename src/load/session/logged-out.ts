@@ -10,7 +10,7 @@ import type { Request } from '../requester.js';
 
 /** A log-in page is small, so no more than this of a body is searched. */
 const MAX_SEARCHED_BYTES = 2 * 1024 * 1024;
-/** A body that only this check wants must not hold up a link check for long. */
+/** A body that only the detector wants must not hold up a link check for long. */
 const EXTRA_BODY_MS = 5000;
 /** Scripts and style sheets often hold the words of the log-in form, so they are not searched. */
 const SEARCHED_TYPES = /^(?:text\/(?:html|plain|xml)|application\/(?:[\w.-]+\+)?(?:json|xml))$/;
@@ -38,7 +38,7 @@ export interface KnownForm {
   isOn(page: PageSource): boolean;
 }
 
-export class LoggedOutCheck {
+export class LogoutDetector {
   private readonly pattern: Pattern | undefined;
   /** A redirect to one of these means that the session has ended. */
   private readonly loginPages = new Map<string, URL>();

@@ -12,7 +12,7 @@ import type { Traffic } from './traffic.js';
 
 const LOOK_AGAIN_MS = 250;
 
-export class NetworkCheck {
+export class NetworkProbe {
   /** Many URLs fail together, and one probe of an origin serves them all. */
   private readonly probes = new SharedCalls<boolean>();
 
@@ -49,7 +49,7 @@ export class NetworkCheck {
     const queue = queues.get(host);
     if (queue?.pace.closure(clock.now())) return false;
     const answer = queue
-      ? (await traffic.check(queue, () => traffic.probe(queue, request, 'outside'))).answer
+      ? (await traffic.whileProbing(queue, () => traffic.probe(queue, request, 'outside'))).answer
       : await traffic.sendUnpaced(request);
     freeBodies(answer);
     return answer.kind === 'response';
