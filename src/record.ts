@@ -1,7 +1,7 @@
 // The record of a URL, and one table of its fields. To add a field, give it a line in `PageRecord` and a row in `FIELDS`.
+import type { Settings } from './options/settings.js';
 import type { Link, MalformedLink, PageMeta } from './page/reading.js';
 import type { Failure } from './policy/failure.js';
-import type { Settings } from './policy/settings.js';
 
 /** What became of one URL. */
 export interface PageRecord<Data = unknown> {

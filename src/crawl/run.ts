@@ -11,7 +11,7 @@ import {
   secretsOf,
   settingsFor,
 } from '../options/saved.js';
-import type { Settings } from '../policy/settings.js';
+import type { Settings } from '../options/settings.js';
 import type { PageRecord } from '../record.js';
 import { readJobFile, writeJobFile } from '../store/job-file.js';
 import { type Lease, LeaseLost } from '../store/lease.js';

@@ -1,12 +1,12 @@
 // A run's seeds, a batch at a time, however many there are. Passwords are taken off here and stay in memory.
 import { usageError } from '../base/errors.js';
+import { type Settings, keepsRoutes } from '../options/settings.js';
 import { type Candidate, targetOfRequest } from '../policy/candidate.js';
 import { hostOf, originOf } from '../policy/identity.js';
 import { type CrawlRequest, type ParsedRequest, parseRequest } from '../policy/request.js';
 import { rulesOfSeeds, seedCandidate } from '../policy/scope.js';
 import type { Passwords } from '../policy/secrets.js';
 import { parseSeed, routeOfSeed } from '../policy/seed.js';
-import { type Settings, keepsRoutes } from '../policy/settings.js';
 import type { Store } from '../store/store.js';
 
 const BATCH = 10_000;

@@ -10,8 +10,8 @@ import {
   secretsOf,
   settingsFor,
 } from '../options/saved.js';
+import type { Settings } from '../options/settings.js';
 import { hostOf } from '../policy/identity.js';
-import type { Settings } from '../policy/settings.js';
 import { JOBS_FOLDER, readJobFile } from '../store/job-file.js';
 import { openerFor } from '../store/open.js';
 import { removeRounds } from '../store/rounds.js';

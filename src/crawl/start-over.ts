@@ -1,10 +1,10 @@
 // A job that holds no fetched page has no result that an option could change the meaning of. So it takes any new
 // options, and starts over from its seeds. It also does so if a local server that was down turns out to have no TLS.
 import { wantsStartOver } from '../options/saved.js';
+import type { Settings } from '../options/settings.js';
 import { type Candidate, targetOfRequest } from '../policy/candidate.js';
 import { hostOf } from '../policy/identity.js';
 import { rulesOfSeeds, schemeOf, trustedRule } from '../policy/scope.js';
-import type { Settings } from '../policy/settings.js';
 import type { SavedJob, Store } from '../store/store.js';
 import { recordCount } from '../store/summary.js';
 

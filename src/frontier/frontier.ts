@@ -4,9 +4,9 @@
 // Every method that changes a queue ends by calling `schedule`, which keeps that true.
 import assert from 'node:assert/strict';
 import type { Clock } from '../base/clock.js';
+import type { Settings } from '../options/settings.js';
 import type { Target } from '../policy/candidate.js';
 import { retryWaitMs } from '../policy/retry.js';
-import type { Settings } from '../policy/settings.js';
 import type { ClaimedQueue, Group, QueuedUrl } from '../store/lease.js';
 import { Heap } from './heap.js';
 import { limitsFor } from './host-pace.js';

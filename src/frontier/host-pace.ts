@@ -1,6 +1,6 @@
 // When one host may next be asked for something, and why not sooner.
+import type { Settings } from '../options/settings.js';
 import { type Backoff, NO_BACKOFF, easeOff, nextProbeMs, slowDown } from '../policy/pace.js';
-import type { Settings } from '../policy/settings.js';
 import type { QueueStatus } from '../store/queue.js';
 import type { ServerPace } from './server-pace.js';
 

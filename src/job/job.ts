@@ -1,13 +1,13 @@
 // The one door to a job. Programs get the small `Job`; the command and the dashboard get the whole `JobHandle`.
 // The readers are loaded on first use, so that opening a job stays quick.
 import { usageError } from '../base/errors.js';
+import type { Settings } from '../options/settings.js';
 import type { FindSettings } from '../page/reading.js';
 import type { Priority } from '../policy/candidate.js';
-import type { Settings } from '../policy/settings.js';
 import type { PageRecord } from '../record.js';
 import type { JobLocation } from '../store/open.js';
 import type { QueueInfo } from '../store/queue.js';
-import type { Block, SavedJob, Store } from '../store/store.js';
+import type { SavedJob } from '../store/store.js';
 import type { Summary } from '../store/summary.js';
 import type { Diff, DiffOptions, PageDiff } from './changes/diff.js';
 import type { ExportOptions, ExportPlan, ExportRequest } from './export/export.js';
@@ -15,14 +15,13 @@ import type { Exported } from './export/format.js';
 import type { Write } from './export/staged-output.js';
 import { type Gap, Gaps, type JobSummary, type PagePart, summaryOf } from './gaps/gaps.js';
 import { type OpenedJob, openJobAt } from './opened-job.js';
+import type { Answers, Job } from './public-job.js';
 import { type Limits, limitsReached } from './queues/frontier-limits.js';
 import {
   type Addition,
   type FrontierEntry,
   type ListOptions,
-  type RemoveOptions,
   type RetryOptions,
-  type UnblockOptions,
   addUrls,
   allQueues,
   asEntry,
@@ -42,50 +41,8 @@ import type { Search, SearchHit, SearchOptions } from './search/search.js';
 import { readRecords } from './records.js';
 
 export { JOBS_FOLDER, isJobDirectory } from '../store/job-file.js';
-
 export { gapKinds } from './gaps/gaps.js';
-
-/** A streamed answer. Once reading has begun, `warnings` tell of the job's gaps that bear on it. */
-export type Answers<Item> = AsyncIterable<Item> & { readonly warnings: string[] };
-
-/** A job, at rest or being crawled. An edit reaches a running crawl within a second. */
-export interface Job<Data = unknown> {
-  /** The job's counts and state, as they stand. */
-  summary(): Promise<JobSummary>;
-  /** What the job lacks although it was probably wanted. Empty if nothing is. */
-  gaps(): Promise<Gap[]>;
-  /** Each URL's latest record, streamed. */
-  records(): Answers<PageRecord<Data>>;
-  /** A row for each `data` that is an object, and for each element of one that is an array, streamed. */
-  rows(): Answers<Row<Data>>;
-  /** Writes a file or a folder, which appears only when it is whole. `warnings` say what was left out or changed. */
-  export(options: ExportOptions): Promise<{ warnings: string[] }>;
-  /** The pages that match, from what `text`, `warc` or `markdown` kept. Ends with an error if some could not be read. */
-  search(pattern: string | readonly string[], options?: SearchOptions): Answers<SearchHit>;
-  /** The findings about the site, as `report --json` prints them. */
-  report(options?: ReportOptions): Promise<SiteReport>;
-  /** The pages that a recrawl found new, changed or gone, with the words that came and went. */
-  diff(options?: DiffOptions): Answers<PageDiff>;
-  /** What became of one URL, fetched or not. */
-  why(url: string | URL): Promise<Explanation>;
-  /** Puts problem pages back in their queues: all, or those that `match`. With `all`, any URL that matches. */
-  retry(options?: RetryOptions): Promise<{ queued: number }>;
-  readonly frontier: {
-    /** Every host's queue, by name. */
-    queues(): AsyncIterable<QueueInfo>;
-    /** Pending URLs by queue, then in the order they will be served. */
-    list(options?: ListOptions): AsyncIterable<FrontierEntry>;
-    /** Deletes pending URLs. They stay seen, so links do not bring them back. */
-    remove(options: RemoveOptions): Promise<{ deleted: number }>;
-    /** The patterns that `remove` has blocked. */
-    blocks(): Promise<Block[]>;
-    /** Lifts a block, and queues the URLs that it kept out. */
-    unblock(options: UnblockOptions): Promise<{ queued: number }>;
-    /** Adds URLs as seeds, though their hosts get no secrets. */
-    add(urls: string | URL | readonly (string | URL)[], options?: { priority?: Priority }): Promise<Addition[]>;
-  };
-  close(): Promise<void>;
-}
+export type { Answers, Job };
 
 async function* each<Item, Result>(
   batches: AsyncIterable<Item[]>,
@@ -100,12 +57,11 @@ export class JobHandle<Data = unknown> implements Job<Data> {
   /** Absent for a shared job that was opened by its name alone. */
   readonly dir: string | undefined;
   readonly settings: Settings;
-  readonly firstSeed: string | undefined;
   #opened: OpenedJob | undefined;
 
   /** A handle on a running crawl's own store is never closed, since the run closes that store. */
   constructor(opened: OpenedJob) {
-    ({ label: this.label, dir: this.dir, settings: this.settings, firstSeed: this.firstSeed } = opened);
+    ({ label: this.label, dir: this.dir, settings: this.settings } = opened);
     this.#opened = opened;
   }
 
@@ -116,10 +72,6 @@ export class JobHandle<Data = unknown> implements Job<Data> {
   get #job(): OpenedJob {
     if (this.#opened) return this.#opened;
     throw usageError('This job has been closed. Call openJob again.');
-  }
-
-  get store(): Store {
-    return this.#job.store;
   }
 
   /** Every streamed reader passes through here. `unused` are the parts of a page that its answer does not depend on. */
@@ -231,6 +183,10 @@ export class JobHandle<Data = unknown> implements Job<Data> {
 
   async openReport(rules: ReportRules, failOn?: readonly FaultKind[]): Promise<ReportForms> {
     return (await import('./report/forms/forms.js')).ReportForms.open(this.#job, rules, failOn);
+  }
+
+  async countBrokenLinks(): Promise<number> {
+    return (await import('./report/report.js')).countBrokenLinks(this.#job);
   }
 
   /** Newest first. */

@@ -1,6 +1,6 @@
 import { basename, dirname, join, resolve } from 'node:path';
 import { savedSettings } from '../options/saved.js';
-import type { Settings } from '../policy/settings.js';
+import type { Settings } from '../options/settings.js';
 import { isJobDirectory } from '../store/job-file.js';
 import { type JobLocation, openStore } from '../store/open.js';
 import type { Store } from '../store/store.js';

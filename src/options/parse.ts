@@ -1,6 +1,6 @@
 // From options as a user gave them to checked values. An error names the option as that user spelt it.
 import { usageError } from '../base/errors.js';
-import type { Settings } from '../policy/settings.js';
+import type { Settings } from './settings.js';
 import { PUBLIC_OPTIONS } from './table.js';
 import { type Parser, Unfit, flag, formFields, isPlainObject, text } from './values.js';
 

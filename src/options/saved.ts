@@ -1,10 +1,24 @@
 // Merges a run's options with those that its job has saved, and decides what is saved. Of a secret, only its name is.
 import { usageError } from '../base/errors.js';
 import { isSecretHeader, withoutPassword } from '../policy/secrets.js';
-import { type Settings, settingsFromJson, settingsToJson } from '../policy/settings.js';
-import type { SavedJob } from '../store/store.js';
+import { type Settings, settingsFromJson, settingsToJson } from './settings.js';
 import type { Keeping } from './definition.js';
 import { OPTIONS, OPTION_NAMES, flagOf } from './table.js';
+
+/** The options that a job remembers. A store acts on the limits, and merely keeps the other fields. */
+export interface SavedJob {
+  /** JSON. */
+  options: Record<string, unknown>;
+  /** The names of the secrets that the job was started with, which every run must give again. */
+  secrets: string[];
+  /** The hooks that a program has crawled the job with, by name. */
+  hooks?: string[];
+  firstSeed: string | null;
+  maxDepth: number | null;
+  maxPages: number | null;
+  /** Changes whenever any budget does, which wakes the retired queues. */
+  budgets: string;
+}
 
 const PASSWORD = 'the password for ';
 const PROXY_PASSWORD = 'the password in --proxy';

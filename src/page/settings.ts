@@ -1,5 +1,5 @@
 // What a crawl's options ask of reading.
-import { type Settings, keepsNotes, keepsRoutes } from '../policy/settings.js';
+import { type Settings, keepsNotes, keepsRoutes } from '../options/settings.js';
 import type { ReadSettings } from './reading.js';
 
 /** `hasOnPage` says that a program's handler will be given each page. */

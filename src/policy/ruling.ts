@@ -1,8 +1,8 @@
 // Whether a URL is wanted. Every URL but a seed is judged here; depth and blocks are the store's, since they change.
 import type { Role, Target } from './candidate.js';
-import { type CheckRefusal, type CheckedFolder, compileCheck, pathInFolder } from './check.js';
+import { type CheckRefusal, type CheckSettings, type CheckedFolder, compileCheck, pathInFolder } from './check.js';
 import { type Pattern, compilePattern } from './pattern.js';
-import type { Settings } from './settings.js';
+import type { Scope } from './scope.js';
 import { excessIn, trapIn } from './traps.js';
 
 export type Ruling =
@@ -24,7 +24,16 @@ export interface Rules {
   folder: CheckedFolder | undefined;
 }
 
-export const compileRules = ({ include, exclude, checkLinks, scope, check }: Settings): Rules => ({
+/** The options that rules are made from. */
+interface RuleSettings {
+  include: readonly string[];
+  exclude: readonly string[];
+  checkLinks: boolean;
+  scope: Scope;
+  check?: CheckSettings;
+}
+
+export const compileRules = ({ include, exclude, checkLinks, scope, check }: RuleSettings): Rules => ({
   include: include.map((source) => compilePattern(source, '--include')),
   exclude: exclude.map((source) => compilePattern(source, '--exclude')),
   checkLinks,

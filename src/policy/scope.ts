@@ -4,7 +4,8 @@
 import { createRequire } from 'node:module';
 import type { Candidate, Priority, Target } from './candidate.js';
 import { hostOf, pathOf, portOf } from './identity.js';
-import type { Scope } from './settings.js';
+
+export type Scope = 'host' | 'domain' | 'prefix' | 'any';
 
 let tldts: typeof import('tldts') | undefined;
 

@@ -1,29 +1,15 @@
 // What every store offers. Each call works on a batch, so that a round trip to a server costs nothing per URL.
 //
 // The invariant: a URL leaves its queue only in the commit that records its result and admits its links.
+import type { SavedJob } from '../options/saved.js';
 import type { Candidate, Role, Target } from '../policy/candidate.js';
 import type { PageNotes, PageRecord } from '../record.js';
 import type { ArchiveFile, Lease } from './lease.js';
 import type { PendingUrl, QueueInfo } from './queue.js';
 import type { Summary } from './summary.js';
 
-export type { ArchiveFile, PendingUrl };
+export type { ArchiveFile, PendingUrl, SavedJob };
 export { KEY_DIGITS } from './queue.js';
-
-/** The options that a job remembers. A store acts on the limits, and merely keeps the other fields. */
-export interface SavedJob {
-  /** JSON. */
-  options: Record<string, unknown>;
-  /** The names of the secrets that the job was started with, which every run must give again. */
-  secrets: string[];
-  /** The hooks that a program has crawled the job with, by name. */
-  hooks?: string[];
-  firstSeed: string | null;
-  maxDepth: number | null;
-  maxPages: number | null;
-  /** Changes whenever any budget does, which wakes the retired queues. */
-  budgets: string;
-}
 
 export interface StoredRecord {
   /** A `PageRecord` on one line, without the line's end. */

@@ -9,8 +9,6 @@ import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import { type SSEStreamingApi, streamSSE } from 'hono/streaming';
 import { DraglineError, codeOf, messageOf } from '../base/errors.js';
-import { JobHandle } from '../job/job.js';
-import type { OpenedJob } from '../job/opened-job.js';
 import type { Summary } from '../store/summary.js';
 import { api } from './api.js';
 import { guard } from './guard.js';
@@ -84,8 +82,7 @@ export class Dashboard {
   }
 
   /** Replaces any job that is shown already. Open pages connect again by themselves. */
-  async show(given: WatchedJob | (OpenedJob & Omit<WatchedJob, 'job'>)): Promise<void> {
-    const watched = 'job' in given ? given : { ...given, job: new JobHandle(given) };
+  async show(watched: WatchedJob): Promise<void> {
     const monitor = await Monitor.start(watched);
     this.monitor?.close();
     this.monitor = monitor;

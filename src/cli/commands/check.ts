@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { usageError } from '../../base/errors.js';
-import { DEFAULT_FAIL_ON } from '../../job/report/verdict.js';
+import { DEFAULT_FAIL_ON } from '../../job/report/options.js';
 import { CHECK_DEFAULTS, NOT_FOR_CHECKS } from '../../tasks/check/plan.js';
 import type { StartedRun } from '../../tasks/crawl.js';
 import { readCrawlInput, withCrawlFlags } from '../input/crawl-flags.js';

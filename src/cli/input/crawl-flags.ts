@@ -4,9 +4,9 @@ import { usageError } from '../../base/errors.js';
 import type { GapKind } from '../../job/gaps/gaps.js';
 import { gapKinds } from '../../job/job.js';
 import { JOB_OPTIONS, type JobOptions, parseOptions } from '../../options/parse.js';
+import type { Settings } from '../../options/settings.js';
 import { OPTIONS, OPTION_GROUPS, PUBLIC_OPTIONS, flagOf } from '../../options/table.js';
 import { flag, texts } from '../../options/values.js';
-import type { Settings } from '../../policy/settings.js';
 import { type ConfigRest, takingConfig } from './config-file.js';
 import { portOrFlag, reclaimArgument } from './ui-flag.js';
 

@@ -104,7 +104,7 @@ async function endingOf(end: RunEnd, job: JobHandle, hasGaps: boolean): Promise<
   const advice = await whyShort(end, job);
   const { checkLinks, since } = job.settings;
   if (checkLinks && summary.fetched > 0) {
-    const broken = await (await import('../../job/report/report.js')).countBrokenLinks(job);
+    const broken = await job.countBrokenLinks();
     advice.push(
       broken === 0 ? 'None of the links that were checked is broken.' : `Found ${counted(broken, 'broken link')}.`,
     );

@@ -3,8 +3,7 @@ import { fstatSync } from 'node:fs';
 import { constants } from 'node:os';
 import { setFlagsFromString } from 'node:v8';
 import { counted } from '../../base/units.js';
-import { JobHandle } from '../../job/job.js';
-import type { OpenedJob } from '../../job/opened-job.js';
+import type { JobHandle } from '../../job/job.js';
 import type { FormChoices, ReportForms } from '../../job/report/forms/forms.js';
 import type { ReportOutput, ReportRequest } from '../input/report-flags.js';
 import { isDevice, toDevice } from './device.js';
@@ -30,18 +29,18 @@ async function send(
 
 /** `isBrief` leaves the rankings and the empty lists out of the outline. */
 export async function writeReport(
-  job: OpenedJob,
+  job: JobHandle,
   { rules, failOn, outputs, all }: ReportRequest,
   { isBrief }: { isBrief: boolean },
-): Promise<{ hasFailed: boolean; hasBrokenLinks: boolean }> {
+): Promise<{ hasFailed: boolean }> {
   // Sorted lines live just long enough to reach the old heap, which V8 would let grow to four times what is in use.
   setFlagsFromString('--heap-growing-percent=50');
   // A signal would end the process without its `exit` event, on which unfinished files are deleted.
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const)
     process.on(signal, () => process.exit(128 + constants.signals[signal]));
-  const forms = await new JobHandle(job).openReport(rules, failOn);
+  const forms = await job.openReport(rules, failOn);
   try {
-    const { report, caveats, verdict } = forms;
+    const { caveats, verdict } = forms;
     for (const output of outputs) await send(forms, output, { all, isBrief });
 
     const { red, green, yellow } = coloursFor(process.stderr);
@@ -50,7 +49,7 @@ export async function writeReport(
     const hasFailed = verdict !== undefined && verdict.failures.length > 0;
     const gap = outputs.some(({ form }) => form === 'text') ? '\n' : '';
     if (verdict) tell(gap + (hasFailed ? red : green)(verdict.sentence));
-    return { hasFailed, hasBrokenLinks: !report.links.broken.isEmpty };
+    return { hasFailed };
   } finally {
     forms.close();
   }

@@ -3,8 +3,7 @@ import type { Requester } from '../../load/requester.js';
 import type { SeedRules } from '../../load/seed-rules.js';
 import { isPageOrSitemap } from '../../policy/candidate.js';
 import { originOf } from '../../policy/identity.js';
-import { namedRule, scopesHolding } from '../../policy/scope.js';
-import type { Scope } from '../../policy/settings.js';
+import { type Scope, namedRule, scopesHolding } from '../../policy/scope.js';
 import type { QueuedUrl } from '../../store/lease.js';
 
 /**

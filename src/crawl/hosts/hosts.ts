@@ -4,7 +4,7 @@ import type { Frontier } from '../../frontier/frontier.js';
 import type { Requester } from '../../load/requester.js';
 import type { SeedRules } from '../../load/seed-rules.js';
 import type { AnswerSource } from '../../load/sources/source.js';
-import type { Settings } from '../../policy/settings.js';
+import type { Settings } from '../../options/settings.js';
 import type { Store } from '../../store/store.js';
 import { HostKinds } from './host-kinds.js';
 import { NetworkProbe } from './network-probe.js';

@@ -1,8 +1,8 @@
 // Puts together the steps of a visit that a crawl's options call for.
 import type { Clock } from '../../base/clock.js';
 import type { Render } from '../../load/rendering/rendering.js';
+import type { Settings } from '../../options/settings.js';
 import type { ReadingThreads } from '../../page/threads/reading-threads.js';
-import type { Settings } from '../../policy/settings.js';
 import type { Store } from '../../store/store.js';
 import type { Pack } from '../../warc/pack.js';
 import type { Hosts } from '../hosts/hosts.js';

@@ -1,5 +1,5 @@
 // Which records belong in a list of a site's pages.
-import type { Settings } from '../../policy/settings.js';
+import type { Settings } from '../../options/settings.js';
 import { type PageRecord, isSuccess } from '../../record.js';
 
 const ASSET_TYPE = /^(?:image|font|audio|video)\/|^text\/css$|script$|font|wasm$/;

@@ -2,12 +2,12 @@
 // it is.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { usageError } from '../../base/errors.js';
+import { keepsRoutes } from '../../options/settings.js';
 import { PRIORITIES, type Priority, type Target, costOf, targetOf, targetOfRecord } from '../../policy/candidate.js';
 import { hostOf } from '../../policy/identity.js';
 import { compilePattern } from '../../policy/pattern.js';
 import { rulesOfSeeds, seedCandidate, trustedRule } from '../../policy/scope.js';
 import { type ParsedSeed, parseSeed, routeOfSeed } from '../../policy/seed.js';
-import { keepsRoutes } from '../../policy/settings.js';
 import type { QueueInfo } from '../../store/queue.js';
 import { type AddOutcome, KEY_DIGITS, type PendingUrl } from '../../store/store.js';
 import type { OpenedJob } from '../opened-job.js';

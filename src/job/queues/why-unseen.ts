@@ -1,12 +1,12 @@
 // Why the crawl has not come to a URL. A job keeps no list of the links that it skipped, so the rules are asked again,
 // and the counts of skipped links say which other causes are possible.
 import { counted } from '../../base/units.js';
+import { keepsNotes } from '../../options/settings.js';
 import { hasAssetExtension } from '../../policy/asset-extension.js';
 import type { Target } from '../../policy/candidate.js';
 import { identityOf } from '../../policy/identity.js';
 import { compileRules, judge } from '../../policy/ruling.js';
 import { scopesHolding } from '../../policy/scope.js';
-import { keepsNotes } from '../../policy/settings.js';
 import { blockFor } from '../../store/rules/blocks.js';
 import type { OpenedJob } from '../opened-job.js';
 import { readNotedRecords } from '../records.js';

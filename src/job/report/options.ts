@@ -12,6 +12,8 @@ export const FAULT_KINDS = ['broken', 'anchors', 'unverified', 'redirects', 'seo
 /** What a check can fail on. */
 export type FaultKind = (typeof FAULT_KINDS)[number];
 
+export const DEFAULT_FAIL_ON: FaultKind[] = ['broken', 'anchors'];
+
 export interface ReportOptions {
   /** RE2 patterns for targets that are not reported. */
   ignore?: string | RegExp | readonly (string | RegExp)[];

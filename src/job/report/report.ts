@@ -1,6 +1,6 @@
 // Gathers a job's report in at most two passes over its records. Whatever grows with the job goes into a `Listing`.
+import { keepsNotes } from '../../options/settings.js';
 import { identityOf } from '../../policy/identity.js';
-import { keepsNotes } from '../../policy/settings.js';
 import { type PageRecord, isSuccess } from '../../record.js';
 import type { Summary } from '../../store/summary.js';
 import type { Gone } from '../changes/gone.js';

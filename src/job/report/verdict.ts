@@ -4,8 +4,6 @@ import { counted } from '../../base/units.js';
 import type { FaultKind } from './options.js';
 import type { Report } from './report.js';
 
-export const DEFAULT_FAIL_ON: FaultKind[] = ['broken', 'anchors'];
-
 async function countSeo({ seo }: Report): Promise<number> {
   let count = 0;
   for (const listing of Object.values(seo?.listings ?? {})) count += await listing.count();

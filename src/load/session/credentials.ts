@@ -1,10 +1,10 @@
 // What each host is entitled to. The user's headers and passwords go only to the seeds' hosts, a secret never goes by
 // plain http to a host that was named by https, and an address may be private only if a seed names its host.
 import type { FetchRequest } from '../../fetch/exchange.js';
+import type { Settings } from '../../options/settings.js';
 import { hostOf, originOf } from '../../policy/identity.js';
 import { namedRule, schemeOf, trustedRule } from '../../policy/scope.js';
 import { type Passwords, type Trust, isSecretHeader } from '../../policy/secrets.js';
-import type { Settings } from '../../policy/settings.js';
 import type { SeedRules } from '../seed-rules.js';
 
 type Fields = NonNullable<FetchRequest['headers']>;

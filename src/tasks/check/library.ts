@@ -3,7 +3,13 @@ import { fileURLToPath } from 'node:url';
 import { usageError } from '../../base/errors.js';
 import type { CrawlOptions } from '../../crawl/options.js';
 import type { SiteReport } from '../../job/report/forms/json.js';
-import { type FaultKind, type ReportOptions, faultKinds, parseReportOptions } from '../../job/report/options.js';
+import {
+  DEFAULT_FAIL_ON,
+  type FaultKind,
+  type ReportOptions,
+  faultKinds,
+  parseReportOptions,
+} from '../../job/report/options.js';
 import { parseOptions, parseValue } from '../../options/parse.js';
 import { flag, text, texts } from '../../options/values.js';
 import { runCheck } from './check.js';
@@ -48,11 +54,6 @@ export async function check(
   target: string | URL | readonly (string | URL)[],
   options: CheckOptions = {},
 ): Promise<CheckResult> {
-  const [{ Report }, { reportObject }, { DEFAULT_FAIL_ON, verdictOf }] = await Promise.all([
-    import('../../job/report/report.js'),
-    import('../../job/report/forms/json.js'),
-    import('../../job/report/verdict.js'),
-  ]);
   if (typeof options !== 'object' || options === null) throw usageError('check needs its options as an object.');
   const { ignore, ignoreFile, accept, failOn = DEFAULT_FAIL_ON, signal, ...rest } = options;
   if (signal !== undefined && !(signal instanceof AbortSignal)) throw usageError('signal needs an AbortSignal.');
@@ -62,12 +63,12 @@ export async function check(
   const { settings, others } = parseOptions<OwnOptions>(rest, OWN_OPTIONS, (name) => name);
   const hooks = { login: typeof options.login === 'function' ? options.login : undefined };
   return runCheck({ targets, given: settings, ignore: rules.ignore, hooks, ...others }, { signal }, async (job) => {
-    const report = await Report.of(job, rules);
+    const forms = await job.openReport(rules, kinds);
     try {
-      const { failures } = await verdictOf(report, kinds);
-      return { passed: failures.length === 0, failures, report: await reportObject(report) };
+      const { failures } = forms.verdict!;
+      return { passed: failures.length === 0, failures, report: await forms.asObject() };
     } finally {
-      report.close();
+      forms.close();
     }
   });
 }

@@ -4,10 +4,10 @@ import { resolve } from 'node:path';
 import { usageError } from '../../base/errors.js';
 import { type OpenedJob, openJobAt } from '../../job/opened-job.js';
 import { parseOptions } from '../../options/parse.js';
+import type { Settings } from '../../options/settings.js';
 import { type CheckedFolder, NO_BASE_URL, siteOf } from '../../policy/check.js';
 import { crawlableUrl, hostOf } from '../../policy/identity.js';
 import { parseSeed } from '../../policy/seed.js';
-import type { Settings } from '../../policy/settings.js';
 import type { PageRecord } from '../../record.js';
 import { isJobDirectory } from '../../store/job-file.js';
 

@@ -2,13 +2,13 @@
 import { BoundedCache } from '../../../base/bounded-cache.js';
 import type { Clock } from '../../../base/clock.js';
 import type { HostQueue } from '../../../frontier/host-queue.js';
+import type { Settings } from '../../../options/settings.js';
 import { isPageOrSitemap } from '../../../policy/candidate.js';
 import type { Failure } from '../../../policy/failure.js';
 import type { AnswerSource } from '../../../load/sources/source.js';
 import { crawlableUrl, originOf, pathOf, withoutRoute } from '../../../policy/identity.js';
 import { MAX_OUTSIDE_WAIT_MS } from '../../../policy/retry.js';
 import { ALLOW_ALL, type RobotsRules } from '../../../policy/robots.js';
-import type { Settings } from '../../../policy/settings.js';
 import type { QueuedUrl } from '../../../store/lease.js';
 import type { HostKind, HostKinds } from '../host-kinds.js';
 import type { Outages } from '../outages.js';

@@ -1,9 +1,9 @@
 // Where a visit leads: a redirect's target, what the handler enqueued, and the page's own links.
 import { abortable } from '../../../base/abortable.js';
+import type { Settings } from '../../../options/settings.js';
 import type { Link } from '../../../page/reading.js';
 import type { Candidate } from '../../../policy/candidate.js';
 import type { Failure } from '../../../policy/failure.js';
-import type { Settings } from '../../../policy/settings.js';
 import type { PageNotes } from '../../../record.js';
 import type { QueuedUrl } from '../../../store/lease.js';
 import type { Content } from '../content.js';

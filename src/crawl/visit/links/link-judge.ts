@@ -2,11 +2,11 @@
 // at which each URL has already gone to the store. Most links then cost one look-up in a map.
 import { CacheGauge } from '../../../base/cache-gauge.js';
 import type { SeedRules } from '../../../load/seed-rules.js';
+import type { Settings } from '../../../options/settings.js';
 import type { Link } from '../../../page/reading.js';
 import { type Candidate, type Role, type Target, targetOf, targetOfRequest } from '../../../policy/candidate.js';
 import { type FoundAs, type Rules, judge } from '../../../policy/ruling.js';
 import { scopeOfSeed, scopesHolding } from '../../../policy/scope.js';
-import type { Settings } from '../../../policy/settings.js';
 
 /** In characters of URL, with a fixed charge for each entry. */
 const CACHE_WEIGHT = 8_000_000;

@@ -6,7 +6,7 @@ import { Report } from '../report.js';
 import { type Verdict, verdictOf } from '../verdict.js';
 import { caveatsOf } from './caveats.js';
 import { reportHtml } from './html.js';
-import { reportJson } from './json.js';
+import { type SiteReport, reportJson, reportObject } from './json.js';
 import { reportMarkdown } from './markdown.js';
 import { type Section, sectionsOf } from './sections.js';
 import { type TextStyle, reportText } from './text.js';
@@ -68,6 +68,10 @@ export class ReportForms {
       process.off('exit', discard);
       discard();
     }
+  }
+
+  asObject(): Promise<SiteReport> {
+    return reportObject(this.report);
   }
 
   close(): void {

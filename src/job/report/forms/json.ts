@@ -1,5 +1,5 @@
 // Streams the whole report as one JSON object, with a line for each finding. Nothing is left out or grouped.
-import { keepsNotes } from '../../../policy/settings.js';
+import { keepsNotes } from '../../../options/settings.js';
 import { type JobSummary, summaryOf } from '../../gaps/gaps.js';
 import type { Gone } from '../../changes/gone.js';
 import type { OpenedJob } from '../../opened-job.js';

@@ -2,7 +2,7 @@
 import { STATUS_CODES } from 'node:http';
 import { basename } from 'node:path';
 import { counted, formatBytes, formatCount, formatDuration } from '../../../base/units.js';
-import { keepsNotes } from '../../../policy/settings.js';
+import { keepsNotes } from '../../../options/settings.js';
 import { roundOf } from '../../../store/rounds.js';
 import type { DeadEnd } from '../../redirect-chain.js';
 import type { Measured } from '../findings/figures.js';

@@ -1,6 +1,6 @@
 // Makes format 2's row for each URL of a format 1 store, with all that points at the row.
+import { type Settings, settingsFromJson } from '../../../options/settings.js';
 import { type Candidate, type Target, targetOf } from '../../../policy/candidate.js';
-import { type Settings, settingsFromJson } from '../../../policy/settings.js';
 import { type PageRecord, isProblem } from '../../../record.js';
 import type { StoredCandidate } from '../../lease.js';
 import { pageRulesFor } from '../../rules/format-1-roles.js';

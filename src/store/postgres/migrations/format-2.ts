@@ -1,5 +1,5 @@
 // Format 2 keeps seeds, cookies and the links that await a wider scope, and counts problems, assets and pending seeds.
-import { settingsFromJson } from '../../../policy/settings.js';
+import { settingsFromJson } from '../../../options/settings.js';
 import { pageRulesFor } from '../../rules/format-1-roles.js';
 import { merge } from '../../rules/merge.js';
 import type { SavedJob } from '../../store.js';
