@@ -38,7 +38,10 @@ import type { SiteReport } from './report/forms/json.js';
 import type { FaultKind, ReportOptions, ReportRules } from './report/options.js';
 import { type Row, Rows } from './rows.js';
 import type { Search, SearchHit, SearchOptions } from './search/search.js';
+import type { PageField, PageWith } from './pages.js';
 import { readRecords } from './records.js';
+import { parseValue } from '../options/parse.js';
+import { oneOf } from '../options/values.js';
 
 export { JOBS_FOLDER, isJobDirectory } from '../store/job-file.js';
 export { gapKinds } from './gaps/gaps.js';
@@ -98,6 +101,16 @@ export class JobHandle<Data = unknown> implements Job<Data> {
 
   records(): Answers<PageRecord<Data>> {
     return this.#answers([], (job) => each(readRecords(job), (record) => record as PageRecord<Data>));
+  }
+
+  pages<Field extends PageField>(field: Field): Answers<PageWith<Field, Data>> {
+    const answers: Answers<PageWith<Field, Data>> = this.#answers(['data'], async function* (job) {
+      parseValue(oneOf('text', 'markdown'), field, 'pages');
+      const pages = new (await import('./pages.js')).Pages(job, field);
+      yield* pages as AsyncIterable<PageWith<Field, Data>>;
+      answers.warnings.push(...pages.warnings);
+    });
+    return answers;
   }
 
   rows(): Answers<Row<Data>> {

@@ -1,6 +1,7 @@
 // The words of a page's Markdown without its marks, so that a phrase is found across emphasis and never in a link's URL.
 // This undoes what page/markdown writes, where text that could be taken for a mark is escaped. It is no general parser.
 import { tidyText } from '../page/html/visible-text.js';
+import type { PageRecord } from '../record.js';
 
 /** The marks of quotations, lists and headings. */
 const LINE_START = /^(?: +|>|(?:-|\d+\.)(?= |$))*(?:#{1,6}(?: |$))?/;
@@ -38,6 +39,17 @@ export function linesOfMarkdown(markdown: string): string[] {
 }
 
 export const textOfMarkdown = (markdown: string): string => tidyText(linesOfMarkdown(markdown).join(' '));
+
+/** A file of plain text is its own Markdown, and has no marks to take out. */
+export const isPlainText = ({ title, contentType = 'text/html' }: PageRecord): boolean =>
+  !title && !contentType.includes('html');
+
+/** The title and the words of a record's Markdown, if it has any. */
+export function textOfPage(record: PageRecord): string | undefined {
+  const { markdown, title = '' } = record;
+  if (markdown === undefined) return undefined;
+  return isPlainText(record) ? tidyText(markdown) : `${title} ${textOfMarkdown(markdown)}`.trim();
+}
 
 /** What `textOfMarkdown` can take out from between two letters. */
 const WITHIN_WORD = String.raw`(?:[[*~\x60\u2060]|</?su[bp]>|${IMAGE.source}|${LINK_END.source})*`;

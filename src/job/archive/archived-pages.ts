@@ -1,6 +1,7 @@
 // Reads pages from a job's archive with the same reader that the crawl uses, so that both see the same text.
 import type { ReadSettings, Reading } from '../../page/reading.js';
 import { ReadingThreads } from '../../page/threads/reading-threads.js';
+import type { Settings } from '../../policy/settings.js';
 import { type PageRecord, isSuccess } from '../../record.js';
 import type { OpenedJob } from '../opened-job.js';
 import { ArchivedBodies } from './archived-bodies.js';
@@ -8,6 +9,12 @@ import type { HeldArchives } from './held-archives.js';
 
 const MAX_CAVEATS = 10;
 const UNRENDERED = 'The archive has some pages only as they were before their scripts ran.';
+
+/** A reader that takes nothing from a page but what is wanted. */
+export function readerOfOnly(wanted: Partial<ReadSettings>, { robotsAgent, pdf }: Settings): Promise<ReadingThreads> {
+  const nothing = { text: false, markdown: false, assets: false, linkDetails: false, anchors: false };
+  return ReadingThreads.create({ ...nothing, robotsAgent, pdf, ...wanted });
+}
 
 export class ArchivedPages {
   /** What the user should know about the pages that have been read so far. */
@@ -20,11 +27,8 @@ export class ArchivedPages {
   ) {}
 
   static async open(job: OpenedJob, wanted: Partial<ReadSettings>): Promise<ArchivedPages> {
-    const { robotsAgent, render, pdf } = job.settings;
-    const nothing = { text: false, markdown: false, assets: false, linkDetails: false, anchors: false };
     const bodies = await ArchivedBodies.open(job);
-    const reader = await ReadingThreads.create({ ...nothing, robotsAgent, pdf, ...wanted });
-    return new ArchivedPages(bodies, reader, render === true);
+    return new ArchivedPages(bodies, await readerOfOnly(wanted, job.settings), job.settings.render === true);
   }
 
   get held(): HeldArchives {

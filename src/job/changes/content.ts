@@ -1,21 +1,15 @@
-// What counts as a page's content when two crawls of it are compared, and where a job has kept that content.
-import { isDeepStrictEqual } from 'node:util';
+// What counts as a page's content when two crawls of it are compared.
 import type { Settings } from '../../policy/settings.js';
 import { type PageRecord, isProblem } from '../../record.js';
-import { ArchivedPages } from '../archive/archived-pages.js';
-import type { OpenedJob } from '../opened-job.js';
+import { type PageField, sourceOf } from '../pages.js';
 
-export type ContentField = 'markdown' | 'text';
-export type Selectors = Pick<Settings, 'content' | 'drop'>;
-
-const keeps = (settings: Settings, field: ContentField): boolean => settings[field] || settings.warc;
+/** Text that is made from Markdown is not the whole page's, so it cannot be compared with text that is. */
+export const hasWhole = (settings: Settings, field: PageField): boolean =>
+  (sourceOf(settings, field) ?? 'markdown') !== 'markdown';
 
 /** The best field that every one of these jobs kept, or can read from its archive. */
-export const comparedBy = (...jobs: Settings[]): ContentField | undefined =>
-  (['markdown', 'text'] as const).find((field) => jobs.every((settings) => keeps(settings, field)));
-
-export const haveSameSelectors = (a: Selectors, b: Selectors): boolean =>
-  isDeepStrictEqual([new Set(a.content), new Set(a.drop)], [new Set(b.content), new Set(b.drop)]);
+export const comparedBy = (...jobs: Settings[]): PageField | undefined =>
+  (['markdown', 'text'] as const).find((field) => jobs.every((settings) => hasWhole(settings, field)));
 
 /** The record does not tell whether the page is there, or what it holds. A loop of redirects does tell. */
 export const isUnreachable = (record: Pick<PageRecord, 'outcome' | 'status'> & { error?: { code: string } }): boolean =>
@@ -38,33 +32,3 @@ function withoutTokens(destination: string): string {
 
 /** Markdown without the parts of its links that differ with every request. */
 export const comparable = (markdown: string): string => markdown.replace(DESTINATION, withoutTokens);
-
-/** One field of a job's pages: from their records if the job kept it there, and otherwise from its archive. */
-export class KeptContent {
-  private archived: Promise<ArchivedPages> | undefined;
-  private readonly isInRecords: boolean;
-  /** The selectors that its Markdown is made with, which are the wanted ones only if the archive allows. */
-  readonly selectors: Selectors;
-
-  constructor(
-    private readonly job: OpenedJob,
-    private readonly field: ContentField,
-    { content, drop }: Selectors = job.settings,
-  ) {
-    const { settings } = job;
-    const fits = field === 'text' || haveSameSelectors(settings, { content, drop });
-    this.isInRecords = settings[field] && (fits || !settings.warc);
-    this.selectors = this.isInRecords ? { content: settings.content, drop: settings.drop } : { content, drop };
-  }
-
-  /** Returns undefined for a record that has no such content, as of an image or a redirect. */
-  async of(record: PageRecord): Promise<string | undefined> {
-    if (this.isInRecords) return record[this.field];
-    this.archived ??= ArchivedPages.open(this.job, { [this.field]: true, ...this.selectors });
-    return (await (await this.archived).read(record))?.[this.field];
-  }
-
-  async close(): Promise<void> {
-    await (await this.archived?.catch(() => undefined))?.close();
-  }
-}

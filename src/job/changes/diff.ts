@@ -9,9 +9,10 @@ import { linesOfMarkdown } from '../markdown-text.js';
 import type { OpenedJob } from '../opened-job.js';
 import type { Held } from '../rounds.js';
 import { type Change, Changes } from './changes.js';
-import { type ContentField, KeptContent, comparable, comparedBy } from './content.js';
+import { comparable, comparedBy, hasWhole } from './content.js';
 import type { Gone } from './gone.js';
 import { type Passage, type Piece, wordDiff } from './word-diff.js';
+import { type PageField, Pages } from '../pages.js';
 
 export interface DiffOptions {
   /** RE2 patterns. Text that matches one is no change. */
@@ -58,8 +59,8 @@ function linesOfData(value: unknown, path = '', lines: string[] = []): string[] 
 }
 
 export class Diff {
-  private readonly contents = new Map<OpenedJob, KeptContent>();
-  private readonly field: ContentField | undefined;
+  private readonly contents = new Map<OpenedJob, Pages<PageField>>();
+  private readonly field: PageField | undefined;
 
   private constructor(
     private readonly job: OpenedJob,
@@ -135,9 +136,10 @@ export class Diff {
     const { status = '', redirect = '', title = '', data } = record;
     const version = { ...NO_PAGE, status: String(status), redirect, title, data: linesOfData(data).join('\n') };
     const { field } = this;
-    if (!field || !(job.settings[field] || job.settings.warc)) return version;
-    if (!this.contents.has(job)) this.contents.set(job, new KeptContent(job, field, this.job.settings));
-    const content = (await this.contents.get(job)!.of(record)) ?? '';
+    if (!field || !hasWhole(job.settings, field)) return version;
+    const selectors = { content: this.job.settings.content, drop: this.job.settings.drop };
+    if (!this.contents.has(job)) this.contents.set(job, new Pages(job, field, selectors));
+    const content = (await this.contents.get(job)!.read(record))?.[field] ?? '';
     // Plain text is its own Markdown, and has no marks to take out.
     if (field === 'text' || record.contentType === 'text/plain') return { ...version, content };
     const links = comparable(content).match(DESTINATION) ?? [];

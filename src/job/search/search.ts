@@ -4,15 +4,11 @@ import { counted } from '../../base/units.js';
 import { parseArguments, parseValue } from '../../options/parse.js';
 import { flag, oneOf, texts } from '../../options/values.js';
 import { Finder, type FoundMatches } from '../../page/find.js';
-import { tidyText } from '../../page/html/visible-text.js';
 import type { FindSettings } from '../../page/reading.js';
 import type { PageRecord } from '../../record.js';
 import type { OpenedJob } from '../opened-job.js';
-
-/** The bodies of a run of pages come to about this much. */
-const RUN_BYTES = 1_000_000;
-/** Runs overlap, so that another thread can read some pages while this one inflates others. */
-const RUNS_AT_ONCE = 8;
+import { isPlainText, sieveFor } from '../markdown-text.js';
+import { Pages } from '../pages.js';
 
 export interface SearchedPage extends FoundMatches {
   url: string;
@@ -41,71 +37,6 @@ export interface SearchOptions {
   in?: 'text' | 'source';
 }
 
-/** One of the things that a job can keep of its pages. */
-interface Source {
-  /** Returns undefined for a record that has no text. */
-  find(record: PageRecord): Promise<FoundMatches | undefined> | FoundMatches | undefined;
-  /** Warnings about pages that it cannot see. */
-  gaps?: string[];
-  caveats?: string[];
-  close?(): Promise<void>;
-}
-
-async function archiveSource(job: OpenedJob, find: FindSettings): Promise<Source> {
-  const pages = await (
-    await import('../archive/archived-pages.js')
-  ).ArchivedPages.open(job, { find, skipsLinks: true });
-  return {
-    async find(record) {
-      const { matches, snippets = [], matchesCut = false } = (await pages.read(record)) ?? {};
-      return matches && { matches, snippets, cut: matchesCut };
-    },
-    gaps: pages.held.warnings,
-    caveats: find.in === 'text' ? pages.caveats : [],
-    close: () => pages.close(),
-  };
-}
-
-async function markdownSource({ patterns, regex, ignoreCase }: FindSettings, finder: Finder): Promise<Source> {
-  const { sieveFor, textOfMarkdown } = await import('../markdown-text.js');
-  const sieve = regex ? undefined : sieveFor(patterns, ignoreCase);
-  return {
-    find({ markdown, title = '', contentType = 'text/html' }) {
-      if (markdown === undefined) return undefined;
-      if (!title && !contentType.includes('html')) return finder.find(tidyText(markdown));
-      const mayMatch = !sieve || sieve.test(title) || sieve.test(markdown);
-      return finder.find(mayMatch ? `${title} ${textOfMarkdown(markdown)}`.trim() : '');
-    },
-  };
-}
-
-function sourceFor(job: OpenedJob, find: FindSettings, finder: Finder): Promise<Source> | Source {
-  const { label, settings } = job;
-  if (find.in === 'text' && settings.text)
-    return { find: ({ text }) => (text === undefined ? undefined : finder.find(text)) };
-  const onlyMarkdownIsRendered = find.in === 'text' && settings.render && settings.markdown;
-  if (settings.warc && !onlyMarkdownIsRendered) return archiveSource(job, find);
-  if (find.in === 'source')
-    throw usageError(`${label} did not keep its pages' source. Crawl again with --fresh and --warc.`);
-  if (settings.markdown) return markdownSource(find, finder);
-  throw usageError(`${label} kept no text to search. Crawl again with --fresh and --text, --warc or --markdown.`);
-}
-
-function* inRuns(batch: readonly { json: string }[]): Generator<PageRecord[]> {
-  let run: PageRecord[] = [];
-  let bytes = 0;
-  for (const { json } of batch) {
-    const record = JSON.parse(json) as PageRecord;
-    run.push(record);
-    bytes += record.bytes ?? 0;
-    if (bytes < RUN_BYTES) continue;
-    yield run;
-    run = [];
-    bytes = 0;
-  }
-  yield run;
-}
-
 export class Search {
   readonly finder: Finder;
   /** Warnings about pages that other workers hold. */
@@ -126,24 +57,25 @@ export class Search {
   /** Every page that has text, whether or not it matches, in the order of the records. */
   async *pages(): AsyncGenerator<SearchedPage[]> {
     const { job } = this;
-    const source = await sourceFor(job, this.find, this.finder);
-    this.gaps = source.gaps ?? [];
-    this.caveats = source.caveats ?? [];
-    const underWay: Promise<SearchedPage[]>[] = [];
+    const { find } = this;
+    if (find.in === 'source' && !job.settings.warc)
+      throw usageError(`${job.label} did not keep its pages' source. Crawl again with --fresh and --warc.`);
+    const pages = new Pages(
+      job,
+      'text',
+      { find, text: false, skipsLinks: true },
+      find.in === 'source' ? 'archive' : undefined,
+    );
+    const sieve = find.regex ? undefined : sieveFor(find.patterns, find.ignoreCase);
     try {
-      for await (const batch of job.store.records()) {
-        for (const records of inRuns(batch)) {
-          const run = this.searchRun(source, records);
-          // Its failure is heard in its turn, unless the search has ended by then.
-          run.catch(() => {});
-          underWay.push(run);
-          if (underWay.length === RUNS_AT_ONCE) yield await underWay.shift()!;
-        }
-      }
-      for (const run of underWay) yield await run;
+      yield* pages.map(async (record) => {
+        const found = await this.findIn(record, pages, sieve).catch(this.noteUnreadable);
+        if (!found) return undefined;
+        return { url: record.url, count: Object.values(found.matches).reduce((sum, each) => sum + each, 0), ...found };
+      });
     } finally {
-      await Promise.allSettled(underWay);
-      await source.close?.();
+      this.gaps = pages.lacking;
+      this.caveats = find.in === 'text' ? pages.caveats : [];
     }
   }
 
@@ -151,21 +83,18 @@ export class Search {
     return { url, count, snippets, ...(cut && { matchesCut: true }) };
   }
 
-  private async searchRun(source: Source, records: PageRecord[]): Promise<SearchedPage[]> {
-    const results = await Promise.all(
-      records.map(async (record) => {
-        try {
-          return await source.find(record);
-        } catch (error) {
-          return this.noteUnreadable(error);
-        }
-      }),
-    );
-    return results.flatMap((found, n) => {
-      if (!found) return [];
-      const count = Object.values(found.matches).reduce((sum, each) => sum + each, 0);
-      return { url: records[n]!.url, count, ...found };
-    });
+  /** An archived page is searched by the thread that reads it, and Markdown loses its marks only if it may match. */
+  private async findIn(record: PageRecord, pages: Pages<'text'>, sieve?: RegExp): Promise<FoundMatches | undefined> {
+    const source = pages.sourceFor(record);
+    if (source === 'archive') {
+      const { matches, snippets = [], matchesCut = false } = (await pages.readArchived(record)) ?? {};
+      return matches && { matches, snippets, cut: matchesCut };
+    }
+    const { markdown, title = '' } = record;
+    const canSieve = sieve && source === 'markdown' && markdown !== undefined && !isPlainText(record);
+    if (canSieve && !sieve.test(title) && !sieve.test(markdown)) return this.finder.find('');
+    const page = await pages.read(record);
+    return page && this.finder.find(page.text);
   }
 
   private readonly noteUnreadable = (error: unknown): undefined => {

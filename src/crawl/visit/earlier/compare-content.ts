@@ -1,24 +1,20 @@
 // `--compare content`: whether a page's title, main content and data are what they were in the earlier job.
 import { isDeepStrictEqual } from 'node:util';
 import { DraglineError, usageError } from '../../../base/errors.js';
-import {
-  type ContentField,
-  KeptContent,
-  comparable,
-  comparedBy,
-  haveSameSelectors,
-} from '../../../job/changes/content.js';
+import { readerOfOnly } from '../../../job/archive/archived-pages.js';
+import { comparable, comparedBy } from '../../../job/changes/content.js';
 import type { OpenedJob } from '../../../job/opened-job.js';
 import type { PageSource } from '../../../page/reading.js';
-import { ReadingThreads } from '../../../page/threads/reading-threads.js';
+import type { ReadingThreads } from '../../../page/threads/reading-threads.js';
 import type { Settings } from '../../../policy/settings.js';
 import { type PageRecord, isSuccess } from '../../../record.js';
+import { type PageField, Pages, haveSameSelectors } from '../../../job/pages.js';
 
 const asJson = (value: unknown): unknown => JSON.parse(JSON.stringify(value ?? null));
 
 export class ContentComparer {
-  private readonly field: ContentField;
-  private readonly earlier: KeptContent;
+  private readonly field: PageField;
+  private readonly earlier: Pages<PageField>;
   /** Made only if this job's own records lack the content. */
   private reader: Promise<ReadingThreads> | undefined;
 
@@ -33,7 +29,7 @@ export class ContentComparer {
         `--compare content: ${job.label} kept no content to compare with, since it had none of --markdown, --warc and --text. Use --compare body.`,
       );
     this.field = field;
-    this.earlier = new KeptContent(job, field, settings);
+    this.earlier = new Pages(job, field, { content: settings.content, drop: settings.drop });
   }
 
   /** The records must have the same status. Returns undefined where only the bytes can tell, as for an image. */
@@ -61,16 +57,14 @@ export class ContentComparer {
     const { field, settings } = this;
     const { selectors } = this.earlier;
     if (settings[field] && (field === 'text' || haveSameSelectors(settings, selectors))) return record[field];
-    const nothing = { text: false, markdown: false, assets: false, linkDetails: false, anchors: false };
-    const { robotsAgent, pdf } = settings;
-    this.reader ??= ReadingThreads.create({ ...nothing, robotsAgent, pdf, ...selectors, [field]: true });
+    this.reader ??= readerOfOnly({ ...selectors, [field]: true }, settings);
     return (await (await this.reader).read(source))[field];
   }
 
   /** A damaged archive of an earlier job must not stop this one. */
   private async earlierContentOf(before: PageRecord): Promise<string | undefined> {
     try {
-      return await this.earlier.of(before);
+      return (await this.earlier.read(before))?.[this.field];
     } catch (error) {
       if (error instanceof DraglineError && error.kind === 'damaged') return undefined;
       throw error;

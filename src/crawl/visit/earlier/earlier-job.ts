@@ -3,7 +3,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { DraglineError, usageError } from '../../../base/errors.js';
 import { archiveChainOf } from '../../../job/archive/archive-chain.js';
-import { haveSameSelectors } from '../../../job/changes/content.js';
+import { haveSameSelectors } from '../../../job/pages.js';
 import { type OpenedJob, openJobAt } from '../../../job/opened-job.js';
 import { dirOfSince } from '../../../job/rounds.js';
 import { isReadable } from '../../../page/media-type.js';

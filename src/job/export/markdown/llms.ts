@@ -6,13 +6,15 @@ import { counted } from '../../../base/units.js';
 import { paragraphOf } from '../../../page/markdown/markdown.js';
 import type { Format } from '../format.js';
 import type { Write } from '../staged-output.js';
-import { type MarkdownPage, MarkdownPages } from './markdown-pages.js';
+import { type PageWith, Pages } from '../../pages.js';
 
 /** Both files have this near their start, so that a later export replaces them but never a file written by hand. */
 const SIGNATURE = '<!-- Exported by Dragline -->';
 const HEAD_BYTES = 16_384;
 const MAX_TEXT_LENGTH = 500;
 const TOP_SECTION = 'Pages';
+
+type MarkdownPage = PageWith<'markdown'>;
 
 interface Site {
   name: string;
@@ -23,12 +25,12 @@ interface Site {
 const inline = (text: string): string => paragraphOf(text.slice(0, MAX_TEXT_LENGTH).toWellFormed());
 const destinationOf = (url: string): string =>
   url.replace(/[()<>\\ ]/g, (sign) => `%${sign.charCodeAt(0).toString(16).toUpperCase()}`);
-const nameOf = ({ record }: MarkdownPage): string => inline(record.title ?? '') || inline(record.url);
+const nameOf = (page: MarkdownPage): string => inline(page.title ?? '') || inline(page.url);
 
-function siteOf({ record, meta }: MarkdownPage): Site {
-  const { host } = new URL(record.url);
-  const name = inline(meta?.openGraph?.site_name ?? (record.depth === 0 ? (record.title ?? '') : ''));
-  return { name: name || host, description: record.depth === 0 ? meta?.description : undefined, host };
+function siteOf({ url, depth, title, meta }: MarkdownPage): Site {
+  const { host } = new URL(url);
+  const name = inline(meta?.openGraph?.site_name ?? (depth === 0 ? (title ?? '') : ''));
+  return { name: name || host, description: depth === 0 ? meta?.description : undefined, host };
 }
 
 function headOf({ name, description }: Site): string {
@@ -46,7 +48,7 @@ function sectionOf(url: string, site: Site): string {
 
 /** A line that sorts by section and then by URL. */
 function indexLine(page: MarkdownPage, site: Site): string {
-  const { url } = page.record;
+  const { url } = page;
   const notes = inline(page.meta?.description ?? '');
   return `${sectionOf(url, site)}\t${url}\t- [${nameOf(page)}](${destinationOf(url)})${notes && `: ${notes}`}`;
 }
@@ -56,7 +58,7 @@ function fullText(page: MarkdownPage): string {
   const markdown = page.markdown.trim();
   const heading = /^# .*/.exec(markdown)?.[0];
   const body = markdown.slice(heading?.length ?? 0).trimStart();
-  const source = `Source: <${destinationOf(page.record.url)}>`;
+  const source = `Source: <${destinationOf(page.url)}>`;
   return `\n---\n\n${heading ?? `# ${nameOf(page)}`}\n\n${source}\n${body && `\n${body}\n`}`;
 }
 
@@ -87,7 +89,7 @@ function isFromAnExport(path: string): boolean {
 
 export const format: Format = {
   async write(job, { staged }) {
-    const pages = new MarkdownPages(job);
+    const pages = new Pages(job, 'markdown');
     const index = new LineSorter();
     let site: Site | undefined;
     let count = 0;
@@ -95,7 +97,7 @@ export const format: Format = {
       const writeFull = staged!.begin('llms-full.txt');
       for await (const page of pages) {
         // No link can stand for a POST.
-        if (page.record.method !== undefined) continue;
+        if (page.method !== undefined) continue;
         if (!site) {
           site = siteOf(page);
           await writeFull(headOf(site));

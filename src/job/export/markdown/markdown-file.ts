@@ -2,14 +2,14 @@
 import { comparable } from '../../changes/content.js';
 import type { RecordKey } from '../../records.js';
 import { withCodesEscaped } from '../jsonl.js';
-import type { MarkdownPage } from './markdown-pages.js';
+import type { PageWith } from '../../pages.js';
 
 export const OPENING = '---\nurl: "http';
 const CLOSING = '\n---\n';
 
 /** A JSON string is also a YAML one. */
-export function fileOf({ record, markdown, meta = {} }: MarkdownPage): string {
-  const { url, method, requestBody, title, fetchedAt, change } = record;
+export function fileOf(page: PageWith<'markdown'>): string {
+  const { url, method, requestBody, title, fetchedAt, change, markdown, meta = {} } = page;
   const { description, author, published: date } = meta;
   const lines = Object.entries({ url, method, requestBody, title, description, author, date, fetchedAt, change })
     .filter(([, value]) => value !== undefined)

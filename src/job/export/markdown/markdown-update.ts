@@ -16,7 +16,7 @@ import { fileNamesFor } from '../file-name.js';
 import type { Exported } from '../format.js';
 import type { StagedOutput } from '../staged-output.js';
 import { fileOf, lastingPartOf, requestIn } from './markdown-file.js';
-import type { MarkdownPages } from './markdown-pages.js';
+import type { Pages } from '../../pages.js';
 import { type RecordKey, recordsIn } from '../../records.js';
 
 interface ExportedFile {
@@ -78,22 +78,21 @@ class Update {
     }
   }
 
-  async writePages(pages: MarkdownPages): Promise<void> {
+  async writePages(pages: Pages<'markdown'>): Promise<void> {
     for await (const page of pages) {
-      const id = this.idOf(page.record);
+      const id = this.idOf(page);
       const text = fileOf(page);
       const file = this.files.get(id);
       if (file) this.currentIds.add(id, true);
       if (file?.digest === digestOf(text)) continue;
       this.written++;
-      if (file && isNameFor(file.name, page.record.url)) {
+      if (file && isNameFor(file.name, page.url)) {
         this.staged.add(file.name, text);
         continue;
       }
       // The page is new, or is now spelt in a way that gives it another name.
       if (file) this.staged.remove(file.name);
-      for (const name of fileNamesFor(page.record.url))
-        if (!this.takenNames.get(name) && this.staged.add(name, text)) break;
+      for (const name of fileNamesFor(page.url)) if (!this.takenNames.get(name) && this.staged.add(name, text)) break;
     }
   }
 
@@ -121,7 +120,7 @@ class Update {
   }
 }
 
-export async function updateExport(job: OpenedJob, pages: MarkdownPages, staged: StagedOutput): Promise<Exported> {
+export async function updateExport(job: OpenedJob, pages: Pages<'markdown'>, staged: StagedOutput): Promise<Exported> {
   const summary = await job.store.summary();
   const history = await History.open(job);
   const finder = new GoneFinder(job, summary, history);

@@ -3,17 +3,17 @@ import { counted } from '../../../base/units.js';
 import { fileNamesFor } from '../file-name.js';
 import type { Format } from '../format.js';
 import { OPENING, fileOf } from './markdown-file.js';
-import { MarkdownPages } from './markdown-pages.js';
+import { Pages } from '../../pages.js';
 
 export const format: Format = {
   opening: OPENING,
   async write(job, { staged, changed }) {
-    const pages = new MarkdownPages(job);
+    const pages = new Pages(job, 'markdown');
     if (changed) return (await import('./markdown-update.js')).updateExport(job, pages, staged!);
     let count = 0;
     for await (const page of pages) {
       const text = fileOf(page);
-      for (const name of fileNamesFor(page.record.url)) if (staged!.add(name, text)) break;
+      for (const name of fileNamesFor(page.url)) if (staged!.add(name, text)) break;
       count++;
     }
     return { what: counted(count, 'page'), warnings: pages.warnings };
