@@ -49,7 +49,7 @@ const rowOf = (table, path) => Object.keys(table).find((part) => isUnder(path, p
 const isInFront = (row) => MAY_IMPORT[row]?.endsWith(DOOR);
 
 /** Says why `file` may not import `target`, if it may not. Both are paths under src/, or `target` is a package. */
-export function faultOf(file, target, { isType = false, isPackage = false } = {}) {
+function faultOf(file, target, { isType, isPackage }) {
   const kept = rowOf(ONLY_FOR, target);
   if (kept && !isIn(file, ONLY_FOR[kept])) return `${kept} is only for ${listed(ONLY_FOR[kept]).join(', ')}`;
   if (isPackage) return undefined;
