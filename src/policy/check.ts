@@ -29,13 +29,18 @@ export interface CheckRefusal {
 
 /**
  * Links resolve only against an http or https URL, in Chromium too, so a folder with no `--base-url` has this one. No real
- * host has the name (RFC 6761 §6.4), and users see `fileNameOf` in its place.
+ * host has the name (RFC 6761 §6.4), and users see `nameOf` in its place.
  */
 export const NO_BASE_URL = 'https://folder.invalid/';
 
-/** The path, query and fragment of a URL that has no real address, still escaped. Returns undefined for any other. */
-export const fileNameOf = (url: string): string | undefined =>
-  url.startsWith(NO_BASE_URL) ? url.slice(NO_BASE_URL.length) : undefined;
+export const hasAddress = (url: string): boolean => !url.startsWith(NO_BASE_URL);
+
+/** What users call a URL: the URL itself, or the path of a file that has no real address. */
+export function nameOf(url: string): string {
+  if (hasAddress(url)) return url;
+  const [, path, fragment] = /^([^?#]*)[^#]*(.*)$/.exec(url.slice(NO_BASE_URL.length))!;
+  return (unescape(path!) || './') + fragment!;
+}
 
 export const LEADS_OUT = { code: 'outside-folder', message: 'The link leads out of the folder.' } as const;
 
@@ -56,8 +61,8 @@ export function pathInFolder(url: string, { baseUrl }: CheckedFolder): string | 
 
 /** The forms in which a user may have seen a URL, and so may have written a pattern for it. */
 function spellingsOf(url: string): string[] {
-  const path = fileNameOf(url);
-  if (path === undefined) return url.includes('%') ? [url, unescape(url)] : [url];
+  if (hasAddress(url)) return url.includes('%') ? [url, unescape(url)] : [url];
+  const path = url.slice(NO_BASE_URL.length);
   return [path, `/${path}`].flatMap((spelling) => [spelling, unescape(spelling)]);
 }
 

@@ -67,6 +67,7 @@ it('reads nothing outside the folder, and gives that as the cause', async () => 
     'pipe.html': 404,
   });
   expect(report.statuses).toEqual({ 200: 2, 404: 2, failed: 3 });
+  expect(JSON.stringify(report)).not.toContain('folder.invalid');
 });
 
 it('comes to an end though symlinks lead round in a circle', async () => {

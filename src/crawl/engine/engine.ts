@@ -2,7 +2,7 @@
 // a timer only when a delay says so. Every ticket that is taken here ends in the batch or goes back to the frontier.
 import assert from 'node:assert/strict';
 import type { Clock } from '../../base/clock.js';
-import { fileNameOf } from '../../policy/check.js';
+import { hasAddress } from '../../policy/check.js';
 import type { Frontier } from '../../frontier/frontier.js';
 import type { HostQueue, Ticket } from '../../frontier/host-queue.js';
 import type { Origins, Permit } from '../hosts/robots/origins.js';
@@ -21,7 +21,7 @@ export interface EngineListener {
 }
 
 /** A folder with no `--base-url` has no host that users would know. */
-const hasAddress = ({ name }: HostQueue): boolean => fileNameOf(`https://${name}/`) === undefined;
+const isNamed = ({ name }: HostQueue): boolean => hasAddress(`https://${name}/`);
 
 export class Engine {
   private listener: EngineListener | undefined;
@@ -85,14 +85,14 @@ export class Engine {
     const obstacle = this.obstacle(this.clock.now());
     if (obstacle !== undefined) return obstacle;
     const { nextDue, queues } = this.frontier;
-    if (nextDue && hasAddress(nextDue.queue)) {
+    if (nextDue && isNamed(nextDue.queue)) {
       const { pace, name } = nextDue.queue;
       const wait = pace.startsAt < nextDue.at ? 'a wait to retry' : pace.reason;
       return `${wait} on ${name}${pace.fault ? ` (${pace.fault})` : ''}`;
     }
     for (const queue of queues.values()) {
       if (queue.isHeld) return `robots.txt on ${queue.name}`;
-      if (hasAddress(queue) && queue.inFlight >= queue.pace.limits.perHost) return `--per-host on ${queue.name}`;
+      if (isNamed(queue) && queue.inFlight >= queue.pace.limits.perHost) return `--per-host on ${queue.name}`;
     }
     return undefined;
   }

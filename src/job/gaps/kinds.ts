@@ -2,6 +2,7 @@
 // every summary, reader and `--fail-on` then has it. A row reads totals, so it costs the same on a job of any size.
 import { draglineCommand } from '../../base/shell.js';
 import { counted } from '../../base/units.js';
+import { nameOf } from '../../policy/check.js';
 import { FLAW_PREFIX, type Flaw, flawOf } from '../../store/rules/flaws.js';
 import type { Summary } from '../../store/summary.js';
 import type { OpenedJob } from '../opened-job.js';
@@ -35,7 +36,7 @@ const command = ({ dir, label }: OpenedJob, name: string, ...flags: string[]): s
 /** A job cannot go on under an option that changes what its results mean. */
 const startOverWith = (flag: string): string => `repeat the crawl's command with --fresh ${flag}`;
 
-const suchAs = (example: string | undefined): string => (example === undefined ? '' : ` (such as ${example})`);
+const suchAs = (example: string | undefined): string => (example === undefined ? '' : ` (such as ${nameOf(example)})`);
 
 async function flawed(
   { store }: OpenedJob,

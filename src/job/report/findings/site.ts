@@ -1,7 +1,7 @@
 // The site that a report is about: which URLs are its own, and what they are called. The files of a folder that has no
 // address are called by their paths inside it.
 import { unescape } from 'node:querystring';
-import { type CheckedFolder, fileNameOf, pathInFolder, siteOf } from '../../../policy/check.js';
+import { type CheckedFolder, hasAddress, nameOf, pathInFolder, siteOf } from '../../../policy/check.js';
 import { originOf, pathOf } from '../../../policy/identity.js';
 import type { OpenedJob } from '../../opened-job.js';
 import type { Hop } from '../../redirect-chain.js';
@@ -31,7 +31,7 @@ export class Site {
 
   /** For a heading. */
   get title(): string {
-    if (this.folder && !this.canLinkTo(this.folder.baseUrl)) return this.job.label;
+    if (this.folder && !hasAddress(this.folder.baseUrl)) return this.job.label;
     return decodeLetters(this.home?.replace(/^https?:\/\/|\/$/g, '') ?? this.job.label);
   }
 
@@ -51,10 +51,7 @@ export class Site {
 
   /** For programs: the URL itself, or the path of a file that has no real URL. */
   nameOf(url: string): string {
-    const name = fileNameOf(url);
-    if (name === undefined) return url;
-    const [, path, fragment] = /^([^?#]*)[^#]*(.*)$/.exec(name)!;
-    return (unescape(path!) || './') + fragment!;
+    return nameOf(url);
   }
 
   /** For people. */
@@ -69,6 +66,6 @@ export class Site {
   }
 
   canLinkTo(url: string): boolean {
-    return isUrl(url) && fileNameOf(url) === undefined;
+    return isUrl(url) && hasAddress(url);
   }
 }
