@@ -1,7 +1,7 @@
 // Which part of src/ may import which, as a rule for oxlint. docs/architecture.md says what each part is for.
 import { dirname, relative, resolve, sep } from 'node:path';
 
-const BASICS = 'record.ts options/ policy/ base/';
+const BASICS = 'kept.ts record.ts options/ policy/ base/';
 /** The ways in, then what a user types and the shapes that come back. Nothing after job.ts can open a job. */
 const DOOR = `tasks/ job/job.ts
   options/ job/export/formats.ts job/report/options.ts policy/seed.ts record.ts store/summary.ts base/`;
@@ -21,6 +21,7 @@ const MAY_IMPORT = {
   'warc/': `fetch/ page/ ${BASICS}`,
   'render/': `fetch/ page/ ${BASICS}`,
   'fetch/': `page/ ${BASICS}`,
+  'kept.ts': 'record.ts page/ options/',
   'record.ts': 'page/ options/ policy/ base/',
   'page/': 'options/ policy/ base/',
   'options/': 'policy/ base/',

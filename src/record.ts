@@ -1,5 +1,4 @@
-// The record of a URL, and one table of its fields. To add a field, give it a line in `PageRecord` and a row in `FIELDS`.
-import type { Settings } from './options/settings.js';
+// The record of a URL. To add a field, give it a line in `PageRecord` and a row in kept.ts.
 import type { Link, MalformedLink, PageMeta } from './page/reading.js';
 import type { Failure } from './policy/failure.js';
 
@@ -69,80 +68,6 @@ export interface PageRecord<Data = unknown> {
 
 export type FieldName = keyof PageRecord;
 
-interface Field<Value> {
-  /**
-   * Where the value comes from. A `reading` field is copied from the reader's field of the same name. After a 304, the
-   * `response` and `reading` fields are kept from the earlier job's record.
-   */
-  from: 'visit' | 'response' | 'reading';
-  /** Whether a job with these settings has the field. By default every job has. */
-  when?: (settings: Settings) => boolean;
-  /** False if a CSV export has no column for it. */
-  column?: false;
-  /** Roughly how many bytes it holds in memory. Only fields that can be large say. */
-  weight?: (value: Value) => number;
-}
-
-const searches = ({ find }: Settings): boolean => find.length > 0;
-const jsonLength = (value: unknown): number => JSON.stringify(value).length;
-const lengthOf = (text: string): number => text.length;
-
-/** In the order of a CSV export's columns. New fields go last, since programs may count on that order. */
-const FIELDS: { [Name in FieldName]-?: Field<NonNullable<PageRecord[Name]>> } = {
-  url: { from: 'visit' },
-  depth: { from: 'visit' },
-  via: { from: 'visit' },
-  outcome: { from: 'visit' },
-  status: { from: 'response' },
-  contentType: { from: 'response' },
-  charset: { from: 'reading' },
-  bytes: { from: 'response' },
-  title: { from: 'reading' },
-  fetchedAt: { from: 'visit' },
-  durationMs: { from: 'visit' },
-  attempts: { from: 'visit' },
-  redirect: { from: 'visit' },
-  error: { from: 'visit' },
-  role: { from: 'visit' },
-  digest: { from: 'response' },
-  etag: { from: 'response' },
-  lastModified: { from: 'response' },
-  change: { from: 'visit', when: ({ since }) => since !== undefined },
-  matches: { from: 'reading', when: searches },
-  matchesCut: { from: 'reading', when: searches, column: false },
-  snippets: { from: 'reading', when: searches },
-  data: { from: 'reading', weight: jsonLength },
-  links: { from: 'visit', when: ({ links }) => links, weight: (links) => 80 * links.length },
-  text: { from: 'reading', when: ({ text }) => text, weight: lengthOf },
-  markdown: { from: 'reading', when: ({ markdown }) => markdown, weight: lengthOf },
-  warc: { from: 'visit', when: ({ warc }) => warc, column: false },
-  method: { from: 'visit' },
-  requestBody: { from: 'visit', weight: lengthOf },
-  canonical: { from: 'reading' },
-  noindex: { from: 'reading' },
-  truncated: { from: 'reading' },
-  meta: { from: 'reading', when: ({ meta }) => meta, weight: jsonLength },
-  challenge: { from: 'visit', column: false },
-  renderedWarc: { from: 'visit', column: false },
-  screenshot: { from: 'visit', when: ({ screenshot }) => screenshot },
-};
-
-const ROWS = Object.entries(FIELDS) as [FieldName, Field<unknown>][];
-const HEAVY_ROWS = ROWS.filter(([, field]) => field.weight);
-const BASE_WEIGHT = 400;
-
-const fieldsOf = (settings: Settings, wanted: (field: Field<unknown>) => boolean): FieldName[] =>
-  ROWS.filter(([, field]) => wanted(field) && (field.when?.(settings) ?? true)).map(([name]) => name);
-
-/** The fields that a CSV export of such a job has a column for. */
-export const columnFields = (settings: Settings): FieldName[] => fieldsOf(settings, ({ column }) => column !== false);
-
-/** The fields that such a job copies from a page's reading. */
-export const readingFields = (settings: Settings): FieldName[] => fieldsOf(settings, ({ from }) => from === 'reading');
-
-/** The fields that such a job keeps from the earlier record after a 304. */
-export const carriedFields = (settings: Settings): FieldName[] => fieldsOf(settings, ({ from }) => from !== 'visit');
-
 /** The named fields of `source` that have a value. */
 export function pickFields(source: object, names: readonly FieldName[]): Partial<PageRecord> {
   const picked: Record<string, unknown> = {};
@@ -151,13 +76,6 @@ export function pickFields(source: object, names: readonly FieldName[]): Partial
     if (value !== undefined) picked[name] = value;
   }
   return picked;
-}
-
-/** Roughly how many bytes a record holds in memory. */
-export function weightOf(record: PageRecord): number {
-  let bytes = BASE_WEIGHT;
-  for (const [name, field] of HEAVY_ROWS) if (record[name] !== undefined) bytes += field.weight!(record[name]);
-  return bytes;
 }
 
 /** What reports and recrawls need to know of a page beyond its record. */

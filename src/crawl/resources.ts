@@ -8,7 +8,7 @@ import type { Rendering } from '../load/rendering/rendering.js';
 import type { AnswerSource } from '../load/sources/source.js';
 import type { Settings } from '../options/settings.js';
 import type { LoginFunction } from '../options/values.js';
-import { readSettingsFor } from '../page/settings.js';
+import { readSettingsFor } from '../kept.js';
 import { ReadingThreads } from '../page/threads/reading-threads.js';
 import { type Rules, compileRules } from '../policy/ruling.js';
 import { isJobDirectory } from '../store/job-file.js';

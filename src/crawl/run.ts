@@ -3,6 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { abortable } from '../base/abortable.js';
 import { type Clock, steadyClock } from '../base/clock.js';
 import { DraglineError } from '../base/errors.js';
+import { versionsAfterRun } from '../kept.js';
 import {
   assertSecretsGiven,
   jobToSave,
@@ -181,7 +182,7 @@ export class Run {
         (name) => this.request.hooks[name] !== undefined || saved?.hooks?.includes(name),
       );
       return jobToSave(
-        agreed,
+        { ...agreed, versions: versionsAfterRun(agreed.versions) },
         named,
         saved?.firstSeed ?? seeds.first ?? source?.inventory?.baseUrl ?? null,
         isShared,

@@ -3,6 +3,7 @@ import { usageError } from '../base/errors.js';
 import { isSecretHeader, withoutPassword } from '../policy/secrets.js';
 import { type Settings, settingsFromJson, settingsToJson } from './settings.js';
 import type { Keeping } from './definition.js';
+import { optionsAnew } from './old-defaults.js';
 import { OPTIONS, OPTION_NAMES, flagOf } from './table.js';
 
 /** The options that a job remembers. A store acts on the limits, and merely keeps the other fields. */
@@ -96,8 +97,6 @@ function assertNeedsMet(settings: Settings, given: Partial<Settings>, before: Se
 /** A job that an earlier version saved lacks the newer options, which then have their defaults. */
 export const savedSettings = (options: Record<string, unknown>): Settings => ({
   ...DEFAULTS,
-  // Only format 1 had no `compare`. The next run saves every option, so the mark is saved with them.
-  ...(!('compare' in options) && { begunInFormat1: true }),
   ...settingsFromJson(options),
 });
 
@@ -108,12 +107,13 @@ export function settingsFor(
   own: Record<string, unknown> = {},
   startsOver = false,
 ): Settings {
-  const before = saved ? savedSettings({ ...saved.options, ...own }) : { ...DEFAULTS, ...settingsFromJson(own) };
+  const options = { ...saved?.options, ...own };
+  const before = savedSettings(saved && !startsOver ? options : optionsAnew(options));
   if (saved && !startsOver) assertUnchanged(before, given);
   const givenNames = new Set(given.header?.map(([name]) => name.toLowerCase()));
   const header = [...before.header.filter(([name]) => !givenNames.has(name.toLowerCase())), ...(given.header ?? [])];
-  const settings = { ...before, ...given, header };
-  if (startsOver) settings.begunInFormat1 = undefined;
+  const oldDefaults = before.oldDefaults.filter((name) => !(name in given));
+  const settings = { ...before, ...given, header, oldDefaults };
   if (settings.proxy === 'none') settings.proxy = undefined;
   assertNeedsMet(settings, given, saved && before);
   if (typeof given.login === 'string' && Object.keys(settings.loginField).length === 0)

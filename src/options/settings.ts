@@ -26,5 +26,5 @@ export function settingsFromJson(json: Record<string, unknown>): Settings {
 export const keepsNotes = ({ links, checkLinks, warc, since }: Settings): boolean =>
   links || checkLinks || warc || since !== undefined;
 
-/** Whether URLs that differ only in a `#/` route are different pages. A job keeps the rule that it began with. */
-export const keepsRoutes = ({ render, begunInFormat1 }: Settings): boolean => render !== false && !begunInFormat1;
+/** Whether URLs that differ only in a `#/` route are different pages. */
+export const keepsRoutes = ({ render, routes }: Settings): boolean => render !== false && routes;

@@ -308,10 +308,22 @@ const INTERNAL = {
     parse: (value: unknown) => value as CheckSettings,
     kept: 'fixed',
   },
-  begunInFormat1: {
-    help: 'some pages may have been read by a version that knew no routes, hreflang, canonical or noindex',
+  routes: {
+    help: 'in a rendered job, URLs that differ only in a #/ route are different pages',
     parse: as.flag,
+    default: true,
     kept: 'fixed',
+  },
+  oldDefaults: {
+    help: 'the options that have the default of an earlier release, until the next round',
+    parse: (value: unknown) => value as string[],
+    default: [],
+    kept: 'free',
+  },
+  versions: {
+    help: 'for each row of kept.ts, the oldest version by which any page was read; absent before the first run',
+    parse: (value: unknown) => value as Record<string, number>,
+    kept: 'free',
   },
 } satisfies Group;
 

@@ -5,7 +5,7 @@ import paths, { dirname, join, resolve } from 'node:path';
 import { syncDirectory } from '../base/append-file.js';
 import { DraglineError, codeOf, diskError, fileProblem, usageError } from '../base/errors.js';
 
-export const FORMAT = 2;
+export const FORMAT = 3;
 const JOB_FILE = 'job.json';
 /** Where jobs go unless a directory is named. */
 export const JOBS_FOLDER = 'crawls';
@@ -68,7 +68,7 @@ export function missingDirectories(dir: string, system = paths, exists = existsS
 let temporaryFiles = 0;
 
 /** Creates the directory if need be. The file appears whole or not at all, and outlives a power cut. */
-export async function writeJobFile(dir: string, content: Omit<JobFile, 'format'>): Promise<void> {
+export async function writeJobFile(dir: string, content: Partial<JobFile>): Promise<void> {
   const temporaryPath = join(dir, `.${JOB_FILE}.${process.pid}-${++temporaryFiles}`);
   try {
     const missing = missingDirectories(dir);

@@ -4,6 +4,7 @@ import { DraglineError, usageError } from '../base/errors.js';
 import { archiveChainOf } from '../job/archive/archive-chain.js';
 import { comparedBy } from '../job/changes/content.js';
 import { type OpenedJob, openJobAt } from '../job/opened-job.js';
+import { optionsAnew } from '../options/old-defaults.js';
 import { assertSecretsGiven, secretsNeeded, secretsOf, settingsFor } from '../options/saved.js';
 import { rulesOfSeeds } from '../policy/scope.js';
 import type { PageRecord } from '../record.js';
@@ -74,8 +75,7 @@ function nextJob({ settings }: OpenedJob, saved: SavedJob, request: RoundRequest
   const compare = given.compare ?? byDefault;
   if (compare === 'content' && !comparedBy(settings))
     throw usageError(`--compare content: ${dir} kept no content. Crawl it again with --fresh and --markdown.`);
-  const { begunInFormat1: _, ...options } = saved.options;
-  const next = { ...saved, options: { ...options, since: sinceRound(round), compare } };
+  const next = { ...saved, options: { ...optionsAnew(saved.options), since: sinceRound(round), compare } };
 
   const nextSettings = settingsFor(given, next);
   const needed = secretsNeeded(next, nextSettings);

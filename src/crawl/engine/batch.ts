@@ -2,7 +2,8 @@
 import { abortable } from '../../base/abortable.js';
 import type { Clock } from '../../base/clock.js';
 import type { Ticket } from '../../frontier/host-queue.js';
-import { type PageRecord, weightOf } from '../../record.js';
+import { weightOf } from '../../kept.js';
+import type { PageRecord } from '../../record.js';
 import { type Group, emptyGroup } from '../../store/lease.js';
 import { addCounts } from '../../store/summary.js';
 import type { PackedExchange } from '../../warc/pack.js';

@@ -1,7 +1,8 @@
 // Committed records on their way to whoever iterates over the crawl. A reader that falls behind holds the crawl back.
 // With no reader nothing is held back and little is kept; one that comes late reads what it missed from the store.
 import { usageError } from '../../base/errors.js';
-import { type PageRecord, weightOf } from '../../record.js';
+import { weightOf } from '../../kept.js';
+import type { PageRecord } from '../../record.js';
 
 const MAX_AHEAD = 2000;
 const MAX_AHEAD_BYTES = 32_000_000;

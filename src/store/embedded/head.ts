@@ -1,8 +1,11 @@
 // The job's own state, which every transaction reads and writes. It is stored as JSON.
 import type { Holder } from '../holder.js';
+import { FORMAT } from '../job-file.js';
 import { type HashKey, newHashKey } from './index/hash.js';
 
 export interface Head {
+  /** Absent before format 3. */
+  format?: number;
   holder: Holder | null;
   /** Raised by every edit. */
   generation: number;
@@ -25,6 +28,7 @@ export interface Head {
 }
 
 export const newHead = (): Head => ({
+  format: FORMAT,
   holder: null,
   generation: 0,
   stops: 0,

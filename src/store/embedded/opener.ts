@@ -39,17 +39,14 @@ export class EmbeddedOpener implements StoreOpener {
   async open(): Promise<Store | undefined> {
     const format = this.format();
     if (format === undefined) return undefined;
-    if (format < FORMAT) {
-      const { migrate, temporaryCopy } = await import('./migration/migrate.js');
-      try {
-        if (!(await migrate(this.dir, this.watcher))) return undefined;
-      } catch (error) {
-        if (!(error instanceof DraglineError) || error.kind !== 'disk') throw error;
-        const { db, remove } = await temporaryCopy(this.dir, error, this.watcher);
-        return new EmbeddedStore(db, new RecordFile(this.recordsPath), remove);
-      }
+    let db = format === FORMAT ? await openChecked(this.dir, STORE_FILE) : undefined;
+    if (format < FORMAT || (db && readHead(db).format !== FORMAT)) {
+      await db?.close();
+      const { openUpgraded } = await import('./migration/upgrade.js');
+      const upgraded = await openUpgraded(this.dir, this.watcher);
+      if (upgraded?.remove) return new EmbeddedStore(upgraded.db, new RecordFile(this.recordsPath), upgraded.remove);
+      db = upgraded?.db;
     }
-    const db = await openChecked(this.dir, STORE_FILE);
     if (!db) return undefined;
     // What cannot be removed now, as on Windows while an older program has it open, is removed by a later opening.
     await this.removeOldStore().catch(() => {});
@@ -78,7 +75,7 @@ export class EmbeddedOpener implements StoreOpener {
     if (format === undefined) return;
     const holder = newHolder(this.dir);
     try {
-      await this.takeHold(format === FORMAT ? this.storePath : this.oldStorePath, holder);
+      await this.takeHold(format === 1 ? this.oldStorePath : this.storePath, holder);
       await also();
       await rm(this.recordsPath, { force: true });
       for (const path of [this.storePath, this.oldStorePath, ...unfinishedStores(this.dir)]) await removeStore(path);
@@ -93,7 +90,7 @@ export class EmbeddedOpener implements StoreOpener {
     return readJobFile(this.dir)?.format;
   }
 
-  /** Writes the holder into a store of either format, and closes it again, since Windows cannot delete a mapped file. */
+  /** Writes the holder into a store of any format, and closes it again, since Windows cannot delete a mapped file. */
   private async takeHold(path: string, holder: Holder): Promise<void> {
     if (fileBytes(path) === 0) return;
     try {

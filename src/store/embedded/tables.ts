@@ -10,7 +10,9 @@ import { readRow } from './row-blocks.js';
 import { type UrlRow, candidateOf, targetOfRow } from './url-row.js';
 
 export const HEAD = 'mhead';
-export const TOTALS = 'mtotals';
+export const TOTALS = 'mtotals-3';
+/** Where formats 1 and 2 kept the totals. */
+export const OLD_TOTALS = 'mtotals';
 export const SAVED = 'msaved';
 export const BLOCKS = 'mblocks';
 

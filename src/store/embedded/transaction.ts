@@ -33,12 +33,15 @@ export class Transaction {
   }
 
   static run<Value>(db: Database, change: (transaction: Transaction) => Value): Promise<Value> {
-    return db.write(() => {
-      const transaction = new Transaction(db);
-      const value = change(transaction);
-      transaction.flush();
-      return value;
-    });
+    return db.write(() => Transaction.within(db, change));
+  }
+
+  /** For a caller that is already inside a write. */
+  static within<Value>(db: Database, change: (transaction: Transaction) => Value): Value {
+    const transaction = new Transaction(db);
+    const value = change(transaction);
+    transaction.flush();
+    return value;
   }
 
   /** Made on first use, so that a transaction which touches no URL does not load the index. */

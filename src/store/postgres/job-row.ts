@@ -35,7 +35,7 @@ const jobGone = (): DraglineError =>
   new DraglineError('unavailable', 'The shared job was deleted, or started over with --fresh. Run the command again.');
 
 export const JOB_COLUMNS = `j.id, j.saved::json, j.blocks::json, j.totals as "jobTotals",
-  j.seeds_unread as "seedsUnread", j.generation, j.last_edits as "lastEdits"`;
+  j.seeds_unread as "seedsUnread", j.generation, j.latest_edits as "lastEdits"`;
 
 export type JobColumns = Omit<JobRow, 'saved' | 'totals'> & { saved: SavedJob | null; jobTotals: string | null };
 
@@ -78,7 +78,7 @@ export function editJob<Value>(
     const { saved, blocks, totals, seedsUnread, generation, lastEdits } = job;
     const saving = sql(
       `update dragline.jobs set saved = $2, max_depth = $3, max_pages = $4, budgets = $5, blocks = $6, totals = $7,
-         seeds_unread = $8, generation = $9, last_edits = $10, seeds_pending = $11
+         seeds_unread = $8, generation = $9, latest_edits = $10, seeds_pending = $11
        where id = $1`,
       [
         id,

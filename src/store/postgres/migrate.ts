@@ -8,9 +8,10 @@ import type { PostgresDatabase } from './database.js';
 import { LOCK_SPACE } from './job-row.js';
 import { FORMAT_1 } from './migrations/format-1.js';
 import { FORMAT_2 } from './migrations/format-2.js';
+import { FORMAT_3 } from './migrations/format-3.js';
 
 /** For each format, the steps that make it from the one before. */
-const MIGRATIONS = [FORMAT_1, FORMAT_2];
+const MIGRATIONS = [FORMAT_1, FORMAT_2, FORMAT_3];
 const LOOK_AGAIN_MS = 250;
 
 /** 0 if the database has never held a job. */

@@ -1,9 +1,7 @@
 // What a recrawl knows from the job before it. A 304 brings no body, so a request is conditional only where that job
 // kept all that this one would have taken from the body: the record must come out as if the page had been sent.
-import { isDeepStrictEqual } from 'node:util';
 import { DraglineError, usageError } from '../../../base/errors.js';
 import { archiveChainOf } from '../../../job/archive/archive-chain.js';
-import { haveSameSelectors } from '../../../job/pages.js';
 import { type OpenedJob, openJobAt } from '../../../job/opened-job.js';
 import { dirOfSince } from '../../../job/rounds.js';
 import { isReadable } from '../../../page/media-type.js';
@@ -11,7 +9,8 @@ import { type PageSource, linkUrls } from '../../../page/reading.js';
 import { type Target, targetOfRecord, targetOfRequest } from '../../../policy/candidate.js';
 import { identityOf } from '../../../policy/identity.js';
 import type { Settings } from '../../../policy/settings.js';
-import { type PageNotes, type PageRecord, carriedFields, isSuccess, pickFields } from '../../../record.js';
+import { carriedFields, keptAsMuch } from '../../../kept.js';
+import { type PageNotes, type PageRecord, isSuccess, pickFields } from '../../../record.js';
 import type { MigrationWatcher } from '../../../store/store.js';
 import { type ArchiveChain, MAX_JOBS_BACK } from '../../../warc/chain.js';
 import type { Original } from '../../../warc/format.js';
@@ -34,42 +33,6 @@ export interface BodyUses {
   /** A handler or a browser needs every body, so no request can be conditional. */
   needsAll: boolean;
   isRead(contentType: string | undefined, url: string): boolean;
-}
-
-const searchOf = ({ find, regex, ignoreCase, word, in: where }: Settings): unknown[] => [
-  new Set(find),
-  regex,
-  ignoreCase,
-  word,
-  where,
-];
-
-/** What decides which links are marked as not to be followed. */
-const linkMarksOf = ({ follow, login, cookies }: Settings): unknown[] => [
-  new Set(follow || []),
-  login !== undefined || cookies !== undefined,
-];
-
-function selectsAsMuch(before: Settings, now: Settings): boolean {
-  if (Object.keys(now.select).length === 0) return true;
-  if (now.each !== undefined) return before.each === now.each && isDeepStrictEqual(before.select, now.select);
-  return before.each === undefined && Object.entries(now.select).every(([name, css]) => before.select[name] === css);
-}
-
-/** Whether a page read under `before` gave all that reading it under `now` would. */
-function readsAsMuch(before: Settings, now: Settings): boolean {
-  const fields = ['assets', 'checkLinks', 'text', 'markdown', 'meta', 'pdf'] as const;
-  return (
-    !before.begunInFormat1 &&
-    !before.render &&
-    before.robotsAgent === now.robotsAgent &&
-    (now.ignoreRobots || !before.ignoreRobots) &&
-    fields.every((option) => before[option] || !now[option]) &&
-    (!now.markdown || haveSameSelectors(before, now)) &&
-    selectsAsMuch(before, now) &&
-    isDeepStrictEqual(linkMarksOf(before), linkMarksOf(now)) &&
-    (now.find.length === 0 || isDeepStrictEqual(searchOf(before), searchOf(now)))
-  );
 }
 
 /** Returns undefined for a page that was not HTML, or whose `data` came from a handler instead. */
@@ -97,6 +60,7 @@ const isOnlyChecked = (a: PageRecord, b: PageRecord): boolean => a.role === 'che
 
 export class EarlierJob {
   private readonly archives: ArchiveChain;
+  private readonly keptResponses: boolean;
 
   private constructor(
     private readonly job: OpenedJob,
@@ -106,6 +70,7 @@ export class EarlierJob {
     private readonly comparer: ContentComparer | undefined,
   ) {
     this.archives = archiveChainOf(job);
+    this.keptResponses = keptAsMuch(job.settings, settings, 'response');
   }
 
   /** `ownDir` is given for a job that has begun. */
@@ -127,7 +92,7 @@ export class EarlierJob {
       const mayHaveHandlersData = hooks.includes('onPage') && Object.keys(settings.select).length > 0;
       // The path of a cookies file is not saved, but it decides whether links were marked as unsafe.
       const before = { ...job.settings, cookies: secrets.find((name) => name === '--cookies') };
-      const readAsMuch = !mayHaveHandlersData && readsAsMuch(before, settings);
+      const readAsMuch = !mayHaveHandlersData && !before.render && keptAsMuch(before, settings, 'reading');
       const comparer = settings.compare === 'content' ? new ContentComparer(job, settings) : undefined;
       return new EarlierJob(job, settings, bodies, readAsMuch, comparer);
     } catch (error) {
@@ -185,7 +150,7 @@ export class EarlierJob {
 
   private keptEnough({ record, notes }: Recollection): boolean {
     const isWhole = record.outcome === 'fetched' && isSuccess(record.status) && record.digest !== undefined;
-    if (this.bodies.needsAll || !isWhole || record.bytes! > this.settings.maxSize) return false;
+    if (this.bodies.needsAll || !this.keptResponses || !isWhole || record.bytes! > this.settings.maxSize) return false;
     if (!this.bodies.isRead(record.contentType, record.url)) return true;
     const wantsData = Object.keys(this.settings.select).length > 0 && /html/.test(record.contentType ?? 'html');
     return this.readAsMuch && notes !== undefined && (!wantsData || selectedFrom(record, this.settings) !== undefined);

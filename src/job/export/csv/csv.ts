@@ -1,7 +1,8 @@
 // A row for each record, with a column for each field that the job's options can give.
 import { counted } from '../../../base/units.js';
 import type { Settings } from '../../../options/settings.js';
-import { type FieldName, type PageRecord, columnFields } from '../../../record.js';
+import { columnFields } from '../../../kept.js';
+import type { FieldName, PageRecord } from '../../../record.js';
 import { CsvWriter } from '../../csv-writer.js';
 import { HOST_COLUMNS, hostRows } from '../../gaps/hosts.js';
 import { chosenRecords } from '../chosen-records.js';

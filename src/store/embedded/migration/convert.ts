@@ -1,10 +1,11 @@
 // Copies a format 1 store into an empty one of format 2, in steps that are short enough to stop between.
 import { dirname } from 'node:path';
+import type { Totals } from '../../summary.js';
 import { type Database, type KeyValue, type Reader, assertRoom } from '../database.js';
 import { fileBytes } from '../files.js';
 import { type Range, past, table } from '../keys.js';
 import type { RecordFile } from '../record-file.js';
-import { HEAD, TOTALS, readTotals } from '../tables.js';
+import { HEAD, OLD_TOTALS } from '../tables.js';
 import { Transaction } from '../transaction.js';
 import { UrlCopier, copyOutlinks } from './copy-urls.js';
 import { type OldHead, UNCHANGED_TABLES } from './format-1.js';
@@ -16,7 +17,7 @@ const STEP_BYTES = 8_000_000;
 type Copy = (transaction: Transaction, entry: KeyValue) => void;
 
 const copyAsItIs: Copy = ({ db }, { key, value }) => {
-  if (key !== HEAD && key !== TOTALS) db.put(key, value);
+  if (key !== HEAD && key !== OLD_TOTALS) db.put(key, value);
 };
 
 /** Yields how many entries each transaction has copied. */
@@ -42,9 +43,9 @@ async function* inSteps(old: Reader, range: Range, db: Database, copy: Copy): As
 export async function* convert(old: Reader, records: RecordFile, db: Database): AsyncGenerator<number> {
   await Transaction.run(db, ({ head, totals }) => {
     const { witnesses, ...rest } = old.getJson<OldHead>(HEAD)!;
-    Object.assign(head, rest, { holder: null, reachableOrigins: witnesses });
+    Object.assign(head, rest, { format: 2, holder: null, reachableOrigins: witnesses });
     // What depends on the records is counted anew as they are met, since format 2 counts more.
-    const { pending, retries, skipped, matches } = readTotals(old);
+    const { pending, retries, skipped, matches } = old.getJson<Totals>(OLD_TOTALS)!;
     Object.assign(totals, { pending, retries, skipped });
     totals.matches = Object.fromEntries(Object.keys(matches).map((pattern) => [pattern, 0]));
   });

@@ -3,8 +3,7 @@
 // The new store is written beside the old one, under a name of its own. The job changes format in one step, when job.json
 // is replaced. Until then the old store is whole and in charge, so a kill or a full disk costs only the work done so far.
 import { randomUUID } from 'node:crypto';
-import { mkdtemp, rename, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { syncDirectory } from '../../../base/append-file.js';
@@ -36,7 +35,7 @@ const isFormat1 = (dir: string): boolean => readJobFile(dir)?.format === 1;
 
 const readOldHead = (old: Database): OldHead => old.getJson<OldHead>(HEAD)!;
 
-function assertNotCrawled(holder: Migrator | null, dir: string): void {
+export function assertNotCrawled(holder: Migrator | null, dir: string): void {
   if (holder?.isMigrating || !stillHolds(holder, dir)) return;
   throw new DraglineError(
     'busy',
@@ -44,7 +43,7 @@ function assertNotCrawled(holder: Migrator | null, dir: string): void {
   );
 }
 
-async function convertTo(path: string, old: Database, dir: string, watcher: MigrationWatcher): Promise<void> {
+export async function convertTo(path: string, old: Database, dir: string, watcher: MigrationWatcher): Promise<void> {
   const db = await Database.open(path);
   const snapshot = old.snapshot();
   const records = new RecordFile(join(dir, RECORDS_FILE));
@@ -88,7 +87,7 @@ async function tryMigration(old: Database, dir: string, watcher: MigrationWatche
       if (head.generation !== generation || !isSameHolder(migrator, head.holder)) return;
       await rename(unfinished, join(dir, STORE_FILE));
       await syncDirectory(dir);
-      await writeJobFile(dir, {});
+      await writeJobFile(dir, { format: 2 });
       // An older program may have the old store open. This is no JSON, so its next edit fails instead of being lost.
       old.put(HEAD, 'Upgraded');
     });
@@ -126,40 +125,4 @@ export async function migrate(dir: string, watcher: MigrationWatcher): Promise<b
     await old?.close();
   }
   return true;
-}
-
-const noRoomForCopy = (cause: DraglineError): DraglineError =>
-  new DraglineError(
-    'disk',
-    `${cause.message} The job is of an older format, so even reading it needs room for an upgraded copy, there or in ${tmpdir()}.`,
-    { cause },
-  );
-
-/**
- * For a job that cannot be migrated where it is, as on a disk that is read-only or full: a converted copy of its store in
- * the system's temporary directory. It can be read, and every write fails with `cause`.
- */
-export async function temporaryCopy(
-  dir: string,
-  cause: DraglineError,
-  watcher: MigrationWatcher,
-): Promise<{ db: Database; remove: () => Promise<void> }> {
-  const folder = await mkdtemp(join(tmpdir(), 'dragline-')).catch(() => {
-    throw noRoomForCopy(cause);
-  });
-  const remove = (): Promise<void> => rm(folder, { recursive: true, force: true });
-  let old: Database | undefined;
-  try {
-    old = (await openChecked(dir, FORMAT_1_STORE_FILE))!;
-    assertNotCrawled(readOldHead(old).holder, dir);
-    await convertTo(join(folder, STORE_FILE), old, dir, watcher);
-    const db = await Database.open(join(folder, STORE_FILE));
-    db.refuseWrites(cause);
-    return { db, remove };
-  } catch (error) {
-    await remove();
-    throw error instanceof DraglineError && error.kind === 'disk' ? noRoomForCopy(cause) : error;
-  } finally {
-    await old?.close();
-  }
 }

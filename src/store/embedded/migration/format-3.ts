@@ -1,0 +1,14 @@
+// What format 3 changes in a store of format 2. To change what is stored, add a step to the list.
+//
+// All the steps run in one transaction, in the store's own file, so a kill leaves all of them done or none. A job of
+// format 1 comes here too, just after today's code has counted its totals: so a step sets a total, and never adds to it.
+import { savedInFormat3, totalsInFormat3 } from '../../rules/format-3.js';
+import type { SavedJob } from '../../store.js';
+import { SAVED } from '../tables.js';
+import type { Transaction } from '../transaction.js';
+
+/** `dir` is the job's directory. A step only reads it, since the store may be a copy of one on a read-only disk. */
+export const FORMAT_3_STEPS: ((transaction: Transaction, dir: string) => void)[] = [
+  ({ db }) => db.put(SAVED, JSON.stringify(savedInFormat3(db.getJson<SavedJob>(SAVED)!))),
+  ({ totals }) => Object.assign(totals, totalsInFormat3(totals)),
+];
