@@ -1,5 +1,4 @@
 // Watches a task for a command: prints its pages and progress, and turns signals into a stop.
-import { constants } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DraglineError, usageError } from '../base/errors.js';
 import { counted } from '../base/units.js';
@@ -20,6 +19,7 @@ import { migrationTeller } from './output/migration.js';
 import { pageLines } from './output/page-lines.js';
 import { Progress } from './output/progress.js';
 import { commandLine, plain, print, tell } from './output/terminal.js';
+import { onStopSignal } from './signals.js';
 import { tuneV8 } from './tune-v8.js';
 
 /** One Ctrl-C often arrives twice, from the terminal and from npm, so only a later signal means "now". */
@@ -42,18 +42,6 @@ async function* seedsOf({ seeds = [], seedFiles }: CrawlInput, ended: AbortSigna
     }
     if (bad > MAX_BAD_LINES_SHOWN) tell(`${name}: ${counted(bad, 'line')} skipped in all.`);
     if (good === 0) throw usageError(`--seeds: ${name} holds no URL. Put one on each line, or in a column of a CSV.`);
-  }
-}
-
-function onSignal(stop: (exitCode: number) => void): void {
-  let firstAt: number | undefined;
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
-    process.on(signal, () => {
-      const exitCode = 128 + constants.signals[signal];
-      firstAt ??= Date.now();
-      if (Date.now() - firstAt > SECOND_SIGNAL_MS) process.exit(exitCode);
-      stop(exitCode);
-    });
   }
 }
 
@@ -141,7 +129,10 @@ export async function watchRun<Result>(
   const graceOver = new Promise((resolve) =>
     signalled.signal.addEventListener('abort', () => resolve(sleep(GRACE_MS, 0, { ref: false }))),
   );
-  onSignal((exitCode) => {
+  let signalledAt: number | undefined;
+  onStopSignal((exitCode) => {
+    signalledAt ??= Date.now();
+    if (Date.now() - signalledAt > SECOND_SIGNAL_MS) process.exit(exitCode);
     signalled.abort(exitCode);
     stopping.abort();
   });

@@ -1,7 +1,7 @@
 // One run of a job, from options to summary.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { abortable } from '../base/abortable.js';
-import { type Clock, steadyClock } from '../base/clock.js';
+import { steadyClock } from '../base/clock.js';
 import { DraglineError } from '../base/errors.js';
 import { versionsAfterRun } from '../kept.js';
 import {
@@ -56,6 +56,7 @@ const SAVED_HOOKS = ['onPage', 'shouldFollow'] as const;
 const REQUEUE_BATCH = 5000;
 
 export class Run {
+  private readonly clock = steadyClock();
   private readonly stream = new RecordStream();
   private readonly stopping = new AbortController();
   private readonly seeds: SeedSource;
@@ -68,10 +69,7 @@ export class Run {
   private crawler: Crawler | undefined;
   private stopCause: 'stopped' | 'time' | undefined;
 
-  constructor(
-    private readonly request: RunRequest,
-    private readonly clock: Clock = steadyClock(),
-  ) {
+  constructor(private readonly request: RunRequest) {
     this.seeds = new SeedSource(request.seeds, seedsToReplay(request.given.from));
   }
 

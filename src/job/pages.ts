@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { usageError } from '../base/errors.js';
 import type { ReadSettings, Reading } from '../page/reading.js';
-import type { Settings } from '../policy/settings.js';
+import type { Settings } from '../options/settings.js';
 import type { PageRecord } from '../record.js';
 import type { ArchivedPages } from './archive/archived-pages.js';
 import { textOfPage } from './markdown-text.js';

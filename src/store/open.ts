@@ -34,8 +34,8 @@ export async function openerFor(location: JobLocation): Promise<StoreOpener> {
   const jobFile: JobFile | undefined = location.dir === undefined ? undefined : readJobFile(location.dir);
   if (location.store !== undefined || location.name !== undefined || jobFile?.shared) {
     const { store, name } = sharedJobAt(location, jobFile);
-    const { postgresOpener } = await import('./postgres/opener.js');
-    return postgresOpener(store, name, location.dir, location);
+    const { PostgresOpener } = await import('./postgres/opener.js');
+    return new PostgresOpener(store, name, location.dir, location);
   }
   const { EmbeddedOpener } = await import('./embedded/opener.js');
   return new EmbeddedOpener(location.dir!, location);

@@ -9,7 +9,6 @@ import type { PendingUrl, QueueInfo } from './queue.js';
 import type { Summary } from './summary.js';
 
 export type { ArchiveFile, PendingUrl, SavedJob };
-export { KEY_DIGITS } from './queue.js';
 
 export interface StoredRecord {
   /** A `PageRecord` on one line, without the line's end. */

@@ -77,7 +77,7 @@ export function addCounts(counts: Record<string, number>, more: Record<string, n
 }
 
 /** Adds to a count, and drops it if that makes it 0. */
-function addOrDrop(counts: Record<string, number>, name: string | number, amount: number): void {
+export function addOrDrop(counts: Record<string, number>, name: string | number, amount: number): void {
   counts[name] = (counts[name] ?? 0) + amount;
   if (counts[name] === 0) delete counts[name];
 }

@@ -1,5 +1,4 @@
 import { fstatSync } from 'node:fs';
-import { constants } from 'node:os';
 import type { Command } from 'commander';
 import { counted } from '../../base/units.js';
 import type { ExportPlan, ExportRequest } from '../../job/export/export.js';
@@ -9,6 +8,7 @@ import type { JobHandle } from '../../job/job.js';
 import { type JobFlags, takingJob, withJob } from '../input/job-argument.js';
 import { isDevice, isStdout, toDevice } from '../output/device.js';
 import { plain, print, tell } from '../output/terminal.js';
+import { onStopSignal } from '../signals.js';
 
 async function exportJob(job: JobHandle, plan: ExportPlan, out: string | undefined): Promise<Exported> {
   if (out === undefined) return job.exportToStream(plan, print, fstatSync(process.stdout.fd).isFile());
@@ -16,11 +16,10 @@ async function exportJob(job: JobHandle, plan: ExportPlan, out: string | undefin
     return toDevice(out, (write) => job.exportToStream(plan, write, false));
 
   const stopped = new AbortController();
-  for (const signal of ['SIGHUP', 'SIGINT', 'SIGTERM'] as const)
-    process.on(signal, () => {
-      stopped.abort();
-      process.exit(128 + constants.signals[signal]);
-    });
+  onStopSignal((exitCode) => {
+    stopped.abort();
+    process.exit(exitCode);
+  });
   const exported = await job.exportToPath(plan, out, stopped.signal);
   const replacing = exported.replaced > 0 ? `, replacing ${counted(exported.replaced, 'file')}` : '';
   tell(plain(`Wrote ${exported.what} to ${out}${replacing}.`));

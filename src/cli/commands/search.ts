@@ -5,6 +5,7 @@ import { counted, formatCount } from '../../base/units.js';
 import type { JobHandle } from '../../job/job.js';
 import type { Search, SearchedPage } from '../../job/search/search.js';
 import type { FindSettings } from '../../page/reading.js';
+import { collect } from '../input/crawl-flags.js';
 import { type JobFlags, takingJob, withJob } from '../input/job-argument.js';
 import { coloursFor, isTerminal, jsonLine, plain, print, tell } from '../output/terminal.js';
 
@@ -105,10 +106,7 @@ export function define(program: Command): void {
     .description('Search a job that was crawled with --text, --warc or --markdown, offline')
     .argument('[pattern]', 'the text to find; left out with -e');
   takingJob(command)
-    .option('-e, --pattern <text>', 'find this; may be repeated', (text, others?: string[]) => [
-      ...(others ?? []),
-      text,
-    ])
+    .option('-e, --pattern <text>', 'find this; may be repeated', collect)
     .option('-E, --regex', 'the patterns are regular expressions (RE2)')
     .option('-F, --fixed-strings', 'the patterns are plain text (the default)')
     .option('-i, --ignore-case', 'match upper and lower case alike')

@@ -1,5 +1,4 @@
 import { statSync } from 'node:fs';
-import { constants } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
@@ -8,18 +7,17 @@ import { parseValue } from '../../options/parse.js';
 import { type JobFlags, takingJob, withJob } from '../input/job-argument.js';
 import { portNumber } from '../input/ui-flag.js';
 import { commandLine, plain, tell } from '../output/terminal.js';
+import { onStopSignal } from '../signals.js';
 
 const CHECK_EVERY_MS = 1000;
 
 /** Resolves on the first signal. One Ctrl-C often arrives twice, and the second must not cut the closing short. */
 const signalled = (): Promise<undefined> =>
   new Promise((resolve) => {
-    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
-      process.on(signal, () => {
-        process.exitCode ??= 128 + constants.signals[signal];
-        resolve(undefined);
-      });
-    }
+    onStopSignal((exitCode) => {
+      process.exitCode ??= exitCode;
+      resolve(undefined);
+    });
   });
 
 /** Changes when the job's directory is given a new job. */

@@ -1,11 +1,11 @@
 // Sends a job's report, in each form that was asked for, to stdout, a device or a file.
 import { fstatSync } from 'node:fs';
-import { constants } from 'node:os';
 import { setFlagsFromString } from 'node:v8';
 import { counted } from '../../base/units.js';
 import type { JobHandle } from '../../job/job.js';
 import type { FormChoices, ReportForms } from '../../job/report/forms/forms.js';
 import type { ReportOutput, ReportRequest } from '../input/report-flags.js';
+import { onStopSignal } from '../signals.js';
 import { isDevice, toDevice } from './device.js';
 import { OutputClosed, coloursFor, plain, plainJson, print, tell } from './terminal.js';
 
@@ -36,8 +36,7 @@ export async function writeReport(
   // Sorted lines live just long enough to reach the old heap, which V8 would let grow to four times what is in use.
   setFlagsFromString('--heap-growing-percent=50');
   // A signal would end the process without its `exit` event, on which unfinished files are deleted.
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const)
-    process.on(signal, () => process.exit(128 + constants.signals[signal]));
+  onStopSignal((exitCode) => process.exit(exitCode));
   const forms = await job.openReport(rules, failOn);
   try {
     const { caveats, verdict } = forms;

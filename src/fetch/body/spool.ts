@@ -95,14 +95,11 @@ class StoredBody implements Body {
 
 /** Collects the bytes of one body. It ends with `finish` or `discard`. */
 export class Spool {
-  private readonly dir: string;
   private readonly storage = new Storage();
   private isOpen = true;
 
   /** `dir` is made if a file is ever needed. */
-  constructor(dir: string) {
-    this.dir = dir;
-  }
+  constructor(private readonly dir: string) {}
 
   get length(): number {
     return this.storage.length;

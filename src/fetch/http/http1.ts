@@ -8,7 +8,6 @@ import { proxyRefusal } from '../net/proxy.js';
 import type { HttpConnection, ConnectionOwner, Incoming, Receiver } from './connection.js';
 
 export class Http1Connection implements HttpConnection, Incoming, ResponseSink {
-  readonly key: string;
   readonly isSecure: boolean;
   readonly isHttp2 = false;
   readonly address: string | undefined;
@@ -21,11 +20,10 @@ export class Http1Connection implements HttpConnection, Incoming, ResponseSink {
   private hasPayload = false;
 
   constructor(
-    key: string,
+    readonly key: string,
     private readonly ready: ReadySocket,
     private readonly owner: ConnectionOwner,
   ) {
-    this.key = key;
     this.isSecure = ready.isSecure;
     this.address = ready.address;
     ready.listen((bytes) => this.read(bytes));

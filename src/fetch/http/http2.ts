@@ -68,7 +68,6 @@ function tapped(socket: Socket, onBytes: (bytes: Buffer) => void): Duplex {
 }
 
 export class Http2Connection implements HttpConnection {
-  readonly key: string;
   readonly isSecure = true;
   readonly isHttp2 = true;
   readonly address: string | undefined;
@@ -83,11 +82,10 @@ export class Http2Connection implements HttpConnection {
   private lastProcessedId = Infinity;
 
   constructor(
-    key: string,
+    readonly key: string,
     private readonly ready: ReadySocket,
     private readonly owner: ConnectionOwner,
   ) {
-    this.key = key;
     this.address = ready.address;
     const counter = new HeaderCounter((streamId, fields) => this.fieldCounts.get(streamId)?.push(fields));
     this.session = connect(`https://${ready.peer}`, {

@@ -1,7 +1,7 @@
 // Reads pages from a job's archive with the same reader that the crawl uses, so that both see the same text.
 import type { ReadSettings, Reading } from '../../page/reading.js';
 import { ReadingThreads } from '../../page/threads/reading-threads.js';
-import type { Settings } from '../../policy/settings.js';
+import type { Settings } from '../../options/settings.js';
 import { type PageRecord, isSuccess } from '../../record.js';
 import type { OpenedJob } from '../opened-job.js';
 import { ArchivedBodies } from './archived-bodies.js';

@@ -1,5 +1,5 @@
 // What counts as a page's content when two crawls of it are compared.
-import type { Settings } from '../../policy/settings.js';
+import type { Settings } from '../../options/settings.js';
 import { type PageRecord, isProblem } from '../../record.js';
 import { type PageField, sourceOf } from '../pages.js';
 

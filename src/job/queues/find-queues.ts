@@ -3,8 +3,9 @@
 import { usageError } from '../../base/errors.js';
 import type { OpenedJob } from '../opened-job.js';
 import type { QueueInfo } from '../../store/queue.js';
-import { KEY_DIGITS, type Store } from '../../store/store.js';
+import type { Store } from '../../store/store.js';
 import { MAX_HOSTS_LISTED } from '../../store/summary.js';
+import { nextBusyQueue } from './frontier.js';
 import { type ScanStep, type Source, scan } from './scan.js';
 
 const QUEUE_FILTERS = ['all', 'pending', 'waiting', 'slowed', 'parked', 'retired'] as const;
@@ -19,7 +20,6 @@ export interface QueueSearch {
   limit: number;
 }
 
-const LAST_KEY = 'f'.repeat(KEY_DIGITS);
 /** A crawl with more busy queues than this is not held back by any one of them. */
 const FEW_QUEUES = 200;
 
@@ -34,9 +34,8 @@ const everyQueue = (store: Store): Source<QueueInfo> => ({
 const fromBusyQueues = (store: Store): Source<QueueInfo> => ({
   cursorOf,
   async read(after, limit) {
-    const [url] = await store.pending({ after: after ? { queue: after, key: LAST_KEY } : undefined, limit: 1 });
-    if (!url) return [];
-    return [(await store.queue(url.queue))!, ...(await store.queues({ after: url.queue, limit: limit - 1 }))];
+    const first = await nextBusyQueue(store, after);
+    return first ? [first, ...(await store.queues({ after: first.queue, limit: limit - 1 }))] : [];
   },
 });
 

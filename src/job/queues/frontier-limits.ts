@@ -1,9 +1,8 @@
 // Which limits a stopped job has reached. `resume` fetches nothing more unless they are raised.
-import { KEY_DIGITS } from '../../store/store.js';
 import { type Summary, recordCount } from '../../store/summary.js';
 import type { OpenedJob } from '../opened-job.js';
+import { nextBusyQueue } from './frontier.js';
 
-const LAST_KEY = 'f'.repeat(KEY_DIGITS);
 const QUEUES_SAMPLED = 50;
 
 export interface Limits {
@@ -18,11 +17,10 @@ export interface Limits {
 async function retiredQueues({ store }: OpenedJob): Promise<string[]> {
   const retired: string[] = [];
   while (retired.length < QUEUES_SAMPLED) {
-    const after = retired.length > 0 ? { queue: retired.at(-1)!, key: LAST_KEY } : undefined;
-    const [url] = await store.pending({ after, limit: 1 });
-    if (!url) break;
-    if ((await store.queue(url.queue))?.state !== 'retired') return [];
-    retired.push(url.queue);
+    const next = await nextBusyQueue(store, retired.at(-1));
+    if (!next) break;
+    if (next.state !== 'retired') return [];
+    retired.push(next.queue);
   }
   return retired;
 }

@@ -8,12 +8,13 @@ import { hostOf } from '../../policy/identity.js';
 import { compilePattern } from '../../policy/pattern.js';
 import { rulesOfSeeds, seedCandidate, trustedRule } from '../../policy/scope.js';
 import { type ParsedSeed, parseSeed, routeOfSeed } from '../../policy/seed.js';
-import type { QueueInfo } from '../../store/queue.js';
-import { type AddOutcome, KEY_DIGITS, type PendingUrl } from '../../store/store.js';
+import { KEY_DIGITS, type QueueInfo } from '../../store/queue.js';
+import type { AddOutcome, PendingUrl, Store } from '../../store/store.js';
 import type { OpenedJob } from '../opened-job.js';
 import { readRecords } from '../records.js';
 
 const PAGE = 2000;
+const LAST_KEY = 'f'.repeat(KEY_DIGITS);
 
 /** A URL that waits in a queue. */
 export interface FrontierEntry {
@@ -77,12 +78,9 @@ function typedSeed(text: string | URL): ParsedSeed {
   return seed;
 }
 
-/** A URL as a user typed it. */
-export const typedUrl = (text: string | URL): string => typedSeed(text).url;
-
 /**
- * The same, but with its route if the job keeps those. A URL on this machine that has no scheme gets http if the job's
- * seeds there have it.
+ * A URL as a user typed it, with its route if the job keeps those. A URL on this machine that has no scheme gets http
+ * if the job's seeds there have it.
  */
 export async function typedUrlIn({ store, settings }: OpenedJob, text: string | URL): Promise<string> {
   const { url, mayBeHttp } = typedSeed(text);
@@ -101,8 +99,8 @@ export function urlsOnLine(line: string): string[] {
 }
 
 /** A queue's name is a host name, which people may write as a URL or in capitals. */
-const queueNamed = (text: string | undefined): string | undefined =>
-  text === undefined ? undefined : hostOf(typedUrl(text));
+export const queueNamed = (text: string | undefined): string | undefined =>
+  text === undefined ? undefined : hostOf(typedSeed(text).url);
 
 function matcher(match: string | undefined): (target: Target) => boolean {
   if (match === undefined) return () => true;
@@ -146,12 +144,18 @@ export const asEntry = ({ url, queue, priority, depth, key }: PendingUrl): Front
   cursor: `${queue}/${key}`,
 });
 
-export async function* allQueues({ store }: OpenedJob): AsyncGenerator<QueueInfo[]> {
-  let page = await store.queues({ limit: PAGE });
-  while (page.length > 0) {
-    yield page;
-    page = await store.queues({ after: page.at(-1)!.queue, limit: PAGE });
-  }
+/** Every page of a listing that goes on from its last item. */
+async function* pagesOf<Item>(read: (last?: Item) => Promise<Item[]>): AsyncGenerator<Item[]> {
+  for (let page = await read(); page.length > 0; page = await read(page.at(-1))) yield page;
+}
+
+export const allQueues = ({ store }: OpenedJob): AsyncGenerator<QueueInfo[]> =>
+  pagesOf((last) => store.queues({ after: last?.queue, limit: PAGE }));
+
+/** The first queue past `after` that holds URLs. */
+export async function nextBusyQueue(store: Store, after: string | undefined): Promise<QueueInfo | undefined> {
+  const [url] = await store.pending({ after: after ? { queue: after, key: LAST_KEY } : undefined, limit: 1 });
+  return url && store.queue(url.queue);
 }
 
 export async function removeUrls(
@@ -192,13 +196,8 @@ export async function addUrls(
   return additions;
 }
 
-async function* problemUrls({ store }: OpenedJob): AsyncGenerator<Target[]> {
-  let page = await store.problems({ limit: PAGE });
-  while (page.length > 0) {
-    yield page;
-    page = await store.problems({ after: page.at(-1), limit: PAGE });
-  }
-}
+const problemUrls = ({ store }: OpenedJob): AsyncGenerator<Target[]> =>
+  pagesOf((after) => store.problems({ after, limit: PAGE }));
 
 async function* recordedUrls({ store, settings }: OpenedJob): AsyncGenerator<Target[]> {
   for await (const batch of readRecords({ store }))

@@ -1,14 +1,13 @@
 // Listing and editing a job a bounded step at a time, for the dashboard. It asks again until a step has no `next`.
 import { usageError } from '../../base/errors.js';
 import { type Target, targetOf } from '../../policy/candidate.js';
-import { hostOf } from '../../policy/identity.js';
 import { compilePattern } from '../../policy/pattern.js';
 import type { PageRecord } from '../../record.js';
 import type { QueueInfo } from '../../store/queue.js';
 import type { PendingUrl } from '../../store/store.js';
 import type { OpenedJob } from '../opened-job.js';
 import { type QueueSearch, limitInQueues, listQueues } from './find-queues.js';
-import { type FrontierEntry, asEntry, pendingUrls, typedUrl } from './frontier.js';
+import { type FrontierEntry, asEntry, pendingUrls, queueNamed } from './frontier.js';
 import { type ScanStep, type Source, scan } from './scan.js';
 import { type Explanation, explain } from './why.js';
 
@@ -123,8 +122,7 @@ export class Steps {
     const { match, queue, after } = filter;
     if (!matching(match)) throw usageError('Give a pattern. "." matches every URL.');
     // The block comes first, so that no matching URL can be queued in a part that the scan has passed.
-    if (block && !dryRun && after === undefined)
-      await job.store.block({ pattern: match!, queue: queue && hostOf(typedUrl(queue)) });
+    if (block && !dryRun && after === undefined) await job.store.block({ pattern: match!, queue: queueNamed(queue) });
     return stepOf(await scanPending(job, filter, MAX_EDITED), dryRun ? undefined : (urls) => job.store.remove(urls));
   }
 

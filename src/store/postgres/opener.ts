@@ -29,13 +29,24 @@ const archiveFolder = (dir: string): string => join(dir, 'warc');
 const hasArchives = (dir: string): boolean =>
   existsSync(archiveFolder(dir)) && readdirSync(archiveFolder(dir)).length > 0;
 
-class PostgresOpener implements StoreOpener {
+/** A command may open its job several times, and should warn once. */
+const warnedOf = new Set<string>();
+
+export class PostgresOpener implements StoreOpener {
+  private readonly address: Address;
+
   constructor(
-    private readonly address: Address,
+    store: string,
     private readonly name: string,
     private readonly dir: string | undefined,
     private readonly watcher: MigrationWatcher,
-  ) {}
+  ) {
+    this.address = parseAddress(store);
+    for (const parameter of this.address.ignored.filter((one) => !warnedOf.has(one))) {
+      warnedOf.add(parameter);
+      warn(`--store: Dragline does not know the parameter "${parameter}", and ignores it.`);
+    }
+  }
 
   open(): Promise<Store | undefined> {
     return this.connected(async (db) => {
@@ -135,21 +146,4 @@ class PostgresOpener implements StoreOpener {
       return this.enrol(db, job, dir);
     });
   }
-}
-
-/** A command may open its job several times, and should warn once. */
-const warnedOf = new Set<string>();
-
-export function postgresOpener(
-  store: string,
-  name: string,
-  dir: string | undefined,
-  watcher: MigrationWatcher = {},
-): StoreOpener {
-  const address = parseAddress(store);
-  for (const parameter of address.ignored.filter((one) => !warnedOf.has(one))) {
-    warnedOf.add(parameter);
-    warn(`--store: Dragline does not know the parameter "${parameter}", and ignores it.`);
-  }
-  return new PostgresOpener(address, name, dir, watcher);
 }

@@ -1,6 +1,7 @@
 // A flaw is what keeps a record from being the whole of its page, where another try would not help. The totals count
 // the flaws of the URLs that are not pending, so that a job's gaps are known without reading its records.
 import { type PageRecord, isProblem, isSuccess } from '../../record.js';
+import { addOrDrop } from '../summary.js';
 
 /** The code with which the URL was blocked, `truncated`, or `pdf`, which is a flaw only if the job wants text and reads no PDFs. */
 export type Flaw = 'robots' | 'private-address' | 'not-archived' | 'truncated' | 'pdf';
@@ -20,8 +21,5 @@ export const FLAW_PREFIX = 'flaw ';
 /** Counts the record's flaw in or out, if it has one. */
 export function countFlaw(counts: Record<string, number>, record: PageRecord | undefined, sign: 1 | -1): void {
   const flaw = record && flawOf(record);
-  if (!flaw) return;
-  const name = FLAW_PREFIX + flaw;
-  counts[name] = (counts[name] ?? 0) + sign;
-  if (counts[name] === 0) delete counts[name];
+  if (flaw) addOrDrop(counts, FLAW_PREFIX + flaw, sign);
 }

@@ -8,7 +8,7 @@ import { caveatsOf } from './caveats.js';
 import { reportHtml } from './html.js';
 import { type SiteReport, reportJson, reportObject } from './json.js';
 import { reportMarkdown } from './markdown.js';
-import { type Section, sectionsOf } from './sections.js';
+import { type Section, matters, sectionsOf } from './sections.js';
 import { type TextStyle, reportText } from './text.js';
 
 const WRITTEN_AT_ONCE = 64 * 1024;
@@ -21,8 +21,6 @@ export interface FormChoices extends TextStyle {
   isSaved: boolean;
   plainJson: (json: string) => string;
 }
-
-const matters = ({ kind, total }: Section): boolean => kind === 'fault' || (kind !== 'ranking' && total > 0);
 
 export class ReportForms {
   /** Made on first use, since the forms that list everything need no outline. */

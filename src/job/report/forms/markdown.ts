@@ -5,7 +5,7 @@ import { shorten } from '../../../page/detach.js';
 import type { Site } from '../findings/site.js';
 import type { Report } from '../report.js';
 import { type Detail, type Finding, type Row, countIn, isFolder } from './outline.js';
-import { type Section, folderCaption, totalOf } from './sections.js';
+import { type Section, folderCaption, matters, totalOf } from './sections.js';
 
 /** GitHub takes 1 MiB for a job's summary. */
 const TOTAL_BYTES = 900_000;
@@ -90,7 +90,7 @@ export function reportMarkdown(report: Report, sections: Section[], caveats: str
   if (verdict !== undefined) blocks.push(`**${verdict}**\n`);
   blocks.push(`${counted(figures.pages, 'page')} and ${counted(figures.records - figures.pages, 'other URL')}.\n`);
   if (caveats.length > 0) blocks.push(caveats.map((caveat) => `> - ${text(caveat)}\n`).join(''));
-  const shown = sections.filter(({ kind, total }) => kind === 'fault' || (kind !== 'ranking' && total > 0));
+  const shown = sections.filter(matters);
   for (const section of shown) blocks.push(new SectionWriter(section, site).write(TOTAL_BYTES / shown.length));
   return blocks.join('\n').replace(/\n{3,}/g, '\n\n');
 }

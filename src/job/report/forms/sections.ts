@@ -6,7 +6,10 @@ import type { Report } from '../report.js';
 import { type Folder, Outline, type Row } from './outline.js';
 import { type Topic, topicsOf } from './topics.js';
 
-export type Section = Topic & { total: number; rows: Row[] };
+export type Section = Topic & { detailName: string; remarks: string[]; total: number; rows: Row[] };
+
+/** A brief report leaves out the rankings, and the empty lists that are no faults. */
+export const matters = ({ kind, total }: Section): boolean => kind === 'fault' || (kind !== 'ranking' && total > 0);
 
 export const totalOf = ({ total, isPartial }: Pick<Section, 'total' | 'isPartial'>): string =>
   total > 0 ? formatCount(total) : isPartial ? 'none known' : 'none';
@@ -28,12 +31,12 @@ async function outlined(topic: Topic, site: Site): Promise<Section> {
     (!folding || site.isOwn(finding.url) ? here : elsewhere).add(finding);
   const own = here.finish();
   const other = elsewhere.finish();
-  const remarks = [...topic.remarks];
+  const remarks = [...(topic.remarks ?? [])];
   if (own.total > 0 && other.total > 0) {
     const where = site.folder ? 'in the folder' : `at ${siteOf(home!)}`;
     remarks.unshift(`${formatCount(own.total)} ${where}, ${formatCount(other.total)} at other hosts.`);
   }
-  return { ...topic, remarks, total: own.total + other.total, rows: [...own.rows, ...other.rows] };
+  return { detailName: 'line', ...topic, remarks, total: own.total + other.total, rows: [...own.rows, ...other.rows] };
 }
 
 export async function sectionsOf(report: Report): Promise<Section[]> {

@@ -25,9 +25,9 @@ export interface Topic {
   title: string;
   /** `seo` is one kind of the audit. A ranking is a fixed number of URLs, so its total tells nothing. */
   kind: 'fault' | 'warning' | 'seo' | 'information' | 'ranking';
-  /** What its details are, as in "and 3 more pages". */
-  detailName: string;
-  remarks: string[];
+  /** What its details are, as in "and 3 more pages". Default: `line`. */
+  detailName?: string;
+  remarks?: string[];
   /** Findings that crowd one folder may be shown as one row. */
   isFolded?: true;
   /** There may be more findings than the job can show, as when the crawl is unfinished. */
@@ -108,7 +108,6 @@ const missingAnchors = ({ anchors, summary, site }: Report): Topic => ({
   isPartial: summary.state !== 'finished',
   kind: 'fault',
   detailName: 'page',
-  remarks: [],
   isFolded: true,
   findings: findingsIn(
     anchors.listing,
@@ -156,7 +155,6 @@ const redirects = ({ links, site }: Report): Topic => ({
   title: 'Redirects',
   kind: 'warning',
   detailName: 'page',
-  remarks: [],
   findings: findingsIn(
     links.redirects,
     ({ head }) => ({
@@ -177,15 +175,12 @@ function audit({ seo, summary }: Report): Topic[] {
     id: kind,
     title: SEO_KINDS[kind].title,
     kind: 'seo',
-    detailName: 'line',
     remarks: [SEO_KINDS[kind].why],
     findings: findingsIn(seo.listings[kind], ({ head }) => ({ url: head.url, tag: '', note: head.detail })),
   }));
   if (topics.length > 0) return topics;
   const isPartial = summary.state !== 'finished' || seo.canonicalElsewhere > 0;
-  return [
-    { id: 'seo', title: 'SEO findings', kind: 'seo', detailName: 'line', remarks: [], isPartial, findings: () => [] },
-  ];
+  return [{ id: 'seo', title: 'SEO findings', kind: 'seo', isPartial, findings: () => [] }];
 }
 
 const quoted = (title: string | undefined): string | undefined => title && `“${title}”`;
@@ -198,7 +193,6 @@ function changes({ changes: listing, comparison, figures }: Report): Topic {
     id: 'changed',
     title: 'New or changed since the earlier job',
     kind: 'information',
-    detailName: 'line',
     remarks: [`Against ${against}: ${counts.join(', ')}.`],
     findings: findingsIn(listing, ({ head }) => ({ url: head.url, tag: head.change, note: quoted(head.title) })),
   };
@@ -216,7 +210,6 @@ function gone({ gone: listing, comparison, summary }: Report): Topic {
     id: 'gone',
     title: 'Gone since the earlier job',
     kind: 'fault',
-    detailName: 'line',
     remarks,
     isPartial: problem !== undefined || undecided > 0,
     isFolded: true,
@@ -233,7 +226,6 @@ const duplicates = (report: Report): Topic => ({
   title: 'Sets of duplicate pages',
   kind: 'warning',
   detailName: 'page',
-  remarks: [],
   async *findings(everyDetail) {
     for await (const entry of report.duplicates.entries(everyDetail)) {
       const { url, title, bytes } = entry.first[0]!;
@@ -271,8 +263,6 @@ const ranking = (id: string, title: string, pages: Measured[], tag: (page: Measu
   id,
   title,
   kind: 'ranking',
-  detailName: 'line',
-  remarks: [],
   findings: () =>
     pages.map((page) => ({
       finding: { url: page.url, tag: tag(page), weight: 0, details: [], detailCount: 0 },
