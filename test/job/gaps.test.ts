@@ -98,6 +98,7 @@ it('finds a selector that has stopped matching, though other pages answer 304', 
   const pages = { '/': `<b class=fare>4</b>${linksTo('/about')}`, '/about': same };
   const site = await startSite(pages);
   const { dir } = await crawlInto([site.url(), '--select', 'fare=.fare', '--select', 'topic=h2']);
+  await dragline(['recrawl', dir]);
   pages['/'] = `<b class=cost>4</b>${linksTo('/about')}`;
   await dragline(['recrawl', dir]);
   expect(site.log.some(({ status }) => status === 304)).toBe(true);
