@@ -170,7 +170,7 @@ export class Run {
     const own = optionsToSave(settings, ['worker']);
     const lease = await store.lease((saved) => {
       // Another process may have begun the job since this one looked.
-      settingsFor(settings, saved, own);
+      if (saved) settingsFor(settings, saved, own);
       const needed = secretsNeeded(saved, settings);
       assertSecretsGiven(needed, secrets, seeds.isRead);
       const named = [...new Set([...needed, ...secrets])];

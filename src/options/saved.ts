@@ -89,7 +89,8 @@ function assertNeedsMet(settings: Settings, given: Partial<Settings>, before: Se
   const isSet = (name: keyof Settings): boolean => canonical(settings[name]) !== canonical(DEFAULTS[name]);
   for (const name of before ? changedIn(before, given) : OPTION_NAMES) {
     const needs = OPTIONS[name].needs as (keyof Settings)[] | undefined;
-    if (needs && isSet(name) && !needs.some(isSet))
+    // A toggle or a list can be switched off, but any choice asks for an effect, even the default one.
+    if (needs && (isSet(name) || typeof given[name] === 'string') && !needs.some(isSet))
       throw usageError(`${flagOf(name)} does nothing by itself. Add ${needs.map(flagOf).join(' or ')}.`);
   }
 }

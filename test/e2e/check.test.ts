@@ -96,6 +96,7 @@ describe('the exit status', () => {
     const site = await startSite({ '/': 'home' });
     const { dir } = await crawlInto([site.url(), '--text']);
     expect((await dragline(['check', site.url(), '--dir', dir], { exit: 2 })).stderr).toContain('--fresh');
+    expect((await dragline(['check', site.url(), '--fresh'], { exit: 2 })).stderr).toContain('Add --dir');
     await textOf(site, 0, '--dir', dir, '--fresh');
   });
 });

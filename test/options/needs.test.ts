@@ -6,6 +6,8 @@ const savedWith = (options) => jobToSave({ ...settingsFor({}, undefined), ...opt
 it.each([
   [{ browser: '/opt/chromium' }, '--browser does nothing by itself. Add --render.'],
   [{ compare: 'content' }, '--compare does nothing by itself. Add --since.'],
+  [{ compare: 'body' }, '--compare does nothing by itself. Add --since.'],
+  [{ in: 'text' }, '--in does nothing by itself. Add --find.'],
   [{ drop: ['nav'] }, '--drop does nothing by itself. Add --markdown or --warc.'],
 ])('refuses %j by name', (given, message) => expect(() => settingsFor(given, undefined)).toThrow(message));
 

@@ -150,6 +150,8 @@ async function fateOfJobIn(dir: string, urls: string[], isFolder: boolean): Prom
 export async function planCheck(request: CheckRequest): Promise<CheckPlan> {
   const { targets } = request;
   if (targets.length === 0) throw usageError('There is nothing to check. Give a URL or a folder.');
+  if (request.fresh && request.dir === undefined)
+    throw usageError('--fresh does nothing by itself, since a check keeps no job. Add --dir, or leave it out.');
   const folder = folderOf(request);
   const seeds = folder ? [] : targets;
   const urls = folder ? [folder.baseUrl] : seeds.map(urlOf);
