@@ -5,7 +5,7 @@ import type { GapKind } from '../../job/gaps/gaps.js';
 import type { JobHandle } from '../../job/job.js';
 import type { PageRecord } from '../../record.js';
 import { type Summary, recordCount } from '../../store/summary.js';
-import { causeOf, summaryLines } from './summary-text.js';
+import { summaryLines } from './summary-text.js';
 import { coloursFor, commandLine, plain, tell } from './terminal.js';
 
 /** A crawl of no more pages than this, redirects aside, is probably not what the user hoped for. */
@@ -27,7 +27,6 @@ function hintsFor(
   records: PageRecord[],
 ): string[] {
   const { scope = 0, pattern = 0, nofollow = 0, depth = 0, follow = 0 } = summary.skipped;
-  const blocked = records.find(({ outcome }) => outcome === 'blocked');
   const refused = records.find(({ depth: at, status = 0, error }) => at === 0 && !error && status >= 400);
   const cure =
     refused?.status === 401 || refused?.status === 403
@@ -40,7 +39,6 @@ function hintsFor(
   const hints = [
     misspelt &&
       `To start over by http: ${commandLine('crawl', misspelt.url.replace('https:', 'http:'), '--dir', label, '--fresh')}`,
-    blocked && `${blocked.url} was not fetched: ${causeOf(blocked)}`,
     refused && `${refused.url} answered ${refused.status}, so it gave no links.${cure}`,
     sawScriptedPage && !settings.render && 'The page seems to be made by scripts. --render runs them.',
     nofollow > 0 &&
@@ -54,7 +52,8 @@ function hintsFor(
   if (hints.length > 0)
     return namesOption && summary.fetched > 0 ? [...hints, 'To start over with such an option, add --fresh.'] : hints;
   const untried = [!settings.sitemaps && '--sitemaps', !settings.render && '--render'].filter(Boolean).join(' or ');
-  if (depth > 0 || summary.fetched === 0) return [];
+  // The line of the `blocked` gap says why such a crawl was short.
+  if (depth > 0 || summary.fetched === 0 || summary.blocked > 0) return [];
   return [`No further links were found.${untried && ` With --fresh, ${untried} may find more pages.`}`];
 }
 

@@ -27,7 +27,7 @@ const SKIPPED_AS: Record<string, string> = {
 const withRest = (shown: string[], total: number): string[] =>
   total > shown.length ? [...shown, `and ${formatCount(total - shown.length)} more`] : shown;
 
-export const causeOf = ({ error, status }: PageRecord): string => plain(error?.message ?? `status ${status}`);
+const causeOf = ({ error, status }: PageRecord): string => plain(error?.message ?? `status ${status}`);
 
 function pagesRow(summary: Summary): string {
   const byClass = new Map<string, number>();

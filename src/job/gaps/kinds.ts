@@ -36,7 +36,10 @@ const command = ({ dir, label }: OpenedJob, name: string, ...flags: string[]): s
 /** A job cannot go on under an option that changes what its results mean. */
 const startOverWith = (flag: string): string => `repeat the crawl's command with --fresh ${flag}`;
 
-const suchAs = (example: string | undefined): string => (example === undefined ? '' : ` (such as ${nameOf(example)})`);
+function suchAs(example: string | undefined, cause?: string): string {
+  if (example === undefined) return '';
+  return ` (such as ${nameOf(example)}${cause === undefined ? '' : `, since ${cause}`})`;
+}
 
 async function flawed(
   { store }: OpenedJob,
@@ -47,8 +50,10 @@ async function flawed(
 ): Promise<Lack> {
   const count = counts[FLAW_PREFIX + flaw] ?? 0;
   const sample = count > 0 && state !== 'running' ? await store.recent(RECORDS_SAMPLED) : [];
-  const example = sample.findLast((record) => flawOf(record) === flaw)?.url;
-  return { count, example, missing: words(count) + suchAs(example), cure };
+  const { url: example, error } = sample.findLast((record) => flawOf(record) === flaw) ?? {};
+  // Only the first sentence gives the cause, such as the rule in robots.txt. An archive's lack of a URL needs none.
+  const cause = flaw === 'not-archived' ? undefined : error?.message.replace(/\.(?: .*)?$/, '');
+  return { count, example, missing: words(count) + suchAs(example, cause), cure };
 }
 
 async function howToGoOn(job: OpenedJob, summary: Summary): Promise<string> {

@@ -136,6 +136,5 @@ export async function updateExport(job: OpenedJob, pages: Pages<'markdown'>, sta
   }
   const warnings = [...pages.warnings];
   if (update.deleted > 0) warnings.push(`Deleted the files of ${counted(update.deleted, 'gone page')}.`);
-  if (summary.state !== 'finished') warnings.push('The crawl is not finished, so more pages may have changed or gone.');
   return { what: counted(update.written, 'new or changed page'), warnings };
 }
