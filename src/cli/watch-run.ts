@@ -17,7 +17,7 @@ import { onlyJob } from './input/job-argument.js';
 import { tellEnding } from './output/closing.js';
 import { migrationTeller } from './output/migration.js';
 import { pageLines } from './output/page-lines.js';
-import { Progress } from './output/progress.js';
+import { ProgressLine } from './output/progress.js';
 import { commandLine, plain, print, tell } from './output/terminal.js';
 import { onStopSignal } from './signals.js';
 import { tuneV8 } from './tune-v8.js';
@@ -84,7 +84,7 @@ export async function watchRun<Result>(
   const { closing = true } = options;
   tuneV8();
   const beganAt = Date.now();
-  const progress = new Progress();
+  const progress = new ProgressLine();
   const signalled = new AbortController();
   const stopping = new AbortController();
   const ended = new AbortController();

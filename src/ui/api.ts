@@ -1,4 +1,4 @@
-// The routes under /api. Reads are GETs, and every action is a POST of one JSON object.
+// The endpoints under /api. Reads are GETs, and every action is a POST of one JSON object.
 import { type Context, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { usageError } from '../base/errors.js';

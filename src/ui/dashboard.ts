@@ -58,7 +58,7 @@ export class Dashboard {
   private readonly underWay = new Set<Promise<unknown>>();
 
   private constructor() {
-    const answer = getRequestListener(this.routes().fetch, { overrideGlobalObjects: false });
+    const answer = getRequestListener(this.endpoints().fetch, { overrideGlobalObjects: false });
     this.server.on('request', (request, response) => {
       const answering = answer(request, response).finally(() => this.underWay.delete(answering));
       this.underWay.add(answering);
@@ -100,7 +100,7 @@ export class Dashboard {
     this.server.closeAllConnections();
   }
 
-  private routes(): Hono {
+  private endpoints(): Hono {
     const app = new Hono().use(guard);
     for (const [path, [file, type]] of Object.entries(PAGE_FILES)) {
       app.get(path, async (context) =>

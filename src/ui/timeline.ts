@@ -2,8 +2,8 @@
 import type { PageRecord } from '../record.js';
 import type { Totals } from '../store/summary.js';
 
-export const KINDS = ['2xx', '3xx', '4xx', '5xx', 'failed', 'blocked'] as const;
-export type Kind = (typeof KINDS)[number];
+export const ANSWER_KINDS = ['2xx', '3xx', '4xx', '5xx', 'failed', 'blocked'] as const;
+export type Kind = (typeof ANSWER_KINDS)[number];
 export type KindCounts = Record<Kind, number>;
 
 export interface Slice {
@@ -19,12 +19,12 @@ export interface Slice {
 export const MAX_SLICES = 160;
 
 export const countsBy = (count: (kind: Kind) => number): KindCounts =>
-  Object.fromEntries(KINDS.map((kind) => [kind, count(kind)])) as KindCounts;
+  Object.fromEntries(ANSWER_KINDS.map((kind) => [kind, count(kind)])) as KindCounts;
 
-export const totalOf = (counts: KindCounts): number => KINDS.reduce((sum, kind) => sum + counts[kind], 0);
+export const totalOf = (counts: KindCounts): number => ANSWER_KINDS.reduce((sum, kind) => sum + counts[kind], 0);
 
 /** Servers may send any three digits. Those past 599 are problems, as 5xx are. */
-const kindOfStatus = (status: number): Kind => KINDS[Math.min(Math.max(Math.floor(status / 100), 2), 5) - 2]!;
+const kindOfStatus = (status: number): Kind => ANSWER_KINDS[Math.min(Math.max(Math.floor(status / 100), 2), 5) - 2]!;
 
 export const kindOf = ({ outcome, status }: Pick<PageRecord, 'outcome' | 'status'>): Kind =>
   outcome === 'fetched' ? kindOfStatus(status!) : outcome;

@@ -1,7 +1,7 @@
 // Seeds from a list, CSV or TSV, streamed. Below any title and header, each row gives seeds or is reported by its line
 // number: only blank rows, comments and repeats of the header pass in silence.
 import { parseSeed } from '../../policy/seed.js';
-import { type Layout, type Table, layoutOf } from './seed-layout.js';
+import { type Layout, type SeedTable, layoutOf } from './seed-layout.js';
 import { MAX_LINE_LENGTH, linesOf } from './seed-lines.js';
 import { MAX_ROW_LINES, isFiller, rowAt, withoutRemark } from './seed-rows.js';
 
@@ -48,7 +48,7 @@ export async function* readSeedFile(path: string, onBadLine: OnBadLine, signal?:
   yield take(held.length);
 }
 
-function problemWith(text: string, table: Table | undefined): string | undefined {
+function problemWith(text: string, table: SeedTable | undefined): string | undefined {
   if (table && text === '') return `there is no URL in column ${table.column + 1}`;
   if (text.includes('\ufffd')) return 'it has a character that could not be read. Save the file as UTF-8';
   const seed = parseSeed(text);
@@ -67,7 +67,7 @@ function textsInLine(line: string): string[] {
   return parts.every((part) => part.includes('://') || isSeed(part)) ? parts : [text];
 }
 
-function textsInRow(cells: string[], { delimiter, column, header }: Table): string[] {
+function textsInRow(cells: string[], { delimiter, column, header }: SeedTable): string[] {
   let cell = cells[column]?.trim() ?? '';
   if (cell !== '' && cell === header?.[column]?.trim()) return [];
   if (header && cells.length !== header.length) {

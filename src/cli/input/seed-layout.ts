@@ -1,8 +1,8 @@
 // Whether a seed file is a list or a table, and which column holds its URLs, judged from its first lines.
 import { bareSeed, parseSeed } from '../../policy/seed.js';
-import { type Row, isFiller, rowAt, withoutRemark } from './seed-rows.js';
+import { type SeedRow, isFiller, rowAt, withoutRemark } from './seed-rows.js';
 
-export interface Table {
+export interface SeedTable {
   delimiter: string;
   column: number;
   header: string[] | undefined;
@@ -12,10 +12,10 @@ export interface Layout {
   /** The index of the first line below any title and header. */
   start: number;
   /** Absent for a list. */
-  table?: Table;
+  table?: SeedTable;
 }
 
-interface SampleRow extends Row {
+interface SampleRow extends SeedRow {
   index: number;
   /** For each cell: 0 if it is no URL, 1 for a bare domain, 2 for a URL with a scheme. */
   scores: number[];
@@ -89,7 +89,7 @@ function isListEntry(line: string): boolean {
 }
 
 /** Without a header, a delimiter may just as well be a part of the URLs in a list. */
-function hasColumns(data: SampleRow[], { delimiter, column }: Table, isNamedAsTable: boolean): boolean {
+function hasColumns(data: SampleRow[], { delimiter, column }: SeedTable, isNamedAsTable: boolean): boolean {
   const rows = data.filter(hasUrl);
   if (!most(rows, ({ cells, scores }) => cells.length > 1 && scores[column]! > 0)) return false;
   if (column > 0) return true;

@@ -4,7 +4,7 @@ import { type Options, parse } from 'csv-parse/sync';
 /** The most lines that one row may span. */
 export const MAX_ROW_LINES = 1000;
 
-export interface Row {
+export interface SeedRow {
   cells: string[];
   /** The index of the line after it. */
   next: number;
@@ -30,7 +30,7 @@ function cellsOf(text: string, options: Options): string[] | undefined {
 }
 
 /** The row that starts at `lines[index]`. A quote that does not open or close a cell is an ordinary character. */
-export function rowAt(lines: readonly string[], index: number, delimiter: string): Row {
+export function rowAt(lines: readonly string[], index: number, delimiter: string): SeedRow {
   const line = lines[index]!;
   // Spaces may stand before a quoted cell, but trimming would also take an empty cell's tab.
   const options = { delimiter, trim: delimiter !== '\t' };

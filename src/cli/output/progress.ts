@@ -16,7 +16,7 @@ const RATE_OVER_MS = 5000;
 const ECHO_COLUMNS = 3;
 const CLEAR_LINE = '\r\x1b[K';
 
-export class Progress {
+export class ProgressLine {
   private readonly isLive = isTerminal(process.stderr);
   private samples: { at: number; records: number }[] = [];
   private line = '';

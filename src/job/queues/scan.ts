@@ -20,13 +20,16 @@ export interface Source<Item> {
   cursorOf(item: Item): string;
 }
 
-export interface Search<Item> {
+export interface ScanRequest<Item> {
   after: string | undefined;
   limit: number;
   keep: ((item: Item) => boolean) | undefined;
 }
 
-export async function scan<Item>(source: Source<Item>, { after, limit, keep }: Search<Item>): Promise<ScanStep<Item>> {
+export async function scan<Item>(
+  source: Source<Item>,
+  { after, limit, keep }: ScanRequest<Item>,
+): Promise<ScanStep<Item>> {
   const giveUpAt = performance.now() + BUDGET_MS;
   const rows: Item[] = [];
   let scanned = 0;

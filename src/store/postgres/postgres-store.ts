@@ -24,7 +24,7 @@ import { editJob, readJob, readStops } from './job-row.js';
 import { PostgresLease } from './postgres-lease.js';
 import { QUEUE_COLUMNS, type QueueColumns, statusFrom } from './queue-rows.js';
 import { readSummary } from './read-summary.js';
-import { readRecords, recentRecords, streamRecords } from './records.js';
+import { recordsWithIds, recentRecords, streamRecords } from './records.js';
 import { SeedRuleCache } from './seed-rules.js';
 import { streamSeeds } from './seeds.js';
 import { URL_COLUMNS, type UrlColumns, pendingUrlOf, keyColumns, parseSortKey, readUrls, urlFrom } from './url-rows.js';
@@ -88,7 +88,7 @@ export class PostgresStore implements Store {
     return this.db.transaction(async ({ sql }) => {
       const rows = await readUrls(sql, this.job, targets.map(urlKey));
       const ids = rows.flatMap((row) => row?.record ?? []);
-      const records = new Map((await readRecords(sql, this.job, ids, notes)).map((record, n) => [ids[n], record]));
+      const records = new Map((await recordsWithIds(sql, this.job, ids, notes)).map((record, n) => [ids[n], record]));
       return rows.map((row) => {
         const state = row && publicState(row.state, row.record !== null);
         if (!row || !state) return undefined;

@@ -58,7 +58,7 @@ const parseNotes = (notes: string | null): PageNotes | undefined =>
   notes === null ? undefined : (JSON.parse(notes) as PageNotes);
 
 /** In the order of `ids`. */
-export async function readRecords(
+export async function recordsWithIds(
   sql: Sql,
   job: number,
   ids: number[],

@@ -3,7 +3,7 @@
 import type { PageRecord } from '../../record.js';
 import type { Sql } from './connection.js';
 import { type Edges, readEdges } from './edges.js';
-import { readRecords } from './records.js';
+import { recordsWithIds } from './records.js';
 import { readAwaiting, readSeedRules } from './seed-rules.js';
 import { type SqlUrlRow, readUrls } from './url-rows.js';
 
@@ -62,7 +62,7 @@ export class Snapshot {
   constructor(sql: Sql, job: number) {
     this.urls = new RowCache((keys) => readUrls(sql, job, keys));
     this.edges = new RowCache((keys) => readEdges(sql, job, keys));
-    this.records = new RowCache(async (ids) => (await readRecords(sql, job, ids)).map(({ record }) => record));
+    this.records = new RowCache(async (ids) => (await recordsWithIds(sql, job, ids)).map(({ record }) => record));
     this.seedRules = new RowCache((rules) => readSeedRules(sql, job, rules));
     this.awaiting = new RowCache((rules) => readAwaiting(sql, job, rules));
   }

@@ -5,7 +5,7 @@ import type { Addition } from '../../job/queues/frontier.js';
 import { counted, formatCount } from '../../base/units.js';
 import type { Overview } from '../monitor.js';
 import type { EditStep } from '../../job/queues/steps.js';
-import { Choice, Dialog } from './parts.js';
+import { Chooser, Dialog } from './parts.js';
 import { act, read } from './server.js';
 import { useTask } from './task.js';
 import type { UrlView } from './url-panel.js';
@@ -74,7 +74,7 @@ export function AddDialog({ onClose }: ActionProps): VNode {
         One on each line. They become seeds, so their sites join the scope.
         <textarea rows={6} spellcheck={false} value={text} onInput={(event) => setText(event.currentTarget.value)} />
       </label>
-      <Choice
+      <Chooser
         label="Priority"
         value={priority}
         onChange={setPriority}

@@ -4,7 +4,7 @@ import { useEffect, useRef, useState } from 'preact/hooks';
 import uPlot from 'uplot';
 import { formatCount, formatDuration } from '../../base/units.js';
 import type { Overview } from '../monitor.js';
-import { KINDS, type Kind, type Slice } from '../timeline.js';
+import { ANSWER_KINDS, type Kind, type Slice } from '../timeline.js';
 import { formatRate, formatTime } from './parts.js';
 
 const HEIGHT = 140;
@@ -22,7 +22,7 @@ interface Plan {
   isStacked?: true;
 }
 
-const rateOf = ({ added, lengthMs }: Slice, kinds: readonly Kind[] = KINDS): number =>
+const rateOf = ({ added, lengthMs }: Slice, kinds: readonly Kind[] = ANSWER_KINDS): number =>
   (kinds.reduce((sum, kind) => sum + added[kind], 0) * 1000) / lengthMs;
 
 const PLANS: Plan[] = [
@@ -40,11 +40,11 @@ const PLANS: Plan[] = [
   },
   {
     title: 'By status',
-    tones: [...KINDS],
+    tones: [...ANSWER_KINDS],
     isStacked: true,
-    values: (slice) => KINDS.map((_, n) => rateOf(slice, KINDS.slice(n))),
+    values: (slice) => ANSWER_KINDS.map((_, n) => rateOf(slice, ANSWER_KINDS.slice(n))),
     describe: (slice) =>
-      KINDS.filter((kind) => slice.added[kind] > 0)
+      ANSWER_KINDS.filter((kind) => slice.added[kind] > 0)
         .map((kind) => `${kind} ${formatRate(rateOf(slice, [kind]))}/s`)
         .join(', ') || 'no pages',
   },

@@ -3,7 +3,7 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { messageOf } from '../../base/errors.js';
 import type { ScanStep } from '../../job/queues/scan.js';
-import { type Rows, ServerGone, edits, lastList, read } from './server.js';
+import { type ListedRows, ServerGone, edits, lastList, read } from './server.js';
 
 const TYPING_MS = 150;
 /** After this a search stops where it is, and offers to go on. */
@@ -27,13 +27,13 @@ export interface Paged<Row> extends ScanStep<Row> {
 }
 
 /** `version` changes whenever the job does. */
-export function useListing<Name extends keyof Rows>(
+export function useListing<Name extends keyof ListedRows>(
   name: Name,
   filter: Record<string, string>,
   limit: number,
   version: string,
-): Paged<Rows[Name]> {
-  type Found = ScanStep<Rows[Name]> & { isSearching: boolean; error?: string; notice?: string };
+): Paged<ListedRows[Name]> {
+  type Found = ScanStep<ListedRows[Name]> & { isSearching: boolean; error?: string; notice?: string };
   const key = JSON.stringify(filter);
   const [paging, setPaging] = useState({ key, cursors: [] as string[] });
   const cursors = paging.key === key ? paging.cursors : [];
@@ -62,7 +62,7 @@ export function useListing<Name extends keyof Rows>(
         while (all.isSearching) {
           requests++;
           const query = { ...filter, after: all.next ?? '', limit: String(limit - all.rows.length) };
-          const { rows, scanned, next } = (await read(name, query, signal)) as ScanStep<Rows[Name]>;
+          const { rows, scanned, next } = (await read(name, query, signal)) as ScanStep<ListedRows[Name]>;
           Object.assign(all, { rows: [...all.rows, ...rows], scanned: all.scanned + scanned, next });
           all.isSearching = next !== undefined && all.rows.length < limit && performance.now() - startedAt < SEARCH_MS;
           if (!signal.aborted && (showsProgress || !all.isSearching)) setFound({ ...all });

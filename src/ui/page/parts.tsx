@@ -44,7 +44,7 @@ export const SearchBox = ({ label, value, onChange }: FieldProps): VNode => (
   />
 );
 
-interface ChoiceProps<Value> {
+interface ChooserProps<Value> {
   label: string;
   choices: [value: Value, text: string][];
   value: Value;
@@ -52,7 +52,7 @@ interface ChoiceProps<Value> {
 }
 
 /** Radio buttons, so the arrow keys move between them. */
-export const Choice = <Value extends string>({ label, choices, value, onChange }: ChoiceProps<Value>): VNode => (
+export const Chooser = <Value extends string>({ label, choices, value, onChange }: ChooserProps<Value>): VNode => (
   <div class="choice" role="radiogroup" aria-label={label}>
     {choices.map(([choice, text]) => (
       <label key={choice}>

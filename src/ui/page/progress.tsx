@@ -3,7 +3,7 @@ import type { ComponentChildren, VNode } from 'preact';
 import { recordCount } from '../../store/summary.js';
 import { counted, formatCount } from '../../base/units.js';
 import type { Overview } from '../monitor.js';
-import { KINDS, countsOf } from '../timeline.js';
+import { ANSWER_KINDS, countsOf } from '../timeline.js';
 import { formatRate } from './parts.js';
 
 function headlineOf({ summary, pagesPerSecond, limits }: Overview): string {
@@ -50,7 +50,7 @@ const Figure = ({ label, value, isBad }: { label: string; value: number; isBad?:
 export function Progress({ overview }: { overview: Overview }): VNode {
   const { summary, matches, gapLines } = overview;
   const counts = { ...countsOf(summary), pending: summary.pending };
-  const shares = [...KINDS, 'pending' as const].filter((kind) => counts[kind] > 0);
+  const shares = [...ANSWER_KINDS, 'pending' as const].filter((kind) => counts[kind] > 0);
   return (
     <section class="card progress" aria-label="How the job stands">
       <div class="story">

@@ -5,7 +5,7 @@ import { formatCount, formatDuration } from '../../base/units.js';
 import type { Overview } from '../monitor.js';
 import type { QueueFilter } from '../../job/queues/find-queues.js';
 import { useListing } from './listing.js';
-import { Badge, Choice, SearchBox, Table } from './parts.js';
+import { Badge, Chooser, SearchBox, Table } from './parts.js';
 
 const ROWS = 6;
 
@@ -33,7 +33,7 @@ export function QueuePanel({ overview, version, onBrowse }: Props): VNode {
     <section class="card queues" aria-label="Queues">
       <header>
         <h2>Queues</h2>
-        <Choice<QueueFilter>
+        <Chooser<QueueFilter>
           label="Which queues"
           value={filter}
           onChange={setFilter}

@@ -8,14 +8,14 @@ import type { Overview } from '../monitor.js';
 import type { ScanStep } from '../../job/queues/scan.js';
 import type { EditStep, PageRow } from '../../job/queues/steps.js';
 
-export interface Rows {
+export interface ListedRows {
   queues: QueueInfo;
   frontier: FrontierEntry;
   recent: PageRow;
   problems: PageRow;
 }
 
-type Reads = { [Name in keyof Rows]: ScanStep<Rows[Name]> } & {
+type Reads = { [Name in keyof ListedRows]: ScanStep<ListedRows[Name]> } & {
   why: Explanation;
   blocks: Block[];
   resume: { command?: string };
@@ -42,13 +42,13 @@ export class ServerGone extends Error {}
 let lastOverview: Overview | undefined;
 
 /** The start of an unfiltered list, if the server sent that before it closed. */
-export function lastList<Name extends keyof Rows>(
+export function lastList<Name extends keyof ListedRows>(
   name: Name,
   { filter, ...search }: Record<string, string>,
-): ScanStep<Rows[Name]> | undefined {
+): ScanStep<ListedRows[Name]> | undefined {
   const lists = lastOverview?.lastLists;
   if (!lists || Object.values(search).some((value) => value !== '')) return undefined;
-  return (name === 'queues' ? lists.queues[filter!] : lists[name]) as ScanStep<Rows[Name]> | undefined;
+  return (name === 'queues' ? lists.queues[filter!] : lists[name]) as ScanStep<ListedRows[Name]> | undefined;
 }
 
 async function ask<Answer>(path: string, init: RequestInit): Promise<Answer> {

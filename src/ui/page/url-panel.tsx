@@ -6,7 +6,7 @@ import type { Overview } from '../monitor.js';
 import { kindOf } from '../timeline.js';
 import type { PageRow } from '../../job/queues/steps.js';
 import { useListing } from './listing.js';
-import { Badge, Choice, SearchBox, Table, formatTime } from './parts.js';
+import { Badge, Chooser, SearchBox, Table, formatTime } from './parts.js';
 
 const ROWS = 12;
 
@@ -110,7 +110,7 @@ export function UrlPanel(props: ListProps & { overview: Overview; onView: (view:
     <section class="card urls" id="urls" aria-label="URLs" tabIndex={-1}>
       <header>
         <h2>URLs</h2>
-        <Choice<UrlView['tab']>
+        <Chooser<UrlView['tab']>
           label="Which URLs"
           value={tab}
           onChange={(chosen) => change({ tab: chosen })}

@@ -7,8 +7,8 @@ import type { Report } from '../report.js';
 import type { Verdict } from '../verdict.js';
 import { chartsOf } from './charts.js';
 import { type Markup, markup } from './markup.js';
-import { type Detail, type Finding, type Folder, type Row, countIn, isFolder } from './outline.js';
-import { type Section, folderCaption, totalOf } from './sections.js';
+import { type Detail, type Finding, type Folder, type OutlineRow, countIn, isFolder } from './outline.js';
+import { type Section, folderCaption, totalText } from './sections.js';
 import { STYLE } from './style.js';
 
 /** A section stops taking findings once it has this many characters. */
@@ -38,13 +38,13 @@ class SectionWriter {
 
   write(): Markup {
     const { id, title, kind, total, remarks, rows } = this.section;
-    const count = kind !== 'ranking' && markup` <span class="quiet">${totalOf(this.section)}</span>`;
+    const count = kind !== 'ranking' && markup` <span class="quiet">${totalText(this.section)}</span>`;
     const said = remarks.map((remark) => markup`<p class="quiet">${shorten(remark, 2 * MAX_TEXT_LENGTH)}</p>`);
     const list = total > 0 && this.list(rows, total, OPEN_ROWS);
     return markup`<section id="${id}"><h2>${title}${count}</h2>${said}${list}</section>\n`;
   }
 
-  private list(rows: Row[], total: number, open: number): Markup {
+  private list(rows: OutlineRow[], total: number, open: number): Markup {
     const items: Markup[] = [];
     for (const row of rows) {
       if (this.room <= 0) break;

@@ -4,8 +4,8 @@ import { counted, formatCount } from '../../../base/units.js';
 import { shorten } from '../../../page/detach.js';
 import type { Site } from '../findings/site.js';
 import type { Report } from '../report.js';
-import { type Detail, type Finding, type Row, countIn, isFolder } from './outline.js';
-import { type Section, folderCaption, matters, totalOf } from './sections.js';
+import { type Detail, type Finding, type OutlineRow, countIn, isFolder } from './outline.js';
+import { type Section, folderCaption, matters, totalText } from './sections.js';
 
 /** GitHub takes 1 MiB for a job's summary. */
 const TOTAL_BYTES = 900_000;
@@ -53,11 +53,11 @@ class SectionWriter {
     }
     const left = total - countIn(rows.slice(0, items.length));
     if (left > 0) items.push(`- and ${formatCount(left)} more\n`);
-    const blocks = [`### ${title}: ${totalOf(this.section)}\n`, ...remarks.map((remark) => `${text(remark)}\n`)];
+    const blocks = [`### ${title}: ${totalText(this.section)}\n`, ...remarks.map((remark) => `${text(remark)}\n`)];
     return [...blocks, items.join('')].join('\n');
   }
 
-  private row(row: Row, details: number): string {
+  private row(row: OutlineRow, details: number): string {
     if (!isFolder(row)) return this.finding('', row, details);
     const { lead, url, note } = folderCaption(row);
     const examples = row.examples.slice(0, EXAMPLES).map((example) => this.finding('  ', example, 1));

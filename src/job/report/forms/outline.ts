@@ -38,22 +38,23 @@ export interface Folder {
   examples: Finding[];
 }
 
-export type Row = Finding | Folder;
+export type OutlineRow = Finding | Folder;
 
-export const isFolder = (row: Row): row is Folder => 'prefix' in row;
+export const isFolder = (row: OutlineRow): row is Folder => 'prefix' in row;
 
-export const countIn = (rows: Row[]): number => rows.reduce((sum, row) => sum + (isFolder(row) ? row.count : 1), 0);
+export const countIn = (rows: OutlineRow[]): number =>
+  rows.reduce((sum, row) => sum + (isFolder(row) ? row.count : 1), 0);
 
 interface OpenFolder {
   prefix: string;
   count: number;
   tags: Set<string>;
-  rows: Row[];
+  rows: OutlineRow[];
 }
 
 const opened = (prefix: string): OpenFolder => ({ prefix, count: 0, tags: new Set(), rows: [] });
 
-function inOrder(a: Row, b: Row): number {
+function inOrder(a: OutlineRow, b: OutlineRow): number {
   if (isFolder(a)) return isFolder(b) ? b.count - a.count : -1;
   return isFolder(b) ? 1 : b.weight - a.weight;
 }
@@ -61,14 +62,14 @@ function inOrder(a: Row, b: Row): number {
 /**
  * Sorts `rows` and drops the least important. The nth folder keeps an nth as many examples, which bounds their total.
  */
-function keepBest<Kind extends Row>(rows: Kind[]): Kind[] {
+function keepBest<Kind extends OutlineRow>(rows: Kind[]): Kind[] {
   rows.sort(inOrder).splice(MAX_ROWS);
   for (const [n, row] of rows.entries())
     if (isFolder(row)) row.examples.splice(Math.max(LEAST_EXAMPLES, MAX_ROWS / (n + 1)));
   return rows;
 }
 
-function addRows(folder: OpenFolder, rows: Row[]): void {
+function addRows(folder: OpenFolder, rows: OutlineRow[]): void {
   folder.rows.push(...rows);
   if (folder.rows.length >= 2 * MAX_ROWS || rows.some(isFolder)) keepBest(folder.rows);
 }
@@ -104,7 +105,7 @@ export class Outline {
     addRows(this.innermost, [finding]);
   }
 
-  finish(): { total: number; rows: Row[] } {
+  finish(): { total: number; rows: OutlineRow[] } {
     while (this.open.length > 1) this.closeInnermost();
     const { count, rows } = this.innermost;
     return { total: count, rows: keepBest(count <= SHORT_LIST ? this.firstFew : rows) };

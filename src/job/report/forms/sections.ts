@@ -3,15 +3,15 @@ import { formatCount } from '../../../base/units.js';
 import { siteOf } from '../../../policy/check.js';
 import type { Site } from '../findings/site.js';
 import type { Report } from '../report.js';
-import { type Folder, Outline, type Row } from './outline.js';
+import { type Folder, Outline, type OutlineRow } from './outline.js';
 import { type Topic, topicsOf } from './topics.js';
 
-export type Section = Topic & { detailName: string; remarks: string[]; total: number; rows: Row[] };
+export type Section = Topic & { detailName: string; remarks: string[]; total: number; rows: OutlineRow[] };
 
 /** A brief report leaves out the rankings, and the empty lists that are no faults. */
 export const matters = ({ kind, total }: Section): boolean => kind === 'fault' || (kind !== 'ranking' && total > 0);
 
-export const totalOf = ({ total, isPartial }: Pick<Section, 'total' | 'isPartial'>): string =>
+export const totalText = ({ total, isPartial }: Pick<Section, 'total' | 'isPartial'>): string =>
   total > 0 ? formatCount(total) : isPartial ? 'none known' : 'none';
 
 /** Such as `423 under`, the folder, and `all 404`. */

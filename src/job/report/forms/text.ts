@@ -3,8 +3,8 @@ import { counted, formatBytes, formatCount } from '../../../base/units.js';
 import { shorten } from '../../../page/detach.js';
 import type { Site } from '../findings/site.js';
 import type { Report } from '../report.js';
-import { type Detail, type Finding, type Row, countIn, isFolder } from './outline.js';
-import { type Section, folderCaption, totalOf } from './sections.js';
+import { type Detail, type Finding, type OutlineRow, countIn, isFolder } from './outline.js';
+import { type Section, folderCaption, totalText } from './sections.js';
 
 export interface TextStyle {
   all: boolean;
@@ -38,7 +38,7 @@ class SectionText {
   heading(): string {
     const { title, kind, remarks } = this.section;
     const { bold, dim } = this.colours;
-    const count = kind === 'ranking' ? '' : `: ${totalOf(this.section)}`;
+    const count = kind === 'ranking' ? '' : `: ${totalText(this.section)}`;
     return `\n${bold(title + count)}\n${remarks.map((remark) => `  ${dim(this.plain(remark))}\n`).join('')}`;
   }
 
@@ -57,7 +57,7 @@ class SectionText {
     }
   }
 
-  private row(row: Row, details: number): string {
+  private row(row: OutlineRow, details: number): string {
     if (!isFolder(row)) return this.finding('  ', row, details);
     const { lead, url, note } = folderCaption(row);
     this.isCut = true;
