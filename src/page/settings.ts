@@ -1,7 +1,7 @@
 import type { ReadSettings } from './reading.js';
 
 /** Throws a usage error for a bad selector. Selectors run on other threads, but a mistake must be told before any work. */
-export async function checkSelectors(settings: ReadSettings): Promise<void> {
+export async function assertSelectors(settings: ReadSettings): Promise<void> {
   const { select = {}, follow = [], content = [], drop = [] } = settings;
   if (Object.keys(select).length + follow.length + content.length + drop.length === 0) return;
   const { treeFields } = await import('./formats/tree-fields.js');

@@ -33,7 +33,7 @@ const INSTALL =
 const CLOSED: Rendered = { kind: 'failure', code: 'browser', message: 'The crawl stopped before the page was read.' };
 const BROWSER_DIED: Rendered = { kind: 'failure', code: 'browser', message: 'Chromium crashed while it ran the page.' };
 
-async function checkSelector(tab: Tab, flag: string, selector: string | undefined, example: string): Promise<void> {
+async function assertSelector(tab: Tab, flag: string, selector: string | undefined, example: string): Promise<void> {
   if (selector === undefined) return;
   const options = { expression: matchExpression(selector), awaitPromise: true };
   const answer = await tab.page.send('Runtime.evaluate', options).catch(ignoreRefusal);
@@ -76,8 +76,8 @@ export class Renderer {
     const tab = await this.takeTab();
     if (!tab) return;
     this.idle.push(tab);
-    await checkSelector(tab, '--wait-for', this.settings.waitFor, '#results li');
-    await checkSelector(tab, '--click', this.settings.click, 'button.more');
+    await assertSelector(tab, '--wait-for', this.settings.waitFor, '#results li');
+    await assertSelector(tab, '--click', this.settings.click, 'button.more');
   }
 
   render(task: RenderTask): Promise<Rendered> {

@@ -1,7 +1,7 @@
 // Recrawls a job: begins its next round if the last one is finished, runs that like any other job, and deletes old rounds.
 import { dirname, resolve } from 'node:path';
 import { DraglineError, usageError } from '../base/errors.js';
-import { archiveChainOf } from '../job/archive/archive-chain.js';
+import { ArchiveChain } from '../job/archive/archive-chain.js';
 import { comparedBy } from '../job/changes/content.js';
 import { type OpenedJob, openJobAt } from '../job/opened-job.js';
 import { optionsAnew } from '../options/old-defaults.js';
@@ -141,7 +141,7 @@ async function beginRound(
 async function holdersOfBodies(dir: string): Promise<Set<string>> {
   const holders = new Set<string>();
   const job = await openJobAt({ dir });
-  const chain = archiveChainOf(job);
+  const chain = new ArchiveChain(job);
   try {
     if (!job.settings.warc) return holders;
     for await (const batch of job.store.records()) {

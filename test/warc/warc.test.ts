@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { Spool } from '../../src/fetch/body/spool.ts';
-import { ArchiveChain } from '../../src/warc/chain.ts';
+import { ArchiveChain } from '../../src/job/archive/archive-chain.ts';
 import { WarcFile } from '../../src/warc/reader.ts';
 import { packExchange } from '../../src/warc/pack.ts';
 import { Repeats } from '../../src/warc/repeats.ts';

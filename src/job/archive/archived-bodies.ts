@@ -4,11 +4,10 @@ import { buffer } from 'node:stream/consumers';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { codingsOf, decode, decodeAtOnce } from '../../fetch/body/content-coding.js';
 import type { PageRecord } from '../../record.js';
-import type { ArchiveChain, ArchivedRecord } from '../../warc/chain.js';
 import { BASE_FIELD } from '../../warc/format.js';
 import { type WarcHead, hasPayload, httpHeader } from '../../warc/reader.js';
 import type { OpenedJob } from '../opened-job.js';
-import { archiveChainOf } from './archive-chain.js';
+import { ArchiveChain, type ArchivedRecord } from './archive-chain.js';
 import { type HeldArchives, heldArchives } from './held-archives.js';
 
 /** The reads are synchronous, so the event loop gets a turn after this many, or Ctrl-C would not be heard. */
@@ -35,7 +34,7 @@ export class ArchivedBodies {
     job: OpenedJob,
     readonly held: HeldArchives,
   ) {
-    this.chain = archiveChainOf(job);
+    this.chain = new ArchiveChain(job);
     this.filesHere = new Set(held.here.map(({ file }) => file));
   }
 

@@ -5,14 +5,13 @@ import { existsSync, realpathSync } from 'node:fs';
 import { usageError } from '../../base/errors.js';
 import type { FetchResult, FetchSettings } from '../../fetch/exchange.js';
 import { answerFrom } from '../../fetch/stored-response.js';
-import { archiveChainOf } from '../../job/archive/archive-chain.js';
+import { ArchiveChain } from '../../job/archive/archive-chain.js';
 import { exchangesIn } from '../../job/archive/archived-exchanges.js';
 import { heldArchives } from '../../job/archive/held-archives.js';
 import { type OpenedJob, findEarlierJob, openJobAt } from '../../job/opened-job.js';
 import type { Candidate } from '../../policy/candidate.js';
 import { identityOf, pathOf } from '../../policy/identity.js';
 import { isSuccess } from '../../record.js';
-import type { ArchiveChain } from '../../warc/chain.js';
 import type { WarcLocation } from '../../warc/location.js';
 import type { Request } from '../requester.js';
 import type { AnswerSource } from './source.js';
@@ -74,7 +73,7 @@ export class Replay implements AnswerSource {
     private readonly hadSecrets: boolean,
     private readonly settings: FetchSettings,
   ) {
-    this.chain = archiveChainOf(job);
+    this.chain = new ArchiveChain(job);
   }
 
   /** `dir` is the new job's directory. Throws a usage error if the archive cannot be used. */

@@ -6,7 +6,7 @@ import { usageError } from '../../base/errors.js';
 import { detectCharset } from '../detect-charset.js';
 import { type Document, type Element, parseDocument } from '../html/dom.js';
 import { findAll } from '../html/query.js';
-import { checkSelector } from '../html/select.js';
+import { assertSelector } from '../html/select.js';
 import { formatOf, parseContentType } from '../media-type.js';
 import type { PageSource } from '../reading.js';
 import { baseUrl, hasUtf8Queries, resolveUrl } from '../resolve.js';
@@ -103,7 +103,7 @@ function requestFor(
 
 /** For the first form that `css` matches. It is a usage error if there is none, or if it lacks a field that is given. */
 export function formRequest(page: ParsedPage, css: string, values: FormValues): FormRequest {
-  checkSelector(css, 'page.form');
+  assertSelector(css, 'page.form');
   const matches = findAll(page.document, css);
   const form = matches.find(({ name }) => name === 'form') ?? matches.flatMap((match) => findAll(match, 'form'))[0];
   if (!form) throw usageError(`page.form: "${css}" matches no form on ${page.url}.`);

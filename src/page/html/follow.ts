@@ -5,7 +5,7 @@ import { resolveUrl } from '../resolve.js';
 import { markMatched, nameOfFollow } from '../selector-names.js';
 import { type Document, type Element, isElement } from './dom.js';
 import { findAll } from './query.js';
-import { checkSelector } from './select.js';
+import { assertSelector } from './select.js';
 
 /** The attribute in which each kind of link has its target. */
 const TARGETS = new Map([
@@ -43,7 +43,7 @@ export class LinkSelector {
     private readonly selectors: readonly string[],
     private readonly keepsRoutes: boolean,
   ) {
-    for (const css of selectors) checkSelector(css, '--follow');
+    for (const css of selectors) assertSelector(css, '--follow');
   }
 
   /** Marks the reading's other links `unselected`. A refresh is a kind of redirect, so it needs no selector. */

@@ -39,7 +39,7 @@ function faultIn(css: string): string | undefined {
 }
 
 /** Throws a usage error that names `flag` if `css` is no selector. */
-export function checkSelector(css: string, flag: string): void {
+export function assertSelector(css: string, flag: string): void {
   const fault = faultIn(css);
   if (fault !== undefined)
     throw usageError(`${flag}: "${css}" is not a CSS selector (${fault}). Write one such as .results or a.next.`);
@@ -86,7 +86,7 @@ export class DataSelector {
     select: Record<string, string>,
     private readonly each: string | undefined,
   ) {
-    if (each !== undefined) checkSelector(each, '--each');
+    if (each !== undefined) assertSelector(each, '--each');
     this.fields = Object.entries(select).map(([name, selector]) => parseField(name, selector, each !== undefined));
   }
 

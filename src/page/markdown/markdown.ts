@@ -2,7 +2,7 @@
 import { detach } from '../detach.js';
 import { isElement, type Document, type Element, type ParentNode } from '../html/dom.js';
 import { findAll } from '../html/query.js';
-import { checkSelector } from '../html/select.js';
+import { assertSelector } from '../html/select.js';
 import { MAX_BASE_CHARACTERS, parseUrl } from '../resolve.js';
 import { writeBlocks } from './blocks.js';
 import type { Box } from './box.js';
@@ -30,8 +30,8 @@ const matchesOf = (document: Document, selectors: readonly string[] = []): Set<E
 export class MarkdownWriter {
   /** A bad selector is a usage error. */
   constructor(private readonly settings: MarkdownSettings = {}) {
-    for (const css of settings.content ?? []) checkSelector(css, '--content');
-    for (const css of settings.drop ?? []) checkSelector(css, '--drop');
+    for (const css of settings.content ?? []) assertSelector(css, '--content');
+    for (const css of settings.drop ?? []) assertSelector(css, '--drop');
   }
 
   /** The document is left as it was. */

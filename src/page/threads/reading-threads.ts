@@ -6,7 +6,7 @@ import { SideThread, closedError } from '../../base/side-thread.js';
 import type { OnDemandReader } from '../on-demand.js';
 import { PageReader } from '../reader.js';
 import type { PageSource, ReadSettings, Reading } from '../reading.js';
-import { checkSelectors } from '../settings.js';
+import { assertSelectors } from '../settings.js';
 import { ReadingPool } from './reading-pool.js';
 import { readingWork } from './reading-work.js';
 
@@ -35,7 +35,7 @@ export class ReadingThreads {
 
   /** A bad pattern or selector is a usage error. */
   static async create(settings: ReadSettings): Promise<ReadingThreads> {
-    await checkSelectors(settings);
+    await assertSelectors(settings);
     const reader = await PageReader.create(settings, 'cheap');
     const onDemand = settings.hasHandler
       ? await (await import('../on-demand.js')).OnDemandReader.create(settings)

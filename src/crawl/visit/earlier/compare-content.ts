@@ -6,7 +6,7 @@ import { comparable, comparedBy } from '../../../job/changes/content.js';
 import type { OpenedJob } from '../../../job/opened-job.js';
 import type { PageSource } from '../../../page/reading.js';
 import type { ReadingThreads } from '../../../page/threads/reading-threads.js';
-import type { Settings } from '../../../policy/settings.js';
+import type { Settings } from '../../../options/settings.js';
 import { type PageRecord, isSuccess } from '../../../record.js';
 import { type PageField, Pages, haveSameSelectors } from '../../../job/pages.js';
 

@@ -1,18 +1,17 @@
 // What a recrawl knows from the job before it. A 304 brings no body, so a request is conditional only where that job
 // kept all that this one would have taken from the body: the record must come out as if the page had been sent.
 import { DraglineError, usageError } from '../../../base/errors.js';
-import { archiveChainOf } from '../../../job/archive/archive-chain.js';
+import { ArchiveChain, MAX_JOBS_BACK } from '../../../job/archive/archive-chain.js';
 import { type OpenedJob, openJobAt } from '../../../job/opened-job.js';
 import { dirOfSince } from '../../../job/rounds.js';
 import { isReadable } from '../../../page/media-type.js';
 import { type PageSource, linkUrls } from '../../../page/reading.js';
 import { type Target, targetOfRecord, targetOfRequest } from '../../../policy/candidate.js';
 import { identityOf } from '../../../policy/identity.js';
-import type { Settings } from '../../../policy/settings.js';
+import type { Settings } from '../../../options/settings.js';
 import { carriedFields, keptAsMuch } from '../../../kept.js';
 import { type PageNotes, type PageRecord, isSuccess, pickFields } from '../../../record.js';
 import type { MigrationWatcher } from '../../../store/store.js';
-import { type ArchiveChain, MAX_JOBS_BACK } from '../../../warc/chain.js';
 import type { Original } from '../../../warc/format.js';
 import { ContentComparer } from './compare-content.js';
 
@@ -69,7 +68,7 @@ export class EarlierJob {
     private readonly readAsMuch: boolean,
     private readonly comparer: ContentComparer | undefined,
   ) {
-    this.archives = archiveChainOf(job);
+    this.archives = new ArchiveChain(job);
     this.keptResponses = keptAsMuch(job.settings, settings, 'response');
   }
 

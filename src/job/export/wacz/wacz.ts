@@ -9,10 +9,9 @@ import { LineSorter } from '../../../base/line-sorter.js';
 import { counted } from '../../../base/units.js';
 import { VERSION } from '../../../base/version.js';
 import type { PageRecord } from '../../../record.js';
-import type { ArchiveChain } from '../../../warc/chain.js';
 import { warcinfoMember } from '../../../warc/format.js';
 import { WarcFile } from '../../../warc/reader.js';
-import { archiveChainOf } from '../../archive/archive-chain.js';
+import { ArchiveChain } from '../../archive/archive-chain.js';
 import { type HeldArchives, heldArchives } from '../../archive/held-archives.js';
 import type { OpenedJob } from '../../opened-job.js';
 import { assertArchived } from '../bodies/archived-responses.js';
@@ -48,7 +47,7 @@ class Package {
     private readonly job: OpenedJob,
     private readonly archives: HeldArchives['here'],
   ) {
-    this.chain = archiveChainOf(job);
+    this.chain = new ArchiveChain(job);
   }
 
   entries(): Entry[] {

@@ -77,8 +77,9 @@ export class MissingAnchors {
       for (const link of linksIn(pageLinks)) {
         const { url } = link;
         const known = this.known.get(url);
-        if (known) this.check(page, link, known);
-        else if (url === page && anchors) this.check(page, link, { url, anchors: new Set(anchors), isOutside: false });
+        if (known) this.addIfMissing(page, link, known);
+        else if (url === page && anchors)
+          this.addIfMissing(page, link, { url, anchors: new Set(anchors), isOutside: false });
         else if (!this.known.has(url))
           this.references.add(`${url}\t${JSON.stringify([page, link] satisfies Reference)}`);
       }
@@ -95,7 +96,7 @@ export class MissingAnchors {
         const destination = destinations.get(url);
         if (!destination) continue;
         const [page, link] = JSON.parse(line.slice(url.length + 1)) as Reference;
-        this.check(page, link, destination);
+        this.addIfMissing(page, link, destination);
       }
     }
     this.references.close();
@@ -126,7 +127,7 @@ export class MissingAnchors {
     return { url, anchors: new Set(chain.anchors), isOutside: role === 'check' };
   }
 
-  private check(page: string, link: Link, { url, anchors, isOutside }: Destination): void {
+  private addIfMissing(page: string, link: Link, { url, anchors, isOutside }: Destination): void {
     for (const [n, fragment] of link.fragments!.entries()) {
       if (resolves(fragment, anchors) || (isOutside && resolvesByScript(fragment, anchors))) continue;
       const key = `${url}#${fragment}`;

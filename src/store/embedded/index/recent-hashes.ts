@@ -35,11 +35,11 @@ export class RecentHashes {
     this.lastNumber = number;
   }
 
-  /** Offers `check` each URL past number `after` that has this hash, and returns its first answer. */
-  find<Found>(hash: number, after: number, check: (number: number) => Found | undefined): Found | undefined {
+  /** Offers `confirm` each URL past number `after` that has this hash, and returns its first answer. */
+  find<Found>(hash: number, after: number, confirm: (number: number) => Found | undefined): Found | undefined {
     for (let number = this.newest[hash >>> this.shift]!; number > after;) {
       const at = 2 * (number % this.capacity);
-      const found = this.ring[at] === hash ? check(number) : undefined;
+      const found = this.ring[at] === hash ? confirm(number) : undefined;
       if (found !== undefined) return found;
       number = this.ring[at + 1]!;
     }

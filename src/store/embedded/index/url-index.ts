@@ -68,12 +68,12 @@ export class UrlIndex {
     }
   }
 
-  /** Offers `check` each number that has this hash, and returns its first answer. */
-  find<Found>(hash: number, check: (number: number) => Found | undefined): Found | undefined {
-    const inLog = this.recent.find(hash, this.beforeLog, check);
+  /** Offers `confirm` each number that has this hash, and returns its first answer. */
+  find<Found>(hash: number, confirm: (number: number) => Found | undefined): Found | undefined {
+    const inLog = this.recent.find(hash, this.beforeLog, confirm);
     if (inLog !== undefined || !this.mayBeOld(hash)) return inLog;
     for (const number of this.oldNumbersOf(hash)) {
-      const found = check(number);
+      const found = confirm(number);
       if (found !== undefined) return found;
     }
     return undefined;

@@ -1,2 +1,0 @@
-// oxlint-disable-next-line layers/imports
-export * from '../options/settings.js';
