@@ -1,6 +1,5 @@
 // The charsets of the WHATWG Encoding standard. UTF-8 and plain ASCII need no table, so the tables load on first need.
 import { isAscii, isUtf8 } from 'node:buffer';
-import type { TextDecoder } from 'node:util';
 import { lazy } from './lazy.js';
 
 const encodings = lazy<typeof import('@exodus/bytes/encoding.js')>('@exodus/bytes/encoding.js');
@@ -34,7 +33,7 @@ export const charsetOfBytes = (bytes: Buffer): string =>
   charsetOfBom(bytes) ?? (isUtf8(bytes) ? 'utf-8' : 'windows-1252');
 
 /** For text that comes in pieces. Node 20's own decoder takes windows-1252 for Latin-1. */
-export const decoderFor = (charset: string): TextDecoder => new (encodings().TextDecoder)(charset);
+export const decoderFor = (charset: string): InstanceType<typeof TextDecoder> => new (encodings().TextDecoder)(charset);
 
 const withoutUtf8Bom = (body: Buffer): Buffer => (charsetOfBom(body) === 'utf-8' ? body.subarray(3) : body);
 const readsAsAscii = (body: Buffer, charset: string): boolean => !UNLIKE_ASCII.has(charset) && isAscii(body);

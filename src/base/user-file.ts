@@ -1,7 +1,6 @@
 // Text from a file that a user saved: seeds, a config file, cookies, patterns. It is read as a page that names no charset.
 import { isAscii } from 'node:buffer';
 import { readFileSync } from 'node:fs';
-import type { TextDecoder } from 'node:util';
 import { charsetOfBytes, decodeBody, decoderFor } from './charset.js';
 
 const decodeWhole = (bytes: Buffer): string => decodeBody(bytes, charsetOfBytes(bytes));
@@ -11,7 +10,7 @@ export const readUserFile = (path: string): string => decodeWhole(readFileSync(p
 
 /** The same for a file of any length, a piece at a time. The first piece that is not ASCII shows the charset. */
 export async function* streamUserFile(chunks: AsyncIterable<Buffer>): AsyncGenerator<string> {
-  let decoder: TextDecoder | undefined;
+  let decoder: ReturnType<typeof decoderFor> | undefined;
   let unread = Buffer.alloc(0);
   for await (const chunk of chunks) {
     const bytes = Buffer.concat([unread, chunk]);
