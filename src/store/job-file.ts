@@ -4,9 +4,9 @@ import { mkdir, open, rename, rm } from 'node:fs/promises';
 import paths, { dirname, join, resolve } from 'node:path';
 import { syncDirectory } from '../base/append-file.js';
 import { DraglineError, codeOf, diskError, fileProblem, usageError } from '../base/errors.js';
+import { JOB_FILE } from '../base/job-files.js';
 
 export const FORMAT = 3;
-const JOB_FILE = 'job.json';
 /** Where jobs go unless a directory is named. */
 export const JOBS_FOLDER = 'crawls';
 

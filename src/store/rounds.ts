@@ -13,22 +13,20 @@ import { mkdir, rename, rm, rmdir } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { syncDirectory } from '../base/append-file.js';
 import { DraglineError, codeOf, diskError } from '../base/errors.js';
+import { ROUNDS_FOLDER, belongsToRound } from '../base/job-files.js';
 import { isJobDirectory, writeJobFile } from './job-file.js';
 
-const ROUNDS = 'rounds';
 const PREPARING = '.preparing-round';
 const SWITCHING = '.next-round';
 const DELETING = '.deleting';
 const LEAVING = 'leaving-';
 const ENTERING = 'entering-';
-/** What belongs to one round. `job.json` stays, and so do the user's own files. */
-const ROUND_FILE = /^(?:pages\.jsonl|store(?:-\d+)?\.mdb.*|warc|screenshots)$/;
 const ROUND_NUMBER = /^[1-9]\d*$/;
 
-export const roundDir = (home: string, round: number): string => join(home, ROUNDS, String(round));
+export const roundDir = (home: string, round: number): string => join(home, ROUNDS_FOLDER, String(round));
 
 /** What the round after this one saves as its `since`. It is relative, so that the job can be moved. */
-export const sinceRound = (round: number): string => `${ROUNDS}/${round}`;
+export const sinceRound = (round: number): string => `${ROUNDS_FOLDER}/${round}`;
 
 /** Which round a job is, given its `since`. A job that `recrawl` did not begin is round 1. */
 export const roundOf = (since: string | undefined): number => Number(/^rounds\/(\d+)$/.exec(since ?? '')?.[1] ?? 0) + 1;
@@ -37,7 +35,7 @@ export const roundOf = (since: string | undefined): number => Number(/^rounds\/(
 export function homeOf(dir: string): string {
   const path = resolve(dir);
   const home = dirname(dirname(path));
-  const isEarlierRound = ROUND_NUMBER.test(basename(path)) && basename(dirname(path)) === ROUNDS;
+  const isEarlierRound = ROUND_NUMBER.test(basename(path)) && basename(dirname(path)) === ROUNDS_FOLDER;
   return isEarlierRound && isJobDirectory(home) ? home : dir;
 }
 
@@ -52,8 +50,8 @@ function namesIn(folder: string): string[] {
 
 /** The numbers of the earlier rounds that are still kept, oldest first. */
 export const earlierRounds = (home: string): number[] =>
-  namesIn(join(home, ROUNDS))
-    .filter((name) => ROUND_NUMBER.test(name) && isJobDirectory(join(home, ROUNDS, name)))
+  namesIn(join(home, ROUNDS_FOLDER))
+    .filter((name) => ROUND_NUMBER.test(name) && isJobDirectory(join(home, ROUNDS_FOLDER, name)))
     .map(Number)
     .sort((a, b) => a - b);
 
@@ -79,14 +77,14 @@ export async function finishRoundSwitch(home: string): Promise<void> {
     const leaving = names.find((name) => name.startsWith(LEAVING));
     const entering = names.find((name) => name.startsWith(ENTERING));
     if (leaving) {
-      const files = namesIn(home).filter((name) => ROUND_FILE.test(name));
+      const files = namesIn(home).filter(belongsToRound);
       await moveAll(files, home, join(switching, leaving));
-      await rename(join(switching, leaving), join(home, ROUNDS, leaving.slice(LEAVING.length))).catch(
+      await rename(join(switching, leaving), join(home, ROUNDS_FOLDER, leaving.slice(LEAVING.length))).catch(
         (error: unknown) => {
           if (existsSync(join(switching, leaving))) throw error;
         },
       );
-      await syncDirectory(join(home, ROUNDS));
+      await syncDirectory(join(home, ROUNDS_FOLDER));
       await unlessDone(syncDirectory(switching));
     }
     if (entering) {
@@ -115,7 +113,7 @@ export async function commitNextRound(
   const preparing = join(home, PREPARING);
   try {
     await rm(preparing, { recursive: true, force: true });
-    await mkdir(join(home, ROUNDS), { recursive: true });
+    await mkdir(join(home, ROUNDS_FOLDER), { recursive: true });
     await writeJobFile(join(preparing, LEAVING + round), {});
     await create(join(preparing, ENTERING + (round + 1)));
     await rename(preparing, join(home, SWITCHING));
@@ -128,7 +126,7 @@ export async function commitNextRound(
 
 /** A round is renamed before it is deleted, so that a kill leaves no half of one. */
 export async function removeRounds(home: string, rounds = earlierRounds(home)): Promise<void> {
-  const deleting = join(home, ROUNDS, DELETING);
+  const deleting = join(home, ROUNDS_FOLDER, DELETING);
   try {
     if (existsSync(deleting)) await rm(deleting, { recursive: true });
     for (const round of rounds) {

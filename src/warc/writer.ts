@@ -6,12 +6,12 @@ import { mkdir, readdir, rm, rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { AppendFile, assertWhole, syncDirectory } from '../base/append-file.js';
 import { codeOf, diskError, usageError } from '../base/errors.js';
+import { WARC_FOLDER } from '../base/job-files.js';
 import { warcinfoMember } from './format.js';
 import type { WarcLocation } from './location.js';
 import type { PackedExchange } from './pack.js';
 import type { Repeats } from './repeats.js';
 
-export const WARC_FOLDER = 'warc';
 /** The size that WARC 1.1's Annex C recommends. */
 const ROTATE_BYTES = 1e9;
 const OWN_NAME = /^dragline-(\d{14}-[\da-f]{8})-\d{5,}\.warc\.gz$/;

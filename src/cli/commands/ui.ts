@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { RECORDS_FILE } from '../../base/job-files.js';
 import type { Command } from 'commander';
 import { JobHandle } from '../../job/job.js';
 import { parseValue } from '../../options/parse.js';
@@ -22,7 +23,7 @@ const signalled = (): Promise<undefined> =>
 
 /** Changes when the job's directory is given a new job. */
 function fileIdOf({ dir }: JobHandle): string {
-  const stats = dir === undefined ? undefined : statSync(join(dir, 'pages.jsonl'), { throwIfNoEntry: false });
+  const stats = dir === undefined ? undefined : statSync(join(dir, RECORDS_FILE), { throwIfNoEntry: false });
   return `${stats?.ino} ${stats?.birthtimeMs}`;
 }
 

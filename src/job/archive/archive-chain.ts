@@ -3,12 +3,12 @@
 // (`--since`), or in a still earlier one, and it is used only if its digest matches.
 import { join } from 'node:path';
 import { DraglineError } from '../../base/errors.js';
+import { WARC_FOLDER } from '../../base/job-files.js';
 import { targetOf } from '../../policy/candidate.js';
 import { withoutRoute } from '../../policy/identity.js';
 import type { PageRecord } from '../../record.js';
 import { type WarcLocation, originalLocationIn } from '../../warc/location.js';
 import { WarcFile, type WarcHead, type WarcRecord, damagedArchive } from '../../warc/reader.js';
-import { WARC_FOLDER } from '../../warc/writer.js';
 import type { OpenedJob } from '../opened-job.js';
 import { openJobBehind } from '../rounds.js';
 

@@ -2,9 +2,9 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { usageError } from '../../base/errors.js';
+import { WARC_FOLDER } from '../../base/job-files.js';
 import { counted } from '../../base/units.js';
 import type { ArchiveFile } from '../../store/store.js';
-import { WARC_FOLDER } from '../../warc/writer.js';
 import type { OpenedJob } from '../opened-job.js';
 
 export interface HeldArchives {

@@ -3,12 +3,11 @@
 import * as fs from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { DraglineError, codeOf, fileProblem, usageError } from '../../base/errors.js';
+import { isJobsOwn } from '../../base/job-files.js';
 import { isJobDirectory } from '../../store/job-file.js';
-import { WARC_FOLDER } from '../../warc/writer.js';
 
 const STAGING_PREFIX = '.dragline-export-';
 const BLOCK_BYTES = 65_536;
-const JOBS_OWN = /^(?:job\.json|pages\.jsonl|store(?:-\d+)?\.mdb.*|warc|screenshots|rounds)$/i;
 
 export type Write = (data: string | Uint8Array) => void | Promise<void>;
 
@@ -25,11 +24,9 @@ function realPath(path: string): string {
   return statOf(path) || isRoot(path) ? fs.realpathSync(path) : join(realPath(dirname(path)), basename(path));
 }
 
-function belongsToJob(path: string): boolean {
-  const parent = dirname(path);
-  if (JOBS_OWN.test(basename(path)) && isJobDirectory(parent)) return true;
-  return basename(parent) === WARC_FOLDER && isJobDirectory(dirname(parent));
-}
+const isOwnEntry = (path: string): boolean => isJobsOwn(basename(path)) && isJobDirectory(dirname(path));
+
+const belongsToJob = (path: string): boolean => isOwnEntry(path) || isOwnEntry(dirname(path));
 
 function hasEnded(pid: number): boolean {
   try {

@@ -7,20 +7,20 @@ import { join } from 'node:path';
 import { syncDirectory } from '../../base/append-file.js';
 import { DiskMap } from '../../base/disk-map.js';
 import { diskError } from '../../base/errors.js';
+import { SCREENSHOTS_FOLDER } from '../../base/job-files.js';
 import { safeSegment } from '../../job/export/file-name.js';
 import type { Store } from '../../store/store.js';
 import { readRecords } from '../../job/records.js';
 
-const FOLDER = 'screenshots';
 /** Files with other names are the user's, and are never deleted. */
 const OWN_NAME = /-[\da-f]{16}\.png$/;
 
 async function removeOwnFiles(dir: string, isUnwanted: (path: string) => boolean): Promise<void> {
-  const folder = join(dir, FOLDER);
+  const folder = join(dir, SCREENSHOTS_FOLDER);
   if (!existsSync(folder)) return;
   try {
     for await (const { name } of await opendir(folder))
-      if (OWN_NAME.test(name) && isUnwanted(`${FOLDER}/${name}`)) await rm(join(folder, name));
+      if (OWN_NAME.test(name) && isUnwanted(`${SCREENSHOTS_FOLDER}/${name}`)) await rm(join(folder, name));
   } catch (error) {
     throw diskError(folder, error);
   }
@@ -29,7 +29,7 @@ async function removeOwnFiles(dir: string, isUnwanted: (path: string) => boolean
 /** Deletes the pictures that Dragline took, and their folder unless it holds other files. */
 export async function removeScreenshots(dir: string): Promise<void> {
   await removeOwnFiles(dir, () => true);
-  await rmdir(join(dir, FOLDER)).catch(() => {});
+  await rmdir(join(dir, SCREENSHOTS_FOLDER)).catch(() => {});
 }
 
 /** Deletes the pictures that no record names. The caller holds the lease, and no visit is under way. */
@@ -50,7 +50,7 @@ export async function sweepScreenshots(dir: string, store: Pick<Store, 'records'
 export async function saveScreenshot(dir: string, url: string, png: Buffer): Promise<string> {
   const page = safeSegment(url.replace(/^https?:\/\//, '').replace(/\/$/, ''));
   const name = `${page}-${randomBytes(8).toString('hex')}.png`;
-  const folder = join(dir, FOLDER);
+  const folder = join(dir, SCREENSHOTS_FOLDER);
   try {
     await mkdir(folder, { recursive: true });
     const file = await open(join(folder, name), 'wx');
@@ -64,5 +64,5 @@ export async function saveScreenshot(dir: string, url: string, png: Buffer): Pro
   } catch (error) {
     throw diskError(folder, error);
   }
-  return `${FOLDER}/${name}`;
+  return `${SCREENSHOTS_FOLDER}/${name}`;
 }

@@ -5,14 +5,13 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { FORMAT_1_STORE_FILE, RECORDS_FILE, STORE_FILE } from '../../base/job-files.js';
 import { Database, damagedStore } from './database.js';
 import { hasSoundHead } from './integrity.js';
 import { RecordFile } from './record-file.js';
 import { SAVED, readHead } from './tables.js';
 
-export const RECORDS_FILE = 'pages.jsonl';
-export const STORE_FILE = 'store-2.mdb';
-export const FORMAT_1_STORE_FILE = 'store.mdb';
+export { FORMAT_1_STORE_FILE, RECORDS_FILE, STORE_FILE };
 /** The start of the name of a store that a migration is still writing. */
 export const UNFINISHED_STORE = `${STORE_FILE}.new-`;
 

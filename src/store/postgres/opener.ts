@@ -6,6 +6,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { DraglineError, usageError } from '../../base/errors.js';
+import { WARC_FOLDER } from '../../base/job-files.js';
 import { type SharedJob, isJobDirectory, readJobFile, writeJobFile } from '../job-file.js';
 import type { MigrationWatcher, Store, StoreOpener } from '../store.js';
 import { type Address, parseAddress } from './address.js';
@@ -24,7 +25,7 @@ interface FoundJob {
   isBegun: boolean;
 }
 
-const archiveFolder = (dir: string): string => join(dir, 'warc');
+const archiveFolder = (dir: string): string => join(dir, WARC_FOLDER);
 
 const hasArchives = (dir: string): boolean =>
   existsSync(archiveFolder(dir)) && readdirSync(archiveFolder(dir)).length > 0;
