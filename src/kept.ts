@@ -67,7 +67,6 @@ const FIELDS: { [Name in FieldName]-?: Row<NonNullable<PageRecord[Name]>> } = {
       find: { patterns: find, regex, ignoreCase, word, in: where },
     }),
   },
-  matchesCut: { from: 'visit', column: false },
   snippets: { from: 'reading', when: searches },
   data: {
     from: 'reading',

@@ -44,8 +44,6 @@ export interface PageRecord<Data = unknown> {
   challenge?: true;
   /** The count of each `find` pattern. */
   matches?: Record<string, number>;
-  /** A regular expression ran out of its budget on this page, so `matches` are lower bounds. */
-  matchesCut?: true;
   snippets?: string[];
   links?: string[];
   text?: string;

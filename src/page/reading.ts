@@ -133,8 +133,6 @@ export interface Reading {
   /** Every pattern, with 0 if it is not there. */
   matches?: Record<string, number>;
   snippets?: string[];
-  /** Counting ran out of its budget, so `matches` are lower bounds. */
-  matchesCut?: true;
   markdown?: string;
   meta?: PageMeta;
   data?: SelectedData;

@@ -54,8 +54,6 @@ export class TextFields {
     const found = this.finder.find(this.searchesSource ? source() : text);
     reading.matches = found.matches;
     reading.snippets = found.snippets;
-    if (!found.cut) return;
-    reading.matchesCut = true;
-    markTruncated(reading, 'matches');
+    if (found.cut) markTruncated(reading, 'matches');
   }
 }

@@ -20,7 +20,7 @@ import { readNotedRecords, readRecords } from '../records.js';
 
 export type Copy = Pick<PageRecord, 'url' | 'title' | 'bytes'>;
 export type ChangedPage = Pick<PageRecord, 'url' | 'title'> & { change: 'new' | 'changed' };
-export type Match = Pick<PageRecord, 'url' | 'title' | 'matches' | 'matchesCut' | 'snippets'> & { count: number };
+export type Match = Pick<PageRecord, 'url' | 'title' | 'matches' | 'truncated' | 'snippets'> & { count: number };
 
 const mayHaveFinding = (record: PageRecord): boolean =>
   isBroken(record) || record.outcome === 'blocked' || record.redirect !== undefined || record.challenge === true;
@@ -101,7 +101,7 @@ export class Report {
   }
 
   private addRecord(record: PageRecord): void {
-    const { url, title, bytes, digest, matches, matchesCut, snippets, change, role } = record;
+    const { url, title, bytes, digest, matches, truncated, snippets, change, role } = record;
     const { site, figures } = this;
     if (site.isOtherName(record)) return;
     figures.add(record);
@@ -110,7 +110,7 @@ export class Report {
       this.duplicates.addMember(digest, url, { url, title, bytes });
     if (change === 'new' || change === 'changed') this.changes.add(`${change} ${url}`, { url, title, change });
     const count = matches ? Object.values(matches).reduce((sum, each) => sum + each, 0) : 0;
-    if (count > 0) this.matches.add(mostFirst(count, url), { url, title, count, matches, matchesCut, snippets });
+    if (count > 0) this.matches.add(mostFirst(count, url), { url, title, count, matches, truncated, snippets });
   }
 
   private async addChains(chains: RedirectChain[]): Promise<void> {

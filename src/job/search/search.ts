@@ -22,8 +22,8 @@ export interface SearchHit {
   /** Of all the patterns together. */
   count: number;
   snippets: string[];
-  /** A regular expression ran out of time on this page, so `count` is a lower bound. */
-  matchesCut?: true;
+  /** `['matches']` if a regular expression ran out of time on this page, so that `count` is a lower bound. */
+  truncated?: string[];
 }
 
 export interface SearchOptions {
@@ -80,15 +80,15 @@ export class Search {
   }
 
   hitOf({ url, count, snippets, cut }: SearchedPage): SearchHit {
-    return { url, count, snippets, ...(cut && { matchesCut: true }) };
+    return { url, count, snippets, ...(cut && { truncated: ['matches'] }) };
   }
 
   /** An archived page is searched by the thread that reads it, and Markdown loses its marks only if it may match. */
   private async findIn(record: PageRecord, pages: Pages<'text'>, sieve?: RegExp): Promise<FoundMatches | undefined> {
     const source = pages.sourceFor(record);
     if (source === 'archive') {
-      const { matches, snippets = [], matchesCut = false } = (await pages.readArchived(record)) ?? {};
-      return matches && { matches, snippets, cut: matchesCut };
+      const { matches, snippets = [], truncated = [] } = (await pages.readArchived(record)) ?? {};
+      return matches && { matches, snippets, cut: truncated.includes('matches') };
     }
     const { markdown, title = '' } = record;
     const canSieve = sieve && source === 'markdown' && markdown !== undefined && !isPlainText(record);

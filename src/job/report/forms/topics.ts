@@ -252,9 +252,9 @@ const matches = ({ matches: listing, summary }: Report): Topic => ({
   remarks: Object.entries(summary.matches).map(
     ([pattern, count]) => `“${pattern}”: ${counted(count, 'match', 'matches')} in all.`,
   ),
-  findings: findingsIn(listing, ({ head: { url, count, matchesCut, snippets = [] } }) => ({
+  findings: findingsIn(listing, ({ head: { url, count, truncated, snippets = [] } }) => ({
     url,
-    tag: formatCount(count) + (matchesCut ? '+' : ''),
+    tag: formatCount(count) + (truncated?.includes('matches') ? '+' : ''),
     own: snippets.map((note) => ({ note })),
   })),
 });
