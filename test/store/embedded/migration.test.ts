@@ -69,7 +69,7 @@ async function expectWhole(dir, pending = PENDING) {
   const urls = await store.pending({ limit: pending + 1 });
   expect(new Set(urls.map(({ url }) => url)).size).toBe(pending);
   expect((await store.lookUp(urls)).every((known) => known?.state === 'pending')).toBe(true);
-  expect([formatOf(dir), filesIn(dir)]).toEqual([2, FILES]);
+  expect([formatOf(dir), filesIn(dir)]).toEqual([3, FILES]);
 }
 
 test('keeps tries, contexts, spellings, long URLs and seeds', async () => {

@@ -32,7 +32,7 @@ describe.runIf(hasPostgres)('a database of format 1', () => {
   test('is migrated once, however many open it together, and gains its seeds and counts', async () => {
     const { open, format } = await oldDatabase();
     const [store] = await Promise.all([open(), open(), open()]);
-    expect(await format()).toBe(2);
+    expect(await format()).toBe(3);
     const seeds = (await collect(store.seeds())).flat().map(({ url }) => url);
     expect(new Set(seeds)).toEqual(
       new Set(['http://one.example/', 'http://one.example/urgent', 'http://two.example/']),
@@ -95,6 +95,6 @@ describe.runIf(hasPostgres)('a database of format 1', () => {
     const killed = await oldDatabase();
     await killed.holdLease('1s');
     await killed.open();
-    expect(await killed.format()).toBe(2);
+    expect(await killed.format()).toBe(3);
   });
 });
