@@ -29,7 +29,9 @@ async function opensWhole(format, dir, name) {
   const stored = linesOf(readFileSync(fixture(format, `${name}.jsonl`), 'utf8'));
   const printed = async (...args) => linesOf((await dragline([...args, dir, '--json'])).stdout);
   expect(await exported(dir)).toMatchObject(stored);
-  expect(await statusOf(dir)).toMatchObject({ state: 'stopped', fetched: 6, blocked: 1, matches: { word: 3 } });
+  const status = await statusOf(dir);
+  expect(status).toMatchObject({ state: 'stopped', fetched: 6, blocked: 1, matches: { word: 3 } });
+  expect(status.gaps).toContainEqual(expect.objectContaining({ kind: 'blocked', count: 1 }));
   expect(urlsOf(await printed('frontier', 'ls'))).toEqual([
     ...one('/urgent'),
     ...postsIn(format),

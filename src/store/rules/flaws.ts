@@ -18,8 +18,8 @@ export function flawOf(record: PageRecord): Flaw | undefined {
 /** Flaws are kept in the totals' `counts`, under names that start with this. */
 export const FLAW_PREFIX = 'flaw ';
 
-/** Counts the record's flaw in or out, if it has one. */
-export function countFlaw(counts: Record<string, number>, record: PageRecord | undefined, sign: 1 | -1): void {
+/** Adds to the count of the record's flaw, if it has one. */
+export function countFlaw(counts: Record<string, number>, record: PageRecord | undefined, amount: number): void {
   const flaw = record && flawOf(record);
-  if (flaw) addOrDrop(counts, FLAW_PREFIX + flaw, sign);
+  if (flaw) addOrDrop(counts, FLAW_PREFIX + flaw, amount);
 }

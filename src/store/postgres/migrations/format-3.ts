@@ -6,6 +6,7 @@ import { savedInFormat3, totalsInFormat3 } from '../../rules/format-3.js';
 import type { SavedJob } from '../../store.js';
 import type { StoredTotals } from '../../summary.js';
 import type { Sql } from '../connection.js';
+import { countSharedFlaws } from './count-flaws.js';
 
 /** Every edit and commit reads the renamed column, so a process of format 2 that is still connected can change nothing. */
 const TABLES = `
@@ -25,4 +26,5 @@ export const FORMAT_3: ((sql: Sql) => Promise<unknown>)[] = [
   (sql) => rewrite<SavedJob>(sql, 'jobs', 'saved', savedInFormat3),
   (sql) => rewrite<StoredTotals>(sql, 'jobs', 'totals', totalsInFormat3),
   (sql) => rewrite<StoredTotals>(sql, 'workers', 'totals', totalsInFormat3),
+  countSharedFlaws,
 ];
