@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { crawl, openJob } from '../../src/index.ts';
+import { crawl, openJob, recrawl } from '../../src/index.ts';
 import { FORMATS } from '../../src/job/export/formats.ts';
 import { crawlInto, dragline, linesOf, statusOf } from '../support/command.ts';
 import { hasPostgres, usePostgres } from '../support/postgres.ts';
@@ -138,4 +138,17 @@ it.each([
   expect(readFileSync(out, 'utf8')).toBe(rows);
   writeFileSync(out, noRows);
   await job.export({ out, rows: true });
+});
+
+it('neither reads nor edits through a job that was opened before a new round', async () => {
+  const pages = { '/': linksTo('/a'), '/a': 'Quay', '/b': 'Lock' };
+  const [site, dir] = [await startSite(pages), jobPath()];
+  await crawl({ dir, seeds: site.url(), delay: 0 }).done;
+  const job = await opened(dir);
+  pages['/'] = linksTo('/a', '/b');
+  await recrawl({ dir }).done;
+  const refusal = { kind: 'unavailable', message: expect.stringContaining('Open it again') };
+  await expect(job.export({ out: join(tempDir(), 'pages') })).rejects.toMatchObject(refusal);
+  await expect(job.retry({ all: true, match: '.' })).rejects.toMatchObject(refusal);
+  expect(await (await opened(dir)).summary()).toMatchObject({ fetched: 3, pending: 0 });
 });

@@ -58,7 +58,8 @@ function isWritable(path: string): boolean {
   }
 }
 
-function identify(path: string): string | undefined {
+/** Stays the same while a file is renamed, and differs once another has taken its path. */
+export function identify(path: string): string | undefined {
   const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
   return stats && `${stats.dev}:${stats.ino}`;
 }

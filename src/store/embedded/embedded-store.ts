@@ -254,6 +254,7 @@ export class EmbeddedStore implements Store {
 
   private edit<Value>(change: (transaction: Transaction) => Value): Promise<Value> {
     return Transaction.run(this.database, (transaction) => {
+      this.file.assertInPlace();
       transaction.head.generation++;
       return change(transaction);
     });

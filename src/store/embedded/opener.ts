@@ -7,7 +7,7 @@ import { DraglineError, diskError, usageError } from '../../base/errors.js';
 import { type Holder, assertFree, letGo, newHolder } from '../holder.js';
 import { FORMAT, readJobFile, writeJobFile } from '../job-file.js';
 import type { MigrationWatcher, Store, StoreOpener } from '../store.js';
-import { Database } from './database.js';
+import { Database, identify } from './database.js';
 import { EmbeddedStore } from './embedded-store.js';
 import {
   FORMAT_1_STORE_FILE,
@@ -50,7 +50,7 @@ export class EmbeddedOpener implements StoreOpener {
     if (!db) return undefined;
     // What cannot be removed now, as on Windows while an older program has it open, is removed by a later opening.
     await this.removeOldStore().catch(() => {});
-    return new EmbeddedStore(db, new RecordFile(this.recordsPath));
+    return this.storeOn(db);
   }
 
   async create(): Promise<Store> {
@@ -67,7 +67,7 @@ export class EmbeddedOpener implements StoreOpener {
     if (fileBytes(this.storePath) > 0 && !hasSoundHead(this.storePath)) await removeStore(this.storePath);
     const db = await Database.open(this.storePath);
     await syncDirectory(this.dir);
-    return new EmbeddedStore(db, new RecordFile(this.recordsPath));
+    return this.storeOn(db);
   }
 
   async wipe(also: () => Promise<void>): Promise<void> {
@@ -84,6 +84,17 @@ export class EmbeddedOpener implements StoreOpener {
     } finally {
       letGo(holder);
     }
+  }
+
+  /** The files are found by their paths, where a new round puts its own. */
+  private storeOn(db: Database): Store {
+    const opened = identify(this.storePath);
+    const assertInPlace = (): void => {
+      if (identify(this.storePath) === opened) return;
+      const what = `${this.dir} has begun a new round, or was moved, since it was opened`;
+      throw new DraglineError('unavailable', `${what}. Open it again.`);
+    };
+    return new EmbeddedStore(db, new RecordFile(this.recordsPath, assertInPlace));
   }
 
   private format(): number | undefined {

@@ -15,7 +15,11 @@ export const tailOf = (appended: Buffer): string => appended.subarray(-TAIL_BYTE
 export class RecordFile {
   private fd: number | undefined;
 
-  constructor(readonly path: string) {}
+  /** `assertInPlace` throws if the file at `path` may be another job's by now. */
+  constructor(
+    readonly path: string,
+    readonly assertInPlace: () => void = () => {},
+  ) {}
 
   async assertUnchanged({ recordsBytes, recordsTail }: Head): Promise<void> {
     await assertWhole(this.path, recordsBytes);
@@ -54,7 +58,8 @@ export class RecordFile {
     if (start >= end) return;
     let offset = start;
     let unfinished: Buffer[] = [];
-    for await (const chunk of createReadStream(this.path, { start, end: end - 1, highWaterMark: 256 * 1024 })) {
+    const stream = createReadStream(this.path, { fd: this.open(), start, end: end - 1, highWaterMark: 256 * 1024 });
+    for await (const chunk of stream) {
       // A block that the disk has lost reads as zero bytes, which JSON never holds.
       if ((chunk as Buffer).includes(0)) throw this.changed();
       unfinished.push(chunk as Buffer);
@@ -78,8 +83,21 @@ export class RecordFile {
     this.fd = undefined;
   }
 
+  /** It looks before, since a job that has left has no file, and after, since one may leave in between. */
+  private open(): number {
+    this.assertInPlace();
+    const fd = openSync(this.path, 'r');
+    try {
+      this.assertInPlace();
+      return fd;
+    } catch (error) {
+      closeSync(fd);
+      throw error;
+    }
+  }
+
   private read(offset: number, length: number): Buffer {
-    this.fd ??= openSync(this.path, 'r');
+    this.fd ??= this.open();
     const bytes = Buffer.allocUnsafe(length);
     return bytes.subarray(0, readSync(this.fd, bytes, 0, length, offset));
   }
