@@ -2,7 +2,8 @@
 // have no fragment either, unless it is the route of a rendered page.
 
 const TRACKING = /^(?:utm_.*|gclid|fbclid|jsessionid|phpsessid)$/i;
-const MAY_HAVE_SPELLINGS = /[%?;]/;
+const MAY_HAVE_SPELLINGS = /[%?;]|\/\./;
+const DOT_SEGMENT = /\/\.(?=\.?(?:\/|$))/g;
 const UNRESERVED = /[\w.~-]/;
 
 const tidyEscapes = (text: string): string =>
@@ -19,6 +20,15 @@ function decodedName(name: string): string {
   }
 }
 
+/**
+ * Evens out how versions of Node parse a path. Node 24 escapes `^`, and Node 20 leaves `.` and `..` unresolved after a
+ * name that starts with a dot, unless they are escaped.
+ */
+function withPlainPath(url: string): string {
+  const escaped = url.replace(DOT_SEGMENT, '/%2e');
+  return (escaped === url ? url : (URL.parse(escaped)?.href ?? url)).replaceAll('%5E', '^');
+}
+
 /** Equal for two URLs exactly when they count as the same page. */
 export const identityOf = (url: string, ignoredParams: readonly string[]): string =>
   MAY_HAVE_SPELLINGS.test(url) ? plainestSpelling(url, ignoredParams) : url;
@@ -28,7 +38,7 @@ function plainestSpelling(url: string, ignoredParams: readonly string[]): string
   if (routeAt >= 0) return identityOf(url.slice(0, routeAt), ignoredParams) + url.slice(routeAt);
   const tidy = tidyEscapes(url);
   const queryAt = tidy.indexOf('?');
-  const base = (queryAt < 0 ? tidy : tidy.slice(0, queryAt)).replace(/;jsessionid=[^/;]*/gi, '');
+  const base = withPlainPath(queryAt < 0 ? tidy : tidy.slice(0, queryAt)).replace(/;jsessionid=[^/;]*/gi, '');
   if (queryAt < 0) return base;
   const kept = tidy
     .slice(queryAt + 1)

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
 import { openStore } from '../../src/store/open.ts';
+import { savedInFormat3 } from '../../src/store/rules/format-3.ts';
 import { archivedPages } from '../warc/warc-check.ts';
 import { hasChromium } from '../support/chromium.ts';
 import { crawlInto, dragline, exported, linesOf, statusOf } from '../support/command.ts';
@@ -92,8 +93,8 @@ describe.runIf(hasPostgres).each([1, 2])('a database of format %i', (format) => 
 async function backdate(dir) {
   const store = await openStore({ dir });
   const lease = await store.lease((saved) => {
-    const { compare: _, ...options } = saved.options;
-    return { ...saved, options };
+    const { compare: _, routes: _routes, ...options } = saved.options;
+    return savedInFormat3({ ...saved, options });
   });
   await lease.release();
   await store.close();
@@ -109,7 +110,33 @@ test('a job begun in format 1 has its pages read again by its first recrawl, eve
   expect(site.requests().map(({ status }) => status)).toEqual([200, 200, 304]);
 });
 
-test.runIf(hasChromium)('a job begun in format 1 takes no route for a page', async () => {
+test('a field that an older job lacks is on every page after one recrawl, and 304s then keep it', async () => {
+  const site = await startSite(({ headers }) =>
+    headers['if-none-match'] ? { status: 304 } : { headers: { etag: '"1"' }, body: '<title>Tea</title>' },
+  );
+  const { dir } = await crawlInto([site.url(), '--links']);
+  const store = await openStore({ dir });
+  const lease = await store.lease((saved) => {
+    delete saved.options.versions.title;
+    return saved;
+  });
+  await lease.release();
+  await store.close();
+  for (const command of ['resume', 'recrawl', 'recrawl']) await dragline([command, dir]);
+  expect(site.requests().map(({ status }) => status)).toEqual([200, 200, 304]);
+  expect(await exported(dir)).toMatchObject([{ title: 'Tea' }]);
+});
+
+test('a page is the same in the next round, whether or not its ^ is escaped', async () => {
+  const pages = { '/': linksTo('/x^2'), '/x^2': 'Square', '/x%5E2': 'Square' };
+  const site = await startSite(pages);
+  const { dir } = await crawlInto([site.url()]);
+  pages['/'] = linksTo('/x%5E2', '/x^2');
+  await dragline(['recrawl', dir]);
+  expect((await exported(dir)).map(({ change }) => change)).toEqual(['changed', 'unchanged']);
+});
+
+test.runIf(hasChromium)('a job begun in format 1 takes no route for a page until its next round', async () => {
   const site = await startSite({
     '/': linksTo('/a'),
     '/a': linksTo('/#/link', '/moved', '/script'),
@@ -123,4 +150,6 @@ test.runIf(hasChromium)('a job begun in format 1 takes no route for a page', asy
   expect(urlsOf(await exported(dir)).toSorted()).toEqual(
     ['/', '/a', '/moved', '/script'].map((path) => site.url(path)),
   );
+  await dragline(['recrawl', dir]);
+  expect(urlsOf(await exported(dir))).toContain(site.url('/#/link'));
 });

@@ -7,6 +7,9 @@ import { SEED } from '../support/scratch.ts';
 it.each([
   ['/%7e%41%2d', '/~A-'],
   ['/a%2fb%c3%a9?x=%3d', '/a%2Fb%C3%A9?x=%3D'],
+  ['/a%5eb^c?d=%5E^', '/a^b^c?d=%5E^'],
+  ['/a/.b/../c/./^?x=/../', '/a/c/^?x=/../'],
+  ['/.well-known/..x/.', '/.well-known/..x/'],
   ['/100%?a%', '/100%?a%'],
   ['/?utm_source=a&id=1&FBCLID=b', '/?id=1'],
   ['/?gclid=1', '/'],

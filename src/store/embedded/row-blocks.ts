@@ -8,7 +8,7 @@ import { type Database, damagedStore } from './database.js';
 import { blockKey, extrasKey } from './keys.js';
 import type { UrlRow } from './url-row.js';
 
-const ROWS_IN_BLOCK = 8;
+export const ROWS_IN_BLOCK = 8;
 /** Where each field of the header begins. All are little-endian. */
 const AT = { keyBytes: 0, state: 2, role: 3, flags: 4, rank: 5, depth: 7, via: 11, ordinal: 17, recordAt: 23 };
 const HEADER_BYTES = 29;
@@ -106,7 +106,7 @@ export function rewriteRow(db: Database, row: UrlRow): void {
   else db.put(extrasKey(row.number), extras);
 }
 
-/** The rows' numbers go on from that of the last stored row. */
+/** The rows' numbers go on from that of the last stored row, or are those of one whole block. */
 export function appendRows(db: Database, rows: readonly UrlRow[]): void {
   const [first, last] = [rows[0], rows.at(-1)];
   if (!first) return;

@@ -1,5 +1,6 @@
 // What format 3 changes in the parts of a job that both stores keep alike. Each store's migration calls these.
 import { withOldDefaults } from '../../options/old-defaults.js';
+import { identityOf } from '../../policy/identity.js';
 import type { SavedJob } from '../store.js';
 import { type StoredTotals, noStoredTotals } from '../summary.js';
 
@@ -19,6 +20,11 @@ export function savedInFormat3(saved: SavedJob): SavedJob {
   const begunIn = begunInFormat1 || !('compare' in options) ? 1 : 2;
   return { ...saved, options: { ...withOldDefaults(options, begunIn), versions: versionsIn(begunIn) } };
 }
+
+/** Format 3 evens out `^` and dot segments in a path. PostgreSQL reads this expression too. */
+export const MAY_CHANGE_ID = /%5[Ee]|\/\./;
+
+export const idInFormat3 = (id: string): string => (MAY_CHANGE_ID.test(id) ? identityOf(id, []) : id);
 
 /** A total that is new starts at nothing. One that must count what the job already holds needs a step on each store. */
 export const totalsInFormat3 = (totals: Partial<StoredTotals>): StoredTotals => ({ ...noStoredTotals(), ...totals });

@@ -89,6 +89,21 @@ test('keeps tries, contexts, spellings, long URLs and seeds', async () => {
   expect(await add([long, one('/shop'), one('/a')])).toEqual(['pending', 'pending', 'fetched']);
 });
 
+test('finds URLs under their new identity, and every other URL as before', async () => {
+  const dir = await oldJob(2500);
+  const asStored = (path) => ({ ...one(path), id: one(path).url });
+  const paths = ['/x%5E2', `/${'long'.repeat(100)}%5E`, '/twin%5E', '/twin^'];
+  await editOld(dir, ({ enqueue }) => {
+    for (const path of paths) enqueue(asStored(path), 1, { tries: 2, retryAt: 99 });
+  });
+  await expectWhole(dir, PENDING + 2500 + paths.length);
+  const { lease, add } = await startCrawler({ dir });
+  const [urls] = await lease.heads([{ queue: 'one.example', limit: 9999, except: [] }]);
+  expect(urls).toContainEqual(expect.objectContaining({ ...one('/x%5E2'), tries: 2, retryAt: 99 }));
+  const respelt = paths.map((path) => one(path.replace('%5E', '^')));
+  expect(await add([...respelt, one('/a')])).toEqual([...paths.map(() => 'pending'), 'fetched']);
+});
+
 test('an asset that format 1 would have read as a page is one, and a checked link can still join the scope', async () => {
   const dir = await oldJob();
   const framed = one('/framed', { role: 'asset' });

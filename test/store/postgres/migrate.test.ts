@@ -42,6 +42,19 @@ describe.runIf(hasPostgres)('a database of format 1', () => {
     expect([problems, fetched]).toEqual([1, 6]);
   });
 
+  test('finds a URL under its new identity, and so do the pages that lead to it', async () => {
+    const { open, query } = await oldDatabase();
+    await query(`update dragline.urls set key = 'H/c%5E', url = url || '%5E' where url = 'http://two.example/c'`);
+    await query(`update dragline.edges set edges = replace(edges, 'H/c"', 'H/c%5E"')`);
+    const store = await open();
+    expect(await store.lookUp([link('http://two.example/c^')])).toMatchObject([{ state: 'pending' }]);
+    expect(await store.pending({ limit: 9 })).toContainEqual(
+      expect.objectContaining({ url: 'http://two.example/c%5E', id: 'http://two.example/c^' }),
+    );
+    const [{ edges }] = await query(`select edges from dragline.edges where host = 'two.example'`);
+    expect(JSON.parse(edges)[2]).toEqual(['two.example\0H/c^', 'two.example\0H/d']);
+  });
+
   test('makes pages of the assets in scope that still wait, as they would have been read', async () => {
     const { open, query } = await oldDatabase();
     await query(`update dragline.urls set rarities = '{"role":"asset"}' where url = 'http://two.example/c'`);

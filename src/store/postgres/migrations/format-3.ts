@@ -7,6 +7,7 @@ import type { SavedJob } from '../../store.js';
 import type { StoredTotals } from '../../summary.js';
 import type { Sql } from '../connection.js';
 import { countSharedFlaws } from './count-flaws.js';
+import { rekeyUrls } from './rekey.js';
 
 /** Every edit and commit reads the renamed column, so a process of format 2 that is still connected can change nothing. */
 const TABLES = `
@@ -23,6 +24,7 @@ async function rewrite<Value>(sql: Sql, table: string, column: string, change: (
 
 export const FORMAT_3: ((sql: Sql) => Promise<unknown>)[] = [
   (sql) => sql(TABLES),
+  rekeyUrls,
   (sql) => rewrite<SavedJob>(sql, 'jobs', 'saved', savedInFormat3),
   (sql) => rewrite<StoredTotals>(sql, 'jobs', 'totals', totalsInFormat3),
   (sql) => rewrite<StoredTotals>(sql, 'workers', 'totals', totalsInFormat3),
