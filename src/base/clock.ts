@@ -1,5 +1,8 @@
 // Time as the crawl sees it. Whatever paces or schedules is given a clock, so that a test can drive it.
 
+/** Node fires a longer timer at once. */
+export const MAX_TIMER_MS = 2 ** 31 - 1;
+
 export interface Clock {
   /** Milliseconds since 1970. It never goes back. */
   now(): number;

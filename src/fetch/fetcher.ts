@@ -2,6 +2,7 @@
 // One ticking timer serves every time-out. A late tick counts as only a few, so a stall of this process (a long
 // handler, a suspended laptop) does not time requests out.
 import type { Socket } from 'node:net';
+import { MAX_TIMER_MS } from '../base/clock.js';
 import { isRedirect } from '../policy/retry.js';
 import { CookieJar } from './cookies/cookie-jar.js';
 import { readCookiesFile } from './cookies/cookies-file.js';
@@ -14,10 +15,6 @@ import { defaultFields } from './message/request-head.js';
 import { Dialer } from './net/dialer.js';
 import { endpointOf } from './net/proxy.js';
 
-export type { FetchSettings };
-
-/** Node fires a longer timer at once. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 const MAX_ISSUER_BYTES = 64 * 1024;
 const MAX_ISSUER_REDIRECTS = 3;
 const MIN_TICK_MS = 5;

@@ -7,7 +7,7 @@ import { type FormRequest, type FormValues, formRequest } from './forms/submit.j
 import { isCutShort, parseDocument, queryDocument } from './html/dom.js';
 import { formatOf, parseContentType } from './media-type.js';
 import { PageReader } from './reader.js';
-import type { PageMeta, PageSource, ReadSettings, Reading } from './reading.js';
+import { type PageMeta, type PageSource, READS_NOTHING, type ReadSettings, type Reading } from './reading.js';
 
 export interface OnDemandParts {
   html: () => string;
@@ -28,7 +28,7 @@ function once<Value>(make: () => Value): () => Value {
 
 export class OnDemandReader {
   static async create({ content, drop, routes = false, robotsAgent }: ReadSettings): Promise<OnDemandReader> {
-    const nothing = { text: false, markdown: false, assets: false, linkDetails: false, anchors: false, robotsAgent };
+    const nothing = { ...READS_NOTHING, robotsAgent };
     const readers = {
       text: await PageReader.create({ ...nothing, text: true }),
       markdown: await PageReader.create({ ...nothing, markdown: true, content, drop }),

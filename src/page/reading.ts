@@ -42,6 +42,9 @@ export interface ReadSettings {
   robotsAgent: string;
 }
 
+/** Add to these what one reader is to take from a page. */
+export const READS_NOTHING = { text: false, markdown: false, assets: false, linkDetails: false, anchors: false };
+
 export interface PageSource {
   url: string;
   /** Response headers as latin1, by lower-case name. `content-type`, `link`, `refresh` and `x-robots-tag` are read. */

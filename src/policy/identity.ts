@@ -89,9 +89,8 @@ export function withoutRoute(url: string): string {
 
 /** The WHATWG form of an http(s) URL, without credentials or fragment. Returns undefined if `text` is no such URL. */
 export function crawlableUrl(text: string, base?: string, { keepsRoute = false } = {}): string | undefined {
-  if (!URL.canParse(text, base)) return undefined;
-  const url = new URL(text, base);
-  if (url.protocol !== 'http:' && url.protocol !== 'https:') return undefined;
+  const url = URL.parse(text, base);
+  if (url?.protocol !== 'http:' && url?.protocol !== 'https:') return undefined;
   url.hash = keepsRoute ? routeIn(url.hash) : '';
   url.username = '';
   url.password = '';

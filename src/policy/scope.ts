@@ -1,18 +1,17 @@
 // Seed rules: strings such as `scope example.com` and `named localhost`, in a set that the store keeps. Each seed adds a
 // few, and a link is in scope if the set holds one of the rules that would cover it. So half a million seeds cost no
 // more per link than one.
-import { createRequire } from 'node:module';
+import { lazy } from '../base/lazy.js';
 import type { Candidate, Priority, Target } from './candidate.js';
 import { hostOf, pathOf, portOf } from './identity.js';
 
 export type Scope = 'host' | 'domain' | 'prefix' | 'any';
 
-let tldts: typeof import('tldts') | undefined;
+const tldts = lazy<typeof import('tldts')>('tldts');
 
 /** `a.github.io` and `b.github.io` have different owners, so private suffixes count. An address is its own domain. */
 export function registrableDomain(host: string): string {
-  tldts ??= createRequire(import.meta.url)('tldts') as typeof import('tldts');
-  return tldts.getDomain(host, { allowPrivateDomains: true, extractHostname: false }) ?? host;
+  return tldts().getDomain(host, { allowPrivateDomains: true, extractHostname: false }) ?? host;
 }
 
 const withoutWww = (host: string): string => (host.startsWith('www.') ? host.slice(4) : host);

@@ -56,7 +56,7 @@ function seedOrFault(text: string): ParsedSeed | string {
     if (FILE_PATH.test(text)) return 'is a path, not a URL: give a whole address, or a file of URLs with --seeds';
     if (scheme) return `has the scheme ${scheme[1] ?? scheme[2]}:, but only http and https can be crawled`;
   }
-  const url = urlOf(hasScheme ? text : `https://${text}`);
+  const url = URL.parse(hasScheme ? text : `https://${text}`);
   if (!url || !HOST_NAME.test(url.hostname)) return 'is not a URL: its host name or port is not valid';
   if (/^https?$/.test(url.hostname)) return 'is not a URL: it must start with http:// or https://, once';
   const fault = hasScheme ? undefined : faultWithoutScheme(text, url);
@@ -79,14 +79,6 @@ function faultWithoutScheme(text: string, { hostname, username, password }: URL)
   const hasPort = /:\d+(?:[/?#]|$)/.test(text);
   if (isDomain || hasPort || hostname === 'localhost' || hostname.startsWith('[')) return undefined;
   return 'is not a URL: if it is a host name, put http:// or https:// before it';
-}
-
-function urlOf(text: string): URL | undefined {
-  try {
-    return new URL(text);
-  } catch {
-    return undefined;
-  }
 }
 
 function shown(text: string): string {

@@ -2,6 +2,7 @@
 // either reported as a redirect or ignored. Whatever the page does, the run ends within its time-out.
 import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { MAX_TIMER_MS } from '../base/clock.js';
 import { formatCount, formatDuration } from '../base/units.js';
 import type { Failure } from '../policy/failure.js';
 import { crawlableUrl } from '../policy/identity.js';
@@ -44,7 +45,6 @@ const SHARE_FOR_WAITING = 0.8;
 const SHARE_FOR_GROWING = 0.7;
 /** A character can take three bytes. */
 const SHARE_OF_MAX_BYTES = 0.3;
-const MAX_TIMER_MS = 2 ** 31 - 1;
 /** Tells a browser to stay where it is. */
 const NO_CONTENT: PageReply = { status: 204, headers: {}, body: Buffer.alloc(0) };
 

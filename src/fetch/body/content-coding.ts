@@ -1,9 +1,9 @@
 // Undoes content codings. Output comes in small pieces and only on demand, so a zip bomb costs only what is read.
 // As in Chromium (net/filter/gzip_source_stream.cc), checksums and bytes after the end of a stream are ignored.
-import { createRequire } from 'node:module';
 import type { Transform } from 'node:stream';
 import type * as Zlib from 'node:zlib';
 import { codeOf } from '../../base/errors.js';
+import { lazy } from '../../base/lazy.js';
 import { cutShort, FetchError } from '../fetch-error.js';
 
 export type Coding = 'gzip' | 'deflate' | 'br';
@@ -19,8 +19,7 @@ const GZIP_HEADER_BYTES = 10;
 const GZIP_TRAILER_BYTES = 8;
 const GZIP_FLAGS = { headerCrc: 2, extra: 4, name: 8, comment: 16 };
 
-let loaded: typeof Zlib | undefined;
-const zlib = (): typeof Zlib => (loaded ??= createRequire(import.meta.url)('node:zlib') as typeof Zlib);
+const zlib = lazy<typeof Zlib>('node:zlib');
 
 /** The codings in a `Content-Encoding`, in the order in which to undo them. Labels that name none are ignored. */
 export function codingsOf(header: string | undefined): Coding[] {

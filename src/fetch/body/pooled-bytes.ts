@@ -1,7 +1,6 @@
 // Memory for bodies, which is used again as soon as it is given back. A body lives long enough to reach V8's old heap, so
 // a new buffer for each one would be freed only by a full collection: tens of megabytes of garbage, and several
 // collections a second.
-import { MessageChannel, type MessagePort } from 'node:worker_threads';
 
 const SMALLEST_BITS = 11;
 /** The most that is kept for later use. */
@@ -57,7 +56,7 @@ export class PooledBytes {
   }
 }
 
-let closedPort: MessagePort | undefined;
+let closedPort: InstanceType<typeof MessageChannel>['port1'] | undefined;
 
 /**
  * Frees a large buffer that nothing else has a view of, without waiting for the garbage collector. Node 20 lacks

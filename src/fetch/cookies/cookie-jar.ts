@@ -1,8 +1,8 @@
 // A crawl's cookies (RFC 6265 §5.3, §5.4). tough-cookie parses and matches them, but we store them ourselves,
 // because its store has no size limit. The user's cookies are never evicted, and never go from https down to http.
-import { createRequire } from 'node:module';
 import { isIP } from 'node:net';
 import type * as ToughCookie from 'tough-cookie';
+import { lazy } from '../../base/lazy.js';
 import { BoundedCache } from '../../base/bounded-cache.js';
 import type { Trust } from '../../policy/secrets.js';
 import { type Endpoint, endpointOf } from '../net/proxy.js';
@@ -17,9 +17,7 @@ const MAX_DOMAINS = 5000;
 const MAX_EMPTY_DOMAINS = 50_000;
 
 /** tough-cookie is loaded on first use, so that a crawl without cookies starts sooner. */
-let loaded: typeof ToughCookie | undefined;
-const tough = (): typeof ToughCookie =>
-  (loaded ??= createRequire(import.meta.url)('tough-cookie') as typeof ToughCookie);
+const tough = lazy<typeof ToughCookie>('tough-cookie');
 
 const isSame = (a: StoredCookie, b: StoredCookie): boolean =>
   a.name === b.name && a.path === b.path && a.isHostOnly === b.isHostOnly;

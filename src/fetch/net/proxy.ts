@@ -34,8 +34,7 @@ export function proxyRefusal(proxy: Proxy, peer: string, status: number): FetchE
 }
 
 function parseProxy(text: string, source: string): Proxy {
-  const spelt = text.includes('://') ? text.trim() : `http://${text.trim()}`;
-  const url = URL.canParse(spelt) ? new URL(spelt) : undefined;
+  const url = URL.parse(text.includes('://') ? text.trim() : `http://${text.trim()}`);
   // With an unescaped `#`, `/` or `?` in the password, the user name would be read as the host.
   if (!url || (url.pathname + url.search + url.hash).includes('@'))
     throw usageError(`${source} is not a proxy URL. Write http://HOST:PORT, with any USER:PASSWORD@ percent-encoded.`);

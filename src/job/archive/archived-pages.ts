@@ -1,5 +1,5 @@
 // Reads pages from a job's archive with the same reader that the crawl uses, so that both see the same text.
-import type { ReadSettings, Reading } from '../../page/reading.js';
+import { READS_NOTHING, type ReadSettings, type Reading } from '../../page/reading.js';
 import { ReadingThreads } from '../../page/threads/reading-threads.js';
 import type { Settings } from '../../options/settings.js';
 import { type PageRecord, isSuccess } from '../../record.js';
@@ -12,8 +12,7 @@ const UNRENDERED = 'The archive has some pages only as they were before their sc
 
 /** A reader that takes nothing from a page but what is wanted. */
 export function readerOfOnly(wanted: Partial<ReadSettings>, { robotsAgent, pdf }: Settings): Promise<ReadingThreads> {
-  const nothing = { text: false, markdown: false, assets: false, linkDetails: false, anchors: false };
-  return ReadingThreads.create({ ...nothing, robotsAgent, pdf, ...wanted });
+  return ReadingThreads.create({ ...READS_NOTHING, robotsAgent, pdf, ...wanted });
 }
 
 export class ArchivedPages {

@@ -56,8 +56,7 @@ export class Search {
 
   /** Every page that has text, whether or not it matches, in the order of the records. */
   async *pages(): AsyncGenerator<SearchedPage[]> {
-    const { job } = this;
-    const { find } = this;
+    const { job, find } = this;
     if (find.in === 'source' && !job.settings.warc)
       throw usageError(`${job.label} did not keep its pages' source. Crawl again with --fresh and --warc.`);
     const pages = new Pages(

@@ -4,20 +4,14 @@ import { detectCharset } from '../detect-charset.js';
 import { decodeAttribute } from '../html/entities.js';
 import { scanHtml } from '../html/scanner.js';
 import { assetReference } from '../links.js';
-import { emptyReading } from '../reading.js';
+import { READS_NOTHING, emptyReading } from '../reading.js';
 import type { FormatReader, ReaderTools } from './format-reader.js';
 
 const STYLE_SHEET = /<\?xml-stylesheet\s[^<>]*?\bhref\s*=\s*(["'])([^<>]*?)\1/g;
 const PROLOGUE_BYTES = 4096;
 
 export function svgReader({ settings, resolver }: ReaderTools): FormatReader {
-  const scanSettings = {
-    text: false,
-    assets: true,
-    linkDetails: false,
-    anchors: false,
-    robotsAgent: settings.robotsAgent,
-  };
+  const scanSettings = { ...READS_NOTHING, assets: true, robotsAgent: settings.robotsAgent };
   return ({ url, body, charsetLabel }) => {
     const charset = detectCharset(body, 'svg', charsetLabel);
     const utf8 = toUtf8(body, charset);

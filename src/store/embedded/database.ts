@@ -1,9 +1,9 @@
 // The only file that speaks to LMDB: gets, ranges, and write transactions that are durable when they resolve.
 import { accessSync, closeSync, constants, existsSync, fstatSync, openSync, statSync, statfsSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
 import type { GetOptions, RootDatabase, RootDatabaseOptionsWithPath } from 'lmdb';
 import { DraglineError, diskError, messageOf, usageError } from '../../base/errors.js';
+import { lazy } from '../../base/lazy.js';
 import { hasSoundHead, hasSoundPages } from './integrity.js';
 import type { Range } from './keys.js';
 
@@ -26,9 +26,8 @@ const OPTIONS = {
   },
 };
 
-const require = createRequire(import.meta.url);
 /** The CommonJS build is one file, and loads in half the time. */
-const loadLmdb = (): typeof import('lmdb') => require('lmdb') as typeof import('lmdb');
+const loadLmdb = lazy<typeof import('lmdb')>('lmdb');
 
 export const damagedStore = (path: string, how = 'is damaged'): DraglineError =>
   new DraglineError(
