@@ -91,19 +91,15 @@ export class JobHandle<Data = unknown> implements Job<Data> {
     return Object.assign(items(), { warnings });
   }
 
-  async summary(): Promise<JobSummary> {
-    return summaryOf(this.#job);
-  }
+  // These are properties, so that a program may take them from the job: `const { summary } = job`.
 
-  async gaps(): Promise<Gap[]> {
-    return (await this.summary()).gaps;
-  }
+  readonly summary = async (): Promise<JobSummary> => summaryOf(this.#job);
 
-  records(): Answers<PageRecord<Data>> {
-    return this.#answers([], (job) => each(readRecords(job), (record) => record as PageRecord<Data>));
-  }
+  readonly gaps = async (): Promise<Gap[]> => (await this.summary()).gaps;
 
-  pages<Field extends PageField>(field: Field): Answers<PageWith<Field, Data>> {
+  readonly records = (): Answers<PageRecord<Data>> => this.#answers([], (job) => each(readRecords(job), (record) => record as PageRecord<Data>));
+
+  readonly pages = <Field extends PageField>(field: Field): Answers<PageWith<Field, Data>> => {
     const answers: Answers<PageWith<Field, Data>> = this.#answers(['data'], async function* (job) {
       parseValue(oneOf('text', 'markdown'), field, 'pages');
       const pages = new (await import('./pages.js')).Pages(job, field);
@@ -111,37 +107,23 @@ export class JobHandle<Data = unknown> implements Job<Data> {
       answers.warnings.push(...pages.warnings);
     });
     return answers;
-  }
+  };
 
-  rows(): Answers<Row<Data>> {
-    return this.#answers(['text'], (job) => each(new Rows(readRecords(job)), (row) => row as Row<Data>));
-  }
+  readonly rows = (): Answers<Row<Data>> => this.#answers(['text'], (job) => each(new Rows(readRecords(job)), (row) => row as Row<Data>));
 
-  async export(options: ExportOptions): Promise<{ warnings: string[] }> {
-    return (await import('./export/export.js')).exportJob(this.#job, options);
-  }
+  readonly export = async (options: ExportOptions): Promise<{ warnings: string[] }> => (await import('./export/export.js')).exportJob(this.#job, options);
 
-  search(pattern: string | readonly string[], options?: SearchOptions): Answers<SearchHit> {
-    return this.#answers(['data'], async (job) =>
+  readonly search = (pattern: string | readonly string[], options?: SearchOptions): Answers<SearchHit> => this.#answers(['data'], async (job) =>
       (await import('./search/search.js')).searchHits(job, pattern, options),
     );
-  }
 
-  async report(options?: ReportOptions): Promise<SiteReport> {
-    return (await import('./report/forms/json.js')).readReport(this.#job, options);
-  }
+  readonly report = async (options?: ReportOptions): Promise<SiteReport> => (await import('./report/forms/json.js')).readReport(this.#job, options);
 
-  diff(options?: DiffOptions): Answers<PageDiff> {
-    return this.#answers([], async (job) => (await import('./changes/diff.js')).diffJob(job, options));
-  }
+  readonly diff = (options?: DiffOptions): Answers<PageDiff> => this.#answers([], async (job) => (await import('./changes/diff.js')).diffJob(job, options));
 
-  async why(url: string | URL): Promise<Explanation> {
-    return explain(this.#job, url);
-  }
+  readonly why = async (url: string | URL): Promise<Explanation> => explain(this.#job, url);
 
-  async retry(options?: RetryOptions): Promise<{ queued: number }> {
-    return retryUrls(this.#job, { ...options });
-  }
+  readonly retry = async (options?: RetryOptions): Promise<{ queued: number }> => retryUrls(this.#job, { ...options });
 
   readonly frontier: Job['frontier'] = {
     queues: () => each(allQueues(this.#job), (queue) => queue),
@@ -152,11 +134,11 @@ export class JobHandle<Data = unknown> implements Job<Data> {
     add: async (urls, options) => addUrls(this.#job, [urls].flat(), options?.priority),
   };
 
-  async close(): Promise<void> {
+  readonly close = async (): Promise<void> => {
     const store = this.#opened?.store;
     this.#opened = undefined;
     await store?.close();
-  }
+  };
 
   // The rest is for the command and the dashboard, and is promised to no program.
 
