@@ -97,7 +97,8 @@ export class JobHandle<Data = unknown> implements Job<Data> {
 
   readonly gaps = async (): Promise<Gap[]> => (await this.summary()).gaps;
 
-  readonly records = (): Answers<PageRecord<Data>> => this.#answers([], (job) => each(readRecords(job), (record) => record as PageRecord<Data>));
+  readonly records = (): Answers<PageRecord<Data>> =>
+    this.#answers([], (job) => each(readRecords(job), (record) => record as PageRecord<Data>));
 
   readonly pages = <Field extends PageField>(field: Field): Answers<PageWith<Field, Data>> => {
     const answers: Answers<PageWith<Field, Data>> = this.#answers(['data'], async function* (job) {
@@ -109,17 +110,20 @@ export class JobHandle<Data = unknown> implements Job<Data> {
     return answers;
   };
 
-  readonly rows = (): Answers<Row<Data>> => this.#answers(['text'], (job) => each(new Rows(readRecords(job)), (row) => row as Row<Data>));
+  readonly rows = (): Answers<Row<Data>> =>
+    this.#answers(['text'], (job) => each(new Rows(readRecords(job)), (row) => row as Row<Data>));
 
-  readonly export = async (options: ExportOptions): Promise<{ warnings: string[] }> => (await import('./export/export.js')).exportJob(this.#job, options);
+  readonly export = async (options: ExportOptions): Promise<{ warnings: string[] }> =>
+    (await import('./export/export.js')).exportJob(this.#job, options);
 
-  readonly search = (pattern: string | readonly string[], options?: SearchOptions): Answers<SearchHit> => this.#answers(['data'], async (job) =>
-      (await import('./search/search.js')).searchHits(job, pattern, options),
-    );
+  readonly search = (pattern: string | readonly string[], options?: SearchOptions): Answers<SearchHit> =>
+    this.#answers(['data'], async (job) => (await import('./search/search.js')).searchHits(job, pattern, options));
 
-  readonly report = async (options?: ReportOptions): Promise<SiteReport> => (await import('./report/forms/json.js')).readReport(this.#job, options);
+  readonly report = async (options?: ReportOptions): Promise<SiteReport> =>
+    (await import('./report/forms/json.js')).readReport(this.#job, options);
 
-  readonly diff = (options?: DiffOptions): Answers<PageDiff> => this.#answers([], async (job) => (await import('./changes/diff.js')).diffJob(job, options));
+  readonly diff = (options?: DiffOptions): Answers<PageDiff> =>
+    this.#answers([], async (job) => (await import('./changes/diff.js')).diffJob(job, options));
 
   readonly why = async (url: string | URL): Promise<Explanation> => explain(this.#job, url);
 

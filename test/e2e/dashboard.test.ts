@@ -63,7 +63,7 @@ describe.runIf(hasChromium)('the dashboard', () => {
     await waitFor('the last request', () => answer);
     answer({ status: 500 });
     await crawl.ended;
-    await sees('Finished: 2 pages, 1 asset visited');
+    await sees('Finished with gaps: 2 pages, 1 asset visited');
     await button('127.0.0.1').waitFor();
     await page.getByRole('radio', { name: 'Problems 1' }).check();
     await button(site.url('/last')).waitFor();

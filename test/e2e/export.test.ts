@@ -158,7 +158,7 @@ describe('--out', () => {
       [['--out', 'absent/a.csv'], 'no such file'],
       [['--out', 'link/a.csv'], 'is a file'],
       [['--out', '.'], 'is a directory'],
-      [['--out', join(dir, 'store.mdb')], "job's own"],
+      [['--format', 'jsonl', '--out', join(dir, 'store.mdb')], "job's own"],
       [['--out', 'link'], "job's own"],
       [['--format', 'markdown'], '--out'],
       [['--format', 'markdown', '--out', 'new/docs'], '--markdown'],

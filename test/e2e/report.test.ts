@@ -285,7 +285,7 @@ it('reports in every form on a job that has no records', async () => {
   const dir = await crawl(site, '--max-pages', 0);
   expect(await jsonOf(site, dir)).toMatchObject({ records: 0, broken: [] });
   for (const format of [[], ['--html', '-'], ['--markdown', '-']])
-    expect(await textOf(site, dir, ...format)).toContain('1 pending URL');
+    expect(await textOf(site, dir, ...format)).toContain('1 URL is pending');
 });
 
 it('works while the crawl runs', async () => {
@@ -293,7 +293,7 @@ it('works while the crawl runs', async () => {
   const dir = jobPath();
   const { printed } = launch(['crawl', site.url(), '--dir', dir, '--links', ...FAST]);
   await waitFor('the broken link', () => printed.stdout.includes('/gone'));
-  expect(await textOf(site, dir)).toMatch(/still running: 1 pending[^]*404 +\/gone/);
+  expect(await textOf(site, dir)).toMatch(/1 URL is pending\. It is still running[^]*404 +\/gone/);
 });
 
 describe.runIf(hasPostgres)('a shared job', () => {
