@@ -57,6 +57,9 @@ async function flawed(
 }
 
 async function howToGoOn(job: OpenedJob, summary: Summary): Promise<string> {
+  // A worker that has been stopped often ends before the others do.
+  if (summary.state === 'running' && summary.workers)
+    return `Some workers are still running. To go on: ${command(job, 'resume')}`;
   if (summary.state === 'running') return 'It is still running.';
   if (summary.seedsUnread) return 'To go on, run the same command again.';
   const { flags } = await limitsReached(job, summary);
