@@ -1,5 +1,4 @@
 import { describe, expect, test } from 'vitest';
-import { selectorNames } from '../../src/page/selector-names.js';
 import { logsOut } from '../../src/page/unsafe-links.js';
 import { pathsOf, readerWith } from './read.js';
 
@@ -58,8 +57,7 @@ describe('--follow', () => {
 test('names the selectors that matched', async () => {
   const settings = { follow: ['nav', 'a'], each: 'li', select: { name: 'b', size: 'i', link: 'b@href' } };
   const { matchedSelectors } = (await readerWith(settings))('<li><b></b><a></a></li><i>outside</i>');
-  const unmatched = selectorNames(settings).filter((name) => !matchedSelectors.includes(name));
-  expect(unmatched).toEqual(['--follow nav', '--select size=i', '--select link=b@href']);
+  expect(matchedSelectors.toSorted()).toEqual(['--each li', '--follow a', '--select name=b']);
 });
 
 test.each([
