@@ -15,8 +15,22 @@ export type FetchErrorCode =
 /** Why a URL was not requested, which makes its record `blocked`. */
 const BLOCKING_CODES: ErrorCode[] = ['robots', 'private-address', 'not-archived'];
 
+/** What came in place of the page: a bot check, what strangers get, a page without its data, or a shell that no browser ran. */
+const STAND_IN_CODES = ['challenge', 'logged-out', 'incomplete', 'needs-browser'] as const;
+
+export type StandInCode = (typeof STAND_IN_CODES)[number];
+
+export const isStandInCode = (code: ErrorCode | undefined): boolean => STAND_IN_CODES.includes(code as StandInCode);
+
 /** Why a URL's record is `failed` or `blocked`. */
-export type ErrorCode = FetchErrorCode | 'robots' | 'redirect-loop' | 'handler' | 'browser' | 'unavailable';
+export type ErrorCode =
+  | FetchErrorCode
+  | StandInCode
+  | 'robots'
+  | 'redirect-loop'
+  | 'handler'
+  | 'browser'
+  | 'unavailable';
 
 export const isBlocking = (code: ErrorCode): boolean => BLOCKING_CODES.includes(code);
 
