@@ -95,6 +95,8 @@ const FIELDS: { [Name in FieldName]-?: Row<NonNullable<PageRecord[Name]>> } = {
   challenge: { from: 'visit', column: false },
   renderedWarc: { from: 'visit', column: false },
   screenshot: { from: 'visit', when: ({ screenshot }) => screenshot },
+  renderedDigest: { from: 'visit', column: false },
+  inherited: { from: 'visit', column: false },
 };
 
 const linkRules = (settings: Settings): Partial<ReadSettings> => ({

@@ -62,6 +62,10 @@ export interface PageRecord<Data = unknown> {
   screenshot?: string;
   /** The fields of this record that are incomplete, because the page passed a limit. */
   truncated?: string[];
+  /** Of the page as its scripts left it. */
+  renderedDigest?: string;
+  /** In `pages()`: this round could not decide the page, so this is its last good copy, from an earlier one. */
+  inherited?: true;
 }
 
 export type FieldName = keyof PageRecord;
@@ -84,6 +88,11 @@ export interface PageNotes {
   nofollow?: true;
   /** Of a redirect: its target has a fragment, which takes the place of a link's. */
   setsFragment?: true;
+  /** The page shows nothing. */
+  blank?: true;
+  passwordForm?: true;
+  /** The body, if that is JSON and the job keeps content but no archive. */
+  json?: string;
 }
 
 /** A page that another try might mend: it failed, or ended on 408, 429 or 5xx. */

@@ -1,7 +1,7 @@
 // A file that only grows. Bytes past its committed length belong to a commit that never happened: opening cuts them off.
 import { constants } from 'node:fs';
-import { type FileHandle, open, stat } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { type FileHandle, open, rename, rm, stat } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
 import { DraglineError, codeOf, diskError } from './errors.js';
 
 /** A new or renamed file survives a power cut only once its directory is synced. */
@@ -16,6 +16,25 @@ export async function syncDirectory(path: string): Promise<void> {
     if (codeOf(error) !== 'EINVAL' && codeOf(error) !== 'ENOTSUP') throw diskError(path, error);
   } finally {
     await directory?.close();
+  }
+}
+
+/** The file appears whole or not at all, and outlives a power cut. Only one process at a time may call this for a path. */
+export async function replaceFile(path: string, write: (fd: number) => Promise<void>): Promise<void> {
+  const temporary = join(dirname(path), `.${basename(path)}.new`);
+  try {
+    const file = await open(temporary, 'w');
+    try {
+      await write(file.fd);
+      await file.sync();
+    } finally {
+      await file.close();
+    }
+    await rename(temporary, path);
+    await syncDirectory(dirname(path));
+  } catch (error) {
+    await rm(temporary, { force: true }).catch(() => {});
+    throw (error as NodeJS.ErrnoException).syscall ? diskError(path, error) : error;
   }
 }
 

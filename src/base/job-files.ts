@@ -7,10 +7,12 @@ export const SCREENSHOTS_FOLDER = 'screenshots';
 /** It has had this name since format 2. */
 export const STORE_FILE = 'store-2.mdb';
 export const FORMAT_1_STORE_FILE = 'store.mdb';
+/** What a round holds of earlier ones: last good copies, WARC records, and the index of those. */
+export const INHERITED = { copies: 'inherited.jsonl', bodies: 'inherited.warc.gz', index: 'inherited.index' };
 
 /** What moves into `rounds/` when the next round begins. The names of a store's lock and copies start with its own. */
 export const belongsToRound = (name: string): boolean =>
-  [RECORDS_FILE, WARC_FOLDER, SCREENSHOTS_FOLDER].includes(name) ||
+  [RECORDS_FILE, WARC_FOLDER, SCREENSHOTS_FOLDER, ...Object.values(INHERITED)].includes(name) ||
   [STORE_FILE, FORMAT_1_STORE_FILE].some((store) => name.startsWith(store));
 
 /** What no export may overwrite. Some file systems ignore case. */

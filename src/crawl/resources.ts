@@ -52,6 +52,7 @@ async function openEarlierJob(
   const { EarlierJob } = await import('./visit/earlier/earlier-job.js');
   return EarlierJob.open(settings, hasBegun ? dir : undefined, {
     needsAll: hooks.onPage !== undefined || settings.render !== false,
+    hasHandler: hooks.onPage !== undefined,
     isRead: (contentType, url) => reader.needsBody(contentType, url),
   });
 }

@@ -31,6 +31,8 @@ export interface RunRequest extends JobRequest {
   seeds: SeedBatches;
   /** Called once the seeds are stored, and before the first request. */
   onStarted?(start: RunStart): Promise<void>;
+  /** Called once the crawl can get no further, while the run still holds the job. It may reject with `stop`'s reason. */
+  onCrawled?(start: RunStart, stop: AbortSignal): Promise<void>;
 }
 
 export interface RunStart {
@@ -148,18 +150,32 @@ export class Run {
       this.openStore = store;
       if (saved) await tryAgainIfNeverAnswered(store, lease);
       const firstSeed = saved?.firstSeed ?? this.seeds.first ?? inventory?.baseUrl;
-      await this.request.onStarted?.({ store, dir, settings, firstSeed, continued: saved !== undefined, seedsAdded });
+      const start = { store, dir, settings, firstSeed, continued: saved !== undefined, seedsAdded };
+      await this.request.onStarted?.(start);
       for (;;) {
         const end = await this.work(store, lease, resources, claimAllDueBy).catch((error: unknown) => {
           if (!(error instanceof LeaseLost)) throw error;
         });
         if (end === 'stopped' || (!end && this.stopCause)) return this.stopCause ?? 'stopped';
-        if (end) return end;
+        if (end) return await this.afterCrawl(end, start, resources);
         await lease.release();
         lease = await store.lease((current) => current!);
       }
     } finally {
       await lease.release();
+    }
+  }
+
+  private async afterCrawl(end: LoopEnd, start: RunStart, { earlier }: Resources): Promise<RunEnd['cause']> {
+    const { signal } = this.stopping;
+    // Windows cannot delete an old round while it is open.
+    await earlier?.close();
+    try {
+      await this.request.onCrawled?.(start, signal);
+      return end;
+    } catch (error) {
+      if (this.stopCause && error === signal.reason) return this.stopCause;
+      throw error;
     }
   }
 

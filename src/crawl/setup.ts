@@ -14,7 +14,7 @@ import type { Settings } from '../options/settings.js';
 import { hostOf } from '../policy/identity.js';
 import { JOBS_FOLDER, readJobFile } from '../store/job-file.js';
 import { openerFor } from '../store/open.js';
-import { removeRounds } from '../store/rounds.js';
+import { removeInherited, removeRounds } from '../store/rounds.js';
 import type { SavedJob, Store } from '../store/store.js';
 import { type Resources, type Hooks, openResources } from './resources.js';
 import type { SeedSource } from './seeds.js';
@@ -89,6 +89,7 @@ async function removeOutputs(dir: string): Promise<void> {
   await (await import('../warc/writer.js')).removeArchives(dir);
   await (await import('../load/rendering/screenshots.js')).removeScreenshots(dir);
   await removeRounds(dir);
+  await removeInherited(dir);
 }
 
 /** For a run that brings no seeds of its own. */

@@ -5,9 +5,9 @@ import type { ReadSettings, Reading } from '../page/reading.js';
 import type { Settings } from '../options/settings.js';
 import type { PageRecord } from '../record.js';
 import type { ArchivedPages } from './archive/archived-pages.js';
+import { readCopies } from './inheritance/copies.js';
 import { textOfPage } from './markdown-text.js';
 import type { OpenedJob } from './opened-job.js';
-import { readRecords } from './records.js';
 
 export type PageField = 'markdown' | 'text';
 /** A page's record, with that field filled in. */
@@ -83,7 +83,7 @@ export class Pages<Field extends PageField> implements AsyncIterable<PageWith<Fi
     return [...this.lacking, ...this.caveats];
   }
 
-  /** The site's pages that have the field, in the order of their records. Assets and checked links are not pages. */
+  /** The site's pages that have the field, in the order of their records, inherited ones included. Assets and checked links are not pages. */
   async *[Symbol.asyncIterator](): AsyncGenerator<PageWith<Field>> {
     for await (const pages of this.map(async (record) => (record.role ? undefined : this.read(record)))) yield* pages;
   }
@@ -93,7 +93,7 @@ export class Pages<Field extends PageField> implements AsyncIterable<PageWith<Fi
     const underWay: Promise<Result[]>[] = [];
     try {
       if (this.source === 'archive') await this.openArchive();
-      for await (const batch of readRecords(this.job)) {
+      for await (const batch of readCopies(this.job)) {
         for (const records of inRuns(batch)) {
           const run = settled(records.map(each));
           // Its failure is heard in its turn, unless the reading has ended by then.

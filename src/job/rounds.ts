@@ -1,13 +1,13 @@
 // The jobs that came before a recrawl: its own earlier rounds, or the job that `--since` named.
 import { usageError } from '../base/errors.js';
-import type { PageRecord } from '../record.js';
 import { isJobDirectory } from '../store/job-file.js';
 import { earlierRounds, homeOf, roundDir, roundOf } from '../store/rounds.js';
+import { type Summary, recordCount } from '../store/summary.js';
 import { type OpenedJob, findEarlierJob, openJobAt } from './opened-job.js';
-import { type RecordKey, recordsIn } from './records.js';
 
-/** Each job in a history stays open. */
-const MAX_HISTORY = 32;
+/** Each job on the way to a body stays open, so a recrawl stores the body again rather than refer further back than this. */
+export const MAX_JOBS_BACK = 32;
+const QUEUES_AT_ONCE = 1000;
 
 /** The directory that a job's `since` means. Returns undefined if no job is there. */
 export function dirOfSince(since: string, ownDir: string | undefined): string | undefined {
@@ -20,7 +20,7 @@ export function dirOfSince(since: string, ownDir: string | undefined): string | 
 const endOf = async ({ store }: OpenedJob): Promise<string> => (await store.recent(1))[0]?.fetchedAt ?? '';
 
 /** Opens the job that `job` was compared with. Returns undefined if there is none, or if it is gone. */
-async function openJobBefore(job: OpenedJob): Promise<OpenedJob | undefined> {
+export async function openJobBefore(job: OpenedJob): Promise<OpenedJob | undefined> {
   const { since } = job.settings;
   const dir = since && dirOfSince(since, job.dir);
   if (!dir) return undefined;
@@ -39,7 +39,7 @@ async function roundAsOf(job: OpenedJob, time: string): Promise<OpenedJob | unde
   }
 }
 
-/** Like `openJobBefore`, but passes over the rounds that `--keep` has deleted. */
+/** Like `openJobBefore`, but passes over deleted rounds. In format 2, `--keep` left such holes. */
 export async function openJobBehind(job: OpenedJob): Promise<OpenedJob | undefined> {
   const round = roundOf(job.settings.since);
   if (round === 1) return openJobBefore(job);
@@ -48,62 +48,33 @@ export async function openJobBehind(job: OpenedJob): Promise<OpenedJob | undefin
   return kept === undefined ? undefined : openJobAt({ dir: roundDir(home, kept) });
 }
 
-/** A record, and the job that holds it. */
-export interface Held {
-  job: OpenedJob;
-  record: PageRecord;
+/** Like `openJobBefore`, but says what is missing in a usage error. */
+export async function requireJobBefore(job: OpenedJob): Promise<OpenedJob> {
+  const { since } = job.settings;
+  if (since === undefined)
+    throw usageError(`${job.label} has been crawled only once, so nothing has changed yet. Run "dragline recrawl" first.`);
+  const before = await openJobBefore(job);
+  if (before) return before;
+  const cure = roundOf(since) === 1 ? 'Put it back' : 'Recrawl with --keep 1 or more to keep it';
+  throw usageError(`${job.label} was compared with ${since}, which is no longer there. ${cure}.`);
 }
 
-/** The job that a recrawl was compared with, and the ones before that, which are opened when they are needed. */
-export class History {
-  private readonly jobs: (OpenedJob | undefined)[];
+/**
+ * - `open`: a run is under way, or could get further.
+ * - `parked`: it could get further only if a parked host has come back.
+ * - `ended`: it is finished, has reached its limits, or has given way to a later round.
+ */
+export type Progress = 'open' | 'parked' | 'ended';
 
-  private constructor(readonly before: OpenedJob) {
-    this.jobs = [before];
+export async function progressOf({ store, dir, settings }: OpenedJob, summary: Summary): Promise<Progress> {
+  if (summary.state === 'finished' || (dir !== undefined && homeOf(dir) !== dir)) return 'ended';
+  if (summary.state === 'running' || summary.seedsUnread) return 'open';
+  if (recordCount(summary) >= settings.maxPages) return 'ended';
+  let queues = await store.queues({ limit: QUEUES_AT_ONCE });
+  let isAnyParked = false;
+  for (; queues.length > 0; queues = await store.queues({ after: queues.at(-1)!.queue, limit: QUEUES_AT_ONCE })) {
+    if (queues.some(({ state }) => state === 'ready' || state === 'waiting')) return 'open';
+    isAnyParked ||= queues.some(({ state }) => state === 'parked');
   }
-
-  /** Returns undefined if `job` is no recrawl, or if the job before it is gone. */
-  static async open(job: OpenedJob): Promise<History | undefined> {
-    const before = await openJobBefore(job);
-    return before && new History(before);
-  }
-
-  /** The same, but says what is missing in a usage error. */
-  static async require(job: OpenedJob): Promise<History> {
-    const { since } = job.settings;
-    if (since === undefined)
-      throw usageError(
-        `${job.label} has been crawled only once, so nothing has changed yet. Run "dragline recrawl" first.`,
-      );
-    const history = await History.open(job);
-    if (history) return history;
-    const cure = roundOf(since) === 1 ? 'Put it back' : 'Recrawl with --keep 1 or more to keep it';
-    throw usageError(`${job.label} was compared with ${since}, which is no longer there. ${cure}.`);
-  }
-
-  /** The newest record of a request that passes a test. Calls must not overlap. */
-  async latest(request: RecordKey, test: (record: PageRecord) => boolean): Promise<Held | undefined> {
-    for (let index = 0; index < MAX_HISTORY; index++) {
-      if (index === this.jobs.length) this.jobs.push(await openJobBehind(this.jobs[index - 1]!));
-      const job = this.jobs[index];
-      if (!job) break;
-      const [record] = await recordsIn(job, [request]);
-      if (record && test(record)) return { job, record };
-    }
-    return undefined;
-  }
-
-  /** The jobs that came after one which `latest` gave, newest first. */
-  jobsAfter(job: OpenedJob): OpenedJob[] {
-    return this.jobs.slice(0, this.jobs.indexOf(job)) as OpenedJob[];
-  }
-
-  /** The job before the recrawl itself, or before one that `jobsAfter` gave. */
-  jobBefore(job: OpenedJob): OpenedJob {
-    return this.jobs[this.jobs.indexOf(job) + 1]!;
-  }
-
-  async close(): Promise<void> {
-    for (const job of this.jobs) await job?.store.close();
-  }
+  return isAnyParked ? 'parked' : 'ended';
 }

@@ -28,3 +28,6 @@ export const keepsNotes = ({ links, checkLinks, warc, since }: Settings): boolea
 
 /** Whether URLs that differ only in a `#/` route are different pages. */
 export const keepsRoutes = ({ render, routes }: Settings): boolean => render !== false && routes;
+
+/** Whether the records hold each page's words. */
+export const keepsContent = ({ markdown, text }: Settings): boolean => markdown || text;

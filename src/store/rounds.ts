@@ -9,11 +9,11 @@
 // Whoever opens the job next completes these moves, so a kill loses neither round. They need no lock: each rename names
 // a folder that exists only while that rename is due, so a process that comes late can only fail to find it.
 import { existsSync, readdirSync } from 'node:fs';
-import { mkdir, rename, rm, rmdir } from 'node:fs/promises';
+import { mkdir, rename, rm, rmdir, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { syncDirectory } from '../base/append-file.js';
 import { DraglineError, codeOf, diskError } from '../base/errors.js';
-import { ROUNDS_FOLDER, belongsToRound } from '../base/job-files.js';
+import { INHERITED, ROUNDS_FOLDER, belongsToRound } from '../base/job-files.js';
 import { isJobDirectory, writeJobFile } from './job-file.js';
 
 const PREPARING = '.preparing-round';
@@ -21,6 +21,8 @@ const SWITCHING = '.next-round';
 const DELETING = '.deleting';
 const LEAVING = 'leaving-';
 const ENTERING = 'entering-';
+/** Is there from a round's beginning until a run has ended it, and has deleted the old rounds. */
+const UNDER_WAY = '.round-under-way';
 const ROUND_NUMBER = /^[1-9]\d*$/;
 
 export const roundDir = (home: string, round: number): string => join(home, ROUNDS_FOLDER, String(round));
@@ -116,6 +118,7 @@ export async function commitNextRound(
     await mkdir(join(home, ROUNDS_FOLDER), { recursive: true });
     await writeJobFile(join(preparing, LEAVING + round), {});
     await create(join(preparing, ENTERING + (round + 1)));
+    await writeFile(join(preparing, ENTERING + (round + 1), UNDER_WAY), '');
     await rename(preparing, join(home, SWITCHING));
     await syncDirectory(home);
   } catch (error) {
@@ -124,12 +127,28 @@ export async function commitNextRound(
   }
 }
 
-/** A round is renamed before it is deleted, so that a kill leaves no half of one. */
+export const isRoundUnderWay = (home: string): boolean => existsSync(join(home, UNDER_WAY));
+
+async function removeFiles(home: string, names: string[]): Promise<void> {
+  try {
+    for (const name of names) await rm(join(home, name), { force: true });
+  } catch (error) {
+    throw diskError(home, error);
+  }
+}
+
+export const markRoundEnded = (home: string): Promise<void> => removeFiles(home, [UNDER_WAY]);
+
+/** For a job that starts over. */
+export const removeInherited = (home: string): Promise<void> =>
+  removeFiles(home, [INHERITED.index, INHERITED.bodies, INHERITED.copies, UNDER_WAY]);
+
+/** A round is renamed before it is deleted, and the newest goes first, so that a kill leaves only whole rounds. */
 export async function removeRounds(home: string, rounds = earlierRounds(home)): Promise<void> {
   const deleting = join(home, ROUNDS_FOLDER, DELETING);
   try {
     if (existsSync(deleting)) await rm(deleting, { recursive: true });
-    for (const round of rounds) {
+    for (const round of rounds.toReversed()) {
       await rename(roundDir(home, round), deleting);
       await rm(deleting, { recursive: true });
     }

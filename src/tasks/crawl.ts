@@ -3,6 +3,8 @@
 import { usageError } from '../base/errors.js';
 import { Run, type RunEnd, type RunRequest, type RunStart } from '../crawl/run.js';
 import { JobHandle } from '../job/job.js';
+import type { OpenedJob } from '../job/opened-job.js';
+import { markRoundEnded } from '../store/rounds.js';
 import type { SavedJob } from '../store/store.js';
 
 export { type RunEnd, StoppedEarly } from '../crawl/run.js';
@@ -26,9 +28,11 @@ export interface Watcher extends Pick<RunRequest, 'onMigration'> {
   onEnded?(end: RunEnd): Promise<void>;
 }
 
-export interface CrawlTask extends Omit<RunRequest, 'onMigration' | 'onAccepted' | 'onStarted'> {
+export interface CrawlTask extends Omit<RunRequest, 'onMigration' | 'onAccepted' | 'onStarted' | 'onCrawled'> {
   /** Refuse a job that a program began with its own functions, which this caller cannot run. */
   refusesHooks?: boolean;
+  /** The last step of a round, once it has saved what it inherits. A run that is killed in it leaves the round under way. */
+  endRound?(job: OpenedJob, stop: AbortSignal): Promise<void>;
 }
 
 /** Pages that were fetched without a program's hooks would lack their data, and never be fetched again. */
@@ -58,6 +62,13 @@ export async function runCrawl(task: CrawlTask, watcher: Watcher): Promise<RunEn
         summary: () => run.summary(),
         holdingBack: () => run.holdingBack(),
       }),
+    async onCrawled({ store, dir, settings, firstSeed }, stopping) {
+      if (settings.since === undefined) return;
+      const job = { store, dir, label: dir, settings, firstSeed };
+      await (await import('../job/inheritance/save.js')).saveInherited(job, stopping);
+      await task.endRound?.(job, stopping);
+      await markRoundEnded(dir);
+    },
   });
   const stop = (): void => run.stop();
   signal?.addEventListener('abort', stop);

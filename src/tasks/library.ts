@@ -77,13 +77,13 @@ export type RecrawlOptions<Data = unknown, Context = unknown> = Omit<
 > & {
   /** The job's directory. */
   dir: string;
-  /** Once the round has finished, delete all but this many of the earlier ones. */
+  /** Once the round has ended, delete all but this many of the earlier ones. */
   keep?: number;
 };
 
 /**
- * Crawls the finished job in `dir` again, with its seeds and options, and marks each record's `change`. An unfinished
- * round is continued instead. Handlers and secrets must be given again.
+ * Crawls the job in `dir` again, with its seeds and options, and marks each record's `change`. A round that
+ * can still get further is continued instead. Handlers and secrets must be given again.
  */
 export function recrawl<Data = unknown, Context = unknown>(options: RecrawlOptions<Data, Context>): Crawl<Data> {
   return start<Data, Context>(options, true);

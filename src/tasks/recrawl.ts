@@ -1,13 +1,14 @@
-// Recrawls a job: begins its next round if the last one is finished, runs that like any other job, and deletes old rounds.
-import { dirname, resolve } from 'node:path';
-import { DraglineError, usageError } from '../base/errors.js';
-import { ArchiveChain } from '../job/archive/archive-chain.js';
+// Recrawls a job: begins its next round unless the last one can get further, runs that like any other job, and deletes
+// old rounds.
+import { usageError } from '../base/errors.js';
 import { comparedBy } from '../job/changes/content.js';
+import { makeWhole, saveInherited } from '../job/inheritance/save.js';
+import { type Progress, progressOf } from '../job/rounds.js';
+import { tryParkedHosts } from './parked-round.js';
 import { type OpenedJob, openJobAt } from '../job/opened-job.js';
 import { optionsAnew } from '../options/old-defaults.js';
 import { assertSecretsGiven, secretsNeeded, secretsOf, settingsFor } from '../options/saved.js';
 import { rulesOfSeeds } from '../policy/scope.js';
-import type { PageRecord } from '../record.js';
 import { readJobFile } from '../store/job-file.js';
 import { openerFor } from '../store/open.js';
 import {
@@ -15,6 +16,7 @@ import {
   earlierRounds,
   finishRoundSwitch,
   homeOf,
+  isRoundUnderWay,
   removeRounds,
   roundDir,
   roundOf,
@@ -26,7 +28,7 @@ import { type CrawlTask, type RunEnd, StoppedEarly, type Watcher, assertNoHooks,
 export interface RecrawlTask extends CrawlTask {
   /** `seeds` is not empty, and so may hold passwords. */
   bringsSeeds: boolean;
-  /** Once the round has finished, delete all but this many of the earlier ones. */
+  /** Once the round has ended, delete all but this many of the earlier ones. */
   keep?: number;
 }
 
@@ -39,8 +41,8 @@ export interface RecrawlWatcher extends Watcher {
 
 export interface RecrawlEnd extends RunEnd {
   round: number;
-  /** Present if the round finished, and `keep` was given. */
-  pruned?: Pruned;
+  /** How many old rounds were deleted. It is absent if the run was stopped before the round had ended. */
+  deleted?: number;
 }
 
 export async function runRecrawl(task: RecrawlTask, watcher: RecrawlWatcher): Promise<RecrawlEnd> {
@@ -48,13 +50,28 @@ export async function runRecrawl(task: RecrawlTask, watcher: RecrawlWatcher): Pr
   if (dir === undefined) throw usageError("recrawl needs dir, the job's directory.");
   const [misplaced] = Object.entries({ store, name, fresh, since: given.since }).find(([, value]) => value) ?? [];
   if (misplaced) throw usageError(`recrawl does not take ${misplaced}. Use crawl to start a job of its own.`);
-  const { round, isNew } = await beginRound({ ...task, dir }, watcher).catch((error: unknown) => {
+  const unlessStopped = (error: unknown): never => {
     throw watcher.signal?.aborted && error === watcher.signal.reason ? new StoppedEarly() : error;
-  });
-  watcher.onRound?.(round, isNew);
-  const end = await runCrawl(task, watcher);
-  const pruned = keep !== undefined && end.summary.state === 'finished' ? await pruneRounds(dir, keep) : undefined;
-  return { ...end, round, pruned };
+  };
+  const begin = (due: Progress[]): Promise<Round> => beginRound({ ...task, dir }, due, watcher).catch(unlessStopped);
+  let deleted: number | undefined;
+  const endRound: CrawlTask['endRound'] = async (job, stop) => {
+    deleted = keep === undefined ? 0 : await pruneRounds(job, keep, stop);
+  };
+
+  let next = { task: { ...task, endRound } as CrawlTask, watcher: watcher as Watcher };
+  let { round, progress } = await begin(['ended']);
+  if (progress === 'parked') {
+    watcher.onRound?.(round, false);
+    const tried = await tryParkedHosts(next.task, watcher);
+    if ('cause' in tried) return { ...tried, round, deleted };
+    next = tried;
+    deleted = undefined;
+    ({ round, progress } = await begin(['ended', 'parked']));
+  }
+  watcher.onRound?.(round, progress === 'new');
+  const end = await runCrawl(next.task, next.watcher);
+  return { ...end, round, deleted };
 }
 
 function assertRecrawlable(dir: string): void {
@@ -111,20 +128,26 @@ async function createRound(
   }
 }
 
-/** Begins a round, unless the latest one is unfinished. Returns the number of the round that is now to be run. */
-async function beginRound(
-  request: RoundRequest,
-  { signal, onMigration }: Watcher,
-): Promise<{ round: number; isNew: boolean }> {
+/** The round that is now to be run. */
+interface Round {
+  round: number;
+  progress: Progress | 'new';
+}
+
+/** Closes the latest round and begins the next, if the latest one's progress is among `due`. */
+async function beginRound(request: RoundRequest, due: Progress[], { signal, onMigration }: Watcher): Promise<Round> {
   const { dir } = request;
   assertRecrawlable(dir);
   const job = await openJobAt({ dir, signal, onMigration });
   const round = roundOf(job.settings.since);
   try {
-    if ((await job.store.summary()).state !== 'finished') return { round, isNew: false };
+    // Nobody has seen the changes of a round whose last run was killed, even if it had no page left to fetch.
+    const progress = isRoundUnderWay(dir) ? 'open' : await progressOf(job, await job.store.summary());
+    if (!due.includes(progress)) return { round, progress };
     const next = nextJob(job, (await job.store.saved())!, request);
     const lease = await job.store.lease((saved) => saved!);
     try {
+      await saveInherited(job, signal);
       await commitNextRound(dir, round, (newDir) => createRound(newDir, next, job, signal));
     } finally {
       await lease.release();
@@ -134,50 +157,24 @@ async function beginRound(
     await job.store.close();
   }
   await finishRoundSwitch(dir);
-  return { round: round + 1, isNew: true };
+  return { round: round + 1, progress: 'new' };
 }
 
-/** The directories of the jobs that hold the archived bodies of the job in `dir`. */
-async function holdersOfBodies(dir: string): Promise<Set<string>> {
-  const holders = new Set<string>();
-  const job = await openJobAt({ dir });
-  const chain = new ArchiveChain(job);
-  try {
-    if (!job.settings.warc) return holders;
-    for await (const batch of job.store.records()) {
-      for (const { json } of batch) {
-        const record = JSON.parse(json) as PageRecord;
-        if (record.warc) holders.add(resolve(dirname(dirname((await chain.findResponse(record)).file.path))));
-      }
-    }
-    return holders;
-  } finally {
-    await chain.close();
-    await job.store.close();
-  }
-}
-
-export interface Pruned {
-  deleted: number;
-  /** Rounds that are older than `keep` allows, but hold the body of a page that has not changed since. */
-  inUse: number;
-}
-
-/** Deletes all but the last `keep` of the earlier rounds, except those that hold a body which a kept round needs. */
-async function pruneRounds(dir: string, keep: number): Promise<Pruned> {
+/** Deletes all but the last `keep` of the earlier rounds, and returns how many that were. */
+async function pruneRounds(latest: OpenedJob, keep: number, stop: AbortSignal): Promise<number> {
+  const dir = latest.dir!;
   const rounds = earlierRounds(dir);
   const old = rounds.slice(0, Math.max(0, rounds.length - keep));
-  if (old.length === 0) return { deleted: 0, inUse: 0 };
-  // A later round reaches an old body only by way of the oldest round that is kept.
-  const oldestKept = keep === 0 ? dir : roundDir(dir, rounds[old.length]!);
-  const holders = await holdersOfBodies(oldestKept).catch((error: unknown) => {
-    if (!(error instanceof DraglineError)) throw error;
-    throw new DraglineError(
-      error.kind,
-      `--keep deleted no round, since it cannot tell which are in use. ${error.message}`,
-    );
-  });
-  const unused = old.filter((round) => !holders.has(resolve(roundDir(dir, round))));
-  await removeRounds(dir, unused);
-  return { deleted: unused.length, inUse: old.length - unused.length };
+  if (old.length > 0) {
+    // The later rounds reach the old ones only by way of the oldest that is kept.
+    const oldestKept = keep === 0 ? latest : await openJobAt({ dir: roundDir(dir, rounds[old.length]!), signal: stop });
+    try {
+      await makeWhole(oldestKept, stop);
+    } finally {
+      if (oldestKept !== latest) await oldestKept.store.close();
+    }
+  }
+  // Even with no old round, this finishes a deletion that was killed.
+  await removeRounds(dir, old);
+  return old.length;
 }

@@ -12,8 +12,10 @@ export interface Original {
   url?: string;
   recordId?: string;
   payloadDigest?: string;
-  /** Given if the server sent the same body again. After a 304 the original is in an earlier job instead. */
+  /** Given if the original is in the same job. */
   location?: WarcLocation;
+  /** The server answered 304, and did not send the same body again. */
+  isNotModified?: boolean;
 }
 
 /** All of an exchange but its body. */
@@ -162,7 +164,7 @@ export class RecordPair {
       'WARC-Date': date,
       'WARC-IP-Address': address,
       'WARC-Truncated': truncated ? 'length' : undefined,
-      'WARC-Profile': revisitOf && (revisitOf.location ? SAME_BODY : NOT_MODIFIED),
+      'WARC-Profile': revisitOf && (revisitOf.isNotModified ? NOT_MODIFIED : SAME_BODY),
       'WARC-Refers-To': revisitOf?.recordId,
       'WARC-Refers-To-Target-URI': revisitOf && (revisitOf.url ?? url),
       'WARC-Refers-To-Date': revisitOf?.date,

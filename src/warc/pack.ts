@@ -26,7 +26,7 @@ export interface ExchangeToPack {
   /** In ISO 8601. */
   date: string;
   wire: Wire;
-  /** The response is a 304 to a conditional request, and becomes a revisit record. */
+  /** Makes the response a revisit record, which has no body. */
   revisitOf?: Original;
 }
 
@@ -76,9 +76,8 @@ export async function packExchange(
   const heads = { url: withoutRoute(url), date, requestHead, responseHead, truncated, address, revisitOf };
   const spool = new Spool(spoolDir);
   try {
-    const request = await (body.inMemory && body.length <= MAX_UNSTREAMED_BYTES
-      ? packWhole(heads, body.inMemory, spool)
-      : packInPieces(heads, body, spool));
+    const whole = revisitOf ? Buffer.alloc(0) : body.length <= MAX_UNSTREAMED_BYTES ? body.inMemory : undefined;
+    const request = await (whole ? packWhole(heads, whole, spool) : packInPieces(heads, body, spool));
     const response = spool.finish();
     return { length: request.length + response.length, request, response, free: () => response.free() };
   } finally {

@@ -49,7 +49,7 @@ export function define(program: Command): void {
     .option('--json', 'print a line of JSON for each page')
     .addHelpText(
       'after',
-      '\nExits 0 if nothing has changed, 1 if something has, and 2 for an error or an unfinished crawl.',
+      '\nExits 0 if nothing has changed, 1 if something has, and 2 for an error or a round that can still get further.',
     )
     .action(run);
 }

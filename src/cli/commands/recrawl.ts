@@ -9,8 +9,8 @@ import { DIR_HELP, onlyJob } from '../input/job-argument.js';
 import { commandLine, plain, tell } from '../output/terminal.js';
 
 const HELP = `
-The job keeps its seeds and options, and each page is marked new, changed or unchanged. An unfinished round is
-continued instead. Pace and limits may change, and secrets must be given again.
+The job keeps its seeds and options, and each page is marked new, changed or unchanged. A round that can still get
+further is continued instead. Pace and limits may change, and secrets must be given again.
 
 Example:
   dragline recrawl --keep 7 && dragline diff`;
@@ -38,18 +38,17 @@ async function run(
   const end = await watchRun({ ...input, dir, fresh: false }, { greeting: () => greeting }, (task, watcher) =>
     runRecrawl({ ...task, keep, bringsSeeds }, { ...watcher, onRound }),
   );
-  if (end?.summary.state !== 'finished') return;
+  if (end?.deleted === undefined) return;
 
-  const { deleted = 0, inUse = 0 } = end.pruned ?? {};
+  const { deleted } = end;
   if (deleted > 0) tell(`Deleted ${counted(deleted, 'old round')}.`);
-  if (inUse > 0) tell(`Kept ${counted(inUse, 'old round')} for the archived bodies of pages that have not changed.`);
   if (end.round > 1 && keep !== 0) tell(plain(`See what has changed: ${commandLine('diff', dir)}`));
 }
 
 export function define(program: Command): void {
   const command = program
     .command('recrawl')
-    .description('Crawl a finished job again, to find what has changed')
+    .description('Crawl a job again, to find what has changed')
     .argument('[dir]', DIR_HELP)
     .optionsGroup('The job:')
     .option('--keep <n>', 'afterwards, delete all but the last N of the earlier rounds')

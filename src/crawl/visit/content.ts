@@ -1,9 +1,11 @@
 // From a response to what it holds. The body is read as it came, or as Chromium left it, or is recalled after a 304.
+import { hash } from 'node:crypto';
 import type { Response } from '../../fetch/exchange.js';
+import { MAX_JSON_BYTES, isJsonType } from '../../job/changes/json.js';
 import { redirectIn } from '../../load/answer.js';
 import { isChallenge, readOutsidePage } from '../../load/outside-page.js';
 import type { Render, Rendition } from '../../load/rendering/rendering.js';
-import { type Settings, keepsNotes, keepsRoutes } from '../../options/settings.js';
+import { type Settings, keepsContent, keepsNotes, keepsRoutes } from '../../options/settings.js';
 import { indexingOf } from '../../page/headers.js';
 import { type PageSource, type Reading, linkUrls, needsOtherAssets } from '../../page/reading.js';
 import type { Failure } from '../../policy/failure.js';
@@ -13,6 +15,7 @@ import { type FieldName, type PageNotes, type PageRecord, isSuccess, pickFields 
 import type { QueuedUrl } from '../../store/lease.js';
 import type { PackedExchange } from '../../warc/pack.js';
 import type { Recollection } from './earlier/earlier-job.js';
+import { signsOf } from './earlier/page-signs.js';
 import type { RedirectAnswer } from './links/redirects.js';
 
 /** Every part is absent where it does not apply. */
@@ -36,7 +39,7 @@ export interface Content {
 export type Read = (source: PageSource) => Reading | Promise<Reading>;
 
 /** Whether a response says that the earlier job's copy still stands. */
-export const isNotModified = ({ status }: Response, earlier: Recollection | undefined): earlier is Recollection =>
+const isNotModified = ({ status }: Response, earlier: Recollection | undefined): earlier is Recollection =>
   status === 304 && earlier !== undefined && earlier.conditions.length > 0;
 
 const leadsOf = ({ links, malformed, anchors, nofollow }: Reading): PageNotes => ({
@@ -121,7 +124,8 @@ export class ContentReader {
       case 'page': {
         const { source, charset, screenshot, truncated } = rendition;
         const content = this.contentOf(url, sent.body, source, await this.readSource(source));
-        const fields = { ...content.fields, charset, ...(screenshot !== undefined && { screenshot }) };
+        const renderedDigest = `sha1:${hash('sha1', source.body)}`;
+        const fields = { ...content.fields, charset, renderedDigest, ...(screenshot !== undefined && { screenshot }) };
         return { ...content, fields: withTruncated(fields, truncated) };
       }
     }
@@ -133,8 +137,18 @@ export class ContentReader {
     if (fields.snippets?.length === 0) delete fields.snippets;
     if (this.settings.links && reading.kind !== 'other') fields.links = linkUrls(reading.links);
     const leads = leadsOn(role, reading) ? leadsOf(reading) : undefined;
-    const notes = keepsNotes(this.settings) ? leads : undefined;
+    const notes = this.notesOf(source, reading, leads);
     return { fields, leads, notes, counts: countsOf(reading), page: { body, source, reading } };
+  }
+
+  /** A job that keeps content keeps each page's links too, so that its next round knows every way to a page. */
+  private notesOf(source: PageSource, reading: Reading, leads: PageNotes | undefined): PageNotes | undefined {
+    const { settings } = this;
+    const { headers, body } = source;
+    if (!keepsContent(settings) && !keepsNotes(settings)) return undefined;
+    const notes = leads && Object.assign(signsOf(source, reading), leads);
+    const keepsJson = keepsContent(settings) && !settings.warc && body.length <= MAX_JSON_BYTES;
+    return keepsJson && isJsonType(headers['content-type']) ? { links: [], ...notes, json: body.toString() } : notes;
   }
 }
 

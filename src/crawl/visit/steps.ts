@@ -1,7 +1,8 @@
 // Puts together the steps of a visit that a crawl's options call for.
 import type { Clock } from '../../base/clock.js';
+import { isJsonType } from '../../job/changes/json.js';
 import type { Render } from '../../load/rendering/rendering.js';
-import type { Settings } from '../../options/settings.js';
+import { type Settings, keepsContent } from '../../options/settings.js';
 import type { ReadingThreads } from '../../page/threads/reading-threads.js';
 import type { Store } from '../../store/store.js';
 import type { Pack } from '../../warc/pack.js';
@@ -42,9 +43,10 @@ export async function createSteps(request: StepsRequest): Promise<VisitSteps> {
   const { settings, hooks, hosts, judge, reader, earlier, pack, clock, signal } = request;
   const slices = new TimeSlices(signal);
   const handler = hooks.onPage && new Handler(hooks.onPage, reader.onDemand!, slices, clock, signal);
+  const comparesJson = keepsContent(settings) || settings.compare === 'content';
   const needs: BodyNeeds = {
     // A handler is shown every 2xx body, whatever its type.
-    isRead: (type, url) => handler !== undefined || reader.needsBody(type, url),
+    isRead: (type, url) => handler !== undefined || reader.needsBody(type, url) || (comparesJson && isJsonType(type)),
     archives: settings.warc,
   };
   const fetch = new FetchStep(hosts.traffic, hosts.kinds, hosts.outages, settings.retries);

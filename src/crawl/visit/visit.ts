@@ -11,7 +11,7 @@ import type { Pack } from '../../warc/pack.js';
 import type { Permit, Refusal } from '../hosts/robots/origins.js';
 import type { Slot } from '../hosts/traffic.js';
 import { ByteBudget } from './byte-budget.js';
-import { type ContentReader, isNotModified } from './content.js';
+import type { ContentReader } from './content.js';
 import type { EarlierJob, Recollection } from './earlier/earlier-job.js';
 import type { FetchStep } from './fetch-step.js';
 import type { Handler } from './hooks/handler.js';
@@ -115,7 +115,7 @@ export class Visitor {
       const record = recordOf(visit, { response, content, handled, failure });
       steps.earlier?.markChange(record, earlier);
       if (earlier) await steps.earlier!.markContentChange(record, earlier, page?.source);
-      const original = isNotModified(response, earlier) ? earlier.original : undefined;
+      const original = steps.pack && earlier && (await steps.earlier!.originalFor(response, record, earlier));
       const exchange = steps.pack && (await steps.pack(url.url, startedAt, response, original));
       const { links, skipped } = followed.outlinks;
       const result = { target: url, record, notes, links };

@@ -1,30 +1,35 @@
-// Finds the response record that holds a page's body, when the page's own record is a revisit. If the server sent the same
-// body again, the original is earlier in the same job. After a 304 it is in the job that this one was compared with
-// (`--since`), or in a still earlier one, and it is used only if its digest matches.
+// Finds the WARC record that holds a page's body. That is in the job's own archive, unless the page's record is inherited or
+// a revisit. Then the job has taken the body over, or the job before it knows where the body is.
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { DraglineError } from '../../base/errors.js';
 import { WARC_FOLDER } from '../../base/job-files.js';
-import { targetOf } from '../../policy/candidate.js';
 import { withoutRoute } from '../../policy/identity.js';
 import type { PageRecord } from '../../record.js';
 import { type WarcLocation, originalLocationIn } from '../../warc/location.js';
 import { WarcFile, type WarcHead, type WarcRecord, damagedArchive } from '../../warc/reader.js';
+import { Copies } from '../inheritance/copies.js';
 import type { OpenedJob } from '../opened-job.js';
-import { openJobBehind } from '../rounds.js';
+import { recordsIn } from '../records.js';
+import { MAX_JOBS_BACK, openJobBehind } from '../rounds.js';
+import { TakenBodies } from './taken-bodies.js';
 
-/** Each job on the way stays open, so a recrawl fetches a body again rather than refer further back than this. */
-export const MAX_JOBS_BACK = 32;
+/** A body may be the limit away when a round inherits it, and is inherited for at most as long again before it is taken over. */
+const LONGEST_CHAIN = 2 * MAX_JOBS_BACK + 1;
 
 /** The part of a record that leads to its body. `warc` must be present. */
 export type ArchivedRecord = Pick<PageRecord, 'url' | 'digest' | 'warc'>;
 
-export interface FoundResponse<Read extends WarcHead = WarcHead> {
+export interface FoundRecord {
   file: WarcFile;
   location: WarcLocation;
-  read: Read;
-  /** 0 if the job holds the body itself. */
+  /** 0 if the job holds it itself. */
   jobsBack: number;
+  /** It is in one of the files that the job's own crawl wrote. */
+  isOwn: boolean;
 }
+
+export type FoundResponse<Read extends WarcHead = WarcHead> = FoundRecord & { read: Read };
 
 export interface ArchivedAnswer {
   httpHead: string;
@@ -40,42 +45,67 @@ const readWhole: ReadAt<WarcRecord> = (file, { offset, length }) => file.recordA
 
 export class ArchiveChain {
   private readonly files = new Map<string, WarcFile>();
+  /** By a file's name, whether this job wrote it. No two jobs give a file the same name. */
+  private readonly wrote = new Map<string, boolean>();
+  private readonly copies: Copies;
+  private taken: Promise<TakenBodies | undefined> | undefined;
   private earlier: Promise<ArchiveChain | undefined> | undefined;
 
   /** The job must have been opened by its directory. */
-  constructor(private readonly job: OpenedJob) {}
+  constructor(
+    private readonly job: OpenedJob,
+    private readonly jobsBack = 0,
+  ) {
+    this.copies = new Copies(job);
+  }
 
   /** Finds the response without inflating its body. */
   findResponse(record: ArchivedRecord): Promise<FoundResponse> {
-    return this.responseOf(record, readHead, 0);
+    return this.responseOf(record, readHead);
   }
 
   /** Reads the whole response into memory. */
   async readResponse(record: ArchivedRecord): Promise<WarcRecord> {
-    const { read } = await this.responseOf(record, readWhole, 0);
+    const { read } = await this.responseOf(record, readWhole);
     return read;
   }
 
-  /** Reads one of this job's WARC records as it is, even if it is a revisit. */
-  recordAt(location: WarcLocation): WarcRecord {
-    return readWhole(this.file(location.file), location);
+  /** Finds the WARC record that a record of `url` names, without following a revisit. */
+  async find(location: WarcLocation, url: string): Promise<FoundRecord & { holder: ArchiveChain }> {
+    const { jobsBack } = this;
+    const copy = (await this.takenBodies())?.copyOf(location);
+    if (copy) return { file: this.file('', copy), location: copy, jobsBack, isOwn: false, holder: this };
+    if (!(await this.hasWritten(location.file))) return (await this.earlierChain(url)).find(location, url);
+    return { file: this.file(WARC_FOLDER, location), location, jobsBack, isOwn: jobsBack === 0, holder: this };
+  }
+
+  /** Reads that record whole. */
+  async recordAt(named: WarcLocation, url: string): Promise<WarcRecord> {
+    const { file, location } = await this.find(named, url);
+    return readWhole(file, location);
   }
 
   /** Reads the response at a location in this job, or the original if a revisit is there. */
   async answerAt(location: WarcLocation): Promise<ArchivedAnswer> {
-    let read = this.recordAt(location);
+    let read = readWhole(this.file(WARC_FOLDER, location), location);
     if (read.fields['warc-type'] === 'revisit') {
       const url = read.fields['warc-target-uri']!;
-      const digest = originalLocationIn(read.fields) ? undefined : (await this.recordOf(url))?.digest;
-      read = await this.readResponse({ url, digest, warc: location });
+      const [record] = originalLocationIn(read.fields) ? [] : await recordsIn(this.job, [{ url }]);
+      read = await this.readResponse({ url, digest: record?.digest, warc: location });
     }
     return { httpHead: read.httpHead, payload: read.payload, truncated: 'warc-truncated' in read.fields };
+  }
+
+  takenBodies(): Promise<TakenBodies | undefined> {
+    return (this.taken ??= TakenBodies.open(this.job.dir!));
   }
 
   /** Closes the earlier jobs that the chain opened, but not the job that it was made with. */
   async close(): Promise<void> {
     for (const file of this.files.values()) file.close();
     this.files.clear();
+    (await this.taken?.catch(() => undefined))?.close();
+    await this.copies.close();
     const earlier = await this.earlier?.catch(() => undefined);
     await earlier?.close();
     await earlier?.job.store.close();
@@ -84,40 +114,58 @@ export class ArchiveChain {
   private async responseOf<Read extends WarcHead>(
     record: ArchivedRecord,
     readAt: ReadAt<Read>,
-    jobsBack: number,
   ): Promise<FoundResponse<Read>> {
-    const location = record.warc!;
-    const file = this.file(location.file);
+    const { url, digest } = record;
+    const { holder, ...found } = await this.find(record.warc!, url);
+    const { file, location } = found;
     const read = readAt(file, location);
-    if (read.fields['warc-target-uri'] !== withoutRoute(record.url)) throw damagedArchive(file.path, location.offset);
-    if (read.fields['warc-type'] !== 'revisit') return { file, location, read, jobsBack };
+    if (read.fields['warc-target-uri'] !== withoutRoute(url)) throw damagedArchive(file.path, location.offset);
+    if (read.fields['warc-type'] !== 'revisit') return { read, ...found };
 
     const original = originalLocationIn(read.fields);
-    if (original) return this.responseOf({ ...record, warc: original }, readAt, jobsBack);
-
-    const earlier = jobsBack < MAX_JOBS_BACK ? await this.earlierChain() : undefined;
-    const before = await earlier?.recordOf(record.url);
-    if (before?.warc && before.digest === record.digest) return earlier!.responseOf(before, readAt, jobsBack + 1);
-    throw new DraglineError(
-      'damaged',
-      `${record.url} had not changed, so ${this.job.label} left its body in ${this.job.settings.since}, which ` +
-        `${earlier ? 'no longer holds it' : 'is gone'}. Put that job back, or crawl again without --since.`,
-    );
+    if (original) return holder.responseOf({ ...record, warc: original }, readAt);
+    const earlier = await holder.earlierChain(url);
+    const before = await earlier.recordWith(url, digest);
+    if (!before) throw holder.lacks(url, 'no longer holds it');
+    return earlier.responseOf(before, readAt);
   }
 
-  /** The record of a GET. No other request is ever conditional. */
-  private async recordOf(url: string): Promise<PageRecord | undefined> {
-    const [state] = await this.job.store.lookUp([targetOf(url, this.job.settings.ignoreParam)]);
-    return state?.record;
+  /** Only a GET is ever a revisit of another job's response. */
+  private async recordWith(url: string, digest: string | undefined): Promise<PageRecord | undefined> {
+    const ifSame = (record: PageRecord | undefined): PageRecord | undefined =>
+      record?.warc && record.digest === digest ? record : undefined;
+    const [own] = await recordsIn(this.job, [{ url }]);
+    return ifSame(own) ?? ifSame((await this.copies.lookUp([{ url }]))[0]?.record);
   }
 
-  private file(name: string): WarcFile {
-    if (!this.files.has(name)) this.files.set(name, new WarcFile(join(this.job.dir!, WARC_FOLDER, name)));
+  private async hasWritten(name: string): Promise<boolean> {
+    if (!this.wrote.has(name)) {
+      const { dir, store } = this.job;
+      const isThere = existsSync(join(dir!, WARC_FOLDER, name));
+      this.wrote.set(name, isThere || (await store.archives()).some(({ file }) => file === name));
+    }
+    return this.wrote.get(name)!;
+  }
+
+  private file(folder: string, { file: name }: WarcLocation): WarcFile {
+    if (!this.files.has(name)) this.files.set(name, new WarcFile(join(this.job.dir!, folder, name)));
     return this.files.get(name)!;
   }
 
-  private earlierChain(): Promise<ArchiveChain | undefined> {
-    this.earlier ??= openJobBehind(this.job).then((job) => job && new ArchiveChain(job));
-    return this.earlier;
+  private async earlierChain(url: string): Promise<ArchiveChain> {
+    const { job, jobsBack } = this;
+    if (jobsBack === LONGEST_CHAIN) throw this.lacks(url, 'no longer holds it');
+    this.earlier ??= openJobBehind(job).then((before) => before && new ArchiveChain(before, jobsBack + 1));
+    const earlier = await this.earlier;
+    if (!earlier) throw this.lacks(url, 'is gone');
+    return earlier;
+  }
+
+  private lacks(url: string, how: string): DraglineError {
+    const { label, settings } = this.job;
+    return new DraglineError(
+      'damaged',
+      `${label} left the body of ${url} in ${settings.since}, which ${how}. Put that job back, or crawl again.`,
+    );
   }
 }

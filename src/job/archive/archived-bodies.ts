@@ -27,7 +27,6 @@ const codingsIn = (head: WarcHead): ReturnType<typeof codingsOf> =>
 
 export class ArchivedBodies {
   private readonly chain: ArchiveChain;
-  private readonly filesHere: Set<string>;
   private reads = 0;
 
   private constructor(
@@ -35,7 +34,6 @@ export class ArchivedBodies {
     readonly held: HeldArchives,
   ) {
     this.chain = new ArchiveChain(job);
-    this.filesHere = new Set(held.here.map(({ file }) => file));
   }
 
   static async open(job: OpenedJob): Promise<ArchivedBodies> {
@@ -44,7 +42,7 @@ export class ArchivedBodies {
 
   /** False if the record has no response, or if another worker holds its WARC file. */
   holds({ warc }: Pick<PageRecord, 'warc'>): boolean {
-    return warc !== undefined && this.filesHere.has(warc.file);
+    return warc !== undefined && !this.held.elsewhere.has(warc.file);
   }
 
   async headOf(record: ArchivedRecord): Promise<WarcHead> {
@@ -70,10 +68,10 @@ export class ArchivedBodies {
   }
 
   /** The page as its scripts left it. Returns undefined if the archive has no such copy. */
-  async readRendered({ renderedWarc }: Pick<PageRecord, 'renderedWarc'>): Promise<ArchivedBody | undefined> {
+  async readRendered({ url, renderedWarc }: Pick<PageRecord, 'url' | 'renderedWarc'>): Promise<ArchivedBody | undefined> {
     if (!renderedWarc || !this.holds({ warc: renderedWarc })) return undefined;
     await this.takeTurns();
-    const { fields, payload } = this.chain.recordAt(renderedWarc);
+    const { fields, payload } = await this.chain.recordAt(renderedWarc, url);
     return { url: fields[BASE_FIELD.toLowerCase()]!, contentType: fields['content-type'], body: payload };
   }
 

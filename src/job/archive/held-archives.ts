@@ -10,6 +10,8 @@ import type { OpenedJob } from '../opened-job.js';
 export interface HeldArchives {
   /** Each file with the length that was committed when the list was made. */
   here: (ArchiveFile & { path: string })[];
+  /** The names of the files that only other workers hold. */
+  elsewhere: Set<string>;
   /** A warning if other workers hold some of the files. */
   warnings: string[];
 }
@@ -26,5 +28,6 @@ export async function heldArchives({ store, dir, label }: OpenedJob): Promise<He
   const warning =
     `Left out the pages in ${counted(all.length - here.length, 'WARC file')} that other workers hold. ` +
     `Copy their files into ${folder}, or run this in each worker's directory.`;
-  return { here, warnings: here.length < all.length ? [warning] : [] };
+  const elsewhere = new Set(all.filter((archive) => !here.includes(archive)).map(({ file }) => file));
+  return { here, elsewhere, warnings: here.length < all.length ? [warning] : [] };
 }

@@ -1,85 +1,109 @@
-// The pages that a recrawl found new, changed or gone, each given once. `diff` and `export --changed` are views of this.
+// The pages that a recrawl found new, changed or gone, each given once. `diff`, the report and `export --changed` are
+// views of this, so their counts agree.
+import { isDeepStrictEqual } from 'node:util';
 import { DiskMap } from '../../base/disk-map.js';
 import { counted } from '../../base/units.js';
 import { targetOfRecord } from '../../policy/candidate.js';
 import type { PageRecord } from '../../record.js';
 import type { Summary } from '../../store/summary.js';
+import { Copies } from '../inheritance/copies.js';
+import { InheritedFile } from '../inheritance/inherited-file.js';
 import type { OpenedJob } from '../opened-job.js';
-import { isBroken } from '../redirect-chain.js';
-import { type Held, History } from '../rounds.js';
-import { isUnreachable } from './content.js';
-import { type Gone, GoneFinder } from './gone.js';
 import { readRecords } from '../records.js';
+import { requireJobBefore } from '../rounds.js';
+import { isUndecided, wasThere } from './content.js';
+import { Fates, type Gone } from './fates.js';
 
-export type Change = { change: 'new' | 'changed'; record: PageRecord } | { change: 'gone'; gone: Gone; last: Held };
+export type Change =
+  | { change: 'new'; record: PageRecord }
+  | { change: 'changed'; record: PageRecord; last: PageRecord | undefined }
+  | { change: 'gone'; gone: Gone; last: PageRecord };
+
+/** A link that was only checked is no page of the site. */
+export const isOfPage = (each: Change): boolean => each.change === 'gone' || each.record.role !== 'check';
+
+const essenceOf = ({ status, redirect, title, data, markdown, text, digest }: PageRecord): unknown[] => [
+  [status, redirect, title, data],
+  markdown ?? text ?? digest,
+];
 
 export class Changes {
-  /** How many pages of the earlier job are not known to be there or gone. It is final once the changes are read. */
-  private undecided = 0;
-  readonly finder: GoneFinder;
+  /** These counts are final once the changes have been read. `unsought` pages are ruled out by the job's options. */
+  readonly counts = { unchanged: 0, undecided: 0, unsought: 0 };
 
   private constructor(
     private readonly job: OpenedJob,
     readonly summary: Summary,
-    readonly history: History,
-  ) {
-    this.finder = new GoneFinder(job, summary, history);
-  }
+    readonly before: Copies,
+  ) {}
 
   /** A job that has nothing to be compared with is a usage error. */
-  static async open(job: OpenedJob): Promise<Changes> {
-    const summary = await job.store.summary();
-    return new Changes(job, summary, await History.require(job));
+  static async open(job: OpenedJob, known?: Summary): Promise<Changes> {
+    return new Changes(job, known ?? (await job.store.summary()), new Copies(await requireJobBefore(job)));
   }
 
+  /** The job's gaps tell of the undecided pages. */
   get warnings(): string[] {
-    if (this.undecided === 0 || this.summary.state !== 'finished') return [];
-    return [
-      `${counted(this.undecided, 'page')} could not be reached or compared this time, and may have changed or gone.`,
-    ];
+    const { unsought } = this.counts;
+    return unsought === 0 ? [] : [`This job's options leave out ${counted(unsought, 'page')} of the earlier one.`];
   }
 
-  /** The gone pages come first. A page that could not be reached is left out, since nothing is known of it. */
+  /** The gone pages come first. An undecided page is left out, since nothing is known of it. */
   async *[Symbol.asyncIterator](): AsyncGenerator<Change[]> {
-    const { ignoreParam } = this.job.settings;
-    const idOf = (record: PageRecord): string => targetOfRecord(record, ignoreParam).id;
-    /** Gone pages that have a record in this job, which is marked as new or changed. */
-    const given = new DiskMap<true>();
+    const { job, counts } = this;
+    const idOf = (record: PageRecord): string => targetOfRecord(record, job.settings.ignoreParam).id;
+    const fates = new Fates(job, this.summary, this.before);
+    /** The records whose pages are gone or undecided, whatever they are marked as. */
+    const settled = new DiskMap<true>();
+    const saved = InheritedFile.open(job);
+    await saved?.close();
     try {
-      for await (const batch of this.finder.all()) {
+      for await (const batch of fates.all()) {
         const changes: Change[] = [];
-        for (const { fate, last } of batch) {
-          if (fate === 'undecided') this.undecided++;
-          if (typeof fate === 'string') continue;
-          if (fate.reason === 'broken') given.add(idOf(last.record), true);
-          changes.push({ change: 'gone', gone: fate, last });
+        for (const { last, fate, hasRecord } of batch) {
+          if (fate === 'decided') continue;
+          if (hasRecord) settled.add(idOf(last), true);
+          if (typeof fate === 'object') changes.push({ change: 'gone', gone: fate, last });
+          else if (wasThere(last)) counts[fate]++;
         }
         yield changes;
       }
-      for await (const batch of readRecords(this.job)) {
+      for await (const batch of readRecords(job)) {
         const changes: Change[] = [];
         for (const record of batch) {
-          const { change } = record;
-          if (change === undefined || change === 'unchanged' || isUnreachable(record)) continue;
-          const mayBeGone = isBroken(record) || record.redirect !== undefined;
-          if (!mayBeGone || !given.get(idOf(record))) changes.push({ change, record });
+          if (record.change === undefined || isUndecided(record) || settled.get(idOf(record))) continue;
+          const change = await this.changeOf(record, saved !== undefined);
+          if (change) changes.push(change);
+          else if (record.role !== 'check') counts.unchanged++;
         }
         yield changes;
       }
     } finally {
-      given.close();
+      fates.close();
+      settled.close();
     }
   }
 
   async close(): Promise<void> {
-    this.finder.close();
-    await this.history.close();
+    await this.before.close();
+    await this.before.job.store.close();
+  }
+
+  /** A round of format 2 saved no inheritance, and marked a page that was back from an outage against the outage. */
+  private async changeOf(record: PageRecord, isMarkedByCopies: boolean): Promise<Change | undefined> {
+    if (record.change === 'unchanged') return undefined;
+    if (record.change === 'new' && isMarkedByCopies) return { change: 'new', record };
+    const last = (await this.before.lookUp([record]))[0]?.record;
+    if (!last && record.role !== 'check') return { change: 'new', record: { ...record, change: 'new' } };
+    if (!last) return record.change === 'new' ? { change: 'new', record } : { change: 'changed', record, last };
+    if (!isMarkedByCopies && last.inherited && isDeepStrictEqual(essenceOf(last), essenceOf(record))) return undefined;
+    return { change: 'changed', record: { ...record, change: 'changed' }, last };
   }
 }
 
 function asRecord(each: Change): PageRecord {
   if (each.change !== 'gone') return each.record;
-  const { url, method, requestBody } = each.last.record;
+  const { url, method, requestBody } = each.last;
   return { url, method, requestBody, change: 'gone' } as unknown as PageRecord;
 }
 
@@ -89,7 +113,7 @@ function asRecord(each: Change): PageRecord {
  */
 export async function changedRecords(job: OpenedJob, warnings: string[]): Promise<AsyncIterable<PageRecord[]>> {
   // A job that cannot be compared is refused before anything is written.
-  await (await History.require(job)).close();
+  await (await requireJobBefore(job)).store.close();
   return readChanged(job, warnings);
 }
 

@@ -3,14 +3,16 @@ import type { RE2JS } from 're2js';
 import { usageError } from '../../base/errors.js';
 import { parseArguments } from '../../options/parse.js';
 import { texts } from '../../options/values.js';
+import { targetOfRecord } from '../../policy/candidate.js';
 import { compileRe2 } from '../../policy/pattern.js';
-import type { PageRecord } from '../../record.js';
+import type { PageNotes, PageRecord } from '../../record.js';
 import { linesOfMarkdown } from '../markdown-text.js';
 import type { OpenedJob } from '../opened-job.js';
-import type { Held } from '../rounds.js';
-import { type Change, Changes } from './changes.js';
+import { progressOf } from '../rounds.js';
+import { type Change, Changes, isOfPage } from './changes.js';
 import { comparable, comparedBy, hasWhole } from './content.js';
-import type { Gone } from './gone.js';
+import type { Gone } from './fates.js';
+import { JsonBodies, linesOfJson } from './json.js';
 import { type Passage, type Piece, wordDiff } from './word-diff.js';
 import { type PageField, Pages } from '../pages.js';
 
@@ -49,17 +51,9 @@ type Version = Record<Part, string>;
 const NO_PAGE: Version = { status: '', redirect: '', title: '', content: '', links: '', data: '' };
 const DESTINATION = /(?<=\]\()(?:\\.|[^\s\\)]){1,10000}(?=\))/g;
 
-/** A line for each value, with the path that leads to it, as in `price: 12`. */
-function linesOfData(value: unknown, path = '', lines: string[] = []): string[] {
-  if (Array.isArray(value)) for (const item of value) linesOfData(item, path, lines);
-  else if (typeof value === 'object' && value !== null)
-    for (const [key, item] of Object.entries(value)) linesOfData(item, path ? `${path}.${key}` : key, lines);
-  else if (value !== undefined) lines.push(`${path && `${path}: `}${String(value as string)}`);
-  return lines;
-}
-
 export class Diff {
   private readonly contents = new Map<OpenedJob, Pages<PageField>>();
+  private readonly jsonBodies: Map<OpenedJob, JsonBodies>;
   private readonly field: PageField | undefined;
 
   private constructor(
@@ -67,14 +61,15 @@ export class Diff {
     private readonly changes: Changes,
     private readonly ignored: RE2JS[],
   ) {
-    this.field = comparedBy(job.settings, changes.history.before.settings);
+    this.field = comparedBy(job.settings, changes.before.settings);
+    this.jsonBodies = new Map([job, changes.before.job].map((each) => [each, new JsonBodies(each)]));
   }
 
-  /** A job that is unfinished, or has nothing to be compared with, is a usage error. */
+  /** A job that can get further, or has nothing to be compared with, is a usage error. */
   static async open(job: OpenedJob, ignore: readonly string[]): Promise<Diff> {
     const ignored = ignore.map((source) => compileRe2(source, '--ignore'));
     const changes = await Changes.open(job);
-    if (changes.summary.state === 'finished') return new Diff(job, changes, ignored);
+    if ((await progressOf(job, changes.summary)) !== 'open') return new Diff(job, changes, ignored);
     await changes.close();
     const cure = changes.summary.state === 'running' ? 'Wait for it to end' : 'Continue it with "dragline resume"';
     throw usageError(`${job.label} is not finished, so what has changed is not yet known. ${cure}.`);
@@ -88,7 +83,7 @@ export class Diff {
 
   async *[Symbol.asyncIterator](): AsyncGenerator<DetailedDiff> {
     for await (const batch of this.changes) {
-      for (const change of batch) {
+      for (const change of batch.filter(isOfPage)) {
         const diff = await this.diffOf(change);
         if (diff) yield diff;
       }
@@ -106,35 +101,36 @@ export class Diff {
   }
 
   async close(): Promise<void> {
-    for (const content of this.contents.values()) await content.close();
+    for (const content of [...this.contents.values(), ...this.jsonBodies.values()]) await content.close();
     await this.changes.close();
   }
 
   private async diffOf(each: Change): Promise<DetailedDiff | undefined> {
+    const earlier = this.changes.before.job;
     if (each.change === 'gone') {
-      const passages = whole('removed', await this.versionOf(each.last));
-      return { change: 'gone', record: each.last.record, gone: each.gone, passages };
+      const passages = whole('removed', await this.versionOf(earlier, each.last));
+      return { change: 'gone', record: each.last, gone: each.gone, passages };
     }
     const { record } = each;
-    // A link that was only checked is no page of the site.
-    if (record.role === 'check') return undefined;
-    const after = await this.versionOf({ job: this.job, record });
-    const { history, finder } = this.changes;
-    // A record is also marked as new if an outage hid its page from the job before.
-    const last = await finder.lastKnown(record);
-    if (!last) return { change: 'new', record, passages: whole('added', after) };
-    const before = await this.versionOf(last);
+    const after = await this.versionOf(this.job, record);
+    if (each.change === 'new') return { change: 'new', record, passages: whole('added', after) };
+    const before = await this.versionOf(earlier, each.last!);
     const passages = passagesBetween(this.withoutIgnored(before), this.withoutIgnored(after));
-    if (passages.length > 0) return { change: 'changed', record, passages };
-    // What differs is the markup or a file's bytes, unless it was ignored or the page is only back after an outage.
-    const wasIgnored = this.ignored.length > 0 && passagesBetween(before, after).length > 0;
-    const isBack = last.job !== history.before && (after.content !== '' || last.record.digest === record.digest);
-    return wasIgnored || isBack ? undefined : { change: 'changed', record, passages };
+    // With no passage, what differs is the markup or a file's bytes, unless it was ignored.
+    const wasIgnored = passages.length === 0 && this.ignored.length > 0 && passagesBetween(before, after).length > 0;
+    return wasIgnored ? undefined : { change: 'changed', record, passages };
   }
 
-  private async versionOf({ job, record }: Held): Promise<Version> {
+  private async notesOf(job: OpenedJob, record: PageRecord): Promise<PageNotes | undefined> {
+    if (job !== this.job) return (await this.changes.before.lookUp([record]))[0]?.notes;
+    return (await job.store.lookUp([targetOfRecord(record, job.settings.ignoreParam)], { notes: true }))[0]?.notes;
+  }
+
+  private async versionOf(job: OpenedJob, record: PageRecord): Promise<Version> {
     const { status = '', redirect = '', title = '', data } = record;
-    const version = { ...NO_PAGE, status: String(status), redirect, title, data: linesOfData(data).join('\n') };
+    const version = { ...NO_PAGE, status: String(status), redirect, title, data: linesOfJson(data).join('\n') };
+    const json = await this.jsonBodies.get(job)!.valueOf(record, () => this.notesOf(job, record));
+    if (json !== undefined) return { ...version, content: linesOfJson(json).join('\n') };
     const { field } = this;
     if (!field || !hasWhole(job.settings, field)) return version;
     const selectors = { content: this.job.settings.content, drop: this.job.settings.drop };

@@ -1,110 +1,133 @@
-// How far a crawl got. That it has no record of a page says something only if it would have met a link to that page:
-// it finished, its options allow the page, and no unreachable or blocked page stood in the way.
+// How far a round got. That it never met a link to a page says something only if its options allow that page, and no
+// undecided page stood in the way.
+import { isDeepStrictEqual } from 'node:util';
 import { DiskMap } from '../../base/disk-map.js';
-import { targetOf } from '../../policy/candidate.js';
+import { targetOf, targetOfRecord } from '../../policy/candidate.js';
+import { hostOf } from '../../policy/identity.js';
 import { type Rules, compileRules, judge } from '../../policy/ruling.js';
-import { blockFor } from '../../store/rules/blocks.js';
-import type { Block } from '../../store/store.js';
+import type { PageRecord } from '../../record.js';
 import type { Summary } from '../../store/summary.js';
+import type { CopySource } from '../inheritance/inherited-file.js';
 import type { OpenedJob } from '../opened-job.js';
-import { type Held } from '../rounds.js';
-import { isUnreachable } from './content.js';
-import { nonGetRecords, readRecords, recordsIn } from '../records.js';
+import { type RecordKey, recordsIn } from '../records.js';
+import { isUndecided } from './content.js';
 
 /** A longer way from a seed to a page is not traced to its start. */
 const MAX_STEPS_BACK = 1000;
 
 export class Reach {
   private readonly rules: Rules;
-  private blocks: Block[] | undefined;
-  /** The ids of the pages that this job lacks and that an unreachable page used to lead to. */
-  private cutOff: DiskMap<string> | undefined;
-  /** For each earlier job: the `via` of its POSTs, by their URLs. */
-  private readonly viasOfPosts = new Map<OpenedJob, DiskMap<string>>();
+  /** The undecided pages, and those that the round lacks and that an undecided page used to lead to. */
+  private readonly cutOff = new DiskMap<RecordKey>();
+  private isTraced = false;
+  private hasUndecidedSeed = false;
+  /** The `via` of the earlier round's POSTs, by their URLs. */
+  private viasOfPosts: DiskMap<string> | undefined;
 
-  /** `before` is the job that `job` was compared with. */
+  /** `undecided` gives the earlier round's copies of the pages that this one met a link to, and could not decide. */
   constructor(
     private readonly job: OpenedJob,
     private readonly summary: Summary,
-    private readonly before: OpenedJob,
+    private readonly before: CopySource,
+    private readonly undecided: () => AsyncIterable<PageRecord[]>,
+    private readonly stop: AbortSignal | undefined,
   ) {
     this.rules = compileRules(job.settings);
   }
 
-  /** Whether the job would have met a page of an earlier one, if the site still linked to it. */
-  async wouldHaveMet(page: Held): Promise<boolean> {
+  /** Whether the job's options let it find a page as the earlier job did. */
+  isSought({ url, depth, via, role, contentType = '' }: PageRecord): boolean {
     const { settings } = this.job;
-    const { state, skipped } = this.summary;
-    const earlier = page.job.settings;
-    const { url, depth, role, contentType = '' } = page.record;
-    if (state !== 'finished') return false;
+    const earlier = this.before.settings;
     // Sitemaps lead to pages that no link does, and a file on the site's own host may have been found only as an asset.
-    if (earlier.sitemaps && (!settings.sitemaps || skipped.sitemap)) return false;
+    if (earlier.sitemaps && !settings.sitemaps) return false;
     if (earlier.assets && !settings.assets && !contentType.includes('html')) return false;
-    if (depth > settings.maxDepth + (role === 'asset' ? 1 : 0)) return false;
-    if (!judge(targetOf(url, settings.ignoreParam), role === 'asset' ? 'asset' : 'link', true, this.rules).admit)
-      return false;
-    this.blocks ??= await this.job.store.blocks();
-    if (this.isBlocked(url)) return false;
-    return this.summary.problems + this.summary.blocked + this.blocks.length === 0 || !(await this.isCutOff(page));
+    if (settings.maxDepth < earlier.maxDepth && depth > settings.maxDepth + (role === 'asset' ? 1 : 0)) return false;
+    if (isDeepStrictEqual([settings.include, settings.exclude], [earlier.include, earlier.exclude])) return true;
+    return (depth === 0 && via === undefined) || judge(targetOf(url, settings.ignoreParam), role === 'asset' ? 'asset' : 'link', true, this.rules).admit;
+  }
+
+  /** For a page that the round has not met. Calls must not overlap. */
+  async isCutOff(page: PageRecord): Promise<boolean> {
+    const { seedsUnread, skipped, pending } = this.summary;
+    if (seedsUnread || skipped.sitemap) return true;
+    // Nobody knows where a pending page leads now. It may be the next page of a list that has grown.
+    if (pending > 0 && (await this.job.store.queue(hostOf(page.url)))?.pending) return true;
+    if (!this.isTraced) await this.traceForward();
+    return this.has(page) || this.traceBack(page);
   }
 
   close(): void {
-    this.cutOff?.close();
-    for (const vias of this.viasOfPosts.values()) vias.close();
+    this.cutOff.close();
+    this.viasOfPosts?.close();
   }
 
-  private isBlocked(url: string): boolean {
-    return blockFor(this.blocks!, targetOf(url, this.job.settings.ignoreParam)) !== undefined;
+  private idOf(request: RecordKey): string {
+    return targetOfRecord(request, this.job.settings.ignoreParam).id;
   }
 
-  /** Every job knows by which page each URL was first found. A job that kept its links knows the other ways too. */
-  private async isCutOff({ job: earlier, record }: Held): Promise<boolean> {
-    const idOf = (url: string): string => targetOf(url, this.job.settings.ignoreParam).id;
-    this.cutOff ??= await this.pagesBehindUnreachable();
-    const passed = [record.url];
-    let isCutOff = this.cutOff.get(idOf(record.url)) !== undefined;
-    for (let { via } = record; via !== undefined && !isCutOff && passed.length < MAX_STEPS_BACK;) {
-      const [now] = await recordsIn(this.job, [{ url: via }]);
-      // `via` is only a URL, so the page that led here may have been a POST to it.
-      isCutOff = (now ? isUnreachable(now) : this.isBlocked(via)) || this.cutOff.get(idOf(via)) !== undefined;
-      if (now) break;
-      passed.push(via);
-      via = await this.viaOf(earlier, via);
+  private has(request: RecordKey): boolean {
+    return this.cutOff.get(this.idOf(request)) !== undefined;
+  }
+
+  private add({ url, method, requestBody }: RecordKey): void {
+    this.cutOff.add(this.idOf({ url, method, requestBody }), { url, method, requestBody });
+    // `via` is only a URL, so a POST has to be found by that too.
+    if (method !== undefined) this.add({ url });
+  }
+
+  /** Follows the links that the undecided pages had, if the earlier round kept them. */
+  private async traceForward(): Promise<void> {
+    this.isTraced = true;
+    for await (const pages of this.undecided()) {
+      for (const page of pages) this.add(page);
+      this.hasUndecidedSeed ||= pages.some(({ depth }) => depth === 0);
     }
-    if (isCutOff) for (const url of passed) this.cutOff.add(idOf(url), url);
+    // The loop also meets the pages that it adds.
+    for (const page of this.cutOff.values()) {
+      this.stop?.throwIfAborted();
+      const [copy] = await this.before.lookUp([page]);
+      const redirect = copy?.record.redirect;
+      const leads = redirect === undefined ? (copy?.notes?.links ?? []) : [{ url: redirect }];
+      const links = leads.filter((link) => !this.has(link));
+      const now = await recordsIn(this.job, links);
+      for (const [n, link] of links.entries()) if (!now[n]) this.add(link);
+    }
+  }
+
+  /** Every job knows by which page each URL was first found, even by a program's `enqueue`. */
+  private async traceBack(page: PageRecord): Promise<boolean> {
+    const passed: RecordKey[] = [page];
+    let isCutOff = false;
+    for (let { via } = page; via !== undefined && !isCutOff && passed.length < MAX_STEPS_BACK;) {
+      const [now] = await recordsIn(this.job, [{ url: via }]);
+      isCutOff = this.has({ url: via }) || (now ? isUndecided(now) : await this.isUnreadSitemap(via));
+      if (now) break;
+      passed.push({ url: via });
+      via = await this.viaOf(via);
+    }
+    if (isCutOff) for (const each of passed) this.add(each);
     return isCutOff;
   }
 
-  private async viaOf(earlier: OpenedJob, url: string): Promise<string | undefined> {
-    const [record] = await recordsIn(earlier, [{ url }]);
-    if (record) return record.via;
-    let vias = this.viasOfPosts.get(earlier);
-    if (!vias) {
-      vias = new DiskMap<string>();
-      this.viasOfPosts.set(earlier, vias);
-      for await (const posts of nonGetRecords(earlier))
-        for (const post of posts) if (post.via !== undefined && post.via !== post.url) vias.add(post.url, post.via);
-    }
-    return vias.get(url);
+  /** A sitemap is looked for only once its site has answered. */
+  private async isUnreadSitemap(url: string): Promise<boolean> {
+    const { store, settings } = this.job;
+    if (!settings.sitemaps) return false;
+    const [state] = await store.lookUp([targetOf(url, settings.ignoreParam, 'sitemap')]);
+    if (state) return state.state !== 'done';
+    return this.hasUndecidedSeed && !(await this.before.lookUp([{ url }]))[0];
   }
 
-  private async pagesBehindUnreachable(): Promise<DiskMap<string>> {
-    const { job, before } = this;
-    const found = new DiskMap<string>();
-    const add = (url: string): boolean => found.add(targetOf(url, job.settings.ignoreParam).id, url);
-    for await (const records of readRecords(job))
-      for (const record of records) if (record.role !== 'check' && isUnreachable(record)) add(record.url);
-    // The loop also meets the pages that it adds.
-    for (const url of found.values()) {
-      const [state] = await before.store.lookUp([targetOf(url, before.settings.ignoreParam)], { notes: true });
-      const links = [
-        ...(state?.notes?.links ?? []),
-        ...(state?.record?.redirect ? [{ url: state.record.redirect }] : []),
-      ];
-      const now = await recordsIn(job, links);
-      for (const [index, link] of links.entries()) if (!now[index]) add(link.url);
+  private async viaOf(url: string): Promise<string | undefined> {
+    const [copy] = await this.before.lookUp([{ url }]);
+    if (copy) return copy.record.via;
+    if (!this.viasOfPosts) {
+      this.viasOfPosts = new DiskMap<string>();
+      for await (const copies of this.before.all())
+        for (const { url: to, method, via } of copies)
+          if (method !== undefined && via !== undefined && via !== to) this.viasOfPosts.add(to, via);
     }
-    return found;
+    return this.viasOfPosts.get(url);
   }
 }

@@ -1,6 +1,7 @@
 // Where a page's file goes. A name is valid on Linux, macOS and Windows and cannot leave its folder. Its case and
 // accents are normalized, so two names that some disk would take for the same are equal here, and the clash is seen.
 import { createHash } from 'node:crypto';
+import { BoundedCache } from '../../base/bounded-cache.js';
 
 const MAX_SEGMENT_BYTES = 100;
 /** Leaves room for the export's own folder within Windows' 260. */
@@ -35,7 +36,7 @@ export function folderSegmentsOf(url: string): string[] {
 }
 
 /** The names for a page, best first: `host/folder/page.md`, then the same with a hash of its URL, then numbered. */
-export function* fileNamesFor(url: string): Generator<string> {
+export function* fileNamesFor(url: string, firstNumber = 2): Generator<string> {
   const { pathname, search } = new URL(url);
   const page = pathname.split('/').pop()!.replace(PAGE_EXTENSION, '') || 'index';
   // No folder ends in `.md`, so none can take a file's name.
@@ -44,5 +45,24 @@ export function* fileNamesFor(url: string): Generator<string> {
   yield `${stem}.md`;
   const hash = createHash('sha256').update(url).digest('hex').slice(0, 8);
   yield `${stem}-${hash}.md`;
-  for (let number = 2; ; number++) yield `${stem}-${hash}-${number}.md`;
+  for (let number = firstNumber; ; number++) yield `${stem}-${hash}-${number}.md`;
+}
+
+const URLS_REMEMBERED = 20_000;
+
+/** Names the pages of one export. Many POSTs can share a URL, so its numbers are not tried from 2 each time. */
+export class FileNames {
+  private readonly nextNumbers = new BoundedCache<number>(URLS_REMEMBERED);
+
+  /** `take` is given one name after another, until it returns true. */
+  claim(url: string, take: (name: string) => boolean): void {
+    const firstNumber = this.nextNumbers.get(url) ?? 2;
+    let tried = 0;
+    for (const name of fileNamesFor(url, firstNumber)) {
+      tried++;
+      if (take(name)) break;
+    }
+    // The first two names have no number.
+    if (tried > 2) this.nextNumbers.set(url, firstNumber + tried - 2);
+  }
 }

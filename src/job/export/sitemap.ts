@@ -10,7 +10,7 @@ import type { PageRecord } from '../../record.js';
 import type { OpenedJob } from '../opened-job.js';
 import type { Exported, Format, Output } from './format.js';
 import { isListed } from './listed-pages.js';
-import { readRecords } from '../records.js';
+import { readCopies } from '../inheritance/copies.js';
 
 const MAX_URLS = 50_000;
 /** The protocol allows 52,428,800, and calls that 50 MB. This is within either reading. */
@@ -53,7 +53,7 @@ class Parts {
     let text = OPENING;
     let urls = 0;
     let bytes = OPENING.length + CLOSING.length;
-    for await (const batch of readRecords(job)) {
+    for await (const batch of readCopies(job)) {
       for (const record of batch) {
         if (!isListed(record, settings) || record.method !== undefined) continue;
         const url = addressToIndex(record, settings.ignoreParam);

@@ -1,7 +1,9 @@
 // What a job lacks: as counts for programs, and as sentences for people.
+import { counted } from '../../base/units.js';
 import { type Parser, Unfit, texts } from '../../options/values.js';
 import { FLAW_PREFIX } from '../../store/rules/flaws.js';
 import type { Summary } from '../../store/summary.js';
+import { inheritedPages } from '../inheritance/inherited-file.js';
 import type { OpenedJob } from '../opened-job.js';
 import { type GapKind, KINDS, type Lack, type PagePart } from './kinds.js';
 
@@ -28,6 +30,8 @@ export class Gaps {
   private constructor(
     private readonly stored: Summary,
     private readonly lacks: (Lack & { kind: GapKind })[],
+    /** How many pages the job has only as an earlier round had them. */
+    private readonly inherited: number,
   ) {}
 
   /** A reader calls this before it reads the job, since a running crawl may finish in the meantime. */
@@ -37,7 +41,7 @@ export class Gaps {
     for (const kind of GAP_KINDS) {
       for (const lack of (await KINDS[kind]?.(job, summary)) ?? []) if (lack.count > 0) lacks.push({ ...lack, kind });
     }
-    return new Gaps(summary, lacks);
+    return new Gaps(summary, lacks, await inheritedPages(job, summary));
   }
 
   get summary(): JobSummary {
@@ -57,9 +61,12 @@ export class Gaps {
    * answer does not use.
    */
   lines(unused: readonly PagePart[] = [], { cures = true } = {}): string[] {
-    return this.lacks
+    const lines = this.lacks
       .filter(({ part }) => !part || !unused.includes(part))
       .map(({ missing, cure }) => (cures ? `${missing}. ${cure}` : `${missing}.`));
+    if (this.inherited === 0) return lines;
+    const pages = counted(this.inherited, 'page');
+    return [...lines, `${pages} could not be reached this time, and may have changed or gone. The last good copy is kept.`];
   }
 }
 

@@ -3,12 +3,12 @@ import { keepsNotes } from '../../options/settings.js';
 import { identityOf } from '../../policy/identity.js';
 import { type PageRecord, isSuccess } from '../../record.js';
 import type { Summary } from '../../store/summary.js';
-import type { Gone } from '../changes/gone.js';
+import type { Gone } from '../changes/fates.js';
 import type { OpenedJob } from '../opened-job.js';
 import { type RedirectChain, follow, hopOf, isBroken, lookUpRequests } from '../redirect-chain.js';
 import { ChainJudge } from './findings/chain-judge.js';
 import { Figures } from './findings/figures.js';
-import { type Comparison, findGone } from './findings/gone.js';
+import { type ChangedPage, type Comparison, findChanges } from './findings/changes.js';
 import { LinkFindings } from './findings/link-findings.js';
 import { Listing, mostFirst } from './findings/listing.js';
 import { MissingAnchors } from './findings/missing-anchors.js';
@@ -19,7 +19,7 @@ import type { ReportRules } from './options.js';
 import { readNotedRecords, readRecords } from '../records.js';
 
 export type Copy = Pick<PageRecord, 'url' | 'title' | 'bytes'>;
-export type ChangedPage = Pick<PageRecord, 'url' | 'title'> & { change: 'new' | 'changed' };
+export type { ChangedPage };
 export type Match = Pick<PageRecord, 'url' | 'title' | 'matches' | 'truncated' | 'snippets'> & { count: number };
 
 const mayHaveFinding = (record: PageRecord): boolean =>
@@ -87,7 +87,7 @@ export class Report {
     await this.seo?.finish();
     if (keepsNotes(settings)) await this.readLinks();
     if (this.knowsOrphans) await this.sitemaps?.findOrphans();
-    if (settings.since !== undefined) this.comparison = await findGone(job, settings.since, this.summary, this.gone);
+    if (settings.since !== undefined) this.comparison = await findChanges(job, this.summary, this);
   }
 
   private async addRecords(records: PageRecord[]): Promise<void> {
@@ -101,14 +101,13 @@ export class Report {
   }
 
   private addRecord(record: PageRecord): void {
-    const { url, title, bytes, digest, matches, truncated, snippets, change, role } = record;
+    const { url, title, bytes, digest, matches, truncated, snippets, role } = record;
     const { site, figures } = this;
     if (site.isOtherName(record)) return;
     figures.add(record);
     if (!site.folder) site.home = figures.home ?? site.home;
     if (digest && bytes && isSuccess(record.status) && !role)
       this.duplicates.addMember(digest, url, { url, title, bytes });
-    if (change === 'new' || change === 'changed') this.changes.add(`${change} ${url}`, { url, title, change });
     const count = matches ? Object.values(matches).reduce((sum, each) => sum + each, 0) : 0;
     if (count > 0) this.matches.add(mostFirst(count, url), { url, title, count, matches, truncated, snippets });
   }

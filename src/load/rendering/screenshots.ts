@@ -9,7 +9,8 @@ import { DiskMap } from '../../base/disk-map.js';
 import { diskError } from '../../base/errors.js';
 import { SCREENSHOTS_FOLDER } from '../../base/job-files.js';
 import { safeSegment } from '../../job/export/file-name.js';
-import type { Store } from '../../store/store.js';
+import { InheritedFile } from '../../job/inheritance/inherited-file.js';
+import type { OpenedJob } from '../../job/opened-job.js';
 import { readRecords } from '../../job/records.js';
 
 /** Files with other names are the user's, and are never deleted. */
@@ -32,17 +33,21 @@ export async function removeScreenshots(dir: string): Promise<void> {
   await rmdir(join(dir, SCREENSHOTS_FOLDER)).catch(() => {});
 }
 
-/** Deletes the pictures that no record names. The caller holds the lease, and no visit is under way. */
-export async function sweepScreenshots(dir: string, store: Pick<Store, 'records'>, stop: AbortSignal): Promise<void> {
+/** Deletes the pictures that no record or inherited copy names. The caller holds the lease, and no visit is under way. */
+export async function sweepScreenshots(job: Pick<OpenedJob, 'store' | 'settings'> & { dir: string }, stop: AbortSignal): Promise<void> {
   const named = new DiskMap<true>();
+  const inherited = InheritedFile.open(job);
   try {
-    for await (const batch of readRecords({ store })) {
-      if (stop.aborted) return;
-      for (const { screenshot } of batch) if (screenshot !== undefined) named.add(screenshot, true);
+    for (const records of [readRecords(job), inherited?.all() ?? []]) {
+      for await (const batch of records) {
+        if (stop.aborted) return;
+        for (const { screenshot } of batch) if (screenshot !== undefined) named.add(screenshot, true);
+      }
     }
-    await removeOwnFiles(dir, (path) => !named.get(path));
+    await removeOwnFiles(job.dir, (path) => !named.get(path));
   } finally {
     named.close();
+    await inherited?.close();
   }
 }
 

@@ -1,8 +1,9 @@
-// `--compare content`: whether a page's title, main content and data are what they were in the earlier job.
-import { isDeepStrictEqual } from 'node:util';
+// `--compare content`: whether a page's title and main content, or its JSON's values, are what they were in the earlier job.
 import { DraglineError, usageError } from '../../../base/errors.js';
 import { readerOfOnly } from '../../../job/archive/archived-pages.js';
-import { comparable, comparedBy } from '../../../job/changes/content.js';
+import { comparable, comparedBy, haveSameBody } from '../../../job/changes/content.js';
+import { JsonBodies, isSameJson, parseJson } from '../../../job/changes/json.js';
+import type { GoodCopy } from '../../../job/inheritance/inherited-file.js';
 import type { OpenedJob } from '../../../job/opened-job.js';
 import type { PageSource } from '../../../page/reading.js';
 import type { ReadingThreads } from '../../../page/threads/reading-threads.js';
@@ -10,11 +11,10 @@ import type { Settings } from '../../../options/settings.js';
 import { type PageRecord, isSuccess } from '../../../record.js';
 import { type PageField, Pages, haveSameSelectors } from '../../../job/pages.js';
 
-const asJson = (value: unknown): unknown => JSON.parse(JSON.stringify(value ?? null));
-
 export class ContentComparer {
   private readonly field: PageField;
   private readonly earlier: Pages<PageField>;
+  private readonly earlierJson: JsonBodies;
   /** Made only if this job's own records lack the content. */
   private reader: Promise<ReadingThreads> | undefined;
 
@@ -29,20 +29,19 @@ export class ContentComparer {
         `--compare content: ${job.label} kept no content to compare with, since it had none of --markdown, --warc and --text. Use --compare body.`,
       );
     this.field = field;
+    this.earlierJson = new JsonBodies(job);
     this.earlier = new Pages(job, field, { content: settings.content, drop: settings.drop });
   }
 
   /** The records must have the same status. Returns undefined where only the bytes can tell, as for an image. */
-  async isSame(record: PageRecord, before: PageRecord, source: PageSource | undefined): Promise<boolean | undefined> {
+  async isSame(record: PageRecord, { record: before, notes }: GoodCopy, source: PageSource | undefined): Promise<boolean | undefined> {
     // The body of an error or a redirect is not content.
     if (!isSuccess(record.status)) return true;
     if (record.outcome !== before.outcome) return false;
-    // A job that has added or dropped `--select` or a handler has not found a change by doing so.
-    const bothHaveData = record.data !== undefined && before.data !== undefined;
-    if (bothHaveData && !isDeepStrictEqual(asJson(record.data), before.data)) return false;
-    // Scripts can make a different page from the same body.
-    if (!source || (record.digest === before.digest && !this.settings.render)) return undefined;
+    if (!source || (haveSameBody(record, before) && !record.renderedDigest === !before.renderedDigest)) return undefined;
 
+    const json = await this.earlierJson.valueOf(before, async () => notes);
+    if (json !== undefined) return isSameJson(parseJson(source.body.toString()), json);
     const [now, then] = [await this.contentOf(record, source), await this.earlierContentOf(before)];
     if (now === undefined || then === undefined) return undefined;
     return record.title === before.title && (now === then || comparable(now) === comparable(then));
@@ -51,6 +50,7 @@ export class ContentComparer {
   async close(): Promise<void> {
     (await this.reader)?.close();
     await this.earlier.close();
+    await this.earlierJson.close();
   }
 
   private async contentOf(record: PageRecord, source: PageSource): Promise<string | undefined> {

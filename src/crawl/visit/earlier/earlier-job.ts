@@ -1,21 +1,28 @@
 // What a recrawl knows from the job before it. A 304 brings no body, so a request is conditional only where that job
 // kept all that this one would have taken from the body: the record must come out as if the page had been sent.
-import { DraglineError, usageError } from '../../../base/errors.js';
-import { ArchiveChain, MAX_JOBS_BACK } from '../../../job/archive/archive-chain.js';
+import { usageError } from '../../../base/errors.js';
+import type { Response } from '../../../fetch/exchange.js';
+import { ArchiveChain } from '../../../job/archive/archive-chain.js';
+import { haveSameBody, isUndecided } from '../../../job/changes/content.js';
+import { isJsonType, isSameJson } from '../../../job/changes/json.js';
+import { Copies, selectAlike } from '../../../job/inheritance/copies.js';
 import { type OpenedJob, openJobAt } from '../../../job/opened-job.js';
 import { dirOfSince } from '../../../job/rounds.js';
 import { isReadable } from '../../../page/media-type.js';
 import { type PageSource, linkUrls } from '../../../page/reading.js';
 import { type Target, targetOfRecord, targetOfRequest } from '../../../policy/candidate.js';
 import { identityOf } from '../../../policy/identity.js';
-import type { Settings } from '../../../options/settings.js';
+import { type Settings, keepsContent } from '../../../options/settings.js';
 import { carriedFields, keptAsMuch } from '../../../kept.js';
 import { type PageNotes, type PageRecord, isSuccess, pickFields } from '../../../record.js';
+import { roundOf } from '../../../store/rounds.js';
 import type { MigrationWatcher } from '../../../store/store.js';
 import type { Original } from '../../../warc/format.js';
 import { ContentComparer } from './compare-content.js';
+import { asOriginal, originalHeadOf, originalOfRepeat } from './originals.js';
 
 export interface Recollection {
+  /** The page's last good copy or, if there is none, the earlier job's record. */
   record: PageRecord;
   /** Cut down to what this job would have noted. */
   notes: PageNotes | undefined;
@@ -31,6 +38,7 @@ export interface Recollection {
 export interface BodyUses {
   /** A handler or a browser needs every body, so no request can be conditional. */
   needsAll: boolean;
+  hasHandler?: boolean;
   isRead(contentType: string | undefined, url: string): boolean;
 }
 
@@ -43,14 +51,15 @@ function selectedFrom({ data }: PageRecord, { select, each }: Settings): unknown
     : undefined;
 }
 
-function notesFor({ links, malformed, anchors, nofollow }: PageNotes, settings: Settings): PageNotes {
+function notesFor({ links, anchors, ...others }: PageNotes, settings: Settings): PageNotes {
   return {
     links: settings.assets ? links : links.filter(({ asset }) => !asset),
-    ...(malformed && { malformed }),
     ...(settings.checkLinks && anchors && { anchors }),
-    ...(nofollow && { nofollow }),
+    ...others,
   };
 }
+
+const asJson = (value: unknown): unknown => JSON.parse(JSON.stringify(value ?? null));
 
 const isAnswerSame = (a: PageRecord, b: PageRecord): boolean => a.status === b.status && a.redirect === b.redirect;
 
@@ -59,6 +68,7 @@ const isOnlyChecked = (a: PageRecord, b: PageRecord): boolean => a.role === 'che
 
 export class EarlierJob {
   private readonly archives: ArchiveChain;
+  private readonly copies: Copies;
   private readonly keptResponses: boolean;
 
   private constructor(
@@ -67,7 +77,10 @@ export class EarlierJob {
     private readonly bodies: BodyUses,
     private readonly readAsMuch: boolean,
     private readonly comparer: ContentComparer | undefined,
+    /** Both jobs have a handler, or neither has. */
+    private readonly handlesAlike: boolean,
   ) {
+    this.copies = new Copies(job);
     this.archives = new ArchiveChain(job);
     this.keptResponses = keptAsMuch(job.settings, settings, 'response');
   }
@@ -80,7 +93,8 @@ export class EarlierJob {
     watcher: MigrationWatcher = {},
   ): Promise<EarlierJob> {
     const bodies = typeof uses === 'boolean' ? { needsAll: uses, isRead: isReadable } : uses;
-    const dir = dirOfSince(settings.since!, ownDir);
+    // Once `--keep 0` has deleted the round before, the job itself holds all that is left of it.
+    const dir = dirOfSince(settings.since!, ownDir) ?? (roundOf(settings.since) > 1 ? ownDir : undefined);
     if (dir === undefined) {
       const cure = ownDir ? `Put it back, or beside ${ownDir}` : 'Name the directory of an earlier crawl';
       throw usageError(`--since: there is no job in ${settings.since}. ${cure}.`);
@@ -93,7 +107,7 @@ export class EarlierJob {
       const before = { ...job.settings, cookies: secrets.find((name) => name === '--cookies') };
       const readAsMuch = !mayHaveHandlersData && !before.render && keptAsMuch(before, settings, 'reading');
       const comparer = settings.compare === 'content' ? new ContentComparer(job, settings) : undefined;
-      return new EarlierJob(job, settings, bodies, readAsMuch, comparer);
+      return new EarlierJob(job, settings, bodies, readAsMuch, comparer, hooks.includes('onPage') === Boolean(bodies.hasHandler));
     } catch (error) {
       await job.store.close();
       throw error;
@@ -107,7 +121,9 @@ export class EarlierJob {
     // The jobs may ignore different parameters. What counts as the same page is this job's to say.
     const spellings = new Set([url, identityOf(url, settings.ignoreParam)]);
     const targets = [...spellings].map((each) => targetOfRequest(each, request, this.job.settings.ignoreParam));
-    const states = await this.job.store.lookUp(targets, { notes: true });
+    const requests = [...spellings].map((each) => ({ url: each, method: request?.method === 'GET' ? undefined : request?.method, requestBody: request?.body }));
+    const inherited = (await (await this.copies.inherited())?.lookUp(requests)) ?? [];
+    const states = [...inherited, ...(await this.job.store.lookUp(targets, { notes: true }))];
     const state = states.find((each) => each?.record && targetOfRecord(each.record, settings.ignoreParam).id === id);
     if (!state?.record) return undefined;
 
@@ -115,63 +131,70 @@ export class EarlierJob {
     const earlier: Recollection = { record, notes: state.notes && notesFor(state.notes, settings), conditions: [] };
     const hasValidator = record.method === undefined && Boolean(record.etag ?? record.lastModified);
     if (!hasValidator || !this.keptEnough(earlier)) return earlier;
-    if (settings.warc) earlier.original = await this.originalOf(record);
-    if (settings.warc && !earlier.original) return earlier;
+    const head = settings.warc ? await originalHeadOf(this.archives, record) : undefined;
+    if (settings.warc && !head) return earlier;
+    earlier.original = head && asOriginal(head, true);
     earlier.fields = carriedOver(earlier, settings);
     if (record.etag) earlier.conditions.push(['If-None-Match', record.etag]);
     if (record.lastModified) earlier.conditions.push(['If-Modified-Since', record.lastModified]);
     return earlier;
   }
 
-  /** Marks the record by its status, its redirect and the bytes of its body. */
+  /** Marks the record by its status, its redirect, its data and the bytes of its body. */
   markChange(record: PageRecord, earlier: Recollection | undefined): void {
-    if (!earlier) record.change = 'new';
-    else {
-      const before = earlier.record;
-      const isSame = isAnswerSame(record, before) && (isOnlyChecked(record, before) || record.digest === before.digest);
-      record.change = isSame ? 'unchanged' : 'changed';
-    }
+    const before = earlier?.record;
+    if (!before) record.change = 'new';
+    else if (isOnlyChecked(record, before)) record.change = isAnswerSame(record, before) ? 'unchanged' : 'changed';
+    else if (isUndecided(before) && !isUndecided(record)) record.change = 'new';
+    else record.change = this.isSameBesidesBody(record, before) && haveSameBody(record, before) ? 'unchanged' : 'changed';
   }
 
   /** With `--compare content`, marks the record again by its content. `source` is what was read, if anything was. */
   async markContentChange(record: PageRecord, earlier: Recollection, source: PageSource | undefined): Promise<void> {
     const before = earlier.record;
-    if (!this.comparer || !isAnswerSame(record, before) || isOnlyChecked(record, before)) return;
-    const isSame = await this.comparer.isSame(record, before, source);
+    if (!this.comparer || record.change === 'new' || isOnlyChecked(record, before)) return;
+    const isSame = this.isSameBesidesBody(record, before) && (await this.comparer.isSame(record, earlier, source));
     if (isSame !== undefined) record.change = isSame ? 'unchanged' : 'changed';
+  }
+
+  /** What the response's WARC record refers to, if it is to be a revisit. */
+  async originalFor(response: Response, record: PageRecord, earlier: Recollection): Promise<Original | undefined> {
+    if (response.status === 304) return earlier.original;
+    // A job that `--since` named is the user's to delete, so a body that has come anyway is not left in it.
+    if (roundOf(this.settings.since) === 1 || this.isItself) return undefined;
+    return originalOfRepeat(this.archives, response, record, earlier.record);
   }
 
   async close(): Promise<void> {
     await this.comparer?.close();
     await this.archives.close();
+    await this.copies.close();
     await this.job.store.close();
   }
 
   private keptEnough({ record, notes }: Recollection): boolean {
     const isWhole = record.outcome === 'fetched' && isSuccess(record.status) && record.digest !== undefined;
+    // Nothing says by which options, or which version, an inherited copy was read.
+    if (record.inherited || this.isItself) return false;
     if (this.bodies.needsAll || !this.keptResponses || !isWhole || record.bytes! > this.settings.maxSize) return false;
+    if (keepsContent(this.settings) && !this.settings.warc && isJsonType(record.contentType)) return notes !== undefined;
     if (!this.bodies.isRead(record.contentType, record.url)) return true;
     const wantsData = Object.keys(this.settings.select).length > 0 && /html/.test(record.contentType ?? 'html');
     return this.readAsMuch && notes !== undefined && (!wantsData || selectedFrom(record, this.settings) !== undefined);
   }
 
-  /** Returns undefined if the body can no longer be had, so that it is archived again. */
-  private async originalOf(record: PageRecord): Promise<Original | undefined> {
-    if (!record.warc) return undefined;
-    try {
-      const { read, jobsBack } = await this.archives.findResponse(record);
-      if (jobsBack === MAX_JOBS_BACK) return undefined;
-      const { fields } = read;
-      return {
-        date: fields['warc-date']!,
-        url: fields['warc-target-uri'],
-        recordId: fields['warc-record-id'],
-        payloadDigest: fields['warc-payload-digest'],
-      };
-    } catch (error) {
-      if (error instanceof DraglineError) return undefined;
-      throw error;
-    }
+  /** The round before has been deleted, and the job stands in for it. */
+  private get isItself(): boolean {
+    return roundOf(this.settings.since) > 1 && this.job.settings.since === this.settings.since;
+  }
+
+  /** A job that has changed its selectors, or added or dropped a handler, has not found a change by doing so. */
+  private isSameBesidesBody(record: PageRecord, before: PageRecord): boolean {
+    if (!isAnswerSame(record, before)) return false;
+    if (record.data === undefined && before.data === undefined) return true;
+    const bothHaveData = record.data !== undefined && before.data !== undefined;
+    const isComparable = (this.handlesAlike || bothHaveData) && selectAlike(this.job.settings, this.settings);
+    return !isComparable || isSameJson(asJson(record.data), asJson(before.data));
   }
 }
 

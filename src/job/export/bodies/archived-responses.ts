@@ -11,7 +11,7 @@ import type { ArchivedBodies } from '../../archive/archived-bodies.js';
 import { exchangesIn } from '../../archive/archived-exchanges.js';
 import type { OpenedJob } from '../../opened-job.js';
 import type { StagedOutput } from '../staged-output.js';
-import { readRecords } from '../../records.js';
+import { readCopies } from '../../inheritance/copies.js';
 
 const MAX_UNSTREAMED_BYTES = 4_000_000;
 const PARTIAL_CONTENT = 206;
@@ -66,12 +66,12 @@ async function* pagesOwnRequests(job: OpenedJob, listed: DiskMap<true>): AsyncGe
   }
 }
 
-/** Yields each URL's latest record, and then what rendered pages asked for that has no record. */
+/** Yields each URL's latest record or inherited copy, and then what rendered pages asked for that has no record. */
 export async function* archivedResponses(job: OpenedJob, bodies: ArchivedBodies): AsyncGenerator<ArchivedResponse> {
   const { render, ignoreParam } = job.settings;
   const listed = render ? new DiskMap<true>() : undefined;
   try {
-    for await (const batch of readRecords(job)) {
+    for await (const batch of readCopies(job)) {
       for (const record of batch) {
         if (!bodies.holds(record)) continue;
         const response = responseOf(record);

@@ -2,7 +2,7 @@
 import { counted } from '../../../base/units.js';
 import { isProblem } from '../../../record.js';
 import type { OpenedJob } from '../../opened-job.js';
-import { readRecords } from '../../records.js';
+import { readCopies } from '../../inheritance/copies.js';
 
 /** The site itself has nothing at a URL that answers 404 or 410, so the copy lacks nothing there. */
 const isRefusal = (status: number): boolean => status >= 400 && status < 500 && status !== 404 && status !== 410;
@@ -11,7 +11,7 @@ export async function warningsOfRefusals(job: OpenedJob): Promise<string[]> {
   if (!Object.keys((await job.store.summary()).statuses).some((status) => isRefusal(Number(status)))) return [];
   let count = 0;
   let example: string | undefined;
-  for await (const batch of readRecords(job)) {
+  for await (const batch of readCopies(job)) {
     for (const record of batch) {
       const { url, role, outcome, status = 0 } = record;
       if (role === 'check' || outcome !== 'fetched' || isProblem(record) || !isRefusal(status)) continue;

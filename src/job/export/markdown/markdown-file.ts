@@ -29,6 +29,8 @@ export function requestIn(file: string): RecordKey | undefined {
   }
 }
 
+export const fetchedAtIn = (file: string): string | undefined => /^fetchedAt: "(.*)"$/m.exec(file)?.[1];
+
 /** A file without what differs from round to round when the page has not changed. */
 export function lastingPartOf(file: string): string {
   const end = file.indexOf(CLOSING);

@@ -7,22 +7,20 @@ import { DiskMap } from '../../../base/disk-map.js';
 import { DraglineError, fileProblem } from '../../../base/errors.js';
 import { counted } from '../../../base/units.js';
 import { targetOfRecord } from '../../../policy/candidate.js';
-import { isSuccess } from '../../../record.js';
-import { isUnreachable } from '../../changes/content.js';
-import { GoneFinder } from '../../changes/gone.js';
+import { GonePages } from '../../changes/gone-pages.js';
 import type { OpenedJob } from '../../opened-job.js';
-import { History } from '../../rounds.js';
-import { fileNamesFor } from '../file-name.js';
+import { FileNames, fileNamesFor } from '../file-name.js';
 import type { Exported } from '../format.js';
 import type { StagedOutput } from '../staged-output.js';
-import { fileOf, lastingPartOf, requestIn } from './markdown-file.js';
+import { fetchedAtIn, fileOf, lastingPartOf, requestIn } from './markdown-file.js';
 import type { Pages } from '../../pages.js';
-import { type RecordKey, recordsIn } from '../../records.js';
+import type { RecordKey } from '../../records.js';
 
 interface ExportedFile {
   name: string;
   request: RecordKey;
   digest: string;
+  fetchedAt: string | undefined;
 }
 
 const digestOf = (file: string): string => createHash('sha1').update(lastingPartOf(file)).digest('base64');
@@ -43,7 +41,7 @@ function* exportedFiles(root: string, folder = ''): Generator<ExportedFile> {
       if (!entry.isFile() || !name.endsWith('.md')) continue;
       const file = readFileSync(join(root, name), 'utf8');
       const request = requestIn(file);
-      if (request && isNameFor(name, request.url)) yield { name, request, digest: digestOf(file) };
+      if (request && isNameFor(name, request.url)) yield { name, request, digest: digestOf(file), fetchedAt: fetchedAtIn(file) };
     }
   } finally {
     listing.closeSync();
@@ -57,6 +55,7 @@ class Update {
   private readonly files = new DiskMap<ExportedFile>();
   private readonly takenNames = new DiskMap<true>();
   private readonly currentIds = new DiskMap<true>();
+  private readonly names = new FileNames();
 
   constructor(
     private readonly job: OpenedJob,
@@ -92,17 +91,14 @@ class Update {
       }
       // The page is new, or is now spelt in a way that gives it another name.
       if (file) this.staged.remove(file.name);
-      for (const name of fileNamesFor(page.url)) if (!this.takenNames.get(name) && this.staged.add(name, text)) break;
+      this.names.claim(page.url, (name) => !this.takenNames.get(name) && this.staged.add(name, text));
     }
   }
 
-  async deleteGonePages(finder: GoneFinder): Promise<void> {
+  async deleteGonePages(gone: GonePages): Promise<void> {
     for (const file of this.files.values()) {
       if (this.currentIds.get(this.idOf(file.request))) continue;
-      const [record] = await recordsIn(this.job, [file.request]);
-      // A 2xx page without Markdown may be in the archive of another worker.
-      const isGone = record ? !isUnreachable(record) && !isSuccess(record.status) : await finder.isGone(file.request);
-      if (isGone) this.delete(file);
+      if (await gone.isGone(file.request, file.fetchedAt)) this.delete(file);
     }
   }
 
@@ -121,18 +117,15 @@ class Update {
 }
 
 export async function updateExport(job: OpenedJob, pages: Pages<'markdown'>, staged: StagedOutput): Promise<Exported> {
-  const summary = await job.store.summary();
-  const history = await History.open(job);
-  const finder = new GoneFinder(job, summary, history);
+  const gone = await GonePages.open(job);
   const update = new Update(job, staged);
   try {
     update.readFiles();
     await update.writePages(pages);
-    await update.deleteGonePages(finder);
+    await update.deleteGonePages(gone);
   } finally {
     update.close();
-    finder.close();
-    await history?.close();
+    await gone.close();
   }
   const warnings = [...pages.warnings];
   if (update.deleted > 0) warnings.push(`Deleted the files of ${counted(update.deleted, 'gone page')}.`);

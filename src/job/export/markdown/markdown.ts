@@ -1,6 +1,6 @@
 // A file for each page, with YAML front matter.
 import { counted } from '../../../base/units.js';
-import { fileNamesFor } from '../file-name.js';
+import { FileNames } from '../file-name.js';
 import type { Format } from '../format.js';
 import { OPENING, fileOf } from './markdown-file.js';
 import { Pages } from '../../pages.js';
@@ -10,10 +10,11 @@ export const format: Format = {
   async write(job, { staged, changed }) {
     const pages = new Pages(job, 'markdown');
     if (changed) return (await import('./markdown-update.js')).updateExport(job, pages, staged!);
+    const names = new FileNames();
     let count = 0;
     for await (const page of pages) {
       const text = fileOf(page);
-      for (const name of fileNamesFor(page.url)) if (staged!.add(name, text)) break;
+      names.claim(page.url, (name) => staged!.add(name, text));
       count++;
     }
     return { what: counted(count, 'page'), warnings: pages.warnings };

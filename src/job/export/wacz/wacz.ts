@@ -1,5 +1,5 @@
 // Exports a WACZ 1.1.1 file: a ZIP of the committed WARC files, their index, a list of pages, and a manifest of hashes.
-// The file replays by itself. For a recrawl, it therefore also holds the earlier responses that revisit records refer to.
+// The file replays by itself. For a recrawl, it therefore also holds the earlier responses that it has inherited, or that revisit records refer to.
 import { createHash } from 'node:crypto';
 import { basename } from 'node:path';
 import { Readable } from 'node:stream';
@@ -20,7 +20,7 @@ import { warningsOfAssets, warningsOfRefusals } from '../bodies/copy-warnings.js
 import { isListed } from '../listed-pages.js';
 import type { Write } from '../staged-output.js';
 import { indexLine, isIndexed } from './cdxj.js';
-import { readRecords } from '../../records.js';
+import { Copies } from '../../inheritance/copies.js';
 
 const EARLIER_FILE = 'earlier.warc.gz';
 const MANIFEST = 'datapackage.json';
@@ -40,6 +40,7 @@ class Package {
   pages = 0;
   readonly index = new LineSorter();
   readonly chain: ArchiveChain;
+  readonly copies: Copies;
   private readonly resources: Resource[] = [];
   private mainPage: PageRecord | undefined;
 
@@ -48,6 +49,7 @@ class Package {
     private readonly archives: HeldArchives['here'],
   ) {
     this.chain = new ArchiveChain(job);
+    this.copies = new Copies(job);
   }
 
   entries(): Entry[] {
@@ -71,10 +73,13 @@ class Package {
   }
 
   private async *archive({ file, path, committedBytes }: HeldArchives['here'][number]): AsyncGenerator<Buffer> {
+    const inherited = await this.copies.inherited();
     const warc = new WarcFile(path);
     try {
       for await (const exchange of warc.exchanges(committedBytes)) {
         const { request, head, offset, length } = exchange;
+        // Replay must show the last good copy, and not what came in its place.
+        if (request.method === 'GET' && (await inherited?.lookUp([{ url: request.url }]))?.[0]) continue;
         if (isIndexed(exchange)) this.index.add(indexLine(head, { file, offset, length }, request));
       }
       yield* warc.pieces(0, committedBytes);
@@ -88,9 +93,9 @@ class Package {
     yield warcinfo;
     let end = warcinfo.length;
     for await (const records of this.records()) {
-      for (const record of records.filter(({ change }) => change === 'unchanged')) {
-        const { file, location, jobsBack } = await this.chain.findResponse(record);
-        if (jobsBack === 0) continue;
+      for (const record of records.filter(({ method }) => method === undefined)) {
+        const { file, location, isOwn } = await this.chain.findResponse(record);
+        if (isOwn) continue;
         const { offset, length } = location;
         for await (const { head } of file.members(offset, offset + length))
           this.index.add(indexLine(head, { file: EARLIER_FILE, offset: end, length }));
@@ -139,8 +144,8 @@ class Package {
   /** The records whose responses are in the package. A running crawl may have committed more since it was begun. */
   private async *records(): AsyncGenerator<PageRecord[]> {
     const ends = new Map(this.archives.map(({ file, committedBytes }) => [file, committedBytes]));
-    for await (const batch of readRecords(this.job))
-      yield batch.filter(({ warc }) => warc && warc.offset < (ends.get(warc.file) ?? 0));
+    for await (const batch of this.copies.records())
+      yield batch.filter(({ warc, inherited }) => warc && (inherited || warc.offset < (ends.get(warc.file) ?? 0)));
   }
 }
 
@@ -164,13 +169,15 @@ export const format: Format = {
     assertArchived(job);
     const refusals = await warningsOfRefusals(job);
     const { here, warnings } = await heldArchives(job);
-    if (here.length === 0) throw usageError([`${job.label} holds no archived page yet.`, ...warnings].join(' '));
     const wacz = new Package(job, here);
     try {
+      if (here.length === 0 && !(await wacz.copies.inherited())?.totals.pages)
+        throw usageError([`${job.label} holds no archived page yet.`, ...warnings].join(' '));
       await writeZip(wacz.entries(), output.begin());
     } finally {
       wacz.index.close();
       await wacz.chain.close();
+      await wacz.copies.close();
     }
     return { what: counted(wacz.pages, 'page'), warnings: [...warnings, ...refusals, ...warningsOfAssets(job)] };
   },

@@ -46,12 +46,11 @@ export class Figures {
   readonly depths: number[] = [];
   /** A histogram. Its last bucket has no upper bound. */
   readonly responseTimes = [...TIME_BOUNDS_MS, undefined].map((underMs) => ({ underMs, count: 0 }));
-  readonly changes = { new: 0, changed: 0, unchanged: 0 };
   readonly slowest: Measured[] = [];
   readonly largest: Measured[] = [];
 
   add(record: PageRecord): void {
-    const { outcome, status, durationMs, fetchedAt, bytes, change } = record;
+    const { outcome, status, durationMs, fetchedAt, bytes } = record;
     this.records++;
     this.bytes += bytes ?? 0;
     if (fetchedAt > (this.lastFetchedAt ?? '')) this.lastFetchedAt = fetchedAt;
@@ -59,7 +58,6 @@ export class Figures {
     const depth = Math.min(record.depth, DEEPEST);
     while (this.depths.length <= depth) this.depths.push(0);
     this.depths[depth]!++;
-    if (change) this.changes[change]++;
     if (isHtmlPage(record)) this.pages++;
     if (record.error?.code === 'too-large' && !record.role) this.tooLarge.add(record.url);
 

@@ -1,11 +1,11 @@
 // Streams the whole report as one JSON object, with a line for each finding. Nothing is left out or grouped.
 import { keepsNotes } from '../../../options/settings.js';
 import { type JobSummary, summaryOf } from '../../gaps/gaps.js';
-import type { Gone } from '../../changes/gone.js';
+import type { Gone } from '../../changes/fates.js';
 import type { OpenedJob } from '../../opened-job.js';
 import type { DeadEnd } from '../../redirect-chain.js';
 import type { Figures } from '../findings/figures.js';
-import type { Comparison } from '../findings/gone.js';
+import type { Comparison } from '../findings/changes.js';
 import type { Redirect, Referrer, SourceLink } from '../findings/link-findings.js';
 import type { Entry, Listing } from '../findings/listing.js';
 import type { MissingAnchor } from '../findings/missing-anchors.js';
@@ -33,7 +33,7 @@ interface Overview extends ReportFigures {
   checked: Record<'everyHolder' | 'outsideLinks' | 'anchors' | 'assets' | 'seo', boolean>;
   /** What it did not check, in sentences. */
   warnings: string[];
-  since?: Comparison & Figures['changes'];
+  since?: Comparison;
 }
 
 /** The report, as `dragline report --json` prints it. */
@@ -119,7 +119,7 @@ async function overviewOf(report: Report): Promise<Overview> {
       seo: meta,
     },
     warnings: await caveatsOf(report),
-    since: comparison && { ...comparison, ...figures.changes },
+    since: comparison,
     records,
     pages,
     bytes,

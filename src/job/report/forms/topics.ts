@@ -185,8 +185,8 @@ function audit({ seo, summary }: Report): Topic[] {
 
 const quoted = (title: string | undefined): string | undefined => title && `“${title}”`;
 
-function changes({ changes: listing, comparison, figures }: Report): Topic {
-  const counts = Object.entries(figures.changes).map(([change, count]) => `${formatCount(count)} ${change}`);
+function changes({ changes: listing, comparison }: Report): Topic {
+  const counts = (['new', 'changed', 'unchanged'] as const).map((change) => `${formatCount(comparison![change])} ${change}`);
   const { earlierJob } = comparison!;
   const against = roundOf(earlierJob) > 1 ? `round ${basename(earlierJob)}` : basename(earlierJob);
   return {
