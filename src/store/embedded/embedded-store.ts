@@ -36,13 +36,14 @@ import {
   table,
   unpackNumber,
 } from './keys.js';
+import { findAgain, lostBehind } from './lost-urls.js';
 import { unpackQueue } from './queue-row.js';
 import type { RecordFile } from './record-file.js';
 import { readRow } from './row-blocks.js';
 import { BLOCKS, SAVED, asPending, readBlocks, readHead, readQueue, readTotals, readVia } from './tables.js';
 import { Transaction } from './transaction.js';
 import { listedIn, numbersIn } from './url-lists.js';
-import { NO_RECORD, candidateOf, keyOf, targetOfRow } from './url-row.js';
+import { NO_RECORD, candidateOf, isLost, keyOf, targetOfRow } from './url-row.js';
 import { UrlRows } from './url-rows.js';
 import { EmbeddedUrlTable } from './url-table.js';
 
@@ -213,7 +214,9 @@ export class EmbeddedStore implements Store {
       if (others.length === blocks.length) return undefined;
       transaction.db.put(BLOCKS, JSON.stringify(others));
       const urls = new EmbeddedUrlTable(transaction, this.file);
-      return unblockUrls(urls, block, urls.deleted());
+      const deleted = urls.deleted();
+      const queued = unblockUrls(urls, block, deleted.filter((row) => !isLost(row)));
+      return queued + findAgain(transaction.db, urls, lostBehind(block, urls, deleted));
     });
   }
 

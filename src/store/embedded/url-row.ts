@@ -89,3 +89,6 @@ export function targetOfRow(row: UrlRow): Target {
   const { url, id, queue, request } = candidateOf(row);
   return { url, id, queue, ...(request && { request }) };
 }
+
+/** The row has its key in place of its URL. See lost-urls.ts. */
+export const isLost = (row: UrlRow): boolean => row.key.length > NEVER_SHORTENED && keyOf(candidateOf(row)) !== row.key;

@@ -22,7 +22,7 @@ import type { RecordFile } from './record-file.js';
 import { readBlocks } from './tables.js';
 import type { Transaction } from './transaction.js';
 import { listedIn, numbersIn } from './url-lists.js';
-import { NO_RECORD, type UrlRow, candidateOf, keyOf, setCandidate, setTries } from './url-row.js';
+import { NO_RECORD, type UrlRow, candidateOf, isLost, keyOf, setCandidate, setTries } from './url-row.js';
 import type { UrlRows } from './url-rows.js';
 
 export class EmbeddedUrlTable implements UrlTable<UrlRow> {
@@ -55,7 +55,12 @@ export class EmbeddedUrlTable implements UrlTable<UrlRow> {
   }
 
   find(target: Target): UrlRow | undefined {
-    return this.rows.find(target);
+    const row = this.rows.find(target);
+    if (row && isLost(row)) {
+      setCandidate(row, { ...candidateOf(row), url: target.url, id: target.id });
+      this.rows.markChanged(row);
+    }
+    return row;
   }
 
   create(candidate: StoredCandidate, depth: number, via: Via<UrlRow>): UrlRow {

@@ -7,6 +7,7 @@ import type { SavedJob } from '../../store.js';
 import { SAVED } from '../tables.js';
 import type { Transaction } from '../transaction.js';
 import { rekeyUrls } from './rekey.js';
+import { unqueueLostUrls } from './unqueue-lost.js';
 import { countStoredFlaws } from './count-flaws.js';
 
 /** `dir` is the job's directory. A step only reads it, since the store may be a copy of one on a read-only disk. */
@@ -16,4 +17,5 @@ export const FORMAT_3_STEPS: ((transaction: Transaction, dir: string) => void)[]
   ({ db }) => db.put(SAVED, JSON.stringify(savedInFormat3(db.getJson<SavedJob>(SAVED)!))),
   ({ totals }) => Object.assign(totals, totalsInFormat3(totals)),
   countStoredFlaws,
+  unqueueLostUrls,
 ];

@@ -7,7 +7,7 @@ import { UrlIndex } from '../index/url-index.js';
 import { problemKey, table } from '../keys.js';
 import { ROWS_IN_BLOCK, appendRows, readRow } from '../row-blocks.js';
 import type { Transaction } from '../transaction.js';
-import { type UrlRow, candidateOf, keyOf, setCandidate, setTries, triesOf } from '../url-row.js';
+import { type UrlRow, candidateOf, isLost, keyOf, setCandidate, setTries, triesOf } from '../url-row.js';
 import { UrlRows } from '../url-rows.js';
 
 const HASHES_AT_ONCE = 100_000;
@@ -33,7 +33,7 @@ export function rekeyUrls({ db, head }: Transaction): void {
   const rekeyed = (row: UrlRow): UrlRow => {
     const candidate = candidateOf(row);
     const id = idInFormat3(candidate.id);
-    if (id === candidate.id) return row;
+    if (id === candidate.id || isLost(row)) return row;
     const key = keyOf({ ...candidate, id });
     if (taken.has(key) || new UrlRows(db, head).findKey(key)) return row;
     taken.add(key);
