@@ -10,6 +10,7 @@ import { crawlableUrl, hostOf } from '../../policy/identity.js';
 import { parseSeed } from '../../policy/seed.js';
 import type { PageRecord } from '../../record.js';
 import { isJobDirectory } from '../../store/job-file.js';
+import { openerFor } from '../../store/open.js';
 
 /** The options of a crawl that a check sets itself, or that would keep what a check throws away. */
 export const NOT_FOR_CHECKS = [
@@ -127,6 +128,13 @@ async function holdsContent({ store, settings }: OpenedJob): Promise<boolean> {
   return false;
 }
 
+/** A run that was killed as it began, or met a full disk, leaves a job's directory with no job in it. */
+async function holdsJob(dir: string): Promise<boolean> {
+  const store = await (await openerFor({ dir })).open();
+  await store?.close();
+  return store !== undefined;
+}
+
 /** What to do with the job that `dir` holds. Old results must never pass for new ones, nor a crawl's be lost unasked. */
 async function fateOfJobIn(dir: string, urls: string[], isFolder: boolean): Promise<'begin again' | 'continue'> {
   const job = await openJobAt({ dir });
@@ -156,7 +164,7 @@ export async function planCheck(request: CheckRequest): Promise<CheckPlan> {
   const seeds = folder ? [] : targets;
   const urls = folder ? [folder.baseUrl] : seeds.map(urlOf);
   const given = settingsOf(request, urls, folder);
-  const hasJob = request.dir !== undefined && isJobDirectory(request.dir);
+  const hasJob = request.dir !== undefined && isJobDirectory(request.dir) && (request.fresh === true || (await holdsJob(request.dir)));
   const isContinued = hasJob && !request.fresh && (await fateOfJobIn(request.dir!, urls, !!folder)) === 'continue';
   const label = folder ? targets[0]! : labelOf(targets[0]!, urls[0]!);
   return { seeds, given, fresh: hasJob && !isContinued, label };
