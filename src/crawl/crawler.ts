@@ -146,5 +146,6 @@ async function openArchive({ store, resources: { dir, settings } }: CrawlerReque
 
 /** Deletes the screenshots that no record names. No visit may be under way. */
 async function sweepScreenshots({ store, resources: { dir, settings }, stop }: CrawlerRequest): Promise<void> {
-  if (settings.screenshot) await (await import('../load/rendering/screenshots.js')).sweepScreenshots({ dir, store, settings }, stop);
+  if (settings.screenshot)
+    await (await import('../load/rendering/screenshots.js')).sweepScreenshots({ dir, store, settings }, stop);
 }

@@ -111,7 +111,9 @@ export class JobHandle<Data = unknown> implements Job<Data> {
   };
 
   readonly rows = (): Answers<Row<Data>> =>
-    this.#answers(['text'], async (job) => each(new Rows((await import('./inheritance/copies.js')).readCopies(job)), (row) => row as Row<Data>));
+    this.#answers(['text'], async (job) =>
+      each(new Rows((await import('./inheritance/copies.js')).readCopies(job)), (row) => row as Row<Data>),
+    );
 
   readonly export = async (options: ExportOptions): Promise<{ warnings: string[] }> =>
     (await import('./export/export.js')).exportJob(this.#job, options);

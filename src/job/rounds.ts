@@ -52,7 +52,9 @@ export async function openJobBehind(job: OpenedJob): Promise<OpenedJob | undefin
 export async function requireJobBefore(job: OpenedJob): Promise<OpenedJob> {
   const { since } = job.settings;
   if (since === undefined)
-    throw usageError(`${job.label} has been crawled only once, so nothing has changed yet. Run "dragline recrawl" first.`);
+    throw usageError(
+      `${job.label} has been crawled only once, so nothing has changed yet. Run "dragline recrawl" first.`,
+    );
   const before = await openJobBefore(job);
   if (before) return before;
   const cure = roundOf(since) === 1 ? 'Put it back' : 'Recrawl with --keep 1 or more to keep it';

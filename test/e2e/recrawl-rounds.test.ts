@@ -89,12 +89,12 @@ it('loses neither round to kills as one begins', async () => {
   }
 });
 
-it('deletes old rounds, except one that holds a body that is still in use', async () => {
+it('deletes old rounds, but not a body that is still in use', async () => {
   const texts = { '/still': 'Neap tide.' };
   const site = await startHarbour(texts, { etags: true });
   const { dir } = await crawlInto([site.url(), '--warc']);
   for (let round = 2; round <= 4; round++) await recrawl(dir, '--keep', 1);
-  expect(readdirSync(join(dir, 'rounds'))).toEqual(['1', '3']);
+  expect(readdirSync(join(dir, 'rounds'))).toEqual(['3']);
   expect((await dragline(['search', '-l', 'Neap', dir])).stdout).toBe(`${site.url('/still')}\n`);
 
   const plain = await crawlInto([site.url(), '--markdown']);

@@ -68,7 +68,10 @@ export class ArchivedBodies {
   }
 
   /** The page as its scripts left it. Returns undefined if the archive has no such copy. */
-  async readRendered({ url, renderedWarc }: Pick<PageRecord, 'url' | 'renderedWarc'>): Promise<ArchivedBody | undefined> {
+  async readRendered({
+    url,
+    renderedWarc,
+  }: Pick<PageRecord, 'url' | 'renderedWarc'>): Promise<ArchivedBody | undefined> {
     if (!renderedWarc || !this.holds({ warc: renderedWarc })) return undefined;
     await this.takeTurns();
     const { fields, payload } = await this.chain.recordAt(renderedWarc, url);

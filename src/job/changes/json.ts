@@ -53,7 +53,8 @@ export class JsonBodies {
 
   /** Returns undefined if the record's body is no JSON, or the job does not have it. */
   async valueOf(record: PageRecord, notes: () => Promise<PageNotes | undefined>): Promise<unknown> {
-    if (!isJsonType(record.contentType) || !isSuccess(record.status) || record.bytes! > MAX_JSON_BYTES) return undefined;
+    if (!isJsonType(record.contentType) || !isSuccess(record.status) || record.bytes! > MAX_JSON_BYTES)
+      return undefined;
     const text = (await notes())?.json ?? (await this.archived(record));
     return text === undefined ? undefined : parseJson(text);
   }
@@ -66,7 +67,9 @@ export class JsonBodies {
 
   private async archived(record: PageRecord): Promise<string | undefined> {
     if (!record.warc || this.job.dir === undefined) return undefined;
-    this.archive ??= import('../archive/archived-bodies.js').then(({ ArchivedBodies }) => ArchivedBodies.open(this.job));
+    this.archive ??= import('../archive/archived-bodies.js').then(({ ArchivedBodies }) =>
+      ArchivedBodies.open(this.job),
+    );
     try {
       const bodies = await this.archive;
       return bodies.holds(record) ? (await bodies.read(record)).body.toString() : undefined;

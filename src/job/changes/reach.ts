@@ -44,7 +44,10 @@ export class Reach {
     if (earlier.assets && !settings.assets && !contentType.includes('html')) return false;
     if (settings.maxDepth < earlier.maxDepth && depth > settings.maxDepth + (role === 'asset' ? 1 : 0)) return false;
     if (isDeepStrictEqual([settings.include, settings.exclude], [earlier.include, earlier.exclude])) return true;
-    return (depth === 0 && via === undefined) || judge(targetOf(url, settings.ignoreParam), role === 'asset' ? 'asset' : 'link', true, this.rules).admit;
+    return (
+      (depth === 0 && via === undefined) ||
+      judge(targetOf(url, settings.ignoreParam), role === 'asset' ? 'asset' : 'link', true, this.rules).admit
+    );
   }
 
   /** For a page that the round has not met. Calls must not overlap. */

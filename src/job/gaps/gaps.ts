@@ -66,7 +66,10 @@ export class Gaps {
       .map(({ missing, cure }) => (cures ? `${missing}. ${cure}` : `${missing}.`));
     if (this.inherited === 0) return lines;
     const pages = counted(this.inherited, 'page');
-    return [...lines, `${pages} could not be reached this time, and may have changed or gone. The last good copy is kept.`];
+    return [
+      ...lines,
+      `${pages} could not be reached this time, and may have changed or gone. The last good copy is kept.`,
+    ];
   }
 }
 

@@ -132,7 +132,8 @@ export class InheritedFile implements CopySource {
     } catch {
       // The error below says what to do.
     }
-    const cure = 'Put back the file as Dragline wrote it. If the round before is still there, you may delete it instead.';
+    const cure =
+      'Put back the file as Dragline wrote it. If the round before is still there, you may delete it instead.';
     throw new DraglineError('damaged', `${this.path} was edited or damaged. ${cure}`);
   }
 }

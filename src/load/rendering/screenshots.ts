@@ -34,7 +34,10 @@ export async function removeScreenshots(dir: string): Promise<void> {
 }
 
 /** Deletes the pictures that no record or inherited copy names. The caller holds the lease, and no visit is under way. */
-export async function sweepScreenshots(job: Pick<OpenedJob, 'store' | 'settings'> & { dir: string }, stop: AbortSignal): Promise<void> {
+export async function sweepScreenshots(
+  job: Pick<OpenedJob, 'store' | 'settings'> & { dir: string },
+  stop: AbortSignal,
+): Promise<void> {
   const named = new DiskMap<true>();
   const inherited = InheritedFile.open(job);
   try {

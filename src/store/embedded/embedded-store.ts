@@ -215,7 +215,11 @@ export class EmbeddedStore implements Store {
       transaction.db.put(BLOCKS, JSON.stringify(others));
       const urls = new EmbeddedUrlTable(transaction, this.file);
       const deleted = urls.deleted();
-      const queued = unblockUrls(urls, block, deleted.filter((row) => !isLost(row)));
+      const queued = unblockUrls(
+        urls,
+        block,
+        deleted.filter((row) => !isLost(row)),
+      );
       return queued + findAgain(transaction.db, urls, lostBehind(block, urls, deleted));
     });
   }

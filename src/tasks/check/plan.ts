@@ -164,7 +164,10 @@ export async function planCheck(request: CheckRequest): Promise<CheckPlan> {
   const seeds = folder ? [] : targets;
   const urls = folder ? [folder.baseUrl] : seeds.map(urlOf);
   const given = settingsOf(request, urls, folder);
-  const hasJob = request.dir !== undefined && isJobDirectory(request.dir) && (request.fresh === true || (await holdsJob(request.dir)));
+  const hasJob =
+    request.dir !== undefined &&
+    isJobDirectory(request.dir) &&
+    (request.fresh === true || (await holdsJob(request.dir)));
   const isContinued = hasJob && !request.fresh && (await fateOfJobIn(request.dir!, urls, !!folder)) === 'continue';
   const label = folder ? targets[0]! : labelOf(targets[0]!, urls[0]!);
   return { seeds, given, fresh: hasJob && !isContinued, label };

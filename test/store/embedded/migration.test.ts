@@ -4,9 +4,14 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
 import { Database } from '../../../src/store/embedded/database.ts';
-import { packNumber, queueKey, sortKeyOf } from '../../../src/store/embedded/keys.ts';
+import { packNumber, queueKey, sortKeyOf, table, unpackNumber } from '../../../src/store/embedded/keys.ts';
+import { unqueueLostUrls } from '../../../src/store/embedded/migration/unqueue-lost.ts';
+import { RecordFile } from '../../../src/store/embedded/record-file.ts';
+import { Transaction } from '../../../src/store/embedded/transaction.ts';
+import { EmbeddedUrlTable } from '../../../src/store/embedded/url-table.ts';
 import { letGo, newHolder } from '../../../src/store/holder.ts';
 import { openStore } from '../../../src/store/open.ts';
+import { move } from '../../../src/store/rules/move.ts';
 import { urlKey } from '../../../src/store/rules/url-key.ts';
 import { dragline, launch, linesOf } from '../../support/command.ts';
 import { collect, jobPath, waitFor } from '../../support/scratch.ts';
@@ -189,4 +194,39 @@ test('names the cause if there is room neither beside the job nor for a temporar
   expect(stderr).toContain('the disk is full');
   expect(stderr).toContain(`needs room for an upgraded copy, there or in ${nowhere}`);
   await expectWhole(dir);
+});
+
+test.each(['deleted', 'pending'])('finds a long URL again that format 1 kept only as a key, %s', async (state) => {
+  const dir = await oldJob();
+  const long = one(`/drafts/${'ebb-'.repeat(70)}`);
+  const key = urlKey(long);
+  const db = await Database.open(join(dir, 'store.mdb'));
+  await db.write(() =>
+    db.put(`s${key}`, [
+      2,
+      1,
+      unpackNumber(db.entries(table('v')).find(({ value }) => value === 'http://one.example/').key, 1),
+      0,
+      0,
+      -1,
+    ]),
+  );
+  await db.close();
+  const store = await opened(dir);
+  if (state === 'pending') {
+    // This is what `unblock` did in format 2.
+    const current = await Database.open(join(dir, 'store-2.mdb'));
+    await Transaction.run(current, (transaction) => {
+      const urls = new EmbeddedUrlTable(transaction, new RecordFile(join(dir, 'pages.jsonl')));
+      const row = transaction.rows.find(long);
+      move(urls, row, 'pending', urls.candidateOf(row));
+    });
+    await Transaction.run(current, (transaction) => unqueueLostUrls(transaction, dir)).finally(() => current.close());
+  }
+  await store.unblock({ pattern: '/drafts/' });
+  const pendingUrls = async () => (await store.pending({ limit: 100 })).map(({ url }) => url);
+  expect((await pendingUrls()).filter((url) => url.includes('ebb-'))).toEqual([]);
+  expect(await pendingUrls()).toContain('http://one.example/');
+  await store.add({ seeds: [long], seedRules: [], move: false, asLinks: true });
+  expect(await pendingUrls()).toContain(long.url);
 });

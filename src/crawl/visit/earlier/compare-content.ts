@@ -34,11 +34,16 @@ export class ContentComparer {
   }
 
   /** The records must have the same status. Returns undefined where only the bytes can tell, as for an image. */
-  async isSame(record: PageRecord, { record: before, notes }: GoodCopy, source: PageSource | undefined): Promise<boolean | undefined> {
+  async isSame(
+    record: PageRecord,
+    { record: before, notes }: GoodCopy,
+    source: PageSource | undefined,
+  ): Promise<boolean | undefined> {
     // The body of an error or a redirect is not content.
     if (!isSuccess(record.status)) return true;
     if (record.outcome !== before.outcome) return false;
-    if (!source || (haveSameBody(record, before) && !record.renderedDigest === !before.renderedDigest)) return undefined;
+    if (!source || (haveSameBody(record, before) && !record.renderedDigest === !before.renderedDigest))
+      return undefined;
 
     const json = await this.earlierJson.valueOf(before, async () => notes);
     if (json !== undefined) return isSameJson(parseJson(source.body.toString()), json);

@@ -107,7 +107,14 @@ export class EarlierJob {
       const before = { ...job.settings, cookies: secrets.find((name) => name === '--cookies') };
       const readAsMuch = !mayHaveHandlersData && !before.render && keptAsMuch(before, settings, 'reading');
       const comparer = settings.compare === 'content' ? new ContentComparer(job, settings) : undefined;
-      return new EarlierJob(job, settings, bodies, readAsMuch, comparer, hooks.includes('onPage') === Boolean(bodies.hasHandler));
+      return new EarlierJob(
+        job,
+        settings,
+        bodies,
+        readAsMuch,
+        comparer,
+        hooks.includes('onPage') === Boolean(bodies.hasHandler),
+      );
     } catch (error) {
       await job.store.close();
       throw error;
@@ -121,7 +128,11 @@ export class EarlierJob {
     // The jobs may ignore different parameters. What counts as the same page is this job's to say.
     const spellings = new Set([url, identityOf(url, settings.ignoreParam)]);
     const targets = [...spellings].map((each) => targetOfRequest(each, request, this.job.settings.ignoreParam));
-    const requests = [...spellings].map((each) => ({ url: each, method: request?.method === 'GET' ? undefined : request?.method, requestBody: request?.body }));
+    const requests = [...spellings].map((each) => ({
+      url: each,
+      method: request?.method === 'GET' ? undefined : request?.method,
+      requestBody: request?.body,
+    }));
     const inherited = (await (await this.copies.inherited())?.lookUp(requests)) ?? [];
     const states = [...inherited, ...(await this.job.store.lookUp(targets, { notes: true }))];
     const state = states.find((each) => each?.record && targetOfRecord(each.record, settings.ignoreParam).id === id);
@@ -146,7 +157,8 @@ export class EarlierJob {
     if (!before) record.change = 'new';
     else if (isOnlyChecked(record, before)) record.change = isAnswerSame(record, before) ? 'unchanged' : 'changed';
     else if (isUndecided(before) && !isUndecided(record)) record.change = 'new';
-    else record.change = this.isSameBesidesBody(record, before) && haveSameBody(record, before) ? 'unchanged' : 'changed';
+    else
+      record.change = this.isSameBesidesBody(record, before) && haveSameBody(record, before) ? 'unchanged' : 'changed';
   }
 
   /** With `--compare content`, marks the record again by its content. `source` is what was read, if anything was. */
@@ -177,7 +189,8 @@ export class EarlierJob {
     // Nothing says by which options, or which version, an inherited copy was read.
     if (record.inherited || this.isItself) return false;
     if (this.bodies.needsAll || !this.keptResponses || !isWhole || record.bytes! > this.settings.maxSize) return false;
-    if (keepsContent(this.settings) && !this.settings.warc && isJsonType(record.contentType)) return notes !== undefined;
+    if (keepsContent(this.settings) && !this.settings.warc && isJsonType(record.contentType))
+      return notes !== undefined;
     if (!this.bodies.isRead(record.contentType, record.url)) return true;
     const wantsData = Object.keys(this.settings.select).length > 0 && /html/.test(record.contentType ?? 'html');
     return this.readAsMuch && notes !== undefined && (!wantsData || selectedFrom(record, this.settings) !== undefined);

@@ -41,7 +41,8 @@ function* exportedFiles(root: string, folder = ''): Generator<ExportedFile> {
       if (!entry.isFile() || !name.endsWith('.md')) continue;
       const file = readFileSync(join(root, name), 'utf8');
       const request = requestIn(file);
-      if (request && isNameFor(name, request.url)) yield { name, request, digest: digestOf(file), fetchedAt: fetchedAtIn(file) };
+      if (request && isNameFor(name, request.url))
+        yield { name, request, digest: digestOf(file), fetchedAt: fetchedAtIn(file) };
     }
   } finally {
     listing.closeSync();

@@ -186,7 +186,9 @@ function audit({ seo, summary }: Report): Topic[] {
 const quoted = (title: string | undefined): string | undefined => title && `“${title}”`;
 
 function changes({ changes: listing, comparison }: Report): Topic {
-  const counts = (['new', 'changed', 'unchanged'] as const).map((change) => `${formatCount(comparison![change])} ${change}`);
+  const counts = (['new', 'changed', 'unchanged'] as const).map(
+    (change) => `${formatCount(comparison![change])} ${change}`,
+  );
   const { earlierJob } = comparison!;
   const against = roundOf(earlierJob) > 1 ? `round ${basename(earlierJob)}` : basename(earlierJob);
   return {

@@ -17,7 +17,11 @@ export function unqueueLostUrls(transaction: Transaction, dir: string): void {
   if (lost.length === 0) return;
   const records = new RecordFile(join(dir, RECORDS_FILE));
   try {
-    findAgain(db, new EmbeddedUrlTable(transaction, records), lost.map((number) => transaction.rows.at(number)));
+    findAgain(
+      db,
+      new EmbeddedUrlTable(transaction, records),
+      lost.map((number) => transaction.rows.at(number)),
+    );
   } finally {
     records.close();
   }
