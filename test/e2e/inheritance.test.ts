@@ -9,7 +9,7 @@ import { dragline, launch } from '../support/command.ts';
 import { hasPostgres, usePostgres } from '../support/postgres.ts';
 import { collect, jobPath, tempDir, waitFor } from '../support/scratch.ts';
 import { linksTo, startSite } from '../support/site.ts';
-import { inJob } from '../support/web.ts';
+import { inJob, sorted } from '../support/web.ts';
 import { archivedPages } from '../warc/warc-check.ts';
 
 const QUICK = { delay: 0, maxDelay: 0, retries: 0 };
@@ -97,7 +97,7 @@ it('gives the inherited copy in every export of content, and what the round met 
   });
   const names = readdirSync(out, { recursive: true }).filter((name) => statSync(join(out, name)).isFile());
   const holders = names.filter((name) => /Cranes|north<\/loc>/.test(readFileSync(join(out, name), 'utf8')));
-  expect(holders.map((name) => name.split(/[/\\]/)[0]).sort()).toEqual(['files', 'llms', 'mirror', 'sitemap']);
+  expect(sorted(holders.map((name) => name.split(/[/\\]/)[0]))).toEqual(['files', 'llms', 'mirror', 'sitemap']);
   expect((await checkedWacz(dir)).replay(site.url())).toContain('<p>Port');
 });
 

@@ -119,7 +119,9 @@ it('loses no last copy in twenty nights of edits, outages, bans, limits and kill
       const { child, ended } = launch(['recrawl', dir, '--max-pages', 'none']);
       // The round cannot end before this request has been answered.
       let requestsLeft = night.faults.size > 0 || night.banned ? 1 : 1 + below(3);
-      night.onRequest = () => void (--requestsLeft === 0 && child.kill('SIGKILL'));
+      night.onRequest = () => {
+        if (--requestsLeft === 0) child.kill('SIGKILL');
+      };
       isKilled = (await ended).signal === 'SIGKILL';
       expect(isKilled).toBe(true);
       night.onRequest = () => {};

@@ -43,6 +43,14 @@ type ReadAt<Read> = (file: WarcFile, location: WarcLocation) => Read;
 const readHead: ReadAt<WarcHead> = (file, { offset, length }) => file.headAt(offset, length);
 const readWhole: ReadAt<WarcRecord> = (file, { offset, length }) => file.recordAt(offset, length);
 
+/** Only a GET is ever a revisit of another job's response. The job's own record is quicker to find than its inheritance. */
+async function recordWith(copies: Copies, url: string, digest: string | undefined): Promise<PageRecord | undefined> {
+  const ifSame = (record: PageRecord | undefined): PageRecord | undefined =>
+    record?.warc && record.digest === digest ? record : undefined;
+  const [own] = await recordsIn(copies.job, [{ url }]);
+  return ifSame(own) ?? ifSame((await copies.lookUp([{ url }]))[0]?.record);
+}
+
 export class ArchiveChain {
   private readonly files = new Map<string, WarcFile>();
   /** By a file's name, whether this job wrote it. No two jobs give a file the same name. */
@@ -125,17 +133,9 @@ export class ArchiveChain {
     const original = originalLocationIn(read.fields);
     if (original) return holder.responseOf({ ...record, warc: original }, readAt);
     const earlier = await holder.earlierChain(url);
-    const before = await earlier.recordWith(url, digest);
+    const before = await recordWith(earlier.copies, url, digest);
     if (!before) throw holder.lacks(url, 'no longer holds it');
     return earlier.responseOf(before, readAt);
-  }
-
-  /** Only a GET is ever a revisit of another job's response. */
-  private async recordWith(url: string, digest: string | undefined): Promise<PageRecord | undefined> {
-    const ifSame = (record: PageRecord | undefined): PageRecord | undefined =>
-      record?.warc && record.digest === digest ? record : undefined;
-    const [own] = await recordsIn(this.job, [{ url }]);
-    return ifSame(own) ?? ifSame((await this.copies.lookUp([{ url }]))[0]?.record);
   }
 
   private async hasWritten(name: string): Promise<boolean> {

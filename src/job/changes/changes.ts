@@ -11,7 +11,7 @@ import { InheritedFile } from '../inheritance/inherited-file.js';
 import type { OpenedJob } from '../opened-job.js';
 import { readRecords } from '../records.js';
 import { requireJobBefore } from '../rounds.js';
-import { isUndecided, wasThere } from './content.js';
+import { isUndecided, wasThere } from './answers.js';
 import { Fates, type Gone } from './fates.js';
 
 export type Change =

@@ -1,7 +1,5 @@
 // What counts as a page's content when two crawls of it are compared.
 import type { Settings } from '../../options/settings.js';
-import type { PageRecord } from '../../record.js';
-import type { Summary } from '../../store/summary.js';
 import { type PageField, sourceOf } from '../pages.js';
 
 /** Text that is made from Markdown is not the whole page's, so it cannot be compared with text that is. */
@@ -11,31 +9,6 @@ export const hasWhole = (settings: Settings, field: PageField): boolean =>
 /** The best field that every one of these jobs kept, or can read from its archive. */
 export const comparedBy = (...jobs: Settings[]): PageField | undefined =>
   (['markdown', 'text'] as const).find((field) => jobs.every((settings) => hasWhole(settings, field)));
-
-type Answer = Pick<PageRecord, 'outcome' | 'status'>;
-
-/** The record does not tell whether the page is there. Of all errors, only 404 and 410 say that it is not. */
-export const isUndecided = ({ outcome, status = 0 }: Answer): boolean =>
-  outcome !== 'fetched' || (status >= 400 && status !== 404 && status !== 410);
-
-/** The record is of a page or a redirect. */
-export const wasThere = ({ outcome, status = 0 }: Answer): boolean => outcome === 'fetched' && status < 400;
-
-/** By its totals alone, a crawl has decided every URL that it met. */
-export const metNoTrouble = ({ state, statuses, problems, blocked, skipped }: Summary): boolean =>
-  state === 'finished' &&
-  problems + blocked + (skipped.sitemap ?? 0) === 0 &&
-  !Object.keys(statuses).some((status) => isUndecided({ outcome: 'fetched', status: Number(status) }));
-
-/** A rendered page is compared as its scripts left it. Where only one of the two says what that was, their words must tell. */
-export function haveSameBody(a: PageRecord, b: PageRecord): boolean {
-  if (a.renderedDigest !== undefined && b.renderedDigest !== undefined) return a.renderedDigest === b.renderedDigest;
-  if (a.digest !== b.digest) return false;
-  if (a.renderedDigest === b.renderedDigest) return true;
-  return (['title', 'text', 'markdown'] as const).every(
-    (field) => a[field] === undefined || b[field] === undefined || a[field] === b[field],
-  );
-}
 
 /** The end of a link or an image, as page/markdown writes it. */
 const DESTINATION = /\]\((?:\\.|[^\s\\)]){1,10000}\)/g;

@@ -6,7 +6,7 @@ import type { Summary } from '../../store/summary.js';
 import type { CopySource, GoodCopy } from '../inheritance/inherited-file.js';
 import type { OpenedJob } from '../opened-job.js';
 import { type DeadEnd, type Hop, type RedirectChain, deadEndOf, follow, hopOf, leadsOn } from '../redirect-chain.js';
-import { haveSameBody, isUndecided, wasThere } from './content.js';
+import { haveSameBody, isUndecided, wasThere } from './answers.js';
 import { Reach } from './reach.js';
 
 export interface Gone extends DeadEnd {

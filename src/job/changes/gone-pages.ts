@@ -8,7 +8,7 @@ import { Copies } from '../inheritance/copies.js';
 import type { OpenedJob } from '../opened-job.js';
 import { type RecordKey, recordsIn } from '../records.js';
 import { openJobBefore } from '../rounds.js';
-import { isUndecided, metNoTrouble } from './content.js';
+import { isUndecided, metNoTrouble } from './answers.js';
 import { Fates } from './fates.js';
 
 export class GonePages {

@@ -10,7 +10,7 @@ import type { Summary } from '../../store/summary.js';
 import type { CopySource } from '../inheritance/inherited-file.js';
 import type { OpenedJob } from '../opened-job.js';
 import { type RecordKey, recordsIn } from '../records.js';
-import { isUndecided } from './content.js';
+import { isUndecided } from './answers.js';
 
 /** A longer way from a seed to a page is not traced to its start. */
 const MAX_STEPS_BACK = 1000;

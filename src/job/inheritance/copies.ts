@@ -11,7 +11,7 @@ import type { Settings } from '../../options/settings.js';
 import { targetOfRecord } from '../../policy/candidate.js';
 import type { PageRecord } from '../../record.js';
 import type { Summary } from '../../store/summary.js';
-import { isUndecided, metNoTrouble, wasThere } from '../changes/content.js';
+import { isUndecided, metNoTrouble, wasThere } from '../changes/answers.js';
 import { Fates } from '../changes/fates.js';
 import type { OpenedJob } from '../opened-job.js';
 import { type RecordKey, readRecords } from '../records.js';
@@ -120,7 +120,7 @@ interface InheritOptions {
   jobsBack?: number;
   stop?: AbortSignal | undefined;
   /** Is told of each copy, and of the directory of the job that it comes from. */
-  onCopy?(record: PageRecord, from: string): void;
+  onCopy?: (record: PageRecord, from: string) => void;
 }
 
 /** Works out what `job` inherits, and writes that to `fd`. */

@@ -1,7 +1,8 @@
 // `--compare content`: whether a page's title and main content, or its JSON's values, are what they were in the earlier job.
 import { DraglineError, usageError } from '../../../base/errors.js';
 import { readerOfOnly } from '../../../job/archive/archived-pages.js';
-import { comparable, comparedBy, haveSameBody } from '../../../job/changes/content.js';
+import { haveSameBody } from '../../../job/changes/answers.js';
+import { comparable, comparedBy } from '../../../job/changes/content.js';
 import { JsonBodies, isSameJson, parseJson } from '../../../job/changes/json.js';
 import type { GoodCopy } from '../../../job/inheritance/inherited-file.js';
 import type { OpenedJob } from '../../../job/opened-job.js';

@@ -3,7 +3,7 @@
 import { usageError } from '../../../base/errors.js';
 import type { Response } from '../../../fetch/exchange.js';
 import { ArchiveChain } from '../../../job/archive/archive-chain.js';
-import { haveSameBody, isUndecided } from '../../../job/changes/content.js';
+import { haveSameBody, isUndecided } from '../../../job/changes/answers.js';
 import { isJsonType, isSameJson } from '../../../job/changes/json.js';
 import { Copies, selectAlike } from '../../../job/inheritance/copies.js';
 import { type OpenedJob, openJobAt } from '../../../job/opened-job.js';
