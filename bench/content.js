@@ -47,7 +47,7 @@ const writer = new MarkdownWriter();
 /** The peers give HTML. It becomes text by way of our writer, outside the measured time, so that all are scored alike. */
 function textOfHtml(html, url) {
   const document = parseDocument(Buffer.from(`<body>${html ?? ''}`), false);
-  return textOfMarkdown(new MarkdownWriter({ content: ['body'] }).write(document, url, 'utf-8'));
+  return textOfMarkdown(new MarkdownWriter({ content: ['body'] }).write(document, url, 'utf-8').markdown);
 }
 
 /** `load` gives a function from a page to its content, which `toText` turns into plain text. */

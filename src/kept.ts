@@ -93,6 +93,8 @@ const FIELDS: { [Name in FieldName]-?: Row<NonNullable<PageRecord[Name]>> } = {
   truncated: { from: 'reading' },
   meta: { from: 'reading', when: ({ meta }) => meta, reader: ({ meta }) => ({ meta }), weight: jsonLength },
   challenge: { from: 'visit', column: false },
+  headingIds: { from: 'reading', when: ({ markdown }) => markdown, column: false },
+  lang: { from: 'reading', when: ({ markdown }) => markdown, column: false },
   renderedWarc: { from: 'visit', column: false },
   screenshot: { from: 'visit', when: ({ screenshot }) => screenshot },
   renderedDigest: { from: 'visit', column: false },

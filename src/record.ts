@@ -48,6 +48,10 @@ export interface PageRecord<Data = unknown> {
   links?: string[];
   text?: string;
   markdown?: string;
+  /** For each heading of `markdown` outside lists and quotations, the id that a fragment names it by, or ''. */
+  headingIds?: string[];
+  /** With `markdown`: the language that the page says it is in. */
+  lang?: string;
   /** With `meta`: what the page says about itself. */
   meta?: PageMeta;
   /** What `select` took, or what `onPage` returned. */

@@ -137,6 +137,9 @@ export interface Reading {
   matches?: Record<string, number>;
   snippets?: string[];
   markdown?: string;
+  /** These two come with `markdown`, and are as in a record. */
+  headingIds?: string[];
+  lang?: string;
   meta?: PageMeta;
   data?: SelectedData;
   /** Those of `selectorNames(settings)` that matched on this page. */

@@ -21,12 +21,14 @@ const LANGUAGE = /(?:^|\s)(?:language|lang|highlight(?:-source)?)-(?!(?:default|
 const MAX_CLASS_LENGTH = 300;
 const LIST_START = /^(?:-|1\.) /;
 
-/** Returns the blocks of Markdown for a box, the box itself included. */
-export function writeBlocks(box: Box, inline: InlineWriter): string[] {
-  return new BlockWriter(inline, 0).write(newBox('div', {}, [box]));
+/** Returns the blocks of Markdown for a box, the box itself included, and the box of each block that is a heading. */
+export function writeBlocks(box: Box, inline: InlineWriter): { blocks: string[]; headings: Box[] } {
+  const writer = new BlockWriter(inline, 0);
+  return { blocks: writer.write(newBox('div', {}, [box])), headings: writer.headings };
 }
 
 class BlockWriter {
+  readonly headings: Box[] = [];
   private readonly blocks: string[] = [];
   /** The marked text of the paragraph that is being written. */
   private paragraph = '';
@@ -127,6 +129,7 @@ class BlockWriter {
 
   private heading(element: Box): string {
     const text = this.oneLine(this.inline.writeChildren(element)).replace(/(?<=^| )#(?=#*$)/, '\\#');
+    if (text !== '') this.headings.push(element);
     return text && `${'#'.repeat(Number(element.name[1]))} ${text}`;
   }
 

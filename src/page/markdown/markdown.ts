@@ -6,6 +6,7 @@ import { assertSelector } from '../html/select.js';
 import { MAX_BASE_CHARACTERS, parseUrl } from '../resolve.js';
 import { writeBlocks } from './blocks.js';
 import type { Box } from './box.js';
+import { headingIdsIn } from './heading-ids.js';
 import { InlineWriter, escape, escapeLineStart } from './inline.js';
 import { findMainContent } from './main-content.js';
 import { declarationsOf } from './page-kind.js';
@@ -35,11 +36,13 @@ export class MarkdownWriter {
   }
 
   /** The document is left as it was. */
-  write(document: Document, base: string, charset: string): string {
+  write(document: Document, base: string, charset: string): { markdown: string; headingIds?: string[] } {
     let linksLeft = MAX_BASE_CHARACTERS / base.length;
     const inline = new InlineWriter((href) => (linksLeft-- > 0 ? parseUrl(href, base, charset) : undefined));
-    const blocks = this.contentOf(document).flatMap((box) => writeBlocks(box, inline));
-    return detach(blocks.join('\n\n'));
+    const parts = this.contentOf(document).map((box) => ({ ids: headingIdsIn(box), ...writeBlocks(box, inline) }));
+    const markdown = detach(parts.flatMap(({ blocks }) => blocks).join('\n\n'));
+    const headingIds = parts.flatMap(({ ids, headings }) => headings.map((heading) => detach(ids.get(heading) ?? '')));
+    return headingIds.some(Boolean) ? { markdown, headingIds } : { markdown };
   }
 
   private contentOf(document: Document): Box[] {
