@@ -53,7 +53,7 @@ function textOfHtml(html, url) {
 /** `load` gives a function from a page to its content, which `toText` turns into plain text. */
 const EXTRACTORS = {
   dragline: {
-    load: () => (page) => writer.write(parseDocument(Buffer.from(page.html), false), page.url, 'utf-8'),
+    load: () => (page) => writer.write(parseDocument(Buffer.from(page.html), false), page.url, 'utf-8').markdown,
     toText: textOfMarkdown,
   },
   readability: {
