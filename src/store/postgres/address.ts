@@ -9,6 +9,8 @@ import { withoutBrackets } from '../../policy/identity.js';
 
 export interface ConnectionConfig extends ClientConfig {
   requiresChannelBinding: boolean;
+  /** The ways in which the server may ask who we are, by libpq's names for them. */
+  authMethods: readonly string[];
 }
 
 export interface Address {
@@ -18,8 +20,6 @@ export interface Address {
   server: string;
   /** To try in turn: with TLS or without. */
   configs: ConnectionConfig[];
-  /** The names of the parameters that have no effect. */
-  ignored: string[];
 }
 
 const FORM = /^postgres(?:ql)?:\/\/(?:([^/?]*)@)?(\[[^\]]*\]|[^:/?@,]*)(?::(\d{1,5}))?(?:\/([^?@]*))?(?:\?(.*))?$/is;
@@ -38,8 +38,13 @@ const PARAMETERS: Record<string, string> = {
   sslcert: 'PGSSLCERT',
   sslkey: 'PGSSLKEY',
   channel_binding: 'PGCHANNELBINDING',
+  require_auth: 'PGREQUIREAUTH',
 };
-const KNOWN = new Set([...Object.keys(PARAMETERS), ...SECRETS, 'ssl']);
+const KNOWN = new Set([...Object.keys(PARAMETERS), ...SECRETS]);
+/** libpq has these too. They guard nothing, or with these values ask for nothing, so it is safe to ignore them. */
+const IGNORED =
+  /^(?:(?:(?:fallback_)?application_name|client_encoding|keepalives(?:_idle|_interval|_count)?|tcp_user_timeout|sslcompression|sslsni|load_balance_hosts|target_session_attrs)=|gssencmode=(?:disable|prefer)$)/;
+const AUTH_METHODS = ['password', 'md5', 'gss', 'sspi', 'scram-sha-256', 'oauth', 'none'];
 const CHANNEL_BINDINGS = ['disable', 'prefer', 'require'];
 const SSL_MODES = ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full'];
 const CONNECT_TIMEOUT_S = 5;
@@ -70,6 +75,9 @@ function readPem(setting: Setting, name: string): Buffer | undefined {
 function tlsChoices(setting: Setting, host: string): (ConnectionOptions | false)[] {
   const mode = setting('sslmode') ?? (setting('sslrootcert') === 'system' ? 'verify-full' : 'prefer');
   if (!SSL_MODES.includes(mode)) throw usageError(`--store: sslmode must be one of ${SSL_MODES.join(', ')}.`);
+  // Anyone can get a certificate from a public authority, so it proves nothing unless its name is checked.
+  if (setting('sslrootcert') === 'system' && mode !== 'verify-full')
+    throw usageError(`--store: sslmode=${mode} is too weak for sslrootcert=system. Use sslmode=verify-full.`);
   if (mode === 'disable' || host.startsWith('/')) return [false];
   const ca = readPem(setting, 'sslrootcert');
   if (mode === 'verify-ca' && !ca) {
@@ -87,6 +95,24 @@ function tlsChoices(setting: Setting, host: string): (ConnectionOptions | false)
   return mode === 'prefer' ? [tls(), false] : [tls()];
 }
 
+/** `require_auth` lists the methods that are allowed, or, each after a `!`, those that are not. */
+function authMethodsIn(list: string | undefined): readonly string[] {
+  if (list === undefined) return AUTH_METHODS;
+  const items = list.split(',');
+  if (items.every((item) => AUTH_METHODS.includes(item))) return items;
+  if (items.every((item) => item.startsWith('!') && AUTH_METHODS.includes(item.slice(1))))
+    return AUTH_METHODS.filter((method) => !items.includes(`!${method}`));
+  throw usageError(`--store: require_auth must list some of ${AUTH_METHODS.join(', ')}, with a ! before all or none.`);
+}
+
+/** A parameter that is mistyped, or that only libpq has, may have been meant to guard the password. */
+function assertKnown(name: string, value: string): void {
+  if (name === 'ssl' ? /^(?:true|false)$/.test(value) : KNOWN.has(name) || IGNORED.test(`${name}=${value}`)) return;
+  throw usageError(
+    `--store: Dragline cannot honour the parameter "${name}". Give --store without it, or use one of ${Object.keys(PARAMETERS).join(', ')}.`,
+  );
+}
+
 export function parseAddress(text: string): Address {
   const parts = FORM.exec(text.trim());
   if (!parts) throw notAnAddress();
@@ -98,6 +124,7 @@ export function parseAddress(text: string): Address {
     if (pair !== '' && (value.length === 0 || !/^\w+$/.test(unescape(name)))) throw notAnAddress();
     return pair === '' ? [] : [{ pair, name: unescape(name).toLowerCase(), value: value.join('=') }];
   });
+  for (const { name, value } of pairs) assertKnown(name, value);
   const given = new Map([
     ['user', user],
     ['password', password.join(':')],
@@ -125,6 +152,7 @@ export function parseAddress(text: string): Address {
     database: setting('dbname'),
     options: setting('options'),
     requiresChannelBinding: channelBinding === 'require',
+    authMethods: authMethodsIn(setting('require_auth')),
     connectionTimeoutMillis: 1000 * (Number(setting('connect_timeout')) || CONNECT_TIMEOUT_S),
   };
   const kept = pairs
@@ -141,6 +169,5 @@ export function parseAddress(text: string): Address {
       ssl,
       enableChannelBinding: ssl !== false && channelBinding !== 'disable',
     })),
-    ignored: pairs.map(({ name }) => name).filter((name) => !KNOWN.has(name)),
   };
 }

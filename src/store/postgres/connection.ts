@@ -31,10 +31,8 @@ export class PostgresConnection {
   }
 
   async open(): Promise<void> {
-    const connecting = this.client.connect();
-    await this.answerTo(
-      this.config.requiresChannelBinding ? Promise.race([this.refuseUnbound(), connecting]) : connecting,
-    );
+    const refusal = this.refuseWeakAuthentication();
+    await this.answerTo(Promise.race([refusal, this.client.connect()]));
   }
 
   /** Whether a long silence means that the connection is dead. It does not during a migration. */
@@ -57,22 +55,29 @@ export class PostgresConnection {
     this.socket.unref();
   }
 
-  /** The driver uses channel binding where it can, but cannot insist. This hangs up before it sends a password without. */
-  private refuseUnbound(): Promise<never> {
+  /** The driver answers however the server asks. This hangs up first, if `channel_binding` or `require_auth` forbids that. */
+  private refuseWeakAuthentication(): Promise<never> {
     const { connection } = this.client;
+    const { requiresChannelBinding, authMethods } = this.config;
     return new Promise((_, reject) => {
-      let isVerified = false;
-      const refuse = (): void => {
-        reject(new Error('it does not use channel binding'));
+      let isAuthenticated = false;
+      const allow = (method: string, isBound = false): void => {
+        const isUnbound = requiresChannelBinding && !isBound;
+        if (!isUnbound && authMethods.includes(method)) return;
+        reject(new Error(isUnbound ? 'it does not use channel binding' : `require_auth does not allow its method, "${method}"`));
         this.destroy();
       };
-      connection.prependListener('authenticationCleartextPassword', refuse);
-      connection.prependListener('authenticationMD5Password', refuse);
-      connection.prependListener('authenticationSASL', ({ mechanisms }: { mechanisms: string[] }) => {
-        if (!mechanisms.includes('SCRAM-SHA-256-PLUS')) refuse();
-      });
-      connection.prependListener('authenticationSASLFinal', () => (isVerified = true));
-      connection.prependOnceListener('readyForQuery', () => isVerified || refuse());
+      const allowAtOnce = (method: string) => (): void => {
+        allow(method);
+        isAuthenticated = true;
+      };
+      connection.prependListener('authenticationCleartextPassword', allowAtOnce('password'));
+      connection.prependListener('authenticationMD5Password', allowAtOnce('md5'));
+      connection.prependListener('authenticationSASL', ({ mechanisms }: { mechanisms: string[] }) =>
+        allow('scram-sha-256', mechanisms.includes('SCRAM-SHA-256-PLUS')),
+      );
+      connection.prependListener('authenticationSASLFinal', () => (isAuthenticated = true));
+      connection.prependOnceListener('readyForQuery', () => isAuthenticated || allow('none'));
     });
   }
 

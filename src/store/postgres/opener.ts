@@ -12,7 +12,6 @@ import type { MigrationWatcher, Store, StoreOpener } from '../store.js';
 import { type Address, parseAddress } from './address.js';
 import type { Sql } from './connection.js';
 import { PostgresDatabase } from './database.js';
-import { warn } from './failures.js';
 import { isCurrent, migrateSchema, schemaVersion, upgrade } from './migrate.js';
 import { PostgresStore } from './postgres-store.js';
 import { wipeJob } from './wipe.js';
@@ -30,8 +29,6 @@ const archiveFolder = (dir: string): string => join(dir, WARC_FOLDER);
 const hasArchives = (dir: string): boolean =>
   existsSync(archiveFolder(dir)) && readdirSync(archiveFolder(dir)).length > 0;
 
-/** A command may open its job several times, and should warn once. */
-const warnedOf = new Set<string>();
 
 export class PostgresOpener implements StoreOpener {
   private readonly address: Address;
@@ -43,10 +40,6 @@ export class PostgresOpener implements StoreOpener {
     private readonly watcher: MigrationWatcher,
   ) {
     this.address = parseAddress(store);
-    for (const parameter of this.address.ignored.filter((one) => !warnedOf.has(one))) {
-      warnedOf.add(parameter);
-      warn(`--store: Dragline does not know the parameter "${parameter}", and ignores it.`);
-    }
   }
 
   open(): Promise<Store | undefined> {

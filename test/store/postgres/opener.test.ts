@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { appendFileSync, chmodSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
@@ -7,6 +8,7 @@ import { openStore, openerFor } from '../../../src/store/open.ts';
 import { parseAddress } from '../../../src/store/postgres/address.ts';
 import { hasPgBouncer, hasPostgres, startPgBouncer, startRelay, usePostgres } from '../../support/postgres.ts';
 import { SEED, jobPath, waitFor } from '../../support/scratch.ts';
+import { listenOn } from '../../support/site.ts';
 import { createStore, recordsOf, result, startCrawler } from '../driver.ts';
 
 const refusal = (kind, pattern) => ({ kind, message: expect.stringMatching(pattern) });
@@ -44,10 +46,29 @@ describe('an address', () => {
     fc.assert(property, { seed: SEED, numRuns: 3000 });
   });
 
-  test('warns of a parameter that it does not know', async () => {
-    const warned = once(process, 'warning');
-    await openerFor({ store: 'postgres://127.0.0.1/x?sslmode=disable&ssl_mode=require', name: 'x' });
-    expect((await warned)[0].message).toMatch(/"ssl_mode", and ignores it/);
+  test.each([
+    ['ssl_mode=require', /cannot honour the parameter "ssl_mode"/],
+    ['sslcrl=revoked.pem', /"sslcrl"/],
+    ['gssencmode=require', /"gssencmode"/],
+    ['ssl=1', /"ssl"/],
+    ['sslmode=require&sslrootcert=system', /too weak/],
+    ['require_auth=md5,!password', /require_auth must list/],
+  ])('refuses %s', (query, words) => expect(() => parseAddress(`postgres://db/x?${query}`)).toThrow(words));
+
+  test.each([
+    ['require_auth=scram-sha-256', 0],
+    ['require_auth=!password,!md5', 0],
+    ['require_auth=md5,password&application_name=x', 1],
+  ])('with %s, a server that asks for the plain password gets it %i times', async (query, times) => {
+    const heard = [];
+    const server = createServer((socket) =>
+      socket
+        .once('data', () => socket.write(Buffer.from('R\0\0\0\x08\0\0\0\x03')))
+        .on('data', (bytes) => bytes.includes('marlin') && heard.push(socket.destroy())),
+    );
+    const store = `postgres://ann:marlin@127.0.0.1:${await listenOn(server)}/x?sslmode=disable&${query}`;
+    await expect((await openerFor({ store, name: 'x' })).open()).rejects.toThrow(times ? /Cannot use/ : /require_auth/);
+    expect(heard).toHaveLength(times);
   });
 
   test('needs a name, and a name needs an address', async () => {
