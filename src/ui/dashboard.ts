@@ -1,5 +1,6 @@
 // The dashboard's server. It listens before there is a job, so that a port in use is known before anything is created,
 // and it no longer uses the job once `close` has resolved.
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
@@ -50,6 +51,7 @@ const waitBriefly = (work: Iterable<Promise<unknown>>): Promise<void> =>
 
 export class Dashboard {
   private readonly server = createServer();
+  private readonly token = randomBytes(16).toString('hex');
   private watched: WatchedJob | undefined;
   private onShown!: () => void;
   private readonly shown = new Promise<void>((resolve) => (this.onShown = resolve));
@@ -78,7 +80,7 @@ export class Dashboard {
   }
 
   get url(): string {
-    return `http://${ADDRESS}:${(this.server.address() as AddressInfo).port}/`;
+    return `http://${ADDRESS}:${(this.server.address() as AddressInfo).port}/${this.token}/`;
   }
 
   /** Replaces any job that is shown already. Open pages connect again by themselves. */
@@ -101,9 +103,11 @@ export class Dashboard {
   }
 
   private endpoints(): Hono {
-    const app = new Hono().use(guard);
+    const app = new Hono().use(guard(this.token));
+    const root = `/${this.token}`;
+    app.get(root, (context) => context.redirect(`${root}/`));
     for (const [path, [file, type]] of Object.entries(PAGE_FILES)) {
-      app.get(path, async (context) =>
+      app.get(root + path, async (context) =>
         context.body(await readFile(new URL(file, PAGE_FOLDER), 'utf8'), 200, { 'content-type': type }),
       );
     }
@@ -111,11 +115,11 @@ export class Dashboard {
       context.body(metricsOf(await this.summaryInTime()), 200, { 'content-type': METRICS_TYPE }),
     );
     // Hono answers HEAD by running the handler, and nobody would read that stream.
-    app.get('/api/events', (context) =>
+    app.get(`${root}/api/events`, (context) =>
       context.req.method === 'HEAD' ? context.body(null) : streamSSE(context, (stream) => this.sendOverviews(stream)),
     );
     app.route(
-      '/api',
+      `${root}/api`,
       api(() => this.openJob()),
     );
     return app.onError((error, context) => {

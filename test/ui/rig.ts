@@ -13,9 +13,10 @@ export async function serving(args, options) {
     return address();
   });
   const url = address();
+  /** A path is taken from behind the address's token, which /metrics does without. */
   const send = (path, { body, ...init } = {}) =>
     new Promise((resolve, reject) => {
-      request(new URL(path, url), { agent: false, ...init }, (response) => {
+      request(new URL(path === '/metrics' ? path : `.${path}`, url), { agent: false, ...init }, (response) => {
         const { statusCode: status, headers } = response;
         response.toArray().then((chunks) => resolve({ status, headers, text: chunks.join('') }), reject);
       })

@@ -48,6 +48,19 @@ test('answers no other site, and does nothing for one', async () => {
   }
 });
 
+test('answers nothing but /metrics without the token of its address', async () => {
+  const { dir, url, site } = await jobAtRest();
+  const statusAt = async (path, init) => (await fetch(new URL(path, url), init)).status;
+  const wrong = `/${'0'.repeat(32)}`;
+  for (const path of ['/', '/app.js', '/api/recent', '/api/events', `${wrong}/`, `${wrong}/api/recent`])
+    expect(await statusAt(path), path).toBe(403);
+  const headers = { 'content-type': 'application/json' };
+  const body = JSON.stringify({ urls: [site.url('/new')] });
+  expect(await statusAt('/api/add', { method: 'POST', headers, body })).toBe(403);
+  expect((await statusOf(dir)).pending).toBe(4);
+  expect([await statusAt('/metrics'), await statusAt(url.slice(0, -1))]).toEqual([200, 200]);
+});
+
 test('names what is wrong with a request, and changes nothing', async () => {
   const { dir, site, send, post } = await jobAtRest();
   const refusals = [

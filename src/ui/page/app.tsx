@@ -52,7 +52,7 @@ function Job({ overview, connection }: { overview: Overview; connection: Connect
   return (
     <>
       <header class="top">
-        <img src="/icon.svg" alt="Dragline" width={28} height={28} />
+        <img src="icon.svg" alt="Dragline" width={28} height={28} />
         <h1>{label}</h1>
         <Badge tone={isLost && state === 'running' ? 'empty' : state}>
           {isLost && state === 'running' ? 'unknown' : state}

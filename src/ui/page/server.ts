@@ -52,7 +52,7 @@ export function lastList<Name extends keyof ListedRows>(
 }
 
 async function ask<Answer>(path: string, init: RequestInit): Promise<Answer> {
-  const response = await fetch(`/api/${path}`, init).catch(() => {
+  const response = await fetch(`api/${path}`, init).catch(() => {
     throw new ServerGone(`The dashboard has closed. To see this, open it again: ${lastOverview?.commands.ui}`);
   });
   const body: unknown = await response.json().catch(() => ({ error: `The server answered ${response.status}.` }));
@@ -82,7 +82,7 @@ export function useOverview(): { overview: Overview | undefined; connection: Con
       events?.close();
       clearTimeout(watchdog);
       if (document.hidden) return;
-      events = new EventSource('/api/events');
+      events = new EventSource('api/events');
       events.onmessage = ({ data }: MessageEvent<string>) => {
         lastOverview = JSON.parse(data) as Overview;
         setOverview(lastOverview);
