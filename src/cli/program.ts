@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import type { Command } from 'commander';
 import { DraglineError, messageOf, usageError } from '../base/errors.js';
 import { VERSION } from '../base/version.js';
+import { visibleArguments } from '../options/visible-arguments.js';
 import { takingConfig } from './input/config-file.js';
 import { OutputClosed, commandLine, plain, tell } from './output/terminal.js';
 
@@ -64,7 +65,14 @@ function tellWarningsPlainly(): void {
   });
 }
 
+/** Every user of a machine can see a process's arguments. Setting its title overwrites them. */
+function hideSecrets(args: string[]): void {
+  const visible = visibleArguments(args);
+  if (visible.some((argument, n) => argument !== args[n])) process.title = ['dragline', ...visible].join(' ');
+}
+
 export async function runProgram(args: string[]): Promise<void> {
+  hideSecrets(args);
   process.on('uncaughtException', (error) => process.exit(fail(error)));
   tellWarningsPlainly();
   const program = new commander.Command('dragline')

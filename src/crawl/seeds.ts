@@ -5,7 +5,7 @@ import { type Candidate, targetOfRequest } from '../policy/candidate.js';
 import { hostOf, originOf } from '../policy/identity.js';
 import { type CrawlRequest, type ParsedRequest, parseRequest } from '../policy/request.js';
 import { rulesOfSeeds, seedCandidate } from '../policy/scope.js';
-import type { Passwords } from '../policy/secrets.js';
+import { type Passwords, credentialIn } from '../policy/secrets.js';
 import { parseSeed, routeOfSeed } from '../policy/seed.js';
 import type { Store } from '../store/store.js';
 
@@ -55,11 +55,24 @@ function candidateOf({ url, route, request, context, priority = 'normal' }: Read
   return context === undefined ? seed : { ...seed, trail: { ...seed.trail, context } };
 }
 
+/** A URL is a page's name, so a credential in it cannot be kept out of the job. Returns true if it has warned. */
+function warnOfCredential(url: string): boolean {
+  const name = url.includes('?') ? credentialIn(url) : undefined;
+  if (name === undefined) return false;
+  process.emitWarning(
+    `A seed on ${hostOf(url)} has "${name}" in its query. If that is a secret token, know that URLs are stored, and appear in ` +
+      'every export and in file names. If the site allows it, give it by --header or --cookies instead.',
+    'DraglineWarning',
+  );
+  return true;
+}
+
 export class SeedSource {
   readonly passwords: Passwords = new Map();
   private firstUrl: string | undefined;
   private hasEnded = false;
   private isClosed = false;
+  private hasWarned = false;
   private unstored: ReadSeed[] = [];
   /** The https origins of local seeds that had no scheme: those that were tried, and those that turned out to be http. */
   private readonly triedOrigins = new Set<string>();
@@ -139,6 +152,7 @@ export class SeedSource {
       this.passwords.set(host, { ...this.passwords.get(host), [originOf(url)]: seed.credentials });
     }
     this.firstUrl ??= url;
+    if (!this.hasWarned) this.hasWarned = warnOfCredential(url);
     return { url, route: routeOfSeed(text), ...(isRequest && parseRequest(options, `The seed ${url}`)) };
   }
 

@@ -2,7 +2,7 @@
 import { messageOf, usageError } from '../base/errors.js';
 import { PRIORITIES, type Priority, type RequestDetails } from './candidate.js';
 import { strictJson } from './json.js';
-import { isSecretHeader } from './secrets.js';
+import { isSecretHeader, namesPassword } from './secrets.js';
 
 type FormValue = string | number | boolean;
 
@@ -100,6 +100,13 @@ function contentIn({ json, form, body }: RequestOptions, refuse: Refuse): { body
   const given = [json, form, body].filter((value) => value !== undefined);
   if (given.length === 0) return undefined;
   if (given.length > 1) refuse('give only one of json, form and body.');
+  const fields = form instanceof URLSearchParams ? Object.fromEntries(form) : (form ?? json);
+  const [password] =
+    Object.entries(isObject(fields) ? fields : {}).find(
+      ([name, value]) => namesPassword(name) && typeof value === 'string' && value !== '',
+    ) ?? [];
+  if (password !== undefined)
+    refuse(`"${password}" is a password, and a request is stored. Use the crawl's login option, which is not.`);
   let content = { body: body!, type: 'text/plain;charset=UTF-8' };
   if (json !== undefined) content = { body: jsonOf(json, 'json', refuse), type: 'application/json' };
   else if (form !== undefined) content = { body: encodeForm(form, refuse), type: 'application/x-www-form-urlencoded' };

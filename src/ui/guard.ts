@@ -21,18 +21,21 @@ const HEADERS = {
 const digestOf = (text: string): Buffer => hash('sha256', text, 'buffer');
 
 /** Every path but `/metrics` must begin with `token`. It is not kept in a cookie, which would go to every port of the host. */
-export const guard = (token: string): MiddlewareHandler => async (context, next) => {
-  const { req: request } = context;
-  for (const [name, value] of Object.entries(HEADERS)) context.header(name, value);
-  const host = request.header('host') ?? '';
-  const origin = request.header('origin');
-  // A browser sends no Origin for an image or a link, but it does send Sec-Fetch-Site. A link may still open the page.
-  const isFromElsewhere = request.header('sec-fetch-site')?.endsWith('-site') === true && request.path !== `/${token}/`;
-  if (!LOOPBACK_HOST.test(host) || isFromElsewhere || (origin !== undefined && origin !== `http://${host}`))
-    return context.text('The dashboard answers only its own page, at 127.0.0.1 or localhost.\n', 403);
-  if (request.path !== '/metrics' && !timingSafeEqual(digestOf(request.path.split('/')[1]!), digestOf(token)))
-    return context.text('Open the whole address that Dragline printed. It is a new one each time.\n', 403);
-  if (request.method === 'POST' && !/^application\/json\s*(?:;|$)/i.test(request.header('content-type') ?? ''))
-    return context.json({ error: 'Send JSON, with Content-Type: application/json.' }, 415);
-  return next();
-};
+export const guard =
+  (token: string): MiddlewareHandler =>
+  async (context, next) => {
+    const { req: request } = context;
+    for (const [name, value] of Object.entries(HEADERS)) context.header(name, value);
+    const host = request.header('host') ?? '';
+    const origin = request.header('origin');
+    // A browser sends no Origin for an image or a link, but it does send Sec-Fetch-Site. A link may still open the page.
+    const isFromElsewhere =
+      request.header('sec-fetch-site')?.endsWith('-site') === true && request.path !== `/${token}/`;
+    if (!LOOPBACK_HOST.test(host) || isFromElsewhere || (origin !== undefined && origin !== `http://${host}`))
+      return context.text('The dashboard answers only its own page, at 127.0.0.1 or localhost.\n', 403);
+    if (request.path !== '/metrics' && !timingSafeEqual(digestOf(request.path.split('/')[1]!), digestOf(token)))
+      return context.text('Open the whole address that Dragline printed. It is a new one each time.\n', 403);
+    if (request.method === 'POST' && !/^application\/json\s*(?:;|$)/i.test(request.header('content-type') ?? ''))
+      return context.json({ error: 'Send JSON, with Content-Type: application/json.' }, 415);
+    return next();
+  };

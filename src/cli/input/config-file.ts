@@ -7,7 +7,7 @@ import type { JSONVisitor } from 'jsonc-parser';
 import { DraglineError, fileProblem, messageOf, usageError } from '../../base/errors.js';
 import { readUserFile } from '../../base/user-file.js';
 import { parseValue, unknownOption } from '../../options/parse.js';
-import { flag, texts } from '../../options/values.js';
+import { flag, isPlainObject, texts } from '../../options/values.js';
 
 const MAX_BYTES = 20_000_000;
 
@@ -38,11 +38,26 @@ function parseConfig(text: string): Record<string, unknown> {
   throw usageError('it must hold one JSON object, such as {"maxDepth": 2}.');
 }
 
+/** `${NAME}` in a string is that environment variable, and `$${NAME}` is the text `${NAME}`. */
+function withVariables(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withVariables);
+  if (isPlainObject(value))
+    return Object.fromEntries(Object.entries(value).map(([key, part]) => [key, withVariables(part)]));
+  if (typeof value !== 'string') return value;
+  return value.replace(/\$(\$?)\{([a-z_]\w*)\}/gi, (written, escape: string, name: string) => {
+    if (escape) return written.slice(1);
+    if (Object.hasOwn(process.env, name)) return process.env[name]!;
+    throw usageError(
+      `the environment variable ${name} is not set. Set it, or write $${written} to mean that very text.`,
+    );
+  });
+}
+
 function readConfigFile(path: string): Record<string, unknown> {
   try {
     if (statSync(path).size > MAX_BYTES)
       throw usageError('it is larger than 20MB. Put long lists of URLs in a file for --seeds.');
-    return parseConfig(readUserFile(path));
+    return withVariables(parseConfig(readUserFile(path))) as Record<string, unknown>;
   } catch (error) {
     throw usageError(`--config ${path}: ${error instanceof DraglineError ? error.message : `${fileProblem(error)}.`}`);
   }

@@ -1,5 +1,6 @@
 // The names and values that a form sends (HTML §4.10.21.4, "constructing the entry list"), once a user has filled it in.
 import { usageError } from '../../base/errors.js';
+import { namesPassword } from '../../policy/secrets.js';
 import { type Document, type Element, type ParentNode, formAtParsing, isElement, textOfNode } from '../html/dom.js';
 import { findAll } from '../html/query.js';
 
@@ -149,6 +150,15 @@ function initialEntries(control: Element, controls: Element[], charset: string):
   if (type === 'hidden' && name.toLowerCase() === '_charset_') return [{ name, value: charset }];
   const entries = initialValues(control, controls).map((value) => ({ name, value }));
   return dirname ? [...entries, { name: dirname, value: 'ltr' }] : entries;
+}
+
+/** The name of the first password field that `values` fills in. */
+export function passwordAmong(controls: Element[], values: FormValues): string | undefined {
+  return controls.find((control) => {
+    const { name = '', autocomplete = '' } = control.attribs;
+    const isFilled = Object.hasOwn(values, name) && typeof values[name] !== 'boolean' && (values[name] ?? '') !== '';
+    return isFilled && (typeOf(control) === 'password' || /password/i.test(autocomplete) || namesPassword(name));
+  })?.attribs.name;
 }
 
 export const fieldNamesOf = (controls: Element[]): string[] => [

@@ -10,7 +10,15 @@ import { assertSelector } from '../html/select.js';
 import { formatOf, parseContentType } from '../media-type.js';
 import type { PageSource } from '../reading.js';
 import { baseUrl, hasUtf8Queries, resolveUrl } from '../resolve.js';
-import { type FormEntry, type FormValues, controlsOf, entriesOf, fieldNamesOf, submitterOf } from './entries.js';
+import {
+  type FormEntry,
+  type FormValues,
+  controlsOf,
+  entriesOf,
+  fieldNamesOf,
+  passwordAmong,
+  submitterOf,
+} from './entries.js';
 
 export type { FormValues } from './entries.js';
 
@@ -107,6 +115,11 @@ export function formRequest(page: ParsedPage, css: string, values: FormValues): 
   const matches = findAll(page.document, css);
   const form = matches.find(({ name }) => name === 'form') ?? matches.flatMap((match) => findAll(match, 'form'))[0];
   if (!form) throw usageError(`page.form: "${css}" matches no form on ${page.url}.`);
+  const password = passwordAmong(controlsOf(form, page.document), values);
+  if (password !== undefined)
+    throw usageError(
+      `page.form: "${password}" is a password field, and a request is stored. Use the crawl's login option, which is not.`,
+    );
   return requestFor(form, page, values);
 }
 

@@ -64,7 +64,11 @@ export class PostgresConnection {
       const allow = (method: string, isBound = false): void => {
         const isUnbound = requiresChannelBinding && !isBound;
         if (!isUnbound && authMethods.includes(method)) return;
-        reject(new Error(isUnbound ? 'it does not use channel binding' : `require_auth does not allow its method, "${method}"`));
+        reject(
+          new Error(
+            isUnbound ? 'it does not use channel binding' : `require_auth does not allow its method, "${method}"`,
+          ),
+        );
         this.destroy();
       };
       const allowAtOnce = (method: string) => (): void => {

@@ -50,7 +50,7 @@ function causeOf(failure: ServerFailure): string {
 function cureFor({ sqlState, message }: ServerFailure): string {
   if (/channel binding/.test(message))
     return 'channel_binding=require needs TLS, and a password that the server checks by SCRAM.';
-  if (/require_auth/.test(message)) return "Check that this is the right server, and its pg_hba.conf.";
+  if (/require_auth/.test(message)) return 'Check that this is the right server, and its pg_hba.conf.';
   if (sqlState === '28P01' || /password/.test(message)) return 'Give the right password in PGPASSWORD.';
   if (sqlState?.startsWith('28')) return "Check the user in --store, and the server's pg_hba.conf.";
   if (sqlState === '3D000') return 'Create the database (createdb), or name another in --store.';

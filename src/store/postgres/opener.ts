@@ -29,7 +29,6 @@ const archiveFolder = (dir: string): string => join(dir, WARC_FOLDER);
 const hasArchives = (dir: string): boolean =>
   existsSync(archiveFolder(dir)) && readdirSync(archiveFolder(dir)).length > 0;
 
-
 export class PostgresOpener implements StoreOpener {
   private readonly address: Address;
 
