@@ -18,6 +18,7 @@ import { LongWait } from './engine/long-wait.js';
 import type { RecordStream } from './engine/record-stream.js';
 import { StoreLink, type StoreUsers } from './engine/store-link.js';
 import { createHosts } from './hosts/hosts.js';
+import { PagePace } from './hosts/page-pace.js';
 import type { Resources } from './resources.js';
 import { LinkJudge } from './visit/links/link-judge.js';
 import { createSteps } from './visit/steps.js';
@@ -79,7 +80,8 @@ export async function createCrawler(request: CrawlerRequest): Promise<Crawler> {
     onChange: () => engine.dispatchSoon(),
   });
 
-  const render = rendering?.forLease({ settings, requester, pack, outbox: batch });
+  const pace = new PagePace(frontier, clock, () => engine.dispatchSoon());
+  const render = rendering?.forLease({ settings, requester, pace, pack, outbox: batch });
   const hasLoaded = rendering?.hasLoaded.bind(rendering);
   const steps = await createSteps({
     ...common,
@@ -133,6 +135,7 @@ export async function createCrawler(request: CrawlerRequest): Promise<Crawler> {
     holdingBack: () =>
       (requester.isLoggingIn ? 'logging in' : undefined) ??
       steps.handler?.slowCall ??
+      (pace.isHoldingPages ? "rendered pages' own requests, at their host's pace" : undefined) ??
       engine.holdingBack() ??
       longWait.describe(link.claimState.claimAt),
     sawScriptedPage: () => visitor.sawScriptedPage,

@@ -76,19 +76,17 @@ export function compileIgnore(sources: readonly string[]): (url: string) => stri
   };
 }
 
+/** Whether `--offline` rules out a request. */
+export const isOffline = (url: string, { onlyHosts, folder }: CheckSettings): boolean =>
+  onlyHosts !== undefined && !onlyHosts.includes(siteOf(url)) && !(folder && pathInFolder(url, folder) !== undefined);
+
 /** Gives a function that says why a URL is not to be requested, or returns undefined. */
-export function compileCheck({
-  ignore,
-  onlyHosts,
-  folder,
-}: CheckSettings): (target: Target) => CheckRefusal | undefined {
-  const ignoredBy = compileIgnore(ignore);
-  const isOwn = (url: string): boolean =>
-    onlyHosts!.includes(siteOf(url)) || (folder !== undefined && pathInFolder(url, folder) !== undefined);
+export function compileCheck(check: CheckSettings): (target: Target) => CheckRefusal | undefined {
+  const ignoredBy = compileIgnore(check.ignore);
   return ({ url }) => {
     const source = ignoredBy(url);
     if (source !== undefined) return { admit: false, reason: 'ignored', rule: `it matches --ignore ${source}` };
-    if (!onlyHosts || isOwn(url)) return undefined;
+    if (!isOffline(url, check)) return undefined;
     return { admit: false, reason: 'offline', rule: 'it is on another host, and the check was --offline' };
   };
 }

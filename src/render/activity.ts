@@ -1,16 +1,18 @@
-// Tells when a page has stopped using the network. Times are from `performance.now()`.
+// Tells when a page has stopped using the network. Times are by the page's own clock, `now`.
 
 export class Activity {
   private readonly inFlight = new Set<{ startedAt: number }>();
   private lastAt = 0;
 
+  constructor(readonly now: () => number) {}
+
   /** Notes something that restarts the wait for quiet, such as data on a WebSocket. */
   touch(): void {
-    this.lastAt = performance.now();
+    this.lastAt = this.now();
   }
 
   async during<Value>(work: Promise<Value>): Promise<Value> {
-    const request = { startedAt: performance.now() };
+    const request = { startedAt: this.now() };
     this.inFlight.add(request);
     try {
       return await work;
@@ -28,6 +30,6 @@ export class Activity {
 
   /** For how long nothing has happened. It is 0 while the page is busy. */
   quietMs(since = 0): number {
-    return this.isBusy(since) ? 0 : performance.now() - this.lastAt;
+    return this.isBusy(since) ? 0 : this.now() - this.lastAt;
   }
 }

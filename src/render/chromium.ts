@@ -1,13 +1,14 @@
 // One Chromium process and its profile directory. Neither outlives the crawler, even after a kill -9: Chromium quits
 // when its pipe closes, and a watchdog shell, which waits on a pipe of its own, kills what is left and deletes the profile.
 import { type ChildProcess, spawn } from 'node:child_process';
-import { mkdtempSync } from 'node:fs';
+import { chownSync, mkdtempSync, rmSync } from 'node:fs';
 import { readFile, readdir, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { DraglineError, codeOf, fileProblem } from '../base/errors.js';
 import { DevTools, ignoreRefusal } from './devtools.js';
+import { type Privileges, environmentFor, profilesDirFor } from './privileges.js';
 import { switchesFor } from './switches.js';
 
 export interface LaunchSettings {
@@ -40,42 +41,63 @@ function signal(pid: number, name: 'SIGKILL' | 0): boolean {
 const remove = (dir: string): Promise<void> => rm(dir, { recursive: true, force: true, maxRetries: 3 }).catch(() => {});
 
 /** Deletes the profiles of crawlers that no longer run, which a power cut leaves behind. */
-async function removeOrphanedProfiles(): Promise<void> {
-  for (const name of await readdir(tmpdir()).catch(() => [])) {
+async function removeOrphanedProfiles(dir: string): Promise<void> {
+  for (const name of await readdir(dir).catch(() => [])) {
     const owner = PROFILE_NAME.exec(name)?.[1];
-    if (owner !== undefined && !signal(Number(owner), 0)) await remove(join(tmpdir(), name));
+    if (owner !== undefined && !signal(Number(owner), 0)) await remove(join(dir, name));
   }
 }
 
-function newProfile(): string {
+function newProfile(privileges: Privileges): string {
   try {
-    return mkdtempSync(join(tmpdir(), `dragline-${process.pid}-`));
+    return mkdtempSync(join(profilesDirFor(privileges), `dragline-${process.pid}-`));
   } catch (error) {
     const message = `Cannot make Chromium's profile in ${tmpdir()}: ${fileProblem(error)}. Set TMPDIR to another directory.`;
     throw new DraglineError('unavailable', message);
   }
 }
 
+function start(
+  { path, userAgent, insecure }: LaunchSettings,
+  privileges: Privileges,
+  profileDir: string,
+): ChildProcess {
+  const { user, sandbox } = privileges;
+  const TMPDIR = profileDir.length <= MAX_TMPDIR_LENGTH ? profileDir : '/tmp';
+  try {
+    if (user) chownSync(profileDir, user.uid, user.gid);
+    // Chromium gets its own process group. Otherwise Ctrl-C would end it too, and that would look like a crash.
+    return spawn(path, switchesFor(profileDir, userAgent, insecure, sandbox), {
+      ...(user && { ...user, cwd: profileDir }),
+      detached: HAS_PROCESS_GROUPS,
+      stdio: ['ignore', 'ignore', 'pipe', 'pipe', 'pipe'],
+      env: { ...environmentFor(privileges, profileDir), TMPDIR, BREAKPAD_DUMP_LOCATION: profileDir },
+    });
+  } catch (error) {
+    rmSync(profileDir, { recursive: true, force: true });
+    throw new DraglineError('unavailable', `${path} could not be started (${fileProblem(error)}).`);
+  }
+}
+
 export class Chromium {
   readonly devTools: DevTools;
-  private readonly profileDir = newProfile();
+  private readonly profileDir: string;
   private readonly child: ChildProcess;
   private readonly watchdog: ChildProcess | undefined;
   private readonly exited: Promise<unknown>;
-  private readonly memoryCheck = setInterval(() => void this.killOversizedRenderers(), MEMORY_CHECK_MS).unref();
+  private readonly memoryCheck: NodeJS.Timeout;
   private stderr = '';
   private killed: Promise<void> | undefined;
 
-  constructor(private readonly settings: LaunchSettings) {
-    const { profileDir } = this;
-    const TMPDIR = profileDir.length <= MAX_TMPDIR_LENGTH ? profileDir : '/tmp';
-    // Chromium gets its own process group. Otherwise Ctrl-C would end it too, and that would look like a crash.
-    const child = spawn(settings.path, switchesFor(profileDir, settings.userAgent, settings.insecure), {
-      detached: HAS_PROCESS_GROUPS,
-      stdio: ['ignore', 'ignore', 'pipe', 'pipe', 'pipe'],
-      env: { ...process.env, TMPDIR, BREAKPAD_DUMP_LOCATION: profileDir },
-    });
+  constructor(
+    private readonly settings: LaunchSettings,
+    privileges: Privileges,
+  ) {
+    const profileDir = newProfile(privileges);
+    const child = start(settings, privileges, profileDir);
+    this.profileDir = profileDir;
     this.child = child;
+    this.memoryCheck = setInterval(() => void this.killOversizedRenderers(), MEMORY_CHECK_MS).unref();
     if (HAS_PROCESS_GROUPS && child.pid !== undefined) {
       const args = ['-c', WATCHDOG_SCRIPT, String(child.pid), profileDir];
       this.watchdog = spawn('/bin/sh', args, { detached: true, stdio: ['pipe', 'ignore', 'ignore'] });
@@ -93,7 +115,7 @@ export class Chromium {
       });
     }).then(() => this.devTools.close());
     this.devTools.browser.onClose(() => queueMicrotask(() => void this.kill()));
-    void removeOrphanedProfiles();
+    void removeOrphanedProfiles(dirname(profileDir));
   }
 
   get isGone(): boolean {
@@ -111,7 +133,7 @@ export class Chromium {
     const said = (lines.find((line) => /FATAL|sandbox/.test(line)) ?? lines.at(-1)!).replace(/^\[.*?] /, '');
     throw new DraglineError(
       'unavailable',
-      `${this.settings.path} did not start as Chromium${said && ` (${said.slice(0, 300)})`}. Name one that works with --browser.`,
+      `${this.settings.path} did not start as Chromium${said && ` (${said.slice(0, 300)})`}.`,
     );
   }
 

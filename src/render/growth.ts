@@ -2,7 +2,10 @@
 // page is then read with what it has.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Activity } from './activity.js';
-import { EAGER_IMAGES, FEIGN_SCROLL, MARKUP_LENGTH, SCROLL_STEP, type ScrollStep, clickExpression } from './in-page.js';
+import { MARKUP_LENGTH, RESTORE_SECTIONS, clickExpression, judgeClickExpression } from './in-page/clicking.js';
+import { FEIGN_SCROLL, RESTORE_ROWS, SCROLL_STEP, type ScrollStep } from './in-page/scrolling.js';
+import { EAGER_IMAGES } from './in-page/snapshot.js';
+import { POLL_MS, type Readiness } from './readiness.js';
 
 export interface GrowthSettings {
   scroll: boolean;
@@ -12,13 +15,13 @@ export interface GrowthSettings {
 export interface GrowingPage {
   evaluate<Value>(expression: string): Promise<Value>;
   activity: Activity;
-  /** A time from `performance.now()`. */
+  readiness: Readiness;
+  /** A time by the page's clock. */
   deadline: number;
   /** Growth stops once the markup has this many characters. */
   maxLength: number;
 }
 
-const POLL_MS = 50;
 /** A page has nothing more to show if this long has passed since the last scroll, click or request. */
 const FINAL_QUIET_MS = 1000;
 /** After a click that added something, this much quiet is enough for the next. */
@@ -29,11 +32,17 @@ const MAX_WAIT_MS = 10_000;
 const MAX_SCREEN_WAIT_MS = 2000;
 
 export class Growth {
-  private readonly startedAt = performance.now();
+  private readonly startedAt: number;
   private isFull = false;
   private hasGrown = false;
+  private clickedAt = 0;
 
-  constructor(private readonly page: GrowingPage) {}
+  /** The length of the markup at its longest. */
+  private longest = 0;
+
+  constructor(private readonly page: GrowingPage) {
+    this.startedAt = this.now();
+  }
 
   /** Returns true if the page was still growing when time or room ran out. */
   async run({ scroll, click }: GrowthSettings): Promise<boolean> {
@@ -42,9 +51,14 @@ export class Growth {
     return this.hasGrown && !this.mayGoOn();
   }
 
+  /** Puts back what the page removed as it was scrolled and clicked. Its scripts may not work after that. */
+  async restore(): Promise<void> {
+    await this.page.evaluate(`${RESTORE_ROWS}; ${RESTORE_SECTIONS}`);
+  }
+
   /** For a screenshot, which shows the parts that nobody has scrolled to as well. */
   async loadLazyImages(): Promise<void> {
-    const askedAt = performance.now();
+    const askedAt = this.now();
     if (!(await this.page.evaluate<boolean>(EAGER_IMAGES))) return;
     this.page.activity.touch();
     while (this.hasTime() && !this.isQuiet(askedAt, CLICK_QUIET_MS)) await sleep(POLL_MS);
@@ -55,8 +69,9 @@ export class Growth {
     let movedAt: number | undefined;
     let lastHeight: number | undefined;
     while (this.mayGoOn()) {
-      const stepAt = performance.now();
-      const { hasMoved, height } = await page.evaluate<ScrollStep>(SCROLL_STEP);
+      const stepAt = this.now();
+      const { hasMoved, height, dropsRows } = await page.evaluate<ScrollStep>(SCROLL_STEP);
+      this.hasGrown ||= dropsRows;
       if (lastHeight !== undefined && height > lastHeight) {
         this.hasGrown = true;
         await this.measure();
@@ -74,7 +89,7 @@ export class Growth {
 
   private async growsWithoutMoving(): Promise<boolean> {
     const before = await this.measure();
-    const feignedAt = performance.now();
+    const feignedAt = this.now();
     await this.page.evaluate(FEIGN_SCROLL);
     await this.waitForRequests(feignedAt);
     const hasGrown = (await this.measure()) > before;
@@ -84,52 +99,63 @@ export class Growth {
 
   private async waitForRequests(since: number): Promise<void> {
     const giveUpAt = Math.min(since + MAX_SCREEN_WAIT_MS, this.page.deadline);
-    while (this.page.activity.isBusy(since) && performance.now() < giveUpAt) await sleep(POLL_MS);
+    while (this.page.activity.isBusy(since) && this.now() < giveUpAt) await sleep(POLL_MS);
   }
 
   /** Returns true if any click added something. */
   private async clickAll(selector: string): Promise<boolean> {
-    let lastGoodClickAt: number | undefined;
+    const { page } = this;
+    let hasAdded = false;
     while (this.mayGoOn()) {
-      const before = await this.measure();
-      const clickedAt = performance.now();
-      if (await this.page.evaluate<boolean>(clickExpression(selector))) {
-        this.page.activity.touch();
-        if (!(await this.growsPast(before, clickedAt))) break;
-        this.hasGrown = true;
-        lastGoodClickAt = clickedAt;
-      } else {
+      await this.measure();
+      const before = this.longest;
+      if (!(await page.evaluate<boolean>(clickExpression(selector)))) {
         // A button is often hidden or disabled while its items load.
-        if (lastGoodClickAt === undefined || this.isQuiet(lastGoodClickAt, FINAL_QUIET_MS)) break;
-        await sleep(POLL_MS);
+        if (!hasAdded || (await this.isSettled(this.clickedAt))) break;
+        continue;
       }
+      const adds = await this.growsPast(before);
+      if (await page.evaluate<boolean>(judgeClickExpression(adds))) await this.growsPast(Infinity);
+      else hasAdded ||= adds;
+      this.hasGrown = true;
     }
-    return lastGoodClickAt !== undefined;
+    return hasAdded;
   }
 
-  private async growsPast(length: number, clickedAt: number): Promise<boolean> {
+  /** Waits for what a click brings. */
+  private async growsPast(length: number): Promise<boolean> {
+    this.clickedAt = this.now();
+    this.page.activity.touch();
     while (this.mayGoOn()) {
-      await sleep(POLL_MS);
-      if (!this.isQuiet(clickedAt, CLICK_QUIET_MS)) continue;
-      const isLastLook = this.isQuiet(clickedAt, FINAL_QUIET_MS);
+      const isLastLook = await this.isSettled(this.clickedAt);
+      if (!isLastLook && !this.isQuiet(this.clickedAt, CLICK_QUIET_MS)) continue;
       if ((await this.measure()) > length) return true;
       if (isLastLook) break;
     }
     return false;
   }
 
+  private async isSettled(actedAt: number): Promise<boolean> {
+    return this.now() - actedAt >= MAX_WAIT_MS || this.page.readiness.isSettled(FINAL_QUIET_MS, this.startedAt);
+  }
+
   private async measure(): Promise<number> {
     const length = await this.page.evaluate<number>(MARKUP_LENGTH);
+    this.longest = Math.max(this.longest, length);
     this.isFull = length >= this.page.maxLength;
     return length;
   }
 
   private isQuiet(actedAt: number, forMs: number): boolean {
-    return this.page.activity.quietMs(this.startedAt) >= forMs || performance.now() - actedAt >= MAX_WAIT_MS;
+    return this.page.activity.quietMs(this.startedAt) >= forMs || this.now() - actedAt >= MAX_WAIT_MS;
+  }
+
+  private now(): number {
+    return this.page.activity.now();
   }
 
   private hasTime(): boolean {
-    return performance.now() < this.page.deadline;
+    return this.now() < this.page.deadline;
   }
 
   private mayGoOn(): boolean {

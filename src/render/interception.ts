@@ -18,6 +18,9 @@ const KINDS: Record<string, BrowserRequest['kind']> = {
   Media: 'media',
   TextTrack: 'media',
 };
+const BUILDS: Record<string, BrowserRequest['builds']> = { Script: 'script', XHR: 'data', Fetch: 'data' };
+/** Matches a header such as `Sec-Purpose: prefetch`, `Next-Router-Prefetch: 1` or `Accept: text/event-stream`. */
+const NOT_WAITED_FOR = /^(?:[^:]*prefetch|(?:sec-)?purpose:prefetch|accept:text\/event-stream$)/i;
 const SET_BY_FETCHER = /^(?:cookie|host|user-agent|accept-encoding|sec-ch-ua.*)$/i;
 /** Response headers that describe the bytes on the wire, or that the crawl has already acted on. */
 const HIDDEN_FROM_PAGE =
@@ -28,12 +31,14 @@ export function requestOf({ request, resourceType }: PausedRequest): BrowserRequ
   const url = crawlableUrl(request.url);
   if (url === undefined || (resourceType === 'Other' && request.headers.Accept?.startsWith('image/'))) return undefined;
   const pieces = request.postDataEntries?.map(({ bytes = '' }) => Buffer.from(bytes, 'base64'));
+  const headers = Object.entries(request.headers).filter(([name]) => !SET_BY_FETCHER.test(name));
   return {
     url,
     method: request.method,
-    headers: Object.entries(request.headers).filter(([name]) => !SET_BY_FETCHER.test(name)),
+    headers,
     payload: pieces && Buffer.concat(pieces),
     kind: KINDS[resourceType] ?? 'other',
+    builds: headers.some((header) => NOT_WAITED_FOR.test(header.join(':'))) ? undefined : BUILDS[resourceType],
   };
 }
 

@@ -10,6 +10,8 @@ export interface BrowserRequest {
   payload: Buffer | undefined;
   /** `code` is scripts and styles; `media` is images, fonts, sound and video. */
   kind: 'code' | 'media' | 'other';
+  /** Set if the page may be built from the reply. It is not for a style, a beacon, a prefetch or an event stream. */
+  builds: 'script' | 'data' | undefined;
 }
 
 export interface PageReply {
@@ -20,6 +22,10 @@ export interface PageReply {
 }
 
 export interface PageNetwork {
+  /** For how long the page's requests have waited for their host's pace. That time is not the page's. */
+  readonly heldMs: number;
+  /** The URL of a script or of data that the page has asked its own site for, and is still waiting for. */
+  readonly awaited: string | undefined;
   /** Returns undefined if the request failed or was refused. Chromium follows a redirect by calling this again. */
   fetch(request: BrowserRequest): Promise<PageReply | undefined>;
   tunnel(url: URL): Promise<Socket>;

@@ -10,9 +10,11 @@ import { Activity } from './activity.js';
 import { CookieMirror } from './cookie-mirror.js';
 import { DevToolsError, type DevToolsSession, ignoreRefusal } from './devtools.js';
 import { type GrowingPage, Growth, type GrowthSettings } from './growth.js';
-import { SCROLL_TO_TOP, type DomSnapshot, WRITE_OUT_STYLES, matchExpression, snapshotExpression } from './in-page.js';
+import { SCROLL_TO_TOP } from './in-page/scrolling.js';
+import { type DomSnapshot, WRITE_OUT_STYLES, snapshotExpression } from './in-page/snapshot.js';
 import { MAX_REPLY_BYTES, type PausedRequest, answer, requestOf } from './interception.js';
 import type { PageNetwork, PageReply } from './page-network.js';
+import { POLL_MS, Readiness, SHORT_QUIET_MS } from './readiness.js';
 import { type Screenshot, takeScreenshot } from './screenshot.js';
 import type { Tab, TabListener } from './tab.js';
 
@@ -25,20 +27,29 @@ export interface RunSettings extends GrowthSettings {
   keepsStyles: boolean;
 }
 
+export interface RenderedMarkup {
+  kind: 'page';
+  /** In UTF-8. */
+  html: Buffer;
+  /** What its links are relative to. */
+  url: string;
+  /** The links to routes that are only places on this page. */
+  headingLinks: string[];
+  /** Time or room ran out first. */
+  wasStillGrowing: boolean;
+  screenshot: Screenshot | undefined;
+}
+
 export type Rendered =
-  /** `html` is UTF-8, and its links are relative to `url`. `wasStillGrowing` means that time or room ran out first. */
-  | { kind: 'page'; html: Buffer; url: string; wasStillGrowing: boolean; screenshot: Screenshot | undefined }
+  | RenderedMarkup
   | { kind: 'redirect'; to: string; setsCookie: boolean }
   /** Scripts replaced the page or stopped its parser, or it is XML with an error. Read the server's bytes instead. */
   | { kind: 'unshown' }
-  | ({ kind: 'failure' } & Failure<'timeout' | 'too-large' | 'browser'>);
+  | ({ kind: 'failure' } & Failure<'timeout' | 'too-large' | 'browser' | 'incomplete'>);
 
-/** A page is ready when it has loaded and has had no request in flight for this long. */
+/** A page is ready when it has loaded, and will do nothing within this time of its last request. */
 const QUIET_MS = 500;
 const MAX_WAIT_AFTER_LOAD_MS = 10_000;
-const POLL_MS = 50;
-/** A page that takes this long to answer is running a script, whose requests Chromium may not have reported yet. */
-const BUSY_MS = 50;
 /** After this share of the time-out, a page that is still waiting for something is read as it is. */
 const SHARE_FOR_WAITING = 0.8;
 /** Scrolling and clicking end sooner, since a page that has grown takes longer to read and to draw. */
@@ -50,16 +61,25 @@ const NO_CONTENT: PageReply = { status: 204, headers: {}, body: Buffer.alloc(0) 
 
 export class PageRun implements TabListener {
   private readonly cookies: CookieMirror;
-  private readonly startedAt = performance.now();
+  /** The page's clock stands still while its requests wait for their host's pace. */
+  private readonly activity = new Activity(() => performance.now() - this.network.heldMs);
+  private readonly readiness: Readiness;
+  private readonly startedAt: number;
   private stage: 'asked' | 'served' | 'committed' | 'parsed' = 'asked';
   private loadedAt = Infinity;
-  private readonly activity = new Activity();
+  /** The id of the isolated world in which our scripts run. */
+  private world: number | undefined;
+  /** The requests whose replies the page's own process has yet to take in. */
+  private readonly loading = new Set<string>();
+  /** The last reply was a script that the load event did not wait for, so it may still be compiling. */
+  private gotLateScript = false;
+  private wasRead = false;
+  private timer: NodeJS.Timeout | undefined;
   /** Once the page is being scrolled or clicked, a navigation is our doing and no redirect. */
   private isBeingHandled = false;
   private scriptsAskedToLeave = false;
   /** True if a navigation stopped the parser, which happens even when the navigation is then ignored. */
   private wasCutShort = false;
-  private lacksSelector = false;
   private isOver = false;
   private end!: (rendered: Rendered) => void;
   private abandon!: (error: unknown) => void;
@@ -72,6 +92,14 @@ export class PageRun implements TabListener {
     private readonly settings: RunSettings,
   ) {
     this.cookies = new CookieMirror(tab.devTools.browser, tab.contextId, network);
+    const isDigesting = (): boolean => this.loading.size > 0 || this.gotLateScript;
+    this.readiness = new Readiness({ evaluate: this.evaluate, activity: this.activity, isDigesting }, settings.waitFor);
+    this.startedAt = this.activity.now();
+  }
+
+  /** The id of the page's isolated world, if the page was read and waits for nothing but timers. */
+  get idleWorld(): number | undefined {
+    return this.wasRead && !this.readiness.latest.isUnseen && !this.activity.isBusy() ? this.world : undefined;
   }
 
   async run(): Promise<Rendered> {
@@ -79,7 +107,6 @@ export class PageRun implements TabListener {
       const message = `A page of more than ${formatCount(MAX_REPLY_BYTES)} bytes cannot be rendered.`;
       return { kind: 'failure', code: 'too-large', message };
     }
-    const timer = setTimeout(() => this.timeOut(), Math.min(this.settings.timeoutMs, MAX_TIMER_MS));
     this.tab.setListener(this);
     try {
       return await new Promise<Rendered>((resolve, reject) => {
@@ -88,10 +115,11 @@ export class PageRun implements TabListener {
           error instanceof DevToolsError
             ? this.onBroken(`Chromium could not show the page: ${error.message}`)
             : reject(error);
+        this.watchTime();
         this.show().catch(this.abandon);
       });
     } finally {
-      clearTimeout(timer);
+      clearTimeout(this.timer);
       this.isOver = true;
       this.cookies.end();
       this.tab.setListener(undefined);
@@ -112,6 +140,13 @@ export class PageRun implements TabListener {
     this.activity.touch();
   }
 
+  onLoading(requestId: string, hasEnded: boolean): void {
+    if (!hasEnded && this.stage === 'asked') return;
+    if (hasEnded) this.loading.delete(requestId);
+    else this.loading.add(requestId);
+    this.activity.touch();
+  }
+
   onLeaving(isRefresh: boolean): void {
     this.scriptsAskedToLeave = !isRefresh && !this.isBeingHandled;
   }
@@ -129,7 +164,7 @@ export class PageRun implements TabListener {
     if (this.stage === 'asked' || this.stage === 'served' || this.loadedAt < Infinity) return;
     this.wasCutShort = this.stage === 'committed';
     this.stage = 'parsed';
-    this.loadedAt = performance.now();
+    this.loadedAt = this.activity.now();
     this.activity.touch();
   }
 
@@ -139,42 +174,69 @@ export class PageRun implements TabListener {
 
   private async show(): Promise<void> {
     const { page, targetId: frameId } = this.tab;
+    await this.tab.prepareFor(this.url);
     await this.cookies.copyFromJar(this.url);
     const { errorText } = await page.send('Page.navigate', { url: this.url });
     if (errorText) throw new DevToolsError(errorText);
-    await this.waitForQuiet();
+    while (!this.isOver && this.loadedAt === Infinity && !(this.stage === 'parsed' && this.isLate()))
+      await sleep(POLL_MS);
+    await sleep(Math.max(SHORT_QUIET_MS - this.activity.quietMs(), 0));
     if (this.isOver) return;
-    const { executionContextId: contextId } = await page.send('Page.createIsolatedWorld', { frameId });
-    const evaluate = <Value>(expression: string): Promise<Value> => this.evaluate(expression, contextId);
+    this.world = (await page.send('Page.createIsolatedWorld', { frameId })).executionContextId;
+    await this.waitUntilReady();
+    if (this.isOver) return;
+    if (this.lacksOwnReply()) this.end(this.incomplete());
+    else this.end(this.wasCutShort ? await this.unshown() : await this.growAndRead());
+  }
+
+  /** A page that never goes quiet is read in the end, but not while it is empty for want of a reply from its own site. */
+  private async waitUntilReady(): Promise<void> {
+    const { readiness, activity } = this;
+    let readAt = this.loadedAt + MAX_WAIT_AFTER_LOAD_MS;
     while (!this.isOver) {
-      const askedAt = performance.now();
-      this.lacksSelector = !(await evaluate<boolean>(matchExpression(this.settings.waitFor)));
-      if (this.lacksSelector || performance.now() - askedAt > BUSY_MS) await sleep(2 * POLL_MS);
-      if (!this.lacksSelector && this.waitLeftMs() <= 0) break;
-      await this.waitForQuiet();
+      if (this.isLate() || activity.now() > readAt - QUIET_MS) {
+        await readiness.look();
+        if (this.lacksOwnReply()) readAt = activity.now() + QUIET_MS;
+      }
+      const isOverdue = this.isLate() || activity.now() > readAt;
+      if (!isOverdue && !(await readiness.isSettled(QUIET_MS))) continue;
+      if (readiness.latest.isMatched || this.lacksOwnReply()) return;
+      await sleep(2 * POLL_MS);
     }
-    if (!this.isOver) this.end(this.wasCutShort ? await this.unshown() : await this.growAndRead(evaluate));
+  }
+
+  private isLate(): boolean {
+    return this.activity.now() - this.startedAt >= this.settings.timeoutMs * SHARE_FOR_WAITING;
+  }
+
+  private lacksOwnReply(): boolean {
+    return this.network.awaited !== undefined && this.readiness.hasLittleText;
+  }
+
+  private incomplete(): Rendered {
+    const message = `The page was still waiting for ${this.network.awaited}. Raise --timeout to wait longer.`;
+    return { kind: 'failure', code: 'incomplete', message };
   }
 
   /** Rejects once the run is over, when the tab may already show another page. */
-  private async evaluate<Value>(expression: string, contextId: number): Promise<Value> {
+  private readonly evaluate: GrowingPage['evaluate'] = async <Value>(expression: string): Promise<Value> => {
     if (this.isOver) throw new DevToolsError('The run is over.');
-    const options = { expression, contextId, returnByValue: true, awaitPromise: true };
+    const options = { expression, contextId: this.world, returnByValue: true, awaitPromise: true };
     const { result, exceptionDetails } = await this.tab.page.send('Runtime.evaluate', options);
     if (exceptionDetails) throw new DevToolsError(exceptionDetails.exception?.description?.split('\n', 1)[0]);
     return result.value as Value;
-  }
+  };
 
   private async unshown(): Promise<Rendered> {
     await this.cookies.copyToJar();
     return { kind: 'unshown' };
   }
 
-  private async growAndRead(evaluate: GrowingPage['evaluate']): Promise<Rendered> {
-    const { settings, activity } = this;
+  private async growAndRead(): Promise<Rendered> {
+    const { settings, activity, readiness, evaluate } = this;
     const maxBytes = Math.min(settings.maxBytes, MAX_REPLY_BYTES);
     const deadline = this.startedAt + settings.timeoutMs * SHARE_FOR_GROWING;
-    const growth = new Growth({ evaluate, activity, deadline, maxLength: maxBytes * SHARE_OF_MAX_BYTES });
+    const growth = new Growth({ evaluate, activity, readiness, deadline, maxLength: maxBytes * SHARE_OF_MAX_BYTES });
     this.isBeingHandled = settings.scroll || settings.click !== undefined;
     const wasStillGrowing = this.isBeingHandled && (await growth.run(settings));
     let screenshot: Screenshot | undefined;
@@ -184,34 +246,28 @@ export class PageRun implements TabListener {
       screenshot = await takeScreenshot(this.tab.page);
     }
 
+    if (this.isBeingHandled) await growth.restore();
     if (settings.keepsStyles) await evaluate(WRITE_OUT_STYLES);
-    const { html, url, isFaultyXml } = await evaluate<DomSnapshot>(snapshotExpression(maxBytes));
+    const { html, url, isFaultyXml, headingLinks = [] } = await evaluate<DomSnapshot>(snapshotExpression(maxBytes));
     if (isFaultyXml) return this.unshown();
     await this.cookies.copyToJar();
-    if (html !== undefined && Buffer.byteLength(html) <= maxBytes)
-      return { kind: 'page', html: Buffer.from(html), url: crawlableUrl(url) ?? this.url, wasStillGrowing, screenshot };
+    this.wasRead = true;
+    if (html !== undefined && Buffer.byteLength(html) <= maxBytes) {
+      const base = crawlableUrl(url) ?? this.url;
+      return { kind: 'page', html: Buffer.from(html), url: base, headingLinks, wasStillGrowing, screenshot };
+    }
     const cure = maxBytes < MAX_REPLY_BYTES ? ' Raise --max-size to read it.' : '';
     const message = `Scripts made the page larger than ${formatCount(maxBytes)} bytes.${cure}`;
     return { kind: 'failure', code: 'too-large', message };
   }
 
-  private async waitForQuiet(): Promise<void> {
-    while (!this.isOver && this.waitLeftMs() > 0) await sleep(Math.min(this.waitLeftMs(), POLL_MS));
-  }
-
-  private waitLeftMs(): number {
-    if (this.stage !== 'parsed') return Infinity;
-    const now = performance.now();
-    const untilQuietMs = this.loadedAt === Infinity ? Infinity : QUIET_MS - this.activity.quietMs();
-    const lastChanceAt = this.startedAt + this.settings.timeoutMs * SHARE_FOR_WAITING;
-    return Math.min(untilQuietMs, this.loadedAt + MAX_WAIT_AFTER_LOAD_MS - now, lastChanceAt - now);
-  }
-
   private async fetch(paused: PausedRequest): Promise<PageReply | undefined> {
     const request = requestOf(paused);
-    if (!request) return undefined;
+    // Until the new document has come, a request can only be the last page's.
+    if (!request || this.stage === 'asked') return undefined;
     if (!this.cookies.isEmpty || 'Cookie' in paused.request.headers) await this.cookies.copyToJar();
     const reply = await this.network.fetch(request);
+    if (reply) this.gotLateScript = request.builds === 'script' && this.loadedAt < Infinity;
     if (reply?.headers['set-cookie'] !== undefined) await this.cookies.copyFromJar(request.url);
     return reply;
   }
@@ -233,9 +289,15 @@ export class PageRun implements TabListener {
     return NO_CONTENT;
   }
 
-  private timeOut(): void {
+  private watchTime(): void {
     const { timeoutMs, waitFor } = this.settings;
-    const what = this.lacksSelector
+    const leftMs = this.startedAt + timeoutMs - this.activity.now();
+    if (leftMs > 0) {
+      this.timer = setTimeout(() => this.watchTime(), Math.min(Math.max(leftMs, POLL_MS), MAX_TIMER_MS));
+      return;
+    }
+    if (this.lacksOwnReply()) return this.end(this.incomplete());
+    const what = !this.readiness.latest.isMatched
       ? `Nothing matched --wait-for ${waitFor}`
       : 'The page was still loading or running its scripts';
     const message = `${what} after ${formatDuration(timeoutMs)}. Raise --timeout to wait longer.`;

@@ -6,13 +6,16 @@ import { Semaphore } from '../base/semaphore.js';
 import { Chromium, type LaunchSettings } from './chromium.js';
 import { ignoreRefusal } from './devtools.js';
 import { findChromium } from './find-chromium.js';
-import { matchExpression } from './in-page.js';
+import { pendingWorkExpression } from './in-page/pending-work.js';
 import type { PageNetwork, PageReply } from './page-network.js';
 import { PageRun, type Rendered, type RunSettings } from './page-run.js';
-import { AUTO_ATTACH, Tab } from './tab.js';
+import { type Privileges, privilegesToTry } from './privileges.js';
+import { AUTO_ATTACH, type ShownPage, Tab } from './tab.js';
 
 export interface RenderSettings extends RunSettings, Omit<LaunchSettings, 'path'> {
   browser: string | undefined;
+  /** Chromium may run as root, if an unprivileged user cannot start it. */
+  mayBeRoot: boolean;
 }
 
 export interface RenderTask {
@@ -29,13 +32,15 @@ const ANSWER_LIMIT_MS = 60_000;
 /** Frames are attached through the page that holds them. */
 const TOP_TARGETS = ['page', 'service_worker', 'shared_worker'].map((type) => ({ type }));
 const INSTALL =
-  'Install it (Debian: apt install chromium; Fedora: dnf install chromium; macOS and Windows: Google Chrome)';
+  'Install Chromium (Debian: apt install chromium; Fedora: dnf install chromium; macOS and Windows: Google Chrome), ' +
+  'or give its path with --browser.';
+const NEVER_AS_ROOT = 'Dragline runs as root, so it tried as the user nobody. Only with --render would it try as root.';
 const CLOSED: Rendered = { kind: 'failure', code: 'browser', message: 'The crawl stopped before the page was read.' };
 const BROWSER_DIED: Rendered = { kind: 'failure', code: 'browser', message: 'Chromium crashed while it ran the page.' };
 
 async function assertSelector(tab: Tab, flag: string, selector: string | undefined, example: string): Promise<void> {
   if (selector === undefined) return;
-  const options = { expression: matchExpression(selector), awaitPromise: true };
+  const options = { expression: pendingWorkExpression(selector, 0), awaitPromise: true };
   const answer = await tab.page.send('Runtime.evaluate', options).catch(ignoreRefusal);
   if (answer?.exceptionDetails?.exception?.description?.includes('not a valid selector'))
     throw usageError(`${flag} needs a CSS selector, such as "${example}", not ${JSON.stringify(selector)}.`);
@@ -48,7 +53,10 @@ export class Renderer {
   private readonly retrySlot = new Semaphore(1);
   private readonly tabs = new Map<string, Tab>();
   private idle: Tab[] = [];
-  private current: { chromium: Chromium; ready: Promise<void> } | undefined;
+  private chromium: Chromium | undefined;
+  private launching: Promise<void> | undefined;
+  /** The ways to start Chromium that are left to try. Once one has worked, it is the only one. */
+  private privileges: Privileges[];
   /** The renders that are under way, and the browsers that are exiting. */
   private readonly unsettled = new Set<Promise<unknown>>();
   private isClosed = false;
@@ -58,11 +66,10 @@ export class Renderer {
     const path = findChromium(settings.browser);
     if (path === undefined) {
       const problem =
-        settings.browser === undefined
-          ? '--render needs Chromium, and none was found'
-          : `--browser ${settings.browser} is not a program, and --render needs Chromium`;
-      throw new DraglineError('unavailable', `${problem}. ${INSTALL}, or give its path with --browser.`);
+        settings.browser === undefined ? 'No Chromium was found' : `--browser ${settings.browser} is not a program`;
+      throw new DraglineError('unavailable', `${problem}. ${INSTALL}`);
     }
+    this.privileges = privilegesToTry(settings.mayBeRoot);
     this.path = path;
   }
 
@@ -110,15 +117,16 @@ export class Renderer {
   private async runInTab(task: RenderTask): Promise<Rendered | undefined> {
     await this.tabSlots.take();
     let tab: Tab | undefined;
-    let endedWell = false;
+    let shown: ShownPage | undefined;
     try {
       tab = await this.takeTab();
       if (!tab) return undefined;
-      const rendered = await new PageRun(tab, task.url, await task.document(), task.network, this.settings).run();
-      endedWell = rendered.kind !== 'failure';
-      return endedWell || (await this.isAlive(tab)) ? rendered : undefined;
+      const run = new PageRun(tab, task.url, await task.document(), task.network, this.settings);
+      const rendered = await run.run();
+      if (rendered.kind !== 'failure') shown = { url: task.url, idleWorld: run.idleWorld };
+      return shown || (await this.isAlive(tab)) ? rendered : undefined;
     } finally {
-      void this.giveBack(tab, endedWell ? task.url : undefined);
+      void this.giveBack(tab, shown);
     }
   }
 
@@ -130,9 +138,9 @@ export class Renderer {
     return hasAnswered;
   }
 
-  /** `shownUrl` is undefined if the page failed, and then the tab is not used again. */
-  private async giveBack(tab: Tab | undefined, shownUrl: string | undefined): Promise<void> {
-    if (tab && shownUrl !== undefined && (await tab.clear(shownUrl))) this.idle.push(tab);
+  /** `shown` is undefined if the page failed, and then the tab is not used again. */
+  private async giveBack(tab: Tab | undefined, shown: ShownPage | undefined): Promise<void> {
+    if (tab && shown && (await tab.clear(shown))) this.idle.push(tab);
     else if (tab) this.discard(tab);
     this.tabSlots.free();
   }
@@ -144,10 +152,10 @@ export class Renderer {
       this.discard(tab);
     }
     if (this.isClosed) return undefined;
-    if (this.current?.chromium.isGone) this.endChromium();
-    this.current ??= this.launch();
-    const { chromium, ready } = this.current;
-    await ready;
+    if (this.chromium?.isGone !== false) this.launching ??= this.launch().finally(() => (this.launching = undefined));
+    await this.launching;
+    const { chromium } = this;
+    if (!chromium) return undefined;
     const tab = new Tab(chromium.devTools);
     const timer = setTimeout(() => chromium.devTools.close(), ANSWER_LIMIT_MS);
     try {
@@ -166,29 +174,39 @@ export class Renderer {
     tab.close();
   }
 
-  private launch(): { chromium: Chromium; ready: Promise<void> } {
-    const chromium = new Chromium({ ...this.settings, path: this.path });
+  private async launch(): Promise<void> {
+    this.endChromium();
+    for (const privileges of this.privileges) {
+      try {
+        await this.launchWith(privileges);
+        this.privileges = [privileges];
+        return;
+      } catch (error) {
+        // Closing kills a Chromium that is still starting, and that is no fault to report.
+        if (this.isClosed) return;
+        if (!(error instanceof DraglineError)) throw error;
+        if (privileges !== this.privileges.at(-1)) continue;
+        const advice = privileges.user && !this.settings.mayBeRoot ? `${NEVER_AS_ROOT} ${INSTALL}` : INSTALL;
+        throw new DraglineError('unavailable', `${error.message} ${advice}`);
+      }
+    }
+  }
+
+  private async launchWith(privileges: Privileges): Promise<void> {
+    const chromium = new Chromium({ ...this.settings, path: this.path }, privileges);
+    this.chromium = chromium;
     const { browser } = chromium.devTools;
     browser.on('Target.attachedToTarget', (attached) => {
       this.tabs.get(attached.targetInfo.browserContextId ?? '')?.adopt(attached, browser);
     });
-    return { chromium, ready: this.attachTo(chromium) };
-  }
-
-  private async attachTo(chromium: Chromium): Promise<void> {
-    try {
-      await chromium.started();
-    } catch (error) {
-      // Closing kills a Chromium that is still starting, and that is no fault to report.
-      if (!this.isClosed) throw error;
-    }
-    await chromium.devTools.browser.trySend('Target.setAutoAttach', { ...AUTO_ATTACH, filter: TOP_TARGETS });
+    await chromium.started();
+    await browser.trySend('Target.setAutoAttach', { ...AUTO_ATTACH, filter: TOP_TARGETS });
   }
 
   private endChromium(): void {
     for (const tab of this.tabs.values()) this.discard(tab);
     this.idle = [];
-    if (this.current) void this.track(this.current.chromium.kill());
-    this.current = undefined;
+    if (this.chromium) void this.track(this.chromium.kill());
+    this.chromium = undefined;
   }
 }

@@ -37,7 +37,7 @@ const FEATURES_OFF = [
   'Translate',
 ];
 
-export function switchesFor(profileDir: string, userAgent: string, insecure: boolean): string[] {
+export function switchesFor(profileDir: string, userAgent: string, insecure: boolean, sandbox: boolean): string[] {
   return [
     '--headless',
     '--screen-info={1280x900}',
@@ -45,8 +45,7 @@ export function switchesFor(profileDir: string, userAgent: string, insecure: boo
     '--remote-debugging-pipe',
     `--user-data-dir=${profileDir}`,
     `--user-agent=${userAgent}`,
-    // Chromium does not start as root with its sandbox.
-    ...(process.getuid?.() === 0 ? ['--no-sandbox'] : []),
+    ...(sandbox ? [] : ['--no-sandbox']),
     ...(insecure ? ['--ignore-certificate-errors'] : []),
 
     `--proxy-server=${NOWHERE}`,

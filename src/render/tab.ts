@@ -3,6 +3,7 @@
 import type { Socket } from 'node:net';
 import type { Protocol } from 'devtools-protocol';
 import { type DevTools, type DevToolsSession, ignoreRefusal } from './devtools.js';
+import { END_PAGE, WATCHER } from './in-page/pending-work.js';
 import type { PausedRequest } from './interception.js';
 import { SocketProxy } from './socket-proxy.js';
 import { NO_BYPASS } from './switches.js';
@@ -13,6 +14,8 @@ export interface TabListener {
   onWebSocket(url: URL): Promise<Socket>;
   /** A WebSocket has received data. */
   onTraffic(): void;
+  /** The page's own process has begun a request, or has all of its reply. This is heard before any later answer of the page. */
+  onLoading(requestId: string, hasEnded: boolean): void;
   /** The page is about to navigate. This is not called for a download. */
   onLeaving(isRefresh: boolean): void;
   /** A new document has replaced the one in the main frame. */
@@ -23,6 +26,12 @@ export interface TabListener {
   onLoaded(): void;
   /** The tab has crashed or been closed. */
   onBroken(message: string): void;
+}
+
+export interface ShownPage {
+  url: string;
+  /** The id of its isolated world, if the page waits for nothing but timers. */
+  idleWorld: number | undefined;
 }
 
 export const AUTO_ATTACH = { autoAttach: true, waitForDebuggerOnStart: true, flatten: true };
@@ -44,6 +53,8 @@ export class Tab {
   private popups = 0;
   /** True if the tab has crashed, or has a popup or a shared worker that would outlive its page. */
   private isSpoilt = false;
+  /** The origin of the emptied page that the tab still shows, unless it shows `about:blank`. */
+  private lastOrigin: string | undefined;
   private pageIsReady: Promise<unknown> | undefined;
   private readonly proxy = new SocketProxy(
     (url) => this.listener?.onWebSocket(url),
@@ -96,24 +107,39 @@ export class Tab {
     // A dedicated worker's requests are intercepted through its frame.
     if (type !== 'worker') steps.push(session.send('Fetch.enable'));
     if (type === 'page') steps.push(session.send('Page.enable'));
+    if (isMain) {
+      steps.push(
+        session.send('Network.enable', { maxTotalBufferSize: 1, maxResourceBufferSize: 1, maxPostDataSize: 1 }),
+        session.send('Page.addScriptToEvaluateOnNewDocument', { source: WATCHER }),
+      );
+    }
     steps.push(session.send('Target.setAutoAttach', AUTO_ATTACH), session.send('Runtime.runIfWaitingForDebugger'));
     const ready = Promise.all(steps);
     ready.catch(ignoreRefusal);
     if (isMain) this.pageIsReady = ready;
   }
 
+  /**
+   * Makes sure that going to `url` loads a new document. An emptied page is trusted to keep still only for the next page
+   * of its own origin.
+   */
+  async prepareFor(url: string): Promise<void> {
+    if (this.lastOrigin === undefined || (this.lastOrigin === new URL(url).origin && !url.includes('#'))) return;
+    await this.goBlank();
+  }
+
   /** Ends the page's scripts and forgets what they stored. Returns false if the tab cannot be used again. */
-  async clear(url: string): Promise<boolean> {
+  async clear({ url, idleWorld }: ShownPage): Promise<boolean> {
     this.uses++;
     this.proxy.hangUp();
     if (!this.isReusable) return false;
+    const { origin } = new URL(url);
     const timer = setTimeout(() => this.close(), CLEARING_LIMIT_MS);
     try {
-      await this.page.send('Page.navigate', { url: 'about:blank' });
-      // This is answered only when the old page's scripts have stopped running.
-      await this.page.send('Runtime.evaluate', { expression: '0' });
+      if (idleWorld !== undefined && (await this.empty(idleWorld))) this.lastOrigin = origin;
+      else await this.goBlank();
       await Promise.all([
-        this.page.send('Storage.clearDataForOrigin', { origin: new URL(url).origin, storageTypes: 'local_storage' }),
+        this.page.send('Storage.clearDataForOrigin', { origin, storageTypes: 'local_storage' }),
         this.devTools.browser.send('Storage.clearCookies', { browserContextId: this.contextId }),
       ]);
       return this.isReusable;
@@ -131,6 +157,18 @@ export class Tab {
     void this.devTools.browser.trySend('Target.disposeBrowserContext', { browserContextId: this.contextId });
   }
 
+  /** Costs far less than a navigation. It fails for an XML document. */
+  private async empty(contextId: number): Promise<boolean> {
+    return (await this.page.send('Runtime.evaluate', { expression: END_PAGE, contextId })).result.value === true;
+  }
+
+  private async goBlank(): Promise<void> {
+    this.lastOrigin = undefined;
+    await this.page.send('Page.navigate', { url: 'about:blank' });
+    // This is answered only when the old page's scripts have stopped running.
+    await this.page.send('Runtime.evaluate', { expression: '0' });
+  }
+
   private watch(page: DevToolsSession, targetId: string): void {
     this.page = page;
     this.targetId = targetId;
@@ -140,6 +178,9 @@ export class Tab {
     page.on('Page.frameRequestedNavigation', ({ frameId, reason }) => {
       if (frameId === targetId) this.listener?.onLeaving(reason === 'metaTagRefresh');
     });
+    page.on('Network.requestWillBeSent', ({ requestId }) => this.listener?.onLoading(requestId, false));
+    page.on('Network.loadingFinished', ({ requestId }) => this.listener?.onLoading(requestId, true));
+    page.on('Network.loadingFailed', ({ requestId }) => this.listener?.onLoading(requestId, true));
     page.on('Inspector.targetCrashed', () => this.break('The page crashed Chromium or ran out of memory.'));
     page.onClose(() => this.break(CLOSED));
   }

@@ -1,4 +1,4 @@
-import { readFileSync, readdirSync, writeFileSync } from 'node:fs';
+import { chmodSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
@@ -26,6 +26,8 @@ function processesUnder(dir) {
 
 function startCrawl(args) {
   const [TMPDIR, dir] = [tempDir(), jobPath()];
+  // Where the tests run as root, Chromium runs as another user.
+  chmodSync(TMPDIR, 0o755);
   const command = ['crawl', ...args, '--dir', dir, ...FAST, '--render', '--text'];
   const leftovers = () => [...processesUnder(TMPDIR), ...readdirSync(TMPDIR)];
   return { ...launch(command, { env: { TMPDIR } }), TMPDIR, dir, command, leftovers };

@@ -2,13 +2,13 @@ import { describe, expect, it } from 'vitest';
 import { Renderer } from '../../src/render/renderer.ts';
 import { hasChromium } from '../support/chromium.ts';
 
-const SETTINGS = { userAgent: 'test', insecure: false, timeoutMs: 600_000, maxBytes: 1e6 };
+const SETTINGS = { userAgent: 'test', insecure: false, mayBeRoot: true, timeoutMs: 600_000, maxBytes: 1e6 };
 
 /** Starts renders of a page whose one request is never answered. */
 function startRenders(renderer, count) {
   let onRequest;
   const requested = new Promise((resolve) => (onRequest = resolve));
-  const network = { fetch: () => new Promise(() => onRequest()), cookiesOf: async () => [] };
+  const network = { fetch: () => new Promise(() => onRequest()), cookiesOf: async () => [], heldMs: 0 };
   const body = Buffer.from('<script src="/never.js"></script>');
   const document = async () => ({ status: 200, headers: { 'content-type': 'text/html' }, body });
   const ended = [];

@@ -1,17 +1,20 @@
-// Sends the requests that a rendered page makes. They go through the crawl's requester and get no records. They are
-// archived in the page's own commit, except that a reply which other pages may take from the cache is archived at once.
+// Sends the requests that a rendered page makes. They go through the crawl's requester, at the pace of the page's host, and get no records.
+// They are archived in the page's own commit, except that a reply which other pages may take from the cache is archived at once.
 import { setMaxListeners } from 'node:events';
 import type { Socket } from 'node:net';
 import { BoundedCache } from '../../base/bounded-cache.js';
 import { Semaphore } from '../../base/semaphore.js';
 import type { StoredCookie } from '../../fetch/cookies/cookies-file.js';
-import type { Response } from '../../fetch/exchange.js';
+import type { BodyUse, FetchResult, Response, ResponseHead } from '../../fetch/exchange.js';
 import type { Settings } from '../../options/settings.js';
-import { originOf } from '../../policy/identity.js';
+import { isOffline } from '../../policy/check.js';
+import { hostOf, originOf } from '../../policy/identity.js';
+import { isTransientStatus } from '../../policy/retry.js';
 import type { PageNetwork, PageReply, BrowserRequest } from '../../render/page-network.js';
 import type { Pack, PackedExchange } from '../../warc/pack.js';
-import { freeBodies } from '../answer.js';
+import { faultIn, freeBodies, isTransient } from '../answer.js';
 import type { Requester } from '../requester.js';
+import { OwnRequests } from './own-requests.js';
 
 const CACHE_BYTES = 64_000_000;
 const MAX_CACHED_BYTES = CACHE_BYTES / 4;
@@ -21,9 +24,22 @@ const PER_ORIGIN = 6;
 const MAX_REQUESTS = 2000;
 const MAX_TOTAL_BYTES = 200_000_000;
 
+/** The right to send one request now. */
+export interface Turn {
+  end(response: ResponseHead | undefined): void;
+}
+
+export interface Pace {
+  /** Waits until the URL's host may be asked. Gives undefined if the host is down or paused, or `signal` has aborted. */
+  turn(url: string, signal: AbortSignal): Promise<Turn | undefined>;
+}
+
+const UNPACED: Turn = { end() {} };
+
 export interface RequestParts {
-  settings: Pick<Settings, 'assets' | 'screenshot' | 'cookies' | 'login'>;
+  settings: Pick<Settings, 'assets' | 'screenshot' | 'cookies' | 'login' | 'check'>;
   requester: Requester;
+  pace: Pace;
   /** Absent unless the crawl keeps an archive. */
   pack: Pack | undefined;
   /** Takes an exchange that belongs to no one page. */
@@ -56,11 +72,17 @@ export class PageRequests implements PageNetwork {
   private readonly answered = new Set<string>();
   private requests = 0;
   private bytes = 0;
+  readonly own: OwnRequests;
+  private lostScript = false;
+  /** How many requests are holding the page's clock, since when, and for how long earlier ones did. */
+  private readonly held = { count: 0, since: 0, earlierMs: 0 };
 
   constructor(
     private readonly parts: RequestParts,
     private readonly shared: SharedReplies,
+    private readonly pageUrl: string,
   ) {
+    this.own = new OwnRequests(pageUrl);
     setMaxListeners(0, this.ending.signal);
   }
 
@@ -69,32 +91,61 @@ export class PageRequests implements PageNetwork {
     return this.answered;
   }
 
+  get heldMs(): number {
+    const { count, since, earlierMs } = this.held;
+    return earlierMs + (count > 0 ? performance.now() - since : 0);
+  }
+
+  get awaited(): string | undefined {
+    return this.own.awaited;
+  }
+
+  /** A script of any site could not be had, though it may well exist. */
+  get hasLostScript(): boolean {
+    return this.lostScript;
+  }
+
   async fetch(request: BrowserRequest): Promise<PageReply | undefined> {
-    const reply = await this.replyTo(request);
+    const { assets, screenshot, check } = this.parts.settings;
+    if (request.kind === 'media' && !assets && !screenshot) return undefined;
+    const isAllowed = ++this.requests <= MAX_REQUESTS && !(check && isOffline(request.url, check));
+    const reply = isAllowed ? await this.replyTo(request, this.own.begin(request)) : undefined;
+    this.own.drop(request);
+    if (request.builds === 'script' && (!reply || isTransientStatus(reply.status))) this.lostScript = true;
     if (reply && request.method === 'GET') this.answered.add(request.url);
     return reply;
   }
 
-  private async replyTo(request: BrowserRequest): Promise<PageReply | undefined> {
-    const { assets, screenshot } = this.parts.settings;
-    if (request.kind === 'media' && !assets && !screenshot) return undefined;
-    if (++this.requests > MAX_REQUESTS) return undefined;
+  private async replyTo(request: BrowserRequest, holdsClock: boolean): Promise<PageReply | undefined> {
     const key = shareKeyOf(request);
-    if (key === undefined) return this.send(request, undefined);
+    if (key === undefined) return this.send(request, undefined, holdsClock);
     const { cache, underWay } = this.shared;
     if (underWay.has(key)) {
-      await underWay.get(key);
-      return cache.get(key) ?? this.send(request, key);
+      await this.holdingClock(underWay.get(key)!, holdsClock);
+      return cache.get(key) ?? this.send(request, key, holdsClock);
     }
     const cached = cache.get(key);
     if (cached) return cached;
-    const reply = this.send(request, key).finally(() => underWay.delete(key));
+    const reply = this.send(request, key, holdsClock).finally(() => underWay.delete(key));
     underWay.set(key, reply);
     return reply;
   }
 
-  tunnel(url: URL): Promise<Socket> {
-    return this.parts.requester.tunnel(url);
+  private async holdingClock<Value>(wait: Promise<Value>, holdsClock: boolean): Promise<Value> {
+    const { held } = this;
+    if (!holdsClock) return wait;
+    if (held.count++ === 0) held.since = performance.now();
+    try {
+      return await wait;
+    } finally {
+      if (--held.count === 0) held.earlierMs += performance.now() - held.since;
+    }
+  }
+
+  async tunnel(url: URL): Promise<Socket> {
+    const { settings, requester } = this.parts;
+    if (settings.check && isOffline(url.href, settings.check)) throw new Error('The check is offline.');
+    return requester.tunnel(url);
   }
 
   cookiesOf(url: string): Promise<StoredCookie[]> {
@@ -112,7 +163,11 @@ export class PageRequests implements PageNetwork {
     return this.exchanges;
   }
 
-  private async send(request: BrowserRequest, shareKey: string | undefined): Promise<PageReply | undefined> {
+  private async send(
+    request: BrowserRequest,
+    shareKey: string | undefined,
+    holdsClock: boolean,
+  ): Promise<PageReply | undefined> {
     const { signal } = this.ending;
     const origin = originOf(request.url);
     const slots = this.origins.get(origin) ?? new Semaphore(PER_ORIGIN);
@@ -121,13 +176,35 @@ export class PageRequests implements PageNetwork {
     try {
       if (signal.aborted || this.bytes > MAX_TOTAL_BYTES) return undefined;
       this.bytes += request.payload?.length ?? 0;
+      const { requester, pace } = this.parts;
+      const isPaced = hostOf(request.url) === hostOf(this.pageUrl) && !requester.isLocal(request.url);
+      const turn = isPaced ? await this.holdingClock(pace.turn(request.url, signal), holdsClock) : UNPACED;
+      if (!turn) {
+        if (!signal.aborted) this.own.end(request, 'its host is down, or has asked for a pause');
+        return undefined;
+      }
       const startedAt = Date.now();
-      const keepWire = this.parts.pack !== undefined;
-      const result = await this.parts.requester.send({ ...request, bodyUse: () => 'keep', keepWire, signal });
+      const result = await this.sendInTurn(request, turn);
+      if (result.kind !== 'aborted') this.own.end(request, isTransient(result) ? faultIn(result) : undefined);
       if (result.kind !== 'response') return undefined;
       return await this.receive(request, result, startedAt, shareKey).finally(() => freeBodies(result));
     } finally {
       slots.free();
+    }
+  }
+
+  private async sendInTurn(request: BrowserRequest, turn: Turn): Promise<FetchResult> {
+    const { requester, pack } = this.parts;
+    const bodyUse = ({ headers }: ResponseHead): BodyUse => {
+      if (headers['content-type']?.startsWith('text/event-stream')) this.own.drop(request);
+      return 'keep';
+    };
+    let result: FetchResult | undefined;
+    try {
+      result = await requester.send({ ...request, bodyUse, keepWire: pack !== undefined, signal: this.ending.signal });
+      return result;
+    } finally {
+      turn.end(result?.kind === 'response' ? result : undefined);
     }
   }
 

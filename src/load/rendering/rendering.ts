@@ -63,6 +63,7 @@ export class Rendering {
     const { browser, userAgent, insecure, waitFor, click, screenshot } = settings;
     this.renderer = new Renderer({
       browser,
+      mayBeRoot: true,
       userAgent,
       insecure,
       timeoutMs: settings.timeout,
@@ -96,7 +97,7 @@ export class Rendering {
   /** Each lease has its own cache of shared replies, because those of a lost lease may never have reached the archive. */
   forLease(parts: RequestParts): Render {
     const shared = new SharedReplies();
-    return (url, response) => this.render(url, response, () => new PageRequests(parts, shared));
+    return (url, response) => this.render(url, response, () => new PageRequests(parts, shared, url));
   }
 
   close(): Promise<void> {
@@ -132,6 +133,9 @@ export class Rendering {
     const rendered = await this.renderer.render({ url, document, network }).finally(() => network.end());
     const exchanges = await network.end();
     for (const loaded of network.loaded) this.loadedUrls.set(loaded, true);
+    const { fault } = network.own;
+    if (fault !== undefined)
+      return { kind: 'failure', code: 'incomplete', message: `The page did not get ${fault}.`, exchanges };
     if (rendered.kind !== 'page') return { ...rendered, exchanges };
     const contentType = `${mediaType}; charset=utf-8`;
     try {

@@ -1,5 +1,5 @@
-// The scripts that Dragline runs inside a page. They run in an isolated world, which shares the page's DOM but none of
-// its globals, so a page that redefines built-in classes cannot disturb them.
+// The scripts that read a page. Like the others in this folder they run in an isolated world, which shares the page's
+// DOM but none of its globals, so a page that redefines built-in classes cannot disturb them.
 
 export interface DomSnapshot {
   /** Absent if the markup is longer than the limit. */
@@ -8,92 +8,15 @@ export interface DomSnapshot {
   url: string;
   /** The page is XML that does not parse, so Chromium shows an error in place of the rest of it. */
   isFaultyXml?: true;
+  /** The links that only lead to a heading of this very view, as `#/install?id=npm` does on `#/install`. */
+  headingLinks?: string[];
 }
-
-/** Tells whether the selector matches, after the page's timers that are due have run. Throws for a bad selector. */
-export const matchExpression = (selector: string | undefined): string =>
-  `new Promise((go) => setTimeout(go)).then(() => !!document.querySelector(${JSON.stringify(selector ?? '*')}) || ${selector === undefined})`;
-
-export interface ScrollStep {
-  hasMoved: boolean;
-  /** The height of all that can be scrolled through. */
-  height: number;
-}
-
-/** Many apps fill the window and scroll a panel inside it. Then the largest such panel is the one to scroll. */
-const SCROLLER = `() => {
-  const root = Reflect.get(Document.prototype, 'scrollingElement', document);
-  const overflows = (element) => element.scrollHeight > element.clientHeight + 1;
-  const area = (element) => element.clientWidth * element.clientHeight;
-  if (!root || root.scrollHeight > 1.5 * innerHeight) return root;
-  const panels = [...Document.prototype.querySelectorAll.call(document, 'body, body *')]
-    .filter((element) => overflows(element) && /auto|scroll/.test(getComputedStyle(element).overflowY))
-    .sort((a, b) => area(b) - area(a));
-  return panels[0] && (!overflows(root) || area(panels[0]) > area(root) / 2) ? panels[0] : root;
-}`;
-
-/** Scroll events and IntersectionObservers fire only when a frame is drawn. The timer gives their requests time to start. */
-const AFTER_NEXT_FRAME = `new Promise((go) => {
-  requestAnimationFrame(() => setTimeout(go, 40));
-  setTimeout(go, 1000);
-})`;
-
-/** Scrolls down by a little less than one screen, so that nothing is skipped, and gives a ScrollStep. */
-export const SCROLL_STEP = `(async () => {
-  const scroller = (${SCROLLER})();
-  if (!scroller) return { hasMoved: false, height: 0 };
-  const before = scroller.scrollTop;
-  scroller.scrollBy({ top: 0.9 * Math.min(scroller.clientHeight, innerHeight), behavior: 'instant' });
-  const hasMoved = scroller.scrollTop > before;
-  await ${AFTER_NEXT_FRAME};
-  return { hasMoved, height: scroller.scrollHeight };
-})()`;
-
-export const SCROLL_TO_TOP = `(async () => {
-  const scroller = (${SCROLLER})();
-  if (!scroller?.scrollTop) return;
-  scroller.scrollTo({ top: 0, behavior: 'instant' });
-  await ${AFTER_NEXT_FRAME};
-})()`;
-
-/** A page that fits the screen cannot be scrolled, but may still be waiting to hear that it was. */
-export const FEIGN_SCROLL = `(async () => {
-  const scroller = (${SCROLLER})();
-  if (scroller && scroller.scrollHeight > scroller.clientHeight) return;
-  EventTarget.prototype.dispatchEvent.call(document, new Event('scroll', { bubbles: true }));
-  await ${AFTER_NEXT_FRAME};
-})()`;
-
-/** Every open shadow tree, however deep. */
-const SHADOW_TREES = `(function treesIn(elements) {
-  const trees = [...elements].map((element) => element.shadowRoot).filter((tree) => tree instanceof ShadowRoot);
-  return trees.flatMap((tree) => [tree, ...treesIn(tree.querySelectorAll('*'))]);
-})(Document.prototype.querySelectorAll.call(document, '*'))`;
-
-export const MARKUP_LENGTH = `${SHADOW_TREES}.reduce(
-  (length, tree) => length + tree.innerHTML.length,
-  Reflect.get(Document.prototype, 'documentElement', document)?.outerHTML.length ?? 0,
-)`;
 
 /** Starts to load the images that the browser has put off, and tells whether there were any. */
 export const EAGER_IMAGES = `(() => {
   const images = [...Document.prototype.querySelectorAll.call(document, 'img[loading=lazy]')].filter((image) => !image.complete);
   for (const image of images) image.loading = 'eager';
   return images.length > 0;
-})()`;
-
-/** Clicks the first match that a visitor could click, and tells whether there was one. */
-export const clickExpression = (selector: string): string => `(() => {
-  const selector = ${JSON.stringify(selector)};
-  const inShadows = ${SHADOW_TREES}.flatMap((tree) => [...tree.querySelectorAll(selector)]);
-  const target = [...Document.prototype.querySelectorAll.call(document, selector), ...inShadows].find(
-    (element) => element.checkVisibility({ visibilityProperty: true }) && !element.matches(':disabled, [aria-disabled=true]'),
-  );
-  for (const type of ['pointerdown', 'mousedown', 'pointerup', 'mouseup', 'click']) {
-    const Event = type.startsWith('pointer') ? PointerEvent : MouseEvent;
-    target?.dispatchEvent(new Event(type, { bubbles: true, cancelable: true, composed: true, view: window }));
-  }
-  return target !== undefined;
 })()`;
 
 /**
@@ -123,6 +46,16 @@ export const WRITE_OUT_STYLES = `(() => {
   writeOut(document, Reflect.get(Document.prototype, 'head', document), (css) => css);
 })()`;
 
+const HEADING_LINKS = `(root, url) => {
+  const ids = new Set(Array.from(root.querySelectorAll(':is(h1, h2, h3, h4, h5, h6)[id]'), ({ id }) => id));
+  const viewOf = (href) => {
+    const [, view, query] = /^([^#]*#[/!][^?]*)\\?([^&]*)$/.exec(href) ?? [];
+    return (view && ids.has([...new URLSearchParams(query).values()][0]) ? view : href).replace(/#!?\\/?$/, '');
+  };
+  const hrefs = Array.from(root.querySelectorAll('a[href*="#"][href*="?"]'), ({ href }) => String(href));
+  return hrefs.filter((href) => viewOf(href) !== href && viewOf(href) === viewOf(url));
+}`;
+
 /**
  * Serialises the page. Parsed again as UTF-8 with scripts off, the markup must give what the live page shows:
  * - `base` and non-ASCII queries are made absolute, since they depend on the first address and on the charset.
@@ -143,6 +76,7 @@ const SNAPSHOT = `(maxLength) => {
       if (/\\?.*[^\\0-~]/.test(link.getAttribute('href')) && typeof link.href === 'string') link.setAttribute('href', link.href);
     }
   }
+  const headingLinks = (${HEADING_LINKS})(root, url);
   if (Array.prototype.some.call(all(root, '*'), (element) => element.shadowRoot)) {
     const inert = own('implementation').createHTMLDocument();
     const flatten = (node) => {
@@ -168,7 +102,7 @@ const SNAPSHOT = `(maxLength) => {
     sessionStorage.clear();
   } catch {}
   window.name = '';
-  return html.length > maxLength ? { url } : { html, url };
+  return html.length > maxLength ? { url } : { html, url, headingLinks };
 }`;
 
 export const snapshotExpression = (maxLength: number): string => `(${SNAPSHOT})(${maxLength})`;
