@@ -1,5 +1,7 @@
 // Users' regular expressions are RE2's, so none can backtrack. The engine loads with the first one.
 import { createRequire } from 'node:module';
+import { unescape } from 'node:querystring';
+import { domainToUnicode } from 'node:url';
 import type { RE2JS } from 're2js';
 import { messageOf, usageError } from '../base/errors.js';
 
@@ -22,9 +24,23 @@ export function compileRe2(source: string, option: string, ignoreCase = false): 
   }
 }
 
-/** A pattern that may match anywhere in a URL. */
+/**
+ * A URL as address bars show it. All show its letters as letters, and some show spaces and marks too. None shows an escaped
+ * `/`, `?` or `&` as the real thing, since that would be another URL.
+ */
+function shownForms(url: string): string[] {
+  const withLetters = url
+    .replace(/(?<=^https?:\/\/)[^/:]+/, (host) => domainToUnicode(host) || host)
+    .replace(/(?:%[89a-f][\da-f])+/gi, (run) => unescape(run));
+  return [withLetters, withLetters.replace(/%[2-7][\da-f]/gi, decodeURI)];
+}
+
+const isEscapedUrl = (text: string): boolean =>
+  (text.includes('%') || text.includes('xn--')) && text.startsWith('http');
+
+/** A pattern that may match anywhere in a URL, in its escaped form or as an address bar shows it. */
 export function compilePattern(source: string, option: string): Pattern {
-  if (!/[\\^$.|?*+()[\]{}]/.test(source)) return { source, test: (text) => text.includes(source) };
-  const compiled = compileRe2(source, option);
-  return { source, test: (text) => compiled.test(text) };
+  const compiled = /[\\^$.|?*+()[\]{}]/.test(source) ? compileRe2(source, option) : undefined;
+  const matches = (text: string): boolean => (compiled ? compiled.test(text) : text.includes(source));
+  return { source, test: (text) => matches(text) || (isEscapedUrl(text) && shownForms(text).some(matches)) };
 }

@@ -3,7 +3,7 @@
 // more per link than one.
 import { lazy } from '../base/lazy.js';
 import type { Candidate, Priority, Target } from './candidate.js';
-import { hostOf, pathOf, portOf } from './identity.js';
+import { hostOf, identityOf, pathOf, portOf } from './identity.js';
 
 export type Scope = 'host' | 'domain' | 'prefix' | 'any';
 
@@ -16,17 +16,37 @@ export function registrableDomain(host: string): string {
 
 const withoutWww = (host: string): string => (host.startsWith('www.') ? host.slice(4) : host);
 
+const pathWithoutQuery = (url: string): string => pathOf(url).split(/[?#]/, 1)[0]!;
+
 /** From `/` down to the URL's own. */
 function directoriesOf(id: string): string[] {
-  const path = pathOf(id).split('?', 1)[0]!;
+  const path = pathWithoutQuery(id);
   return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index + 1));
 }
 
-/** The rules that bring a seed's surroundings into scope. */
-export function scopeOfSeed({ id, queue }: Target, scope: Scope): string[] {
+/**
+ * The directory that a seed stands for after its redirects. A site that sends `/docs/` to `/docs`, `/en/docs` or `/intro.html`
+ * has not made the directory above them what the user asked for.
+ */
+function prefixAfter([seed, ...hops]: readonly string[]): string {
+  let host = withoutWww(hostOf(seed!));
+  let prefix = directoriesOf(seed!).at(-1)!;
+  for (const url of hops) {
+    const path = pathWithoutQuery(url);
+    const directory = directoriesOf(url).at(-1)!;
+    const isAbove = withoutWww(hostOf(url)) === host && prefix !== directory && prefix.startsWith(directory);
+    if (path === directory) prefix = isAbove ? prefix : directory;
+    else prefix = isAbove || prefix.endsWith(`/${path.slice(directory.length)}/`) ? `${path}/` : directory;
+    host = withoutWww(hostOf(url));
+  }
+  return prefix;
+}
+
+/** The rules that bring a seed's surroundings into scope. `redirects` are the URLs that led to it from the one that was given. */
+export function scopeOfSeed({ id, queue }: Target, scope: Scope, redirects: readonly string[] = []): string[] {
   if (scope === 'any') return [];
   if (scope === 'domain') return [`scope ${registrableDomain(queue)}`];
-  const directory = scope === 'prefix' ? directoriesOf(id).at(-1)! : '';
+  const directory = scope === 'prefix' ? prefixAfter([...redirects.map((url) => identityOf(url, [])), id]) : '';
   return [...new Set(['', portOf(id)])].map((port) => `scope ${withoutWww(queue)}${port}${directory}`);
 }
 

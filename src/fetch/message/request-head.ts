@@ -63,6 +63,14 @@ export function outgoingRequest(
   return outgoing;
 }
 
+const cookieName = (pair: string): string => pair.split('=', 1)[0]!.trim();
+
+/** One `Cookie` value. A later cookie replaces an earlier one of its name, as when a server renews what the user gave. */
+function withCookies(earlier: string, later: string): string {
+  const renewed = new Set(later.split(';').map(cookieName));
+  return [...earlier.split(/;\s*/).filter((pair) => pair && !renewed.has(cookieName(pair))), later].join('; ');
+}
+
 function addFields(outgoing: OutgoingRequest, given: readonly Field[], jarCookies: string | undefined): void {
   const added = new Map<string, Field>();
   for (const [name, text] of jarCookies === undefined ? given : [...given, ['Cookie', jarCookies] as const]) {
@@ -71,7 +79,8 @@ function addFields(outgoing: OutgoingRequest, given: readonly Field[], jarCookie
     const value = fieldValue(key === 'accept-encoding' ? withKnownCodings(text) : text);
     const earlier = added.get(key)?.[1];
     if (key === 'host') outgoing.authority = value;
-    else added.set(key, [name, earlier === undefined ? value : earlier + (key === 'cookie' ? '; ' : ', ') + value]);
+    else if (earlier === undefined) added.set(key, [name, value]);
+    else added.set(key, [name, key === 'cookie' ? withCookies(earlier, value) : `${earlier}, ${value}`]);
   }
   outgoing.fields = [...outgoing.fields.filter(([name]) => !added.has(name.toLowerCase())), ...added.values()];
 }

@@ -35,8 +35,10 @@ export function controlsOf(form: Element, document: Document): Element[] {
 /** An input's type. A `button` has the type of the input that acts like it, and other controls have their tag's name. */
 function typeOf({ name, attribs }: Element): string {
   const type = attribs.type?.toLowerCase();
-  if (name === 'button') return type === 'reset' || type === 'button' ? type : 'submit';
-  return name === 'input' ? (type ?? 'text') : name;
+  if (name !== 'button') return name === 'input' ? (type ?? 'text') : name;
+  if (type === 'reset' || type === 'button' || type === 'submit') return type;
+  // With no type, a button that gives a command, such as to open a dialog, does not submit (HTML §4.10.6).
+  return attribs.command === undefined && attribs.commandfor === undefined ? 'submit' : 'button';
 }
 
 const submits = (control: Element): boolean => typeOf(control) === 'submit' || typeOf(control) === 'image';
