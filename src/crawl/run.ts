@@ -3,6 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { abortable } from '../base/abortable.js';
 import { steadyClock } from '../base/clock.js';
 import { DraglineError } from '../base/errors.js';
+import { queueWanted } from '../job/queues/aside.js';
 import { versionsAfterRun } from '../kept.js';
 import {
   assertSecretsGiven,
@@ -148,6 +149,7 @@ export class Run {
         lease = await this.takeLease(store, resources);
       }
       this.openStore = store;
+      if (saved) await queueWanted(store, settings, this.stopping.signal);
       if (saved) await tryAgainIfNeverAnswered(store, lease);
       const firstSeed = saved?.firstSeed ?? this.seeds.first ?? inventory?.baseUrl;
       const start = { store, dir, settings, firstSeed, continued: saved !== undefined, seedsAdded };

@@ -16,6 +16,7 @@ import type { Write } from './export/staged-output.js';
 import { type Gap, Gaps, type JobSummary, type PagePart, summaryOf } from './gaps/gaps.js';
 import { type OpenedJob, openJobAt } from './opened-job.js';
 import type { Answers, Job } from './public-job.js';
+import { addAside, asideFamilies } from './queues/aside.js';
 import { type Limits, limitsReached } from './queues/frontier-limits.js';
 import {
   type Addition,
@@ -137,6 +138,8 @@ export class JobHandle<Data = unknown> implements Job<Data> {
     remove: async (options) => removeUrls(this.#job, { ...options }),
     blocks: async () => this.#job.store.blocks(),
     unblock: async (options) => unblock(this.#job, { ...options }),
+    families: async () => asideFamilies(this.#job),
+    addAside: async (options) => addAside(this.#job, { ...options }),
     add: async (urls, options) => addUrls(this.#job, [urls].flat(), options?.priority),
   };
 

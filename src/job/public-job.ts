@@ -6,6 +6,7 @@ import type { Block } from '../store/store.js';
 import type { DiffOptions, PageDiff } from './changes/diff.js';
 import type { ExportOptions } from './export/export.js';
 import type { Gap, JobSummary } from './gaps/gaps.js';
+import type { AsideFamily } from './queues/aside.js';
 import type {
   Addition,
   FrontierEntry,
@@ -48,8 +49,12 @@ export interface Job<Data = unknown> {
   readonly frontier: {
     /** Every host's queue, by name. */
     queues(): AsyncIterable<QueueInfo>;
-    /** Pending URLs by queue, then in the order they will be served. */
+    /** Pending URLs by queue, then in the order they will be served. With `aside`, those that are set aside. */
     list(options?: ListOptions): AsyncIterable<FrontierEntry>;
+    /** What the URLs that are set aside look like, the largest family first. It reads them all. */
+    families(): Promise<AsideFamily[]>;
+    /** Queues the URLs that are set aside and match an RE2 pattern. */
+    addAside(options: { match: string }): Promise<{ queued: number }>;
     /** Deletes pending URLs. They stay seen, so links do not bring them back. */
     remove(options: RemoveOptions): Promise<{ deleted: number }>;
     /** The patterns that `remove` has blocked. */

@@ -16,7 +16,10 @@ type OldDefault = {
 }[keyof Settings];
 
 /** To change a default, or to add an option whose default changes what a crawl does, add a row. */
-const OLD_DEFAULTS: OldDefault[] = [{ option: 'routes', was: false, upToFormat: 1 }];
+const OLD_DEFAULTS: OldDefault[] = [
+  { option: 'exhaustive', was: true, upToFormat: 2 },
+  { option: 'routes', was: false, upToFormat: 1 },
+];
 
 /** The options of a job that was begun in `format`. A value that its user chose is left alone, in every round. */
 export function withOldDefaults(options: SavedOptions, format: number): SavedOptions {

@@ -47,6 +47,10 @@ const WHAT = {
   sitemaps: toggle('--sitemaps', 'also crawl the URLs that sitemaps list'),
   /** Query parameters that do not tell pages apart, besides the usual tracking ones. */
   ignoreParam: list('--ignore-param <name>', 'a query parameter that does not tell pages apart', as.texts),
+  /** Follow the links of pages that say `nofollow`, and still obey robots.txt. A later run may add it. */
+  ignoreNofollow: { ...toggle('--ignore-nofollow', 'follow the links of pages that say nofollow'), kept: 'free' },
+  /** Set no URL aside as endless, however many like it showed nothing new. A later run may add it. */
+  exhaustive: { ...toggle('--exhaustive', 'set no URL aside as endless; such a crawl may never end'), kept: 'free' },
   /** Obey neither robots.txt nor `nofollow`. */
   ignoreRobots: toggle('--ignore-robots', 'obey neither robots.txt nor nofollow'),
 } satisfies Group;

@@ -17,6 +17,18 @@ export const PRIORITIES = ['immediate', 'soon', 'normal'] as const;
 /** How early a URL is served within its queue. */
 export type Priority = (typeof PRIORITIES)[number];
 
+/**
+ * Why a URL is known but not queued, the gravest first. Ranks hold positions in this list, so add only at its end.
+ * - `unsafe`: to request it with a session might change something on the site.
+ * - `nofollow`: only pages that say `nofollow` lead to it.
+ * - `endless`: it was doubtful, and its host had wasted its allowance on such URLs.
+ */
+export const ASIDE_REASONS = ['unsafe', 'nofollow', 'endless'] as const;
+
+export type AsideReason = (typeof ASIDE_REASONS)[number];
+
+export const MAX_DOUBT = 120;
+
 /** What a request has besides its URL. */
 export interface RequestDetails {
   /** In upper case. */
@@ -58,6 +70,10 @@ export interface Candidate extends Target {
   readonly role: Role;
   readonly priority: Priority;
   readonly trail?: Trail;
+  /** It is set aside instead of queued, unless a better link leads to it too. */
+  readonly aside?: AsideReason;
+  /** From 1 to `MAX_DOUBT`: it is doubtful, and waits behind every URL with less doubt. A URL without it is sure. */
+  readonly doubt?: number;
   /** It is a redirect's target, and so no deeper than the URL that led to it. */
   readonly sameDepth?: true;
   /** Queue it, in this spelling, even if it has a record. */
@@ -103,6 +119,24 @@ export const isPageOrSitemap = ({ role }: Candidate): boolean => role === 'page'
 /** What a URL takes from its queue's budget. Queries are where endless sites breed, so they cost more and wait longer. */
 export const costOf = (url: string): number => (url.includes('?') ? 2 : 1);
 
+type Ranking = Pick<Candidate, 'priority' | 'aside' | 'doubt'>;
+
 /** A URL of lower rank is served first; equals go by arrival. */
-export const rankOf = ({ url, priority }: Pick<Candidate, 'url' | 'priority'>): number =>
-  PRIORITIES.indexOf(priority) * 256 + costOf(url);
+export function rankOf({ url, priority, aside, doubt = 0 }: Ranking & Pick<Candidate, 'url'>): number {
+  const step = aside ? MAX_DOUBT + 1 + ASIDE_REASONS.indexOf(aside) : doubt;
+  return PRIORITIES.indexOf(priority) * 256 + step * 2 + costOf(url);
+}
+
+const stepIn = (rank: number): number => ((rank & 255) - 1) >> 1;
+
+export const isSureRank = (rank: number): boolean => stepIn(rank) <= 0;
+
+/** What a rank was made from, which a store therefore need not keep. */
+export function rankingOf(rank: number): Ranking {
+  const step = stepIn(rank);
+  return {
+    priority: PRIORITIES[rank >> 8]!,
+    aside: step > MAX_DOUBT ? ASIDE_REASONS[step - MAX_DOUBT - 1] : undefined,
+    doubt: step > 0 && step <= MAX_DOUBT ? step : undefined,
+  };
+}

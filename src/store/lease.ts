@@ -40,6 +40,7 @@ export interface Result {
   /**
    * Admitted at the target's depth as the store has it, plus one unless `sameDepth`:
    * - A new one is queued, unless it is blocked, or is a `page` beyond the depth limit, which is kept as cut.
+   * - One that says `aside` is set aside, unless a better link leads to it before or after.
    * - A shorter path lowers a known URL's depth and replaces its `via`. With a depth limit the store keeps each result's
    *   links, and passes the lower depth on through them, queueing what is then within the limit.
    * - A pending one is queued anew if this gives it a higher priority or role, or its first context.
@@ -56,11 +57,15 @@ export interface Group {
   results: Result[];
   /** For URLs that are still pending. The last entry for a URL counts. */
   tries: { target: Target; tries: number; retryAt: number }[];
+  /** Doubtful URLs to set aside, after `results`. Those that have become sure stay pending. */
+  endless: Target[];
   queues: { name: string; status: QueueStatus; release: boolean }[];
   /** Added before any link is admitted. */
   seedRules: string[];
   /** By site, all of its cookies, in place of those stored. An empty string deletes them. */
   cookies: Map<string, string>;
+  /** The hashes of what its results were the first to show. */
+  shown: number[];
   /** To add to the totals. */
   retries: number;
   skipped: Record<string, number>;
@@ -73,9 +78,11 @@ export const emptyGroup = (): Group => ({
   found: [],
   results: [],
   tries: [],
+  endless: [],
   queues: [],
   seedRules: [],
   cookies: new Map(),
+  shown: [],
   retries: 0,
   skipped: {},
   counts: {},
@@ -83,7 +90,7 @@ export const emptyGroup = (): Group => ({
 });
 
 export const isEmpty = (group: Group): boolean =>
-  [group.found, group.results, group.tries, group.queues, group.seedRules, group.archives].every(
+  [group.found, group.results, group.tries, group.endless, group.queues, group.seedRules, group.archives].every(
     (list) => !list.length,
   ) &&
   group.cookies.size === 0 &&

@@ -1,9 +1,12 @@
-import type { Priority, Target } from '../policy/candidate.js';
+import type { AsideReason, Priority, Target } from '../policy/candidate.js';
+import type { Allowance } from '../policy/endless.js';
 
 export interface PendingUrl extends Target {
   readonly priority: Priority;
+  /** Present if it is set aside, and so in no queue. */
+  readonly aside?: AsideReason;
   depth: number;
-  /** Sorts as the URL is served within its queue. Always `KEY_DIGITS` hex digits: priority, cost, arrival. */
+  /** Sorts as the URL is served within its queue. Always `KEY_DIGITS` hex digits: priority, doubt, cost, arrival. */
   key: string;
 }
 
@@ -26,7 +29,13 @@ export interface QueueStatus {
   reason: string;
   /** The host's origins that have answered. */
   answered: string[];
+  /** What it may still waste on doubtful URLs. Absent until one of its pages has earned or wasted any. */
+  allowance?: Allowance;
 }
+
+/** `stored` is the last field of a queue's row, where format 1 had a text of cookies. */
+export const withAllowance = (status: QueueStatus, stored: unknown): QueueStatus =>
+  stored && typeof stored === 'object' ? { ...status, allowance: stored as Allowance } : status;
 
 export const NEW_QUEUE: QueueStatus = {
   dueAt: 0,

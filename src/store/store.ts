@@ -2,7 +2,7 @@
 //
 // The invariant: a URL leaves its queue only in the commit that records its result and admits its links.
 import type { SavedJob } from '../options/saved.js';
-import type { Candidate, Role, Target } from '../policy/candidate.js';
+import type { AsideReason, Candidate, Role, Target } from '../policy/candidate.js';
 import type { PageNotes, PageRecord } from '../record.js';
 import type { ArchiveFile, Lease } from './lease.js';
 import type { PendingUrl, QueueInfo } from './queue.js';
@@ -18,7 +18,9 @@ export interface StoredRecord {
 
 /** What the store knows of a URL that it has seen. `cut` is beyond the depth limit. */
 export interface UrlState {
-  state: 'pending' | 'done' | 'deleted' | 'cut';
+  state: 'pending' | 'done' | 'deleted' | 'cut' | 'aside';
+  /** Why it is set aside, while it is. */
+  aside?: AsideReason;
   /** The role in which it was, or will be, fetched. */
   role: Role;
   depth: number;
@@ -52,6 +54,14 @@ export interface Seeds {
   unread?: boolean;
 }
 
+/** Which of some URLs to queue again. By default, those that are problems. */
+export interface Requeue {
+  /** Those that have a record and are not pending. */
+  all?: boolean;
+  /** Those that are set aside. */
+  aside?: boolean;
+}
+
 export type AddOutcome = 'added' | 'moved' | 'pending' | 'deleted' | 'fetched';
 
 export interface Store {
@@ -78,14 +88,21 @@ export interface Store {
   /** By name, compared as bytes, from the first name past `after`. */
   queues(page: { after?: string; limit: number }): Promise<QueueInfo[]>;
   queue(name: string): Promise<QueueInfo | undefined>;
-  /** By queue and key, from the first URL past `after`. With `queue`, never a URL of another. */
-  pending(page: { queue?: string; after?: { queue: string; key: string }; limit: number }): Promise<PendingUrl[]>;
+  /** By queue and key, from the first URL past `after`. With `queue`, never a URL of another. With `aside`, those that are set aside instead. */
+  pending(page: {
+    queue?: string;
+    aside?: boolean;
+    after?: { queue: string; key: string };
+    limit: number;
+  }): Promise<PendingUrl[]>;
   /** Seed rules say what is in scope, and which hosts the seeds name. They are a set of strings that only grows. */
   hasSeedRules(rules: readonly string[]): Promise<boolean[]>;
   /** The URLs that were given to `add`, in order, each with its request and context. One that was removed unfetched is left out. */
   seeds(): AsyncIterable<Candidate[]>;
   /** What groups have stored for each of these sites. */
   cookies(sites: readonly string[]): Promise<(string | undefined)[]>;
+  /** The latest of the hashes that groups have given as `shown`, oldest first. */
+  shown(): AsyncIterable<number[]>;
   blocks(): Promise<Block[]>;
   /** In the order they were begun. */
   archives(): Promise<ArchiveFile[]>;
@@ -101,10 +118,10 @@ export interface Store {
    */
   unblock(block: Block): Promise<number | undefined>;
   /**
-   * Queues those that `problems` lists or, with `all`, those that have a record and are not pending, and counts them. They
-   * keep their request and context, and get priority `soon` and no tries. A retired queue wakes for them.
+   * Queues those of the targets that `options` names, and counts them. They keep their request and context, and get no
+   * tries. Those that have a record get priority `soon`. A retired queue wakes for them.
    */
-  requeue(targets: readonly Target[], options?: { all?: boolean }): Promise<number>;
+  requeue(targets: readonly Target[], options?: Requeue): Promise<number>;
   /**
    * Starts a job that has no `fetched` record again, with these options, seeds and seed rules in place of all that it
    * held. Only its blocks and archives stay. Returns false, having changed nothing, if it has such a record. Throws

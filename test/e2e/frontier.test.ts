@@ -185,7 +185,5 @@ it('names nofollow, or the want of --assets, as why a URL was not fetched', asyn
   const reasonFor = async (dir, path) => (await json('why', site.url(path), dir))[0].reason;
   const { dir } = await crawlInto([site.url()]);
   expect(await reasonFor(dir, '/a.png')).toContain('only with --assets');
-  expect(await reasonFor(dir, '/b')).toContain('1 link on nofollow pages');
-  const withLinks = await crawlInto([site.url(), '--links']);
-  expect(await reasonFor(withLinks.dir, '/b')).toContain(`${site.url()} links to it, but that page is marked nofollow`);
+  expect(await reasonFor(dir, '/b')).toContain('only pages that say nofollow');
 });

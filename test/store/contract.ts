@@ -4,6 +4,7 @@ import { emptyGroup } from '../../src/store/lease.ts';
 import { openStore, openerFor } from '../../src/store/open.ts';
 import { NEW_QUEUE } from '../../src/store/queue.ts';
 import { collect } from '../support/scratch.ts';
+import { storeAside } from './aside.ts';
 import { JOB, createStore, link, recordsOf, released, result, short, startCrawler } from './driver.ts';
 import { storeRoles } from './roles.ts';
 
@@ -11,6 +12,7 @@ const names = ({ queues }) => queues.map(({ name }) => name);
 
 export function storeContract(newJob) {
   storeRoles(newJob);
+  storeAside(newJob);
   const start = (seeds, limits) => startCrawler(newJob(), seeds, limits);
 
   describe('a job', () => {

@@ -37,18 +37,18 @@ const list = (dir: string | undefined, flags: Flags<ListOptions>): Promise<void>
     let listed = 0;
     let cursor: string | undefined;
     for await (const entries of job.pendingBatches({ ...flags, limit })) {
-      if (listed === 0) await printHeading('priority  cost depth  url', flags);
+      if (listed === 0) await printHeading(`${flags.aside ? 'reason  ' : 'priority'}  cost depth  url`, flags);
       const lines = entries.map((entry) =>
         flags.json
           ? jsonLine(entry)
-          : `${entry.priority.padEnd(9)} ${String(entry.cost).padStart(4)} ${String(entry.depth).padStart(5)}  ${entry.url}\n`,
+          : `${(entry.reason ?? entry.priority).padEnd(9)} ${String(entry.cost).padStart(4)} ${String(entry.depth).padStart(5)}  ${entry.url}\n`,
       );
       await print(lines.join(''));
       listed += entries.length;
       cursor = entries.at(-1)!.cursor;
     }
     if (flags.json) return;
-    if (listed === 0) tell('No pending URL was found.');
+    if (listed === 0) tell(flags.aside ? 'No URL that is set aside was found.' : 'No pending URL was found.');
     else if (listed === limit) tell(`For the next ones, add: --after ${cursor}`);
   });
 
@@ -78,15 +78,30 @@ const liftBlock = (dir: string | undefined, flags: Flags<UnblockOptions>): Promi
     );
   });
 
+const addAside = (dir: string | undefined, match: string, flags: Flags): Promise<void> =>
+  withJob(dir, flags, async (job) => {
+    const result = await job.frontier.addAside({ match });
+    await print(flags.json ? jsonLine(result) : `Queued ${counted(result.queued, 'URL')} that had been set aside.\n`);
+  });
+
 /** DIR may be left out, so the first argument is a URL unless it is a job's directory or plainly a path. */
 function add(
   first: string | undefined,
   rest: string[],
-  flags: Flags<{ priority: Priority }>,
+  flags: Flags<{ priority: Priority; aside?: boolean; match?: string }>,
   command: Command,
 ): Promise<void> {
   const isDir = first !== undefined && (isJobDirectory(first) || /^(?:[./~]|[\w-]+(?:\/|$))/.test(first));
   const urls = isDir || first === undefined ? rest : [first, ...rest];
+  if (flags.aside || flags.match !== undefined) {
+    if (!flags.aside) command.error('error: --match does nothing by itself. Add --aside.');
+    if (flags.match === undefined)
+      command.error('error: --aside needs --match, to say which URLs to queue. "." matches every URL.');
+    if (urls.length > 0) command.error('error: give either URLs or --aside, not both');
+    if (command.getOptionValueSource('priority') === 'cli')
+      command.error('error: --priority does nothing with --aside');
+    return addAside(first, flags.match, flags);
+  }
   if (urls.length === 0) command.error('error: give at least one URL to add');
   return withJob(isDir ? first : undefined, flags, async (job) => {
     const additions = await job.addLines(urls, flags.priority);
@@ -105,6 +120,7 @@ export function define(program: Command): void {
 
   subcommand('queues', "List each host's queue").action(queues);
   subcommand('ls', 'List pending URLs in the order they will be fetched')
+    .option('--aside', 'list the URLs that are set aside instead, with the reason')
     .option('--queue <host>', "only this host's queue")
     .option('--match <regex>', 'only URLs that match')
     .option('--limit <n>', 'at most this many')
@@ -124,5 +140,7 @@ export function define(program: Command): void {
   subcommand('add', 'Add URLs as seeds, or change the priority of pending ones')
     .argument('[url...]', 'the URLs to add')
     .option('--priority <priority>', 'immediate, soon or normal', 'normal')
+    .option('--aside', 'queue URLs that are set aside instead')
+    .option('--match <regex>', 'with --aside, the URLs to queue')
     .action(add);
 }

@@ -26,7 +26,7 @@ function hintsFor(
   { settings, label }: JobHandle,
   records: PageRecord[],
 ): string[] {
-  const { scope = 0, pattern = 0, nofollow = 0, depth = 0, follow = 0 } = summary.skipped;
+  const { scope = 0, pattern = 0, depth = 0, follow = 0 } = summary.skipped;
   const refused = records.find(({ depth: at, status = 0, error }) => at === 0 && !error && status >= 400);
   const cure =
     refused?.status === 401 || refused?.status === 403
@@ -41,8 +41,6 @@ function hintsFor(
       `To start over by http: ${commandLine('crawl', misspelt.url.replace('https:', 'http:'), '--dir', label, '--fresh')}`,
     refused && `${refused.url} answered ${refused.status}, so it gave no links.${cure}`,
     sawScriptedPage && !settings.render && 'The page seems to be made by scripts. --render runs them.',
-    nofollow > 0 &&
-      'The site marks its links nofollow. If its owner allows it, --follow CSS or --ignore-robots follows them.',
     follow > 0 && `${counted(follow, 'link was', 'links were')} not chosen by --follow.`,
     pattern > 0 && `${counted(pattern, 'link')} did not pass --include or --exclude.`,
     scope > 0 && `${counted(scope, 'link')} led out of scope. ${wider} follows more of them.`,
@@ -52,8 +50,9 @@ function hintsFor(
   if (hints.length > 0)
     return namesOption && summary.fetched > 0 ? [...hints, 'To start over with such an option, add --fresh.'] : hints;
   const untried = [!settings.sitemaps && '--sitemaps', !settings.render && '--render'].filter(Boolean).join(' or ');
-  // The line of the `blocked` gap says why such a crawl was short.
-  if (depth > 0 || summary.fetched === 0 || summary.blocked > 0) return [];
+  const hasAside = Object.keys(summary.counts).some((name) => name.startsWith('aside '));
+  // The line of the gap says why such a crawl was short.
+  if (depth > 0 || summary.fetched === 0 || summary.blocked > 0 || hasAside) return [];
   return [`No further links were found.${untried && ` With --fresh, ${untried} may find more pages.`}`];
 }
 

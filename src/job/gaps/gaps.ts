@@ -1,6 +1,7 @@
 // What a job lacks: as counts for programs, and as sentences for people.
 import { counted } from '../../base/units.js';
 import { type Parser, Unfit, texts } from '../../options/values.js';
+import { ASIDE_PREFIX } from '../../store/rules/aside.js';
 import { FLAW_PREFIX } from '../../store/rules/flaws.js';
 import type { Summary } from '../../store/summary.js';
 import { inheritedPages } from '../inheritance/inherited-file.js';
@@ -52,7 +53,9 @@ export class Gaps {
       if (example !== undefined) gap.example ??= example;
       gaps.set(kind, gap);
     }
-    const counts = Object.entries(this.stored.counts).filter(([name]) => !name.startsWith(FLAW_PREFIX));
+    const counts = Object.entries(this.stored.counts).filter(
+      ([name]) => !name.startsWith(FLAW_PREFIX) && !name.startsWith(ASIDE_PREFIX),
+    );
     return { ...this.stored, counts: Object.fromEntries(counts), gaps: [...gaps.values()] };
   }
 

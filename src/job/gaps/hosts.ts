@@ -4,7 +4,7 @@ import { hostOf } from '../../policy/identity.js';
 import { type PageRecord, isProblem, isSuccess } from '../../record.js';
 import { flawOf } from '../../store/rules/flaws.js';
 import type { OpenedJob } from '../opened-job.js';
-import { allQueues } from '../queues/frontier.js';
+import { allQueues, pendingUrls } from '../queues/frontier.js';
 import { readRecords } from '../records.js';
 import { leavesPdfsUnread } from './kinds.js';
 
@@ -14,13 +14,14 @@ interface Tally {
   pages: number;
   problems: number;
   blocked: number;
+  setAside: number;
   /** The cause of the host's first gap. */
   gap?: string;
   /** What the host first answered, if that was no page. */
   answer?: string;
 }
 
-const noTally = (): Tally => ({ pages: 0, problems: 0, blocked: 0 });
+const noTally = (): Tally => ({ pages: 0, problems: 0, blocked: 0, setAside: 0 });
 
 function causeOfGap(job: OpenedJob, record: PageRecord): string | undefined {
   const flaw = flawOf(record);
@@ -61,18 +62,30 @@ async function tallyRecords(job: OpenedJob): Promise<Map<string, Tally>> {
   return tallies;
 }
 
+async function tallyAside(job: OpenedJob, tallies: Map<string, Tally>): Promise<void> {
+  for await (const urls of pendingUrls(job, { aside: true })) {
+    for (const { queue, aside } of urls) {
+      const tally = tallies.get(queue);
+      if (!tally) continue;
+      tally.setAside++;
+      tally.gap ??= `URLs were set aside as ${aside}.`;
+    }
+  }
+}
+
 /** A row for each host that has a record or a pending URL, by name. */
 export async function* hostRows(job: OpenedJob): AsyncGenerator<Record<(typeof HOST_COLUMNS)[number], unknown>[]> {
   const tallies = await tallyRecords(job);
+  await tallyAside(job, tallies);
   for await (const queues of allQueues(job)) {
     yield queues
       .filter(({ queue, pending }) => pending > 0 || tallies.has(queue))
       .map(({ queue: host, pending, reason }) => {
-        const { pages, problems, blocked, gap, answer } = tallies.get(host) ?? noTally();
+        const { pages, problems, blocked, setAside, gap, answer } = tallies.get(host) ?? noTally();
         const waiting = pending > 0 ? reason || 'The crawl has not finished.' : undefined;
         const cause = waiting ?? gap ?? (pages === 0 ? answer : undefined);
         const state = pages === 0 ? 'unreached' : cause === undefined ? 'complete' : 'partial';
-        return { host, state, pages, problems, blocked, pending, setAside: 0, cause };
+        return { host, state, pages, problems, blocked, pending, setAside, cause };
       });
   }
 }

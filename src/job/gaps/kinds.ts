@@ -7,6 +7,7 @@ import { FLAW_PREFIX, type Flaw, flawOf } from '../../store/rules/flaws.js';
 import type { Summary } from '../../store/summary.js';
 import type { OpenedJob } from '../opened-job.js';
 import { limitsReached } from '../queues/frontier-limits.js';
+import { asideFor } from './aside.js';
 import { unmatchedSelectors } from './selectors.js';
 
 /** A part of a page that only some readers use: its words, or what `select` took from it. */
@@ -31,7 +32,11 @@ type Finder = (job: OpenedJob, summary: Summary) => Promise<Lack[]>;
 const RECORDS_SAMPLED = 200;
 
 const command = ({ dir, label }: OpenedJob, name: string, ...flags: string[]): string =>
-  draglineCommand(name, ...(dir === undefined ? ['--store', 'DATABASE_URL', '--name', label] : [label]), ...flags);
+  draglineCommand(
+    ...name.split(' '),
+    ...(dir === undefined ? ['--store', 'DATABASE_URL', '--name', label] : [label]),
+    ...flags,
+  );
 
 /** A job cannot go on under an option that changes what its results mean. */
 const startOverWith = (flag: string): string => `repeat the crawl's command with --fresh ${flag}`;
@@ -120,6 +125,27 @@ const blocked: Finder = async (job, summary) => [
   ),
 ];
 
+const endless: Finder = async (job, summary) => [
+  {
+    ...(await asideFor('endless', job, summary)),
+    cure: `To fetch them, perhaps without end: ${command(job, 'resume', '--exhaustive')}`,
+  },
+];
+
+const nofollow: Finder = async (job, summary) => [
+  {
+    ...(await asideFor('nofollow', job, summary)),
+    cure: `If the site's owner allows it: ${command(job, 'resume', '--ignore-nofollow')}`,
+  },
+];
+
+const unsafe: Finder = async (job, summary) => [
+  {
+    ...(await asideFor('unsafe', job, summary)),
+    cure: `List them with ${command(job, 'frontier ls', '--aside')}, and queue those that are harmless with ${command(job, 'frontier add', '--aside', '--match', 'PATTERN')}`,
+  },
+];
+
 export const leavesPdfsUnread = ({ settings: { text, markdown, find, pdf } }: OpenedJob): boolean =>
   !pdf && (text || markdown || find.length > 0);
 
@@ -153,9 +179,9 @@ export const KINDS = {
   pending,
   problems,
   blocked,
-  endless: undefined,
-  nofollow: undefined,
-  unsafe: undefined,
+  endless,
+  nofollow,
+  unsafe,
   unrendered: undefined,
   unread,
   truncated,

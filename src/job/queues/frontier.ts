@@ -3,7 +3,15 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { usageError } from '../../base/errors.js';
 import { keepsRoutes } from '../../options/settings.js';
-import { PRIORITIES, type Priority, type Target, costOf, targetOf, targetOfRecord } from '../../policy/candidate.js';
+import {
+  type AsideReason,
+  PRIORITIES,
+  type Priority,
+  type Target,
+  costOf,
+  targetOf,
+  targetOfRecord,
+} from '../../policy/candidate.js';
 import { hostOf } from '../../policy/identity.js';
 import { compilePattern } from '../../policy/pattern.js';
 import { rulesOfSeeds, seedCandidate, trustedRule } from '../../policy/scope.js';
@@ -16,9 +24,11 @@ import { readRecords } from '../records.js';
 const PAGE = 2000;
 const LAST_KEY = 'f'.repeat(KEY_DIGITS);
 
-/** A URL that waits in a queue. */
+/** A URL that waits in a queue, or is set aside. */
 export interface FrontierEntry {
   url: string;
+  /** Why it is set aside, if it is. */
+  reason?: AsideReason;
   /** Its host name. */
   queue: string;
   priority: Priority;
@@ -29,6 +39,8 @@ export interface FrontierEntry {
 }
 
 export interface ListOptions {
+  /** List the URLs that are set aside, instead of the pending ones. */
+  aside?: boolean;
   /** Only this host's queue. */
   queue?: string;
   /** Only URLs that match this RE2 pattern. */
@@ -102,7 +114,7 @@ export function urlsOnLine(line: string): string[] {
 export const queueNamed = (text: string | undefined): string | undefined =>
   text === undefined ? undefined : hostOf(typedSeed(text).url);
 
-function matcher(match: string | undefined): (target: Target) => boolean {
+export function matcher(match: string | undefined): (target: Target) => boolean {
   if (match === undefined) return () => true;
   if (typeof match !== 'string' || match === '')
     throw usageError('--match needs a pattern, as text. "." matches every URL.');
@@ -116,7 +128,10 @@ function parseCursor(cursor: string): { queue: string; key: string } {
   throw usageError(`--after: "${cursor}" is not a cursor. Take one from the last entry of an earlier listing.`);
 }
 
-export async function* pendingUrls({ store }: OpenedJob, options: ListOptions): AsyncGenerator<PendingUrl[]> {
+export async function* pendingUrls(
+  { store }: Pick<OpenedJob, 'store'>,
+  options: ListOptions,
+): AsyncGenerator<PendingUrl[]> {
   const queue = queueNamed(options.queue);
   const matches = matcher(options.match);
   let after = options.after === undefined ? undefined : parseCursor(options.after);
@@ -124,7 +139,7 @@ export async function* pendingUrls({ store }: OpenedJob, options: ListOptions): 
   if (!(wanted >= 0)) throw usageError('limit needs a whole number, 0 or more.');
   while (wanted > 0) {
     const limit = options.match === undefined ? Math.min(Math.ceil(wanted), PAGE) : PAGE;
-    const page = await store.pending({ queue, after, limit });
+    const page = await store.pending({ queue, aside: options.aside, after, limit });
     const found = page.filter(matches).slice(0, wanted);
     if (found.length > 0) yield found;
     if (page.length < limit) return;
@@ -135,8 +150,9 @@ export async function* pendingUrls({ store }: OpenedJob, options: ListOptions): 
   }
 }
 
-export const asEntry = ({ url, queue, priority, depth, key }: PendingUrl): FrontierEntry => ({
+export const asEntry = ({ url, aside, queue, priority, depth, key }: PendingUrl): FrontierEntry => ({
   url,
+  ...(aside && { reason: aside }),
   queue,
   priority,
   cost: costOf(url),

@@ -1,23 +1,18 @@
 // Why the crawl has not come to a URL. A job keeps no list of the links that it skipped, so the rules are asked again,
 // and the counts of skipped links say which other causes are possible.
 import { counted } from '../../base/units.js';
-import { keepsNotes } from '../../options/settings.js';
 import { hasAssetExtension } from '../../policy/asset-extension.js';
 import type { Target } from '../../policy/candidate.js';
-import { identityOf } from '../../policy/identity.js';
 import { compileRules, judge } from '../../policy/ruling.js';
 import { scopesHolding } from '../../policy/scope.js';
 import { blockFor } from '../../store/rules/blocks.js';
 import type { OpenedJob } from '../opened-job.js';
-import { readNotedRecords } from '../records.js';
 
-/** `why` answers within a second however large the job is, so its search for a nofollow page ends after this. */
-const SEARCH_MS = 300;
 const ADVICE = '"dragline frontier add" would queue it, to be fetched if robots.txt allows.';
 
 /** For each count of skipped links that the rules cannot reproduce, where those links were. */
 const SKIPPED_WHERE: Record<string, string> = {
-  nofollow: 'on nofollow pages (--ignore-robots follows those)',
+  nofollow: 'on nofollow pages',
   unsafe: 'that could log out or change something',
   shouldFollow: 'that shouldFollow refused',
 };
@@ -35,18 +30,6 @@ async function ruleAgainst(job: OpenedJob, target: Target, foundAs: 'link' | 'as
   return ruling.admit ? blockOn(job, target) : ruling.rule;
 }
 
-async function nofollowPageWith(job: OpenedJob, { id }: Target): Promise<string | undefined> {
-  const giveUpAt = performance.now() + SEARCH_MS;
-  for await (const batch of readNotedRecords(job)) {
-    const page = batch.find(
-      ([, notes]) => notes.nofollow && notes.links.some(({ url }) => identityOf(url, job.settings.ignoreParam) === id),
-    );
-    if (page) return page[0].url;
-    if (performance.now() > giveUpAt) break;
-  }
-  return undefined;
-}
-
 export async function whyUnseen(
   job: OpenedJob,
   target: Target,
@@ -61,11 +44,6 @@ export async function whyUnseen(
   if (rule !== undefined) return { state: 'rejected', reason: `Links to it are not followed: ${rule}.${needsAssets}` };
 
   const { skipped } = await job.store.summary();
-  const page = skipped.nofollow && keepsNotes(settings) ? await nofollowPageWith(job, target) : undefined;
-  if (page !== undefined) {
-    const cause = `${page} links to it, but that page is marked nofollow. --ignore-robots follows such links.`;
-    return { state: 'unseen', reason: `${cause} ${ADVICE}` };
-  }
   const skips = Object.entries(SKIPPED_WHERE).flatMap(([reason, where]) =>
     skipped[reason] ? `${counted(skipped[reason], 'link')} ${where}` : [],
   );

@@ -1,6 +1,6 @@
 // What became of one URL, and how the crawl came to it.
 import { counted, formatCount } from '../../base/units.js';
-import { type Target, targetOf, targetOfRecord } from '../../policy/candidate.js';
+import { type AsideReason, type Target, targetOf, targetOfRecord } from '../../policy/candidate.js';
 import type { PageRecord } from '../../record.js';
 import type { PendingUrl, UrlState } from '../../store/store.js';
 import type { OpenedJob } from '../opened-job.js';
@@ -13,11 +13,18 @@ const MAX_COUNTED_AHEAD = 50_000;
 /** A POST cannot be looked up by its URL alone. The search for one ends after this, however large the job is. */
 const SEARCH_MS = 200;
 
+const SET_ASIDE: Record<AsideReason, string> = {
+  endless:
+    'only pages with nothing new lead to it, and many URLs like it showed nothing new. Resume with --exhaustive to fetch them all.',
+  nofollow: 'only pages that say nofollow lead to it. Resume with --ignore-nofollow to follow their links.',
+  unsafe: 'a request for it might change something on the site, since the crawl has a session.',
+};
+
 /** What became of one URL. */
 export interface Explanation {
   url: string;
   /** `cut` is beyond the depth limit. `rejected` would be refused if a page linked to it; `unseen` would not. */
-  state: PageRecord['outcome'] | 'pending' | 'deleted' | 'cut' | 'rejected' | 'unseen';
+  state: PageRecord['outcome'] | 'pending' | 'aside' | 'deleted' | 'cut' | 'rejected' | 'unseen';
   /** The state in words, with the rule, the error or the position in the queue. */
   reason: string;
   /** The links that lead to it, from a seed down to the URL itself. Empty if the crawl has not come to it. */
@@ -79,12 +86,17 @@ function describeRecord({ status, error, redirect, attempts, fetchedAt, duration
 async function whySeen(
   job: OpenedJob,
   target: Target,
-  { state, record, pending, depth }: UrlState,
+  { state, aside, record, pending, depth }: UrlState,
 ): Promise<Pick<Explanation, 'state' | 'reason'>> {
   const method = record?.method ?? pending?.request?.method ?? 'GET';
   const kind = method === 'GET' ? '' : `The job has this URL as a ${method}. `;
   if (pending) return { state: 'pending', reason: kind + (await describePosition(job, pending)) };
   if (record) return { state: record.outcome, reason: kind + describeRecord(record) };
+  if (aside)
+    return {
+      state: 'aside',
+      reason: `It is set aside as ${aside}: ${SET_ASIDE[aside]} "dragline frontier add" would queue this one.`,
+    };
   const block = await blockOn(job, target);
   if (state === 'cut')
     return {

@@ -9,11 +9,13 @@ import { withBlock, withoutBlock } from '../rules/blocks.js';
 import { addSeeds, removePendingUrls, requeueUrls, unblockUrls } from '../rules/edits.js';
 import { asSeed } from '../rules/merge.js';
 import { publicState } from '../rules/url-table.js';
+import { unpackShown } from '../shown.js';
 import type {
   AddOutcome,
   ArchiveFile,
   Block,
   PendingUrl,
+  Requeue,
   SavedJob,
   Seeds,
   Store,
@@ -48,6 +50,7 @@ import { UrlRows } from './url-rows.js';
 import { EmbeddedUrlTable } from './url-table.js';
 
 const SEEDS_IN_BATCH = 5000;
+const SHOWN_IN_BATCH = 100;
 
 export class EmbeddedStore implements Store {
   private isClosed = false;
@@ -126,6 +129,7 @@ export class EmbeddedStore implements Store {
       if (!state) return undefined;
       return {
         state,
+        aside: state === 'aside' ? candidateOf(row).aside : undefined,
         role,
         depth,
         via: readVia(db, row.via),
@@ -151,10 +155,11 @@ export class EmbeddedStore implements Store {
     return describeQueue(name, status, pending, spent, Date.now());
   }
 
-  async pending({ queue, after, limit }: Parameters<Store['pending']>[0]): Promise<PendingUrl[]> {
+  async pending({ queue, aside, after, limit }: Parameters<Store['pending']>[0]): Promise<PendingUrl[]> {
     const { db } = this;
-    const cursor = after && queueKey(after.queue, Buffer.from(after.key, 'hex').toString('latin1'));
-    const urls = listedIn(db, queue === undefined ? table('q') : queueRange(queue), cursor);
+    const letter = aside ? 't' : 'q';
+    const cursor = after && queueKey(after.queue, Buffer.from(after.key, 'hex').toString('latin1'), letter);
+    const urls = listedIn(db, queue === undefined ? table(letter) : queueRange(queue, letter), cursor);
     return numbersIn(urls, limit).map((number) => asPending(readRow(db, number)));
   }
 
@@ -179,6 +184,14 @@ export class EmbeddedStore implements Store {
   async cookies(sites: readonly string[]): Promise<(string | undefined)[]> {
     const { db } = this;
     return sites.map((site) => db.get(cookiesKey(site)) as string | undefined);
+  }
+
+  async *shown(): AsyncGenerator<number[]> {
+    let entries = this.db.entries(table('l'), SHOWN_IN_BATCH);
+    while (entries.length > 0) {
+      for (const { value } of entries) yield unpackShown(value as Buffer);
+      entries = this.db.entries(past(table('l'), entries.at(-1)!.key), SHOWN_IN_BATCH);
+    }
   }
 
   async blocks(): Promise<Block[]> {
@@ -224,9 +237,9 @@ export class EmbeddedStore implements Store {
     });
   }
 
-  requeue(targets: readonly Target[], { all = false } = {}): Promise<number> {
+  requeue(targets: readonly Target[], which: Requeue = {}): Promise<number> {
     return this.edit((transaction) => {
-      const queued = requeueUrls(new EmbeddedUrlTable(transaction, this.file), targets, all);
+      const queued = requeueUrls(new EmbeddedUrlTable(transaction, this.file), targets, which);
       for (const entry of queued) {
         const queue = transaction.queue(entry.queue);
         if (queue.status.hold === 'retired') queue.status = { ...queue.status, hold: null };

@@ -15,6 +15,8 @@ export interface Head {
   serial: number;
   /** How many URLs the job knows, which is also the last URL's number. */
   urls: number;
+  /** How many hashes the `l` table has ever been given. */
+  shown: number;
   hashKey: HashKey;
   recordsBytes: number;
   /** The last committed bytes of pages.jsonl, which show whether the file is still the one that was written. */
@@ -34,6 +36,7 @@ export const newHead = (): Head => ({
   stops: 0,
   serial: 0,
   urls: 0,
+  shown: 0,
   hashKey: newHashKey(),
   recordsBytes: 0,
   recordsTail: '',

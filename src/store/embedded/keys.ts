@@ -7,6 +7,7 @@
 //   y number(4)                             a row's extras: its request, its context and the like
 //   i slice(2) part(2), j slot(2)           the index from a URL's hash to its number: see index/url-index.ts
 //   q host 00 priority cost ordinal(6)      a pending URL; a queue is the range of one host
+//   t host 00 priority cost ordinal(6)      a URL that is set aside. The byte of its cost holds the reason too.
 //   c depth(4) number(6)                    a URL cut at the depth limit
 //   x number(6)                             a URL that was removed or blocked
 //   e number(4)                             a page's outlinks, while there is a depth limit
@@ -18,12 +19,13 @@
 //   d dueAt(6) host, p dueAt(6) host        open and parked queues, by when they are due
 //   r host, w host                          retired queues and slowed hosts
 //   k site                                  the cookies that a site has set
+//   l count(6)                              the hashes that one commit's pages showed, by the count of all up to its end
 //   v serial(6)                             the text of a `via` that is not a row, such as a robots.txt
 //   n offset(6), o offset(6)                a record's notes; a record that a later one replaced
 //   a serial(6)                             an archive file and its committed length
 //   m name                                  the job: saved options, totals, lock, blocks
 //
-// Neighbours in q, c and x share a value: see url-lists.ts. In b, s and g the value is the URL's number. No host name or
+// Neighbours in q, t, c and x share a value: see url-lists.ts. In b, s and g the value is the URL's number. No host name or
 // rule holds 00, so the range of one never takes in a neighbour's keys.
 import { DraglineError } from '../../base/errors.js';
 import { bounded, withoutHost } from '../rules/url-key.js';
@@ -79,11 +81,19 @@ export const sortKeyOf = (rank: number, ordinal: number): string => packUint16(r
 
 export const SORT_KEY_BYTES = 8;
 
-export const queueKey = (queue: string, sortKey: string): string => `q${queue}\0${sortKey}`;
+/** The table of the pending URLs, or of those that are set aside. */
+export type QueueTable = 'q' | 't';
 
-export const queuePrefix = (queue: string, rank: number): string => queueKey(queue, packUint16(rank));
+export const queueKey = (queue: string, sortKey: string, letter: QueueTable = 'q'): string =>
+  `${letter}${queue}\0${sortKey}`;
 
-export const queueRange = (queue: string): Range => ({ start: `q${queue}\0`, end: `q${queue}\x01` });
+export const queuePrefix = (queue: string, rank: number, letter: QueueTable): string =>
+  queueKey(queue, packUint16(rank), letter);
+
+export const queueRange = (queue: string, letter: QueueTable = 'q'): Range => ({
+  start: `${letter}${queue}\0`,
+  end: `${letter}${queue}\x01`,
+});
 
 export const seedRuleKey = (rule: string): string => `f${bounded(rule)}`;
 

@@ -15,7 +15,7 @@ export function findAgain(db: Database, table: EmbeddedUrlTable, lost: UrlRow[])
   const { ignoreParam = [] } = db.getJson<SavedJob>(SAVED)!.options as { ignoreParam?: string[] };
   for (const row of lost) move(table, row, 'outside', { ...candidateOf(row), role: 'outside' });
   const pages = lost.flatMap(({ via }) => readVia(db, via) ?? []).map((url) => targetOf(url, ignoreParam));
-  return requeueUrls(table, pages, true).length;
+  return requeueUrls(table, pages, { all: true }).length;
 }
 
 /** The lost URLs that only a lifted block kept out. Its pattern may have matched the part that is lost. */

@@ -1,5 +1,5 @@
 // One queue's row: its counts and its status, stored as a MessagePack array.
-import type { QueueStatus } from '../queue.js';
+import { type QueueStatus, withAllowance } from '../queue.js';
 
 export interface QueueRow {
   pending: number;
@@ -7,14 +7,30 @@ export interface QueueRow {
   status: QueueStatus;
 }
 
-type PackedQueue = [number, number, number, number, number, number, boolean, QueueStatus['hold'], string, string[]];
+type PackedQueue = [
+  number,
+  number,
+  number,
+  number,
+  number,
+  number,
+  boolean,
+  QueueStatus['hold'],
+  string,
+  string[],
+  unknown?,
+];
 
 export function packQueue({ pending, spent, status }: QueueRow): PackedQueue {
   const { dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, reason, answered } = status;
-  return [pending, spent, dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, reason, answered];
+  const packed: PackedQueue = [pending, spent, dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, reason, answered];
+  if (status.allowance) packed.push(status.allowance);
+  return packed;
 }
 
 export function unpackQueue(row: unknown): QueueRow {
-  const [pending, spent, dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, reason, answered] = row as PackedQueue;
-  return { pending, spent, status: { dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, reason, answered } };
+  const [pending, spent, dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, reason, answered, last] =
+    row as PackedQueue;
+  const status = { dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, reason, answered };
+  return { pending, spent, status: withAllowance(status, last) };
 }

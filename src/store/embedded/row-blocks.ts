@@ -19,7 +19,7 @@ const HAS_SEED_EXTRAS = 8;
 /** The extras of a plain seed. A job may have millions of those, so a flag stands for them. */
 const SEED_EXTRAS = JSON.stringify({ trail: { seed: true } });
 // A row stores positions in these lists, so add only at their ends.
-const STATES: EntryState[] = ['pending', 'done', 'deleted', 'cut', 'outside'];
+const STATES: EntryState[] = ['pending', 'done', 'deleted', 'cut', 'outside', 'aside'];
 const ROLES: Role[] = ['page', 'asset', 'check', 'sitemap', 'outside'];
 
 /** A key has at most some 500 characters, so any block fits. */

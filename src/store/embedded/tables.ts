@@ -42,6 +42,12 @@ export function sortKeyInHex(key: string): string {
 }
 
 export function asPending(row: UrlRow): PendingUrl {
-  const { priority } = candidateOf(row);
-  return { ...targetOfRow(row), priority, depth: row.depth, key: sortKeyInHex(sortKeyOf(row.rank, row.ordinal)) };
+  const { priority, aside } = candidateOf(row);
+  return {
+    ...targetOfRow(row),
+    priority,
+    aside,
+    depth: row.depth,
+    key: sortKeyInHex(sortKeyOf(row.rank, row.ordinal)),
+  };
 }

@@ -1,4 +1,5 @@
-// Ordered lists of URLs: one for each rank of each queue, one for the cut URLs of each depth, and one of deleted URLs.
+// Ordered lists of URLs: one for each rank of each queue, the same for the URLs that are set aside, one for
+// the cut URLs of each depth, and one of deleted URLs.
 //
 // A URL's key is its list's prefix and then its position, in six bytes. URLs whose keys differ only in the last byte are
 // stored together, under the rest of that key, so that one call of LMDB queues all the links of a page. The value is a
@@ -44,15 +45,19 @@ function indexOf(pairs: number[], byte: number): number {
   return at;
 }
 
-const isListed = ({ state }: UrlRow): boolean => state === 'pending' || state === 'cut' || state === 'deleted';
+const isListed = ({ state }: UrlRow): boolean => state !== 'done' && state !== 'outside';
+
+/** Whether its list is one of a host's, in order of arrival. */
+export const isRanked = ({ state }: UrlRow): boolean => state === 'pending' || state === 'aside';
 
 /** Which list of its state a URL is in, beside its queue. */
-const levelOf = ({ state, rank, depth }: UrlRow): number => (state === 'pending' ? rank : depth);
+const levelOf = (row: UrlRow): number => (isRanked(row) ? row.rank : row.depth);
 
-const positionOf = ({ state, ordinal, number }: UrlRow): number => (state === 'pending' ? ordinal : number);
+const positionOf = (row: UrlRow): number => (isRanked(row) ? row.ordinal : row.number);
 
 function prefixOf({ state, queue, rank, depth }: UrlRow): string {
-  if (state === 'pending') return queuePrefix(queue, rank);
+  if (state === 'pending') return queuePrefix(queue, rank, 'q');
+  if (state === 'aside') return queuePrefix(queue, rank, 't');
   return state === 'cut' ? cutPrefix(depth) : 'x';
 }
 

@@ -1,5 +1,5 @@
 // One URL's row: all that the store knows of it but its record.
-import { PRIORITIES, type Role, type Target, rankOf } from '../../policy/candidate.js';
+import { type Role, type Target, rankOf, rankingOf } from '../../policy/candidate.js';
 import type { StoredCandidate } from '../lease.js';
 import { bounded, withHost, withoutHost } from '../rules/url-key.js';
 import type { EntryState } from '../rules/url-table.js';
@@ -21,7 +21,7 @@ export interface UrlRow {
   depth: number;
   /** Above zero, the number of a URL. Below zero, minus a serial of the `v` table. Zero for none. */
   via: number;
-  /** With `ordinal`, its sort key while it is pending. */
+  /** With `ordinal`, its sort key while it is pending or set aside. */
   rank: number;
   ordinal: number;
   /** The offset of its latest record in pages.jsonl. */
@@ -82,7 +82,8 @@ export function triesOf(row: UrlRow): Tries {
 
 export function candidateOf(row: UrlRow): StoredCandidate {
   const { id = row.key, url = id, alsoAs, trail, request } = extrasOf(row);
-  return { url, id, queue: row.queue, role: row.role, alsoAs, priority: PRIORITIES[row.rank >> 8]!, trail, request };
+  const { priority, aside, doubt } = rankingOf(row.rank);
+  return { url, id, queue: row.queue, role: row.role, alsoAs, priority, aside, doubt, trail, request };
 }
 
 export function targetOfRow(row: UrlRow): Target {

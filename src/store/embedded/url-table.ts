@@ -1,5 +1,5 @@
 // The keyspace as the shared rules see it. A row changes only here, together with the tables that point at it.
-import type { Target } from '../../policy/candidate.js';
+import { type Target, isSureRank } from '../../policy/candidate.js';
 import type { PageRecord } from '../../record.js';
 import type { Result, StoredCandidate } from '../lease.js';
 import type { StoredOutlinks, QueueCounts, UrlTable, Via } from '../rules/url-table.js';
@@ -21,7 +21,7 @@ import { type PackedOutlinks, packNumbers, unpackNumbers } from './outlinks.js';
 import type { RecordFile } from './record-file.js';
 import { readBlocks } from './tables.js';
 import type { Transaction } from './transaction.js';
-import { listedIn, numbersIn } from './url-lists.js';
+import { isRanked, listedIn, numbersIn } from './url-lists.js';
 import { NO_RECORD, type UrlRow, candidateOf, isLost, keyOf, setCandidate, setTries } from './url-row.js';
 import type { UrlRows } from './url-rows.js';
 
@@ -86,7 +86,7 @@ export class EmbeddedUrlTable implements UrlTable<UrlRow> {
     this.unplaced = undefined;
     setCandidate(row, candidate);
     row.state = state;
-    row.ordinal = state === 'pending' ? ++this.transaction.head.serial : 0;
+    row.ordinal = isRanked(row) ? ++this.transaction.head.serial : 0;
     if (state === 'pending') this.transaction.noteGain(row.queue, row.rank);
     this.transaction.lists.add(row);
     this.rows.markChanged(row);
@@ -94,6 +94,10 @@ export class EmbeddedUrlTable implements UrlTable<UrlRow> {
 
   candidateOf(row: UrlRow): StoredCandidate {
     return candidateOf(row);
+  }
+
+  isSure(row: UrlRow): boolean {
+    return isSureRank(row.rank);
   }
 
   setTries(row: UrlRow, tries: number, retryAt: number): void {

@@ -2,6 +2,7 @@
 import type { Candidate } from '../../policy/candidate.js';
 import { type Group, MAX_REACHABLE_ORIGINS } from '../lease.js';
 import { applyGroup } from '../rules/apply-group.js';
+import { MAX_SHOWN, packShown } from '../shown.js';
 import type { ArchiveFile } from '../store.js';
 import { cookiesKey, packNumber, table } from './keys.js';
 import type { RecordFile } from './record-file.js';
@@ -11,6 +12,14 @@ import { EmbeddedUrlTable } from './url-table.js';
 function writeArchiveLength({ db, head }: Transaction, { file, committedBytes }: ArchiveFile): void {
   const known = db.entries(table('a')).find(({ value }) => (value as [string, number])[0] === file);
   db.put(known?.key ?? `a${packNumber(++head.serial)}`, [file, committedBytes]);
+}
+
+function writeShown({ db, head }: Transaction, hashes: readonly number[]): void {
+  head.shown += hashes.length;
+  db.put(`l${packNumber(head.shown)}`, packShown(hashes));
+  if (head.shown <= MAX_SHOWN) return;
+  for (const key of Array.from(db.keys({ start: 'l', end: `l${packNumber(head.shown - MAX_SHOWN + 1)}` })))
+    db.remove(key);
 }
 
 /** `offsets` says where each result's record was written. */
@@ -31,5 +40,6 @@ export function writeGroup(transaction: Transaction, records: RecordFile, group:
     if (cookies === '') db.remove(cookiesKey(site));
     else db.put(cookiesKey(site), cookies);
   }
+  if (group.shown.length > 0) writeShown(transaction, group.shown);
   for (const archive of group.archives) writeArchiveLength(transaction, archive);
 }

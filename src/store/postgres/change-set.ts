@@ -21,8 +21,9 @@ export interface QueueChange extends QueueCounts {
 const urlOf = (via: Via<SqlUrlRow>): string | undefined => (typeof via === 'object' ? via.candidate.url : via);
 
 /** Leaves out what is true only of one link, such as `again`. */
-function storedForm({ url, id, queue, request, role, alsoAs, priority, trail }: StoredCandidate): StoredCandidate {
-  return { url, id, queue, request, role, alsoAs, priority, trail };
+function storedForm(candidate: StoredCandidate): StoredCandidate {
+  const { url, id, queue, request, role, alsoAs, priority, aside, doubt, trail } = candidate;
+  return { url, id, queue, request, role, alsoAs, priority, aside, doubt, trail };
 }
 
 export class ChangeSet implements UrlTable<SqlUrlRow> {
@@ -103,6 +104,8 @@ export class ChangeSet implements UrlTable<SqlUrlRow> {
     if (state === 'pending') {
       const queue = this.queueCounts(row.queue);
       queue.gained = Math.min(queue.gained ?? Infinity, rankOf(candidate));
+    }
+    if (state === 'pending' || state === 'aside') {
       this.changed.delete(row);
       this.update(row, { tries: 0, retryAt: 0, ordinal: null });
     }
@@ -111,6 +114,10 @@ export class ChangeSet implements UrlTable<SqlUrlRow> {
 
   candidateOf(row: SqlUrlRow): StoredCandidate {
     return row.candidate;
+  }
+
+  isSure({ candidate }: SqlUrlRow): boolean {
+    return !candidate.aside && !candidate.doubt;
   }
 
   setTries(row: SqlUrlRow, tries: number, retryAt: number): void {

@@ -1,6 +1,6 @@
 // Changing URLs in three steps: read, decide, write. Reading takes no locks, so links to known URLs, which are most
-// links, hold up no other worker. That is safe because commits only ever lower a URL's depth and raise its role, so a
-// link that added nothing to the row as it was read adds nothing to it now.
+// links, hold up no other worker. That is safe because commits only ever lower a URL's depth and raise its role and its
+// standing, so a link that added nothing to the row as it was read adds nothing to it now.
 //
 // If another commit has changed a row in between, the write only locks it. The row is then read again, the change set
 // is made again, and the difference is written. A page's edges change only together with its row, so the same check

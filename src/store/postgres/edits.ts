@@ -4,7 +4,7 @@ import type { Target } from '../../policy/candidate.js';
 import { withBlock, withoutBlock } from '../rules/blocks.js';
 import * as rules from '../rules/edits.js';
 import { urlKey } from '../rules/url-key.js';
-import type { AddOutcome, Block, Seeds } from '../store.js';
+import type { AddOutcome, Block, Requeue, Seeds } from '../store.js';
 import { addTotals } from '../summary.js';
 import { type UrlChange, changeUrls } from './change-urls.js';
 import type { Sql } from './connection.js';
@@ -53,11 +53,11 @@ export function requeueUrlRows(
   db: PostgresDatabase,
   id: number,
   targets: readonly Target[],
-  all: boolean,
+  which: Requeue,
 ): Promise<number> {
   const wanted = { keys: targets.map(urlKey) };
   return editJob(db, id, async (sql, job) => {
-    const queued = await editUrls(sql, job, { wanted, decide: (table) => rules.requeueUrls(table, targets, all) });
+    const queued = await editUrls(sql, job, { wanted, decide: (table) => rules.requeueUrls(table, targets, which) });
     const hosts = [...new Set(queued.map(({ queue }) => queue))];
     const wake = `update dragline.queues set hold = null where job = $1 and host = any($2) and hold = 'retired'`;
     await sql(wake, [id, hosts]);

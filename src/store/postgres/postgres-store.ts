@@ -10,6 +10,7 @@ import type {
   ArchiveFile,
   Block,
   PendingUrl,
+  Requeue,
   SavedJob,
   Seeds,
   Store,
@@ -27,6 +28,7 @@ import { readSummary } from './read-summary.js';
 import { recordsWithIds, recentRecords, streamRecords } from './records.js';
 import { SeedRuleCache } from './seed-rules.js';
 import { streamSeeds } from './seeds.js';
+import { streamShown } from './shown.js';
 import { URL_COLUMNS, type UrlColumns, pendingUrlOf, keyColumns, parseSortKey, readUrls, urlFrom } from './url-rows.js';
 import { wipeAndSeed } from './wipe.js';
 import type { WorkerDirectory } from './workers.js';
@@ -94,7 +96,8 @@ export class PostgresStore implements Store {
         if (!row || !state) return undefined;
         const { role, depth, via, record } = row;
         const pending = state === 'pending' ? pendingUrlOf(row) : undefined;
-        return { state, role, depth, via, pending, ...(record !== null && records.get(record)) };
+        const aside = state === 'aside' ? row.candidate.aside : undefined;
+        return { state, aside, role, depth, via, pending, ...(record !== null && records.get(record)) };
       });
     });
   }
@@ -107,17 +110,19 @@ export class PostgresStore implements Store {
     return (await this.readQueues('=', name, 1))[0];
   }
 
-  async pending({ queue, after, limit }: Parameters<Store['pending']>[0]): Promise<PendingUrl[]> {
+  async pending({ queue, aside, after, limit }: Parameters<Store['pending']>[0]): Promise<PendingUrl[]> {
     if (queue !== undefined && after && after.queue > queue) return [];
     const from = after && after.queue >= (queue ?? '') ? after : undefined;
     const [rank, ordinal] = from ? parseSortKey(from.key) : [0, 0];
+    // The index of the URLs that are set aside has the first of these conditions.
+    const state = aside ? `state > 'cut' and state = 'aside'` : `state = 'pending'`;
     const range =
       queue === undefined
         ? '(job, host, rank, ordinal) > ($1, $2, $3::integer, $4)'
         : 'host = $2 and (rank, ordinal) > ($3::integer, $4)';
     const rows = await this.db.query<UrlColumns>(
       `select ${URL_COLUMNS} from dragline.urls u
-       where job = $1 and state = 'pending' and ${range} order by host, rank, ordinal limit $5`,
+       where job = $1 and ${state} and ${range} order by host, rank, ordinal limit $5`,
       [this.job, queue ?? from?.queue ?? '', rank, ordinal, limit],
     );
     return rows.map((row) => pendingUrlOf(urlFrom(row)));
@@ -133,6 +138,10 @@ export class PostgresStore implements Store {
 
   async cookies(sites: readonly string[]): Promise<(string | undefined)[]> {
     return sites.length === 0 ? [] : this.db.send((sql) => readCookies(sql, this.job, sites));
+  }
+
+  shown(): AsyncIterable<number[]> {
+    return streamShown(this.db, this.job);
   }
 
   async blocks(): Promise<Block[]> {
@@ -169,8 +178,8 @@ export class PostgresStore implements Store {
     return liftBlock(this.db, this.job, block);
   }
 
-  requeue(targets: readonly Target[], { all = false }: { all?: boolean } = {}): Promise<number> {
-    return requeueUrlRows(this.db, this.job, targets, all);
+  requeue(targets: readonly Target[], which: Requeue = {}): Promise<number> {
+    return requeueUrlRows(this.db, this.job, targets, which);
   }
 
   startOver(saved: SavedJob, seeds: Pick<Seeds, 'seeds' | 'seedRules'>): Promise<boolean> {

@@ -3,28 +3,29 @@
 // No wake-up is lost, because adding to a queue, claiming it and releasing it all lock that row. So an adder either
 // sees the holder and leaves it a row in `gains`, or leaves a row that can be claimed.
 import type { Group } from '../lease.js';
-import { NEW_QUEUE, type QueueStatus } from '../queue.js';
+import { NEW_QUEUE, type QueueStatus, withAllowance } from '../queue.js';
 import type { QueueChange } from './change-set.js';
 import type { Sql } from './connection.js';
 
-export interface QueueColumns extends Omit<QueueStatus, 'reason' | 'answered'> {
+export interface QueueColumns extends Omit<QueueStatus, 'reason' | 'answered' | 'allowance'> {
   host: string;
   pending: number;
   spent: number;
   notes: string | null;
 }
 
-type Notes = [reason: string, answered: string[]];
+type Notes = [reason: string, answered: string[], allowance?: unknown];
 
 export const QUEUE_COLUMNS = `host, pending, spent, due_at as "dueAt", paused_until as "pausedUntil",
   backoff_ms as "backoffMs", delay_ms as "delayMs", slowed, hold, notes`;
 
 export function statusFrom({ dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, notes }: QueueColumns): QueueStatus {
-  const [reason, answered] = notes === null ? ['', []] : (JSON.parse(notes) as Notes);
-  return { dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, reason, answered };
+  const [reason, answered, last]: Notes = notes === null ? ['', []] : (JSON.parse(notes) as Notes);
+  return withAllowance({ dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, reason, answered }, last);
 }
 
-const notesOf = ({ reason, answered }: QueueStatus): string => JSON.stringify([reason, answered] satisfies Notes);
+const notesOf = ({ reason, answered, allowance }: QueueStatus): string =>
+  JSON.stringify([reason, answered, allowance] satisfies Notes);
 
 /** Only a row that brings a status has notes. */
 const STATUS_IF_GIVEN = ['due_at', 'paused_until', 'backoff_ms', 'delay_ms', 'slowed', 'hold', 'notes']

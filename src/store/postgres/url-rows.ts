@@ -1,5 +1,5 @@
 // The seen set: a row for each URL. Those that are pending form the queues, through a partial index.
-import { PRIORITIES, type Role, rankOf } from '../../policy/candidate.js';
+import { type Role, rankOf, rankingOf } from '../../policy/candidate.js';
 import type { StoredCandidate } from '../lease.js';
 import type { PendingUrl } from '../queue.js';
 import { hostInKey, withHost } from '../rules/url-key.js';
@@ -52,7 +52,8 @@ export function urlFrom(columns: UrlColumns): SqlUrlRow {
   const url = columns.url ?? withHost(columns.key, host);
   const fields = rare === null ? {} : (JSON.parse(rare) as RareFields);
   const { id = url, request, role = 'page', alsoAs, trail, tries = 0, retryAt = 0 } = fields;
-  const candidate = { url, id, queue: host, request, role, alsoAs, priority: PRIORITIES[rank >> 8]!, trail };
+  const { priority, aside, doubt } = rankingOf(rank);
+  const candidate = { url, id, queue: host, request, role, alsoAs, priority, aside, doubt, trail };
   const key = keyFrom(columns);
   return {
     key,
@@ -89,10 +90,10 @@ const RANK_DIGITS = 4;
 const ORDINAL_DIGITS = 12;
 
 export function pendingUrlOf({ candidate, depth, ordinal }: SqlUrlRow): PendingUrl {
-  const { url, id, queue, request, priority } = candidate;
+  const { url, id, queue, request, priority, aside } = candidate;
   const key =
     rankOf(candidate).toString(16).padStart(RANK_DIGITS, '0') + ordinal!.toString(16).padStart(ORDINAL_DIGITS, '0');
-  return { url, id, queue, ...(request && { request }), priority, depth, key };
+  return { url, id, queue, ...(request && { request }), priority, aside, depth, key };
 }
 
 export const parseSortKey = (key: string): [rank: number, ordinal: number] => [

@@ -10,7 +10,7 @@ import { editJob, lockAlone, parseTotals } from './job-row.js';
 import { ENDED, LEASE_MS, assertVacant, isAlive, readWorkers } from './workers.js';
 
 const BATCH = 50_000;
-const CRAWL_TABLES = ['urls', 'edges', 'records', 'queues', 'seeds', 'seed_rules', 'awaiting', 'cookies'];
+const CRAWL_TABLES = ['urls', 'edges', 'records', 'queues', 'seeds', 'seed_rules', 'awaiting', 'cookies', 'shown'];
 
 /** Under the job's lock. Refuses if a worker is alive, and ends the leases of those that only seem to be. */
 async function endLeases(sql: Sql, job: number, dir: string | undefined, purpose: string): Promise<void> {

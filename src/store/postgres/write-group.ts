@@ -13,6 +13,7 @@ import { JOB_COLUMNS, type JobColumns, jobFrom, lockAlone, lockShared, parseTota
 import { writeQueues } from './queue-rows.js';
 import { writeRecords } from './records.js';
 import { writeNewSeedRules } from './seed-rules.js';
+import { writeShown } from './shown.js';
 import type { LeaseId } from './workers.js';
 
 export interface Commit {
@@ -52,8 +53,9 @@ export const isHuge = ({ found, results }: Group): boolean =>
   [...found, ...results].reduce((sum, { links }) => sum + links.length, 0) > HUGE_GROUP_LINKS;
 
 /** The rows that a group is sure to need. */
-export function rowsWantedBy({ found, results, tries, seedRules: newSeedRules }: Group): Commit['wanted'] {
+export function rowsWantedBy({ found, results, tries, endless, seedRules: newSeedRules }: Group): Commit['wanted'] {
   const keys = new Set([...tries, ...results].map(({ target }) => urlKey(target)));
+  for (const target of endless) keys.add(urlKey(target));
   const seedRules = new Set<string>();
   for (const { links } of [...found, ...results]) {
     for (const link of links) {
@@ -114,6 +116,7 @@ export async function writeGroupRows(
     writeRecords(sql, me.job, me.worker, records),
     writeArchives(sql, me, group.archives),
     writeQueues(sql, me.job, me.worker, changes.queues, queues),
+    writeShown(sql, me, group.shown),
     writeCookies(sql, me.job, group.cookies),
     writeNewSeedRules(sql, me.job, me.worker, changes.newSeedRules),
   ]);

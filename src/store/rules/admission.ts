@@ -6,6 +6,7 @@ import type { Candidate } from '../../policy/candidate.js';
 import type { PageRecord } from '../../record.js';
 import type { StoredCandidate } from '../lease.js';
 import { addCount } from '../summary.js';
+import { asSure } from './aside.js';
 import { blockFor } from './blocks.js';
 import { getsFurther, merge } from './merge.js';
 import { move } from './move.js';
@@ -30,7 +31,7 @@ export class Admission<Entry extends UrlEntry> {
     let entry = table.find(link);
     if (entry) {
       if (depth < entry.depth) this.lowerDepth(entry, depth, via);
-      if (!addsNothing(link, entry)) this.meetAgain(entry, link);
+      if (!addsNothing(link, entry) || !table.isSure(entry)) this.meetAgain(entry, link);
     } else {
       entry = table.create(link, depth, via);
       this.enqueueOrCut(entry, link);
@@ -83,7 +84,7 @@ export class Admission<Entry extends UrlEntry> {
     } else if (entry.state === 'cut') this.enqueueOrCut(entry, table.candidateOf(entry));
   }
 
-  /** Queues a URL, unless it is outside the scope, is a page beyond the depth limit, or matches a block. */
+  /** Queues a URL, unless it is outside the scope, is a page beyond the depth limit, matches a block or is set aside. */
   enqueueOrCut(entry: Entry, candidate: StoredCandidate): void {
     const { table } = this;
     if (candidate.role === 'outside') move(table, entry, 'outside', candidate);
@@ -91,16 +92,16 @@ export class Admission<Entry extends UrlEntry> {
     else if (table.blocks.length > 0 && blockFor(table.blocks, candidate)) {
       move(table, entry, 'deleted', candidate);
       addCount(table.totals.skipped, 'block', 1);
-    } else move(table, entry, 'pending', candidate);
+    } else move(table, entry, candidate.aside ? 'aside' : 'pending', candidate);
   }
 
   /** For a URL that has been fetched as its candidate asks. If it is also a page beyond the limit, it waits as cut. */
   markFetched(entry: Entry, candidate: StoredCandidate, record?: PageRecord): void {
-    move(this.table, entry, candidate.alsoAs === 'page' ? 'cut' : 'done', candidate, record);
+    move(this.table, entry, candidate.alsoAs === 'page' ? 'cut' : 'done', asSure(candidate), record);
     if (entry.state === 'cut') this.queueIfWithinLimit(entry);
   }
 
-  /** Gives a known URL whatever a further link to it adds: a role, a priority, a context, or the mark of a seed. */
+  /** Gives a known URL whatever a further link to it adds: a role, a priority, a context, the mark of a seed, or a better standing. */
   meetAgain(entry: Entry, link: Candidate): void {
     const { table } = this;
     const known = table.candidateOf(entry);

@@ -54,6 +54,12 @@ export function applyGroup<Entry extends UrlEntry>(table: UrlTable<Entry>, group
     leaveQueue(table, entry, result);
     admission.admitLinks(entry, result.links);
   });
+  for (const target of group.endless) {
+    const entry = table.find(target);
+    // A better link may have come since the crawler read the URL.
+    if (entry?.state !== 'pending' || table.isSure(entry)) continue;
+    move(table, entry, 'aside', { ...table.candidateOf(entry), aside: 'endless', doubt: undefined });
+  }
   table.totals.retries += group.retries;
   addCounts(table.totals.skipped, group.skipped);
   addCounts(table.totals.counts, group.counts);

@@ -3,8 +3,9 @@ import { usageError } from '../../base/errors.js';
 import type { Candidate, Target } from '../../policy/candidate.js';
 import { MAX_HOST_LENGTH } from '../../policy/traps.js';
 import { isProblem } from '../../record.js';
-import type { AddOutcome, Block, Seeds } from '../store.js';
+import type { AddOutcome, Block, Requeue, Seeds } from '../store.js';
 import { Admission } from './admission.js';
+import { asSure } from './aside.js';
 import { blockFor } from './blocks.js';
 import { merge } from './merge.js';
 import { markProblem, move } from './move.js';
@@ -82,17 +83,19 @@ export function removePendingUrls<Entry extends UrlEntry>(table: UrlTable<Entry>
 export function requeueUrls<Entry extends UrlEntry>(
   table: UrlTable<Entry>,
   targets: readonly Target[],
-  all: boolean,
+  { all, aside }: Requeue,
 ): Entry[] {
   const queued: Entry[] = [];
   for (const target of targets) {
     const entry = table.find(target);
     if (!entry || entry.state === 'pending') continue;
-    if (all ? !table.recordOf(entry) : !table.isProblem(entry)) continue;
-    move(table, entry, 'pending', { ...table.candidateOf(entry), priority: 'soon' });
+    if (aside ? entry.state !== 'aside' : all ? !table.recordOf(entry) : !table.isProblem(entry)) continue;
+    const candidate = asSure(table.candidateOf(entry));
+    if (aside) new Admission(table).enqueueOrCut(entry, candidate);
+    else move(table, entry, 'pending', { ...candidate, priority: 'soon' });
     queued.push(entry);
   }
-  return queued;
+  return queued.filter(({ state }) => state === 'pending');
 }
 
 /** Queues cut URLs that the depth limit now lets in. */

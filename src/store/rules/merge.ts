@@ -3,6 +3,7 @@
 import { type Candidate, PRIORITIES, type Role, type Trail } from '../../policy/candidate.js';
 import type { PageRecord } from '../../record.js';
 import type { StoredCandidate } from '../lease.js';
+import { compareLink } from './aside.js';
 
 /** A sitemap has an identity of its own, so it never meets another role. */
 const ROLE_RANKS: Record<Role, number> = { outside: 0, check: 1, asset: 2, page: 3, sitemap: 3 };
@@ -33,14 +34,21 @@ function mergeTrails(known: Trail | undefined, link: Candidate, role: Role): Tra
 
 /** Returns `known` itself if the link adds nothing to it. */
 export function merge(known: StoredCandidate, link: Candidate, mayBePage: boolean): StoredCandidate {
+  const comparison = compareLink(link, known);
+  // A link that is set aside asks for nothing, so it must not raise the role in which a better one has the URL fetched.
+  if (link.aside && comparison > 0) return known;
+  const best = comparison < 0 ? link : known;
+  const isOverruled = comparison < 0 && known.aside !== undefined && known.aside !== 'endless';
   const isSooner = PRIORITIES.indexOf(link.priority) < PRIORITIES.indexOf(known.priority);
-  const roles = mergeRoles(known, link.role, mayBePage);
+  const roles = mergeRoles(isOverruled ? { role: link.role } : known, link.role, mayBePage);
   const merged = {
     ...roles,
     url: link.again ? link.url : known.url,
     // The method and the body are part of the identity, so this can only add a GET's headers.
     request: known.request ?? link.request,
     priority: isSooner ? link.priority : known.priority,
+    aside: best.aside,
+    doubt: best.doubt,
     trail: mergeTrails(known.trail, link, roles.role),
   };
   const fields = Object.keys(merged) as (keyof typeof merged)[];

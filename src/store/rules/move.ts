@@ -1,6 +1,8 @@
 // Every change of a URL's state passes through here, so that the counts always agree with the queues and the problems.
 import type { PageRecord } from '../../record.js';
 import type { StoredCandidate } from '../lease.js';
+import { addOrDrop } from '../summary.js';
+import { ASIDE_PREFIX } from './aside.js';
 import { countFlaw } from './flaws.js';
 import type { EntryState, UrlEntry, UrlTable } from './url-table.js';
 
@@ -31,5 +33,7 @@ export function move<Entry extends UrlEntry>(
     countPending(table, candidate, 1);
     markProblem(table, entry, false);
   }
+  if (entry.state === 'aside') addOrDrop(table.totals.counts, ASIDE_PREFIX + table.candidateOf(entry).aside!, -1);
+  if (state === 'aside') addOrDrop(table.totals.counts, ASIDE_PREFIX + candidate.aside!, 1);
   table.place(entry, state, candidate);
 }

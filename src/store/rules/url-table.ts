@@ -50,11 +50,13 @@ export interface UrlTable<Entry extends UrlEntry> {
   setPath(entry: Entry, depth: number, via: Via<Entry>): void;
   /**
    * Takes a URL out of its queue, or from among the cut URLs, and gives it a state, which may be the one it has, and a
-   * candidate. A pending URL goes behind the others of its rank, with no tries.
+   * candidate. A pending URL, or one that is set aside, goes behind the others of its rank, with no tries.
    */
   place(entry: Entry, state: EntryState, candidate: StoredCandidate): void;
-  /** What the URL was last placed with: `url`, `id`, `queue`, `role`, `alsoAs`, `priority`, `trail` and `request`, and no more. */
+  /** What the URL was last placed with: `url`, `id`, `queue`, `role`, `alsoAs`, `priority`, `aside`, `doubt`, `trail` and `request`, and no more. */
   candidateOf(entry: Entry): StoredCandidate;
+  /** Whether that has neither `aside` nor `doubt`. */
+  isSure(entry: Entry): boolean;
   /** Called only for a pending URL, which keeps its position. */
   setTries(entry: Entry, tries: number, retryAt: number): void;
 

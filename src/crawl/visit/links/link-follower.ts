@@ -2,7 +2,7 @@
 import { abortable } from '../../../base/abortable.js';
 import type { Settings } from '../../../options/settings.js';
 import type { Link } from '../../../page/reading.js';
-import type { Candidate } from '../../../policy/candidate.js';
+import type { AsideReason, Candidate } from '../../../policy/candidate.js';
 import type { Failure } from '../../../policy/failure.js';
 import type { PageNotes } from '../../../record.js';
 import type { QueuedUrl } from '../../../store/lease.js';
@@ -18,19 +18,20 @@ const LINKS_AT_ONCE = 2000;
 
 export type ShouldFollow = (url: URL) => boolean | Promise<boolean>;
 
-type LinkSettings = Pick<Settings, 'ignoreRobots' | 'follow' | 'check'>;
+type LinkSettings = Pick<Settings, 'ignoreRobots' | 'ignoreNofollow' | 'follow' | 'check'>;
 
 /** Why a page's link is not followed, if it is not. Assets are fetched whatever is said about links. */
-function reasonToSkip(
-  link: Link,
-  nofollow: boolean,
-  { follow, ignoreRobots, check }: LinkSettings,
-): string | undefined {
+function reasonToSkip(link: Link, { follow }: LinkSettings): string | undefined {
   if (link.unsafe) return 'unsafe';
-  if (link.asset) return undefined;
-  if (follow === false || link.unselected) return 'follow';
-  const overridesNofollow = ignoreRobots || follow.length > 0 || check !== undefined;
-  return nofollow && !overridesNofollow ? 'nofollow' : undefined;
+  return !link.asset && (follow === false || link.unselected) ? 'follow' : undefined;
+}
+
+/** Why a link that is not skipped is set aside, if it is. `nofollow` is what its page says. */
+function reasonToSetAside(link: Link, nofollow: boolean, settings: LinkSettings): AsideReason | undefined {
+  if (!nofollow || link.asset) return undefined;
+  const { follow, ignoreRobots, ignoreNofollow, check } = settings;
+  const isChosen = follow !== false && follow.length > 0;
+  return ignoreRobots || ignoreNofollow || isChosen || check !== undefined ? undefined : 'nofollow';
 }
 
 const asLoaded = (asset: Candidate): Candidate => ({ ...asset, trail: { ...asset.trail, loaded: true } });
@@ -104,14 +105,22 @@ export class LinkFollower {
   }
 
   private async addLeads({ links, nofollow }: PageNotes, outlinks: Outlinks): Promise<void> {
-    const followed = links.filter((link) => {
-      const reason = reasonToSkip(link, nofollow === true, this.settings);
-      if (reason !== undefined) outlinks.skip(reason);
-      return reason === undefined;
-    });
-    if (followed.length <= LINKS_AT_ONCE) return this.judge.addLinks(followed, outlinks);
-    for (let start = 0; start < followed.length; start += LINKS_AT_ONCE) {
-      await this.slices.run(() => this.judge.addLinks(followed.slice(start, start + LINKS_AT_ONCE), outlinks));
+    const followed: Link[] = [];
+    const aside: Partial<Record<AsideReason, Link[]>> = {};
+    for (const link of links) {
+      const skipped = reasonToSkip(link, this.settings);
+      const reason = reasonToSetAside(link, nofollow === true, this.settings);
+      if (skipped !== undefined) outlinks.skip(skipped);
+      else (reason ? (aside[reason] ??= []) : followed).push(link);
+    }
+    await this.addInPieces(followed, outlinks);
+    for (const reason of Object.keys(aside) as AsideReason[]) await this.addInPieces(aside[reason]!, outlinks, reason);
+  }
+
+  private async addInPieces(links: Link[], outlinks: Outlinks, aside?: AsideReason): Promise<void> {
+    if (links.length <= LINKS_AT_ONCE) return this.judge.addLinks(links, outlinks, aside);
+    for (let start = 0; start < links.length; start += LINKS_AT_ONCE) {
+      await this.slices.run(() => this.judge.addLinks(links.slice(start, start + LINKS_AT_ONCE), outlinks, aside));
     }
   }
 }

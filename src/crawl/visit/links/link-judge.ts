@@ -4,7 +4,14 @@ import { CacheGauge } from '../../../base/cache-gauge.js';
 import type { SeedRules } from '../../../load/seed-rules.js';
 import type { Settings } from '../../../options/settings.js';
 import type { Link } from '../../../page/reading.js';
-import { type Candidate, type Role, type Target, targetOf, targetOfRequest } from '../../../policy/candidate.js';
+import {
+  type AsideReason,
+  type Candidate,
+  type Role,
+  type Target,
+  targetOf,
+  targetOfRequest,
+} from '../../../policy/candidate.js';
 import { type FoundAs, type Rules, judge } from '../../../policy/ruling.js';
 import { scopeOfSeed, scopesHolding } from '../../../policy/scope.js';
 
@@ -27,6 +34,12 @@ class JudgedLink implements Candidate {
     /** Why it is skipped, if it is. */
     readonly refusal: string | undefined,
   ) {}
+
+  /** A copy that no cache holds, so that a better link to the same URL still goes to the store. */
+  with({ aside, doubt }: Pick<Candidate, 'aside' | 'doubt'>): Candidate {
+    const { url, id, queue, role, priority, pageIf } = this;
+    return { url, id, queue, role, priority, pageIf, aside, doubt };
+  }
 }
 
 /** Where one page leads: the links to queue, and how many were skipped for each reason. */
@@ -40,7 +53,7 @@ export class Outlinks {
 }
 
 /** What a URL may have that a plain link has not. */
-export type Extras = Partial<Pick<Candidate, 'request' | 'priority' | 'trail' | 'sameDepth' | 'again'>>;
+export type Extras = Partial<Pick<Candidate, 'request' | 'priority' | 'trail' | 'sameDepth' | 'again' | 'aside'>>;
 
 class RulingCache {
   private readonly links = new Map<string, JudgedLink>();
@@ -80,7 +93,8 @@ export class LinkJudge {
     private readonly seedRules: SeedRules,
   ) {}
 
-  async addLinks(links: readonly Link[], into: Outlinks): Promise<void> {
+  /** With `aside`, those that the rules admit are set aside for that reason. */
+  async addLinks(links: readonly Link[], into: Outlinks, aside?: AsideReason): Promise<void> {
     const judged = links.map(({ url, asset }) =>
       asset ? this.judgeAsset(url) : (this.links.get(url) ?? this.judgeLink(url)),
     );
@@ -89,7 +103,7 @@ export class LinkJudge {
     const isInScope = (target: Target): boolean => this.scopesOf(target).some((rule) => held!.has(rule));
     for (const found of judged) {
       const link = found instanceof JudgedLink ? found : this.remember(found, 'link', isInScope(found));
-      if (this.isWorthStoring(link, into)) into.links.push(link);
+      if (this.isWorthStoring(link, into)) into.links.push(aside ? link.with({ aside }) : link);
     }
   }
 

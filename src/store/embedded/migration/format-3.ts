@@ -18,4 +18,5 @@ export const FORMAT_3_STEPS: ((transaction: Transaction, dir: string) => void)[]
   ({ totals }) => Object.assign(totals, totalsInFormat3(totals)),
   countStoredFlaws,
   unqueueLostUrls,
+  ({ head }) => Object.assign(head, { shown: 0 }),
 ];

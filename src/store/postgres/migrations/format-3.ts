@@ -13,6 +13,20 @@ import { rekeyUrls } from './rekey.js';
 const TABLES = `
   alter table dragline.jobs rename last_edits to latest_edits`;
 
+/** The index cannot name the new value, so it holds the URLs that are `outside` too. Those are few. */
+const ASIDE = `
+  alter type dragline.url_state add value 'aside';
+  create index urls_aside on dragline.urls (job, host, rank, ordinal) where state > 'cut'`;
+
+const SHOWN = `
+  create table dragline.shown (
+    job integer not null,
+    worker integer not null,
+    ends bigint not null,
+    hashes bytea not null,
+    primary key (job, worker, ends)
+  )`;
+
 /** Rewrites a column of JSON in each row that has a value. */
 async function rewrite<Value>(sql: Sql, table: string, column: string, change: (old: Value) => unknown): Promise<void> {
   const query = `select id, ${column} as json from dragline.${table} where ${column} is not null`;
@@ -24,6 +38,8 @@ async function rewrite<Value>(sql: Sql, table: string, column: string, change: (
 
 export const FORMAT_3: ((sql: Sql) => Promise<unknown>)[] = [
   (sql) => sql(TABLES),
+  (sql) => sql(ASIDE),
+  (sql) => sql(SHOWN),
   rekeyUrls,
   (sql) => rewrite<SavedJob>(sql, 'jobs', 'saved', savedInFormat3),
   (sql) => rewrite<StoredTotals>(sql, 'jobs', 'totals', totalsInFormat3),
