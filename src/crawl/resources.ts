@@ -72,6 +72,7 @@ export async function openResources(
     insecure,
     proxy,
     cookiesFile: cookies,
+    secretHeaders: settings.secretHeaders,
     spoolDir: dir,
   };
   const create = (): Fetcher => new Fetcher(fetching);

@@ -18,6 +18,7 @@ import type { PageRecord } from '../record.js';
 import { readJobFile, writeJobFile } from '../store/job-file.js';
 import { type Lease, LeaseLost } from '../store/lease.js';
 import { openStore } from '../store/open.js';
+import { makePrivate } from '../store/private-job.js';
 import type { SavedJob, Store } from '../store/store.js';
 import type { Summary } from '../store/summary.js';
 import { type Crawler, createCrawler } from './crawler.js';
@@ -141,6 +142,8 @@ export class Run {
       this.start = { dir, mark: lease.mark };
       const hasMoreSeeds = !this.seeds.isRead;
       let seedsAdded = await this.storeSeeds(store, settings);
+      if (this.seeds.passwords.size > 0) settings.loggedIn = true;
+      if (secretsOf(settings, this.seeds.passwords.keys()).length > 0) await makePrivate(dir, settings);
       const inventory = resources.source?.inventory;
       if (inventory) seedsAdded += await storeInventory(inventory, store, resources, this.stopping.signal);
       if (hasMoreSeeds && !this.stopCause) {

@@ -67,6 +67,7 @@ export async function prepare(
   const startsOver = saved !== undefined && (await shouldStartOver(store!, saved, request.given, seeds.toHttp));
   const settings = settingsFor(request.given, saved, request.fresh ? undefined : readJobFile(dir)?.options, startsOver);
   assertSecretsGiven(secretsNeeded(saved, settings), secretsOf(settings, seeds.passwords.keys()), seeds.isRead);
+  if (seeds.passwords.size > 0) settings.loggedIn = true;
   const resources = await openResources(settings, request.hooks, dir, saved !== undefined);
   closing.push(resources);
   await resources.rendering?.start(stop);

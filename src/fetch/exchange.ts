@@ -13,6 +13,8 @@ export interface FetchSettings {
   /** Overrides `HTTP_PROXY` and `HTTPS_PROXY`. `NO_PROXY` applies either way. */
   proxy?: string;
   cookiesFile?: string;
+  /** The names of headers to keep out of the archive, besides those that look secret. */
+  secretHeaders?: readonly string[];
   /** The folder for the temporary files of bodies that do not fit in memory. It is made when first needed. */
   spoolDir: string;
 }

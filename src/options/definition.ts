@@ -20,7 +20,7 @@ export interface OptionDefinition<Value = unknown, Given = unknown> {
   repeatable?: true;
   kept: Keeping;
   /** What the job saves in place of the value, if that holds a secret or should not be pinned. */
-  toSave?(this: void, value: Value): unknown;
+  toSave?(this: void, value: Value, settings: { secretHeaders: string[] }): unknown;
   /** It does nothing without one of these options, so giving it alone is a usage error. */
   needs?: string[];
   /** Its value is never shown in an error. */

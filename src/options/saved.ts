@@ -1,6 +1,6 @@
 // Merges a run's options with those that its job has saved, and decides what is saved. Of a secret, only its name is.
 import { usageError } from '../base/errors.js';
-import { isSecretHeader, withoutPassword } from '../policy/secrets.js';
+import { isHarmlessHeader, withoutPassword } from '../policy/secrets.js';
 import { type Settings, settingsFromJson, settingsToJson } from './settings.js';
 import type { Keeping } from './definition.js';
 import { optionsAnew } from './old-defaults.js';
@@ -114,8 +114,14 @@ export function settingsFor(
   const givenNames = new Set(given.header?.map(([name]) => name.toLowerCase()));
   const header = [...before.header.filter(([name]) => !givenNames.has(name.toLowerCase())), ...(given.header ?? [])];
   const oldDefaults = before.oldDefaults.filter((name) => !(name in given));
-  const settings = { ...before, ...given, header, oldDefaults };
+  // A header that the job has stored is no secret any more.
+  const stored = new Set(before.header.map((field) => field.join()));
+  const secretHeaders = header.flatMap((field) =>
+    isHarmlessHeader(field[0]) || stored.has(field.join()) ? [] : field[0],
+  );
+  const settings = { ...before, ...given, header, secretHeaders, oldDefaults };
   if (settings.proxy === 'none') settings.proxy = undefined;
+  settings.loggedIn ||= actsAsUser(settings, [...(saved?.secrets ?? []), ...secretsOf(settings, [])]);
   assertNeedsMet(settings, given, saved && before);
   if (typeof given.login === 'string' && Object.keys(settings.loginField).length === 0)
     throw usageError(
@@ -125,9 +131,9 @@ export function settingsFor(
 }
 
 export function secretsOf(settings: Settings, hostsWithPasswords: Iterable<string>): string[] {
-  const { header, cookies, proxy, login, loginField } = settings;
+  const { secretHeaders, cookies, proxy, login, loginField } = settings;
   return [
-    ...header.filter(([name]) => isSecretHeader(name)).map(([name]) => `--header ${name}`),
+    ...secretHeaders.map((name) => `--header ${name}`),
     ...(login === true ? [LOGIN_FUNCTION] : []),
     ...(Object.keys(loginField).length > 0 ? [LOGIN_FIELDS] : []),
     ...(cookies === undefined ? [] : ['--cookies']),
@@ -135,6 +141,10 @@ export function secretsOf(settings: Settings, hostsWithPasswords: Iterable<strin
     ...[...hostsWithPasswords].map((host) => PASSWORD + host),
   ];
 }
+
+/** Whether the site can take the crawl for its user. `secrets` are the names of the job's. */
+export const actsAsUser = ({ header }: Settings, secrets: readonly string[]): boolean =>
+  secrets.some((name) => name !== PROXY_PASSWORD) || header.some(([name]) => !isHarmlessHeader(name));
 
 /** The secrets that the job was started with, except the password of a proxy that it no longer uses. */
 export function secretsNeeded(saved: SavedJob | undefined, { proxy }: Settings): string[] {
@@ -161,7 +171,9 @@ export function assertSecretsGiven(needed: string[], secrets: string[], seedsAre
 export function optionsToSave(settings: Settings, kinds: readonly Keeping[]): Record<string, unknown> {
   const entries = OPTION_NAMES.flatMap((name) => {
     const { kept, toSave = (value) => value } = OPTIONS[name];
-    return kinds.includes(kept) && settings[name] !== undefined ? [[name, toSave(settings[name])] as const] : [];
+    return kinds.includes(kept) && settings[name] !== undefined
+      ? [[name, toSave(settings[name], settings)] as const]
+      : [];
   });
   return settingsToJson(Object.fromEntries(entries));
 }

@@ -2,7 +2,7 @@
 // and its type, the setting that the crawl reads, and what the job saves. The comment above a row shows in editors.
 import { VERSION } from '../base/version.js';
 import type { CheckSettings } from '../policy/check.js';
-import { isSecretHeader, withoutPassword } from '../policy/secrets.js';
+import { withoutPassword } from '../policy/secrets.js';
 import { type GivenFor, type OptionDefinition, type ValueFor, list, toggle, tunable } from './definition.js';
 import * as as from './values.js';
 
@@ -98,7 +98,7 @@ const REQUESTS = {
     // The default is not saved, so that it follows upgrades.
     toSave: (agent: string) => (agent === USER_AGENT ? undefined : agent),
   },
-  /** Headers for the seeds' hosts only, as `'Name: value'` or by name. Secret ones are never stored. */
+  /** Headers for the seeds' hosts only, as `'Name: value'` or by name. Only harmless ones, such as `Accept`, are stored. */
   header: {
     flags: '--header <header>',
     help: "a header for the seeds' hosts only, as 'Name: value'",
@@ -106,7 +106,8 @@ const REQUESTS = {
     default: [],
     repeatable: true,
     kept: 'free',
-    toSave: (headers: [string, string][]) => headers.filter(([name]) => !isSecretHeader(name)),
+    toSave: (headers: [string, string][], { secretHeaders }: { secretHeaders: string[] }) =>
+      headers.filter(([name]) => !secretHeaders.includes(name)),
     secret: true,
   },
   /** The URL of an HTTP proxy. Default: `HTTP_PROXY` and `HTTPS_PROXY`. */
@@ -307,6 +308,18 @@ const RENDERING = {
 
 /** Settings that a command works out by itself. They are saved like the others, but no user can give them. */
 const INTERNAL = {
+  secretHeaders: {
+    help: 'the names of the headers in --header that are never stored or archived',
+    parse: (value: unknown) => value as string[],
+    default: [],
+    kept: 'run',
+  },
+  loggedIn: {
+    help: "the crawl acts as its user, by a log-in, cookies, a secret header or a seed's password",
+    parse: as.flag,
+    default: false,
+    kept: 'free',
+  },
   check: {
     help: 'the options of dragline check',
     parse: (value: unknown) => value as CheckSettings,

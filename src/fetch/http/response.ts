@@ -9,15 +9,18 @@ import type { Field, ReceivedHead } from '../message/response-head.js';
 /** The prefix that replay tools use for a header that no longer describes the bytes. */
 const ORIGINAL = 'X-Archive-Orig-';
 
-const withoutSecrets = (fields: readonly Field[]): Field[] => fields.filter(([name]) => !isSecretHeader(name));
+const withoutSecrets = (fields: readonly Field[], secretHeaders: readonly string[]): Field[] =>
+  fields.filter(
+    ([name]) => !isSecretHeader(name) && !secretHeaders.some((secret) => secret.toLowerCase() === name.toLowerCase()),
+  );
 
-const archivedRequestHead = (request: OutgoingRequest): Buffer =>
-  Buffer.from(requestText({ ...request, fields: withoutSecrets(request.fields) }), 'latin1');
+const archivedRequestHead = (request: OutgoingRequest, secretHeaders: readonly string[]): Buffer =>
+  Buffer.from(requestText({ ...request, fields: withoutSecrets(request.fields, secretHeaders) }), 'latin1');
 
-function archivedResponseHead(head: ReceivedHead, bodyBytes: number): Buffer {
+function archivedResponseHead(head: ReceivedHead, bodyBytes: number, secretHeaders: readonly string[]): Buffer {
   const length = String(bodyBytes);
   let hasLength = false;
-  const fields = withoutSecrets(head.fields).map(([name, value]): Field => {
+  const fields = withoutSecrets(head.fields, secretHeaders).map(([name, value]): Field => {
     const key = name.toLowerCase();
     if (key !== 'content-length' && key !== 'transfer-encoding') return [name, value];
     if (key === 'transfer-encoding' || hasLength || value !== length) return [ORIGINAL + name, value];
@@ -33,11 +36,12 @@ export function responseOf(
   head: ReceivedHead,
   { bytes, digest, body, wireBody }: ReadBody,
   address: string | undefined,
+  secretHeaders: readonly string[] = [],
 ): Response {
   const wire = wireBody && {
-    requestHead: archivedRequestHead(request),
+    requestHead: archivedRequestHead(request, secretHeaders),
     requestBody: request.payload,
-    responseHead: archivedResponseHead(head, wireBody.length),
+    responseHead: archivedResponseHead(head, wireBody.length, secretHeaders),
     body: wireBody,
     truncated: digest === undefined && head.framing !== 0,
     address,

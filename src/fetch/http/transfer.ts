@@ -140,7 +140,7 @@ export class Transfer implements Receiver, BodyListener, Flow {
   onBody(read: ReadBody): void {
     this.release();
     if (this.isOnHttp2) this.context.connector.noteHttp2Works(this.outgoing.origin);
-    this.resolve(responseOf(this.outgoing, this.head!, read, this.address));
+    this.resolve(responseOf(this.outgoing, this.head!, read, this.address, this.context.settings.secretHeaders));
   }
 
   onBodyError(error: unknown): void {

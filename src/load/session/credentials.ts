@@ -4,7 +4,7 @@ import type { FetchRequest } from '../../fetch/exchange.js';
 import type { Settings } from '../../options/settings.js';
 import { hostOf, originOf } from '../../policy/identity.js';
 import { namedRule, schemeOf, trustedRule } from '../../policy/scope.js';
-import { type Passwords, type Trust, isSecretHeader } from '../../policy/secrets.js';
+import { type Passwords, type Trust, isHarmlessHeader } from '../../policy/secrets.js';
 import type { SeedRules } from '../seed-rules.js';
 
 type Fields = NonNullable<FetchRequest['headers']>;
@@ -63,7 +63,7 @@ export class Credentials {
     const host = hostOf(url);
     const trust = await this.trustIn([host]);
     if (trust === 'none') return [];
-    if (trust === 'https' && schemeOf(url) === 'http') return header.filter(([name]) => !isSecretHeader(name));
+    if (trust === 'https' && schemeOf(url) === 'http') return header.filter(([name]) => isHarmlessHeader(name));
     const byOrigin = this.passwords.get(host) ?? {};
     const password = byOrigin[originOf(url)] ?? Object.values(byOrigin)[0];
     if (password === undefined || header.some(([name]) => name.toLowerCase() === 'authorization')) return header;
