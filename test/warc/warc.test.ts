@@ -91,7 +91,8 @@ describe('WARC records', () => {
   it('tie a request to its response, mark a cut body, and point a revisit at its original', async () => {
     const dir = tempDir();
     const revisitOf = { date: '2025-01-01T00:00:00.000Z', recordId: '<urn:uuid:1>', payloadDigest: 'sha1:AAAA' };
-    await writeOnce(dir, [], [packed(dir, 'cut', '', { truncated: true }), packed(dir, 'same', '', { revisitOf })]);
+    const same = packed(dir, 'same', '', { revisitOf: { ...revisitOf, isNotModified: true } });
+    await writeOnce(dir, [], [packed(dir, 'cut', '', { truncated: true }), same]);
     const [, request, cut, , revisit] = await warcRecords(dir);
     expect(request.field('WARC-Concurrent-To')).toBe(cut.field('WARC-Record-ID'));
     expect(['WARC-Truncated', 'WARC-Date', 'WARC-IP-Address'].map(cut.field)).toEqual(['length', DATE, '192.0.2.1']);
