@@ -1,7 +1,9 @@
 // A request as a program describes it, for a seed or for `enqueue`, and the form in which a job stores it.
 import { messageOf, usageError } from '../base/errors.js';
 import { PRIORITIES, type Priority, type RequestDetails } from './candidate.js';
+import { originOf, withoutRoute } from './identity.js';
 import { strictJson } from './json.js';
+import { schemeOf } from './scope.js';
 import { isSecretHeader, namesPassword } from './secrets.js';
 
 type FormValue = string | number | boolean;
@@ -46,8 +48,8 @@ const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 /** The Fetch standard forbids these. */
 const FORBIDDEN_METHODS = ['CONNECT', 'TRACE', 'TRACK'];
 const FRAMING_HEADER = /^(?:host|content-length|transfer-encoding|connection|upgrade|expect|te|keep-alive)$/i;
-/** The headers that describe a body, and so go when it does (Fetch standard, "request-body-header name"). */
-const BODY_HEADER = /^content-(?:type|encoding|language|location)$/i;
+/** The headers that go when the body does: those that describe it (Fetch standard, "request-body-header name"), and `Origin`. */
+const BODY_HEADER = /^(?:content-(?:type|encoding|language|location)|origin)$/i;
 
 const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -155,4 +157,10 @@ export function requestAfterRedirect(request: RequestDetails | undefined, status
   if (!becomesGet) return request;
   const headers = request.headers?.filter(([name]) => !BODY_HEADER.test(name));
   return headers?.length ? { method: 'GET', headers } : undefined;
+}
+
+/** The `Referer` that a browser sends from a page, under its default policy, `strict-origin-when-cross-origin`. */
+export function refererOf(page: string, url: string): string | undefined {
+  if (schemeOf(page) === 'https' && schemeOf(url) === 'http') return undefined;
+  return originOf(page) === originOf(url) ? withoutRoute(page) : `${originOf(page)}/`;
 }

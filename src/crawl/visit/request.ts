@@ -2,8 +2,8 @@
 import type { BodyUse, ResponseHead } from '../../fetch/exchange.js';
 import { outsideBodyUse } from '../../load/outside-page.js';
 import type { Request } from '../../load/requester.js';
-import { originOf, withoutRoute } from '../../policy/identity.js';
-import { schemeOf } from '../../policy/scope.js';
+import { withoutRoute } from '../../policy/identity.js';
+import { refererOf } from '../../policy/request.js';
 import { isSuccess } from '../../record.js';
 import type { QueuedUrl } from '../../store/lease.js';
 import type { Recollection } from './earlier/earlier-job.js';
@@ -14,11 +14,11 @@ export interface BodyNeeds {
   archives: boolean;
 }
 
-/** As a browser sends it for a page's assets, under its default policy, `strict-origin-when-cross-origin`. */
+/** A browser says which page needs an asset, and some servers insist on that. */
 function refererFor({ url, role, trail, via }: QueuedUrl): [string, string][] {
   const page = trail?.referrer ?? via;
-  if (role !== 'asset' || page === undefined || (schemeOf(page) === 'https' && schemeOf(url) === 'http')) return [];
-  return [['Referer', originOf(page) === originOf(url) ? withoutRoute(page) : `${originOf(page)}/`]];
+  const referer = role === 'asset' && page !== undefined ? refererOf(page, url) : undefined;
+  return referer === undefined ? [] : [['Referer', referer]];
 }
 
 export function requestFor(queued: QueuedUrl, earlier: Recollection | undefined, needs: BodyNeeds): Request {

@@ -24,6 +24,12 @@ const isSame = (a: StoredCookie, b: StoredCookie): boolean =>
 
 const sizeOf = ({ name, value, path }: StoredCookie): number => name.length + value.length + path.length;
 
+/** Removes the cookie that was used least recently (RFC 6265 §5.3). Of equals, one for a longer path is missed by fewer pages. */
+function takeLeastUsed(cookies: StoredCookie[]): StoredCookie {
+  const [least] = cookies.toSorted((a, b) => (a.usedAt ?? 0) - (b.usedAt ?? 0) || b.path.length - a.path.length);
+  return cookies.splice(cookies.indexOf(least!), 1)[0]!;
+}
+
 /** The host, and each domain above it. */
 export function domainsOf(host: string): string[] {
   return isIP(host) ? [host] : host.split('.').map((_, n, labels) => labels.slice(n).join('.'));
@@ -90,21 +96,25 @@ export class CookieJar {
     if (this.isEmpty) return undefined;
     const parsed = new URL(url);
     const { host, isSecure } = endpointOf(parsed);
-    const cookies = this.heldFor(host, trust).filter(
-      (cookie) =>
-        (isSecure || !cookie.isSecure) && (cookie.path === '/' || tough().pathMatch(parsed.pathname, cookie.path)),
-    );
+    const cookies = this.heldFor(host, trust, parsed.pathname).filter((cookie) => isSecure || !cookie.isSecure);
     if (cookies.length === 0) return undefined;
     cookies.sort((a, b) => b.path.length - a.path.length);
     return cookies.map(({ name, value }) => (name ? `${name}=${value}` : value)).join('; ');
   }
 
-  /** A host's cookies, whatever their path. A secret one that must not go over plain http is marked as secure. */
-  heldFor(host: string, trust: Trust): StoredCookie[] {
+  /**
+   * A host's cookies: those for `path`, which then count as used, or else all. A secret one that must not go over plain
+   * http is marked as secure.
+   */
+  heldFor(host: string, trust: Trust, path?: string): StoredCookie[] {
     const now = Date.now();
     const held: StoredCookie[] = [];
     const add = (cookie: StoredCookie, isSecret: boolean): void => {
       if (cookie.expiresAt <= now || (cookie.isHostOnly && cookie.domain !== host)) return;
+      if (path !== undefined) {
+        if (cookie.path !== '/' && !tough().pathMatch(path, cookie.path)) return;
+        cookie.usedAt = now;
+      }
       held.push(isSecret && trust !== 'http' ? { ...cookie, isSecure: true } : cookie);
     };
     for (const domain of domainsOf(host)) {
@@ -170,11 +180,12 @@ export class CookieJar {
       return;
     }
     const now = Date.now();
+    cookie.usedAt = now;
     const earlier = this.fromServers.get(cookie.domain) ?? [];
     const at = earlier.findIndex((other) => isSame(other, cookie));
     const cookies = (at < 0 ? [...earlier, cookie] : earlier.with(at, cookie)).filter((one) => one.expiresAt > now);
     let bytes = cookies.reduce((sum, one) => sum + sizeOf(one), 0);
-    while (cookies.length > MAX_PER_DOMAIN || bytes > MAX_BYTES_PER_DOMAIN) bytes -= sizeOf(cookies.shift()!);
+    while (cookies.length > MAX_PER_DOMAIN || bytes > MAX_BYTES_PER_DOMAIN) bytes -= sizeOf(takeLeastUsed(cookies));
     this.hold(cookie.domain, cookies);
     this.changes?.set(cookie.domain, cookies);
   }

@@ -18,6 +18,8 @@ export interface StoredCookie {
   /** Hidden from scripts. */
   isHttpOnly?: true;
   expiresAt: number;
+  /** When it was last set or sent. */
+  usedAt?: number;
 }
 
 const COLUMNS = 'domain, TRUE or FALSE, path, TRUE or FALSE, expiry, name and value, with tabs between';

@@ -1,4 +1,4 @@
-// What each host is entitled to. The user's headers and passwords go only to the seeds' hosts, a secret never goes by
+// What each host is entitled to. The user's headers and passwords go only to the seeds' hosts, with or without `www.`, a secret never goes by
 // plain http to a host that was named by https, and an address may be private only if a seed names its host.
 import type { FetchRequest } from '../../fetch/exchange.js';
 import type { Settings } from '../../options/settings.js';
@@ -30,7 +30,7 @@ export class Credentials {
   /** Asks the store about many hosts at once, so that the other methods need not wait for it. */
   async prepare(hosts: readonly string[]): Promise<void> {
     const rules = this.settings.allowPrivate ? [] : hosts.map(namedRule);
-    const trusted = this.hasSession ? hosts.flatMap(withOrWithoutWww) : this.hasUserHeaders ? hosts : [];
+    const trusted = this.hasSession || this.hasUserHeaders ? hosts.flatMap(withOrWithoutWww) : [];
     for (const host of trusted) rules.push(trustedRule(host, 'http'), trustedRule(host, 'https'));
     if (rules.length > 0) await this.seedRules.load(rules);
   }
@@ -38,9 +38,9 @@ export class Credentials {
   readonly mayBePrivate = async (host: string): Promise<boolean> =>
     this.settings.allowPrivate || this.seedRules.any([namedRule(host)]);
 
-  /** How the session's cookies may reach a host. A cookie names its own domain, so `www.` makes no difference. */
+  /** How the session's cookies may reach a host. */
   async sessionTrust(host: string): Promise<Trust> {
-    return this.hasSession ? this.trustIn(withOrWithoutWww(host)) : 'none';
+    return this.hasSession ? this.trustIn(host) : 'none';
   }
 
   /** The request's own headers with the user's, which replace any of the same name. */
@@ -51,7 +51,8 @@ export class Credentials {
     return [...users, ...(headers ?? []).filter(([name]) => !names.has(name.toLowerCase()))];
   }
 
-  private async trustIn(hosts: string[]): Promise<Trust> {
+  private async trustIn(named: string): Promise<Trust> {
+    const hosts = withOrWithoutWww(named);
     for (const scheme of ['http', 'https'] as const) {
       if (await this.seedRules.any(hosts.map((host) => trustedRule(host, scheme)))) return scheme;
     }
@@ -61,10 +62,10 @@ export class Credentials {
   private async userHeaders(url: string): Promise<Fields> {
     const { header } = this.settings;
     const host = hostOf(url);
-    const trust = await this.trustIn([host]);
+    const trust = await this.trustIn(host);
     if (trust === 'none') return [];
     if (trust === 'https' && schemeOf(url) === 'http') return header.filter(([name]) => isHarmlessHeader(name));
-    const byOrigin = this.passwords.get(host) ?? {};
+    const byOrigin = this.passwords.get(host) ?? this.passwords.get(withOrWithoutWww(host)[1]!) ?? {};
     const password = byOrigin[originOf(url)] ?? Object.values(byOrigin)[0];
     if (password === undefined || header.some(([name]) => name.toLowerCase() === 'authorization')) return header;
     return [...header, ['Authorization', `Basic ${Buffer.from(password).toString('base64')}`]];

@@ -3,6 +3,8 @@
 import { createHash } from 'node:crypto';
 import { charsetNamed, percentEncodeFormField, toUtf8 } from '../../base/charset.js';
 import { usageError } from '../../base/errors.js';
+import { originOf } from '../../policy/identity.js';
+import { refererOf } from '../../policy/request.js';
 import { detectCharset } from '../detect-charset.js';
 import { type Document, type Element, parseDocument } from '../html/dom.js';
 import { findAll } from '../html/query.js';
@@ -22,7 +24,7 @@ import {
 
 export type { FormValues } from './entries.js';
 
-/** A GET has its fields in `url`, and nothing else. */
+/** A GET has its fields in `url`. */
 export interface FormRequest {
   url: string;
   method?: 'POST';
@@ -109,6 +111,16 @@ function requestFor(
   return { url, method: 'POST', body, headers: { 'content-type': type } };
 }
 
+/** Sites check `Referer` and `Origin` against forged requests. Django refuses a form by https that has neither. */
+export function sentFrom(pageUrl: string, request: FormRequest): FormRequest {
+  const referer = refererOf(pageUrl, request.url);
+  const origin = referer === undefined ? 'null' : originOf(pageUrl);
+  return {
+    ...request,
+    headers: { ...request.headers, ...(referer && { referer }), ...(request.method && { origin }) },
+  };
+}
+
 /** For the first form that `css` matches. It is a usage error if there is none, or if it lacks a field that is given. */
 export function formRequest(page: ParsedPage, css: string, values: FormValues): FormRequest {
   assertSelector(css, 'page.form');
@@ -120,7 +132,7 @@ export function formRequest(page: ParsedPage, css: string, values: FormValues): 
     throw usageError(
       `page.form: "${password}" is a password field, and a request is stored. Use the crawl's login option, which is not.`,
     );
-  return requestFor(form, page, values);
+  return sentFrom(page.url, requestFor(form, page, values));
 }
 
 interface FoundForm {

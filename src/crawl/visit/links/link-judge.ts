@@ -116,7 +116,8 @@ export class LinkJudge {
     const isPost = extras.request !== undefined && extras.request.method !== 'GET';
     const link = isPost && judged.role === 'check' && !extras.sameDepth ? asOutside(judged) : judged;
     if (!this.isWorthStoring(link, into)) return;
-    if (foundAs === 'seed' && (await this.seedRules.add(scopeOfSeed(target, scope)))) this.links.clear();
+    if (foundAs === 'seed' && (await this.seedRules.add(scopeOfSeed(target, scope, extras.trail?.redirects))))
+      this.links.clear();
     into.links.push({ ...target, role: link.role, pageIf: link.pageIf, priority: 'normal', ...extras });
   }
 
