@@ -99,6 +99,7 @@ const FIELDS: { [Name in FieldName]-?: Row<NonNullable<PageRecord[Name]>> } = {
   screenshot: { from: 'visit', when: ({ screenshot }) => screenshot },
   renderedDigest: { from: 'visit', column: false },
   inherited: { from: 'visit', column: false },
+  vary: { from: 'response', column: false },
 };
 
 const linkRules = (settings: Settings): Partial<ReadSettings> => ({

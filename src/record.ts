@@ -36,6 +36,8 @@ export interface PageRecord<Data = unknown> {
   digest?: string;
   etag?: string;
   lastModified?: string;
+  /** The request headers that the response's `Vary` names, in lower case, leaving out `accept-encoding`. */
+  vary?: string[];
   /** The URL that the page or its headers name as its canonical one. */
   canonical?: string;
   /** The page or its headers ask search engines not to index it. */

@@ -52,6 +52,7 @@ export function recordOf(lastTry: LastTry, { response, content, handled, failure
   if (response && isSuccess(response.status)) {
     record.etag = response.headers.etag;
     record.lastModified = response.headers['last-modified'];
+    if (response.headers['vary'] !== undefined) record.vary = variedBy(response.headers['vary']);
   }
   if (content?.redirect) record.redirect = content.redirect.to;
   Object.assign(record, content?.fields);
@@ -66,4 +67,13 @@ export function recordOf(lastTry: LastTry, { response, content, handled, failure
 function outcomeOf(failure: Failure | undefined): PageRecord['outcome'] {
   if (!failure) return 'fetched';
   return isBlocking(failure.code) ? 'blocked' : 'failed';
+}
+
+/** The coding is left out, since a body is compared after decompression. */
+function variedBy(vary: string): string[] | undefined {
+  const names = vary
+    .toLowerCase()
+    .match(/[^,\s]+/g)
+    ?.filter((name) => name !== 'accept-encoding');
+  return names?.length ? names : undefined;
 }

@@ -12,6 +12,7 @@ import { isReadable } from '../../../page/media-type.js';
 import { type PageSource, linkUrls } from '../../../page/reading.js';
 import { type Target, targetOfRecord, targetOfRequest } from '../../../policy/candidate.js';
 import { identityOf } from '../../../policy/identity.js';
+import { isHarmlessHeader } from '../../../policy/secrets.js';
 import { type Settings, keepsContent } from '../../../options/settings.js';
 import { carriedFields, keptAsMuch } from '../../../kept.js';
 import { type PageNotes, type PageRecord, isSuccess, pickFields } from '../../../record.js';
@@ -65,6 +66,16 @@ const isAnswerSame = (a: PageRecord, b: PageRecord): boolean => a.status === b.s
 
 /** A link that was only checked has no body to compare. */
 const isOnlyChecked = (a: PageRecord, b: PageRecord): boolean => a.role === 'check' || b.role === 'check';
+
+/** Whether two jobs may have sent different values of a header, or of any for `*`. No job keeps a secret to compare. */
+function mayDifferIn(name: string, before: Settings, now: Settings): boolean {
+  if (!isHarmlessHeader(name) && (before.loggedIn || now.loggedIn)) return true;
+  const sentBy = ({ header, userAgent }: Settings): string =>
+    JSON.stringify(
+      [['User-Agent', userAgent], ...header].filter(([each]) => name === '*' || each?.toLowerCase() === name),
+    );
+  return sentBy(before) !== sentBy(now);
+}
 
 export class EarlierJob {
   private readonly archives: ArchiveChain;
@@ -188,6 +199,7 @@ export class EarlierJob {
     const isWhole = record.outcome === 'fetched' && isSuccess(record.status) && record.digest !== undefined;
     // Nothing says by which options, or which version, an inherited copy was read.
     if (record.inherited || this.isItself) return false;
+    if (record.vary?.some((name) => mayDifferIn(name, this.job.settings, this.settings))) return false;
     if (this.bodies.needsAll || !this.keptResponses || !isWhole || record.bytes! > this.settings.maxSize) return false;
     if (keepsContent(this.settings) && !this.settings.warc && isJsonType(record.contentType))
       return notes !== undefined;
