@@ -11,6 +11,7 @@ const commander = createRequire(import.meta.url)('commander') as typeof import('
 
 /** In the order that `--help` lists them. A command that does not end with 0 sets `process.exitCode`. */
 const COMMANDS = new Map<string, () => Promise<{ define(program: Command): void }>>([
+  ['get', () => import('./commands/get.js')],
   ['crawl', () => import('./commands/crawl.js')],
   ['resume', () => import('./commands/resume.js')],
   ['check', () => import('./commands/check.js')],
@@ -28,6 +29,7 @@ const COMMANDS = new Map<string, () => Promise<{ define(program: Command): void 
 
 const EXAMPLES = `
 Examples:
+  dragline get example.com/docs/install
   dragline crawl example.com --max-depth 2 --find 'privacy policy' -i
   dragline check ./public --offline
   dragline crawl shop.example --each .product --select name=h2 && dragline export --rows --out rows.csv

@@ -30,7 +30,7 @@ export class Rows implements AsyncIterable<Row[]> {
   count = 0;
   private pagesWithBareValue = 0;
 
-  constructor(private readonly records: AsyncIterable<PageRecord[]>) {}
+  constructor(private readonly records: AsyncIterable<PageRecord[]> | PageRecord[][]) {}
 
   async *[Symbol.asyncIterator](): AsyncGenerator<Row[]> {
     let rows: Row[] = [];
