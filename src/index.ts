@@ -1,10 +1,12 @@
 // The public API. Whatever is exported here is promised for good.
 export { type CheckOptions, type CheckResult, check } from './tasks/check/library.js';
+export { type GetOptions, get } from './tasks/get/library.js';
 export { type Crawl, type RecrawlOptions, crawl, recrawl } from './tasks/library.js';
 export type { CrawlOptions, Seed } from './crawl/options.js';
 export type { FormRequest, FormValues, Page } from './crawl/visit/hooks/page.js';
 export { DraglineError, type ErrorKind } from './base/errors.js';
 export type { DiffOptions, PageDiff } from './job/changes/diff.js';
+export type { Chunk } from './job/chunks/chunks.js';
 export type { ExportOptions } from './job/export/export.js';
 export type { FormatName } from './job/export/formats.js';
 export type {

@@ -41,8 +41,8 @@ import { type Row, Rows } from './rows.js';
 import type { Search, SearchHit, SearchOptions } from './search/search.js';
 import type { PageField, PageWith } from './pages.js';
 import { readRecords } from './records.js';
-import { parseValue } from '../options/parse.js';
-import { oneOf } from '../options/values.js';
+import { parseArguments, parseValue } from '../options/parse.js';
+import { flag, oneOf } from '../options/values.js';
 
 export { JOBS_FOLDER, isJobDirectory } from '../store/job-file.js';
 export { gapKinds } from './gaps/gaps.js';
@@ -101,10 +101,14 @@ export class JobHandle<Data = unknown> implements Job<Data> {
   readonly records = (): Answers<PageRecord<Data>> =>
     this.#answers([], (job) => each(readRecords(job), (record) => record as PageRecord<Data>));
 
-  readonly pages = <Field extends PageField>(field: Field): Answers<PageWith<Field, Data>> => {
+  readonly pages = <Field extends PageField>(
+    field: Field,
+    options: { all?: boolean } = {},
+  ): Answers<PageWith<Field, Data>> => {
     const answers: Answers<PageWith<Field, Data>> = this.#answers(['data'], async function* (job) {
       parseValue(oneOf('text', 'markdown'), field, 'pages');
-      const pages = new (await import('./pages.js')).Pages(job, field);
+      const { all } = parseArguments<typeof options>('pages', options, { all: flag });
+      const pages = new (await import('./distinct/distinct-pages.js')).DistinctPages(job, field, all);
       yield* pages as AsyncIterable<PageWith<Field, Data>>;
       answers.warnings.push(...pages.warnings);
     });

@@ -124,6 +124,7 @@ export class Pages<Field extends PageField> implements AsyncIterable<PageWith<Fi
     if (source === 'archive') {
       const reading = await this.readArchived(record);
       page = { ...record, [this.field]: reading?.[this.field], ...(reading?.meta && { meta: reading.meta }) };
+      if (reading?.markdown !== undefined) Object.assign(page, { headingIds: reading.headingIds, lang: reading.lang });
     }
     return page[this.field] === undefined ? undefined : (page as PageWith<Field>);
   }

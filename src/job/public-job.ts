@@ -7,6 +7,7 @@ import type { DiffOptions, PageDiff } from './changes/diff.js';
 import type { ExportOptions } from './export/export.js';
 import type { Gap, JobSummary } from './gaps/gaps.js';
 import type { AsideFamily } from './queues/aside.js';
+import type { PageField, PageWith } from './pages.js';
 import type {
   Addition,
   FrontierEntry,
@@ -32,6 +33,8 @@ export interface Job<Data = unknown> {
   gaps(): Promise<Gap[]>;
   /** Each URL's latest record, streamed. */
   records(): Answers<PageRecord<Data>>;
+  /** The pages with their Markdown or text, each content once unless `all` is set. The last `warnings` come at the end. */
+  pages<Field extends PageField>(field: Field, options?: { all?: boolean }): Answers<PageWith<Field, Data>>;
   /** A row for each `data` that is an object, and for each element of one that is an array, streamed. */
   rows(): Answers<Row<Data>>;
   /** Writes a file or a folder, which appears only when it is whole. `warnings` say what was left out or changed. */

@@ -36,7 +36,10 @@ function outputOf({ record, rows, source = '' }: GotPage, format: PageFormat | u
   }
   const text = record[format ?? 'markdown'];
   if (text === undefined)
-    throw new DraglineError('unavailable', `${url} is ${contentType}, which is not read. --format html prints it as it came.`);
+    throw new DraglineError(
+      'unavailable',
+      `${url} is ${contentType}, which is not read. --format html prints it as it came.`,
+    );
   if (text.trim() === '') tell(plain(`${url} has no content.`));
   return shown(text);
 }

@@ -2,8 +2,8 @@
 import { createReadStream, statSync } from 'node:fs';
 import { extname } from 'node:path';
 import { DraglineError, usageError } from '../../base/errors.js';
-import { parseArguments } from '../../options/parse.js';
-import { flag, text, texts } from '../../options/values.js';
+import { parseArguments, parseValue } from '../../options/parse.js';
+import { flag, text, texts, whole } from '../../options/values.js';
 import { crawlableUrl } from '../../policy/identity.js';
 import { compilePattern } from '../../policy/pattern.js';
 import { Gaps } from '../gaps/gaps.js';
@@ -24,6 +24,10 @@ export interface ExportOptions {
   hosts?: boolean;
   /** Only what a recrawl found new, changed or gone. */
   changed?: boolean;
+  /** With `markdown`, `llms` or `chunks`: also the pages whose content other pages have. */
+  all?: boolean;
+  /** With `chunks`: the most characters in one, unless it is a single block. Default: 2,000. */
+  chunkSize?: number;
   /** With `files`: only these types, such as `'pdf'` or `'image/*'`. */
   type?: string | readonly string[];
   /** With `files`: only the URLs that match this RE2 pattern. */
@@ -40,6 +44,8 @@ export interface ExportPlan {
   choices: Choices;
 }
 
+const CHUNK_SIZES = whole(1);
+
 const ROWS = new Map<string, FormatRow>(Object.entries(FORMATS));
 
 export const FORMAT_NAMES: string = [...ROWS.keys()].join(', ');
@@ -48,6 +54,8 @@ const CHOICES: Record<Choice, string> = {
   rows: '--rows',
   hosts: '--hosts',
   changed: '--changed',
+  all: '--all',
+  chunkSize: '--chunk-size',
   type: '--type',
   match: '--match',
   baseUrl: '--base-url',
@@ -72,7 +80,7 @@ function formatByExtension(out = ''): string {
 
 /** Throws a usage error for a request that no job could meet. */
 export function planExport(request: ExportRequest): ExportPlan {
-  const { format, out, baseUrl, rows = false, hosts = false, changed = false, type = [], match } = request;
+  const { format, out, baseUrl, rows = false, hosts = false, changed = false, all = false, type = [], match } = request;
   const name = format?.toLowerCase() ?? formatByExtension(out);
   const row = ROWS.get(name);
   if (!row) throw usageError(`--format: there is no format "${format}". Choose from: ${FORMAT_NAMES}.`);
@@ -90,7 +98,9 @@ export function planExport(request: ExportRequest): ExportPlan {
   if (baseUrl !== undefined && !base) throw usageError('--base-url: give a URL that starts with http:// or https://.');
   const types = [type].flat().flatMap((list) => list.toLowerCase().match(/[^\s,]+/g) ?? []);
   const pattern = match === undefined ? undefined : compilePattern(match, '--match');
-  return { row, choices: { baseUrl: base, rows, hosts, changed, type: types, match: pattern } };
+  const chunkSize =
+    request.chunkSize === undefined ? undefined : parseValue(CHUNK_SIZES, request.chunkSize, '--chunk-size');
+  return { row, choices: { baseUrl: base, rows, hosts, changed, all, chunkSize, type: types, match: pattern } };
 }
 
 /** Every export passes through here, so no format can forget the job's gaps. */
@@ -161,6 +171,8 @@ const PARSERS = {
   rows: flag,
   hosts: flag,
   changed: flag,
+  all: flag,
+  chunkSize: CHUNK_SIZES,
   type: texts,
   match: text,
   baseUrl: text,

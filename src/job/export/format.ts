@@ -26,6 +26,10 @@ export interface Choices {
   hosts: boolean;
   /** Write only what a recrawl found new, changed or gone. */
   changed: boolean;
+  /** Also write the pages whose content other pages have. */
+  all: boolean;
+  /** In characters. Absent for the default. */
+  chunkSize: number | undefined;
   /** Media types, patterns such as `image/*`, or extensions such as `pdf`, in lower case. Empty for any. */
   type: string[];
   /** Write only the URLs that match. */

@@ -2,7 +2,7 @@
 import type { PagePart } from '../gaps/gaps.js';
 import type { Format } from './format.js';
 
-export type Choice = 'rows' | 'hosts' | 'changed' | 'type' | 'match' | 'baseUrl';
+export type Choice = 'rows' | 'hosts' | 'changed' | 'all' | 'chunkSize' | 'type' | 'match' | 'baseUrl';
 
 export interface FormatRow {
   load(): Promise<{ format: Format }>;
@@ -29,8 +29,19 @@ export const FORMATS = {
     extensions: ['.csv'],
     takes: ['rows', 'hosts', 'changed'],
   },
-  markdown: { load: () => import('./markdown/markdown.js'), makes: 'folder', takes: ['changed'], unused: ['data'] },
-  llms: { load: () => import('./markdown/llms.js'), makes: 'folder', unused: ['data'] },
+  markdown: {
+    load: () => import('./markdown/markdown.js'),
+    makes: 'folder',
+    takes: ['changed', 'all'],
+    unused: ['data'],
+  },
+  llms: { load: () => import('./markdown/llms.js'), makes: 'folder', takes: ['all'], unused: ['data'] },
+  chunks: {
+    load: () => import('./chunks.js'),
+    makes: 'stream',
+    takes: ['changed', 'all', 'chunkSize'],
+    unused: ['data'],
+  },
   sitemap: {
     load: () => import('./sitemap.js'),
     makes: 'stream',

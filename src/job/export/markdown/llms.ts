@@ -6,7 +6,8 @@ import { counted } from '../../../base/units.js';
 import { paragraphOf } from '../../../page/markdown/markdown.js';
 import type { Format } from '../format.js';
 import type { Write } from '../staged-output.js';
-import { type PageWith, Pages } from '../../pages.js';
+import { DistinctPages } from '../../distinct/distinct-pages.js';
+import type { PageWith } from '../../pages.js';
 
 /** Both files have this near their start, so that a later export replaces them but never a file written by hand. */
 const SIGNATURE = '<!-- Exported by Dragline -->';
@@ -88,8 +89,8 @@ function isFromAnExport(path: string): boolean {
 }
 
 export const format: Format = {
-  async write(job, { staged }) {
-    const pages = new Pages(job, 'markdown');
+  async write(job, { staged, all }) {
+    const pages = new DistinctPages(job, 'markdown', all);
     const index = new LineSorter();
     let site: Site | undefined;
     let count = 0;
@@ -99,7 +100,7 @@ export const format: Format = {
         // No link can stand for a POST.
         if (page.method !== undefined) continue;
         if (!site) {
-          site = siteOf(page);
+          site = siteOf(pages.first!);
           await writeFull(headOf(site));
         }
         await writeFull(fullText(page));

@@ -1,5 +1,6 @@
 // `export --changed --format markdown`. The files are compared with the job as it stands, and not with the round
-// before, so an export of any age comes up to date. A file is deleted only if an export wrote it and its page is gone.
+// before, so an export of any age comes up to date. A file is deleted only if an export wrote it, and its page is gone or
+// now repeats another.
 import { createHash } from 'node:crypto';
 import { opendirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
@@ -13,7 +14,7 @@ import { FileNames, fileNamesFor } from '../file-name.js';
 import type { Exported } from '../format.js';
 import type { StagedOutput } from '../staged-output.js';
 import { fetchedAtIn, fileOf, lastingPartOf, requestIn } from './markdown-file.js';
-import type { Pages } from '../../pages.js';
+import type { DistinctPages } from '../../distinct/distinct-pages.js';
 import type { RecordKey } from '../../records.js';
 
 interface ExportedFile {
@@ -78,7 +79,11 @@ class Update {
     }
   }
 
-  async writePages(pages: Pages<'markdown'>): Promise<void> {
+  async writePages(pages: DistinctPages<'markdown'>): Promise<void> {
+    pages.onRepeat = (page) => {
+      const file = this.files.get(this.idOf(page));
+      if (file) this.staged.remove(file.name);
+    };
     for await (const page of pages) {
       const id = this.idOf(page);
       const text = fileOf(page);
@@ -117,7 +122,11 @@ class Update {
   }
 }
 
-export async function updateExport(job: OpenedJob, pages: Pages<'markdown'>, staged: StagedOutput): Promise<Exported> {
+export async function updateExport(
+  job: OpenedJob,
+  pages: DistinctPages<'markdown'>,
+  staged: StagedOutput,
+): Promise<Exported> {
   const gone = await GonePages.open(job);
   const update = new Update(job, staged);
   try {

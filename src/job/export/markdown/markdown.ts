@@ -3,12 +3,12 @@ import { counted } from '../../../base/units.js';
 import { FileNames } from '../file-name.js';
 import type { Format } from '../format.js';
 import { OPENING, fileOf } from './markdown-file.js';
-import { Pages } from '../../pages.js';
+import { DistinctPages } from '../../distinct/distinct-pages.js';
 
 export const format: Format = {
   opening: OPENING,
-  async write(job, { staged, changed }) {
-    const pages = new Pages(job, 'markdown');
+  async write(job, { staged, changed, all }) {
+    const pages = new DistinctPages(job, 'markdown', all);
     if (changed) return (await import('./markdown-update.js')).updateExport(job, pages, staged!);
     const names = new FileNames();
     let count = 0;
