@@ -1,6 +1,10 @@
 // The words of a page's Markdown without its marks, so that a phrase is found across emphasis and never in a link's URL.
 // This undoes what page/markdown writes, where text that could be taken for a mark is escaped. It is no general parser.
+import { parseMarkdownFile } from '../page/documents/markdown-file.js';
+import { scanHtml } from '../page/html/scanner.js';
 import { tidyText } from '../page/html/visible-text.js';
+import { formatOf } from '../page/media-type.js';
+import { READS_NOTHING } from '../page/reading.js';
 import type { PageRecord } from '../record.js';
 
 /** The marks of quotations, lists and headings. */
@@ -40,14 +44,24 @@ export function linesOfMarkdown(markdown: string): string[] {
 
 export const textOfMarkdown = (markdown: string): string => tidyText(linesOfMarkdown(markdown).join(' '));
 
+/** Such a file is kept as it was served, so its marks are not those that page/markdown writes. */
+export const isMarkdownFile = ({ url, contentType }: PageRecord): boolean =>
+  formatOf(contentType, Buffer.alloc(0), url) === 'markdown';
+
 /** A file of plain text is its own Markdown, and has no marks to take out. */
-export const isPlainText = ({ title, contentType = 'text/html' }: PageRecord): boolean =>
-  !title && !contentType.includes('html');
+export const isPlainText = (record: PageRecord): boolean =>
+  !record.title && /^text\/(?!html)/.test(record.contentType ?? '') && !isMarkdownFile(record);
+
+function textOfFile(markdown: string): string {
+  const html = Buffer.from(parseMarkdownFile(markdown).html);
+  return scanHtml(html, { ...READS_NOTHING, text: true, robotsAgent: '' }, false).text!.slice();
+}
 
 /** The title and the words of a record's Markdown, if it has any. */
 export function textOfPage(record: PageRecord): string | undefined {
   const { markdown, title = '' } = record;
   if (markdown === undefined) return undefined;
+  if (isMarkdownFile(record)) return textOfFile(markdown);
   return isPlainText(record) ? tidyText(markdown) : `${title} ${textOfMarkdown(markdown)}`.trim();
 }
 

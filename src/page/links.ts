@@ -17,6 +17,8 @@ export interface Reference {
   method?: string | undefined;
   /** It is a `rel=prefetch`. Set only with `unsafeLinks`. */
   prefetch?: boolean | undefined;
+  /** The line on which its tag starts. Set only with `linkLines`. */
+  line?: number;
 }
 
 export const assetReference = (href: string): Reference => ({ href, asset: true, text: undefined });
@@ -120,11 +122,11 @@ class LinkList {
     if (!reference.asset && !route) this.addFragment(link, reference);
   }
 
-  addMalformed({ href, text }: Reference): void {
+  addMalformed({ href, text, line }: Reference): void {
     this.malformed ??= new Map();
     const written = shorten(href.trim(), MAX_MALFORMED_LENGTH);
     if (this.malformed.size === MAX_MALFORMED || this.malformed.has(written)) return;
-    this.malformed.set(written, text ? { written, text } : { written });
+    this.malformed.set(written, { written, ...(text && { text }), ...(line && { line }) });
   }
 
   addTo(reading: Reading): void {
@@ -133,6 +135,7 @@ class LinkList {
       const references = [...byFragment.values()];
       const texts = references.map(({ text = '' }) => text);
       if (texts.some((text) => text !== (link.text ?? ''))) link.fragmentTexts = texts;
+      if (link.line) link.fragmentLines = references.map(({ line }) => line ?? link.line!);
       const spellings = references.map(({ href }) => href.slice(0, href.indexOf('#')).trimStart());
       if (spellings.some((spelling) => spelling !== (link.written ?? link.url)))
         link.fragmentSpellings = spellings.map((spelling) => shorten(spelling, MAX_WRITTEN_LENGTH));
@@ -144,6 +147,7 @@ class LinkList {
   private newLink(url: string, reference: Reference, href: string): Draft {
     const link: Draft = { url };
     if (reference.asset) link.asset = true;
+    if (reference.line) link.line = reference.line;
     if (this.settings.unsafeLinks && isUnsafe(url, reference)) link.unsafe = true;
     if (this.settings.linkDetails && href.trim() !== url) link.written = shorten(href.trim(), MAX_WRITTEN_LENGTH);
     return link;

@@ -101,5 +101,5 @@ const ALWAYS_READ = new Formats({});
 export const isReadable = (contentType: string | undefined): boolean => ALWAYS_READ.mayRead(contentType, '');
 
 /** The format of a body in a crawl with neither `assets` nor `pdf`. */
-export const formatOf = (contentType: string | undefined, body: Buffer): BodyFormat | 'other' =>
-  ALWAYS_READ.of({ url: '', headers: { 'content-type': contentType }, body });
+export const formatOf = (contentType: string | undefined, body: Buffer, url = ''): BodyFormat | 'other' =>
+  ALWAYS_READ.of({ url, headers: { 'content-type': contentType }, body });

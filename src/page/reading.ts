@@ -30,6 +30,8 @@ export interface ReadSettings {
   skipsLinks?: boolean;
   /** Give each link's text, spelling and fragments, and the links that are no valid URL. */
   linkDetails: boolean;
+  /** With `linkDetails`: give the line on which each link stands. */
+  linkLines?: boolean;
   /** Give the page's anchors. */
   anchors: boolean;
   /** Mark the links that are `unsafe` to follow while logged in. */
@@ -67,6 +69,10 @@ export interface Link {
   readonly fragmentTexts?: readonly string[];
   /** For each of `fragments`, what that link has before its `#`. Absent if each would be as `written` says. */
   readonly fragmentSpellings?: readonly string[];
+  /** With `linkLines`: the line of the page's first link to it, from 1. */
+  readonly line?: number;
+  /** With `linkLines`: for each of `fragments`, the line of a link that has it. */
+  readonly fragmentLines?: readonly number[];
   /** Each of the page's links to it logs out, or has a `data-method` other than GET. */
   readonly unsafe?: true;
   /** No `follow` selector matches or holds a link to it. */
@@ -77,6 +83,7 @@ export interface Link {
 export interface MalformedLink {
   written: string;
   text?: string;
+  line?: number;
 }
 
 /** What a page says about itself. Each field is there only if the page has it. */
@@ -106,7 +113,7 @@ export type SelectedData = Record<string, string[]> | Record<string, string | nu
 export interface Reading {
   /**
    * - `html`
-   * - `text`: plain text or a PDF.
+   * - `text`: plain text, Markdown or a document.
    * - `asset`: a style sheet, script, SVG file or manifest. Its links are the further assets that it needs.
    * - `other`: it has no links and no text.
    */

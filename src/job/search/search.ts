@@ -7,7 +7,7 @@ import { Finder, type FoundMatches } from '../../page/find.js';
 import type { FindSettings } from '../../page/reading.js';
 import type { PageRecord } from '../../record.js';
 import type { OpenedJob } from '../opened-job.js';
-import { isPlainText, sieveFor } from '../markdown-text.js';
+import { isMarkdownFile, isPlainText, sieveFor } from '../markdown-text.js';
 import { Pages } from '../pages.js';
 
 export interface SearchedPage extends FoundMatches {
@@ -90,7 +90,8 @@ export class Search {
       return matches && { matches, snippets, cut: truncated.includes('matches') };
     }
     const { markdown, title = '' } = record;
-    const canSieve = sieve && source === 'markdown' && markdown !== undefined && !isPlainText(record);
+    const isOurs = !isPlainText(record) && !isMarkdownFile(record);
+    const canSieve = sieve && source === 'markdown' && markdown !== undefined && isOurs;
     if (canSieve && !sieve.test(title) && !sieve.test(markdown)) return this.finder.find('');
     const page = await pages.read(record);
     return page && this.finder.find(page.text);

@@ -62,6 +62,16 @@ const ROWS = {
     load: async (tools) => (await import('./pdf.js')).pdfReader(tools),
     isCostly: () => true,
   },
+  markdown: {
+    mediaTypes: /^text\/(?:x-)?(?:web-)?(?:markdown|mdx)$/,
+    vague: {
+      mediaTypes: /^(?:text\/plain|\w+\/octet-stream)$/,
+      urls: /^\w+:\/\/[^/]*\/(?:[^?#]*\.(?:md|mdx|markdown)|(?:[^?#]*\/)?llms(?:-[\w-]+)?\.txt)(?:[?#]|$)/i,
+      start: /^(?:\xff\xfe|\xfe\xff|(?!\s*<(?:!doctype|html))[^\0]*$)/i,
+    },
+    load: async (tools) => (await import('./markdown.js')).markdownReader(tools),
+    isCostly: () => true,
+  },
   text: { mediaTypes: /^text\/(?!.*script$)/, load: plainTextReader, isCostly: runsRegex },
 } satisfies Record<string, BodyFormatRow>;
 

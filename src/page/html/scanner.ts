@@ -16,7 +16,7 @@ import { VisibleText, tidyText } from './visible-text.js';
 /** `text` asks for the visible text, whatever it is wanted for. */
 export type ScanSettings = Pick<
   ReadSettings,
-  'text' | 'assets' | 'linkDetails' | 'unsafeLinks' | 'anchors' | 'meta' | 'robotsAgent'
+  'text' | 'assets' | 'linkDetails' | 'linkLines' | 'unsafeLinks' | 'anchors' | 'meta' | 'robotsAgent'
 >;
 
 export interface Scan {
@@ -69,6 +69,9 @@ class Scanner {
   /** Skimming met an end tag inside `svg` or `math` whose meaning depends on `open`. */
   private unsure = false;
   private titleSeen = false;
+  /** With `linkLines`: the line at the offset `counted`. */
+  private line = 1;
+  private counted = 0;
   /** The `a` element whose text is being gathered. */
   private link: { reference: Reference; textStart: number } | undefined = undefined;
 
@@ -113,8 +116,10 @@ class Scanner {
       if (this.skimming && this.foreign.current === undefined) tokens.skipPlainMarkup();
       const token = tokens.next();
       if (tokens.textEnd > tokens.textStart) this.onText(true);
-      if (token === 'start') this.onStartTag();
-      else if (token === 'end') this.onEndTag();
+      if (token === 'start') {
+        if (this.settings.linkLines) this.onNumberedStartTag();
+        else this.onStartTag();
+      } else if (token === 'end') this.onEndTag();
       else if (token === 'eof') break;
       else if (token === 'cdata') {
         tokens.readContent(token);
@@ -136,6 +141,16 @@ class Scanner {
       return;
     }
     scan.text?.add(tokens.textStart, tokens.textEnd, hasReferences);
+  }
+
+  /** Gives the references of a tag the line on which it starts. */
+  private onNumberedStartTag(): void {
+    const { bytes, textEnd } = this.tokens;
+    const { references } = this.scan;
+    for (; this.counted < textEnd; this.counted++) if (bytes[this.counted] === 0x0a) this.line++;
+    const first = references.length;
+    this.onStartTag();
+    for (let n = first; n < references.length; n++) references[n]!.line = this.line;
   }
 
   private onStartTag(): void {
