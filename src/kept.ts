@@ -95,6 +95,7 @@ const FIELDS: { [Name in FieldName]-?: Row<NonNullable<PageRecord[Name]>> } = {
   challenge: { from: 'visit', column: false },
   headingIds: { from: 'reading', when: ({ markdown }) => markdown, column: false },
   lang: { from: 'reading', when: ({ markdown }) => markdown, column: false },
+  passwordForm: { from: 'visit', column: false },
   renderedWarc: { from: 'visit', column: false },
   screenshot: { from: 'visit', when: ({ screenshot }) => screenshot },
   renderedDigest: { from: 'visit', column: false },

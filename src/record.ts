@@ -1,6 +1,6 @@
 // The record of a URL. To add a field, give it a line in `PageRecord` and a row in kept.ts.
 import type { Link, MalformedLink, PageMeta } from './page/reading.js';
-import type { Failure } from './policy/failure.js';
+import { type Failure, isStandInCode } from './policy/failure.js';
 
 /** What became of one URL. */
 export interface PageRecord<Data = unknown> {
@@ -42,8 +42,10 @@ export interface PageRecord<Data = unknown> {
   canonical?: string;
   /** The page or its headers ask search engines not to index it. */
   noindex?: true;
-  /** A check for robots, such as a CAPTCHA, answered in place of an outside link or an asset. */
+  /** A check for robots, such as a CAPTCHA, answered in place of the URL. */
   challenge?: true;
+  /** The page asks for a password, so a redirect to it may mean that another page is closed to strangers. */
+  passwordForm?: true;
   /** The count of each `find` pattern. */
   matches?: Record<string, number>;
   snippets?: string[];
@@ -104,5 +106,8 @@ export interface PageNotes {
 /** A page that another try might mend: it failed, or ended on 408, 429 or 5xx. */
 export const isProblem = ({ outcome, status = 0 }: PageRecord): boolean =>
   outcome === 'failed' || status === 408 || status === 429 || status >= 500;
+
+/** Its `status`, even a 200, is that of an answer which was not the page. */
+export const isStandIn = ({ error }: PageRecord): boolean => isStandInCode(error?.code);
 
 export const isSuccess = (status: number | undefined): boolean => status !== undefined && status >= 200 && status < 300;

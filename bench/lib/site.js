@@ -33,20 +33,24 @@ export function seedFile(dir, urls) {
 }
 
 /**
- * `answer({host, path})` gives HTML, or nothing for a 404, which robots.txt always is. `requests` logs
+ * `answer({host, path})` gives HTML, `{status, headers, body}`, or nothing for a 404, and so does `robots`. `requests` logs
  * `{host, path, status, at}`. The site also answers as an HTTP proxy, for more hosts than could have listeners.
  */
-export async function startSite(answer, { hosts = 1, latencyMs = 0 } = {}) {
+export async function startSite(answer, { hosts = 1, latencyMs = 0, robots } = {}) {
   const requests = [];
   const sockets = new Set();
   const web = createServer({ keepAliveTimeout: 60_000 }, ({ url, headers }, response) => {
     const at = performance.now();
     const host = headers.host.split(':', 1)[0];
     const path = url.startsWith('/') ? url : new URL(url).pathname;
-    const body = path === '/robots.txt' ? undefined : answer({ host, path });
-    const status = body === undefined ? 404 : 200;
+    const reply = (path === '/robots.txt' ? robots?.({ host }) : answer({ host, path })) ?? { status: 404 };
+    const { status = 200, headers: own, body } = typeof reply === 'string' ? { body: reply } : reply;
     requests.push({ host, path, status, at });
-    const head = { 'content-type': 'text/html; charset=utf-8', 'content-length': Buffer.byteLength(body ?? '') };
+    const head = {
+      'content-type': 'text/html; charset=utf-8',
+      'content-length': Buffer.byteLength(body ?? ''),
+      ...own,
+    };
     const send = () => response.writeHead(status, head).end(body);
     if (latencyMs > 0) setTimeout(send, latencyMs);
     else send();

@@ -98,8 +98,8 @@ export async function createCrawler(request: CrawlerRequest): Promise<Crawler> {
   const visitor = new Visitor(steps, batch, clock);
 
   const { concurrency } = settings;
-  const { traffic, origins } = hosts;
-  const gauges = { traffic, batch, records, lease, reader: steps.handler ? undefined : reader, rendering };
+  const { traffic, origins, blame } = hosts;
+  const gauges = { traffic, blame, batch, records, lease, reader: steps.handler ? undefined : reader, rendering };
   const backPressure = new BackPressure(concurrency, gauges, clock);
   const engine: Engine = new Engine(frontier, origins, traffic, visitor, judge, batch, backPressure, clock, signal);
   records.whenRoomIsMade(() => engine.dispatch());

@@ -64,6 +64,11 @@ export class Frontier {
     return queue && { queue, at: queue.heapKey };
   }
 
+  /** With `--give-up`, a parked host keeps the run going until it is back or given up. */
+  get waitsForParked(): boolean {
+    return this.settings.giveUp < Infinity;
+  }
+
   get isShortOfQuota(): boolean {
     return this.waitingForQuota.size > 0;
   }
@@ -151,8 +156,11 @@ export class Frontier {
   }
 
   park(queue: HostQueue, cause: string): void {
-    queue.pace.park(cause, this.clock.now());
-    this.releaseUntried(this.leave(queue, 'evicted'));
+    const now = this.clock.now();
+    queue.pace.park(cause, now);
+    // The URLs of a host that has been given up get their records at once.
+    if (queue.pace.closure(now)?.isGivenUp) this.paceChanged(queue, now);
+    else this.releaseUntried(this.leave(queue, 'evicted'));
   }
 
   // What the commit loop does.
@@ -160,6 +168,7 @@ export class Frontier {
   claim(claimed: ClaimedQueue, asked: number): HostQueue {
     assert(!this.claimed.has(claimed.name), 'A queue was claimed twice.');
     const queue = new HostQueue(claimed, limitsFor(claimed.name, this.settings), this.quota);
+    queue.pace.reconsiderPause(this.clock.now());
     this.claimed.set(queue.name, queue);
     this.load(queue.name, claimed.urls, asked);
     return queue;
@@ -244,7 +253,11 @@ export class Frontier {
 
   setLimits(settings: Settings): void {
     this.settings = settings;
-    for (const queue of this.claimed.values()) queue.pace.setLimits(limitsFor(queue.name, settings));
+    for (const queue of this.claimed.values()) {
+      queue.pace.setLimits(limitsFor(queue.name, settings));
+      queue.pace.reconsiderPause(this.clock.now());
+      this.schedule(queue);
+    }
   }
 
   private leave(queue: HostQueue, state: 'evicted' | 'retired'): Ticket[] {

@@ -1,4 +1,5 @@
 // When one host may next be asked for something, and why not sooner.
+import { formatDuration } from '../base/units.js';
 import type { Settings } from '../options/settings.js';
 import { type Backoff, NO_BACKOFF, easeOff, nextProbeMs, slowDown } from '../policy/pace.js';
 import type { QueueStatus } from '../store/queue.js';
@@ -9,9 +10,10 @@ export interface HostLimits {
   maxDelayMs: number;
   perHost: number;
   budget: number;
+  giveUpMs: number;
 }
 
-/** A time in which a host outside the scope gets no request, and which the crawl does not wait out. */
+/** A time in which a host gets no request, and which the crawl does not wait out. */
 export interface Closure {
   until: number;
   /** Ends the sentence "It was not requested, because…". */
@@ -21,14 +23,16 @@ export interface Closure {
   challenge?: true;
   /** The host did not ask for it, so a URL that is waiting for a retry may have one more, and get a record of its own answer. */
   allowsRetries?: true;
+  /** By `--give-up`. Any other closure is only for a host outside the scope. */
+  isGivenUp?: true;
 }
 
 export function limitsFor(host: string, settings: Settings): HostLimits {
   const own = Object.hasOwn(settings.hosts, host) ? settings.hosts[host]! : {};
   const { delay = settings.delay, perHost = settings.perHost, budget = settings.budget } = own;
   // An archive answers every request of a job that has `from`.
-  if (settings.from !== undefined) return { delayMs: 0, maxDelayMs: 0, perHost: Infinity, budget };
-  return { delayMs: delay, maxDelayMs: settings.maxDelay, perHost, budget };
+  if (settings.from !== undefined) return { delayMs: 0, maxDelayMs: 0, perHost: Infinity, budget, giveUpMs: Infinity };
+  return { delayMs: delay, maxDelayMs: settings.maxDelay, perHost, budget, giveUpMs: settings.giveUp };
 }
 
 const CLOSED = 'closed, because ';
@@ -57,6 +61,9 @@ export class HostPace {
   private pausedUntil: number;
   private notBefore = 0;
   private closed: Closure | undefined;
+  /** Is not saved: when the queue is next claimed, the host is probed once more. */
+  private givenUp: Closure | undefined;
+  private downSince: number | undefined;
   private metChallenge = false;
   private server: ServerPace | undefined;
 
@@ -66,6 +73,7 @@ export class HostPace {
   ) {
     this.closed = closureIn(status);
     this.pausedUntil = this.closed ? 0 : status.pausedUntil;
+    this.downSince = status.downSince;
     this.parkedFor = status.hold === 'parked' ? status.reason : undefined;
     const backoffMs =
       this.parkedFor === undefined ? Math.min(status.backoffMs, hostLimits.maxDelayMs) : status.backoffMs;
@@ -83,12 +91,22 @@ export class HostPace {
     return this.parkedFor !== undefined;
   }
 
+  /** It is parked or given up. */
+  get isDown(): boolean {
+    return this.isParked || this.givenUp !== undefined;
+  }
+
+  get isAtMaxDelay(): boolean {
+    return this.backoff.delayMs >= this.limits.maxDelayMs;
+  }
+
   /** What went wrong with the last request, for people. */
   get fault(): string | undefined {
     return this.lastFault;
   }
 
   get dueAt(): number {
+    if (this.givenUp) return this.lastStartAt + this.usualMs;
     return Math.max(this.lastStartAt + this.delayMs, this.pausedUntil, this.notBefore);
   }
 
@@ -106,8 +124,8 @@ export class HostPace {
 
   get status(): Omit<QueueStatus, 'answered'> {
     const { dueAt, delayMs, isParked } = this;
-    const closure = isParked ? undefined : this.closure(dueAt);
-    const slowed = !isParked && delayMs > this.limits.delayMs;
+    const closure = this.isDown ? undefined : this.closure(dueAt);
+    const slowed = !this.isDown && delayMs > this.limits.delayMs;
     return {
       dueAt,
       pausedUntil: closure?.until ?? this.pausedUntil,
@@ -116,12 +134,13 @@ export class HostPace {
       slowed,
       hold: isParked ? 'parked' : null,
       reason: closure ? CLOSED + closure.cause : this.reason,
+      downSince: this.downSince,
     };
   }
 
   /** Returns undefined unless the host is closed at that time. */
   closure(time: number): Closure | undefined {
-    return this.closed && this.closed.until > time ? this.closed : undefined;
+    return this.givenUp ?? (this.closed && this.closed.until > time ? this.closed : undefined);
   }
 
   close(closure: Closure): void {
@@ -166,21 +185,47 @@ export class HostPace {
     });
   }
 
-  pause(until: number): void {
+  /** `askedMs` may be longer than the pause that is kept. */
+  pause(until: number, now: number, askedMs = until - now): void {
     this.pausedUntil = Math.max(this.pausedUntil, until);
+    if (askedMs <= 0) return;
+    this.downSince ??= now;
+    if (askedMs > this.limits.giveUpMs) this.giveUp(`it asked for a pause of ${formatDuration(askedMs)}`);
+    else if (this.isOverdue(now)) this.giveUp('it kept asking for pauses');
+  }
+
+  /** Gives the host up if what is left of its pause is too long, as when `--give-up` has been set since. */
+  reconsiderPause(now: number): void {
+    this.pause(this.pausedUntil, now, this.pausedUntil - now > this.limits.giveUpMs ? undefined : 0);
+  }
+
+  /** The host has served a URL, or a page that it was tested with. */
+  noteUp(): void {
+    this.downSince = undefined;
+  }
+
+  /** Whether it has been parked or paused for as long as `--give-up` allows. */
+  isOverdue(now: number): boolean {
+    return this.downSince !== undefined && now - this.downSince >= this.limits.giveUpMs;
   }
 
   /** While the host is parked, its back-off is the wait between probes. */
   park(cause: string, now: number): void {
     this.backoff = { delayMs: nextProbeMs(this.parkedFor === undefined ? 0 : this.backoff.delayMs), slowedAt: now };
-    this.notBefore = now + this.backoff.delayMs;
+    this.downSince ??= now;
+    this.notBefore = Math.min(now + this.backoff.delayMs, this.downSince + this.limits.giveUpMs);
     this.parkedFor = cause;
+    if (this.isOverdue(now)) this.giveUp(cause);
   }
 
   unpark(): void {
     if (this.parkedFor === undefined) return;
     this.parkedFor = undefined;
     this.backoff = NO_BACKOFF;
+  }
+
+  private giveUp(cause: string): void {
+    this.givenUp ??= { until: Infinity, cause, isGivenUp: true };
   }
 
   private get usualMs(): number {

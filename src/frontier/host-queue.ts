@@ -37,6 +37,7 @@ export class HostQueue implements HeapItem {
   readonly name: string;
   readonly pace: HostPace;
   private answeredOrigins: string[];
+  private latestPage: string | undefined;
   /** The cost spent from its budget, with that of reserved tickets. */
   private spent: number;
   private requestsInFlight = 0;
@@ -64,11 +65,13 @@ export class HostQueue implements HeapItem {
     this.name = name;
     this.pace = new HostPace(limits, status);
     this.answeredOrigins = status.answered;
+    this.latestPage = status.lastPage;
     this.spent = spent;
   }
 
   get status(): QueueStatus {
-    const status = { ...this.pace.status, answered: this.answeredOrigins };
+    const lastPage = this.isUsedUp ? undefined : this.latestPage;
+    const status = { ...this.pace.status, answered: this.answeredOrigins, lastPage };
     // A host that has never answered is not slow, and if it comes to life it starts at the usual pace.
     if (status.answered.length === 0 && status.hold === null) Object.assign(status, { slowed: false, backoffMs: 0 });
     return this.state === 'retired' ? { ...status, hold: 'retired', reason: 'its --budget is spent' } : status;
@@ -77,6 +80,11 @@ export class HostQueue implements HeapItem {
   /** The host's origins that have ever answered. */
   get answered(): readonly string[] {
     return this.answeredOrigins;
+  }
+
+  /** The latest page that worked. */
+  get lastPage(): string | undefined {
+    return this.latestPage;
   }
 
   get inFlight(): number {
@@ -100,9 +108,9 @@ export class HostQueue implements HeapItem {
     return this.state === 'active';
   }
 
-  /** It is retired or parked, so it does not keep the crawl from ending. */
+  /** It is retired, or parked with no `--give-up` to wait for, so it does not keep the crawl from ending. */
   get isOnHold(): boolean {
-    return this.state === 'retired' || this.pace.isParked;
+    return this.state === 'retired' || (this.pace.isParked && this.pace.limits.giveUpMs === Infinity);
   }
 
   get isHeld(): boolean {
@@ -165,7 +173,7 @@ export class HostQueue implements HeapItem {
     }
     // A closure is for checked links and assets. A page on the same host waits for it to end.
     const closure = pace.closure(now);
-    if (closure && readyAt <= now && isPageOrSitemap(this.peek(now))) readyAt = closure.until;
+    if (closure && !closure.isGivenUp && readyAt <= now && isPageOrSitemap(this.peek(now))) readyAt = closure.until;
     return Math.max(pace.startsAt, readyAt);
   }
 
@@ -271,6 +279,10 @@ export class HostQueue implements HeapItem {
     if (this.answeredOrigins.includes(origin) || hostOf(`${origin}/`) !== this.name) return false;
     this.answeredOrigins = [...this.answeredOrigins, origin].slice(-MAX_ORIGINS_KEPT);
     return true;
+  }
+
+  notePage(url: string): void {
+    this.latestPage = url;
   }
 
   hold(): void {

@@ -11,10 +11,14 @@ import type { Settings } from '../options/settings.js';
 import type { LoginFunction } from '../options/values.js';
 import { hostOf, withoutBrackets } from '../policy/identity.js';
 import type { Passwords } from '../policy/secrets.js';
+import { LOGGED_OUT } from '../policy/verdict.js';
 import type { Store } from '../store/store.js';
+import { freeBodies } from './answer.js';
+import { type Judged, sendAndJudge } from './judge.js';
 import type { SeedRules } from './seed-rules.js';
 import { SavedCookies } from './session/cookies.js';
 import { Credentials, withOrWithoutWww } from './session/credentials.js';
+import type { Session } from './session/login-session.js';
 import type { Login } from './session/login.js';
 import type { AnswerSource } from './sources/source.js';
 
@@ -57,11 +61,11 @@ export class Requester {
     const credentials = new Credentials(parts.seedRules, settings, parts.passwords);
     const savedCookies = secrets.length === 0 ? new SavedCookies(fetcher.cookies, store) : undefined;
     const requester = new Requester(fetcher, credentials, savedCookies, parts.source);
-    if (settings.login !== undefined || settings.loggedOut !== undefined) {
+    if (settings.loggedIn || settings.login !== undefined || settings.loggedOut !== undefined) {
       const { Login } = await import('./session/login.js');
       const network = {
-        send: (request: Request, isNamed?: boolean) => requester.sendToNetwork(request, isNamed),
-        isSeedHost: async (host: string) => (await credentials.sessionTrust(host)) !== 'none',
+        send: requester.sendToNetwork,
+        isSeedHost: (host: string) => credentials.isSeedHost(host),
         cookies: fetcher.cookies,
       };
       requester.login = new Login(settings, loginFunction, firstSeed ?? undefined, network, clock, signal);
@@ -72,6 +76,11 @@ export class Requester {
   /** Whether requests are waiting for a log-in. */
   get isLoggingIn(): boolean {
     return this.login?.isLoggingIn ?? false;
+  }
+
+  /** Absent unless the crawler can log in by itself. */
+  get session(): Session | undefined {
+    return this.login?.session;
   }
 
   /** Looks up what `send` will need for these hosts, so that no request starts later than its host's pace planned. */
@@ -95,10 +104,21 @@ export class Requester {
     return this.isLocal(url) ? undefined : this.fetcher.addressOf(url);
   }
 
-  /** Rejects with a `DraglineError` if the crawl has been logged out and cannot log in, which must end the run. */
-  send(request: Request): Promise<FetchResult> {
-    if (this.source?.holds(request.url)) return this.source.fetch(request);
-    return this.login ? this.login.send(request) : this.sendToNetwork(request);
+  /**
+   * `mender` says who acts if the session has ended: the caller, or the session, which then logs in and sends the request
+   * again. Rejects with a `DraglineError` if logging in fails, which must end the run.
+   */
+  ask(request: Request, mender: 'caller' | 'session'): Promise<Judged> {
+    if (this.source?.holds(request.url)) return sendAndJudge(request, this.sendToSource);
+    return this.login ? this.login.ask(request, mender) : sendAndJudge(request, this.sendToNetwork);
+  }
+
+  /** For a request that is no URL of the job, such as a rendered page's own. A logged-out answer is a failure. */
+  async send(request: Request): Promise<FetchResult> {
+    const { result, verdict } = await this.ask(request, 'session');
+    if (verdict !== LOGGED_OUT) return result;
+    freeBodies(result);
+    return { ...LOGGED_OUT, kind: 'failure' };
   }
 
   /** For a rendered page's WebSocket. */
@@ -118,8 +138,10 @@ export class Requester {
     this.fetcher.cookies.store(url, line);
   }
 
+  private readonly sendToSource = (request: Request): Promise<FetchResult> => this.source!.fetch(request);
+
   /** `isNamed` if the user named the host in some other way than by a seed, so that it too may be private. */
-  private async sendToNetwork(request: Request, isNamed = false): Promise<FetchResult> {
+  private readonly sendToNetwork = async (request: Request, isNamed = false): Promise<FetchResult> => {
     const { credentials } = this;
     const { url, method, payload, bodyUse, maxBytes, keepWire, signal } = request;
     const host = hostOf(url);
@@ -137,5 +159,5 @@ export class Requester {
       keepWire,
       signal,
     });
-  }
+  };
 }

@@ -19,6 +19,8 @@ export interface SavedJob {
   maxPages: number | null;
   /** Changes whenever any budget does, which wakes the retired queues. */
   budgets: string;
+  /** From `--give-up`. A run wakes the queues whose pause is longer than this. */
+  giveUpMs?: number;
 }
 
 const PASSWORD = 'the password for ';
@@ -194,6 +196,7 @@ export function jobToSave(
     firstSeed,
     maxDepth: limit(settings.maxDepth),
     maxPages: limit(settings.maxPages),
+    ...(settings.giveUp < Infinity && { giveUpMs: settings.giveUp }),
     budgets: [settings.budget, ...Object.entries(settings.hosts).map(([host, { budget }]) => `${host}=${budget}`)].join(
       ' ',
     ),
@@ -202,6 +205,6 @@ export function jobToSave(
 
 /** Another worker may change the pace and limits of a shared job while this one runs. */
 export function withSavedPace(settings: Settings, saved: SavedJob): Settings {
-  const { delay, maxDelay, perHost, budget, hosts, maxPages } = settingsFromJson(saved.options);
-  return { ...settings, delay, maxDelay, perHost, budget, hosts, maxPages };
+  const { delay, maxDelay, perHost, budget, hosts, maxPages, giveUp } = savedSettings(saved.options);
+  return { ...settings, delay, maxDelay, perHost, budget, hosts, maxPages, giveUp };
 }

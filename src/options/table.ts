@@ -83,6 +83,13 @@ const PACE = {
   ),
   /** Further tries after a transient fault. Default: 3. */
   retries: tunable('--retries <n>', 'further tries after a transient fault', as.whole(0, 1000), 3),
+  /** A host that has been parked or paused for so long has its URLs recorded as `unavailable`. The run waits until then. */
+  giveUp: tunable(
+    '--give-up <duration>',
+    'wait so long for a host that is parked or paused, then record its URLs as unavailable',
+    as.orNone(as.duration),
+    'none',
+  ),
   /** Settings for single hosts, by host name. */
   hosts: { help: 'delay, perHost and budget for single hosts', parse: as.hosts, default: {}, kept: 'free' },
 } satisfies Group;

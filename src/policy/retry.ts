@@ -12,9 +12,9 @@ export const MAX_OUTSIDE_BACKOFF_MS = 5000;
 export const isNetworkError = (code: ErrorCode): boolean =>
   code === 'connection' || code === 'timeout' || code === 'dns';
 
-/** A gateway or CDN says that the site behind it does not answer. 520 to 524 are Cloudflare's. */
+/** A gateway or CDN says that the site behind it does not answer. 520 to 530 are Cloudflare's. */
 export const isGatewayError = (status: number): boolean =>
-  (status >= 502 && status <= 504) || (status >= 520 && status <= 524);
+  (status >= 502 && status <= 504) || (status >= 520 && status <= 530);
 
 export const isTransientStatus = (status: number): boolean =>
   status === 408 || status === 429 || status === 500 || isGatewayError(status);
@@ -36,11 +36,11 @@ export const parseHttpDate = (text: string): number =>
  * The pause that a response asks for (RFC 9110 §10.2.3), up to an hour. A date is taken against the response's own
  * `Date`, so that it does not matter whose clock is wrong.
  */
-export function pauseAskedMs(headers: Record<string, string | undefined>, now: number): number {
+export function pauseAskedMs(headers: Record<string, string | undefined>, now: number, maxMs = MAX_PAUSE_MS): number {
   const value = headers['retry-after']?.trim();
   if (!value) return 0;
   const seconds = /^(\d+(?:\.\d+)?)(?:\s*,|$)/.exec(value)?.[1];
   const pauseMs =
     seconds === undefined ? parseHttpDate(value) - (parseHttpDate(headers.date ?? '') || now) : Number(seconds) * 1000;
-  return pauseMs > 0 ? Math.min(Math.ceil(pauseMs), MAX_PAUSE_MS) : 0;
+  return pauseMs > 0 ? Math.min(Math.ceil(pauseMs), maxMs) : 0;
 }

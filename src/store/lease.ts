@@ -102,6 +102,8 @@ export interface ClaimState {
   claimAt: number;
   /** An unclaimed queue is neither empty, parked nor retired, or another worker holds a queue or has yet to add seeds. */
   moreToCome: boolean;
+  /** An unclaimed queue is parked. */
+  hasParked: boolean;
 }
 
 export interface CommitReply extends ClaimState {

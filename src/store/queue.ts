@@ -31,6 +31,10 @@ export interface QueueStatus {
   answered: string[];
   /** What it may still waste on doubtful URLs. Absent until one of its pages has earned or wasted any. */
   allowance?: Allowance;
+  /** The latest page that worked, by which to tell whether the host refuses everything. */
+  lastPage?: string | undefined;
+  /** When the host was first parked or paused, unless it has served a URL since. */
+  downSince?: number | undefined;
 }
 
 /** `stored` is the last field of a queue's row, where format 1 had a text of cookies. */

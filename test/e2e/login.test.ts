@@ -103,6 +103,9 @@ describe('a session that ends', () => {
 
   test.each([
     ['a 401', () => ({ status: 401 }), []],
+    ['a bare 403', () => ({ status: 403 }), []],
+    ['a redirect to a page that the log-in never met', () => redirect('/anmelden'), []],
+    ['another password form', () => '<title>Locked</title><p>Again:</p><form><input type=password name=p></form>', []],
     ['a 403 whose body matches', () => ({ status: 403, body: 'Sitzung ungültig' }), ['--logged-out', 'ung.ltig']],
     [
       'a 200 in another charset',
@@ -136,10 +139,39 @@ describe('a session that ends', () => {
     expect([summary.skipped.unsafe, club.paths().includes('/session/logout')]).toEqual([1, false]);
   });
 
-  test('is suspected in the closing summary if nothing else could notice it', async () => {
-    const club = await startClub({ size: 8, lifetime: 4, refuse: () => ({ status: 403 }) });
-    const { stderr } = await crawlInto([club.url(), ...LOGIN]);
-    expect(stderr).toMatch(/5 answers were a 401, a 403.*--logged-out/);
+  test('is noticed although the latest page that worked is open to strangers', async () => {
+    const open = { '/': linksTo('/p0', '/about', '/p1', '/p2'), '/about': 'About us' };
+    const club = await startClub({ lifetime: 1, refuse: () => ({ status: 403 }), open });
+    const { summary } = await crawled({ seeds: club.url(), perHost: 1, login: { url: '/gate', fields: FIELDS } });
+    expect(summary.statuses).toEqual({ 200: 5 });
+  });
+
+  test.each([
+    ['a 401', () => ({ status: 401 })],
+    ['a 403', () => ({ status: 403 })],
+    ['a redirect', toGate],
+    ['the form', () => form()],
+  ])('in %s parks the host of a crawl with a header, and costs no page', async (_, refuse) => {
+    const club = await startClub({ size: 20, lifetime: 12, refuse });
+    const header = () => ['--header', `Cookie: ${club.newSession().split(';')[0]}`];
+    const { dir, stderr } = await crawlInto([club.url(), ...header()], { exit: 1 });
+    expect(stderr).toMatch(/session has ended, continue with new --cookies, --header/);
+    await dragline(['resume', dir, ...header()]);
+    await expectEveryPage(club, dir);
+  });
+
+  test('before the crawl begins is no finished crawl of the log-in page', async () => {
+    const club = await startClub();
+    const { stderr } = await crawlInto([club.url(), '--header', 'Cookie: pass=stale'], { exit: 1 });
+    expect(stderr).toContain('The site asks for a password');
+  });
+
+  test('is refused at once if every cookie has expired', async () => {
+    const club = await startClub();
+    const file = join(tempDir(), 'cookies.txt');
+    writeFileSync(file, '127.0.0.1\tFALSE\t/\tFALSE\t1500000000\tpass\told');
+    const { stderr } = await crawlInto([club.url(), '--cookies', file], { exit: 2 });
+    expect([stderr.includes('has expired'), club.log]).toEqual([true, []]);
   });
 
   test('ends a run with --cookies, which goes on with new ones', async () => {
@@ -170,11 +202,18 @@ describe('an answer', () => {
     expect([at['/board'].error.code, summary.fetched, club.sessions.size]).toEqual(['logged-out', 4, 2]);
   });
 
-  test('that shows the log-in form to members too is a page, and soon costs no more log-ins', async () => {
-    const extra = Object.fromEntries(numbered(12, '/news').map((path) => [path, form()]));
+  test('that shows the log-in form to members too is a page, and costs no log-in', async () => {
+    const extra = Object.fromEntries(numbered(12, '/news').map((path) => [path, `<title>News</title>${form()}`]));
     const club = await startClub({ extra });
     const { summary } = await crawled({ seeds: club.url(), login: { url: '/gate', fields: FIELDS } });
-    expect([summary.statuses, club.sessions.size]).toEqual([{ 200: 16 }, 6]);
+    expect([summary.fetched, summary.failed, club.sessions.size]).toEqual([16, 0, 1]);
+  });
+
+  test('that this account may not see costs no log-in of its own', async () => {
+    const extra = Object.fromEntries(numbered(40, '/board/').map((path) => [path, { status: 401 }]));
+    const club = await startClub({ extra });
+    const { summary } = await crawled({ seeds: club.url(), login: { url: '/gate', fields: FIELDS } });
+    expect([summary.fetched, summary.failed, club.sessions.size]).toEqual([4, 40, 2]);
   });
 
   test('with another form that has the same fields, or from the log-in page itself, is not logged out', async () => {
@@ -220,6 +259,8 @@ describe('a log-in', () => {
   test.each([
     ['a wrong value', {}, ['--login-field', 'pin=hunter2', '--login-field', 'member=x'], /log-in form again/],
     ['a 403', { '/enter': { status: 403 } }, FIELD_FLAGS, /enter answered 403/],
+    ['a request for a code', { '/lobby': '<form><input name=app_otp></form>' }, FIELD_FLAGS, /ask for a code/],
+    ['a further form', { '/lobby': '<form><input type=password name=b></form>' }, FIELD_FLAGS, /ask for a password/],
     ['a wrong name', {}, ['--login-field', 'password=hunter2'], /no form with the fields "password".*"member", "pin"/],
     ['a missing page', { '/gate': { status: 404 } }, FIELD_FLAGS, /gate answered 404/],
     [
@@ -245,6 +286,16 @@ describe('a log-in', () => {
     expect(club.log.filter(({ host }) => host === '127.0.0.2')).toEqual([]);
   });
 
+  test('follows a refresh to its session, but not one that would end it', async () => {
+    const open = { '/lobby': '<meta http-equiv=refresh content="900; url=/idle">' };
+    const club = await startClub({ open });
+    open['/enter'] = { headers: { refresh: '1; url=/wait' } };
+    open['/wait'] = '<meta http-equiv="Refresh" content="0;URL=/ticket">';
+    open['/ticket'] = () => redirect('/lobby', { 'set-cookie': club.newSession() });
+    const { summary } = await crawled({ seeds: club.url(), login: { url: '/gate', fields: FIELDS } });
+    expect([summary.fetched, club.paths().includes('/idle')]).toEqual([4, false]);
+  });
+
   test('is tried again after a fault that may pass', async () => {
     let tries = 0;
     const club = await startClub({ open: { '/gate': () => (++tries === 1 ? { status: 502 } : form()) } });
@@ -255,8 +306,8 @@ describe('a log-in', () => {
     const club = await startClub({ lifetime: 0 });
     const seeds = numbered(30).map((path) => club.url(path));
     const { dir, stderr } = await crawlInto([...seeds, ...LOGIN], { exit: 1 });
-    expect(stderr).toMatch(/After each of 10 log-ins/);
-    expect([club.sessions.size, (await statusOf(dir)).pending >= 21]).toEqual([11, true]);
+    expect(stderr).toMatch(/Not one page[^]*logged out/);
+    expect([club.sessions.size, (await statusOf(dir)).problems]).toEqual([2, 30]);
   });
 
   test('whose value lacks its flag is refused without being printed', async () => {

@@ -3,7 +3,7 @@ import { counted, formatDuration } from '../../base/units.js';
 import type { RunEnd } from '../../crawl/run.js';
 import type { GapKind } from '../../job/gaps/gaps.js';
 import type { JobHandle } from '../../job/job.js';
-import type { PageRecord } from '../../record.js';
+import { type PageRecord, isSuccess } from '../../record.js';
 import { type Summary, recordCount } from '../../store/summary.js';
 import { summaryLines } from './summary-text.js';
 import { coloursFor, commandLine, plain, tell } from './terminal.js';
@@ -11,9 +11,6 @@ import { coloursFor, commandLine, plain, tell } from './terminal.js';
 /** A crawl of no more pages than this, redirects aside, is probably not what the user hoped for. */
 const FEW_PAGES = 2;
 const FEW_RECORDS = 50;
-/** The statuses with which sites turn a stranger away, and the share of all answers that they have in a sound crawl. */
-const REFUSALS = [302, 303, 307, 401, 403];
-const MOST_USUAL_REFUSALS = 0.1;
 
 interface Ending {
   headline: string;
@@ -21,17 +18,20 @@ interface Ending {
   exitCode: 0 | 1;
 }
 
+function refusalOf({ url, error, status }: PageRecord): string {
+  if (error) return plain(`${url}: ${error.message}`);
+  const cure = status === 401 || status === 403 ? ' It may want --header, --cookies or another --user-agent.' : '';
+  return `${plain(url)} answered ${status}, so it gave no links.${cure}`;
+}
+
 function hintsFor(
   { summary, sawScriptedPage }: RunEnd,
   { settings, label }: JobHandle,
   records: PageRecord[],
+  hasNoPage: boolean,
 ): string[] {
   const { scope = 0, pattern = 0, depth = 0, follow = 0 } = summary.skipped;
   const refused = records.find(({ depth: at, status = 0, error }) => at === 0 && !error && status >= 400);
-  const cure =
-    refused?.status === 401 || refused?.status === 403
-      ? ' It may want --header, --cookies or another --user-agent.'
-      : '';
   const wider = { prefix: '--scope host', host: '--scope domain or --scope any', domain: '--scope any', any: '' }[
     settings.scope
   ];
@@ -39,7 +39,7 @@ function hintsFor(
   const hints = [
     misspelt &&
       `To start over by http: ${commandLine('crawl', misspelt.url.replace('https:', 'http:'), '--dir', label, '--fresh')}`,
-    refused && `${refused.url} answered ${refused.status}, so it gave no links.${cure}`,
+    refused && !hasNoPage && refusalOf(refused),
     sawScriptedPage && !settings.render && 'The page seems to be made by scripts. --render runs them.',
     follow > 0 && `${counted(follow, 'link was', 'links were')} not chosen by --follow.`,
     pattern > 0 && `${counted(pattern, 'link')} did not pass --include or --exclude.`,
@@ -52,27 +52,27 @@ function hintsFor(
   const untried = [!settings.sitemaps && '--sitemaps', !settings.render && '--render'].filter(Boolean).join(' or ');
   const hasAside = Object.keys(summary.counts).some((name) => name.startsWith('aside '));
   // The line of the gap says why such a crawl was short.
-  if (depth > 0 || summary.fetched === 0 || summary.blocked > 0 || hasAside) return [];
+  if (depth > 0 || hasNoPage || summary.fetched === 0 || summary.blocked > 0 || hasAside) return [];
   return [`No further links were found.${untried && ` With --fresh, ${untried} may find more pages.`}`];
 }
 
-async function whyShort(end: RunEnd, job: JobHandle): Promise<string[]> {
+async function whyShort(end: RunEnd, job: JobHandle, hasNoPage: boolean): Promise<string[]> {
   if (recordCount(end.summary) > FEW_RECORDS && end.summary.fetched > 0) return [];
   const records = await job.recent(FEW_RECORDS);
   const pages = records.filter(({ outcome, redirect, role }) => outcome === 'fetched' && !redirect && !role);
-  return pages.length > FEW_PAGES ? [] : hintsFor(end, job, records.reverse());
+  return pages.length > FEW_PAGES ? [] : hintsFor(end, job, records.reverse(), hasNoPage);
 }
 
-/** Without `--logged-out`, a site's refusals look like any other pages. */
-function sessionCaveat({ statuses, fetched }: Summary, { settings, label }: JobHandle): string[] {
-  const { cookies, login, loggedOut } = settings;
-  if (loggedOut !== undefined || (cookies === undefined && login === undefined)) return [];
-  const refusals = REFUSALS.reduce((sum, status) => sum + (statuses[status] ?? 0), 0);
-  if (refusals <= fetched * MOST_USUAL_REFUSALS) return [];
-  return [
-    `${counted(refusals, 'answer was', 'answers were')} a 401, a 403 or a temporary redirect. If the session had ended, ` +
-      `run ${commandLine('retry', label, '--all', '--match', '.')} and resume with --logged-out.`,
-  ];
+/** Says why, if no seed led to a page and some led to a refusal or a failure. Most jobs' first record is a page. */
+async function whyNoPage(job: JobHandle): Promise<string | undefined> {
+  let refused: PageRecord | undefined;
+  for await (const record of job.records()) {
+    const { outcome, status = 0, role } = record;
+    if (role !== undefined) continue;
+    if (outcome === 'fetched' && isSuccess(status)) return undefined;
+    if (outcome === 'failed' || status >= 400) refused ??= record;
+  }
+  return refused && refusalOf(refused);
 }
 
 function modulesCaveat({ counts: { modules = 0 } }: Summary, { settings }: JobHandle): string[] {
@@ -95,11 +95,12 @@ async function endingOf(end: RunEnd, job: JobHandle, hasGaps: boolean): Promise<
     if (summary.parked.length === 0) return stopped('Reached --budget');
     return {
       headline: 'Only parked hosts are left',
-      advice: ['Their URLs are kept until they answer again.'],
+      advice: ['Their URLs are kept until they answer again. With --give-up, a run waits for them and then finishes.'],
       exitCode: 1,
     };
   }
-  const advice = await whyShort(end, job);
+  const noPage = cause === 'idle' ? await whyNoPage(job) : undefined;
+  const advice = [...(noPage === undefined ? [] : [noPage]), ...(await whyShort(end, job, noPage !== undefined))];
   const { checkLinks, since } = job.settings;
   if (checkLinks && summary.fetched > 0) {
     const broken = await job.countBrokenLinks();
@@ -108,7 +109,8 @@ async function endingOf(end: RunEnd, job: JobHandle, hasGaps: boolean): Promise<
     );
   }
   if (checkLinks || since !== undefined) advice.push(`For the findings: ${commandLine('report', job.label)}`);
-  const fetchedNothing = summary.fetched === 0 && cause === 'idle' && recordCount(summary) > 0;
+  const fetchedNothing =
+    noPage !== undefined || (summary.fetched === 0 && cause === 'idle' && recordCount(summary) > 0);
   const headline =
     summary.fetched === 0 && cause === 'full' ? 'Reached --max-pages' : hasGaps ? 'Finished with gaps' : 'Finished';
   return {
@@ -136,7 +138,6 @@ export async function tellEnding(
       `${title}: ${plain(job.label)}`,
       ...(await summaryLines(job, gaps, colours)),
       ...modulesCaveat(end.summary, job),
-      ...sessionCaveat(end.summary, job),
       ...advice,
       ...(failing.length > 0 ? [colours.red(`Failed, because of --fail-on: ${failing.join(', ')}.`)] : []),
     ].join('\n'),

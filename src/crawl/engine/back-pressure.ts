@@ -1,6 +1,7 @@
 // The one place that decides whether another request may start, and names what holds the crawl back if not.
 import type { Clock } from '../../base/clock.js';
 import type { Lease } from '../../store/lease.js';
+import type { Blame } from '../hosts/blame.js';
 import type { Traffic } from '../hosts/traffic.js';
 import type { Batch } from './batch.js';
 import type { RecordStream } from './record-stream.js';
@@ -13,6 +14,8 @@ const MAX_STORE_WAIT_MS = 900;
 /** What can fall behind. */
 export interface Gauges {
   traffic: Pick<Traffic, 'busySlots' | 'inFlight'>;
+  /** Refused URLs wait for a further request, so they must not keep that from starting. */
+  blame: Pick<Blame, 'visitsWaiting'>;
   batch: Pick<Batch, 'isFull' | 'fillsQuickly' | 'size'>;
   records: Pick<RecordStream, 'isBehind'>;
   lease: Pick<Lease, 'heldUntil'>;
@@ -32,8 +35,9 @@ export class BackPressure {
   ) {}
 
   /** Returns undefined if a request may start, and otherwise the cause, for people. */
-  obstacle(visits: number, now: number): string | undefined {
+  obstacle(allVisits: number, now: number): string | undefined {
     const { traffic, batch, records, lease, reader, rendering } = this.gauges;
+    const visits = allVisits - this.gauges.blame.visitsWaiting;
     const { busySlots, inFlight } = traffic;
     const lentSlots = reader && !batch.fillsQuickly ? reader.passingThrough : 0;
     if (busySlots - lentSlots >= this.concurrency) return inFlight * 2 < busySlots ? 'handling pages' : '--concurrency';

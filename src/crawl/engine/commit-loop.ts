@@ -108,7 +108,7 @@ export class CommitLoop {
     const { frontier } = this;
     const { isFull, claimState } = this.store;
     if (this.lastCommitAt === 0 || this.engine.visits > 0 || this.hasUnsaved || frontier.needsRefill) return undefined;
-    if (!isFull && claimState.moreToCome) return undefined;
+    if (!isFull && (claimState.moreToCome || (claimState.hasParked && frontier.waitsForParked))) return undefined;
     for (const queue of frontier.queues.values()) {
       const hasWork = isFull ? queue.hasWork(frontier.share()) : !queue.isUsedUp;
       if (hasWork && !queue.isOnHold) return undefined;

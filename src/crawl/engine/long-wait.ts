@@ -16,7 +16,7 @@ export class LongWait {
   async lookUp(claimAt: number): Promise<void> {
     if (this.described?.claimAt === claimAt) return;
     const queues = await this.store.queues({ limit: QUEUES_LOOKED_AT });
-    const waiting = queues.filter(({ state }) => state === 'waiting');
+    const waiting = queues.filter(({ state }) => state === 'waiting' || state === 'parked');
     const [first] = waiting.sort((a, b) => Date.parse(a.nextFetchAt!) - Date.parse(b.nextFetchAt!));
     const until = first && new Date(first.nextFetchAt!).toLocaleTimeString('en-GB');
     this.described = {

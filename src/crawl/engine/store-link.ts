@@ -33,7 +33,7 @@ const mayChangePending = ({ trail, again }: Candidate): boolean =>
   again === true || trail?.context !== undefined || trail?.seed === true;
 
 export class StoreLink {
-  private claims: ClaimState = { claimAt: 0, moreToCome: true };
+  private claims: ClaimState = { claimAt: 0, moreToCome: true, hasParked: false };
   private isAtPageLimit = false;
 
   constructor(

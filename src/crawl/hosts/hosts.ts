@@ -6,6 +6,7 @@ import type { SeedRules } from '../../load/seed-rules.js';
 import type { AnswerSource } from '../../load/sources/source.js';
 import type { Settings } from '../../options/settings.js';
 import type { Store } from '../../store/store.js';
+import { Blame } from './blame.js';
 import { HostKinds } from './host-kinds.js';
 import { NetworkProbe } from './network-probe.js';
 import { Outages } from './outages.js';
@@ -18,6 +19,7 @@ export interface Hosts {
   traffic: Traffic;
   origins: Origins;
   outages: Outages;
+  blame: Blame;
   kinds: HostKinds;
 }
 
@@ -42,8 +44,9 @@ export function createHosts(request: HostsRequest): Hosts {
   const kinds = new HostKinds(requester, request.seedRules, settings.scope);
   const robots = new RobotsFiles(traffic, clock, settings.robotsAgent, request.archiveRobots);
   const network = new NetworkProbe(traffic, frontier.queues, request.store, clock, signal);
-  const outages = new Outages(frontier, traffic, robots, network, !settings.ignoreRobots, clock);
+  const outages = new Outages(frontier, traffic, robots, network, requester.session, settings, clock);
+  const blame = new Blame(frontier, traffic, outages, requester.session, clock, signal);
   const servers = new SharedServers(requester);
   const origins = new Origins(settings, traffic, robots, outages, kinds, servers, request.source, clock);
-  return { traffic, origins, outages, kinds };
+  return { traffic, origins, outages, blame, kinds };
 }

@@ -48,9 +48,9 @@ export class NetworkProbe {
     }
     const queue = queues.get(host);
     if (queue?.pace.closure(clock.now())) return false;
-    const answer = queue
-      ? (await traffic.whileProbing(queue, () => traffic.probe(queue, request, 'outside'))).answer
-      : await traffic.sendUnpaced(request);
+    const { answer } = queue
+      ? await traffic.whileProbing(queue, () => traffic.probe(queue, request, 'outside'))
+      : await traffic.sendUnpaced(request, 'outside');
     freeBodies(answer);
     return answer.kind === 'response';
   }

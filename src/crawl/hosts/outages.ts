@@ -1,45 +1,51 @@
-// Whether a URL's last failure is its own or its host's. An outage never costs a page its record: the host is parked,
-// and its URLs stay pending. A host outside the scope is not waited for: it is closed, and its URLs are recorded as such.
+// Whether a host is down. An outage never costs a page its record: the host is parked, and its URLs stay pending. A host
+// outside the scope is not waited for: it is closed, and its URLs are recorded as such.
 import type { Clock } from '../../base/clock.js';
-import { SharedCalls } from '../../base/shared-calls.js';
 import type { Frontier } from '../../frontier/frontier.js';
 import type { HostQueue } from '../../frontier/host-queue.js';
 import { type Answer, faultIn, freeBodies } from '../../load/answer.js';
 import type { Request } from '../../load/requester.js';
+import type { Session } from '../../load/session/login-session.js';
+import type { Settings } from '../../options/settings.js';
 import type { Failure } from '../../policy/failure.js';
 import { originOf, withoutRoute } from '../../policy/identity.js';
-import { isGatewayError, isNetworkError, isRefusal } from '../../policy/retry.js';
-import { isSuccess } from '../../record.js';
-import type { QueuedUrl } from '../../store/lease.js';
+import { isGatewayError, isRefusal, retryWaitMs } from '../../policy/retry.js';
+import { LOGGED_OUT, isDenial } from '../../policy/verdict.js';
 import type { HostKind } from './host-kinds.js';
 import type { NetworkProbe } from './network-probe.js';
 import type { RobotsAnswer, RobotsFiles } from './robots/robots-file.js';
 import type { TimedAnswer, Traffic } from './traffic.js';
+import { Watch, type Witness, isRefused, isSilence, mayBeOutage, mayPass, showsForm } from './watch.js';
 
-/** A run of failures that is this long, and is not all one URL's, suggests that the whole host is failing. */
-const SUSPICIOUS_RUN = { requests: 4, urls: 2 };
 /** After a run this long an outside host is given up, or its back-off would hold the crawl for hours. */
 const HOPELESS_RUN = { requests: 8, urls: 3 };
 const CLOSED_MS = 600_000;
+/** So that a host is not parked for one stray error or a rate limit. */
+const MAX_RETRIES_OF_TEST = 2;
 
-/** `passed` means that the host is up now, but may have been down through all the URL's tries. One more will tell. */
-export type Blame = 'url' | 'host' | 'passed';
-
-/** A host's requests that have failed in a row, and the last page that it served before them. */
-interface FailureRun {
-  requests: number;
-  urls: Set<string>;
-  lastGoodPage: string | undefined;
+interface Fault {
+  /** For people. */
+  cause: string;
+  /** A new session may mend it. */
+  isOfSession: boolean;
 }
 
-/** A captive portal shows itself as a bad certificate, so that too may be an outage. */
-const isSilence = ({ code }: Failure): boolean => isNetworkError(code) || code === 'tls';
+/** Whether a session that has ended could have caused this answer. */
+export function isSessionSign({ answer, verdict, session }: TimedAnswer): boolean {
+  if (session === undefined || answer.kind === 'failure') return false;
+  return verdict.kind === 'refusal' ? verdict.sign !== 'status' || isDenial(answer.status) : verdict === LOGGED_OUT;
+}
 
-export const mayBeOutage = (answer: Answer): boolean =>
-  answer.kind === 'failure' ? isSilence(answer) : isGatewayError(answer.status);
-
-const reaches = (run: FailureRun, least: typeof SUSPICIOUS_RUN): boolean =>
-  run.requests >= least.requests && run.urls.size >= least.urls;
+function faultOf(tried: TimedAnswer): Fault {
+  const { answer, verdict } = tried;
+  if (!isSessionSign(tried)) {
+    const fault = verdict.kind === 'stand-in' ? verdict.message : faultIn(answer);
+    return { cause: `it now refuses a page that it gave before: ${fault}`, isOfSession: false };
+  }
+  const sign = showsForm(tried) ? 'a password form' : verdict === LOGGED_OUT ? 'what strangers get' : faultIn(answer);
+  const cure = 'If the session has ended, continue with new --cookies, --header or --login-field';
+  return { cause: `a page that it gave before now gives ${sign}. ${cure}`, isOfSession: true };
+}
 
 const statusRequest = (url: string): Request => ({
   url: withoutRoute(url),
@@ -48,52 +54,81 @@ const statusRequest = (url: string): Request => ({
 });
 
 export class Outages {
-  /** Many URLs fail together, and one probe of their origin serves them all. */
-  private readonly probes = new SharedCalls<boolean>();
-  private readonly runs = new WeakMap<HostQueue, FailureRun>();
+  private readonly watches = new WeakMap<HostQueue, Map<string, Watch>>();
+  private readonly obeysRobots: boolean;
 
   constructor(
     private readonly frontier: Pick<Frontier, 'park' | 'paceChanged'>,
     private readonly traffic: Traffic,
     private readonly robots: RobotsFiles,
     private readonly network: NetworkProbe,
-    private readonly obeysRobots: boolean,
+    private readonly session: Session | undefined,
+    private readonly settings: Pick<Settings, 'ignoreRobots' | 'retries'>,
     private readonly clock: Clock,
-  ) {}
-
-  /** For the answer to each try at a URL. */
-  noteTry(queue: HostQueue, url: QueuedUrl, answer: Answer, hostKind: HostKind): void {
-    const run = this.runOf(queue);
-    const status = answer.kind === 'response' ? answer.status : undefined;
-    if (!mayBeOutage(answer) && !(status !== undefined && isRefusal(status))) {
-      run.requests = 0;
-      if (run.urls.size > 0) run.urls.clear();
-      if (url.role === 'page' && !url.request && isSuccess(status)) run.lastGoodPage = url.url;
-      return;
-    }
-    run.requests++;
-    if (run.urls.size < HOPELESS_RUN.urls) run.urls.add(url.id);
-    // A silence may be the user's own network's, which `blame` finds out.
-    if (hostKind === 'outside' && status !== undefined && reaches(run, HOPELESS_RUN))
-      this.close(queue, `it answered ${status} again and again`, status);
+  ) {
+    this.obeysRobots = !settings.ignoreRobots;
   }
 
-  /** For a URL whose last try `mayBeOutage`. If the host is to blame, it is parked. */
-  async blame(queue: HostQueue, url: QueuedUrl, last: TimedAnswer, hostKind: HostKind): Promise<Blame> {
-    if (queue.pace.isParked) return 'host';
-    if (hostKind === 'outside') return this.blameOutside(queue, last);
-    const { answer, startedAt } = last;
-    const origin = originOf(url.url);
-    if (answer.kind === 'failure' && !queue.answered.includes(origin)) {
-      const silence = { kind: 'failure', failure: answer, attempts: 1, startedAt } as const;
-      return (await this.parkIfDown(queue, origin, silence, hostKind)) ? 'host' : 'url';
+  watchOf(queue: HostQueue, url: string): Watch {
+    const origin = originOf(url);
+    let watches = this.watches.get(queue);
+    if (!watches) this.watches.set(queue, (watches = new Map<string, Watch>()));
+    if (!watches.has(origin)) watches.set(origin, new Watch(queue, origin));
+    return watches.get(origin)!;
+  }
+
+  /** Requests pages that have worked, and returns undefined if they still do. Nothing records or archives them. */
+  async faultOfPages(queue: HostQueue, witnesses: Witness[]): Promise<Fault | undefined> {
+    const retries = queue.pace.isParked ? 0 : Math.min(this.settings.retries, MAX_RETRIES_OF_TEST);
+    for (const { url, isKnown } of witnesses) {
+      for (let tries = 0, notBefore = 0; ; notBefore = this.clock.now() + retryWaitMs(++tries)) {
+        const tried = await this.traffic.probe(queue, statusRequest(url), 'inside', notBefore);
+        freeBodies(tried.answer);
+        if (!isRefused(tried) || (showsForm(tried) && !isKnown)) break;
+        if (!mayPass(tried) || tries >= retries) return faultOf(tried);
+      }
     }
-    const run = this.runOf(queue);
-    const isWidespread = reaches(run, SUSPICIOUS_RUN);
-    const mayHavePassed = url.tries > 0 && (isWidespread || (answer.kind === 'response' && run.requests > url.tries));
-    const probe = (): Promise<boolean> => this.parkIfProbesFail(queue, url, isWidespread);
-    if (await this.probes.run(origin, () => this.traffic.whileProbing(queue, probe))) return 'host';
-    return mayHavePassed ? 'passed' : 'url';
+    return undefined;
+  }
+
+  /** For a parked host that is due: parks it again, and returns true, if its last page is still refused. */
+  async isStillRefused(queue: HostQueue, origin: string): Promise<boolean> {
+    const url = queue.lastPage;
+    if (url === undefined || originOf(url) !== origin) return false;
+    const fault = await this.faultOfPages(queue, [{ url, isKnown: true }]);
+    if (!fault) queue.pace.noteUp();
+    if (!fault || (fault.isOfSession && this.session?.mayRenew)) return false;
+    this.frontier.park(queue, fault.cause);
+    return true;
+  }
+
+  /** For an answer that `mayBeOutage`, where robots.txt has to stand for the host's pages. */
+  async parkIfSilent(queue: HostQueue, origin: string, { answer, startedAt }: TimedAnswer): Promise<void> {
+    const robots: RobotsAnswer =
+      answer.kind === 'failure' && !queue.answered.includes(origin)
+        ? { kind: 'failure', failure: answer, attempts: 1, startedAt }
+        : await this.robots.get(queue, origin, 0, 'inside');
+    if (await this.parkIfDown(queue, origin, robots, 'inside')) return;
+    if (robots.kind === 'refusal' && isGatewayError(robots.status))
+      this.frontier.park(queue, `every request fails: status ${robots.status}`);
+  }
+
+  /** For each answer of a host outside the scope. A silence may be the user's own network's, so that does not count. */
+  closeIfHopeless(watch: Watch, answer: Answer): void {
+    if (answer.kind === 'failure') return;
+    const { status } = answer;
+    if (!isRefusal(status) && !mayBeOutage(answer)) watch.endRun();
+    else if (watch.hasRun(HOPELESS_RUN)) this.close(watch.queue, `it answered ${status} again and again`, status);
+  }
+
+  /** For the last try at a URL outside the scope. Returns true if its host is parked, because no host answers. */
+  async parkIfOffline(watch: Watch, failure: Failure, startedAt: number): Promise<boolean> {
+    const { queue } = watch;
+    if (!isSilence(failure)) return false;
+    if (queue.pace.isParked) return true;
+    if (await this.network.isDown(queue, startedAt)) this.frontier.park(queue, `no host answers: ${failure.message}`);
+    else if (watch.hasRun(HOPELESS_RUN)) this.close(queue, `it stopped answering: ${failure.message}`);
+    return queue.pace.isParked;
   }
 
   /** Judges by what the origin's robots.txt answered, and returns true if the host is now parked. */
@@ -101,35 +136,6 @@ export class Outages {
     const cause = await this.causeToPark(queue, origin, answer, hostKind);
     if (cause !== undefined) this.frontier.park(queue, cause);
     return cause !== undefined;
-  }
-
-  private async blameOutside(queue: HostQueue, { answer, startedAt }: TimedAnswer): Promise<Blame> {
-    if (answer.kind === 'response') return 'url';
-    if (await this.network.isDown(queue, startedAt)) {
-      this.frontier.park(queue, `no host answers: ${answer.message}`);
-      return 'host';
-    }
-    if (reaches(this.runOf(queue), HOPELESS_RUN)) this.close(queue, `it stopped answering: ${answer.message}`);
-    return 'url';
-  }
-
-  /**
-   * Asks for robots.txt and, if that leaves a doubt, for a page that has worked. A gateway may serve robots.txt from its
-   * cache while the site behind it is down.
-   */
-  private async parkIfProbesFail(queue: HostQueue, url: QueuedUrl, isWidespread: boolean): Promise<boolean> {
-    const origin = originOf(url.url);
-    const robots = await this.robots.get(queue, origin, 0, 'inside');
-    if (await this.parkIfDown(queue, origin, robots, 'inside')) return true;
-    let fault = robots.kind === 'refusal' && isGatewayError(robots.status) ? `status ${robots.status}` : undefined;
-    const goodPage = [this.runOf(queue).lastGoodPage, url.via].find((page) => page && originOf(page) === origin);
-    if (goodPage !== undefined && (isWidespread || fault !== undefined)) {
-      const { answer } = await this.traffic.probe(queue, statusRequest(goodPage), 'inside');
-      freeBodies(answer);
-      fault = mayBeOutage(answer) ? faultIn(answer) : undefined;
-    }
-    if (fault !== undefined) this.frontier.park(queue, `every request fails: ${fault}`);
-    return fault !== undefined;
   }
 
   private async causeToPark(
@@ -140,7 +146,8 @@ export class Outages {
   ): Promise<string | undefined> {
     if (answer.kind === 'rules' || hostKind === 'local') return undefined;
     const needsRules = this.obeysRobots && hostKind === 'inside';
-    if (answer.kind === 'refusal') return needsRules ? `${origin}/robots.txt answers ${answer.status}` : undefined;
+    if (answer.kind === 'refusal')
+      return needsRules ? (answer.botCheck ?? `${origin}/robots.txt answers ${answer.status}`) : undefined;
     const { failure, startedAt } = answer;
     const hasAnswered = hostKind === 'inside' && queue.answered.includes(origin);
     if (!isSilence(failure))
@@ -154,14 +161,5 @@ export class Outages {
     if (queue.pace.closure(now)) return;
     queue.pace.close({ until: now + CLOSED_MS, cause, status, allowsRetries: true });
     this.frontier.paceChanged(queue);
-  }
-
-  private runOf(queue: HostQueue): FailureRun {
-    let run = this.runs.get(queue);
-    if (!run) {
-      run = { requests: 0, urls: new Set(), lastGoodPage: undefined };
-      this.runs.set(queue, run);
-    }
-    return run;
   }
 }

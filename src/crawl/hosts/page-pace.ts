@@ -52,7 +52,7 @@ export class PagePace implements Pace {
     while (!signal.aborted) {
       const now = this.clock.now();
       const waitMs = pace.startsAt - now;
-      if (pace.isParked || pace.status.pausedUntil - now > MAX_PAUSE_MS) break;
+      if (pace.isDown || pace.status.pausedUntil - now > MAX_PAUSE_MS) break;
       if (waitMs <= 0 && queue.inFlight < pace.limits.perHost) return this.start(queue, now, signal);
       await sleep(this.clock, Math.max(waitMs, POLL_MS), signal).catch(() => {});
     }
@@ -78,7 +78,7 @@ export class PagePace implements Pace {
         const now = clock.now();
         if (response && isRefusal(response.status)) {
           queue.pace.refused(startedAt, now);
-          queue.pace.pause(now + pauseAskedMs(response.headers, now));
+          queue.pace.pause(now + pauseAskedMs(response.headers, now), now);
           frontier.paceChanged(queue, now);
         } else if (response) queue.pace.succeeded(startedAt);
         stopCounting();

@@ -6,7 +6,7 @@ import type { Frontier } from '../../frontier/frontier.js';
 import type { HostPace } from '../../frontier/host-pace.js';
 import type { HostQueue } from '../../frontier/host-queue.js';
 import { type Answer, faultIn, freeBodies, isTransient } from '../../load/answer.js';
-import { isChallengeResponse } from '../../load/outside-page.js';
+import type { Judged } from '../../load/judge.js';
 import type { Request, Requester } from '../../load/requester.js';
 import { originOf } from '../../policy/identity.js';
 import {
@@ -16,6 +16,7 @@ import {
   isRefusal,
   pauseAskedMs,
 } from '../../policy/retry.js';
+import { THE_PAGE, type Verdict } from '../../policy/verdict.js';
 import { MAX_REACHABLE_ORIGINS } from '../../store/lease.js';
 import type { HostKind } from './host-kinds.js';
 
@@ -28,8 +29,17 @@ export interface Slot {
 
 export interface TimedAnswer {
   answer: Answer;
+  verdict: Verdict;
+  session: Judged['session'];
   startedAt: number;
 }
+
+/** A host that has been given up may be in a pause, so it gets no probe. */
+const NOT_ASKED: Omit<TimedAnswer, 'startedAt'> = {
+  answer: { kind: 'failure', code: 'protocol', message: 'Its host has been given up.' },
+  verdict: THE_PAGE,
+  session: undefined,
+};
 
 export class Traffic {
   private slotsTaken = 0;
@@ -40,7 +50,7 @@ export class Traffic {
   /** `onChange` is called whenever something may have become able to start. */
   constructor(
     private readonly frontier: Frontier,
-    private readonly requester: Pick<Requester, 'send' | 'isLocal'>,
+    private readonly requester: Pick<Requester, 'ask' | 'isLocal'>,
     private reachable: string[],
     private readonly clock: Clock,
     private readonly signal: AbortSignal,
@@ -86,32 +96,34 @@ export class Traffic {
   async send(slot: Slot, request: Request, hostKind: HostKind): Promise<TimedAnswer> {
     const { queue } = slot;
     const startedAt = this.clock.now();
-    const answer = await this.sendUnpaced(request);
+    const { answer, verdict, session } = await this.sendUnpaced(request, hostKind);
+    const tried = { answer, verdict, session, startedAt };
     const now = this.clock.now();
-    if (hostKind === 'outside')
-      queue.pace.noteChallenge(
-        answer.kind === 'response' && isRefusal(answer.status) && (await isChallengeResponse(answer)),
-      );
+    if (hostKind === 'outside') queue.pace.noteChallenge(verdict.kind === 'stand-in');
     if (hostKind !== 'local') {
-      adjustPace(queue.pace, { answer, startedAt }, now, hostKind);
+      adjustPace(queue.pace, tried, now, hostKind);
       const origin = originOf(request.url);
       if (answer.kind === 'response' && queue.noteAnswer(origin))
         this.reachable = [origin, ...this.reachable].slice(0, MAX_REACHABLE_ORIGINS);
     }
     this.endRequest(slot);
     this.onChange();
-    return { answer, startedAt };
+    return tried;
   }
 
   /** For a host that has no queue in memory, and so no pace to keep. */
-  async sendUnpaced(request: Request): Promise<Answer> {
-    const result = await this.requester.send(request);
+  async sendUnpaced(request: Request, hostKind: HostKind): Promise<Omit<TimedAnswer, 'startedAt'>> {
+    // Only a host inside the scope has pages by which the crawl can test its session.
+    const { result, verdict, session } = await this.requester.ask(
+      request,
+      hostKind === 'inside' ? 'caller' : 'session',
+    );
     if (result.kind === 'aborted' || this.signal.aborted) {
       freeBodies(result);
       throw this.signal.reason;
     }
     if (result.kind === 'response' && !this.requester.isLocal(request.url)) this.answeredAt = this.clock.now();
-    return result;
+    return { answer: result, verdict, session };
   }
 
   /** Runs work on a host that makes its requests through `probe`. The host's queue starts no URL meanwhile. */
@@ -131,6 +143,8 @@ export class Traffic {
     });
     const slot = await abortable(turn, this.signal);
     try {
+      const now = this.clock.now();
+      if (queue.pace.closure(now)?.isGivenUp) return { ...NOT_ASKED, startedAt: now };
       return await this.send(slot, request, hostKind);
     } finally {
       slot.free();
@@ -159,5 +173,5 @@ function adjustPace(pace: HostPace, { answer, startedAt }: TimedAnswer, now: num
   const pauseMs = pauseAskedMs(headers, now);
   const cause = `it answered ${status} with a Retry-After of ${Math.round(pauseMs / 1000)} s`;
   if (isOutside && pauseMs > MAX_OUTSIDE_WAIT_MS) pace.close({ until: now + pauseMs, cause, status });
-  else pace.pause(now + pauseMs);
+  else pace.pause(now + pauseMs, now, isOutside ? pauseMs : pauseAskedMs(headers, now, Infinity));
 }

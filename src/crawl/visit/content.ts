@@ -3,7 +3,7 @@ import { hash } from 'node:crypto';
 import type { Response } from '../../fetch/exchange.js';
 import { MAX_JSON_BYTES, isJsonType } from '../../job/changes/json.js';
 import { redirectIn } from '../../load/answer.js';
-import { isChallenge, readOutsidePage } from '../../load/outside-page.js';
+import { outsideAnchors } from '../../load/outside-page.js';
 import type { Render, Rendition } from '../../load/rendering/rendering.js';
 import { type Settings, keepsContent, keepsNotes, keepsRoutes } from '../../options/settings.js';
 import { indexingOf } from '../../page/headers.js';
@@ -85,7 +85,6 @@ export class ContentReader {
       return setsFragment ? { redirect, notes: { links: [], setsFragment } } : { redirect };
     }
     if (url.role === 'check') return this.readChecked(url, response);
-    if (url.role === 'asset' && isChallenge(response)) return { fields: { challenge: true } };
     if (!response.body)
       return isSuccess(status) ? { fields: indexingOf({ url: url.url, headers }, this.settings.robotsAgent) } : {};
     const rendition = this.render && url.role === 'page' ? await this.render(url.url, response) : undefined;
@@ -106,8 +105,8 @@ export class ContentReader {
   }
 
   private async readChecked({ url }: QueuedUrl, response: Response): Promise<Content> {
-    const { anchors, challenge } = await readOutsidePage(url, response, this.readSource);
-    return { fields: challenge && { challenge }, notes: anchors && { links: [], anchors } };
+    const anchors = await outsideAnchors(url, response, this.readSource);
+    return { notes: anchors && { links: [], anchors } };
   }
 
   private async readRendition(url: QueuedUrl, rendition: Rendition, sent: PageSource): Promise<Content> {

@@ -2,19 +2,22 @@
 import { freeBodies, isTransient } from '../../load/answer.js';
 import type { Request } from '../../load/requester.js';
 import type { QueuedUrl } from '../../store/lease.js';
-import type { HostKinds } from '../hosts/host-kinds.js';
-import { type Outages, mayBeOutage } from '../hosts/outages.js';
-import type { Slot, TimedAnswer, Traffic } from '../hosts/traffic.js';
+import type { Hosts } from '../hosts/hosts.js';
+import type { Slot, TimedAnswer } from '../hosts/traffic.js';
+import { type Watch, mayPass } from '../hosts/watch.js';
 import type { VisitEnd } from './result.js';
 
 /** Whoever receives an `answer` frees its bodies. */
 export type Fetched = ({ kind: 'answer' } & TimedAnswer) | Exclude<VisitEnd, { kind: 'result' }>;
 
+function retry({ answer }: TimedAnswer): Fetched {
+  freeBodies(answer);
+  return { kind: 'retry' };
+}
+
 export class FetchStep {
   constructor(
-    private readonly traffic: Pick<Traffic, 'send' | 'probe'>,
-    private readonly kinds: HostKinds,
-    private readonly outages: Pick<Outages, 'noteTry' | 'blame'>,
+    private readonly hosts: Pick<Hosts, 'traffic' | 'kinds' | 'outages' | 'blame'>,
     private readonly retries: number,
   ) {}
 
@@ -23,33 +26,36 @@ export class FetchStep {
   }
 
   async fetch(url: QueuedUrl, request: Request, slot: Slot): Promise<Fetched> {
+    const { traffic, kinds, outages, blame } = this.hosts;
     const { queue } = slot;
-    const hostKind = this.kinds.known(url) ?? (await this.kinds.of(url));
-    const last = await this.traffic.send(slot, request, hostKind);
-    const { answer } = last;
-    if (hostKind === 'local') return { kind: 'answer', ...last };
-    this.outages.noteTry(queue, url, answer, hostKind);
-    const isGivenUp = hostKind === 'outside' && queue.pace.closure(last.startedAt) !== undefined;
-    if (isTransient(answer) && this.hasTriesLeft(url) && !isGivenUp) {
-      freeBodies(answer);
-      return { kind: 'retry' };
-    }
-    if (isGivenUp || !mayBeOutage(answer)) return { kind: 'answer', ...last };
+    const hostKind = kinds.known(url) ?? (await kinds.of(url));
+    const wasAtMaxDelay = queue.pace.isAtMaxDelay;
+    const tried = await traffic.send(slot, request, hostKind);
+    if (hostKind === 'local') return { kind: 'answer', ...tried };
+    const watch = outages.watchOf(queue, url.url);
+    watch.note(url, tried, wasAtMaxDelay);
+    if (hostKind === 'outside') return this.fromOutside(url, tried, watch, slot);
+    blame.note(watch, tried);
+    const isLastTry = !mayPass(tried) || !this.hasTriesLeft(url);
+    if (!watch.doubts(tried)) return isLastTry ? { kind: 'answer', ...tried } : retry(tried);
+    if (!isLastTry && !blame.isUrgent(watch)) return retry(tried);
 
-    // The probes need a slot of their own.
+    // The test needs a slot of its own.
     slot.free();
-    let blame;
-    try {
-      blame = await this.outages.blame(queue, url, last, hostKind);
-    } finally {
-      if (blame !== 'url') freeBodies(answer);
-    }
-    if (blame === 'host') return { kind: 'pending' };
-    if (blame === 'url') return { kind: 'answer', ...last };
-    const extra = await this.traffic.probe(queue, request, hostKind);
-    this.outages.noteTry(queue, url, extra.answer, hostKind);
-    if (!queue.pace.isParked || !mayBeOutage(extra.answer)) return { kind: 'answer', ...extra };
-    freeBodies(extra.answer);
-    return { kind: 'pending' };
+    const own = await blame.ownAnswer(watch, { url, request, tried }, isLastTry);
+    if (!own) return { kind: 'pending' };
+    return isLastTry ? { kind: 'answer', ...own } : retry(own);
+  }
+
+  private async fromOutside(url: QueuedUrl, tried: TimedAnswer, watch: Watch, slot: Slot): Promise<Fetched> {
+    const { outages } = this.hosts;
+    const { answer, startedAt } = tried;
+    outages.closeIfHopeless(watch, answer);
+    if (watch.queue.pace.closure(startedAt)) return { kind: 'answer', ...tried };
+    const mayRetry = url.role === 'check' ? isTransient(answer) : mayPass(tried);
+    if (mayRetry && this.hasTriesLeft(url)) return retry(tried);
+    if (answer.kind === 'response') return { kind: 'answer', ...tried };
+    slot.free();
+    return (await outages.parkIfOffline(watch, answer, startedAt)) ? { kind: 'pending' } : { kind: 'answer', ...tried };
   }
 }

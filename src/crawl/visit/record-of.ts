@@ -15,6 +15,7 @@ export interface LastTry {
   startedAt: number;
   endedAt: number;
   attempts: number;
+  passwordForm?: true;
 }
 
 interface RecordParts {
@@ -48,6 +49,7 @@ export function recordOf(lastTry: LastTry, { response, content, handled, failure
     record.requestBody = url.request.body;
   }
   if (url.role === 'asset' || url.role === 'check') record.role = url.role;
+  if (lastTry.passwordForm && url.role === 'page') record.passwordForm = true;
   if (whole) record.digest = whole.digest;
   if (response && isSuccess(response.status)) {
     record.etag = response.headers.etag;

@@ -47,9 +47,10 @@ export class Sitemaps {
     if (!slot) return { kind: 'result', step: { result, skipped: { sitemap: 1 } } };
     const fetched = await this.fetch.fetch(sitemap, sitemapRequest(sitemap.url, this.pack !== undefined), slot);
     if (fetched.kind !== 'answer') return fetched;
-    const { answer, startedAt } = fetched;
+    const { answer, verdict, startedAt } = fetched;
     try {
-      if (answer.kind === 'response' && answer.body) await this.read(sitemap, answer.body);
+      if (answer.kind === 'response' && answer.body && verdict.kind !== 'stand-in')
+        await this.read(sitemap, answer.body);
       else await this.followOrSkip(sitemap, answer);
       const exchange = answer.kind === 'response' ? await this.pack?.(sitemap.url, startedAt, answer) : undefined;
       return { kind: 'result', step: { result, exchange } };

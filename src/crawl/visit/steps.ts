@@ -49,7 +49,7 @@ export async function createSteps(request: StepsRequest): Promise<VisitSteps> {
     isRead: (type, url) => handler !== undefined || reader.needsBody(type, url) || (comparesJson && isJsonType(type)),
     archives: settings.warc,
   };
-  const fetch = new FetchStep(hosts.traffic, hosts.kinds, hosts.outages, settings.retries);
+  const fetch = new FetchStep(hosts, settings.retries);
   const read: Read = (source) =>
     source.body.length < SLOW_BODY_BYTES ? reader.read(source) : slices.run(() => reader.read(source));
   const content = new ContentReader(settings, read, request.render, handler !== undefined);

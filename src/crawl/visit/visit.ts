@@ -43,7 +43,7 @@ type Visit = LastTry & { earlier: Recollection | undefined };
 
 /** A page that fails in the browser says nothing of its host, whose pace is kept. */
 const mayRenderLater = (failure: Failure | undefined): boolean =>
-  failure?.code === 'timeout' || failure?.code === 'browser';
+  failure?.code === 'timeout' || failure?.code === 'browser' || failure?.code === 'incomplete';
 
 export class Visitor {
   private readonly largeBodies = new ByteBudget(LARGE_BODIES_BYTES);
@@ -84,10 +84,12 @@ export class Visitor {
   private async request(url: QueuedUrl, earlier: Recollection | undefined, slot: Slot): Promise<VisitEnd> {
     const fetched = await this.steps.fetch.fetch(url, requestFor(url, earlier, this.steps.needs), slot);
     if (fetched.kind !== 'answer') return fetched;
-    const { answer, startedAt } = fetched;
-    const visit = { url, earlier, startedAt, endedAt: this.clock.now(), attempts: url.tries + 1 };
+    const { answer, verdict, startedAt } = fetched;
+    const visit: Visit = { url, earlier, startedAt, endedAt: this.clock.now(), attempts: url.tries + 1 };
     if (answer.kind === 'failure') return this.failed(visit, answer);
     try {
+      if (verdict.kind === 'stand-in') return this.stoodIn(visit, answer, verdict);
+      visit.passwordForm = verdict.passwordForm;
       const bytes = answer.body?.length ?? 0;
       if (bytes < LARGE_BODY_BYTES) return await this.process(visit, answer);
       return await this.largeBodies.spend(bytes, async () => {
@@ -128,7 +130,13 @@ export class Visitor {
     }
   }
 
-  private failed(visit: Visit, failure: Failure, fields?: Partial<PageRecord>): VisitEnd {
+  /** Nothing of a stand-in is read or archived. An outside link behind a bot check is no problem of the crawl's. */
+  private stoodIn(visit: Visit, { status }: Response, standIn: Failure): VisitEnd {
+    if (standIn.code !== 'challenge') return this.failed(visit, standIn, { status });
+    return this.failed(visit, visit.url.role === 'check' ? undefined : standIn, { status, challenge: true });
+  }
+
+  private failed(visit: Visit, failure: Failure | undefined, fields?: Partial<PageRecord>): VisitEnd {
     const record = recordOf(visit, { failure, content: { fields } });
     this.steps.earlier?.markChange(record, visit.earlier);
     return { kind: 'result', step: { result: { target: visit.url, record, links: [] } } };

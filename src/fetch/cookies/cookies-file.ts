@@ -61,7 +61,7 @@ function cookieOf(line: string): StoredCookie | undefined {
   };
 }
 
-/** Throws a usage error if the file cannot be read, or has a line that is neither a cookie nor a comment. */
+/** Throws a usage error if the file cannot be read, has a line that is no cookie or comment, or has only expired cookies. */
 export function readCookiesFile(path: string): StoredCookie[] {
   let text: string;
   try {
@@ -72,7 +72,7 @@ export function readCookiesFile(path: string): StoredCookie[] {
   if (/^\s*(?:\[\s*[{\]]|\{)/.test(text))
     throw usageError(`--cookies ${path} is JSON. Export the cookies in the Netscape format (cookies.txt) instead.`);
   if (text.trim() === '') throw usageError(`--cookies ${path} is empty. Export the cookies again.`);
-  return text.split(/\r*\n|\r/).flatMap((spelt, n) => {
+  const cookies = text.split(/\r*\n|\r/).flatMap((spelt, n): StoredCookie[] => {
     // Files that were joined have a byte order mark, or DOS's end-of-file mark, at the start of a later line.
     const line = unquoted(spelt)
       .replace(/^[\ufeff \t\x1a]*(?:#HttpOnly_)?/i, '')
@@ -82,4 +82,8 @@ export function readCookiesFile(path: string): StoredCookie[] {
     if (!cookie) throw usageError(`Line ${n + 1} of --cookies ${path} is not a cookie. A line holds ${COLUMNS}.`);
     return [/#HttpOnly_/i.test(spelt) ? { ...cookie, isHttpOnly: true } : cookie];
   });
+  // The crawl would quietly fetch what a stranger sees.
+  if (cookies.length > 0 && cookies.every(({ expiresAt }) => expiresAt <= Date.now()))
+    throw usageError(`Every cookie in --cookies ${path} has expired. Log in with your browser, and export them again.`);
+  return cookies;
 }

@@ -43,6 +43,10 @@ export class Credentials {
     return this.hasSession ? this.trustIn(host) : 'none';
   }
 
+  async isSeedHost(host: string): Promise<boolean> {
+    return (await this.trustIn(host)) !== 'none';
+  }
+
   /** The request's own headers with the user's, which replace any of the same name. */
   async headersFor({ url, headers }: Pick<FetchRequest, 'url' | 'headers'>): Promise<Fields | undefined> {
     if (!this.hasUserHeaders) return headers;

@@ -1,6 +1,7 @@
 // Logs in by a page's form, as a browser would. The values go only to the site of the URL that the user gave, and no
 // message quotes them, or a page that may echo them.
 import { isDeepStrictEqual } from 'node:util';
+import { furtherSecretIn, refreshIn } from '../../page/forms/log-in-steps.js';
 import { formFieldsIn, formWithFields, visibleFieldsOf } from '../../page/forms/submit.js';
 import { originOf } from '../../policy/identity.js';
 import type { KnownForm } from './logged-out.js';
@@ -14,6 +15,7 @@ function assertAnswered({ url, status }: LoginPage, cure: string): void {
 }
 
 const MAX_LISTED = 10;
+const MAX_REFRESHES = 5;
 
 const listed = (names: string[]): string =>
   names
@@ -32,9 +34,19 @@ function noSuchForm(page: LoginPage, names: string[]): LoginError {
   return new LoginError(`${withoutQuery(page.url)} has no form with the fields ${listed(names)}. ${cure}`);
 }
 
+/** Follows the refreshes from `page`, as far as a page that has the form. */
+async function afterRefreshes(exchange: Exchange, page: LoginPage, values: Record<string, string>): Promise<LoginPage> {
+  for (let count = 0; count < MAX_REFRESHES && page.status < 400 && !formWithFields(page, values); count++) {
+    const url = refreshIn(page);
+    if (url === undefined) break;
+    page = await exchange({ url });
+  }
+  return page;
+}
+
 /** Returns the form that it filled in. Rejects with a `LoginError`. */
 export async function logInByForm(exchange: Exchange, url: string, values: Record<string, string>): Promise<KnownForm> {
-  const page = await exchange({ url });
+  const page = await afterRefreshes(exchange, await exchange({ url }), values);
   const form = formWithFields(page, values);
   if (!form) {
     // Some sites send their log-in form with a 401 or a 403, so the status counts only if there is none.
@@ -52,11 +64,19 @@ export async function logInByForm(exchange: Exchange, url: string, values: Recor
   const headers: [string, string][] = [['Referer', page.url], ...Object.entries(form.headers ?? {})];
   if (form.body !== undefined) headers.push(['Origin', originOf(page.url)]);
   const payload = form.body === undefined ? undefined : Buffer.from(form.body);
-  const answer = await exchange({ url: form.url, method: form.method, payload, headers });
+  const reply = await exchange({ url: form.url, method: form.method, payload, headers });
+  const answer = await afterRefreshes(exchange, reply, values);
   const cure = 'Check the values of --login-field.';
   assertAnswered(answer, cure);
   if (formWithFields(answer, values))
     throw new LoginError(`${withoutQuery(answer.url)} answered with the log-in form again. ${cure}`);
+  const further = furtherSecretIn(answer);
+  if (further !== undefined) {
+    throw new LoginError(
+      `${withoutQuery(answer.url)} goes on to ask for ${further}, and --login fills in only one form. Log in with your ` +
+        'browser, and use --cookies.',
+    );
+  }
   const fields = visibleFieldsOf(page, values);
   return { url: page.url, isOn: (other) => isDeepStrictEqual(visibleFieldsOf(other, values), fields) };
 }

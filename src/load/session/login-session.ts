@@ -1,36 +1,27 @@
-// Keeps a crawl logged in. A logged-out answer never leaves this file, so it is never recorded or archived.
-// When the session ends, the requests in flight end first, or a late refusal could delete the new cookie. Then the
-// crawler logs in once, and sends one refused request again by itself. Only a URL that is refused even then, as the
-// first request of a new session, is to blame; the others are simply sent again.
+// Keeps a crawl logged in. Before the crawler logs in again the requests in flight end, or a late refusal could delete the
+// new cookie, and no other starts until it has. Any number of refusals from one session cost one log-in.
 import { sleep } from '../../base/abortable.js';
 import { BoundedCache } from '../../base/bounded-cache.js';
 import type { Clock } from '../../base/clock.js';
-import { DraglineError } from '../../base/errors.js';
-import type { FetchResult } from '../../fetch/exchange.js';
+import { LOGGED_OUT } from '../../policy/verdict.js';
+import { freeBodies } from '../answer.js';
+import type { Judged } from '../judge.js';
 
-/** If this many log-ins open no page at all, logging in does not work, and more tries might lock the account. */
-const MAX_USELESS_LOG_INS = 10;
+/** After this many log-ins in a row that open nothing, logging in does not work, and more tries might lock the account. */
+const MAX_USELESS_LOG_INS = 3;
 const MAX_CLOSED_URLS = 1000;
 
-const STILL_LOGGED_OUT: FetchResult = {
-  kind: 'failure',
-  code: 'logged-out',
-  message:
-    'The answer was a logged-out one even straight after logging in. This account may have no access to the page, ' +
-    'or --logged-out may match too much.',
-};
-
-/** Sends a request once. `isNewSession` if it is the first since a log-in. */
-export type Attempt = (isNewSession: boolean) => Promise<FetchResult | 'logged-out'>;
+/** Sends a request once. */
+type Attempt = () => Promise<Judged>;
 
 export class Session {
   private firstLogIn: Promise<void> | undefined;
   /** Set while the crawler logs in again. If that fails, this stays, and rejects every later request too. */
   private renewal: Promise<void> | undefined;
+  private renewals = 0;
   private readonly inFlight = new Set<Promise<unknown>>();
   /** Requests that no session opens. A script may make the same one on every page, which must not cost a log-in each. */
   private readonly closed = new BoundedCache<true>(MAX_CLOSED_URLS);
-  private hasOpenedPage = false;
   private uselessLogIns = 0;
   private nextTurnAt = 0;
 
@@ -42,58 +33,65 @@ export class Session {
     private readonly signal: AbortSignal,
   ) {}
 
+  /** Rises with each new session. */
+  get number(): number {
+    return this.renewals;
+  }
+
+  get mayRenew(): boolean {
+    return this.uselessLogIns < MAX_USELESS_LOG_INS;
+  }
+
   /** Logs in, if this run has not done so yet. */
   start(): Promise<void> {
     this.firstLogIn ??= this.logIn();
     return this.firstLogIn;
   }
 
-  /** `key` tells the request from others. Rejects if logging in fails, and the request's URL then stays pending. */
-  async send(key: string, attempt: Attempt): Promise<FetchResult> {
-    for (;;) {
-      while (this.renewal) {
-        await this.renewal;
-        await this.turn();
-      }
-      const result = await this.track(attempt(false));
-      if (result !== 'logged-out') return result;
-      if (this.closed.get(key)) return STILL_LOGGED_OUT;
-      if (!this.renewal) return this.renew(key, attempt);
+  /** Rejects if logging in fails, and the request's URL then stays pending. */
+  async send(attempt: Attempt): Promise<Judged> {
+    while (this.renewal) {
+      await this.renewal;
+      await this.turn();
+    }
+    const pending = attempt();
+    this.inFlight.add(pending);
+    return pending.finally(() => this.inFlight.delete(pending));
+  }
+
+  /** The crawl has got further in this session. */
+  noteUse(): void {
+    this.uselessLogIns = 0;
+  }
+
+  /** Logs in again by itself if the answer is a logged-out one. `key` tells the request from others. */
+  async sendMending(key: string, attempt: Attempt): Promise<Judged> {
+    for (let hasRenewed = false; ;) {
+      const { number } = this;
+      const judged = await this.send(attempt);
+      if (judged.verdict.kind === 'page' && hasRenewed) this.noteUse();
+      if (judged.verdict !== LOGGED_OUT) return judged;
+      if (hasRenewed) this.closed.set(key, true);
+      if (this.closed.get(key) || !this.mayRenew) return judged;
+      freeBodies(judged.result);
+      hasRenewed = number === this.number && !this.renewal;
+      await this.renew(number);
     }
   }
 
-  private renew(key: string, attempt: Attempt): Promise<FetchResult> {
-    const result = this.sendInNewSession(key, attempt);
-    this.renewal = result.then(() => {
-      this.renewal = undefined;
-    });
-    // The caller gets the same error from `result`, even if no other request is waiting.
-    this.renewal.catch(() => {});
-    return result;
+  /** Replaces the session of this number, unless that has been done. */
+  async renew(number: number): Promise<void> {
+    if (number === this.number) this.renewal ??= this.logInAgain();
+    await this.renewal;
+    await this.turn();
   }
 
-  private async sendInNewSession(key: string, attempt: Attempt): Promise<FetchResult> {
+  private async logInAgain(): Promise<void> {
     await Promise.allSettled(this.inFlight);
     await this.logIn();
-    await this.turn();
-    const result = await this.track(attempt(true));
-    if (result !== 'logged-out') return result;
-    if (!this.hasOpenedPage && ++this.uselessLogIns === MAX_USELESS_LOG_INS) {
-      throw new DraglineError(
-        'unavailable',
-        `After each of ${MAX_USELESS_LOG_INS} log-ins, the site still answered as if logged out. Check the log-in's ` +
-          'values and --logged-out, then run the crawl again. "dragline retry" queues the pages that failed.',
-      );
-    }
-    this.closed.set(key, true);
-    return STILL_LOGGED_OUT;
-  }
-
-  private async track(pending: ReturnType<Attempt>): ReturnType<Attempt> {
-    this.inFlight.add(pending);
-    const result = await pending.finally(() => this.inFlight.delete(pending));
-    if (result !== 'logged-out' && result.kind === 'response') this.hasOpenedPage = true;
-    return result;
+    this.renewals++;
+    this.uselessLogIns++;
+    this.renewal = undefined;
   }
 
   private async turn(): Promise<void> {

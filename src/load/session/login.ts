@@ -1,4 +1,4 @@
-// The session of a crawl with `--login` or `--logged-out`: how to log in, and whose answers can show that it has ended.
+// The session of a crawl with a secret: how to log in, and whose answers can show that it has ended.
 // Those are the seeds' hosts and the log-in's own site. A 401 from anywhere else is an answer like any other.
 import { hash } from 'node:crypto';
 import { abortable, sleep } from '../../base/abortable.js';
@@ -12,14 +12,16 @@ import { crawlableUrl, hostOf, pathOf, withoutBrackets } from '../../policy/iden
 import { compilePattern } from '../../policy/pattern.js';
 import { isNetworkError, isTransientStatus, retryWaitMs } from '../../policy/retry.js';
 import { registrableDomain } from '../../policy/scope.js';
+import { asksForPassword } from '../../policy/password-form.js';
+import { type Judged, sendAndJudge } from '../judge.js';
 import type { Request } from '../requester.js';
-import { LogoutDetector, asksForPassword } from './logged-out.js';
+import { LogoutSigns } from './logged-out.js';
 import { type Exchange, LoginError, exchangeThrough, fetchThrough, isSameSite } from './login-fetch.js';
-import { type Attempt, Session } from './login-session.js';
+import { Session } from './login-session.js';
 
 export interface LoginNetwork {
   /** `isNamed` if the user named the host, which may then be a private one. */
-  send(request: Request, isNamed?: boolean): Promise<FetchResult>;
+  send: (request: Request, isNamed?: boolean) => Promise<FetchResult>;
   isSeedHost(host: string): Promise<boolean>;
   cookies: Pick<CookieJar, 'forget' | 'guardSession'>;
 }
@@ -43,13 +45,6 @@ function isWorthRetrying(error: unknown): boolean {
   return 'code' in fault ? isNetworkError(fault.code) : isTransientStatus(fault.status);
 }
 
-const sessionEnded = (url: string): DraglineError =>
-  new DraglineError(
-    'unavailable',
-    `The session has ended: the answer to ${url} matches --logged-out. Nothing is lost. Log in again, and continue ` +
-      'the job with new --cookies or --header. If that page matches even when you are logged in, narrow --logged-out.',
-  );
-
 function loginUrl(given: string, base: string | undefined): string {
   const url = crawlableUrl(given, base);
   if (url === undefined) throw usageError('--login needs an http or https URL, or a path such as /login.');
@@ -63,9 +58,9 @@ export function assertLoginOptions({ login, loggedOut }: Settings): void {
 }
 
 export class Login {
-  private readonly detector: LogoutDetector;
+  private readonly signs: LogoutSigns;
   /** Absent if the crawler cannot log in by itself. */
-  private readonly session: Session | undefined;
+  readonly session: Session | undefined;
   /** The page of `--login`, unless a function logs in. */
   private readonly url: string | undefined;
   /** The hosts that log-ins have made requests to, and their registrable domains. */
@@ -82,10 +77,10 @@ export class Login {
     private readonly signal: AbortSignal,
   ) {
     const { login, loggedOut, delay } = settings;
-    this.detector = new LogoutDetector(loggedOut, login !== undefined);
+    this.signs = new LogoutSigns(loggedOut, login !== undefined);
     if (typeof login === 'string') {
       this.url = loginUrl(login, firstSeed);
-      this.detector.noteLoginPage(withoutReturnAddress(this.url));
+      this.signs.noteLoginPage(withoutReturnAddress(this.url));
     }
     this.session = login === undefined ? undefined : new Session(() => this.logIn(), delay, clock, signal);
     if (this.session) network.cookies.guardSession();
@@ -95,16 +90,18 @@ export class Login {
     return this.isUnderWay;
   }
 
-  async send(request: Request): Promise<FetchResult> {
+  async ask(request: Request, mender: 'caller' | 'session'): Promise<Judged> {
     const { session, network } = this;
     const { url, method = 'GET', payload } = request;
     await session?.start();
-    if (!(await this.isInSession(url))) return network.send(request);
-    const attempt: Attempt = (isNewSession) => this.detector.send(request, (sent) => network.send(sent), isNewSession);
-    if (session) return session.send(`${method} ${url} ${payload ? hash('sha1', payload) : ''}`, attempt);
-    const result = await attempt(false);
-    if (result === 'logged-out') throw sessionEnded(url);
-    return result;
+    if (!(await this.isInSession(url))) return sendAndJudge(request, network.send);
+    const attempt = async (): Promise<Judged> => ({
+      session: session?.number ?? 0,
+      ...(await sendAndJudge(request, network.send, this.signs)),
+    });
+    if (!session) return attempt();
+    if (mender === 'caller') return session.send(attempt);
+    return session.sendMending(`${method} ${url} ${payload ? hash('sha1', payload) : ''}`, attempt);
   }
 
   private async isInSession(url: string): Promise<boolean> {
@@ -146,16 +143,16 @@ export class Login {
     }
     const { logInByForm } = await import('./login-form.js');
     const form = await logInByForm(exchange, this.url, this.settings.loginField);
-    this.detector.noteForm(form);
-    this.detector.noteLoginPage(withoutReturnAddress(form.url));
+    this.signs.noteForm(form);
+    this.signs.noteLoginPage(withoutReturnAddress(form.url));
   }
 
   /** A function does not say which page is the log-in page, so any that asks it for a password counts. */
   private notingForms(exchange: Exchange): Exchange {
     return async (request, followsRedirects) => {
       const page = await exchange(request, followsRedirects);
-      const isFirstPage = !this.detector.knowsLoginPage && !request.payload;
-      if (isFirstPage && asksForPassword(page.body)) this.detector.noteLoginPage(withoutReturnAddress(page.url));
+      const isFirstPage = !this.signs.knowsLoginPage && !request.payload;
+      if (isFirstPage && asksForPassword(page.body)) this.signs.noteLoginPage(withoutReturnAddress(page.url));
       return page;
     };
   }

@@ -34,16 +34,28 @@ const WAKE_BATCH = 10_000;
 const BYTES_PER_LINK = 300;
 
 /**
- * A new run wakes the parked queues, wakes the retired ones if a budget has changed, and queues the cut URLs that are now
- * within the depth limit. This does one batch of that work, and returns true if none is left.
+ * A new run wakes the parked queues, those whose pause is too long to wait for, and the retired ones if a budget has changed.
+ * It also queues the cut URLs that are now within the depth limit. This does one batch of that work, and returns true if none is left.
  */
-function wakeSome(transaction: Transaction, records: RecordFile, budgets: string): boolean {
+function wakeSome(transaction: Transaction, records: RecordFile, { budgets, giveUpMs = Infinity }: SavedJob): boolean {
   const { db, head } = transaction;
   const parked = [...db.keys(table('p'), WAKE_BATCH)].map((key) => key.slice(DUE_PREFIX_BYTES));
   const retired = head.budgets === budgets ? [] : [...db.keys(table('r'), WAKE_BATCH)].map((key) => key.slice(1));
-  for (const name of parked) {
+  const tooLate = Date.now() + giveUpMs;
+  const late = tooLate < Infinity ? db.keys({ ...table('d'), start: `d${packNumber(Math.ceil(tooLate))}` }) : [];
+  const paused = [...late]
+    .map((key) => key.slice(DUE_PREFIX_BYTES))
+    .filter((name) => readQueue(db, name)!.status.pausedUntil > tooLate);
+  for (const name of [...parked, ...paused]) {
     const row = transaction.queue(name);
-    row.status = { ...row.status, hold: null, dueAt: row.status.pausedUntil, backoffMs: 0, slowed: false };
+    const { pausedUntil } = row.status;
+    row.status = {
+      ...row.status,
+      hold: null,
+      dueAt: pausedUntil > tooLate ? 0 : pausedUntil,
+      backoffMs: 0,
+      slowed: false,
+    };
   }
   for (const name of retired) transaction.queue(name).status = { ...transaction.queue(name).status, hold: null };
   if (retired.length < WAKE_BATCH) head.budgets = budgets;
@@ -88,11 +100,10 @@ export class EmbeddedLease implements Lease {
         const settled = settle(db.getJson<SavedJob>(SAVED));
         db.put(SAVED, JSON.stringify(settled));
         Object.assign(transaction.head, { holder, maxDepth: settled.maxDepth });
-        isAwake = wakeSome(transaction, records, settled.budgets);
+        isAwake = wakeSome(transaction, records, settled);
         return settled;
       });
-      while (!isAwake)
-        isAwake = await Transaction.run(db, (transaction) => wakeSome(transaction, records, job.budgets));
+      while (!isAwake) isAwake = await Transaction.run(db, (transaction) => wakeSome(transaction, records, job));
       const file = await AppendFile.open(records.path, readHead(db).recordsBytes);
       return new EmbeddedLease(db, records, file, holder, job.maxPages ?? Infinity, earlierStops);
     } catch (error) {
@@ -240,7 +251,11 @@ export class EmbeddedLease implements Lease {
       const [key] = this.unclaimed(table(letter), 1);
       return key === undefined ? Infinity : unpackNumber(key, 1);
     }) as [number, number];
-    this.claimState = { claimAt: Math.min(openAt, parkedAt), moreToCome: openAt < Infinity };
+    this.claimState = {
+      claimAt: Math.min(openAt, parkedAt),
+      moreToCome: openAt < Infinity,
+      hasParked: parkedAt < Infinity,
+    };
     return this.claimState;
   }
 }

@@ -19,18 +19,22 @@ type PackedQueue = [
   string,
   string[],
   unknown?,
+  Pick<QueueStatus, 'lastPage' | 'downSince'>?,
 ];
 
 export function packQueue({ pending, spent, status }: QueueRow): PackedQueue {
   const { dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, reason, answered } = status;
   const packed: PackedQueue = [pending, spent, dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, reason, answered];
-  if (status.allowance) packed.push(status.allowance);
+  const { allowance, lastPage, downSince } = status;
+  if (lastPage || downSince)
+    packed.push(allowance ?? null, { ...(lastPage && { lastPage }), ...(downSince && { downSince }) });
+  else if (allowance) packed.push(allowance);
   return packed;
 }
 
 export function unpackQueue(row: unknown): QueueRow {
-  const [pending, spent, dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, reason, answered, last] =
+  const [pending, spent, dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, reason, answered, last, health] =
     row as PackedQueue;
-  const status = { dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, reason, answered };
+  const status = { dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, reason, answered, ...health };
   return { pending, spent, status: withAllowance(status, last) };
 }

@@ -85,5 +85,6 @@ export function claimStateOf(cluster: ClusterState, held: number): ClaimState {
   return {
     claimAt: roomFor(cluster, held) > 0 ? dueAt : Infinity,
     moreToCome: cluster.openAt !== null || cluster.othersAtWork,
+    hasParked: cluster.parkedAt !== null,
   };
 }

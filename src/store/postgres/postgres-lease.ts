@@ -44,6 +44,7 @@ const MAX_WANTED = 2 ** 31 - 1;
 const emptyReply = (): CommitReply => ({
   claimAt: Infinity,
   moreToCome: true,
+  hasParked: false,
   edited: false,
   askedToStop: false,
   seedsPending: true,
@@ -99,7 +100,7 @@ export class PostgresLease implements Lease {
         const budgets = row.saved?.budgets;
         row.saved = settle(row.saved);
         if (JSON.stringify(row.saved) !== before) row.generation++;
-        await wakeQueues(sql, id, row.saved.budgets !== budgets);
+        await wakeQueues(sql, id, row.saved.budgets !== budgets, row.saved.giveUpMs);
         return { joined: member, job: row };
       });
       const isLimited = job.saved!.maxPages !== null;
@@ -153,9 +154,9 @@ export class PostgresLease implements Lease {
     for (const { name, status } of queues) {
       this.held.set(name, { budgets: cluster.budgets, answered: status.answered.length });
     }
-    const { claimAt, moreToCome } = claimStateOf(cluster, this.held.size);
+    const state = claimStateOf(cluster, this.held.size);
     // Others may have added to this worker's queues just before they finished. Its next commit reports that.
-    return { claimAt, moreToCome: moreToCome || cluster.hasGains, queues };
+    return { ...state, moreToCome: state.moreToCome || cluster.hasGains, queues };
   }
 
   async heads(requests: Parameters<Lease['heads']>[0]): Promise<QueuedUrl[][]> {

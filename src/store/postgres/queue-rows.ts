@@ -7,25 +7,33 @@ import { NEW_QUEUE, type QueueStatus, withAllowance } from '../queue.js';
 import type { QueueChange } from './change-set.js';
 import type { Sql } from './connection.js';
 
-export interface QueueColumns extends Omit<QueueStatus, 'reason' | 'answered' | 'allowance'> {
+export interface QueueColumns extends Omit<
+  QueueStatus,
+  'reason' | 'answered' | 'allowance' | 'lastPage' | 'downSince'
+> {
   host: string;
   pending: number;
   spent: number;
   notes: string | null;
 }
 
-type Notes = [reason: string, answered: string[], allowance?: unknown];
+type Notes = [
+  reason: string,
+  answered: string[],
+  allowance?: unknown,
+  health?: Pick<QueueStatus, 'lastPage' | 'downSince'>,
+];
 
 export const QUEUE_COLUMNS = `host, pending, spent, due_at as "dueAt", paused_until as "pausedUntil",
   backoff_ms as "backoffMs", delay_ms as "delayMs", slowed, hold, notes`;
 
 export function statusFrom({ dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, notes }: QueueColumns): QueueStatus {
-  const [reason, answered, last]: Notes = notes === null ? ['', []] : (JSON.parse(notes) as Notes);
-  return withAllowance({ dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, reason, answered }, last);
+  const [reason, answered, last, health]: Notes = notes === null ? ['', []] : (JSON.parse(notes) as Notes);
+  return withAllowance({ dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, reason, answered, ...health }, last);
 }
 
-const notesOf = ({ reason, answered, allowance }: QueueStatus): string =>
-  JSON.stringify([reason, answered, allowance] satisfies Notes);
+const notesOf = ({ reason, answered, allowance, lastPage, downSince }: QueueStatus): string =>
+  JSON.stringify([reason, answered, allowance, { lastPage, downSince }] satisfies Notes);
 
 /** Only a row that brings a status has notes. */
 const STATUS_IF_GIVEN = ['due_at', 'paused_until', 'backoff_ms', 'delay_ms', 'slowed', 'hold', 'notes']
@@ -90,12 +98,17 @@ export const freeQueues = (
     [job, workers, kept, lastRequestAt],
   );
 
-/** A new run wakes the parked queues, and the retired ones if the budgets have changed. */
-export async function wakeQueues(sql: Sql, job: number, budgetsMoved: boolean): Promise<void> {
+/** A new run wakes the parked queues, those whose pause is too long to wait for, and the retired ones if the budgets have changed. */
+export async function wakeQueues(sql: Sql, job: number, budgetsMoved: boolean, giveUpMs?: number): Promise<void> {
   const unclaimed = 'where job = $1 and worker = 0 and stage';
   await sql(
     `update dragline.queues set hold = null, due_at = paused_until, backoff_ms = 0, slowed = false ${unclaimed} = 'parked'`,
     [job],
   );
+  if (giveUpMs !== undefined)
+    await sql(`update dragline.queues set due_at = 0 ${unclaimed} = 'open' and due_at > $2 and paused_until > $2`, [
+      job,
+      Date.now() + giveUpMs,
+    ]);
   if (budgetsMoved) await sql(`update dragline.queues set hold = null ${unclaimed} = 'retired'`, [job]);
 }

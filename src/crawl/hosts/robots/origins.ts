@@ -62,6 +62,11 @@ const unavailable = (cause: string, status: number | undefined): Refusal['failur
   status,
 });
 
+const givenUp = (cause: string): Failure => ({
+  code: 'unavailable',
+  message: `Its host was down for longer than --give-up allows: ${cause.replace(/\.$/, '')}.`,
+});
+
 /** The Crawl-delay to keep. An outside host's long one is not waited out: its URLs are blocked instead. */
 function crawlDelayOf(access: OriginAccess): number | undefined {
   if (access.kind !== 'open' || access.hostKind === 'local') return 0;
@@ -106,6 +111,7 @@ export class Origins {
   permitFor(queue: HostQueue, url: QueuedUrl, now: number): Permit | undefined {
     if (this.source?.inventory && this.source.holds(url.url)) return this.sourcePermit;
     const closure = queue.pace.closure(now);
+    if (closure?.isGivenUp) return refused(givenUp(closure.cause), url.tries);
     if (closure && !(closure.allowsRetries && url.tries > 0))
       return refused(unavailable(closure.cause, closure.status), url.tries, closure.challenge);
     if (queue.pace.isParked || this.servers.mustJoin(queue)) return undefined;
@@ -145,8 +151,10 @@ export class Origins {
   private async fetchRobots(queue: HostQueue, url: QueuedUrl): Promise<void> {
     const origin = originOf(url.url);
     const hostKind = await this.kinds.of(url);
+    if (queue.pace.isParked && (await this.outages.isStillRefused(queue, origin))) return;
     const answer = await this.robots.get(queue, origin, queue.pace.isParked ? 0 : this.settings.retries, hostKind);
     if (await this.outages.parkIfDown(queue, origin, answer, hostKind)) return;
+    if (queue.pace.closure(this.clock.now())?.isGivenUp) return;
     queue.pace.unpark();
     const access = this.accessFrom(answer, origin, hostKind);
     this.cache.set(origin, access);

@@ -3,7 +3,6 @@ import type { Clock } from '../../../base/clock.js';
 import type { Response } from '../../../fetch/exchange.js';
 import type { HostQueue } from '../../../frontier/host-queue.js';
 import { type Answer, freeBodies, redirectIn } from '../../../load/answer.js';
-import { isChallengeResponse } from '../../../load/outside-page.js';
 import type { Request } from '../../../load/requester.js';
 import type { Failure } from '../../../policy/failure.js';
 import { isNetworkError, retryWaitMs } from '../../../policy/retry.js';
@@ -17,7 +16,7 @@ const MAX_HOPS = 10;
 
 export type RobotsAnswer =
   | { kind: 'rules'; rules: RobotsRules; url: string }
-  | { kind: 'refusal'; status: number; attempts: number }
+  | { kind: 'refusal'; status: number; botCheck: string | undefined; attempts: number }
   | { kind: 'failure'; failure: Failure; attempts: number; startedAt: number };
 
 export type ArchiveRobots = (url: string, startedAt: number, response: Response) => Promise<void>;
@@ -49,12 +48,12 @@ export class RobotsFiles {
     let notBefore = 0;
     for (;;) {
       const request = robotsRequest(url, this.archive !== undefined);
-      const { answer, startedAt } = await this.traffic.probe(queue, request, hostKind, notBefore);
+      const { answer, verdict, startedAt } = await this.traffic.probe(queue, request, hostKind, notBefore);
       try {
         // A bot check's 503 is no outage. It hides the file, as the 403 of the same check does (RFC 9309 §2.3.1.3).
-        if (hostKind === 'outside' && answer.kind === 'response' && answer.status === 503) {
-          if (await isChallengeResponse(answer)) return { kind: 'rules', rules: ALLOW_ALL, url };
-        }
+        const botCheck = verdict.kind === 'stand-in' ? verdict.message : undefined;
+        if (botCheck !== undefined && hostKind === 'outside' && answer.kind === 'response' && answer.status === 503)
+          return { kind: 'rules', rules: ALLOW_ALL, url };
         const mayRetry = failedTries < retries && hostKind !== 'local' && !queue.pace.closure(startedAt);
         if (isWorthRetrying(answer) && mayRetry) {
           failedTries++;
@@ -70,7 +69,7 @@ export class RobotsFiles {
         }
         const { status, body } = answer;
         await this.archive?.(url, startedAt, answer);
-        if (isWorthRetrying(answer)) return { kind: 'refusal', status, attempts: failedTries + 1 };
+        if (isWorthRetrying(answer)) return { kind: 'refusal', status, botCheck, attempts: failedTries + 1 };
         if (isSuccess(status) && body) return { kind: 'rules', rules: parseRobots(await body.read(), this.agent), url };
         const next = redirectIn(answer, url);
         hops++;
