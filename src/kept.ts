@@ -105,7 +105,7 @@ const FIELDS: { [Name in FieldName]-?: Row<NonNullable<PageRecord[Name]>> } = {
 
 const linkRules = (settings: Settings): Partial<ReadSettings> => ({
   follow: settings.follow || [],
-  unsafeLinks: settings.login !== undefined || settings.cookies !== undefined,
+  unsafeLinks: settings.loggedIn,
   routes: keepsRoutes(settings),
 });
 

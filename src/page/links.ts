@@ -1,10 +1,11 @@
 // Turns a page's references (`../a.html#top`) into its links: absolute, in the page's order, and each URL at most once as
 // a link and once as an asset.
+import { hasAssetExtension } from '../policy/asset-extension.js';
 import { routeIn } from '../policy/identity.js';
 import { detach, shorten } from './detach.js';
 import { type Link, type MalformedLink, type ReadSettings, type Reading, markTruncated } from './reading.js';
 import { MAX_BASE_CHARACTERS, baseUrl, parseUrl, resolveUrl, resolverFor } from './resolve.js';
-import { isUnsafe } from './unsafe-links.js';
+import { unsafeLink } from './unsafe-links.js';
 
 export interface Reference {
   /** Decoded but not resolved. */
@@ -13,10 +14,8 @@ export interface Reference {
   text: string | undefined;
   /** The `base` of the inline frame that holds it. */
   base?: string | undefined;
-  /** The `data-method` with which a script would send it. */
-  method?: string | undefined;
-  /** It is a `rel=prefetch`. Set only with `unsafeLinks`. */
-  prefetch?: boolean | undefined;
+  /** A click on it makes a script send another method than GET, or ask for confirmation. Set only with `unsafeLinks`. */
+  click?: 'posts' | 'confirms' | undefined;
   /** The line on which its tag starts. Set only with `linkLines`. */
   line?: number;
 }
@@ -97,6 +96,8 @@ class LinkList {
   private assetsByUrl: Map<string, Draft> | undefined;
   /** For each link, its fragments with the first reference to each that has a text, or else the last. */
   private fragments: Map<Draft, Map<string, Reference>> | undefined;
+  /** The URLs of links that ask for confirmation. Another link to one, such as its icon, does the same thing unasked. */
+  private confirmed: Set<string> | undefined;
   private malformed: Map<string, MalformedLink> | undefined;
 
   constructor(private readonly settings: LinkSettings) {}
@@ -115,7 +116,8 @@ class LinkList {
       link = this.newLink(url, reference, href);
       known.set(url, link);
       this.links.push(link);
-    } else if (link.unsafe && !isUnsafe(url, reference)) delete link.unsafe;
+    } else if (link.unsafe && !unsafeLink(url, reference)) delete link.unsafe;
+    if (reference.click === 'confirms') (this.confirmed ??= new Set()).add(url);
 
     if (!linkDetails) return;
     if (reference.text && !link.text) link.text = reference.text;
@@ -140,15 +142,26 @@ class LinkList {
       if (spellings.some((spelling) => spelling !== (link.written ?? link.url)))
         link.fragmentSpellings = spellings.map((spelling) => shorten(spelling, MAX_WRITTEN_LENGTH));
     }
+    if (this.settings.unsafeLinks) this.spreadUnsafe();
     reading.links = this.links;
     if (this.malformed) reading.malformed = [...this.malformed.values()];
+  }
+
+  /** A prefetch of an unsafe link would follow it. */
+  private spreadUnsafe(): void {
+    for (const url of this.confirmed ?? []) this.byUrl.get(url)!.unsafe ??= 'aside';
+    for (const [url, asset] of this.assetsByUrl ?? []) {
+      const unsafe = this.byUrl.get(url)?.unsafe;
+      if (unsafe && !hasAssetExtension(url)) asset.unsafe = unsafe;
+    }
   }
 
   private newLink(url: string, reference: Reference, href: string): Draft {
     const link: Draft = { url };
     if (reference.asset) link.asset = true;
     if (reference.line) link.line = reference.line;
-    if (this.settings.unsafeLinks && isUnsafe(url, reference)) link.unsafe = true;
+    const unsafe = this.settings.unsafeLinks && unsafeLink(url, reference);
+    if (unsafe) link.unsafe = unsafe;
     if (this.settings.linkDetails && href.trim() !== url) link.written = shorten(href.trim(), MAX_WRITTEN_LENGTH);
     return link;
   }

@@ -1,4 +1,5 @@
 // What goes into reading a page and what comes out. All of it is plain data, so it can cross to another thread.
+import type { Unsafe } from '../policy/actions.js';
 
 export interface FindSettings {
   patterns: string[];
@@ -73,8 +74,8 @@ export interface Link {
   readonly line?: number;
   /** With `linkLines`: for each of `fragments`, the line of a link that has it. */
   readonly fragmentLines?: readonly number[];
-  /** Each of the page's links to it logs out, or has a `data-method` other than GET. */
-  readonly unsafe?: true;
+  /** To follow it with a session would log out, or might change something. */
+  readonly unsafe?: Unsafe;
   /** No `follow` selector matches or holds a link to it. */
   readonly unselected?: true;
 }

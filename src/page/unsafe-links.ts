@@ -1,22 +1,34 @@
-// The links that a crawler with a session must not follow, because they end the session or change something on the site.
-import { unescape } from 'node:querystring';
-import { hasAssetExtension } from '../policy/asset-extension.js';
+// The links that a crawler with a session must not follow, by what their markup and their URLs say.
+import { ACTION_VERB, LOGS_OUT, type Unsafe, unsafeUrl } from '../policy/actions.js';
+import type { Tokenizer } from './html/tokenizer.js';
 import type { Reference } from './links.js';
 
-const LOGS_OUT = String.raw`(?:log[^a-z\d]{0,3}(?:out|off)|sign[^a-z\d]{0,3}out)`;
-const IN_URL = new RegExp(`(?<![a-z])${LOGS_OUT}(?![a-z])`, 'i');
 /** An icon font may spell its icon's name before the label, as in "logout Log out". */
-const AS_TEXT = new RegExp(String.raw`^[^\p{L}]*(?:${LOGS_OUT}[^\p{L}]*)+$`, 'iu');
+const isOnly = (words: string): RegExp => new RegExp(String.raw`^[^\p{L}]*(?:${words}[^\p{L}]*){1,3}$`, 'iu');
+const SAYS_LOG_OUT = isOnly(LOGS_OUT);
+const SAYS_ACTION = isOnly(ACTION_VERB);
+const SAYS_NEXT = /^[\d«»‹›<>←→]+$|^[^\p{L}]*(?:next|prev|older|newer|(?:(?:load|show|see) )?more|page \d)/iu;
+const CONFIRM = /(?<![a-z])confirm(?!ed)|are you sure/i;
+/** A bare `token` guards an action, unless it opens a file or the next page of a list. */
+const BARE_TOKEN = /^[^?]*(?<!\.(?:pdf|zip|gz|csv|txt|docx?|xlsx?|pptx?|png|jpe?g|mp[34]))\?(?:.*&)?token=[^&]/i;
 
-/** Whether the path or query has "log out", "log off" or "sign out" as a word, however joined: `/sign_out`, `?doLogOff`. */
-export function logsOut(url: string): boolean {
-  const afterHost = url.slice(url.indexOf('/', 'https://'.length));
-  return IN_URL.test(unescape(afterHost).replace(/([a-z])([A-Z])/g, '$1 $2'));
+/** What the attributes of the `a` element that `tokens` stands on say of a click on it. */
+export function clickOf(tokens: Tokenizer): Reference['click'] {
+  if (!/confirm|sure|method/i.test(tokens.latin1.slice(tokens.textEnd, tokens.offset))) return undefined;
+  const attributes = tokens.attributes();
+  // Rails and others have a script send a link with its `data-method`, so it stands for a button such as "Delete".
+  if (attributes.some(({ name, value }) => /^data-(?:\w+-)?method$/.test(name) && !/^\s*(?:get)?\s*$/i.test(value)))
+    return 'posts';
+  const asks = attributes.some(({ name, value }) =>
+    /^(?:on|class$)/.test(name) ? CONFIRM.test(value) : CONFIRM.test(name) && value !== 'false',
+  );
+  return asks ? 'confirms' : undefined;
 }
 
-export function isUnsafe(url: string, { asset, prefetch, text, method }: Reference): boolean {
-  // An asset such as `logout.png` is harmless, but a prefetch may name a page.
-  if (asset) return prefetch === true && logsOut(url) && !hasAssetExtension(url);
-  // Rails and others have a script send a link with its `data-method`, so it stands for a button such as "Delete".
-  return (method !== undefined && !/^\s*(?:get)?\s*$/i.test(method)) || AS_TEXT.test(text ?? '') || logsOut(url);
+export function unsafeLink(url: string, { asset, text = '', click }: Reference): Unsafe | undefined {
+  if (asset) return unsafeUrl(url, true);
+  if (SAYS_LOG_OUT.test(text)) return 'skipped';
+  const hasToken = url.includes('token=') && BARE_TOKEN.test(url) && !SAYS_NEXT.test(text);
+  const isButton = SAYS_ACTION.test(text) && /\?|\/\d+(?:\/|$)/.test(url);
+  return unsafeUrl(url) ?? (click || hasToken || isButton ? 'aside' : undefined);
 }

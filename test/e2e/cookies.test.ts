@@ -63,5 +63,5 @@ test('prefetches no page that logs out, but fetches images of that name', async 
   const cookies = join(tempDir(), 'cookies.txt');
   writeFileSync(cookies, '127.0.0.1\tFALSE\t/\tFALSE\t0\tsession\t1\n');
   await crawlInto([site.url(), '--cookies', cookies, '--assets']);
-  expect(sorted(site.paths())).toEqual(['/', '/icons/logout', '/logout.js', '/logout.png', '/next']);
+  expect(sorted(site.paths())).toEqual(['/', '/logout.js', '/logout.png', '/next']);
 });

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { logsOut } from '../../src/page/unsafe-links.js';
+import { logsOut } from '../../src/policy/actions.js';
 import { pathsOf, readerWith } from './read.js';
 
 const without = (mark, { links }) => pathsOf({ links: links.filter((link) => !link[mark]) });

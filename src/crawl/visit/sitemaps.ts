@@ -4,7 +4,7 @@ import type { Body } from '../../fetch/exchange.js';
 import { type Answer, freeBodies, redirectIn } from '../../load/answer.js';
 import type { Request } from '../../load/requester.js';
 import { SITEMAP_MAX_BYTES, readSitemap } from '../../page/sitemap/sitemap.js';
-import { logsOut } from '../../page/unsafe-links.js';
+import { type Unsafe, unsafeUrl } from '../../policy/actions.js';
 import { originOf } from '../../policy/identity.js';
 import { MAX_REDIRECTS } from '../../policy/traps.js';
 import { isSuccess } from '../../record.js';
@@ -64,8 +64,10 @@ export class Sitemaps {
       await this.outbox.room();
       const found = new Outlinks();
       for (const { url, isSitemap } of entries) if (isSitemap) await this.addNested(sitemap, url, found);
-      const pages = entries.filter(({ isSitemap, url }) => !isSitemap && !(this.isLoggedIn && logsOut(url)));
-      await this.judge.addLinks(pages, found);
+      const pages = (unsafe?: Unsafe): typeof entries =>
+        entries.filter(({ isSitemap, url }) => !isSitemap && (this.isLoggedIn ? unsafeUrl(url) : undefined) === unsafe);
+      await this.judge.addLinks(pages(), found);
+      if (this.isLoggedIn) await this.judge.addLinks(pages('aside'), found, 'unsafe');
       // What a sitemap lists outside the scope is no link of the site's, so it is not checked.
       found.links = found.links.flatMap((link) => (link.role === 'check' ? this.judge.keptForLater(link) : link));
       await this.follower.keepWanted(found);

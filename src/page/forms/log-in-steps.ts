@@ -1,11 +1,11 @@
 // What a page that a log-in has come to still wants: a refresh to be followed, or a further form to be filled in.
+import { logsOut } from '../../policy/actions.js';
 import { isOnlyForLoggingIn } from '../../policy/password-form.js';
 import { refreshTarget } from '../directives.js';
 import type { Element } from '../html/dom.js';
 import { findAll } from '../html/query.js';
 import type { PageSource } from '../reading.js';
 import { resolveLocation } from '../resolve.js';
-import { logsOut } from '../unsafe-links.js';
 import { parsePage } from './submit.js';
 
 /** A later refresh is no step of a log-in. It is mostly the one that ends an idle session. */

@@ -5,6 +5,7 @@ import { detach, shorten } from '../detach.js';
 import { refreshTarget, robotsRules } from '../directives.js';
 import { type Reference, assetReference } from '../links.js';
 import type { ReadSettings, TruncatedField } from '../reading.js';
+import { clickOf } from '../unsafe-links.js';
 import { findAssets } from './assets.js';
 import { decodeText } from './entities.js';
 import { ForeignContent } from './foreign.js';
@@ -293,7 +294,6 @@ class Scanner {
       ...this.settings,
       text: false,
       linkDetails: false,
-      unsafeLinks: false,
       anchors: false,
       meta: false,
     };
@@ -342,8 +342,7 @@ class Scanner {
   /** An asset of the start tag just read. */
   private readonly addAsset = (href: string): void => {
     const text = this.settings.linkDetails ? linkText(this.tokens.attribute('alt')) : undefined;
-    const prefetch = this.settings.unsafeLinks && /prefetch/i.test(this.tokens.attribute('rel') ?? '');
-    this.scan.references.push({ href, asset: true, text, prefetch });
+    this.scan.references.push({ href, asset: true, text });
   };
 
   private addLink(href: string | undefined, text?: string): void {
@@ -356,8 +355,7 @@ class Scanner {
     if (href === undefined) return;
     const { tokens } = this;
     const reference: Reference = { href, asset: false, text: tokens.attribute('aria-label') };
-    if (this.settings.unsafeLinks)
-      reference.method = tokens.attribute('data-method') ?? tokens.attribute('data-turbo-method');
+    if (this.settings.unsafeLinks) reference.click = clickOf(tokens);
     this.scan.references.push(reference);
     this.link = { reference, textStart: this.scan.text!.length };
   }

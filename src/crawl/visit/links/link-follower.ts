@@ -22,12 +22,13 @@ type LinkSettings = Pick<Settings, 'ignoreRobots' | 'ignoreNofollow' | 'follow' 
 
 /** Why a page's link is not followed, if it is not. Assets are fetched whatever is said about links. */
 function reasonToSkip(link: Link, { follow }: LinkSettings): string | undefined {
-  if (link.unsafe) return 'unsafe';
+  if (link.unsafe === 'skipped') return 'unsafe';
   return !link.asset && (follow === false || link.unselected) ? 'follow' : undefined;
 }
 
 /** Why a link that is not skipped is set aside, if it is. `nofollow` is what its page says. */
 function reasonToSetAside(link: Link, nofollow: boolean, settings: LinkSettings): AsideReason | undefined {
+  if (link.unsafe) return 'unsafe';
   if (!nofollow || link.asset) return undefined;
   const { follow, ignoreRobots, ignoreNofollow, check } = settings;
   const isChosen = follow !== false && follow.length > 0;
@@ -57,9 +58,14 @@ export class LinkFollower {
     const endOfChain = redirect && (await this.redirects.follow(url, redirect, outlinks));
     if (!redirect && url.replaces) this.redirects.forget(url);
     if (page?.reading.refresh) await this.redirects.followRefresh(url, page.reading.refresh, outlinks);
+    // A handler that enqueues all of a page's links must not thereby follow the unsafe ones.
+    const unsafe =
+      enqueued.length > 0 && new Map(leads?.links.flatMap((link) => (link.unsafe ? [[link.url, link.unsafe]] : [])));
     for (const { url: href, request, priority, context } of enqueued) {
+      const mark = unsafe && (request?.method ?? 'GET') === 'GET' && unsafe.get(href);
+      if (mark === 'skipped') continue;
       const trail = context === undefined ? undefined : { context };
-      await this.judge.add(href, 'link', { request, priority, trail }, outlinks);
+      await this.judge.add(href, 'link', { request, priority, trail, ...(mark && { aside: 'unsafe' }) }, outlinks);
     }
     if (leads) await this.addLeads(leads, outlinks);
     const { hasLoaded } = this;

@@ -4,7 +4,7 @@
 // In two cases it is none, and the URL is asked for again: the chain came back in another spelling (`/a?utm_source=x`
 // leads to `/a`), or it set a cookie on the way. In a crawl that logs in, that may be the cookie of a new session.
 import { BoundedCache } from '../../../base/bounded-cache.js';
-import { logsOut } from '../../../page/unsafe-links.js';
+import { type Unsafe, unsafeUrl } from '../../../policy/actions.js';
 import { type Target, type Trail, targetOf, targetOfRequest } from '../../../policy/candidate.js';
 import type { Failure } from '../../../policy/failure.js';
 import { requestAfterRedirect } from '../../../policy/request.js';
@@ -40,6 +40,12 @@ function waysToFind({ trail, role, alsoAs }: QueuedUrl): FoundAs[] {
   return [trail?.seed ? 'seed' : 'link', ...(alsoAs === 'asset' ? (['asset'] as const) : [])];
 }
 
+/** A URL that is itself unsafe was fetched at the user's wish, so it may lead to another of its kind. */
+function unsafeRedirect({ url, role }: QueuedUrl, to: string): Unsafe | undefined {
+  const unsafe = unsafeUrl(to, role === 'asset');
+  return unsafe === unsafeUrl(url, role === 'asset') ? undefined : unsafe;
+}
+
 export class Redirects {
   /** The URLs that this run has asked for a second time because of a cookie. */
   private readonly askedWithCookie = new BoundedCache<true>(REMEMBERED_REDIRECTS);
@@ -59,7 +65,8 @@ export class Redirects {
     const redirects = [...(from.trail?.redirects ?? []), isGet ? from.url : from.id];
     if (redirects.length > MAX_REDIRECTS)
       return { code: 'redirect-loop', message: `More than ${MAX_REDIRECTS} redirects in a row led here.` };
-    if (this.isLoggedIn && from.role !== 'asset' && logsOut(redirect.to) && !logsOut(from.url)) {
+    const unsafe = this.isLoggedIn ? unsafeRedirect(from, redirect.to) : undefined;
+    if (unsafe === 'skipped') {
       into.skip('unsafe');
       return undefined;
     }
@@ -74,7 +81,7 @@ export class Redirects {
     this.recent.set(from.id, { url: from.url, to });
 
     const again = this.toAskAgain(await this.loopFrom(to), trail);
-    const extras = { priority: from.priority, trail, sameDepth: true } as const;
+    const extras = { priority: from.priority, trail, sameDepth: true, aside: unsafe && 'unsafe' } as const;
     for (const foundAs of waysToFind(from)) {
       if (again !== to) await this.judge.add(to.url, foundAs, { ...extras, request: to.request }, into);
       if (again) await this.judge.add(again.url, foundAs, { ...extras, request: again.request, again: true }, into);
