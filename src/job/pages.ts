@@ -25,6 +25,8 @@ const RUN_BYTES = 1_000_000;
 /** Runs overlap, so that another thread can read some pages while this one inflates others. */
 const RUNS_AT_ONCE = 8;
 
+const ONLY_MARKDOWN = 'Of the pages whose WARC files other workers hold, only the titles and main content were searched.';
+
 export const haveSameSelectors = (a: ContentSelectors, b: ContentSelectors): boolean =>
   isDeepStrictEqual([new Set(a.content), new Set(a.drop)], [new Set(b.content), new Set(b.drop)]);
 
@@ -63,6 +65,8 @@ export class Pages<Field extends PageField> implements AsyncIterable<PageWith<Fi
   lacking: string[] = [];
   /** Notes on how the content differs from what the crawl read. Complete once the pages have been read. */
   caveats: string[] = [];
+  /** The WARC files that other workers hold. */
+  private elsewhere: ReadonlySet<string> = new Set();
   private archive: Promise<ArchivedPages> | undefined;
 
   /** `wanted` is what else to read from an archived page. A job that has no source for the field is a usage error. */
@@ -77,6 +81,16 @@ export class Pages<Field extends PageField> implements AsyncIterable<PageWith<Fi
     if (!source) throw usageError(`${job.label} kept no ${what}. Crawl again with --fresh and ${cure}.`);
     const { content, drop } = source === 'archive' ? { ...job.settings, ...wanted } : job.settings;
     this.selectors = { content, drop };
+    // A shared job that was opened by its name alone has none of its archives.
+    if (source === 'archive' && job.dir === undefined && this.mayUseMarkdown) {
+      this.source = 'markdown';
+      this.caveats = [ONLY_MARKDOWN];
+    }
+  }
+
+  /** Whether a search may read the Markdown in place of an archive that is not here. */
+  private get mayUseMarkdown(): boolean {
+    return this.job.settings.markdown && this.wanted.find?.in === 'text';
   }
 
   get warnings(): string[] {
@@ -110,7 +124,8 @@ export class Pages<Field extends PageField> implements AsyncIterable<PageWith<Fi
   }
 
   /** An archive may lack a page as its scripts left it, and the Markdown is then nearer to what a visitor saw. */
-  sourceFor({ markdown, renderedWarc }: PageRecord): ContentSource {
+  sourceFor({ markdown, warc, renderedWarc }: PageRecord): ContentSource {
+    if (warc && this.elsewhere.has(warc.file)) return 'markdown';
     const onlyMarkdownIsRendered = this.job.settings.render && markdown !== undefined && !renderedWarc;
     const wantsText = this.field === 'text' && this.wanted.find?.in !== 'source';
     return this.source === 'archive' && wantsText && onlyMarkdownIsRendered ? 'markdown' : this.source!;
@@ -145,6 +160,10 @@ export class Pages<Field extends PageField> implements AsyncIterable<PageWith<Fi
       const archive = await ArchivedPages.open(this.job, { [this.field]: true, ...this.selectors, ...this.wanted });
       this.lacking = archive.held.warnings;
       this.caveats = archive.caveats;
+      if (this.lacking.length > 0 && this.mayUseMarkdown) {
+        [this.lacking, this.elsewhere] = [[], archive.held.elsewhere];
+        this.caveats.push(ONLY_MARKDOWN);
+      }
       return archive;
     }));
   }
