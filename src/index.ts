@@ -21,6 +21,7 @@ export { type Job, openJob } from './job/job.js';
 export type { SiteReport } from './job/report/forms/json.js';
 export type { FaultKind, ReportOptions } from './job/report/options.js';
 export type { Row } from './job/rows.js';
+export type { RankOptions, RankedChunk } from './job/search/rank/rank.js';
 export type { SearchHit, SearchOptions } from './job/search/search.js';
 export type { Explanation } from './job/queues/why.js';
 export type { LoginForm, LoginFunction } from './options/values.js';

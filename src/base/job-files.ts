@@ -4,6 +4,8 @@ export const ROUNDS_FOLDER = 'rounds';
 export const RECORDS_FILE = 'pages.jsonl';
 export const WARC_FOLDER = 'warc';
 export const SCREENSHOTS_FOLDER = 'screenshots';
+/** It stays when a round ends, since most pages of the next one are the same. */
+export const SEARCH_INDEX_FOLDER = 'search-index';
 /** It has had this name since format 2. */
 export const STORE_FILE = 'store-2.mdb';
 export const FORMAT_1_STORE_FILE = 'store.mdb';
@@ -17,4 +19,4 @@ export const belongsToRound = (name: string): boolean =>
 
 /** What no export may overwrite. Some file systems ignore case. */
 export const isJobsOwn = (name: string): boolean =>
-  [JOB_FILE, ROUNDS_FOLDER].includes(name.toLowerCase()) || belongsToRound(name.toLowerCase());
+  [JOB_FILE, ROUNDS_FOLDER, SEARCH_INDEX_FOLDER].includes(name.toLowerCase()) || belongsToRound(name.toLowerCase());

@@ -38,6 +38,8 @@ import type { ReportForms } from './report/forms/forms.js';
 import type { SiteReport } from './report/forms/json.js';
 import type { FaultKind, ReportOptions, ReportRules } from './report/options.js';
 import { type Row, Rows } from './rows.js';
+import type { RankOptions, RankedChunk, Ranking } from './search/rank/rank.js';
+import type { IndexWatcher } from './search/rank/update.js';
 import type { Search, SearchHit, SearchOptions } from './search/search.js';
 import type { PageField, PageWith } from './pages.js';
 import { readRecords } from './records.js';
@@ -123,8 +125,12 @@ export class JobHandle<Data = unknown> implements Job<Data> {
   readonly export = async (options: ExportOptions): Promise<{ warnings: string[] }> =>
     (await import('./export/export.js')).exportJob(this.#job, options);
 
-  readonly search = (pattern: string | readonly string[], options?: SearchOptions): Answers<SearchHit> =>
-    this.#answers(['data'], async (job) => (await import('./search/search.js')).searchHits(job, pattern, options));
+  readonly search = ((pattern: unknown, options?: SearchOptions & { rank?: boolean }) => {
+    const answers: Answers<SearchHit | RankedChunk> = this.#answers(['data'], async (job) =>
+      (await import('./search/search.js')).searchHits(job, pattern, options, answers.warnings),
+    );
+    return answers;
+  }) as Job['search'];
 
   readonly report = async (options?: ReportOptions): Promise<SiteReport> =>
     (await import('./report/forms/json.js')).readReport(this.#job, options);
@@ -183,6 +189,10 @@ export class JobHandle<Data = unknown> implements Job<Data> {
 
   async openSearch(find: FindSettings): Promise<Search> {
     return new (await import('./search/search.js')).Search(this.#job, find);
+  }
+
+  async ranking(question: string, options: RankOptions, watcher: IndexWatcher): Promise<Ranking> {
+    return (await import('./search/rank/rank.js')).rankPages(this.#job, question, options, watcher);
   }
 
   async openDiff(ignore: readonly string[]): Promise<Diff> {

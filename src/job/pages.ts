@@ -25,7 +25,8 @@ const RUN_BYTES = 1_000_000;
 /** Runs overlap, so that another thread can read some pages while this one inflates others. */
 const RUNS_AT_ONCE = 8;
 
-const ONLY_MARKDOWN = 'Of the pages whose WARC files other workers hold, only the titles and main content were searched.';
+const ONLY_MARKDOWN =
+  'Of the pages whose WARC files other workers hold, only the titles and main content were searched.';
 
 export const haveSameSelectors = (a: ContentSelectors, b: ContentSelectors): boolean =>
   isDeepStrictEqual([new Set(a.content), new Set(a.drop)], [new Set(b.content), new Set(b.drop)]);

@@ -20,6 +20,7 @@ import type { Explanation } from './queues/why.js';
 import type { SiteReport } from './report/forms/json.js';
 import type { ReportOptions } from './report/options.js';
 import type { Row } from './rows.js';
+import type { RankOptions, RankedChunk } from './search/rank/rank.js';
 import type { SearchHit, SearchOptions } from './search/search.js';
 
 /** A streamed answer. Once reading has begun, `warnings` tell of the job's gaps that bear on it. */
@@ -39,6 +40,8 @@ export interface Job<Data = unknown> {
   rows(): Answers<Row<Data>>;
   /** Writes a file or a folder, which appears only when it is whole. `warnings` say what was left out or changed. */
   export(options: ExportOptions): Promise<{ warnings: string[] }>;
+  /** With `rank`: the best pages for a question in plain words, each as its best chunk. The first use builds an index. */
+  search(question: string, options: RankOptions & { rank: true }): Answers<RankedChunk>;
   /** The pages that match, from what `text`, `warc` or `markdown` kept. Ends with an error if some could not be read. */
   search(pattern: string | readonly string[], options?: SearchOptions): Answers<SearchHit>;
   /** The findings about the site, as `report --json` prints them. */

@@ -1,4 +1,5 @@
 // As with grep, the exit status is 0 if a page was selected, 1 if none was, and 2 if the answer cannot be trusted.
+import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
 import { DraglineError, usageError } from '../../base/errors.js';
 import { counted, formatCount } from '../../base/units.js';
@@ -22,7 +23,11 @@ interface Flags extends JobFlags {
   count?: boolean;
   quiet?: boolean;
   maxCount?: number;
+  rank?: boolean;
+  all?: boolean;
 }
+
+const ONLY_FOR_PATTERNS = ['pattern', 'regex', 'fixedStrings', 'word', 'in', 'filesWithoutMatch', 'count'];
 
 function pageCount(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw usageError(`--max-count: "${text}" is not a whole number above 0.`);
@@ -86,14 +91,24 @@ async function searchJob(job: JobHandle, find: FindSettings, flags: Flags): Prom
   if (totals.selected === 0) process.exitCode = gaps.length > 0 ? 2 : 1;
 }
 
+async function rankJob(job: JobHandle, question: string, flags: Flags): Promise<void> {
+  const { printRanking } = await import('../output/ranking.js');
+  if (!(await printRanking(job, question, { maxCount: flags.maxCount, all: flags.all }, flags))) process.exitCode = 1;
+}
+
 async function run(first: string | undefined, second: string | undefined, flags: Flags): Promise<void> {
+  if (flags.all && !flags.rank) throw usageError('--all does nothing by itself. Add --rank, or leave it out.');
+  if (flags.rank && second !== undefined && !existsSync(second))
+    throw usageError(`There is no job in ${second}. If that is a word of the question, put the question in quotes.`);
   if (flags.pattern && second !== undefined)
     throw usageError('With -e the only argument is DIR. Give each pattern an -e of its own.');
   if (!flags.pattern && first === undefined) throw usageError('Say what to search for: dragline search PATTERN [DIR]');
   const { pattern: patterns = [first!], ignoreCase = false, word = false, regex = false } = flags;
   try {
     const find = { patterns, regex: regex && !flags.fixedStrings, ignoreCase, word, in: flags.in };
-    await withJob(flags.pattern ? first : second, flags, (job) => searchJob(job, find, flags));
+    await withJob(flags.pattern ? first : second, flags, (job) =>
+      flags.rank ? rankJob(job, first!, flags) : searchJob(job, find, flags),
+    );
   } catch (error) {
     // Any other kind would end with 1, and be taken for "no match".
     throw error instanceof DraglineError ? usageError(error.message.replace(/^--find:/, 'PATTERN:')) : error;
@@ -104,8 +119,14 @@ export function define(program: Command): void {
   const command = program
     .command('search')
     .description('Search a job that was crawled with --text, --warc or --markdown, offline')
-    .argument('[pattern]', 'the text to find; left out with -e');
+    .argument('[pattern]', 'the text to find, or with --rank the question; left out with -e');
   takingJob(command)
+    .addOption(
+      command
+        .createOption('--rank', 'show the best pages for a question in plain words, each with its best part')
+        .conflicts(ONLY_FOR_PATTERNS),
+    )
+    .option('--all', 'with --rank, also the pages whose content other pages have')
     .option('-e, --pattern <text>', 'find this; may be repeated', collect)
     .option('-E, --regex', 'the patterns are regular expressions (RE2)')
     .option('-F, --fixed-strings', 'the patterns are plain text (the default)')
@@ -120,8 +141,8 @@ export function define(program: Command): void {
     .option('-l, --files-with-matches', 'print only the URLs of the pages that match')
     .option('-L, --files-without-match', 'print only the URLs of the pages that do not')
     .option('-c, --count', 'print URL:COUNT for each page that matches')
-    .option('-m, --max-count <n>', 'stop after this many pages', pageCount)
+    .option('-m, --max-count <n>', 'stop after this many pages (with --rank, 10)', pageCount)
     .option('-q, --quiet', 'print nothing; only set the exit status')
-    .option('--json', 'print a line {url, count, snippets} for each page')
+    .option('--json', 'print a line {url, count, snippets} for each page; with --rank, its best chunk')
     .action(run);
 }

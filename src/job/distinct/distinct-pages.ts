@@ -121,20 +121,21 @@ export class DistinctPages<Field extends PageField> implements AsyncIterable<Pag
     private readonly job: OpenedJob,
     private readonly field: Field,
     private readonly all = false,
+    private readonly signal?: AbortSignal,
   ) {
     this.pages = new Pages(job, field);
   }
 
-  /** Warnings about pages that other workers hold. */
-  get lacking(): string[] {
-    return this.pages.lacking;
+  /** The warnings about pages that could not be read. */
+  get remarks(): string[] {
+    return this.pages.warnings;
   }
 
   /** Complete once the pages have been read. */
   get warnings(): string[] {
     const { repeats, empty } = this.leftOut;
     return [
-      ...this.pages.warnings,
+      ...this.remarks,
       ...(repeats > 0
         ? [`Left out ${counted(repeats, 'page')} whose content other pages have. --all keeps them.`]
         : []),
@@ -165,6 +166,7 @@ export class DistinctPages<Field extends PageField> implements AsyncIterable<Pag
 
   private async *withContent(): AsyncGenerator<PageWith<Field>> {
     for await (const page of this.pages) {
+      this.signal?.throwIfAborted();
       this.first ??= page;
       if (/\S/.test(page[this.field])) yield page;
       else this.leftOut.empty++;

@@ -9,6 +9,7 @@ import type { PageRecord } from '../../record.js';
 import type { OpenedJob } from '../opened-job.js';
 import { isMarkdownFile, isPlainText, sieveFor } from '../markdown-text.js';
 import { Pages } from '../pages.js';
+import type { RankedChunk } from './rank/rank.js';
 
 export interface SearchedPage extends FoundMatches {
   url: string;
@@ -104,19 +105,26 @@ export class Search {
   };
 }
 
-const PARSERS = { regex: flag, ignoreCase: flag, word: flag, in: oneOf('text', 'source') };
+const PARSERS = { rank: flag, regex: flag, ignoreCase: flag, word: flag, in: oneOf('text', 'source') };
 
 /** The library's `job.search`. It ends with an error if it could not see every page, so that silence means no match. */
 export async function* searchHits(
   job: OpenedJob,
   pattern: unknown,
-  options: SearchOptions = {},
-): AsyncGenerator<SearchHit> {
+  options: SearchOptions & { rank?: boolean } = {},
+  warnings: string[],
+): AsyncGenerator<SearchHit | RankedChunk> {
+  if (options?.rank === true) {
+    const ranking = await (await import('./rank/rank.js')).rankPages(job, pattern, { ...options, rank: undefined }, {});
+    warnings.push(...ranking.warnings);
+    return yield* ranking.results;
+  }
   const patterns = parseValue(texts, pattern, 'search');
-  const given = parseArguments<SearchOptions>('search', options, PARSERS);
+  const given = parseArguments<typeof options>('search', options, PARSERS);
   const search = new Search(job, { patterns, regex: false, ignoreCase: false, word: false, in: 'text', ...given });
   for await (const pages of search.pages()) for (const page of pages) if (page.count > 0) yield search.hitOf(page);
-  const { unreadable, gaps } = search;
+  const { unreadable, gaps, caveats } = search;
+  warnings.push(...caveats);
   if (unreadable)
     throw new DraglineError(
       'damaged',
