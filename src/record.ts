@@ -1,5 +1,6 @@
 // The record of a URL. To add a field, give it a line in `PageRecord` and a row in kept.ts.
 import type { Link, MalformedLink, PageMeta } from './page/reading.js';
+import type { Novelty } from './policy/endless.js';
 import { type Failure, isStandInCode } from './policy/failure.js';
 
 /** What became of one URL. */
@@ -94,6 +95,8 @@ export interface PageNotes {
   malformed?: MalformedLink[];
   anchors?: string[];
   nofollow?: true;
+  /** What the page brought, and the hashes that it was the first to show. */
+  showed?: { novelty: Novelty; hashes: number[] };
   /** Of a redirect: its target has a fragment, which takes the place of a link's. */
   setsFragment?: true;
   /** The page shows nothing. */

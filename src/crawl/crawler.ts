@@ -13,6 +13,7 @@ import type { Archive } from './engine/archive.js';
 import { BackPressure } from './engine/back-pressure.js';
 import { Batch } from './engine/batch.js';
 import { CommitLoop, type LoopEnd } from './engine/commit-loop.js';
+import { Doubts } from './engine/doubts.js';
 import { Engine } from './engine/engine.js';
 import { LongWait } from './engine/long-wait.js';
 import type { RecordStream } from './engine/record-stream.js';
@@ -101,7 +102,8 @@ export async function createCrawler(request: CrawlerRequest): Promise<Crawler> {
   const { traffic, origins, blame } = hosts;
   const gauges = { traffic, blame, batch, records, lease, reader: steps.handler ? undefined : reader, rendering };
   const backPressure = new BackPressure(concurrency, gauges, clock);
-  const engine: Engine = new Engine(frontier, origins, traffic, visitor, judge, batch, backPressure, clock, signal);
+  const doubts = steps.novelty && new Doubts(frontier, judge, settings.follow !== false && settings.follow.length > 0);
+  const engine: Engine = new Engine(frontier, origins, traffic, visitor, judge, doubts, batch, backPressure, clock, signal);
   records.whenRoomIsMade(() => engine.dispatch());
 
   const longWait = new LongWait(store);

@@ -23,7 +23,7 @@ const QUOTA_AHEAD = 512;
 const IN_FLIGHT_WEIGHT = 2 ** 42;
 
 /** What the next commit must save about URLs that are still pending. */
-export interface Unsaved extends Pick<Group, 'tries' | 'retries'> {
+export interface Unsaved extends Pick<Group, 'tries' | 'retries' | 'endless'> {
   /** Tickets that were given up. They last until the commit, or their URLs would be read back with their old tries. */
   released: Ticket[];
 }
@@ -40,7 +40,7 @@ export class Frontier {
   private readonly low = new Set<HostQueue>();
   private readonly waitingForQuota = new Set<HostQueue>();
   private readonly quota = new PageQuota();
-  private unsaved: Unsaved = { tries: [], retries: 0, released: [] };
+  private unsaved: Unsaved = { tries: [], retries: 0, endless: [], released: [] };
   private urlsInWindows = 0;
   private turnNumber = 0;
 
@@ -118,6 +118,10 @@ export class Frontier {
     this.schedule(queue, now);
   }
 
+  allowanceChanged(queue: HostQueue): void {
+    this.changed.add(queue);
+  }
+
   /** While `work` runs, the queue starts no URL and stays in memory. */
   async whileHeld<Value>(queue: HostQueue, work: () => Promise<Value>): Promise<Value> {
     queue.hold();
@@ -153,6 +157,12 @@ export class Frontier {
       this.unsaved.tries.push({ target: ticket.url, tries: 0, retryAt: 0 });
       this.unsaved.released.push(ticket);
     }
+  }
+
+  /** For a doubtful URL that is not worth a request. */
+  setAside(ticket: Ticket): void {
+    this.unsaved.endless.push(ticket.url);
+    this.unsaved.released.push(ticket);
   }
 
   park(queue: HostQueue, cause: string): void {
@@ -191,7 +201,7 @@ export class Frontier {
 
   takeUnsaved(): Unsaved {
     const { unsaved } = this;
-    this.unsaved = { tries: [], retries: 0, released: [] };
+    this.unsaved = { tries: [], retries: 0, endless: [], released: [] };
     return unsaved;
   }
 

@@ -3,6 +3,7 @@
 // pending, so nothing here needs saving. Only the frontier calls the methods that change a queue.
 import assert from 'node:assert/strict';
 import { costOf, isPageOrSitemap, rankOf } from '../policy/candidate.js';
+import { type Allowance, newAllowance } from '../policy/endless.js';
 import { hostOf } from '../policy/identity.js';
 import type { ClaimedQueue, QueuedUrl } from '../store/lease.js';
 import type { QueueStatus } from '../store/queue.js';
@@ -37,6 +38,7 @@ export class HostQueue implements HeapItem {
   readonly name: string;
   readonly pace: HostPace;
   private answeredOrigins: string[];
+  private wasteAllowed: Allowance | undefined;
   private latestPage: string | undefined;
   /** The cost spent from its budget, with that of reserved tickets. */
   private spent: number;
@@ -67,11 +69,12 @@ export class HostQueue implements HeapItem {
     this.answeredOrigins = status.answered;
     this.latestPage = status.lastPage;
     this.spent = spent;
+    this.wasteAllowed = status.allowance;
   }
 
   get status(): QueueStatus {
     const lastPage = this.isUsedUp ? undefined : this.latestPage;
-    const status = { ...this.pace.status, answered: this.answeredOrigins, lastPage };
+    const status = { ...this.pace.status, answered: this.answeredOrigins, lastPage, allowance: this.wasteAllowed };
     // A host that has never answered is not slow, and if it comes to life it starts at the usual pace.
     if (status.answered.length === 0 && status.hold === null) Object.assign(status, { slowed: false, backoffMs: 0 });
     return this.state === 'retired' ? { ...status, hold: 'retired', reason: 'its --budget is spent' } : status;
@@ -85,6 +88,11 @@ export class HostQueue implements HeapItem {
   /** The latest page that worked. */
   get lastPage(): string | undefined {
     return this.latestPage;
+  }
+
+  /** What it may still waste on doubtful URLs. Whoever changes it calls the frontier's `allowanceChanged`. */
+  get allowance(): Allowance {
+    return (this.wasteAllowed ??= newAllowance());
   }
 
   get inFlight(): number {

@@ -30,7 +30,7 @@ export interface QueueStatus {
   /** The host's origins that have answered. */
   answered: string[];
   /** What it may still waste on doubtful URLs. Absent until one of its pages has earned or wasted any. */
-  allowance?: Allowance;
+  allowance?: Allowance | undefined;
   /** The latest page that worked, by which to tell whether the host refuses everything. */
   lastPage?: string | undefined;
   /** When the host was first parked or paused, unless it has served a URL since. */

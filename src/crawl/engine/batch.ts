@@ -103,13 +103,14 @@ export class Batch implements Outbox {
       if (groupFill >= 1) break;
       groupFill += fill;
       taken++;
-      const { result, found, skipped, counts, exchange, requested } = step;
+      const { result, found, skipped, counts, showing, exchange, requested } = step;
       if (ticket) sealed.recorded.push(ticket);
       if (result) group.results.push(result);
       if (result?.record) sealed.records.push(result.record);
       if (found) group.found.push(found);
       if (skipped) addCounts(group.skipped, skipped);
       if (counts) addCounts(group.counts, counts);
+      if (showing) for (const hash of showing.hashes) group.shown.push(hash);
       if (exchange) sealed.exchanges.push({ exchange, record: result?.record });
       if (requested) for (const packed of requested) sealed.exchanges.push({ exchange: packed, record: undefined });
     }

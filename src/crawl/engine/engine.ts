@@ -12,6 +12,7 @@ import type { VisitEnd } from '../visit/result.js';
 import type { Visitor } from '../visit/visit.js';
 import type { BackPressure } from './back-pressure.js';
 import type { Batch } from './batch.js';
+import type { Doubts } from './doubts.js';
 
 export interface EngineListener {
   /** Called after each dispatch. */
@@ -36,6 +37,7 @@ export class Engine {
     private readonly traffic: Pick<Traffic, 'takeSlot'>,
     private readonly visitor: Pick<Visitor, 'visit'>,
     private readonly judge: Pick<LinkJudge, 'withoutKnown'>,
+    private readonly doubts: Doubts | undefined,
     private readonly batch: Batch,
     private readonly backPressure: BackPressure,
     private readonly clock: Clock,
@@ -105,6 +107,7 @@ export class Engine {
     const probe = queue.takeProbe();
     if (probe) return probe.begin();
     const url = queue.peek(now);
+    if (this.doubts?.givesUp(queue, url)) return this.frontier.setAside(this.frontier.take(queue, now));
     const permit = this.origins.permitFor(queue, url, now);
     if (!permit) {
       this.origins.readRobots(queue, url).catch((error: unknown) => this.fail(error));
@@ -132,6 +135,7 @@ export class Engine {
   private file(ticket: Ticket, end: VisitEnd): void {
     if (end.kind === 'result') {
       const { result } = end.step;
+      this.doubts?.weigh(ticket, end.step);
       result.links = this.judge.withoutKnown(result.links, ticket.url.depth + 1);
       this.batch.add(end.step, ticket);
     } else if (this.signal.aborted) return;

@@ -62,9 +62,10 @@ export class StoreLink {
     const { frontier } = this;
     const sealed = this.batch.seal();
     const { group, records, recorded } = sealed;
-    const { tries, retries, released } = frontier.takeUnsaved();
+    const { tries, retries, endless, released } = frontier.takeUnsaved();
     group.tries = tries;
     group.retries = retries;
+    group.endless = endless;
     group.queues = frontier
       .takeChanged(!isLast)
       .map(({ queue, release }) => ({ name: queue.name, status: queue.status, release }));

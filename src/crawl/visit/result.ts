@@ -1,6 +1,7 @@
 // What a visit gives back.
 import type { Group, Result } from '../../store/lease.js';
 import type { PackedExchange } from '../../warc/pack.js';
+import type { Showing } from './novelty.js';
 
 /** One step that is committed whole. Any part may be absent: robots.txt has only an exchange, a sitemap's URLs only `found`. */
 export interface Step {
@@ -9,6 +10,8 @@ export interface Step {
   skipped?: Record<string, number>;
   /** To add to the summary's `counts`. */
   counts?: Record<string, number>;
+  /** Of a page, unless the crawl is exhaustive. */
+  showing?: Showing;
   exchange?: PackedExchange;
   /** The exchanges of a rendered page's own requests. */
   requested?: PackedExchange[];

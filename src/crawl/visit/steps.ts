@@ -16,6 +16,7 @@ import { TimeSlices } from './hooks/time-slices.js';
 import { LinkFollower, type ShouldFollow } from './links/link-follower.js';
 import type { LinkJudge } from './links/link-judge.js';
 import { Redirects } from './links/redirects.js';
+import { NoveltyMeter } from './novelty.js';
 import type { BodyNeeds } from './request.js';
 import type { Outbox } from './result.js';
 import type { VisitSteps } from './visit.js';
@@ -28,7 +29,7 @@ interface StepsRequest {
   hooks: { onPage?: (page: Page) => unknown; shouldFollow?: ShouldFollow };
   hosts: Hosts;
   judge: LinkJudge;
-  store: Pick<Store, 'lookUp'>;
+  store: Pick<Store, 'lookUp' | 'shown'>;
   reader: ReadingThreads;
   earlier: EarlierJob | undefined;
   render: Render | undefined;
@@ -59,5 +60,8 @@ export async function createSteps(request: StepsRequest): Promise<VisitSteps> {
   const sitemaps = settings.sitemaps
     ? new (await import('./sitemaps.js')).Sitemaps(fetch, judge, links, request.outbox, isLoggedIn, pack)
     : undefined;
-  return { earlier, needs, fetch, content, handler, links, pack, sitemaps };
+  // An archive and a folder end by themselves.
+  const mayBeEndless = !settings.exhaustive && settings.from === undefined && !settings.check?.folder;
+  const novelty = mayBeEndless ? await NoveltyMeter.open(request.store) : undefined;
+  return { earlier, novelty, store: request.store, needs, fetch, content, handler, links, pack, sitemaps };
 }

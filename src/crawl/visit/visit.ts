@@ -7,6 +7,7 @@ import { freeBodies } from '../../load/answer.js';
 import type { Failure } from '../../policy/failure.js';
 import type { PageRecord } from '../../record.js';
 import type { QueuedUrl } from '../../store/lease.js';
+import type { Store } from '../../store/store.js';
 import type { Pack } from '../../warc/pack.js';
 import type { Permit, Refusal } from '../hosts/robots/origins.js';
 import type { Slot } from '../hosts/traffic.js';
@@ -16,6 +17,7 @@ import type { EarlierJob, Recollection } from './earlier/earlier-job.js';
 import type { FetchStep } from './fetch-step.js';
 import type { Handler } from './hooks/handler.js';
 import type { LinkFollower } from './links/link-follower.js';
+import { type NoveltyMeter, withShowing } from './novelty.js';
 import { type LastTry, recordOf } from './record-of.js';
 import { type BodyNeeds, requestFor } from './request.js';
 import type { Outbox, VisitEnd } from './result.js';
@@ -34,6 +36,8 @@ export interface VisitSteps {
   content: ContentReader;
   handler: Handler | undefined;
   links: LinkFollower;
+  novelty: NoveltyMeter | undefined;
+  store: Pick<Store, 'lookUp'>;
   pack: Pack | undefined;
   sitemaps: Sitemaps | undefined;
 }
@@ -120,8 +124,10 @@ export class Visitor {
       const original = steps.pack && earlier && (await steps.earlier!.originalFor(response, record, earlier));
       const exchange = steps.pack && (await steps.pack(url.url, startedAt, response, original));
       const { links, skipped } = followed.outlinks;
-      const result = { target: url, record, notes, links };
-      end = { kind: 'result', step: { result, skipped, counts, exchange, requested } };
+      const showing = url.role === 'page' ? steps.novelty?.measure(url, record, content, links) : undefined;
+      if (record.change === 'new' && (await steps.earlier!.unexplored.explains(url, showing, steps.store))) record.change = 'unchanged';
+      const result = { target: url, record, notes: notes && showing ? withShowing(notes, showing) : notes, links };
+      end = { kind: 'result', step: { result, skipped, counts, showing, exchange, requested } };
       return end;
     } finally {
       if (!end) for (const exchange of requested ?? []) exchange.free();

@@ -20,6 +20,7 @@ import { roundOf } from '../../../store/rounds.js';
 import type { MigrationWatcher } from '../../../store/store.js';
 import type { Original } from '../../../warc/format.js';
 import { ContentComparer } from './compare-content.js';
+import { Unexplored } from './unexplored.js';
 import { asOriginal, originalHeadOf, originalOfRepeat } from './originals.js';
 
 export interface Recollection {
@@ -78,6 +79,8 @@ function mayDifferIn(name: string, before: Settings, now: Settings): boolean {
 }
 
 export class EarlierJob {
+  /** Where the earlier job stopped exploring an endless site. */
+  readonly unexplored: Unexplored;
   private readonly archives: ArchiveChain;
   private readonly copies: Copies;
   private readonly keptResponses: boolean;
@@ -92,6 +95,7 @@ export class EarlierJob {
     private readonly handlesAlike: boolean,
   ) {
     this.copies = new Copies(job);
+    this.unexplored = new Unexplored(job);
     this.archives = new ArchiveChain(job);
     this.keptResponses = keptAsMuch(job.settings, settings, 'response');
   }

@@ -24,6 +24,9 @@ class JudgedLink implements Candidate {
   readonly priority = 'normal';
   /** The store has it at this depth or less, or will by the time that it gets any later commit. */
   storedDepth = Infinity;
+  /** The same for a doubtful link to it, and the doubt that the first of those had. */
+  doubtedDepth = Infinity;
+  storedDoubt = 0;
 
   constructor(
     readonly url: string,
@@ -131,13 +134,37 @@ export class LinkJudge {
    * the order of their commits. With a depth limit the store needs every link, to pass a lower depth on.
    */
   withoutKnown(links: Candidate[], depth: number): Candidate[] {
-    if (this.settings.maxDepth < Infinity) return links;
+    const needsAll = this.settings.maxDepth < Infinity;
     return links.filter((link) => {
       if (!(link instanceof JudgedLink)) return true;
-      if (link.storedDepth <= depth) return false;
+      if (link.storedDepth <= depth) return needsAll;
       link.storedDepth = depth;
       return true;
     });
+  }
+
+  /**
+   * Gives a doubt to each of a page's own links that `doubts` picks, unless a sure link to it has been stored. What a
+   * handler enqueued and where a redirect leads stay sure. Call it as `withoutKnown`, just before that.
+   */
+  withDoubts(links: Candidate[], depth: number, doubts: (link: Candidate) => boolean, nextDoubt: (link: Candidate) => number): Candidate[] {
+    const kept: Candidate[] = [];
+    for (const link of links) {
+      if (!(link instanceof JudgedLink) || link.storedDepth < Infinity || !doubts(link)) kept.push(link);
+      else if (depth < link.doubtedDepth || this.settings.maxDepth < Infinity) {
+        link.doubtedDepth = Math.min(depth, link.doubtedDepth);
+        link.storedDoubt ||= nextDoubt(link);
+        kept.push(link.with({ doubt: link.storedDoubt }));
+      }
+    }
+    return kept;
+  }
+
+  /** Whether any of the links is to a page on `host` that the store may not have. */
+  hasUnknown(links: readonly Candidate[], host: string): boolean {
+    const isKnown = (link: Candidate): boolean =>
+      link instanceof JudgedLink && Math.min(link.storedDepth, link.doubtedDepth) < Infinity;
+    return links.some((link) => link.role === 'page' && link.queue === host && !link.aside && !isKnown(link));
   }
 
   /** For when an edit or another worker may have widened the scope. */
