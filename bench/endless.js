@@ -17,11 +17,14 @@ const WGET_SAW_AN_ERROR = 8;
 const CRAWLERS = {
   dragline: (seed, dir) => measure(dragline('crawl', seed, '--dir', join(dir, 'job'), '--delay', 0, '--quiet')),
   wget2: (seed, dir) =>
-    measure(['wget2', '--no-config', '--quiet', '--recursive', '--level=inf', '--ignore-tags=img', '--delete-after', seed], {
-      cwd: dir,
-      env: { HOME: dir },
-      exits: [0, WGET_SAW_AN_ERROR],
-    }),
+    measure(
+      ['wget2', '--no-config', '--quiet', '--recursive', '--level=inf', '--ignore-tags=img', '--delete-after', seed],
+      {
+        cwd: dir,
+        env: { HOME: dir },
+        exits: [0, WGET_SAW_AN_ERROR],
+      },
+    ),
 };
 
 async function crawl(run, answer) {

@@ -103,7 +103,18 @@ export async function createCrawler(request: CrawlerRequest): Promise<Crawler> {
   const gauges = { traffic, blame, batch, records, lease, reader: steps.handler ? undefined : reader, rendering };
   const backPressure = new BackPressure(concurrency, gauges, clock);
   const doubts = steps.novelty && new Doubts(frontier, judge, settings.follow !== false && settings.follow.length > 0);
-  const engine: Engine = new Engine(frontier, origins, traffic, visitor, judge, doubts, batch, backPressure, clock, signal);
+  const engine: Engine = new Engine(
+    frontier,
+    origins,
+    traffic,
+    visitor,
+    judge,
+    doubts,
+    batch,
+    backPressure,
+    clock,
+    signal,
+  );
   records.whenRoomIsMade(() => engine.dispatch());
 
   const longWait = new LongWait(store);

@@ -39,6 +39,7 @@ export class Frontier {
   /** Queues whose window is running low. */
   private readonly low = new Set<HostQueue>();
   private readonly waitingForQuota = new Set<HostQueue>();
+  private readonly waitingForLinks = new Set<HostQueue>();
   private readonly quota = new PageQuota();
   private unsaved: Unsaved = { tries: [], retries: 0, endless: [], released: [] };
   private urlsInWindows = 0;
@@ -71,6 +72,11 @@ export class Frontier {
 
   get isShortOfQuota(): boolean {
     return this.waitingForQuota.size > 0;
+  }
+
+  /** A queue starts nothing more until the links of its latest pages are committed. */
+  get waitsForLinks(): boolean {
+    return this.waitingForLinks.size > 0;
   }
 
   get needsRefill(): boolean {
@@ -233,6 +239,7 @@ export class Frontier {
       this.schedule(ticket.queue);
     }
     this.quota.allow(allowance);
+    for (const queue of Array.from(this.waitingForLinks)) this.schedule(queue);
     if (!this.quota.hasRoom) return;
     const waiting = [...this.waitingForQuota];
     this.waitingForQuota.clear();
@@ -280,7 +287,7 @@ export class Frontier {
     const retries = this.leave(queue, 'evicted');
     assert(retries.length === 0 && queue.inFlight === 0, 'A queue was released while it had work in hand.');
     this.claimed.delete(queue.name);
-    for (const set of [this.changed, this.low, this.waitingForQuota]) set.delete(queue);
+    for (const set of [this.changed, this.low, this.waitingForQuota, this.waitingForLinks]) set.delete(queue);
   }
 
   /** Makes a change that may grow or shrink the queue's window. */
@@ -303,6 +310,8 @@ export class Frontier {
     if (this.claimed.get(queue.name) !== queue) return;
     const share = this.share();
     if (queue.wantsUrls(share)) this.low.add(queue);
+    if (queue.waitsForLinks) this.waitingForLinks.add(queue);
+    else this.waitingForLinks.delete(queue);
     const startsAt = queue.startsAt(now, share);
     if (startsAt <= now) this.ready.add(queue, goesFirst ? 0 : queue.inFlight * IN_FLIGHT_WEIGHT + ++this.turnNumber);
     else if (startsAt < Infinity) this.notYetDue.add(queue, startsAt);

@@ -3,7 +3,7 @@
 // pending, so nothing here needs saving. Only the frontier calls the methods that change a queue.
 import assert from 'node:assert/strict';
 import { costOf, isPageOrSitemap, rankOf } from '../policy/candidate.js';
-import { type Allowance, newAllowance } from '../policy/endless.js';
+import { type Allowance, DOUBT_AHEAD, newAllowance } from '../policy/endless.js';
 import { hostOf } from '../policy/identity.js';
 import type { ClaimedQueue, QueuedUrl } from '../store/lease.js';
 import type { QueueStatus } from '../store/queue.js';
@@ -58,6 +58,9 @@ export class HostQueue implements HeapItem {
   private holds = 0;
   private readonly probes: Probe[] = [];
   private hasUnusedProbe = false;
+  /** The doubtful URLs that are on their first try or wait for a commit, and the least doubt since there were none. */
+  private readonly doubtful = new Set<string>();
+  private leastDoubt = Infinity;
 
   constructor(
     { name, status, spent }: ClaimedQueue,
@@ -151,6 +154,11 @@ export class HostQueue implements HeapItem {
     return next !== undefined && !this.canAfford(next);
   }
 
+  /** Without this wait, a fast crawl would spend the allowance on a calendar's days while its next month is committed. */
+  get waitsForLinks(): boolean {
+    return this.doubtful.size > 0 && (this.window[0]?.doubt ?? 0) > this.leastDoubt + DOUBT_AHEAD;
+  }
+
   /** Whether the window should be refilled. `share` is how many URLs a window may hold. */
   wantsUrls(share: number): boolean {
     if (this.stored === 'nothing' || !this.isActive) return false;
@@ -200,6 +208,11 @@ export class HostQueue implements HeapItem {
       this.spent += chargeFor(ticket.url);
       this.quota.reserve(ticket.url);
     }
+    const { id, doubt, tries } = ticket.url;
+    if (doubt && tries === 0) {
+      this.leastDoubt = this.doubtful.size === 0 ? doubt : Math.min(doubt, this.leastDoubt);
+      this.doubtful.add(id);
+    }
     this.urlsStarted++;
     this.hasUnusedProbe = false;
     return ticket;
@@ -207,6 +220,7 @@ export class HostQueue implements HeapItem {
 
   /** Keeps a ticket for its next try. Returns false if the URL has to be read from the store again instead. */
   keepForRetry(ticket: Ticket): boolean {
+    this.doubtful.delete(ticket.url.id);
     if (!this.isActive || ticket.windowNumber !== this.windowNumber) return false;
     const later = this.retries.findIndex((other) => other.url.tries < ticket.url.tries);
     this.retries.splice(later < 0 ? this.retries.length : later, 0, ticket);
@@ -217,6 +231,7 @@ export class HostQueue implements HeapItem {
   endTicket({ url, reserved }: Ticket, end: 'recorded' | 'pending'): void {
     const wasHeld = this.ticketKeys.delete(url.id);
     assert(wasHeld, 'A ticket ended twice.');
+    if (url.doubt) this.doubtful.delete(url.id);
     if (reserved) this.quota.release(url);
     if (end === 'recorded') return;
     if (reserved) this.spent -= chargeFor(url);
@@ -329,6 +344,7 @@ export class HostQueue implements HeapItem {
   }
 
   private mayStartNew(share: number): boolean {
+    if (this.waitsForLinks) return false;
     const first = this.window[0];
     return first !== undefined && this.stored !== 'earlier' && this.retries.length < share && this.mayReserve(first);
   }

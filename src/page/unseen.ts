@@ -41,7 +41,7 @@ interface WordReader {
 }
 
 function readWords(bytes: Buffer, start: number, end: number, reader: WordReader): void {
-  for (let at = start; at < end; ) {
+  for (let at = start; at < end;) {
     const first = KIND_OF_BYTE[bytes[at]!]!;
     if (first === 0) {
       at++;
@@ -118,7 +118,8 @@ class Runs implements WordReader {
     if (!source || /^[01](?:px)?$/.test(tokens.attribute('width') ?? '')) return;
     // The query of a file only defeats caches. A script may serve a photograph, but also a CAPTCHA.
     const path = source.split('?', 1)[0]!;
-    if (path === source || hasAssetExtension(`http://host/${path}`)) this.unseen.pictures += Number(this.remember(hashOfText(path)));
+    if (path === source || hasAssetExtension(`http://host/${path}`))
+      this.unseen.pictures += Number(this.remember(hashOfText(path)));
     else if (!ECHOES_URL.test(source)) this.unseen.names += Number(this.remember(hashOfText(source)));
   }
 }

@@ -43,6 +43,9 @@ const MAX_VARIABLES = 3;
 const WEIGHT_OF_LEAST_DOUBT = 64;
 const DOUBTS_FOR_EACH_DOUBLING = 4;
 
+/** A URL waits while its host has one under way with this much less doubt, whose links may have to go before it. */
+export const DOUBT_AHEAD = DOUBTS_FOR_EACH_DOUBLING;
+
 /** What a page has that its host has not shown before. Words of the page's own URL do not count. */
 export interface Unseen {
   /** Words that stand in a run which is new. */

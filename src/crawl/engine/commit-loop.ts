@@ -122,10 +122,10 @@ export class CommitLoop {
 
   private commitAt(): number {
     const { batch, engine, lastCommitAt } = this;
-    const { readAhead, isShortOfQuota } = this.frontier;
+    const { readAhead, isShortOfQuota, waitsForLinks } = this.frontier;
     if (!this.hasUnsaved) return lastCommitAt + (isShortOfQuota && !this.store.isFull ? GROUP_MS / 2 : POLL_MS);
     if (batch.isFull) return 0;
-    if (engine.visits === 0 && (readAhead === 0 || isShortOfQuota)) return 0;
+    if (engine.visits === 0 && (readAhead === 0 || isShortOfQuota || waitsForLinks)) return 0;
     if (batch.isEmpty) return lastCommitAt + GROUP_MS;
     if (batch.hasLinks && readAhead < this.limits.concurrency && engine.hasIdleSlots)
       return lastCommitAt + HUNGRY_GROUP_MS;

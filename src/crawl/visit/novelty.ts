@@ -36,7 +36,8 @@ function mix(hash: number): number {
 /** A site whose URLs are all plain is never read for this. */
 function mayMatter(url: QueuedUrl, links: readonly Candidate[]): boolean {
   if (url.doubt || formOf(url.id) !== 'plain') return true;
-  for (const { role, queue, id } of links) if (role === 'page' && queue === url.queue && formOf(id) !== 'plain') return true;
+  for (const { role, queue, id } of links)
+    if (role === 'page' && queue === url.queue && formOf(id) !== 'plain') return true;
   return false;
 }
 

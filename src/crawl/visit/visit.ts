@@ -125,7 +125,8 @@ export class Visitor {
       const exchange = steps.pack && (await steps.pack(url.url, startedAt, response, original));
       const { links, skipped } = followed.outlinks;
       const showing = url.role === 'page' ? steps.novelty?.measure(url, record, content, links) : undefined;
-      if (record.change === 'new' && (await steps.earlier!.unexplored.explains(url, showing, steps.store))) record.change = 'unchanged';
+      if (record.change === 'new' && (await steps.earlier!.unexplored.explains(url, showing, steps.store)))
+        record.change = 'unchanged';
       const result = { target: url, record, notes: notes && showing ? withShowing(notes, showing) : notes, links };
       end = { kind: 'result', step: { result, skipped, counts, showing, exchange, requested } };
       return end;

@@ -147,7 +147,12 @@ export class LinkJudge {
    * Gives a doubt to each of a page's own links that `doubts` picks, unless a sure link to it has been stored. What a
    * handler enqueued and where a redirect leads stay sure. Call it as `withoutKnown`, just before that.
    */
-  withDoubts(links: Candidate[], depth: number, doubts: (link: Candidate) => boolean, nextDoubt: (link: Candidate) => number): Candidate[] {
+  withDoubts(
+    links: Candidate[],
+    depth: number,
+    doubts: (link: Candidate) => boolean,
+    nextDoubt: (link: Candidate) => number,
+  ): Candidate[] {
     const kept: Candidate[] = [];
     for (const link of links) {
       if (!(link instanceof JudgedLink) || link.storedDepth < Infinity || !doubts(link)) kept.push(link);
