@@ -24,6 +24,7 @@ const COMMANDS = new Map<string, () => Promise<{ define(program: Command): void 
   ['why', () => import('./commands/why.js')],
   ['retry', () => import('./commands/retry.js')],
   ['frontier', () => import('./commands/frontier.js')],
+  ['mcp', () => import('./commands/mcp.js')],
   ['ui', () => import('./commands/ui.js')],
 ]);
 

@@ -91,6 +91,7 @@ async function removeOutputs(dir: string): Promise<void> {
   await (await import('../load/rendering/screenshots.js')).removeScreenshots(dir);
   await removeRounds(dir);
   await removeInherited(dir);
+  new (await import('../job/search/rank/index-folder.js')).IndexFolder(dir).remove();
 }
 
 /** For a run that brings no seeds of its own. */

@@ -315,6 +315,11 @@ const RENDERING = {
 
 /** Settings that a command works out by itself. They are saved like the others, but no user can give them. */
 const INTERNAL = {
+  privateForAgent: {
+    help: "in an agent's crawl, whether any address may be private. Its seeds are not exempt, since a page may have chosen them",
+    parse: as.flag,
+    kept: 'free',
+  },
   secretHeaders: {
     help: 'the names of the headers in --header that are never stored or archived',
     parse: (value: unknown) => value as string[],

@@ -36,7 +36,7 @@ export class Credentials {
   }
 
   readonly mayBePrivate = async (host: string): Promise<boolean> =>
-    this.settings.allowPrivate || this.seedRules.any([namedRule(host)]);
+    this.settings.privateForAgent ?? (this.settings.allowPrivate || this.seedRules.any([namedRule(host)]));
 
   /** How the session's cookies may reach a host. */
   async sessionTrust(host: string): Promise<Trust> {
