@@ -101,7 +101,8 @@ export interface PageNotes {
   setsFragment?: true;
   /** The page shows nothing. */
   blank?: true;
-  passwordForm?: true;
+  /** The page, as its scripts left it, is only there for logging in. */
+  loginPage?: true;
   /** The body, if that is JSON and the job keeps content but no archive. */
   json?: string;
 }

@@ -118,7 +118,7 @@ export async function commitNextRound(
     await mkdir(join(home, ROUNDS_FOLDER), { recursive: true });
     await writeJobFile(join(preparing, LEAVING + round), {});
     await create(join(preparing, ENTERING + (round + 1)));
-    await writeFile(join(preparing, ENTERING + (round + 1), UNDER_WAY), '');
+    await markRoundUnderWay(join(preparing, ENTERING + (round + 1)));
     await rename(preparing, join(home, SWITCHING));
     await syncDirectory(home);
   } catch (error) {
@@ -135,6 +135,12 @@ async function removeFiles(home: string, names: string[]): Promise<void> {
   } catch (error) {
     throw diskError(home, error);
   }
+}
+
+export async function markRoundUnderWay(dir: string): Promise<void> {
+  await writeFile(join(dir, UNDER_WAY), '').catch((error: unknown) => {
+    throw diskError(dir, error);
+  });
 }
 
 export const markRoundEnded = (home: string): Promise<void> => removeFiles(home, [UNDER_WAY]);

@@ -4,7 +4,7 @@ import { usageError } from '../base/errors.js';
 import { Run, type RunEnd, type RunRequest, type RunStart } from '../crawl/run.js';
 import { JobHandle } from '../job/job.js';
 import type { OpenedJob } from '../job/opened-job.js';
-import { markRoundEnded } from '../store/rounds.js';
+import { markRoundEnded, markRoundUnderWay } from '../store/rounds.js';
 import type { SavedJob } from '../store/store.js';
 
 export { type RunEnd, StoppedEarly } from '../crawl/run.js';
@@ -65,6 +65,8 @@ export async function runCrawl(task: CrawlTask, watcher: Watcher): Promise<RunEn
     async onCrawled({ store, dir, settings, firstSeed }, stopping) {
       if (settings.since === undefined) return;
       const job = { store, dir, label: dir, settings, firstSeed };
+      // A round that had ended once, and has now got further, has changes that nobody has seen.
+      if (task.endRound) await markRoundUnderWay(dir);
       await (await import('../job/inheritance/save.js')).saveInherited(job, stopping);
       await task.endRound?.(job, stopping);
       await markRoundEnded(dir);

@@ -9,7 +9,7 @@ import { dragline, launch } from '../support/command.ts';
 import { hasPostgres, usePostgres } from '../support/postgres.ts';
 import { collect, jobPath, tempDir, waitFor } from '../support/scratch.ts';
 import { linksTo, startSite } from '../support/site.ts';
-import { inJob, sorted } from '../support/web.ts';
+import { inJob, numbered, sorted } from '../support/web.ts';
 import { archivedPages } from '../warc/warc-check.ts';
 
 const QUICK = { delay: 0, maxDelay: 0, retries: 0 };
@@ -38,6 +38,7 @@ it.each([
   ['a page with an empty body', '<!doctype html><title>Port</title><body><div></div></body>'],
   ['a redirect to a password form', redirect('/login', 301)],
   ['a redirect to a log-in on another site', redirect('http://127.0.0.2:1/sso')],
+  ['a log-in page in its place', '<title>Sign in</title><input type=password>'],
   ['a redirect to a notice', redirect('/back-soon')],
   ['a redirect to an error', redirect('/error', 301)],
 ])('keeps the last good copies through %s, for longer than --keep', async (_, answer) => {
@@ -59,6 +60,20 @@ it('takes a page that has moved for changed, and what only it led to for gone', 
   Object.assign(pages, { '/quays': redirect('/docks'), '/docks': page('Docks', '/') });
   await recrawl({ dir }).done;
   expect(await changesIn(dir)).toEqual({ '/quays': 'changed', '/docks': 'new', '/north': 'gone' });
+});
+
+it.each([
+  ['a holding page', '<h1>Welcome to your new server</h1><a href="http://127.0.0.2:1/">Help</a>', {}],
+  ['a 404', { status: 404 }, { '/': 'gone' }],
+])('does not take a site for gone whose home page is %s', async (_, answer, changes) => {
+  const paths = numbered(10);
+  const berths = Object.fromEntries(paths.map((path) => [path, page(`Berth ${path}`)]));
+  const { pages, dir } = await crawledPort({ markdown: true }, { '/': page('Port', ...paths), ...berths });
+  pages['/'] = answer;
+  await recrawl({ dir }).done;
+  expect(await changesIn(dir)).toEqual(changes);
+  await recrawl({ dir, keep: 0 }).done;
+  expect(Object.keys(await contentOf(dir))).toEqual(expect.arrayContaining(paths));
 });
 
 it('knows every way to a page, and not only the first', async () => {

@@ -5,8 +5,9 @@ import { type PageRecord, isSuccess } from '../../record.js';
 import type { Summary } from '../../store/summary.js';
 import type { CopySource, GoodCopy } from '../inheritance/inherited-file.js';
 import type { OpenedJob } from '../opened-job.js';
-import { type DeadEnd, type Hop, type RedirectChain, deadEndOf, follow, hopOf, leadsOn } from '../redirect-chain.js';
+import { type DeadEnd, type RedirectChain, deadEndOf, follow, hopOf, leadsOn } from '../redirect-chain.js';
 import { haveSameBody, isUndecided, wasThere } from './answers.js';
+import { isInPlaceOf, isTemporary } from './in-place.js';
 import { Reach } from './reach.js';
 
 export interface Gone extends DeadEnd {
@@ -28,25 +29,6 @@ export interface Judged {
   fate: Fate;
   /** The round has a record of its own for the page. */
   hasRecord: boolean;
-}
-
-const TEMPORARY_REDIRECTS = new Set([302, 303, 307]);
-
-const isTemporary = ({ status }: Hop): boolean => TEMPORARY_REDIRECTS.has(status!);
-
-/** Without notes, only the size tells that a copy was not just as blank. */
-const hadContent = ({ record, notes }: GoodCopy, now: PageRecord): boolean =>
-  notes ? !notes.blank && record.bytes !== 0 : (record.bytes ?? 0) > 2 * (now.bytes ?? 0);
-
-/** Whether a 2xx that came where `last` was, at once or by `redirects`, has only come in its place. */
-function isInPlaceOf(last: GoodCopy, now: GoodCopy, redirects: Hop[]): boolean {
-  if (now.record.bytes === 0 || now.notes?.blank) return hadContent(last, now.record);
-  if (redirects.length === 0) return false;
-  // Some sites have a log-in form on every page.
-  if (now.notes?.passwordForm && !last.notes?.passwordForm) return true;
-  // A notice of maintenance leads nowhere.
-  const hasLinks = ({ notes }: GoodCopy): boolean => notes?.links.some(({ asset }) => !asset) === true;
-  return redirects.some(isTemporary) && hasLinks(last) && !hasLinks(now);
 }
 
 export class Fates {

@@ -3,14 +3,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { DiskMap } from '../../base/disk-map.js';
 import { targetOf, targetOfRecord } from '../../policy/candidate.js';
-import { hostOf } from '../../policy/identity.js';
+import { hostOf, pathOf } from '../../policy/identity.js';
 import { type Rules, compileRules, judge } from '../../policy/ruling.js';
-import type { PageRecord } from '../../record.js';
+import { type PageRecord, isSuccess } from '../../record.js';
 import type { Summary } from '../../store/summary.js';
 import type { CopySource } from '../inheritance/inherited-file.js';
 import type { OpenedJob } from '../opened-job.js';
 import { type RecordKey, recordsIn } from '../records.js';
-import { isUndecided } from './answers.js';
+import { isUndecided, wasThere } from './answers.js';
 
 /** A longer way from a seed to a page is not traced to its start. */
 const MAX_STEPS_BACK = 1000;
@@ -104,13 +104,22 @@ export class Reach {
     let isCutOff = false;
     for (let { via } = page; via !== undefined && !isCutOff && passed.length < MAX_STEPS_BACK;) {
       const [now] = await recordsIn(this.job, [{ url: via }]);
-      isCutOff = this.has({ url: via }) || (now ? isUndecided(now) : await this.isUnreadSitemap(via));
+      isCutOff =
+        this.has({ url: via }) || (now ? isUndecided(now) || this.isSiteMissing(now) : await this.isUnreadSitemap(via));
       if (now) break;
       passed.push({ url: via });
       via = await this.viaOf(via);
     }
     if (isCutOff) for (const each of passed) this.add(each);
     return isCutOff;
+  }
+
+  /** A server that has lost its site, as after a bad deployment, answers 404 for the seed. That tells nothing of the rest. */
+  private isSiteMissing(record: PageRecord): boolean {
+    if (record.depth > 0 || wasThere(record)) return false;
+    return (
+      pathOf(record.url) === '/' || !Object.keys(this.summary.statuses).some((status) => isSuccess(Number(status)))
+    );
   }
 
   /** A sitemap is looked for only once its site has answered. */

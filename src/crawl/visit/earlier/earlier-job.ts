@@ -231,5 +231,5 @@ export class EarlierJob {
 function carriedOver({ record, notes }: Recollection, settings: Settings): Partial<PageRecord> {
   const links = settings.links ? notes && linkUrls(notes.links) : undefined;
   const asThisJobReadsIt = { ...record, links, data: selectedFrom(record, settings) };
-  return pickFields(asThisJobReadsIt, [...carriedFields(settings), 'links']);
+  return pickFields(asThisJobReadsIt, [...carriedFields(settings), 'links', 'passwordForm']);
 }

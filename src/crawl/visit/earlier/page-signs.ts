@@ -1,5 +1,6 @@
 // What a later round needs to know of a body, to tell whether it has only come in place of a page.
 import type { PageSource, Reading } from '../../../page/reading.js';
+import { asksForPassword, isOnlyForLoggingIn } from '../../../policy/password-form.js';
 import type { PageNotes } from '../../../record.js';
 
 /** A longer body is not searched for words. The patterns below take quadratic time on broken markup. */
@@ -7,7 +8,6 @@ const MAX_BLANK_BYTES = 16_384;
 const UNSEEN = /<!--[^]*?-->|<(script|style|title|noscript|template)\b[^]*?<\/\1\s*>/gi;
 /** Any tag but those that show something by themselves. */
 const EMPTY_TAG = /<(?!img|svg|video|audio|iframe|frame|embed|object|canvas|input)[^>]*>/gi;
-const PASSWORD_INPUT = /<input[^>]{0,500}type=["']?password/i;
 
 function isBlank(body: Buffer, { kind, links, markdown }: Reading): boolean {
   if (kind === 'other' || links.some(({ asset }) => !asset)) return false;
@@ -16,10 +16,7 @@ function isBlank(body: Buffer, { kind, links, markdown }: Reading): boolean {
   return (kind === 'html' ? source.replace(UNSEEN, '').replace(EMPTY_TAG, '') : source).trim() === '';
 }
 
-const hasPasswordForm = (body: Buffer): boolean =>
-  (body.includes('assword') || body.includes('ASSWORD')) && PASSWORD_INPUT.test(body.toString('latin1'));
-
-export function signsOf({ body }: PageSource, reading: Reading): Pick<PageNotes, 'blank' | 'passwordForm'> {
+export function signsOf({ body }: PageSource, reading: Reading): Pick<PageNotes, 'blank' | 'loginPage'> {
   if (isBlank(body, reading)) return { blank: true };
-  return reading.kind === 'html' && hasPasswordForm(body) ? { passwordForm: true } : {};
+  return reading.kind === 'html' && asksForPassword(body) && isOnlyForLoggingIn(body) ? { loginPage: true } : {};
 }

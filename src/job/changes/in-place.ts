@@ -1,0 +1,37 @@
+// Some answers look like pages, and only the page's last good copy shows that they have come in its place.
+import { hostOf } from '../../policy/identity.js';
+import type { PageRecord } from '../../record.js';
+import type { GoodCopy } from '../inheritance/inherited-file.js';
+import type { Hop } from '../redirect-chain.js';
+
+/** A seed that had this many links into its site, and has none, is a holding page. A smaller site may truly have shrunk. */
+const LINKS_OF_A_HOME_PAGE = 10;
+const PERMANENT_REDIRECTS = new Set([301, 308]);
+
+/** A script's redirect counts as temporary. */
+export const isTemporary = ({ status }: Hop): boolean => !PERMANENT_REDIRECTS.has(status!);
+
+const linksIntoSite = ({ record, notes }: GoodCopy): number =>
+  notes?.links.filter(({ url, asset }) => !asset && url !== record.url && hostOf(url) === hostOf(record.url)).length ??
+  0;
+
+/** A job that kept no notes, or one of format 2, has not marked the copies that were blank themselves. */
+function hadContent(last: GoodCopy, now: PageRecord): boolean {
+  const { markdown, text, title = '', bytes = 0 } = last.record;
+  const words = markdown ?? text?.replace(title, '') ?? '';
+  return !last.notes?.blank && (words.trim() !== '' || linksIntoSite(last) > 0 || bytes > 2 * (now.bytes ?? 0));
+}
+
+/** Whether a 2xx that came where `last` was, at once or by `redirects`, says nothing of that page. */
+export function isInPlaceOf(last: GoodCopy, now: GoodCopy, redirects: Hop[]): boolean {
+  if (now.record.bytes === 0 || now.notes?.blank) return hadContent(last, now.record);
+  const isRedirected = redirects.length > 0;
+  if (now.notes?.loginPage && !last.notes?.loginPage && (isRedirected || now.record.title !== last.record.title))
+    return true;
+  // Some sites have a log-in form on every page.
+  if (isRedirected && now.record.passwordForm && !last.record.passwordForm) return true;
+  // A notice of maintenance leads nowhere.
+  if (linksIntoSite(now) > 0) return false;
+  const linksLost = linksIntoSite(last);
+  return redirects.some(isTemporary) ? linksLost > 0 : last.record.depth === 0 && linksLost >= LINKS_OF_A_HOME_PAGE;
+}
