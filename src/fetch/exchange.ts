@@ -38,6 +38,8 @@ export interface ResponseHead {
  */
 export type BodyUse = 'keep' | 'count' | 'skip' | { prefixBytes: number; withinMs?: number };
 
+export type CookieMode = 'cross-site' | 'none' | undefined;
+
 export interface FetchRequest {
   /** A WHATWG http(s) URL without credentials or fragment. */
   url: string;
@@ -52,6 +54,8 @@ export interface FetchRequest {
   mayBePrivate?: (host: string) => Promise<boolean>;
   /** Whether the cookies of `--cookies` may be sent. The default is `none`. */
   trust?: Trust;
+  /** Which cookies it may send and set: by default all; with `cross-site`, those that say `SameSite=None`. */
+  cookies?: CookieMode;
   bodyUse(head: ResponseHead): BodyUse;
   /** Overrides the fetcher's own size limit. */
   maxBytes?: number;

@@ -17,12 +17,12 @@ import { freeBodies } from './answer.js';
 import { type Judged, sendAndJudge } from './judge.js';
 import type { SeedRules } from './seed-rules.js';
 import { SavedCookies } from './session/cookies.js';
-import { Credentials, withOrWithoutWww } from './session/credentials.js';
+import { Credentials, type Initiated, withOrWithoutWww } from './session/credentials.js';
 import type { Session } from './session/login-session.js';
 import type { Login } from './session/login.js';
 import type { AnswerSource } from './sources/source.js';
 
-export type Request = Omit<FetchRequest, 'allowPrivate' | 'mayBePrivate' | 'trust'>;
+export type Request = Omit<FetchRequest, 'allowPrivate' | 'mayBePrivate' | 'trust'> & Initiated;
 
 export interface RequesterParts {
   fetcher: Fetcher;
@@ -110,7 +110,10 @@ export class Requester {
    */
   ask(request: Request, mender: 'caller' | 'session'): Promise<Judged> {
     if (this.source?.holds(request.url)) return sendAndJudge(request, this.sendToSource);
-    return this.login ? this.login.ask(request, mender) : sendAndJudge(request, this.sendToNetwork);
+    // What is sent without the session cannot show that it has ended.
+    return this.login && request.cookies === undefined
+      ? this.login.ask(request, mender)
+      : sendAndJudge(request, this.sendToNetwork);
   }
 
   /** For a request that is no URL of the job, such as a rendered page's own. A logged-out answer is a failure. */
@@ -154,6 +157,7 @@ export class Requester {
       allowPrivate: isNamed || (await credentials.mayBePrivate(host)),
       mayBePrivate: credentials.mayBePrivate,
       trust: await credentials.sessionTrust(host),
+      cookies: request.cookies,
       bodyUse,
       maxBytes,
       keepWire,

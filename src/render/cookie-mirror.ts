@@ -23,6 +23,9 @@ const keyOf = ({ name, domain, path }: TabCookie): string => `${domain} ${path} 
 const byKey = (cookies: TabCookie[]): Map<string, TabCookie> => new Map(cookies.map((one) => [keyOf(one), one]));
 const asText = (latin1: string): string => Buffer.from(latin1, 'latin1').toString();
 
+const isForHost = ({ domain }: TabCookie, hostname: string): boolean =>
+  domain.startsWith('.') ? `.${hostname}`.endsWith(domain) : domain === hostname;
+
 function toTabCookie(cookie: StoredCookie): TabCookie {
   const host = cookie.domain.includes(':') ? `[${cookie.domain}]` : cookie.domain;
   return {
@@ -73,6 +76,18 @@ export class CookieMirror {
     return this.known.size === 0;
   }
 
+  /** Whether the tab holds a cookie that Chromium would send to the URL with credentials. */
+  hasFor(url: string): boolean {
+    const { hostname, pathname, protocol } = new URL(url);
+    return [...this.known.values()].some(
+      (cookie) =>
+        isForHost(cookie, hostname) &&
+        `${pathname}/`.startsWith(cookie.path.replace(/\/?$/, '/')) &&
+        (!cookie.secure || protocol === 'https:') &&
+        (cookie.expires < 0 || cookie.expires * 1000 > Date.now()),
+    );
+  }
+
   copyToJar(): Promise<void> {
     return this.inTurn(() => this.takeChanges());
   }
@@ -84,10 +99,7 @@ export class CookieMirror {
       const { hostname } = new URL(url);
       const changes = [...wanted.values()].filter((cookie) => this.known.get(keyOf(cookie))?.value !== cookie.value);
       for (const [key, cookie] of this.known) {
-        const applies = cookie.domain.startsWith('.')
-          ? `.${hostname}`.endsWith(cookie.domain)
-          : cookie.domain === hostname;
-        if (applies && !wanted.has(key)) changes.push({ ...cookie, expires: LONG_AGO });
+        if (isForHost(cookie, hostname) && !wanted.has(key)) changes.push({ ...cookie, expires: LONG_AGO });
       }
       if (!this.isOver) await Promise.all(changes.map((cookie) => this.set(cookie)));
     });

@@ -10,6 +10,8 @@ import { POLL_MS, type Readiness } from './readiness.js';
 export interface GrowthSettings {
   scroll: boolean;
   click: string | undefined;
+  /** Then nothing is clicked that may change something. */
+  loggedIn?: boolean;
 }
 
 export interface GrowingPage {
@@ -45,9 +47,9 @@ export class Growth {
   }
 
   /** Returns true if the page was still growing when time or room ran out. */
-  async run({ scroll, click }: GrowthSettings): Promise<boolean> {
+  async run({ scroll, click, loggedIn = false }: GrowthSettings): Promise<boolean> {
     if (scroll) await this.scrollToEnd();
-    while (click !== undefined && (await this.clickAll(click)) && scroll) await this.scrollToEnd();
+    while (click !== undefined && (await this.clickAll(click, loggedIn)) && scroll) await this.scrollToEnd();
     return this.hasGrown && !this.mayGoOn();
   }
 
@@ -103,13 +105,13 @@ export class Growth {
   }
 
   /** Returns true if any click added something. */
-  private async clickAll(selector: string): Promise<boolean> {
+  private async clickAll(selector: string, loggedIn: boolean): Promise<boolean> {
     const { page } = this;
     let hasAdded = false;
     while (this.mayGoOn()) {
       await this.measure();
       const before = this.longest;
-      if (!(await page.evaluate<boolean>(clickExpression(selector)))) {
+      if (!(await page.evaluate<boolean>(clickExpression(selector, loggedIn)))) {
         // A button is often hidden or disabled while its items load.
         if (!hasAdded || (await this.isSettled(this.clickedAt))) break;
         continue;

@@ -1,7 +1,7 @@
 // A rendered page's only way to the outside world. The crawl implements it, so the crawl's rules apply to the page.
 import type { Socket } from 'node:net';
 import type { StoredCookie } from '../fetch/cookies/cookies-file.js';
-import type { Headers } from '../fetch/exchange.js';
+import type { CookieMode, Headers } from '../fetch/exchange.js';
 
 export interface BrowserRequest {
   url: string;
@@ -12,6 +12,9 @@ export interface BrowserRequest {
   kind: 'code' | 'media' | 'other';
   /** Set if the page may be built from the reply. It is not for a style, a beacon, a prefetch or an event stream. */
   builds: 'script' | 'data' | undefined;
+  /** A frame or a window of another site made it. */
+  isForeign?: boolean;
+  cookies?: CookieMode;
 }
 
 export interface PageReply {

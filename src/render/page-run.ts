@@ -8,6 +8,7 @@ import type { Failure } from '../policy/failure.js';
 import { crawlableUrl } from '../policy/identity.js';
 import { Activity } from './activity.js';
 import { CookieMirror } from './cookie-mirror.js';
+import { credentialsOf } from './credentials.js';
 import { DevToolsError, type DevToolsSession, ignoreRefusal } from './devtools.js';
 import { type GrowingPage, Growth, type GrowthSettings } from './growth.js';
 import { SCROLL_TO_TOP } from './in-page/scrolling.js';
@@ -265,6 +266,7 @@ export class PageRun implements TabListener {
     const request = requestOf(paused);
     // Until the new document has come, a request can only be the last page's.
     if (!request || this.stage === 'asked') return undefined;
+    Object.assign(request, credentialsOf(paused, { url: this.url, frameId: this.tab.targetId, cookies: this.cookies }));
     if (!this.cookies.isEmpty || 'Cookie' in paused.request.headers) await this.cookies.copyToJar();
     const reply = await this.network.fetch(request);
     if (reply) this.gotLateScript = request.builds === 'script' && this.loadedAt < Infinity;

@@ -267,7 +267,7 @@ describe('a log-in', () => {
       'a form by GET',
       { '/gate': '<form action=/gate><input name=pin></form>' },
       ['--login-field', 'pin=hunter2'],
-      /form again/,
+      /sent by GET/,
     ],
   ])('that meets %s ends the run before any page, and quotes no value', async (_, open, flags, words) => {
     const club = await startClub({ open });

@@ -5,6 +5,7 @@ import type * as ToughCookie from 'tough-cookie';
 import { lazy } from '../../base/lazy.js';
 import { BoundedCache } from '../../base/bounded-cache.js';
 import type { Trust } from '../../policy/secrets.js';
+import type { CookieMode } from '../exchange.js';
 import { type Endpoint, endpointOf } from '../net/proxy.js';
 import type { StoredCookie } from './cookies-file.js';
 
@@ -21,6 +22,9 @@ const tough = lazy<typeof ToughCookie>('tough-cookie');
 
 const isSame = (a: StoredCookie, b: StoredCookie): boolean =>
   a.name === b.name && a.path === b.path && a.isHostOnly === b.isHostOnly;
+
+const isAllowed = ({ isCrossSite }: StoredCookie, mode: CookieMode): boolean =>
+  mode === undefined || (mode === 'cross-site' && isCrossSite === true);
 
 const sizeOf = ({ name, value, path }: StoredCookie): number => name.length + value.length + path.length;
 
@@ -58,6 +62,7 @@ function parse(line: string, { host, isSecure }: Endpoint, pathname: string): St
     isSecure: cookie.secure && isSecure,
     cameByHttps: isSecure || undefined,
     isHttpOnly: cookie.httpOnly || undefined,
+    isCrossSite: cookie.sameSite === 'none' || undefined,
     expiresAt: cookie.expiryTime(new Date()) ?? Infinity,
   };
 }
@@ -92,11 +97,13 @@ export class CookieJar {
   }
 
   /** The value of `Cookie` for a request. */
-  headerFor(url: string, trust: Trust): string | undefined {
+  headerFor(url: string, trust: Trust, mode?: CookieMode): string | undefined {
     if (this.isEmpty) return undefined;
     const parsed = new URL(url);
     const { host, isSecure } = endpointOf(parsed);
-    const cookies = this.heldFor(host, trust, parsed.pathname).filter((cookie) => isSecure || !cookie.isSecure);
+    const cookies = this.heldFor(host, trust, parsed.pathname).filter(
+      (cookie) => (isSecure || !cookie.isSecure) && isAllowed(cookie, mode),
+    );
     if (cookies.length === 0) return undefined;
     cookies.sort((a, b) => b.path.length - a.path.length);
     return cookies.map(({ name, value }) => (name ? `${name}=${value}` : value)).join('; ');
@@ -125,12 +132,12 @@ export class CookieJar {
   }
 
   /** `setCookies` holds one `Set-Cookie` value on each line. */
-  store(url: string, setCookies: string): void {
+  store(url: string, setCookies: string, mode?: CookieMode): void {
     const parsed = new URL(url);
     const endpoint = endpointOf(parsed);
     for (const line of setCookies.split('\n').slice(-MAX_PER_DOMAIN)) {
       const cookie = parse(line, endpoint, parsed.pathname);
-      if (cookie) this.add(cookie);
+      if (cookie && isAllowed(cookie, mode)) this.add(cookie);
     }
   }
 

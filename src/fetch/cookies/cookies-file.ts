@@ -17,6 +17,8 @@ export interface StoredCookie {
   cameByHttps?: true;
   /** Hidden from scripts. */
   isHttpOnly?: true;
+  /** It said `SameSite=None`. As in Chromium, any other stays out of a request that another site's page makes. */
+  isCrossSite?: true;
   expiresAt: number;
   /** When it was last set or sent. */
   usedAt?: number;

@@ -49,7 +49,7 @@ export class Transfer implements Receiver, BodyListener, Flow {
     private readonly resolve: (result: FetchResult) => void,
     private readonly reject: (error: unknown) => void,
   ) {
-    const cookies = context.cookies.headerFor(request.url, request.trust ?? 'none');
+    const cookies = context.cookies.headerFor(request.url, request.trust ?? 'none', request.cookies);
     this.outgoing = outgoingRequest(request, context.defaultFields, cookies);
   }
 
@@ -105,7 +105,7 @@ export class Transfer implements Receiver, BodyListener, Flow {
     if (this.http2Error) this.context.connector.avoidHttp2(this.outgoing.origin);
     try {
       const setCookies = head.headers['set-cookie'];
-      if (setCookies !== undefined) cookies.store(request.url, setCookies);
+      if (setCookies !== undefined) cookies.store(request.url, setCookies, request.cookies);
       const use = request.bodyUse(head);
       if (use === 'skip') return this.respondWithoutBody();
       if (typeof use === 'object') this.optionalBodyMs = use.withinMs;

@@ -15,6 +15,7 @@ import type { Pack, PackedExchange } from '../../warc/pack.js';
 import { faultIn, freeBodies, isTransient } from '../answer.js';
 import type { Requester } from '../requester.js';
 import { OwnRequests } from './own-requests.js';
+import type { UnsafeRequests } from './unsafe-requests.js';
 
 const CACHE_BYTES = 64_000_000;
 const MAX_CACHED_BYTES = CACHE_BYTES / 4;
@@ -37,7 +38,7 @@ export interface Pace {
 const UNPACED: Turn = { end() {} };
 
 export interface RequestParts {
-  settings: Pick<Settings, 'assets' | 'screenshot' | 'cookies' | 'login' | 'check'>;
+  settings: Pick<Settings, 'assets' | 'screenshot' | 'loggedIn' | 'check'>;
   requester: Requester;
   pace: Pace;
   /** Absent unless the crawl keeps an archive. */
@@ -53,9 +54,11 @@ export class SharedReplies {
 }
 
 /** Returns undefined for a request whose reply must not be shared with other pages. */
-function shareKeyOf({ url, method, kind, headers }: BrowserRequest): string | undefined {
+function shareKeyOf({ url, method, kind, headers, cookies, isForeign }: BrowserRequest): string | undefined {
   const valueOf = (wanted: string): string | undefined => headers.find(([name]) => name.toLowerCase() === wanted)?.[1];
-  return method === 'GET' && kind !== 'other' && !valueOf('range') ? `${valueOf('origin') ?? ''} ${url}` : undefined;
+  return method === 'GET' && kind !== 'other' && !valueOf('range')
+    ? `${valueOf('origin')} ${cookies} ${isForeign} ${url}`
+    : undefined;
 }
 
 const mayShare = ({ status, headers, bytes }: Response): boolean =>
@@ -81,6 +84,8 @@ export class PageRequests implements PageNetwork {
     private readonly parts: RequestParts,
     private readonly shared: SharedReplies,
     private readonly pageUrl: string,
+    /** Absent unless the crawl has a session. */
+    private readonly unsafe?: UnsafeRequests,
   ) {
     this.own = new OwnRequests(pageUrl);
     setMaxListeners(0, this.ending.signal);
@@ -108,6 +113,7 @@ export class PageRequests implements PageNetwork {
   async fetch(request: BrowserRequest): Promise<PageReply | undefined> {
     const { assets, screenshot, check } = this.parts.settings;
     if (request.kind === 'media' && !assets && !screenshot) return undefined;
+    if (this.unsafe?.refuses(request)) return undefined;
     const isAllowed = ++this.requests <= MAX_REQUESTS && !(check && isOffline(request.url, check));
     const reply = isAllowed ? await this.replyTo(request, this.own.begin(request)) : undefined;
     this.own.drop(request);
@@ -199,9 +205,16 @@ export class PageRequests implements PageNetwork {
       if (headers['content-type']?.startsWith('text/event-stream')) this.own.drop(request);
       return 'keep';
     };
+    const initiator = request.isForeign ? null : hostOf(this.pageUrl);
     let result: FetchResult | undefined;
     try {
-      result = await requester.send({ ...request, bodyUse, keepWire: pack !== undefined, signal: this.ending.signal });
+      result = await requester.send({
+        ...request,
+        initiator,
+        bodyUse,
+        keepWire: pack !== undefined,
+        signal: this.ending.signal,
+      });
       return result;
     } finally {
       turn.end(result?.kind === 'response' ? result : undefined);
@@ -237,7 +250,7 @@ export class PageRequests implements PageNetwork {
     const { pack, outbox, settings } = this.parts;
     if (!pack) return;
     // A script can copy the session's cookies into what it posts.
-    if (settings.cookies !== undefined || settings.login !== undefined) response.wire!.requestBody = undefined;
+    if (settings.loggedIn) response.wire!.requestBody = undefined;
     const exchange = await pack(url, startedAt, response);
     if (isShared) outbox.add({ exchange });
     else this.exchanges.push(exchange);

@@ -9,6 +9,11 @@ import type { SeedRules } from '../seed-rules.js';
 
 type Fields = NonNullable<FetchRequest['headers']>;
 
+export interface Initiated {
+  /** Of a rendered page's request: the page's host, or null if another site's frame made it. Only a seed's host may use the secret headers. */
+  initiator?: string | null;
+}
+
 export const withOrWithoutWww = (host: string): string[] => [
   host,
   host.startsWith('www.') ? host.slice(4) : `www.${host}`,
@@ -48,9 +53,17 @@ export class Credentials {
   }
 
   /** The request's own headers with the user's, which replace any of the same name. */
-  async headersFor({ url, headers }: Pick<FetchRequest, 'url' | 'headers'>): Promise<Fields | undefined> {
+  async headersFor({
+    url,
+    headers,
+    cookies,
+    initiator,
+  }: Pick<FetchRequest, 'url' | 'headers' | 'cookies'> & Initiated): Promise<Fields | undefined> {
     if (!this.hasUserHeaders) return headers;
-    const users = await this.userHeaders(url);
+    const mayUseSecrets = initiator === undefined || (initiator !== null && (await this.isSeedHost(initiator)));
+    const users = (await this.userHeaders(url)).filter(([name]) =>
+      mayUseSecrets ? cookies === undefined || name.toLowerCase() !== 'cookie' : isHarmlessHeader(name),
+    );
     const names = new Set(users.map(([name]) => name.toLowerCase()));
     return [...users, ...(headers ?? []).filter(([name]) => !names.has(name.toLowerCase()))];
   }

@@ -53,6 +53,12 @@ export async function logInByForm(exchange: Exchange, url: string, values: Recor
     assertAnswered(page, 'Check the URL of --login.');
     throw noSuchForm(page, Object.keys(values));
   }
+  if (form.body === undefined) {
+    throw new LoginError(
+      `the form at ${withoutQuery(page.url)} is sent by GET, which would put your password into a URL and the server's ` +
+        'log. A script probably sends it in another way. Log in with your browser, and use --cookies.',
+    );
+  }
   if (!mayShareSecrets(url, form.url)) {
     throw new LoginError(
       `the form at ${withoutQuery(page.url)} would send your values to ${originOf(form.url)}, which is another site ` +
@@ -62,8 +68,8 @@ export async function logInByForm(exchange: Exchange, url: string, values: Recor
 
   // Sites check these two against forged requests. Django refuses a form by https that has neither.
   const headers: [string, string][] = [['Referer', page.url], ...Object.entries(form.headers ?? {})];
-  if (form.body !== undefined) headers.push(['Origin', originOf(page.url)]);
-  const payload = form.body === undefined ? undefined : Buffer.from(form.body);
+  headers.push(['Origin', originOf(page.url)]);
+  const payload = Buffer.from(form.body);
   const reply = await exchange({ url: form.url, method: form.method, payload, headers });
   const answer = await afterRefreshes(exchange, reply, values);
   const cure = 'Check the values of --login-field.';

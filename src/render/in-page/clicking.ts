@@ -1,6 +1,7 @@
 // The scripts of `--click`. Each match is clicked once, and again for as long as that adds something. What a click takes
 // off the page, as when one section closes because another opens, is put back before the page is read.
 import { PLACEHOLDER } from '../../page/html/shell.js';
+import { ACTION_VERB, LOGS_OUT, NONCE } from '../../policy/actions.js';
 
 /** Every open shadow tree, however deep. */
 const SHADOW_TREES = `(function treesIn(elements) {
@@ -13,6 +14,17 @@ export const MARKUP_LENGTH = `${SHADOW_TREES}.reduce(
   (length, tree) => length + tree.innerHTML.length,
   Reflect.get(Document.prototype, 'documentElement', document)?.outerHTML.length ?? 0,
 ) + (globalThis.clicks?.lostLength() ?? 0)`;
+
+/** Whether a click may change something or log out. What it would request is judged too, but a POST seldom says what it does. */
+const IS_UNSAFE = `(element) => {
+  const control = element.closest('a, button, input, [role=button]') ?? element;
+  const labels = [control.textContent, control.value, control.title, control.ariaLabel];
+  return (
+    labels.some((label) => ${new RegExp(String.raw`^\W*(?:${ACTION_VERB}|${LOGS_OUT})\b`, 'i')}.test(label ?? '')) ||
+    ${new RegExp(NONCE, 'i')}.test(control.getAttribute('href') ?? '') ||
+    [...control.attributes].some(({ name, value }) => /confirm/i.test(name.startsWith('on') ? value : name) || (/^data-.*method$/.test(name) && !/^(get)?$/i.test(value)))
+  );
+}`;
 
 const CLICKS = `(globalThis.clicks ??= new (class {
   /** For each match: its path, how often it was clicked, and whether another click is of no use. */
@@ -52,9 +64,9 @@ const CLICKS = `(globalThis.clicks ??= new (class {
     }
   }
 
-  next(selector) {
+  next(selector, isUnsafe) {
     const unfit = ':disabled, [aria-disabled=true], [aria-expanded=true], [aria-selected=true], details[open] > summary, details[open] > summary *';
-    const fit = this.matches(selector).filter(({ element, isDone }) => !isDone && element.checkVisibility({ visibilityProperty: true }) && !element.matches(unfit));
+    const fit = this.matches(selector).filter(({ element, isDone }) => !isDone && element.checkVisibility({ visibilityProperty: true }) && !element.matches(unfit) && !isUnsafe?.(element));
     const [state] = fit.sort((a, b) => a.clicks - b.clicks);
     if (!state) return false;
     state.clicks++;
@@ -114,7 +126,8 @@ const CLICKS = `(globalThis.clicks ??= new (class {
 })())`;
 
 /** Clicks the match that has had the fewest clicks, among those that a visitor could open. Tells whether there was one. */
-export const clickExpression = (selector: string): string => `${CLICKS}.next(${JSON.stringify(selector)})`;
+export const clickExpression = (selector: string, loggedIn: boolean): string =>
+  `${CLICKS}.next(${JSON.stringify(selector)}, ${loggedIn ? IS_UNSAFE : ''})`;
 
 /** To be run once the page has dealt with a click. Tells whether the match was clicked again, to reopen what it closed. */
 export const judgeClickExpression = (hasAdded: boolean): string => `clicks.judge(${hasAdded})`;
