@@ -14,7 +14,7 @@ function find(href) {
 const referencesIn = (charset = 'utf-8') => new References(find, 'site/a/page.html', 'http://site/a/page', charset);
 
 const rewritten = (html, { charset, ...kind } = {}) =>
-  String(rewriteMarkup(Buffer.from(html), referencesIn(charset), { isXml: false, isRendered: false, ...kind }).bytes);
+  String(rewriteMarkup(Buffer.from(html), referencesIn(charset), { isXml: false, dropsScripts: false, ...kind }).bytes);
 
 describe("a mirror's markup", () => {
   it.each([
@@ -54,7 +54,7 @@ describe("a mirror's markup", () => {
   });
 
   it('takes every script and handler out of a rendered page', () => {
-    expect(rewritten('<body onload=a()><script src=held></script><script>b()</script>c', { isRendered: true })).toBe(
+    expect(rewritten('<body onload=a()><script src=held></script><script>b()</script>c', { dropsScripts: true })).toBe(
       '<body >c',
     );
   });

@@ -1,5 +1,6 @@
 // What a copy of a site lacks beyond the job's gaps, so that nobody takes an incomplete one for whole.
 import { counted } from '../../../base/units.js';
+import { actsAsUser } from '../../../options/saved.js';
 import { isProblem } from '../../../record.js';
 import type { OpenedJob } from '../../opened-job.js';
 import { readCopies } from '../../inheritance/copies.js';
@@ -27,4 +28,10 @@ export function warningsOfAssets({ settings, label }: OpenedJob): string[] {
   return [
     `${label} was crawled without --assets, so the copy lacks its pages' images, styles or scripts. Crawl again with --fresh and --assets.`,
   ];
+}
+
+/** A copy is made to be passed on. */
+export async function warningsOfSession({ store, settings }: OpenedJob): Promise<string[]> {
+  if (!actsAsUser(settings, (await store.saved())?.secrets ?? [])) return [];
+  return ['The copy holds pages as a logged-in user saw them. Share it only with those who may see them.'];
 }

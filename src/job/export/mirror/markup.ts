@@ -11,11 +11,14 @@ import {
 import { Tokenizer } from '../../../page/html/tokenizer.js';
 import type { Destination } from './contents.js';
 import type { Edit, References } from './references.js';
+import type { SitePolicies } from './script-policy.js';
 
 export interface MarkupKind {
   isXml: boolean;
-  /** The page is as its scripts left it, so they must not run again. */
-  isRendered: boolean;
+  /** Scripts are taken out: the page is as they left it, or it is XML, which cannot be given a policy. */
+  dropsScripts: boolean;
+  /** Those of the response's headers. The page's own are added as they are met. */
+  policies?: SitePolicies;
   /** Takes the icon that a `use` element names into the page, and returns its id there. */
   embed?: (icon: Destination) => string | undefined;
 }
@@ -37,6 +40,7 @@ const DROPPED_HEADERS = /^\s*(?:content-security-policy(?:-report-only)?|content
 const LAZY_ATTRIBUTES = new Set([...LAZY_SOURCES, ...LAZY_SRCSETS, ...LAZY_BACKGROUNDS, LAZY_POSTER]);
 /** The lazy attributes may also hold flags, colours and templates, which must stay as they are. */
 const PLAIN_PATH = /^[^{}<>(]*\/[^{}<>]*$/;
+const SCRIPTED_URL = /^\s*(?:javascript:|data:(?:text\/html|application\/xhtml))/i;
 const MAX_SRCDOC_DEPTH = 3;
 
 const hasWord = (words: string | undefined, pattern: RegExp): boolean =>
@@ -44,6 +48,9 @@ const hasWord = (words: string | undefined, pattern: RegExp): boolean =>
 
 export const attributeText = (name: string, value: string): string =>
   `${name}="${value.replaceAll('&', '&amp;').replaceAll('"', '&quot;').replaceAll('<', '&lt;')}"`;
+
+export const policyElements = (policies: string[]): string =>
+  policies.map((policy) => `<meta http-equiv="Content-Security-Policy" ${attributeText('content', policy)}>`).join('');
 
 /** Only the first `base` element with an `href` counts, and it counts for what comes before it too (HTML §4.2.3). */
 function baseHrefOf(bytes: Buffer): string | undefined {
@@ -110,7 +117,7 @@ class Rewriter {
     const { tag, textEnd: start } = tokens;
     const isEmpty = tokens.selfClosing && (kind.isXml || this.foreignDepth > 0 || this.isForeignRoot());
     if (this.isForeignRoot() && !isEmpty) this.foreignDepth++;
-    const mayChange = kind.isRendered || MAY_NEED_CHANGE.test(tokens.latin1.slice(start, tokens.offset));
+    const mayChange = kind.dropsScripts || MAY_NEED_CHANGE.test(tokens.latin1.slice(start, tokens.offset));
     if (mayChange && this.isUnwanted()) return this.removeElement(start, isEmpty);
     if (mayChange) this.rewriteAttributes();
     if (tag.content === undefined || isEmpty) return;
@@ -124,8 +131,11 @@ class Rewriter {
     switch (tokens.tag.name) {
       case 'script': {
         const type = tokens.attribute('type')?.trim().toLowerCase();
-        this.lostModules ||= type === 'module' && !kind.isRendered;
-        return kind.isRendered || type === 'module' || type === 'importmap' || type === 'speculationrules';
+        this.lostModules ||= type === 'module' && !kind.dropsScripts;
+        const src = tokens.attribute('src');
+        if (src && kind.policies?.allows(this.references.absolute(src), tokens.attribute('nonce')) === false)
+          return true;
+        return kind.dropsScripts || type === 'module' || type === 'importmap' || type === 'speculationrules';
       }
       case 'link': {
         const rel = tokens.attribute('rel');
@@ -145,6 +155,9 @@ class Rewriter {
 
   private removeElement(start: number, isEmpty: boolean): void {
     const { tokens } = this;
+    const isPolicy =
+      tokens.tag.name === 'meta' && /^\s*content-security-policy\s*$/i.test(tokens.attribute('http-equiv') ?? '');
+    const text = isPolicy ? policyElements(this.kind.policies?.add(tokens.attribute('content') ?? '') ?? []) : '';
     // In XML even `meta` and `link` may have an end tag.
     const hasEndTag = !isEmpty && (this.kind.isXml || !tokens.tag.void);
     if (hasEndTag && tokens.tag.content !== undefined) tokens.readContent('start');
@@ -153,7 +166,7 @@ class Rewriter {
       .trimStart()
       .startsWith(`</`);
     if (hasEndTag && nextIsEndTag) tokens.next();
-    this.edits.push({ start, end: tokens.offset, text: '' });
+    this.edits.push({ start, end: tokens.offset, text });
   }
 
   private rewriteStyle(): void {
@@ -204,7 +217,8 @@ class Rewriter {
   private newValueOf(tagName: string, name: string, value: string): string | undefined {
     const { references, tokens } = this;
     if (DROPPED_ATTRIBUTES.has(name) || (tagName === 'base' && name === 'href')) return undefined;
-    if (this.kind.isRendered && name.startsWith('on')) return undefined;
+    if (this.kind.dropsScripts && name.startsWith('on')) return undefined;
+    if (this.kind.isXml && (name === 'srcdoc' || SCRIPTED_URL.test(value))) return undefined;
     if (SOURCES.has(name) && LINKING_TAGS.has(tagName)) {
       const staysOnPage = !this.hasBase && /^(?:#(?![/!])|$)/.test(value);
       return staysOnPage ? value : references.link(value);
@@ -216,6 +230,7 @@ class Rewriter {
     }
     if (tagName === 'link' && name === 'href' && hasWord(tokens.attribute('rel'), /^canonical$/i))
       return references.absolute(value);
+    if (tagName === 'script' && name === 'src' && value.trim()) return references.link(value);
     if (SOURCES.has(name) || name === 'action' || name === 'formaction') return references.source(value);
     if (tagName === 'object' && name === 'data') return references.source(value);
     if (name === 'srcset' || name === 'imagesrcset') return references.srcset(value);
@@ -232,7 +247,7 @@ class Rewriter {
   private srcdoc(html: string): string {
     if (this.srcdocDepth === MAX_SRCDOC_DEPTH) return html;
     // The frame's scripts made nothing that the page's markup holds, so they stay.
-    const kind = { isXml: false, isRendered: false };
+    const kind = { isXml: false, dropsScripts: false, policies: this.kind.policies };
     return new Rewriter(Buffer.from(html), this.references, kind, this.srcdocDepth + 1).run().bytes.toString();
   }
 }

@@ -6,7 +6,7 @@ import { ArchivedBodies } from '../../archive/archived-bodies.js';
 import type { OpenedJob } from '../../opened-job.js';
 import { assertArchived, copyBody } from '../bodies/archived-responses.js';
 import type { Exported, Format } from '../format.js';
-import { warningsOfAssets, warningsOfRefusals } from '../bodies/copy-warnings.js';
+import { warningsOfAssets, warningsOfRefusals, warningsOfSession } from '../bodies/copy-warnings.js';
 import type { StagedOutput } from '../staged-output.js';
 import { type Destination, FRONT_PAGE, MirrorContents } from './contents.js';
 import { FileList, newDigest } from './file-list.js';
@@ -40,7 +40,12 @@ class Mirror {
 
   async write(): Promise<Exported> {
     const { job, bodies, contents, list, staged } = this;
-    const warnings = [...bodies.held.warnings, ...(await warningsOfRefusals(job)), ...warningsOfAssets(job)];
+    const warnings = [
+      ...bodies.held.warnings,
+      ...(await warningsOfRefusals(job)),
+      ...warningsOfAssets(job),
+      ...(await warningsOfSession(job)),
+    ];
     await contents.fill(bodies);
     await this.writeFiles();
     const seed = job.firstSeed === undefined ? undefined : contents.find(job.firstSeed);

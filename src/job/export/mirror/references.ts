@@ -52,11 +52,13 @@ export class References {
     private readonly name: string,
     private readonly base: string,
     private readonly charset: string,
+    /** Gathers the URLs of the images, styles and the like that the mirror lacks. */
+    readonly fromWeb = new Set<string>(),
   ) {}
 
   /** For a document that has a `base` element with this `href`. */
   under(baseHref: string): References {
-    return new References(this.find, this.name, baseUrl(baseHref, this.base, this.charset), this.charset);
+    return new References(this.find, this.name, baseUrl(baseHref, this.base, this.charset), this.charset, this.fromWeb);
   }
 
   isHeld(reference: string): boolean {
@@ -83,7 +85,10 @@ export class References {
 
   /** For an image or the like, where an empty reference or a bare fragment, as in `url(#gradient)`, fetches nothing. */
   source(reference: string): string {
-    return /^\s*(?:#|$)/.test(reference) ? reference : this.link(reference);
+    if (/^\s*(?:#|$)/.test(reference)) return reference;
+    const href = this.link(reference);
+    if (/^https?:/.test(href)) this.fromWeb.add(href);
+    return href;
   }
 
   srcset(srcset: string): string {

@@ -6,11 +6,13 @@ import { charsetOfBom, toUtf8 } from '../../../base/charset.js';
 import { detectCharset } from '../../../page/detect-charset.js';
 import { formatOf, parseContentType } from '../../../page/media-type.js';
 import { escapeHighBytes } from '../../../page/resolve.js';
+import { httpHeader } from '../../../warc/reader.js';
 import type { ArchivedBodies, ArchivedBody } from '../../archive/archived-bodies.js';
 import type { ArchivedResponse } from '../bodies/archived-responses.js';
 import type { MirrorContents, MirrorFile } from './contents.js';
-import { type RewrittenMarkup, attributeText, rewriteMarkup } from './markup.js';
+import { type RewrittenMarkup, attributeText, policyElements, rewriteMarkup } from './markup.js';
 import { References } from './references.js';
+import { NO_SCRIPTS, SitePolicies, mirrorPolicy } from './script-policy.js';
 import { type Sprite, Sprites, embeddedSprite } from './sprites.js';
 
 export type TextKind = 'html' | 'xhtml' | 'svg' | 'css' | 'script' | 'text';
@@ -33,8 +35,8 @@ const XML_ENCODING = /^(<\?xml[^>]*?encoding\s*=\s*["'])[^"'>]*/;
 export const textKindOf = (name: string): TextKind | undefined => KINDS.get(name.slice(name.lastIndexOf('.') + 1));
 
 /** Adds the `meta` elements that stand for the response's headers. */
-function withHeaders(html: Buffer, refresh: string | undefined): Buffer[] {
-  let metas = '<meta charset="utf-8">';
+function withHeaders(html: Buffer, refresh: string | undefined, policies: string[]): Buffer[] {
+  let metas = `<meta charset="utf-8">${policyElements(policies)}`;
   if (refresh !== undefined) metas += `<meta http-equiv="refresh" ${attributeText('content', refresh)}>`;
   const at = PAGE_OPENING.exec(html.toString('latin1', 0, OPENING_BYTES))![0].length;
   return [html.subarray(0, at), Buffer.from(metas), html.subarray(at)];
@@ -80,7 +82,7 @@ async function spriteMarkup(
 ): Promise<Buffer> {
   const { text, references } = decoded(name, 'svg', await bodies.read(sprite.response), sprite.response, contents);
   // Embedded, the file's scripts would run in the page, so they are taken out as a rendered page's are.
-  const { bytes } = rewriteMarkup(text, references, { isXml: true, isRendered: true });
+  const { bytes } = rewriteMarkup(text, references, { isXml: true, dropsScripts: true });
   return Buffer.from(embeddedSprite(bytes.toString(), sprite.prefix));
 }
 
@@ -100,18 +102,24 @@ export async function mirroredText(
     const css = references.css(text.toString().replace(/^@charset "[^"]*";/, ''));
     return { bytes: withBom(Buffer.from(css)), lostModules: false };
   }
-  const isRendered = rendered !== undefined;
   if (kind !== 'html') {
-    const { bytes, lostModules } = rewriteMarkup(text, references, { isXml: true, isRendered });
+    const { bytes, lostModules } = rewriteMarkup(text, references, { isXml: true, dropsScripts: true });
     return { bytes: withBom(withXmlEncoding(bytes)), lostModules };
   }
+  const head = await bodies.headOf(response);
+  const policies = new SitePolicies(source.url);
+  const ofSite = policies.add(httpHeader(head, 'content-security-policy') ?? '');
+  // The site had a browser save such a file, as it does with what its visitors upload, and never show it.
+  if (/^attachment/i.test(httpHeader(head, 'content-disposition') ?? '')) ofSite.push(NO_SCRIPTS);
   const sprites = new Sprites(contents);
   const { bytes, lostModules } = rewriteMarkup(text, references, {
     isXml: false,
-    isRendered,
+    dropsScripts: rendered !== undefined,
+    policies,
     embed: (icon) => sprites.embed(icon),
   });
-  const parts = withHeaders(bytes, source.refresh && references.refresh(escapeHighBytes(source.refresh)));
+  const refresh = source.refresh && references.refresh(escapeHighBytes(source.refresh));
+  const parts = withHeaders(bytes, refresh, [mirrorPolicy(bytes, references.fromWeb), ...ofSite]);
   for (const sprite of sprites.used()) parts.push(await spriteMarkup(name, sprite, bodies, contents));
   return { bytes: withBom(Buffer.concat(parts)), lostModules };
 }

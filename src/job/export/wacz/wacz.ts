@@ -16,7 +16,7 @@ import { type HeldArchives, heldArchives } from '../../archive/held-archives.js'
 import type { OpenedJob } from '../../opened-job.js';
 import { assertArchived } from '../bodies/archived-responses.js';
 import type { Format } from '../format.js';
-import { warningsOfAssets, warningsOfRefusals } from '../bodies/copy-warnings.js';
+import { warningsOfAssets, warningsOfRefusals, warningsOfSession } from '../bodies/copy-warnings.js';
 import { isListed } from '../listed-pages.js';
 import type { Write } from '../staged-output.js';
 import { indexLine, isIndexed } from './cdxj.js';
@@ -179,6 +179,9 @@ export const format: Format = {
       await wacz.chain.close();
       await wacz.copies.close();
     }
-    return { what: counted(wacz.pages, 'page'), warnings: [...warnings, ...refusals, ...warningsOfAssets(job)] };
+    return {
+      what: counted(wacz.pages, 'page'),
+      warnings: [...warnings, ...refusals, ...warningsOfAssets(job), ...(await warningsOfSession(job))],
+    };
   },
 };
