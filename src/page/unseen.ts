@@ -67,7 +67,7 @@ function readWords(bytes: Buffer, start: number, end: number, reader: WordReader
 const isName = (kinds: number): boolean => (kinds & (LETTER | WIDE)) !== 0 && (kinds & (CAPITAL | DIGIT)) === 0;
 
 class Runs implements WordReader {
-  readonly unseen: Unseen = { words: 0, wordsOfProse: 0, names: 0, pictures: 0 };
+  readonly unseen: Unseen = { words: 0, wordsOfProse: 0, names: 0, pictures: 0, labelled: [] };
   private readonly ownWords = new Set<number>();
   private readonly names: number[] = [];
   private hash = 0;
@@ -75,6 +75,8 @@ class Runs implements WordReader {
   private nameCount = 0;
   private hasDigit = false;
   private hasOwnWord = false;
+  /** Of the link whose text is being read. */
+  private href: string | undefined;
 
   constructor(
     url: string,
@@ -97,11 +99,17 @@ class Runs implements WordReader {
     const { unseen } = this;
     if (!this.hasOwnWord && this.remember(this.hash)) {
       unseen.words += this.length;
+      if (this.href !== undefined) unseen.labelled.push(this.href);
       if (!this.hasDigit) unseen.wordsOfProse += this.length;
       for (let n = 0; n < this.nameCount; n++) if (this.remember(this.names[n]!)) unseen.names++;
     }
     this.hash = this.length = this.nameCount = 0;
     this.hasDigit = this.hasOwnWord = false;
+  }
+
+  onLink(href: string | undefined): void {
+    this.endRun();
+    this.href = href;
   }
 
   /** What a form shows in a field is a line of its own. */
@@ -135,7 +143,8 @@ export function unseenIn(html: Buffer, url: string, remember: Remember): Unseen 
     if (token !== 'start' && token !== 'end') continue;
     const { name, block, content } = tokens.tag;
     // The cells of a row stay together, or a table of small numbers would soon show nothing new.
-    if (block ? name !== 'td' && name !== 'th' : name === 'a' || name === 'label') runs.endRun();
+    if (block ? name !== 'td' && name !== 'th' : name === 'label') runs.endRun();
+    if (name === 'a') runs.onLink(token === 'start' ? tokens.attribute('href') : undefined);
     if (token === 'end') continue;
     if (name === 'input') runs.onField(tokens);
     else if (MEDIA.has(name)) runs.onMedia(tokens);

@@ -56,6 +56,8 @@ export interface Unseen {
   names: number;
   /** Files of images, sound and video. */
   pictures: number;
+  /** The `href` of each link that has such words in its own text. */
+  labelled: string[];
 }
 
 /**
@@ -69,11 +71,9 @@ export function noveltyOf({ words, wordsOfProse, names, pictures }: Unseen): Nov
   return names > 0 || wordsOfProse >= WORDS_OF_A_SHORT_PAGE ? 'little' : 'none';
 }
 
-/** Whether a link within a host is doubtful. A page that says `nofollow` vouches for none. */
-export function isDoubtful(form: UrlForm, novelty: Novelty, nofollow: boolean): boolean {
-  if (form === 'plain') return novelty === 'copy';
-  return novelty !== 'new' || nofollow;
-}
+/** Whether a link within a host is doubtful, on a page that brought this. */
+export const isDoubtful = (form: UrlForm, novelty: Novelty): boolean =>
+  form === 'plain' ? novelty === 'copy' : novelty !== 'new';
 
 /** `queued` counts its doubtful URLs since it last brought a new page. `patience` is how many more it may waste. */
 type FamilyCounts = [hash: number, queued: number, patience: number];
@@ -107,11 +107,20 @@ function countsOf(allowance: Allowance, family: Family): FamilyCounts {
   return counts;
 }
 
-/** Counts one more doubtful URL, and gives its doubt. So families take turns, and those with fewer variables get more. */
-export function nextDoubt(allowance: Allowance, family: Family): number {
+function doubtIn(allowance: Allowance, family: Family): number {
   const weight = countsOf(allowance, family)[1]++ * weightOf(family);
   const doubt = 1 + Math.ceil(DOUBTS_FOR_EACH_DOUBLING * Math.log2(weight / WEIGHT_OF_LEAST_DOUBT));
   return Math.min(Math.max(doubt, 1), MAX_DOUBT);
+}
+
+/** Links whose own text is new. Such a link may be the one unseen row of a list, among thousands of URLs like it. */
+const NEWLY_LABELLED: Family = { name: '', variables: 0 };
+
+/** Counts one more doubtful URL, and gives its doubt. So families take turns, and those with fewer variables get more. */
+export function nextDoubt(allowance: Allowance, family: Family, hasNewLabel: boolean): number {
+  // This family must have counts of its own, so it is the first to be given any.
+  countsOf(allowance, NEWLY_LABELLED);
+  return Math.min(doubtIn(allowance, family), hasNewLabel ? doubtIn(allowance, NEWLY_LABELLED) : MAX_DOUBT);
 }
 
 const purseOf = (form: UrlForm): 'generated' | 'other' => (form === 'generated' ? form : 'other');
@@ -124,7 +133,7 @@ export const isSpent = (allowance: Allowance, form: UrlForm, family: Family): bo
 export function earn(allowance: Allowance, families: readonly Family[]): void {
   for (const purse of ['generated', 'other'] as const)
     allowance[purse] = Math.min(allowance[purse] + ALLOWANCE_FOR_A_NEW_PAGE, MAX_ALLOWANCE);
-  for (const family of families) {
+  for (const family of [NEWLY_LABELLED, ...families]) {
     const counts = findCounts(allowance, hashOf(family));
     if (!counts) continue;
     counts[1] = 0;

@@ -27,7 +27,7 @@ export class Doubts {
   weigh({ url, queue }: Ticket, step: Step): void {
     const novelty = step.showing?.novelty;
     if (novelty === undefined) return;
-    const { nofollow } = step.showing!;
+    const { labelled = [] } = step.showing!;
     this.frontier.allowanceChanged(queue);
     const result = step.result!;
     if (novelty === 'new') {
@@ -38,11 +38,11 @@ export class Doubts {
       spend(queue.allowance, { form: formOf(url.id), family: familyOf(url.id), novelty, leadsOn });
       if (novelty !== 'little') step.counts = { ...step.counts, [WASTED]: 1 };
     }
-    if (this.choosesLinks || url.trail?.seed || (novelty === 'new' && !nofollow)) return;
+    if (this.choosesLinks || url.trail?.seed || novelty === 'new') return;
     const doubts = (link: Candidate): boolean =>
-      link.role === 'page' && link.queue === queue.name && isDoubtful(formOf(link.id), novelty, nofollow);
-    result.links = this.judge.withDoubts(result.links, url.depth + 1, doubts, ({ id }) =>
-      nextDoubt(queue.allowance, familyOf(id)),
+      link.role === 'page' && link.queue === queue.name && isDoubtful(formOf(link.id), novelty);
+    result.links = this.judge.withDoubts(result.links, url.depth + 1, doubts, (link) =>
+      nextDoubt(queue.allowance, familyOf(link.id), labelled.includes(link.url)),
     );
   }
 }

@@ -3,6 +3,7 @@
 // What a page adds to that memory is committed with its record, so a page that a kill left pending is new again. To forget
 // is safe: a page then seems new, and more is fetched.
 import { RecentSet } from '../../base/recent-set.js';
+import { resolveUrl } from '../../page/resolve.js';
 import { type Remember, hashOfText, unseenIn } from '../../page/unseen.js';
 import type { Candidate } from '../../policy/candidate.js';
 import { type Novelty, noveltyOf } from '../../policy/endless.js';
@@ -21,7 +22,8 @@ const MAX_READ_BYTES = 2_000_000;
 export interface Showing {
   /** Absent if nothing depends on it, so that nobody looked. The page's links are then sure. */
   novelty: Novelty | undefined;
-  nofollow: boolean;
+  /** Of a page that is not new: the links whose own text is. */
+  labelled?: string[] | undefined;
   /** The hashes that it added to the memory. */
   hashes: number[];
 }
@@ -42,8 +44,8 @@ function mayMatter(url: QueuedUrl, links: readonly Candidate[]): boolean {
 }
 
 /** A recrawl that gets a 304 has no body to read, so the notes say what the page showed. */
-export const withShowing = (notes: PageNotes, { novelty, hashes }: Showing): PageNotes =>
-  novelty === undefined ? notes : { ...notes, showed: { novelty, hashes } };
+export const withShowing = (notes: PageNotes, showing: Showing): PageNotes =>
+  showing.novelty === undefined ? notes : { ...notes, showed: { ...showing, novelty: showing.novelty } };
 
 export class NoveltyMeter {
   private readonly memory = new RecentSet(MAX_SLOTS);
@@ -58,11 +60,11 @@ export class NoveltyMeter {
     const hashes: number[] = [];
     const host = hashOfText(url.queue);
     const keep: Remember = (hash) => this.memory.add(hash) && hashes.push(hash) > 0;
-    const recalled = content.notes?.showed;
+    const recalled: Showing | undefined = content.notes?.showed;
     for (const hash of recalled?.hashes ?? []) keep(hash);
-    const novelty = recalled?.novelty ?? this.look(url, record, content, links, (hash) => keep(mix(hash ^ host)));
+    const { novelty, labelled } = recalled ?? this.look(url, record, content, links, (hash) => keep(mix(hash ^ host)));
     // A page that is fetched again would be compared with itself.
-    return { novelty: url.replaces ? undefined : novelty, nofollow: content.leads?.nofollow === true, hashes };
+    return { novelty: url.replaces ? undefined : novelty, labelled, hashes };
   }
 
   private look(
@@ -71,16 +73,21 @@ export class NoveltyMeter {
     { page, leads }: Content,
     links: readonly Candidate[],
     remember: Remember,
-  ): Novelty | undefined {
+  ): Omit<Showing, 'hashes'> {
     // An outage must not spend a host's allowance.
-    if (isProblem(record)) return undefined;
-    if (!isSuccess(record.status) || record.redirect !== undefined) return leads ? undefined : 'none';
+    if (isProblem(record)) return { novelty: undefined };
+    if (!isSuccess(record.status) || record.redirect !== undefined) return { novelty: leads ? undefined : 'none' };
     // Every route of an application is sent as the same bytes.
     const isAsSent = !page || page.source.body === page.body;
-    if (isAsSent && record.digest !== undefined && !remember(hashOfText(record.digest))) return 'copy';
-    if (page?.reading.kind !== 'html') return leads?.links.length ? undefined : 'little';
-    if (!mayMatter(url, links)) return undefined;
+    if (isAsSent && record.digest !== undefined && !remember(hashOfText(record.digest))) return { novelty: 'copy' };
+    if (page?.reading.kind !== 'html') return { novelty: leads?.links.length ? undefined : 'little' };
+    if (!mayMatter(url, links)) return { novelty: undefined };
     const { body } = page.source;
-    return body.length > MAX_READ_BYTES ? 'new' : noveltyOf(unseenIn(body, url.url, remember));
+    if (body.length > MAX_READ_BYTES) return { novelty: 'new' };
+    const unseen = unseenIn(body, url.url, remember);
+    const novelty = noveltyOf(unseen);
+    if (novelty === 'new') return { novelty };
+    const { base = url.url, charset = 'utf-8' } = page.reading;
+    return { novelty, labelled: unseen.labelled.flatMap((href) => resolveUrl(href, base, charset) ?? []) };
   }
 }
