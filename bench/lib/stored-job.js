@@ -14,7 +14,7 @@ const BROKEN_EVERY = 100;
 
 const urlOf = (n) => `https://example.com/part-${Math.floor(n / 1000)}/page-${n}.html`;
 
-function pageOf(n, count, dir) {
+function pageOf(n, count, dir, markdownOf) {
   const url = urlOf(n);
   const title = `Page ${n}`;
   const text = `This is page ${n}. ${'It holds a few words. '.repeat(8)}`;
@@ -27,7 +27,7 @@ function pageOf(n, count, dir) {
   Object.assign(
     record,
     { fetchedAt, durationMs: n % 200, attempts: 1 },
-    status === 200 && { title, text, markdown: text },
+    status === 200 && { title, text, markdown: markdownOf?.(n) ?? text },
   );
   const spool = new Spool(dir);
   spool.write(body);
@@ -41,13 +41,15 @@ function pageOf(n, count, dir) {
   return { result, exchange: packExchange({ url, date: fetchedAt, wire }, dir) };
 }
 
-export async function storeJob(dir, count) {
+export async function storeJob(dir, count, markdownOf) {
   const store = await (await openerFor({ dir })).create();
   const settings = settingsFor({ text: true, markdown: true, warc: true }, undefined);
   const lease = await store.lease(() => jobToSave(settings, [], urlOf(0), false));
   const writer = await WarcWriter.open(dir, []);
   for (let first = 0; first < count; first += GROUP) {
-    const pages = Array.from({ length: Math.min(GROUP, count - first) }, (_, n) => pageOf(first + n, count, dir));
+    const pages = Array.from({ length: Math.min(GROUP, count - first) }, (_, n) =>
+      pageOf(first + n, count, dir, markdownOf),
+    );
     const results = pages.map(({ result }) => result);
     const { locations, grown } = await writer.write(await Promise.all(pages.map(({ exchange }) => exchange)));
     results.forEach(({ record }, n) => (record.warc = locations[n]));
