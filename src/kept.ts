@@ -2,7 +2,7 @@
 // and whether a recrawl may take a 304 for an answer: only if the earlier job kept all that this one does, at the same version.
 import { isDeepStrictEqual } from 'node:util';
 import type { ReadSettings } from './page/reading.js';
-import { type Settings, keepsNotes, keepsRoutes } from './options/settings.js';
+import { type Settings, keepsNotes, keepsRoutes, rendersAnyPage } from './options/settings.js';
 import type { FieldName, PageRecord } from './record.js';
 
 interface Row<Value = unknown> {
@@ -101,12 +101,15 @@ const FIELDS: { [Name in FieldName]-?: Row<NonNullable<PageRecord[Name]>> } = {
   renderedDigest: { from: 'visit', column: false },
   inherited: { from: 'visit', column: false },
   vary: { from: 'response', column: false },
+  rendered: { from: 'visit', column: false },
+  unrendered: { from: 'reading', column: false },
 };
 
 const linkRules = (settings: Settings): Partial<ReadSettings> => ({
   follow: settings.follow || [],
   unsafeLinks: settings.loggedIn,
-  routes: keepsRoutes(settings),
+  // The routes on a rendered shell always count.
+  routes: keepsRoutes(settings) && rendersAnyPage(settings),
 });
 
 /** What a job takes from a page that is no field of its record. */

@@ -65,12 +65,16 @@ export interface PageRecord<Data = unknown> {
   change?: 'new' | 'changed' | 'unchanged';
   /** The gzip member that holds the response, in the job's `warc` folder. */
   warc?: { file: string; offset: number; length: number };
-  /** With `render` and `warc`: the same for the page as its scripts left it. */
+  /** With `warc`: the same for a rendered page as its scripts left it. */
   renderedWarc?: { file: string; offset: number; length: number };
   /** With `screenshot`: the path of the PNG file, inside the job's directory. */
   screenshot?: string;
   /** The fields of this record that are incomplete, because the page passed a limit. */
   truncated?: string[];
+  /** The page was read as its scripts left it. */
+  rendered?: true;
+  /** The page is a shell whose scripts did not run, so its content is missing. */
+  unrendered?: true;
   /** Of the page as its scripts left it. */
   renderedDigest?: string;
   /** In `pages()`: this round could not decide the page, so this is its last good copy, from an earlier one. */

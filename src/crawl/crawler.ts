@@ -41,7 +41,6 @@ export interface Crawler {
   run(): Promise<LoopEnd>;
   /** What keeps the crawl from going faster, for people. */
   holdingBack(): string | undefined;
-  sawScriptedPage(): boolean;
 }
 
 export async function createCrawler(request: CrawlerRequest): Promise<Crawler> {
@@ -83,7 +82,7 @@ export async function createCrawler(request: CrawlerRequest): Promise<Crawler> {
 
   const pace = new PagePace(frontier, clock, () => engine.dispatchSoon());
   const render = rendering?.forLease({ settings, requester, pace, pack, outbox: batch });
-  const hasLoaded = rendering?.hasLoaded.bind(rendering);
+  const hasLoaded = settings.assets ? rendering?.hasLoaded.bind(rendering) : undefined;
   const steps = await createSteps({
     ...common,
     hooks,
@@ -151,13 +150,12 @@ export async function createCrawler(request: CrawlerRequest): Promise<Crawler> {
       (pace.isHoldingPages ? "rendered pages' own requests, at their host's pace" : undefined) ??
       engine.holdingBack() ??
       longWait.describe(link.claimState.claimAt),
-    sawScriptedPage: () => visitor.sawScriptedPage,
   };
 }
 
-async function openArchive({ store, resources: { dir, settings } }: CrawlerRequest): Promise<Archive> {
+async function openArchive({ store, resources: { dir, rendering } }: CrawlerRequest): Promise<Archive> {
   const { Archive } = await import('./engine/archive.js');
-  return Archive.open(store, dir, { storesRepeatsOnce: settings.render !== false });
+  return Archive.open(store, dir, () => rendering?.hasBegun === true);
 }
 
 /** Deletes the screenshots that no record names. No visit may be under way. */

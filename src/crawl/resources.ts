@@ -4,9 +4,9 @@ import { existsSync, realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { usageError } from '../base/errors.js';
 import { Fetcher } from '../fetch/fetcher.js';
-import type { Rendering } from '../load/rendering/rendering.js';
+import { Rendering } from '../load/rendering/rendering.js';
 import type { AnswerSource } from '../load/sources/source.js';
-import type { Settings } from '../options/settings.js';
+import { type Settings, rendersAnyPage } from '../options/settings.js';
 import type { LoginFunction } from '../options/values.js';
 import { readSettingsFor } from '../kept.js';
 import { ReadingThreads } from '../page/threads/reading-threads.js';
@@ -51,7 +51,7 @@ async function openEarlierJob(
     throw usageError(`--since names this job itself (${dir}). Give the recrawl a --dir of its own.`);
   const { EarlierJob } = await import('./visit/earlier/earlier-job.js');
   return EarlierJob.open(settings, hasBegun ? dir : undefined, {
-    needsAll: hooks.onPage !== undefined || settings.render !== false,
+    needsAll: hooks.onPage !== undefined || rendersAnyPage(settings),
     hasHandler: hooks.onPage !== undefined,
     isRead: (contentType, url) => reader.needsBody(contentType, url),
   });
@@ -82,9 +82,7 @@ export async function openResources(
     (await import('../load/session/login.js')).assertLoginOptions(settings);
   const reader = await ReadingThreads.create(readSettingsFor(settings, hooks.onPage !== undefined));
   const unused = [create()];
-  const rendering = settings.render
-    ? new (await import('../load/rendering/rendering.js')).Rendering(settings, hooks.shouldRender, dir)
-    : undefined;
+  const rendering = settings.render ? new Rendering(settings, hooks.shouldRender, dir) : undefined;
   const earlier = await openEarlierJob(settings, hooks, dir, hasBegun, reader);
   const { from } = settings;
   const replay =

@@ -49,7 +49,6 @@ export interface RunStart {
 export interface RunEnd {
   summary: Summary;
   cause: LoopEnd | 'time';
-  sawScriptedPage: boolean;
 }
 
 /** The run was stopped before there was a job to sum up: while it waited for seeds, or migrated the job. */
@@ -95,7 +94,6 @@ export class Run {
       const end = {
         summary: await store.summary(),
         cause,
-        sawScriptedPage: this.crawler?.sawScriptedPage() === true,
       };
       await after?.(end);
       return end;

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { usageError } from '../base/errors.js';
 import type { ReadSettings, Reading } from '../page/reading.js';
-import type { Settings } from '../options/settings.js';
+import { type Settings, rendersAnyPage } from '../options/settings.js';
 import type { PageRecord } from '../record.js';
 import type { ArchivedPages } from './archive/archived-pages.js';
 import { readCopies } from './inheritance/copies.js';
@@ -125,9 +125,10 @@ export class Pages<Field extends PageField> implements AsyncIterable<PageWith<Fi
   }
 
   /** An archive may lack a page as its scripts left it, and the Markdown is then nearer to what a visitor saw. */
-  sourceFor({ markdown, warc, renderedWarc }: PageRecord): ContentSource {
+  sourceFor({ markdown, rendered, warc, renderedWarc }: PageRecord): ContentSource {
     if (warc && this.elsewhere.has(warc.file)) return 'markdown';
-    const onlyMarkdownIsRendered = this.job.settings.render && markdown !== undefined && !renderedWarc;
+    const onlyMarkdownIsRendered =
+      (rendered ?? rendersAnyPage(this.job.settings)) && markdown !== undefined && !renderedWarc;
     const wantsText = this.field === 'text' && this.wanted.find?.in !== 'source';
     return this.source === 'archive' && wantsText && onlyMarkdownIsRendered ? 'markdown' : this.source!;
   }

@@ -18,6 +18,6 @@ export async function outsideAnchors(
   read: (source: PageSource) => Promise<Reading> | Reading,
 ): Promise<string[] | undefined> {
   if (!response.body || response.digest === undefined || !response.headers['content-type']) return undefined;
-  const { anchors, madeByScripts } = await read({ url, headers: response.headers, body: await response.body.read() });
-  return madeByScripts ? undefined : anchors;
+  const { anchors, shell } = await read({ url, headers: response.headers, body: await response.body.read() });
+  return shell ? undefined : anchors;
 }

@@ -50,6 +50,8 @@ const canonical = (value: unknown): string => (isCompound(value) ? JSON.stringif
 
 function describe(name: keyof Settings, value: unknown): string {
   if (value === false && name === 'follow') return 'follow: false';
+  if (name === 'render' && value === false) return '--no-render';
+  if (name === 'render' && value === 'shells') return 'neither --render nor --no-render';
   const parts = isCompound(value) ? partsOf(value) : [value];
   if (value === false || value === undefined || parts.length === 0) return `no ${flagOf(name)}`;
   if (value === true) return flagOf(name);
@@ -97,6 +99,14 @@ function assertNeedsMet(settings: Settings, given: Partial<Settings>, before: Se
   }
 }
 
+/** An option that acts on rendered pages would pass most pages by if only shells were rendered, so it renders them all. */
+function pagesToRender(settings: Settings, given: Partial<Settings>, before: Settings | undefined): Settings['render'] {
+  const asking = (['waitFor', 'scroll', 'click', 'screenshot'] as const).filter((name) => settings[name]);
+  const unused = [...asking, 'browser' as const].find((name) => given[name] && given[name] !== before?.[name]);
+  if (unused && settings.render === false) throw usageError(`${flagOf(unused)} does nothing with --no-render.`);
+  return asking.length > 0 && settings.render === 'shells' ? true : settings.render;
+}
+
 /** A job that an earlier version saved lacks the newer options, which then have their defaults. */
 export const savedSettings = (options: Record<string, unknown>): Settings => ({
   ...DEFAULTS,
@@ -124,6 +134,7 @@ export function settingsFor(
   const settings = { ...before, ...given, header, secretHeaders, oldDefaults };
   if (settings.proxy === 'none') settings.proxy = undefined;
   settings.loggedIn ||= actsAsUser(settings, [...(saved?.secrets ?? []), ...secretsOf(settings, [])]);
+  settings.render = pagesToRender(settings, given, saved && before);
   assertNeedsMet(settings, given, saved && before);
   if (typeof given.login === 'string' && Object.keys(settings.loginField).length === 0)
     throw usageError(

@@ -26,6 +26,9 @@ export function settingsFromJson(json: Record<string, unknown>): Settings {
 export const keepsNotes = ({ links, checkLinks, warc, since }: Settings): boolean =>
   links || checkLinks || warc || since !== undefined;
 
+/** Whether the user asked for rendering, which then is not only for shells. */
+export const rendersAnyPage = ({ render }: Settings): boolean => render === true || render === 'some';
+
 /** Whether URLs that differ only in a `#/` route are different pages. */
 export const keepsRoutes = ({ render, routes }: Settings): boolean => render !== false && routes;
 

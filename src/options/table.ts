@@ -272,45 +272,37 @@ const CHANGES = {
 } satisfies Group;
 
 const RENDERING = {
-  /** Run HTML pages in Chromium: all of them, or those that a function chooses. */
+  /**
+   * Which HTML pages are run in Chromium: all, none, or those that a function chooses. By default only shells are, which
+   * have scripts and next to no text.
+   */
   render: {
     flags: '--render',
-    help: 'run HTML pages in Chromium; the others need this',
-    parse: as.allOrSome,
-    default: false,
+    help: 'run every HTML page in Chromium, and not only those that are empty without it',
+    parse: as.pagesToRender,
+    default: as.SHELLS,
     kept: 'fixed',
   },
-  /** With `render`: also wait until this CSS selector matches. */
+  /** Also wait until this CSS selector matches. Implies `render`. */
   waitFor: {
     flags: '--wait-for <css>',
-    help: 'also wait until this selector matches',
+    help: 'render, and also wait until this selector matches',
     parse: as.text,
     kept: 'fixed',
-    needs: ['render'],
   },
-  /** With `render`: scroll until the page stops growing, within `timeout`. `assets` implies it. */
-  scroll: { ...toggle('--scroll', 'scroll until the page stops growing'), needs: ['render'] },
-  /** With `render`: click what this CSS selector matches until it is gone or adds nothing, as for "load more". */
+  /** Scroll until the page stops growing, within `timeout`. Implies `render`. With `assets`, a rendered page always is. */
+  scroll: toggle('--scroll', 'render, and scroll until the page stops growing'),
+  /** Click each match of this CSS selector, and again while that adds something, as for "load more". Implies `render`. */
   click: {
     flags: '--click <css>',
-    help: 'click this until it is gone or adds nothing',
+    help: 'render, and click each match while that adds something',
     parse: as.text,
     kept: 'fixed',
-    needs: ['render'],
   },
-  /** With `render`: keep a PNG of each whole page in the job's `screenshots` folder. */
-  screenshot: {
-    ...toggle('--screenshot', 'keep a PNG of each page in DIR/screenshots'),
-    needs: ['render'],
-  },
-  /** With `render`: the path of Chromium. */
-  browser: {
-    flags: '--browser <path>',
-    help: 'the Chromium to use',
-    parse: as.text,
-    kept: 'worker',
-    needs: ['render'],
-  },
+  /** Keep a PNG of each whole page in the job's `screenshots` folder. Implies `render`. */
+  screenshot: toggle('--screenshot', 'render, and keep a PNG of each page in DIR/screenshots'),
+  /** The path of Chromium. */
+  browser: { flags: '--browser <path>', help: 'the Chromium to use', parse: as.text, kept: 'worker' },
 } satisfies Group;
 
 /** Settings that a command works out by itself. They are saved like the others, but no user can give them. */

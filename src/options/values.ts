@@ -215,8 +215,13 @@ export const agentName: Parser<string> = (value) => {
 };
 
 /** `some` stands for a program's function, which chooses the pages and cannot be saved. */
-export const allOrSome: Parser<boolean | 'some', boolean | ((url: URL) => boolean)> = (value) =>
-  typeof value === 'function' ? 'some' : flag(value);
+/** The default of `render`, which users get by leaving the option out. */
+export const SHELLS = Symbol('shells');
+
+export const pagesToRender: Parser<boolean | 'some' | 'shells', boolean | ((url: URL) => boolean)> = (value) => {
+  if (value === SHELLS) return 'shells';
+  return typeof value === 'function' ? 'some' : flag(value);
+};
 
 export const count: Parser<number, Limit> = orNone(whole(0));
 export const slots: Parser<number> = whole(1, 10_000);

@@ -53,6 +53,8 @@ export interface PageSource {
   /** Response headers as latin1, by lower-case name. `content-type`, `link`, `refresh` and `x-robots-tag` are read. */
   headers: Record<string, string | undefined>;
   body: Buffer;
+  /** Overrides the setting `routes`, as for a page that was rendered. */
+  keepsRoutes?: boolean | undefined;
 }
 
 export interface Link {
@@ -136,8 +138,8 @@ export interface Reading {
   noindex?: true;
   /** Absolute, without a fragment. */
   canonical?: string;
-  /** The page has scripts and next to no text or links of its own. */
-  madeByScripts: boolean;
+  /** The page has scripts and next to no text of its own. It is `empty` if it has at most a placeholder for its content. */
+  shell?: 'empty' | 'short';
   /** The page loads JavaScript modules, which may compute the names of further files. */
   loadsModules?: true;
   text?: string;
@@ -163,7 +165,6 @@ export const emptyReading = (kind: Reading['kind'], charset?: string): Reading =
   charset,
   links: [],
   nofollow: false,
-  madeByScripts: false,
 });
 
 export const unreadableReading = (cause: string): Reading => ({ ...emptyReading('other'), unreadable: cause });

@@ -20,9 +20,9 @@ export interface RenderSettings extends RunSettings, Omit<LaunchSettings, 'path'
 
 export interface RenderTask {
   url: string;
-  /** Called once there is a tab, so that pages which wait hold little memory. */
-  document(): Promise<PageReply>;
-  network: PageNetwork;
+  document: PageReply;
+  /** Called for each run of the page. There is more than one if Chromium dies. */
+  newNetwork(): PageNetwork;
 }
 
 /** A page spends most of its time waiting for quiet, so there are more tabs than cores. */
@@ -121,7 +121,7 @@ export class Renderer {
     try {
       tab = await this.takeTab();
       if (!tab) return undefined;
-      const run = new PageRun(tab, task.url, await task.document(), task.network, this.settings);
+      const run = new PageRun(tab, task.url, task.document, task.newNetwork(), this.settings);
       const rendered = await run.run();
       if (rendered.kind !== 'failure') shown = { url: task.url, idleWorld: run.idleWorld };
       return shown || (await this.isAlive(tab)) ? rendered : undefined;

@@ -41,6 +41,7 @@ export function switchesFor(profileDir: string, userAgent: string, insecure: boo
   return [
     '--headless',
     '--screen-info={1280x900}',
+    '--window-size=1280,900',
     '--hide-scrollbars',
     '--remote-debugging-pipe',
     `--user-data-dir=${profileDir}`,

@@ -10,10 +10,12 @@ function startRenders(renderer, count) {
   const requested = new Promise((resolve) => (onRequest = resolve));
   const network = { fetch: () => new Promise(() => onRequest()), cookiesOf: async () => [], heldMs: 0 };
   const body = Buffer.from('<script src="/never.js"></script>');
-  const document = async () => ({ status: 200, headers: { 'content-type': 'text/html' }, body });
+  const document = { status: 200, headers: { 'content-type': 'text/html' }, body };
   const ended = [];
   for (let n = 0; n < count; n++)
-    void renderer.render({ url: `http://127.0.0.1/${n}`, document, network }).then(({ kind }) => ended.push(kind));
+    void renderer
+      .render({ url: `http://127.0.0.1/${n}`, document, newNetwork: () => network })
+      .then(({ kind }) => ended.push(kind));
   return { requested, ended };
 }
 

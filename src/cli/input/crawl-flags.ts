@@ -79,6 +79,8 @@ export function withCrawlFlags(
       if (flags !== undefined) add(flags, hasDefault ? `${help} (default: ${initial})` : help, repeatable);
     }
   }
+  command.optionsGroup('Rendering:');
+  add('--no-render', 'run no page in Chromium');
   command.optionsGroup('Requests:');
   add('--no-insecure', 'verify certificates again, in a job that was started with --insecure');
   command.optionsGroup("Shared jobs and programs' jobs:");

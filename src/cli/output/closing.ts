@@ -25,7 +25,7 @@ function refusalOf({ url, error, status }: PageRecord): string {
 }
 
 function hintsFor(
-  { summary, sawScriptedPage }: RunEnd,
+  { summary }: RunEnd,
   { settings, label }: JobHandle,
   records: PageRecord[],
   hasNoPage: boolean,
@@ -40,7 +40,6 @@ function hintsFor(
     misspelt &&
       `To start over by http: ${commandLine('crawl', misspelt.url.replace('https:', 'http:'), '--dir', label, '--fresh')}`,
     refused && !hasNoPage && refusalOf(refused),
-    sawScriptedPage && !settings.render && 'The page seems to be made by scripts. --render runs them.',
     follow > 0 && `${counted(follow, 'link was', 'links were')} not chosen by --follow.`,
     pattern > 0 && `${counted(pattern, 'link')} did not pass --include or --exclude.`,
     scope > 0 && `${counted(scope, 'link')} led out of scope. ${wider} follows more of them.`,
@@ -49,7 +48,9 @@ function hintsFor(
   // A job that holds no fetched page takes new options as it is.
   if (hints.length > 0)
     return namesOption && summary.fetched > 0 ? [...hints, 'To start over with such an option, add --fresh.'] : hints;
-  const untried = [!settings.sitemaps && '--sitemaps', !settings.render && '--render'].filter(Boolean).join(' or ');
+  const untried = [!settings.sitemaps && '--sitemaps', settings.render !== true && '--render']
+    .filter(Boolean)
+    .join(' or ');
   const hasAside = Object.keys(summary.counts).some((name) => name.startsWith('aside '));
   // The line of the gap says why such a crawl was short.
   if (depth > 0 || hasNoPage || summary.fetched === 0 || summary.blocked > 0 || hasAside) return [];
@@ -76,7 +77,7 @@ async function whyNoPage(job: JobHandle): Promise<string | undefined> {
 }
 
 function modulesCaveat({ counts: { modules = 0 } }: Summary, { settings }: JobHandle): string[] {
-  if (modules === 0 || !(settings.warc || settings.assets) || settings.render) return [];
+  if (modules === 0 || !(settings.warc || settings.assets) || settings.render === true) return [];
   return [
     `${counted(modules, 'page loads', 'pages load')} JavaScript modules, which may ask for files that only a browser ` +
       'can find. For a complete copy, crawl again with --fresh and --render.',

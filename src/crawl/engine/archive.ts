@@ -10,18 +10,21 @@ import { WarcWriter } from '../../warc/writer.js';
 import type { Sealed } from './batch.js';
 
 export class Archive {
+  private readonly repeats = new Repeats();
+
   private constructor(
     private readonly writer: WarcWriter,
     private readonly dir: string,
-    private readonly repeats: Repeats | undefined,
+    /** Only rendered pages ask for one thing again and again, so no repeats are looked for before the first. */
+    private readonly isRendering: () => boolean,
   ) {}
 
   /** The caller holds the lease, since this cuts the files back to what was committed. */
-  static async open(store: Store, dir: string, { storesRepeatsOnce = false } = {}): Promise<Archive> {
+  static async open(store: Store, dir: string, isRendering: () => boolean): Promise<Archive> {
     const all = await store.archives();
     const own = all.filter(({ heldBy }) => heldBy === undefined);
     const others = all.filter(({ heldBy }) => heldBy !== undefined);
-    return new Archive(await WarcWriter.open(dir, own, { others }), dir, storesRepeatsOnce ? new Repeats() : undefined);
+    return new Archive(await WarcWriter.open(dir, own, { others }), dir, isRendering);
   }
 
   pack(url: string, startedAt: number, { wire }: Response, revisitOf?: Original): Promise<PackedExchange> {
@@ -32,7 +35,7 @@ export class Archive {
     if (exchanges.length === 0) return;
     const { locations, grown } = await this.writer.write(
       exchanges.map(({ exchange }) => exchange),
-      this.repeats,
+      this.isRendering() ? this.repeats : undefined,
     );
     // A page's own exchange comes with its record. What its rendering added follows it.
     let page: PageRecord | undefined;

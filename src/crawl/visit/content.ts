@@ -1,12 +1,15 @@
-// From a response to what it holds. The body is read as it came, or as Chromium left it, or is recalled after a 304.
+// From a response to what it holds. The body is read as it came and, if that shows a shell, as Chromium left it. After a
+// 304 it is recalled.
 import { hash } from 'node:crypto';
 import type { Response } from '../../fetch/exchange.js';
 import { MAX_JSON_BYTES, isJsonType } from '../../job/changes/json.js';
 import { redirectIn } from '../../load/answer.js';
 import { outsideAnchors } from '../../load/outside-page.js';
-import type { Render, Rendition } from '../../load/rendering/rendering.js';
+import type { RenderedPage } from '../../load/rendering/browser.js';
+import type { Render } from '../../load/rendering/rendering.js';
 import { type Settings, keepsContent, keepsNotes, keepsRoutes } from '../../options/settings.js';
 import { indexingOf } from '../../page/headers.js';
+import { saysNotFound } from '../../page/html/shell.js';
 import { type PageSource, type Reading, linkUrls, needsOtherAssets } from '../../page/reading.js';
 import type { Failure } from '../../policy/failure.js';
 import { routeIn, withoutRoute } from '../../policy/identity.js';
@@ -87,16 +90,14 @@ export class ContentReader {
     if (url.role === 'check') return this.readChecked(url, response);
     if (!response.body)
       return isSuccess(status) ? { fields: indexingOf({ url: url.url, headers }, this.settings.robotsAgent) } : {};
-    const rendition = this.render && url.role === 'page' ? await this.render(url.url, response) : undefined;
-    try {
-      const body = (this.bodyMayBeKept ? undefined : response.body.inMemory) ?? (await response.body.read());
-      const source = { url: url.url, headers, body };
-      if (!rendition) return this.contentOf(url, body, source, await this.readSource(source));
-      return { ...(await this.readRendition(url, rendition, source)), requested: rendition.exchanges };
-    } catch (error) {
-      for (const exchange of rendition?.exchanges ?? []) exchange.free();
-      throw error;
-    }
+    const body = (this.bodyMayBeKept ? undefined : response.body.inMemory) ?? (await response.body.read());
+    const sent = { url: url.url, headers, body };
+    if (!isSuccess(status)) return this.readMissingPage(url, sent);
+    const { render } = this.settings;
+    if (render === true && url.role === 'page') return this.readRendered(url, sent, undefined);
+    const reading = await this.readSource(sent);
+    if (url.role === 'page' && (reading.shell || render === 'some')) return this.readRendered(url, sent, reading);
+    return this.contentOf(url, body, sent, reading);
   }
 
   /** A browser keeps the fragment through a redirect, unless the target has one of its own. */
@@ -109,25 +110,58 @@ export class ContentReader {
     return { notes: anchors && { links: [], anchors } };
   }
 
-  private async readRendition(url: QueuedUrl, rendition: Rendition, sent: PageSource): Promise<Content> {
-    switch (rendition.kind) {
-      case 'failure':
-        return { failure: rendition };
-      case 'redirect': {
+  /** A static host knows nothing of an app's routes, and answers them with the app's shell and a 404. */
+  private async readMissingPage(url: QueuedUrl, sent: PageSource): Promise<Content> {
+    const reading = saysNotFound(sent.body) ? undefined : await this.readSource(sent);
+    if (reading?.shell !== 'empty') return {};
+    const content = await this.readRendered(url, sent, reading);
+    const { page, fields, failure, redirect, requested } = content;
+    const isRoute = fields?.rendered && page!.reading.shell !== 'empty' && !saysNotFound(page!.source.body);
+    return isRoute || redirect || failure?.code === 'incomplete' ? content : { requested };
+  }
+
+  /** `known` is the reading of the page as it was sent, if there is one already. */
+  private async readRendered(url: QueuedUrl, sent: PageSource, known: Reading | undefined): Promise<Content> {
+    const rendition = await this.render?.(sent);
+    const requested = typeof rendition === 'object' ? rendition.exchanges : undefined;
+    try {
+      if (typeof rendition === 'object' && rendition.kind === 'page')
+        return { ...(await this.readAsScriptsLeftIt(url, sent, rendition)), requested };
+      const reading = known ?? (await this.readSource(sent));
+      const content = this.contentOf(url, sent.body, sent, reading);
+      if (rendition === 'needless') return content;
+      // The links of the page as it was sent still lead on. A redirect may turn out to be a download.
+      const { leads, notes } = content;
+      if (rendition?.kind === 'failure')
+        return { failure: rendition, leads, notes: notes && { ...leads!, anchors: undefined }, requested };
+      if (rendition?.kind === 'redirect') {
         const to = keepsRoutes(this.settings) ? rendition.to : withoutRoute(rendition.to);
-        // The target may turn out to be a download, which leaves a browser on the page and its links.
-        return { redirect: { ...rendition, to }, leads: leadsOf(await this.readSource(sent)) };
+        return { redirect: { ...rendition, to }, leads, requested };
       }
-      case 'unshown':
-        return this.contentOf(url, sent.body, sent, await this.readSource(sent));
-      case 'page': {
-        const { source, charset, screenshot, truncated } = rendition;
-        const content = this.contentOf(url, sent.body, source, await this.readSource(source));
-        const renderedDigest = `sha1:${hash('sha1', source.body)}`;
-        const fields = { ...content.fields, charset, renderedDigest, ...(screenshot !== undefined && { screenshot }) };
-        return { ...content, fields: withTruncated(fields, truncated) };
-      }
+      const lacksContent = rendition ? reading.shell === 'empty' : reading.shell !== undefined;
+      return { ...content, fields: lacksContent ? { ...content.fields, unrendered: true } : content.fields, requested };
+    } catch (error) {
+      for (const exchange of requested ?? []) exchange.free();
+      throw error;
     }
+  }
+
+  private async readAsScriptsLeftIt(url: QueuedUrl, sent: PageSource, rendition: RenderedPage): Promise<Content> {
+    const { charset, screenshot, truncated, hasLostScript } = rendition;
+    const source = { ...rendition.source, keepsRoutes: keepsRoutes(this.settings) };
+    const reading = await this.readSource(source);
+    const headingLinks = new Set(rendition.headingLinks);
+    reading.links = reading.links.filter((link) => !headingLinks.has(link.url));
+    const content = this.contentOf(url, sent.body, source, reading);
+    if (content.failure) return content;
+    const fields: Partial<PageRecord> = {
+      ...content.fields,
+      charset,
+      renderedDigest: `sha1:${hash('sha1', source.body)}`,
+    };
+    fields[hasLostScript && reading.shell === 'empty' ? 'unrendered' : 'rendered'] = true;
+    if (screenshot !== undefined) fields.screenshot = screenshot;
+    return { ...content, fields: withTruncated(fields, truncated), counts: { ...content.counts, rendered: 1 } };
   }
 
   private contentOf({ role }: QueuedUrl, body: Buffer, source: PageSource, reading: Reading): Content {

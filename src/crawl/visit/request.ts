@@ -4,6 +4,7 @@ import { outsideBodyUse } from '../../load/outside-page.js';
 import type { Request } from '../../load/requester.js';
 import { withoutRoute } from '../../policy/identity.js';
 import { refererOf } from '../../policy/request.js';
+import { isHtml } from '../../policy/verdict.js';
 import { isSuccess } from '../../record.js';
 import type { QueuedUrl } from '../../store/lease.js';
 import type { Recollection } from './earlier/earlier-job.js';
@@ -12,6 +13,8 @@ export interface BodyNeeds {
   /** Whether anything reads a 2xx body of this Content-Type. */
   isRead(contentType: string | undefined, url: string): boolean;
   archives: boolean;
+  /** A 404 may be an app's shell. */
+  renders: boolean;
 }
 
 /** A browser says which page needs an asset, and some servers insist on that. */
@@ -26,6 +29,7 @@ export function requestFor(queued: QueuedUrl, earlier: Recollection | undefined,
   const url = withoutRoute(queued.url);
   const bodyUse = (head: ResponseHead): BodyUse => {
     if (role === 'check') return outsideBodyUse(head);
+    if (head.status === 404) return needs.renders && role === 'page' && isHtml(head.headers) ? 'keep' : 'count';
     return isSuccess(head.status) && needs.isRead(head.headers['content-type'], url) ? 'keep' : 'count';
   };
   const headers = [...refererFor(queued), ...(request?.headers ?? []), ...(earlier?.conditions ?? [])];

@@ -49,6 +49,7 @@ export async function createSteps(request: StepsRequest): Promise<VisitSteps> {
     // A handler is shown every 2xx body, whatever its type.
     isRead: (type, url) => handler !== undefined || reader.needsBody(type, url) || (comparesJson && isJsonType(type)),
     archives: settings.warc,
+    renders: settings.render !== false,
   };
   const fetch = new FetchStep(hosts, settings.retries);
   const read: Read = (source) =>

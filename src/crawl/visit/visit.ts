@@ -51,18 +51,12 @@ const mayRenderLater = (failure: Failure | undefined): boolean =>
 
 export class Visitor {
   private readonly largeBodies = new ByteBudget(LARGE_BODIES_BYTES);
-  private metScriptedSeed = false;
 
   constructor(
     private readonly steps: VisitSteps,
     private readonly outbox: Pick<Outbox, 'room'>,
     private readonly clock: Clock,
   ) {}
-
-  /** Whether a page at depth 0 looked as if scripts would have filled it in. */
-  get sawScriptedPage(): boolean {
-    return this.metScriptedSeed;
-  }
 
   /** A URL that its permit refuses has no slot, and gets its record without a request. */
   async visit(url: QueuedUrl, permit: Permit, slot: Slot | undefined): Promise<VisitEnd> {
@@ -114,7 +108,6 @@ export class Visitor {
     let end: VisitEnd | undefined;
     try {
       if (mayRenderLater(content.failure) && steps.fetch.hasTriesLeft(url)) return { kind: 'retry' };
-      if (url.depth === 0 && page?.reading.madeByScripts) this.metScriptedSeed = true;
       const handled = page && steps.handler && (await steps.handler.run({ url, status, headers, ...page }));
       const followed = await steps.links.follow(url, content, handled?.enqueued ?? []);
       const failure = followed.failure ?? handled?.failure ?? content.failure;

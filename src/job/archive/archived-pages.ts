@@ -40,7 +40,8 @@ export class ArchivedPages {
    */
   async read(record: PageRecord): Promise<Reading | undefined> {
     const { bodies, reader } = this;
-    if (!bodies.holds(record) || !isSuccess(record.status) || record.role === 'check') return undefined;
+    if (!bodies.holds(record) || !(isSuccess(record.status) || record.rendered) || record.role === 'check')
+      return undefined;
     if (!reader.needsBody(record.contentType, record.url)) return undefined;
     const rendered = await bodies.readRendered(record);
     if (!rendered && this.wasRendered(record)) this.warn(UNRENDERED);

@@ -155,6 +155,25 @@ const unread: Finder = async (job, summary) => {
   return [{ ...(await flawed(job, summary, 'pdf', words, `To read PDFs, ${startOverWith('--pdf')}`)), part: 'text' }];
 };
 
+function howToRender(job: OpenedJob): string {
+  const { render, oldDefaults } = job.settings;
+  if (oldDefaults.includes('render')) return `The next round renders them: ${command(job, 'recrawl')}`;
+  if (render === false) return "To render them, repeat the crawl's command with --fresh and without --no-render";
+  if (render === 'some')
+    return 'The function that was given as "render" must choose them, and their scripts must load.';
+  return `Their scripts did not load, perhaps from another site. To try again: ${command(job, 'recrawl')}`;
+}
+
+const unrendered: Finder = async (job, summary) => [
+  await flawed(
+    job,
+    summary,
+    'unrendered',
+    (count) => `${counted(count, 'page that scripts build was', 'pages that scripts build were')} not rendered`,
+    howToRender(job),
+  ),
+];
+
 const truncated: Finder = async (job, summary) => [
   await flawed(
     job,
@@ -182,7 +201,7 @@ export const KINDS = {
   endless,
   nofollow,
   unsafe,
-  unrendered: undefined,
+  unrendered,
   unread,
   truncated,
   selector,

@@ -1,44 +1,20 @@
-// The crawl's side of rendering: which responses are run in Chromium, what the reader is given afterwards, and what is
-// kept of the page as its scripts left it. Loaded only for `render`.
+// Which responses are run in Chromium. By default those are the shells, and no browser is loaded, looked for or started
+// before the first of them.
 import { abortable } from '../../base/abortable.js';
-import { BoundedCache } from '../../base/bounded-cache.js';
-import { messageOf, usageError } from '../../base/errors.js';
-import type { Response } from '../../fetch/exchange.js';
+import { toUtf8 } from '../../base/charset.js';
+import { DraglineError, messageOf, usageError } from '../../base/errors.js';
 import type { Settings } from '../../options/settings.js';
 import { detectCharset } from '../../page/detect-charset.js';
 import { formatOf, parseContentType } from '../../page/media-type.js';
 import type { PageSource } from '../../page/reading.js';
-import type { Failure } from '../../policy/failure.js';
-import type { PageRecord } from '../../record.js';
-import type { PageReply } from '../../render/page-network.js';
-import type { Rendered } from '../../render/page-run.js';
-import { Renderer } from '../../render/renderer.js';
-import { type PackedExchange, packRendered } from '../../warc/pack.js';
-import { PageRequests, type RequestParts, SharedReplies } from './page-requests.js';
-import { saveScreenshot } from './screenshots.js';
+import { hostOf } from '../../policy/identity.js';
+import type { Browser, Rendition, SentPage } from './browser.js';
+import { Lessons, appearanceOf } from './lessons.js';
+import type { RequestParts } from './page-requests.js';
 
-interface RenderedPage {
-  kind: 'page';
-  source: PageSource;
-  /** That of the response. */
-  charset: string;
-  screenshot: PageRecord['screenshot'];
-  /** The record's fields that may lack part of the page, because it was too tall or was still growing. */
-  truncated: string[];
-}
+/** Gives `needless` where scripts would change nothing, and undefined if the program does not want the page rendered. */
+export type Render = (source: PageSource) => Promise<Rendition | 'needless' | undefined>;
 
-/** What became of a page in Chromium. Whoever receives one frees `exchanges`, which are for the archive. */
-export type Rendition = { exchanges: PackedExchange[] } & (
-  | RenderedPage
-  | Exclude<Rendered, { kind: 'page' | 'failure' }>
-  | ({ kind: 'failure' } & Failure)
-);
-
-/** Returns undefined for a response that is not to be rendered. */
-export type Render = (url: string, response: Response) => Promise<Rendition | undefined>;
-
-/** How many characters of loaded URLs are remembered. */
-const LOADED_URLS_LENGTH = 4_000_000;
 const MEDIA_TYPES: Record<string, string | undefined> = { html: 'text/html', xhtml: 'application/xhtml+xml' };
 
 /** In a sandbox without scripts nothing runs, not even the timer that tells when the page is ready. */
@@ -47,9 +23,23 @@ const forbidsScripts = (policies = ''): boolean =>
     .split(/[;,]/)
     .some((directive) => /^\s*sandbox(?:\s|$)/i.test(directive) && !/\sallow-scripts/i.test(directive));
 
+/** Returns undefined for a response in which no script can run. */
+function sentPageOf(source: PageSource): SentPage | undefined {
+  const { headers, body } = source;
+  const { essence, charset: label } = parseContentType(headers['content-type']);
+  const format = essence === 'text/html' ? 'html' : formatOf(essence, body);
+  const mediaType = MEDIA_TYPES[format];
+  if (mediaType === undefined || body.length === 0 || forbidsScripts(headers['content-security-policy']))
+    return undefined;
+  return { ...source, mediaType, charset: detectCharset(body, format, label) };
+}
+
 export class Rendering {
-  private readonly renderer: Renderer;
-  private readonly loadedUrls = new BoundedCache<true>(LOADED_URLS_LENGTH, (_, url) => url.length);
+  private readonly lessons = new Lessons();
+  private browser: Browser | undefined;
+  /** A start that failed is not tried again in this run. */
+  private starting: Promise<Browser> | undefined;
+  private isClosed = false;
 
   constructor(
     private readonly settings: Settings,
@@ -60,103 +50,84 @@ export class Rendering {
       throw usageError(
         'A function chooses which pages of this job are rendered. Continue it from the program that began it.',
       );
-    const { browser, userAgent, insecure, waitFor, click, screenshot } = settings;
-    this.renderer = new Renderer({
-      browser,
-      mayBeRoot: true,
-      userAgent,
-      insecure,
-      timeoutMs: settings.timeout,
-      maxBytes: settings.maxSize,
-      waitFor,
-      scroll: settings.scroll || settings.assets,
-      click,
-      screenshot,
-      keepsStyles: settings.warc,
-    });
+  }
+
+  get hasBegun(): boolean {
+    return this.browser !== undefined;
   }
 
   get isBehind(): boolean {
-    return this.renderer.isBehind;
+    return this.browser?.isBehind ?? false;
   }
 
   /** True if a page of this run has lately loaded the URL itself. */
   hasLoaded(url: string): boolean {
-    return this.loadedUrls.get(url) === true;
+    return this.browser?.hasLoaded(url) ?? false;
   }
 
-  /** Starts Chromium. A stop does not wait for it. */
+  /** Starts Chromium now if the user asked for it, so that the lack of one is told before any work. A stop does not wait. */
   async start(stop: AbortSignal): Promise<void> {
+    if (this.settings.render === 'shells') return;
     try {
-      await abortable(this.renderer.start(), stop);
+      await abortable(this.started(), stop);
     } catch (error) {
       if (error !== stop.reason) throw error;
     }
   }
 
-  /** Each lease has its own cache of shared replies, because those of a lost lease may never have reached the archive. */
   forLease(parts: RequestParts): Render {
-    const shared = new SharedReplies();
-    return (url, response) => this.render(url, response, () => new PageRequests(parts, shared, url));
+    return async (source) => {
+      const page = sentPageOf(source);
+      if (!page) return 'needless';
+      return this.settings.render === 'shells' ? this.renderShell(page, parts) : this.renderIfWanted(page, parts);
+    };
   }
 
-  close(): Promise<void> {
-    return this.renderer.close();
+  async close(): Promise<void> {
+    this.isClosed = true;
+    await this.browser?.close();
   }
 
-  private async render(
-    url: string,
-    response: Response,
-    newNetwork: () => PageRequests,
-  ): Promise<Rendition | undefined> {
-    const { headers } = response;
-    const body = response.body!;
-    const { essence, charset: label } = parseContentType(headers['content-type']);
-    const format = essence === 'text/html' ? 'html' : formatOf(essence, await body.read());
-    const mediaType = MEDIA_TYPES[format];
-    if (mediaType === undefined || body.length === 0 || forbidsScripts(headers['content-security-policy']))
-      return undefined;
+  private started(): Promise<Browser> {
+    return (this.starting ??= import('./browser.js').then(async ({ Browser }) => {
+      this.browser = new Browser(this.settings, this.dir);
+      await (this.isClosed ? this.browser.close() : this.browser.start());
+      return this.browser;
+    }));
+  }
+
+  private async renderIfWanted(page: SentPage, parts: RequestParts): Promise<Rendition | undefined> {
     try {
-      if (this.shouldRender && !(await this.shouldRender(new URL(url)))) return undefined;
+      if (this.shouldRender && !(await this.shouldRender(new URL(page.url)))) return undefined;
     } catch (error) {
       return { kind: 'failure', code: 'handler', message: `render: ${messageOf(error)}`, exchanges: [] };
     }
+    return (await this.started()).render(page, parts);
+  }
 
-    let charset = 'utf-8';
-    const document = async (): Promise<PageReply> => {
-      const bytes = await body.read();
-      charset = detectCharset(bytes, format, label);
-      const shown = { 'content-type': `${mediaType}; charset=${charset}`, 'content-disposition': 'inline' };
-      return { status: 200, headers: { ...headers, ...shown }, body: bytes };
-    };
-    const network = newNetwork();
-    const rendered = await this.renderer.render({ url, document, network }).finally(() => network.end());
-    const exchanges = await network.end();
-    for (const loaded of network.loaded) this.loadedUrls.set(loaded, true);
-    const { fault } = network.own;
-    if (fault !== undefined)
-      return { kind: 'failure', code: 'incomplete', message: `The page did not get ${fault}.`, exchanges };
-    if (rendered.kind !== 'page') return { ...rendered, exchanges };
-    const contentType = `${mediaType}; charset=utf-8`;
+  private async renderShell(page: SentPage, parts: RequestParts): Promise<Rendition | 'needless'> {
+    const sent = appearanceOf(toUtf8(page.body, page.charset));
+    const lesson = this.lessons.of(hostOf(page.url), sent);
+    if (!(await lesson.isWorthRendering())) return 'needless';
+    let isUnchanged = false;
     try {
-      const screenshot = rendered.screenshot && (await saveScreenshot(this.dir, url, rendered.screenshot.png));
-      if (this.settings.warc) {
-        const page = { url, date: new Date().toISOString(), baseUrl: rendered.url, contentType, html: rendered.html };
-        exchanges.push(await packRendered(page, this.dir));
-      }
-      const source = { url: rendered.url, headers: { ...headers, 'content-type': contentType }, body: rendered.html };
-      const truncated = this.truncatedFields(rendered);
-      return { kind: 'page', source, charset, screenshot, truncated, exchanges };
-    } catch (error) {
-      for (const exchange of exchanges) exchange.free();
-      throw error;
+      const rendition = await this.renderIfAble(page, parts);
+      // A blank page is an app that has failed or has nothing at this route, and other data may fill the next one.
+      if (rendition.kind === 'page' && !sent.isBlank && !rendition.hasAskedForData)
+        isUnchanged = appearanceOf(rendition.source.body).shown === sent.shown;
+      return rendition;
+    } finally {
+      lesson.note(isUnchanged);
     }
   }
 
-  private truncatedFields({ wasStillGrowing, screenshot }: Extract<Rendered, { kind: 'page' }>): string[] {
-    const { text, markdown, find, select } = this.settings;
-    const isKept = { links: true, text, markdown, matches: find.length > 0, data: Object.keys(select).length > 0 };
-    const fields = wasStillGrowing ? Object.entries(isKept).flatMap(([name, kept]) => (kept ? [name] : [])) : [];
-    return screenshot?.isCut ? [...fields, 'screenshot'] : fields;
+  private async renderIfAble(page: SentPage, parts: RequestParts): Promise<Rendition> {
+    const browser = await this.started().catch((error: unknown) => {
+      if (error instanceof DraglineError) return error;
+      throw error;
+    });
+    if (!(browser instanceof DraglineError)) return browser.render(page, parts);
+    const message = `Scripts build this page. ${browser.message}`;
+    return { kind: 'failure', code: 'needs-browser', message, exchanges: [] };
   }
 }

@@ -2,16 +2,12 @@
 // and selectors.
 import { decodeBody, toUtf8 } from '../../base/charset.js';
 import { detectCharset } from '../detect-charset.js';
-import { type Scan, type ScanSettings, scanHtml } from '../html/scanner.js';
-import { assetReference } from '../links.js';
-import { type Link, type ReadSettings, emptyReading, markTruncated } from '../reading.js';
+import { type ScanSettings, scanHtml } from '../html/scanner.js';
+import { shellKindOf } from '../html/shell.js';
+import { LinkResolver, assetReference } from '../links.js';
+import { type ReadSettings, emptyReading, markTruncated } from '../reading.js';
 import { baseUrl, resolveUrl } from '../resolve.js';
 import type { FormatReader, ReaderTools } from './format-reader.js';
-
-/** A page that scripts fill in may still have a canonical link, and a link for visitors without scripts. */
-const MAX_LINKS_OF_A_SHELL = 2;
-/** Room for a notice that asks for scripts to be turned on. */
-const MAX_TEXT_OF_A_SHELL = 200;
 
 export const buildsTree = ({ markdown, select = {}, follow = [] }: ReadSettings): boolean =>
   markdown || follow.length > 0 || Object.keys(select).length > 0;
@@ -27,14 +23,10 @@ export async function htmlReader(
   const metaOf = settings.meta ? (await import('../html/meta.js')).metaOf : undefined;
   const urlsInScript = settings.assets ? await (await import('./javascript.js')).scriptLexer() : undefined;
 
-  /** Whether the page is an empty shell that its scripts would fill in. */
-  function isShell(scan: Scan, links: Link[], utf8: Buffer): boolean {
-    if (!scan.hasScripts || links.filter(({ asset }) => !asset).length > MAX_LINKS_OF_A_SHELL) return false;
-    const text = scan.text ?? scanHtml(utf8, { ...scanSettings, text: true }, xml).text!;
-    return text.length - (scan.title?.length ?? 0) <= MAX_TEXT_OF_A_SHELL;
-  }
+  const resolverOfRoutes = new LinkResolver({ ...settings, routes: true });
 
   return ({ url, body, charsetLabel }) => {
+    const keepsRoutes = settings.routes;
     const charset = detectCharset(body, syntax, charsetLabel);
     const utf8 = toUtf8(body, charset);
     const scan = scanHtml(utf8, scanSettings, xml);
@@ -44,7 +36,8 @@ export async function htmlReader(
     }
 
     const reading = emptyReading('html', charset);
-    if (!settings.skipsLinks) resolver.addTo(reading, scan.references, base, charset);
+    if (!settings.skipsLinks)
+      (keepsRoutes ? resolverOfRoutes : resolver).addTo(reading, scan.references, base, charset);
     if (base !== url) reading.base = base;
     reading.nofollow = scan.nofollow;
     if (scan.noindex) reading.noindex = true;
@@ -59,11 +52,11 @@ export async function htmlReader(
       () => scan.text!.slice(),
       () => decodeBody(body, charset),
     );
-    reading.madeByScripts = !settings.skipsLinks && isShell(scan, reading.links, utf8);
+    const shell = scan.hasScripts && !settings.skipsLinks ? shellKindOf(utf8, xml) : undefined;
+    if (shell && shell !== 'refresh') reading.shell = shell;
     // The script of a page that only redirects commonly hands the fragment on, so its own anchors tell nothing.
-    const onlyRedirects = reading.madeByScripts && scan.refreshTargets.length > 0;
-    if (scan.anchors && !onlyRedirects) reading.anchors = [...scan.anchors];
-    treeFields?.(reading, { utf8, xml, base, charset, refreshTargets: scan.refreshTargets });
+    if (scan.anchors && shell !== 'refresh') reading.anchors = [...scan.anchors];
+    treeFields?.(reading, { utf8, xml, base, charset, keepsRoutes, refreshTargets: scan.refreshTargets });
     return reading;
   };
 }

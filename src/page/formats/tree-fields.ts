@@ -17,9 +17,9 @@ function languageOf(document: Document): Pick<Reading, 'lang'> {
 
 /** Returns a function that adds the fields to a reading whose links are set. A bad selector is a usage error. */
 export async function treeFields(settings: ReadSettings): Promise<(reading: Reading, page: HtmlPage) => void> {
-  const { select = {}, each, follow = [], routes = false } = settings;
+  const { select = {}, each, follow = [] } = settings;
   const dataSelector = Object.keys(select).length > 0 ? new DataSelector(select, each) : undefined;
-  const linkSelector = follow.length > 0 ? new LinkSelector(follow, routes) : undefined;
+  const linkSelector = follow.length > 0 ? new LinkSelector(follow) : undefined;
   const writer = settings.markdown ? new (await import('../markdown/markdown.js')).MarkdownWriter(settings) : undefined;
 
   return (reading, page) => {

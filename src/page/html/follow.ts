@@ -34,23 +34,21 @@ export interface LinkContext {
   /** What the page's links are resolved against. */
   base: string;
   charset: string;
+  keepsRoutes: boolean | undefined;
   /** Where its `meta` tags refresh to, unresolved. */
   refreshTargets: string[];
 }
 
 export class LinkSelector {
-  constructor(
-    private readonly selectors: readonly string[],
-    private readonly keepsRoutes: boolean,
-  ) {
+  constructor(private readonly selectors: readonly string[]) {
     for (const css of selectors) assertSelector(css, '--follow');
   }
 
   /** Marks the reading's other links `unselected`. A refresh is a kind of redirect, so it needs no selector. */
-  addTo(reading: Reading, document: Document, { base, charset, refreshTargets }: LinkContext): void {
+  addTo(reading: Reading, document: Document, { base, charset, keepsRoutes, refreshTargets }: LinkContext): void {
     const urlOf = (href: string): string | undefined => {
       const url = resolveUrl(href, base, charset);
-      return url && this.keepsRoutes ? url + routeOf(href) : url;
+      return url && keepsRoutes ? url + routeOf(href) : url;
     };
     const seen = new Set<Element>();
     const targets = new Set(refreshTargets);

@@ -143,6 +143,10 @@ class Survey {
   }
 }
 
+/** Whether the page's title or a heading says what a 404 means. */
+export const saysNotFound = (html: Buffer): boolean =>
+  /<(?:title|h1|h2)\b[^<>]{0,500}>[^<]{0,100}(?:\b404\b|not found)/i.test(html.toString('latin1'));
+
 /** For a page that has scripts. It overwrites the buffer of any `VisibleText`. */
 export const shellKindOf = (utf8: Buffer, xml: boolean): ShellKind | undefined =>
   new Survey(new Tokenizer(utf8), xml).run();

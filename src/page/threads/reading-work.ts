@@ -13,20 +13,26 @@ export type SentHead = [
   refresh: string | undefined,
   robotsTag: string | undefined,
   link: string | undefined,
+  keepsRoutes: boolean | undefined,
 ];
 
-const headToSend = ({ url, headers }: PageSource): SentHead => [
+const headToSend = ({ url, headers, keepsRoutes }: PageSource): SentHead => [
   url,
   headers['content-type'],
   headers.refresh,
   headers['x-robots-tag'],
   headers.link,
+  keepsRoutes,
 ];
 
-export const receivedSource = ([url, contentType, refresh, robotsTag, link]: SentHead, body: Buffer): PageSource => ({
+export const receivedSource = (
+  [url, contentType, refresh, robotsTag, link, keepsRoutes]: SentHead,
+  body: Buffer,
+): PageSource => ({
   url,
   headers: { 'content-type': contentType, refresh, 'x-robots-tag': robotsTag, link },
   body,
+  keepsRoutes,
 });
 
 export const readingWork = (

@@ -120,7 +120,7 @@ export class EarlierJob {
       const mayHaveHandlersData = hooks.includes('onPage') && Object.keys(settings.select).length > 0;
       // The path of a cookies file is not saved, but it decides whether links were marked as unsafe.
       const before = { ...job.settings, cookies: secrets.find((name) => name === '--cookies') };
-      const readAsMuch = !mayHaveHandlersData && !before.render && keptAsMuch(before, settings, 'reading');
+      const readAsMuch = !mayHaveHandlersData && keptAsMuch(before, settings, 'reading');
       const comparer = settings.compare === 'content' ? new ContentComparer(job, settings) : undefined;
       return new EarlierJob(
         job,
@@ -203,6 +203,8 @@ export class EarlierJob {
     const isWhole = record.outcome === 'fetched' && isSuccess(record.status) && record.digest !== undefined;
     // Nothing says by which options, or which version, an inherited copy was read.
     if (record.inherited || this.isItself) return false;
+    // Scripts can make another page of the same body.
+    if (record.rendered || (record.unrendered && this.settings.render)) return false;
     if (record.vary?.some((name) => mayDifferIn(name, this.job.settings, this.settings))) return false;
     if (this.bodies.needsAll || !this.keptResponses || !isWhole || record.bytes! > this.settings.maxSize) return false;
     if (keepsContent(this.settings) && !this.settings.warc && isJsonType(record.contentType))

@@ -107,7 +107,9 @@ export async function handlePage(
     enqueue(target, options) {
       if (isOver) throw usageError('enqueue was called after onPage had returned. Await whatever calls it.');
       const { href, parsed } = parseEnqueue(target, options);
-      const resolved = crawlableUrl(href, reading.base ?? url.url, { keepsRoute: reader.keepsRoutes });
+      const resolved = crawlableUrl(href, reading.base ?? url.url, {
+        keepsRoute: source.keepsRoutes ?? reader.keepsRoutes,
+      });
       if (resolved !== undefined) effects.enqueued.push({ url: resolved, ...parsed });
     },
   };

@@ -3,6 +3,7 @@ import { DiskMap } from '../../../base/disk-map.js';
 import { usageError } from '../../../base/errors.js';
 import { mediaTypeOf } from '../../../page/media-type.js';
 import { resolveLocation } from '../../../page/resolve.js';
+import { rendersAnyPage } from '../../../options/settings.js';
 import { identityOf, pathOf, withoutRoute } from '../../../policy/identity.js';
 import { isRedirect } from '../../../policy/retry.js';
 import { type PageRecord, isSuccess } from '../../../record.js';
@@ -68,8 +69,9 @@ async function* pagesOwnRequests(job: OpenedJob, listed: DiskMap<true>): AsyncGe
 
 /** Yields each URL's latest record or inherited copy, and then what rendered pages asked for that has no record. */
 export async function* archivedResponses(job: OpenedJob, bodies: ArchivedBodies): AsyncGenerator<ArchivedResponse> {
-  const { render, ignoreParam } = job.settings;
-  const listed = render ? new DiskMap<true>() : undefined;
+  const { ignoreParam } = job.settings;
+  const hasRendered = rendersAnyPage(job.settings) || 'rendered' in (await job.store.summary()).counts;
+  const listed = hasRendered ? new DiskMap<true>() : undefined;
   try {
     for await (const batch of readCopies(job)) {
       for (const record of batch) {

@@ -1,0 +1,137 @@
+// Runs a response in Chromium, and says what the reader is given afterwards and what is kept of the page as its scripts
+// left it. It is loaded only when there is a page to render.
+import { BoundedCache } from '../../base/bounded-cache.js';
+import type { Settings } from '../../options/settings.js';
+import type { PageSource } from '../../page/reading.js';
+import type { Failure } from '../../policy/failure.js';
+import type { PageRecord } from '../../record.js';
+import type { PageReply } from '../../render/page-network.js';
+import type { Rendered, RenderedMarkup } from '../../render/page-run.js';
+import { Renderer } from '../../render/renderer.js';
+import { type PackedExchange, packRendered } from '../../warc/pack.js';
+import { PageRequests, type RequestParts, SharedReplies } from './page-requests.js';
+import { saveScreenshot } from './screenshots.js';
+
+/** An HTML response. */
+export interface SentPage extends PageSource {
+  mediaType: string;
+  charset: string;
+}
+
+export interface RenderedPage {
+  kind: 'page';
+  source: PageSource;
+  /** That of the response. */
+  charset: string;
+  screenshot: PageRecord['screenshot'];
+  /** The record's fields that may lack part of the page, because it was too tall or was still growing. */
+  truncated: string[];
+  /** The links to routes that are only places on this page. */
+  headingLinks: string[];
+  /** A script of any site could not be had, though it may well exist. */
+  hasLostScript: boolean;
+  /** It asked its own site for data. */
+  hasAskedForData: boolean;
+}
+
+/** What became of a page in Chromium. Whoever receives one frees `exchanges`, which are for the archive. */
+export type Rendition = { exchanges: PackedExchange[] } & (
+  | RenderedPage
+  | Exclude<Rendered, { kind: 'page' | 'failure' }>
+  | ({ kind: 'failure' } & Failure)
+);
+
+/** How many characters of loaded URLs are remembered. */
+const LOADED_URLS_LENGTH = 4_000_000;
+
+export class Browser {
+  private readonly renderer: Renderer;
+  private readonly loadedUrls = new BoundedCache<true>(LOADED_URLS_LENGTH, (_, url) => url.length);
+  /** Each lease has its own cache of shared replies, because those of a lost lease may never have reached the archive. */
+  private readonly sharedByLease = new WeakMap<RequestParts, SharedReplies>();
+
+  /** Throws if there is no Chromium. */
+  constructor(
+    private readonly settings: Settings,
+    private readonly dir: string,
+  ) {
+    const { browser, userAgent, insecure, waitFor, click, screenshot } = settings;
+    this.renderer = new Renderer({
+      browser,
+      mayBeRoot: settings.render !== 'shells',
+      userAgent,
+      insecure,
+      timeoutMs: settings.timeout,
+      maxBytes: settings.maxSize,
+      waitFor,
+      scroll: settings.scroll || settings.assets,
+      click,
+      screenshot,
+      keepsStyles: settings.warc,
+    });
+  }
+
+  get isBehind(): boolean {
+    return this.renderer.isBehind;
+  }
+
+  /** True if a page of this run has lately loaded the URL itself. */
+  hasLoaded(url: string): boolean {
+    return this.loadedUrls.get(url) === true;
+  }
+
+  /** Rejects if Chromium does not start. */
+  start(): Promise<void> {
+    return this.renderer.start();
+  }
+
+  close(): Promise<void> {
+    return this.renderer.close();
+  }
+
+  async render({ url, headers, body, mediaType, charset }: SentPage, parts: RequestParts): Promise<Rendition> {
+    const shared = this.sharedByLease.get(parts) ?? new SharedReplies();
+    this.sharedByLease.set(parts, shared);
+    const shown = { 'content-type': `${mediaType}; charset=${charset}`, 'content-disposition': 'inline' };
+    const document: PageReply = { status: 200, headers: { ...headers, ...shown }, body };
+    const networks: PageRequests[] = [];
+    const newNetwork = (): PageRequests => {
+      void networks.at(-1)?.end();
+      networks.push(new PageRequests(parts, shared, url));
+      return networks.at(-1)!;
+    };
+    const endNetworks = async (): Promise<PackedExchange[]> =>
+      (await Promise.all(networks.map((each) => each.end()))).flat();
+    const rendered = await this.renderer.render({ url, document, newNetwork }).finally(endNetworks);
+    const exchanges = await endNetworks();
+    const network = networks.at(-1);
+    for (const loaded of network?.loaded ?? []) this.loadedUrls.set(loaded, true);
+    const fault = network?.own.fault;
+    if (fault !== undefined)
+      return { kind: 'failure', code: 'incomplete', message: `The page did not get ${fault}.`, exchanges };
+    if (rendered.kind !== 'page') return { ...rendered, exchanges };
+    const contentType = `${mediaType}; charset=utf-8`;
+    try {
+      const screenshot = rendered.screenshot && (await saveScreenshot(this.dir, url, rendered.screenshot.png));
+      if (this.settings.warc) {
+        const page = { url, date: new Date().toISOString(), baseUrl: rendered.url, contentType, html: rendered.html };
+        exchanges.push(await packRendered(page, this.dir));
+      }
+      const source = { url: rendered.url, headers: { ...headers, 'content-type': contentType }, body: rendered.html };
+      const truncated = this.truncatedFields(rendered);
+      const { hasLostScript, own } = network!;
+      const notes = { headingLinks: rendered.headingLinks, hasLostScript, hasAskedForData: own.hasAskedForData };
+      return { kind: 'page', source, charset, screenshot, truncated, exchanges, ...notes };
+    } catch (error) {
+      for (const exchange of exchanges) exchange.free();
+      throw error;
+    }
+  }
+
+  private truncatedFields({ wasStillGrowing, screenshot }: RenderedMarkup): string[] {
+    const { text, markdown, find, select } = this.settings;
+    const isKept = { links: true, text, markdown, matches: find.length > 0, data: Object.keys(select).length > 0 };
+    const fields = wasStillGrowing ? Object.entries(isKept).flatMap(([name, kept]) => (kept ? [name] : [])) : [];
+    return screenshot?.isCut ? [...fields, 'screenshot'] : fields;
+  }
+}
