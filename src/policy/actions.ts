@@ -14,9 +14,11 @@ const LESSER_VERB =
   anyOf(`(?:un)?${anyOf('spam lock block pin star follow watch like hide mark link')} drop empty clear flush reset
   restore undo install upgrade publish move(?:up|down)? up down sort(?:asc|desc) close reopen archive subscribe (?:up|down)?vote
   accept decline run(?:all)? restart stop kill send resend save set rebuild regenerate reindex reload repair repopulate sync
-  duplicate clone`);
+  duplicate clone add create`);
 /** `/archive/7` is a page, though `/orders/7/archive` is not. */
 const NOUN = /^(?:archive|run|set|block|install|upgrade|watch|link|star|pin|vote|mark)$/;
+/** What an action needs no id for, as in `/clear-cache`. */
+const WHOLE = /^(?:all|account|caches?|logs?|history|trash|cart)$/;
 
 const VERB = new RegExp(`^${ACTION_VERB}$`);
 const ANY_VERB = new RegExp(`^(?:${ACTION_VERB}|${LESSER_VERB})$`);
@@ -60,14 +62,12 @@ function pathNamesAction(path: string, hasQuery: boolean, verbs: RegExp): boolea
       if (SCRIPT_ENDING.test(segment) && JOINED_VERB.test(word)) return true;
       return VERB.test(word) || (verbs.test(word) && (followsId || (precedesId && !NOUN.test(word))));
     }
-    // `delete-user` may be an article, unless it is a script's name or is given something to delete.
-    const isCall =
-      followsId ||
-      precedesId ||
-      (hasQuery && n === segments.length - 1) ||
-      SCRIPT_ENDING.test(segment) ||
-      /^[a-z]+[A-Z_]/.test(name);
-    return words.length === 2 && isCall && words.some((word) => VERB.test(word));
+    if (words.length !== 2) return false;
+    const [first, second] = words as [string, string];
+    // `delete-user` may be an article, unless it is spelt as code or is given something to delete.
+    const isCode = SCRIPT_ENDING.test(segment) || /^[a-z]+[A-Z_]/.test(name);
+    const hasObject = followsId || precedesId || WHOLE.test(second) || (hasQuery && n === segments.length - 1);
+    return (isCode || hasObject) && (VERB.test(second) || (verbs.test(first) && !NOUN.test(first)));
   });
 }
 

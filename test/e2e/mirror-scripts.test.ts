@@ -26,7 +26,7 @@ test.runIf(hasChromium)(
       '/download': { headers: { 'content-disposition': 'attachment' }, body: scripts },
       '/web': () => {
         const web = site.url('/web', 2);
-        const asks = `new Image().src = '${web}/image'; fetch('${web}/fetch'); navigator.sendBeacon('${web}/beacon');`;
+        const asks = `new Image().src = '${web}/image'; fetch('${web}/fetch'); navigator.sendBeacon('${web}/beacon'); onload = () => setTimeout(() => (location = '${web}/away'), 100);`;
         return `<img src=${web}/named.png><script src=${web}/code.js></script>${script(`${ran('asked')}; ${asks}`)}`;
       },
     };

@@ -72,6 +72,12 @@ export class SitePolicies {
   }
 }
 
+/** No policy can keep a script from taking the whole page to the web. This lets it do so only when the reader has clicked. */
+export const NAVIGATION_GUARD = `<script>document.currentScript.remove(); window.navigation?.addEventListener('navigate', (event) => {
+  const to = new URL(event.destination.url);
+  if (to.protocol.startsWith('http') && to.origin !== location.origin && !event.userInitiated && !navigator.userActivation.isActive) event.preventDefault();
+});</script>`;
+
 const MAY_RUN_SCRIPTS = /<script|[\s/"']on[a-z]+\s*=|javascript:|srcdoc/i;
 
 /** The mirror's own policy for a page. `fromWeb` is what its markup names on the web, which loads as it would with no script. */

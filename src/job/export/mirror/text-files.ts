@@ -12,7 +12,7 @@ import type { ArchivedResponse } from '../bodies/archived-responses.js';
 import type { MirrorContents, MirrorFile } from './contents.js';
 import { type RewrittenMarkup, attributeText, policyElements, rewriteMarkup } from './markup.js';
 import { References } from './references.js';
-import { NO_SCRIPTS, SitePolicies, mirrorPolicy } from './script-policy.js';
+import { NAVIGATION_GUARD, NO_SCRIPTS, SitePolicies, mirrorPolicy } from './script-policy.js';
 import { type Sprite, Sprites, embeddedSprite } from './sprites.js';
 
 export type TextKind = 'html' | 'xhtml' | 'svg' | 'css' | 'script' | 'text';
@@ -36,7 +36,7 @@ export const textKindOf = (name: string): TextKind | undefined => KINDS.get(name
 
 /** Adds the `meta` elements that stand for the response's headers. */
 function withHeaders(html: Buffer, refresh: string | undefined, policies: string[]): Buffer[] {
-  let metas = `<meta charset="utf-8">${policyElements(policies)}`;
+  let metas = `<meta charset="utf-8">${policies.includes(NO_SCRIPTS) ? '' : NAVIGATION_GUARD}${policyElements(policies)}`;
   if (refresh !== undefined) metas += `<meta http-equiv="refresh" ${attributeText('content', refresh)}>`;
   const at = PAGE_OPENING.exec(html.toString('latin1', 0, OPENING_BYTES))![0].length;
   return [html.subarray(0, at), Buffer.from(metas), html.subarray(at)];
