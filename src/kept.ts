@@ -103,6 +103,8 @@ const FIELDS: { [Name in FieldName]-?: Row<NonNullable<PageRecord[Name]>> } = {
   vary: { from: 'response', column: false },
   rendered: { from: 'visit', column: false },
   unrendered: { from: 'reading', column: false },
+  ruleLine: { from: 'visit', column: false },
+  refreshesTo: { from: 'reading', when: ({ checkLinks, meta }) => checkLinks || meta, column: false },
 };
 
 const linkRules = (settings: Settings): Partial<ReadSettings> => ({
@@ -116,12 +118,18 @@ const linkRules = (settings: Settings): Partial<ReadSettings> => ({
 const OTHERS: Record<string, Row> = {
   outlinks: {
     from: 'reading',
+    version: 2,
     // Links' text nearly doubles the cost of reading a page, and an archive alone has no use for it.
     reader: (settings) => ({ ...linkRules(settings), linkDetails: keepsNotes({ ...settings, warc: false }) }),
     willDo: (earlier, now) =>
       inOrder(linkRules(earlier)) === inOrder(linkRules(now)) && (now.ignoreRobots || !earlier.ignoreRobots),
   },
   assets: { from: 'reading', when: ({ assets }) => assets, reader: ({ assets }) => ({ assets }) },
+  check: {
+    from: 'reading',
+    when: ({ check }) => check !== undefined,
+    reader: ({ check }) => check ? { everyLinkElement: true, linkLines: check.folder !== undefined } : {},
+  },
   anchors: {
     from: 'reading',
     when: ({ checkLinks }) => checkLinks,

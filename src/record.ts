@@ -30,6 +30,10 @@ export interface PageRecord<Data = unknown> {
   attempts: number;
   /** Where a 3xx leads. The target gets a record of its own. */
   redirect?: string;
+  /** In a checked folder: the line of `_redirects` that made the redirect. */
+  ruleLine?: number;
+  /** With `checkLinks` or `meta`: the page does nothing but refresh to this URL. */
+  refreshesTo?: string;
   error?: Failure;
   /** Present on an asset, and on an outside link that was only checked. */
   role?: 'asset' | 'check';

@@ -3,7 +3,7 @@
 import { hasAssetExtension } from '../policy/asset-extension.js';
 import { routeIn } from '../policy/identity.js';
 import { detach, shorten } from './detach.js';
-import { type Link, type MalformedLink, type ReadSettings, type Reading, markTruncated } from './reading.js';
+import { type Link, type LinkPlace, type MalformedLink, type ReadSettings, type Reading, markTruncated } from './reading.js';
 import { MAX_BASE_CHARACTERS, baseUrl, parseUrl, resolveUrl, resolverFor } from './resolve.js';
 import { unsafeLink } from './unsafe-links.js';
 
@@ -16,19 +16,20 @@ export interface Reference {
   base?: string | undefined;
   /** A click on it makes a script send another method than GET, or ask for confirmation. Set only with `unsafeLinks`. */
   click?: 'posts' | 'confirms' | undefined;
-  /** The line on which its tag starts. Set only with `linkLines`. */
+  /** Set only with `linkLines`. */
   line?: number;
 }
 
 export const assetReference = (href: string): Reference => ({ href, asset: true, text: undefined });
 
-export type LinkSettings = Pick<ReadSettings, 'linkDetails' | 'unsafeLinks' | 'routes'>;
+export type LinkSettings = Pick<ReadSettings, 'linkDetails' | 'linkLines' | 'unsafeLinks' | 'routes'>;
 
 /** A page's links are all in memory until they are committed. */
 const MAX_LINKS = 1_000_000;
 const MAX_WRITTEN_LENGTH = 500;
 const MAX_MALFORMED = 1000;
 const MAX_MALFORMED_LENGTH = 2000;
+const ON_A_DISK = /^\s*(?:file:|[a-z]:(?:[/\\]|%5c))/i;
 const OTHER_SCHEME = /^[\0- ]*(?!https?:)[a-z][a-z\d+.-]*:/i;
 
 /** A space before the `#` is part of the URL, but would be trimmed from the end of one. */
@@ -81,13 +82,19 @@ export class LinkResolver {
           ? resolve(href)
           : resolveUrl(href, baseUrl(reference.base, base, charset), charset);
       if (url !== undefined) list.add(url, reference, href);
+      else if (this.settings.linkLines && ON_A_DISK.test(href)) list.addMalformed(reference);
       else if (linkDetails && !OTHER_SCHEME.test(href) && !parseUrl(href, 'http://host/')) list.addMalformed(reference);
     }
     list.addTo(reading);
   }
 }
 
-type Draft = { -readonly [Field in keyof Link]: Link[Field] };
+type Draft = { -readonly [Field in keyof Link]: Field extends 'places' ? LinkPlace[] : Link[Field] };
+
+function placeOf(url: string, { line, text, href: whole }: Reference, href: string): LinkPlace {
+  const written = href.trim() === url ? undefined : shorten(href.trim(), MAX_WRITTEN_LENGTH);
+  return { line, written, fragment: fragmentOf(whole) || undefined, text };
+}
 
 /** The links of one page, as they are gathered. */
 class LinkList {
@@ -120,6 +127,7 @@ class LinkList {
     if (reference.click === 'confirms') (this.confirmed ??= new Set()).add(url);
 
     if (!linkDetails) return;
+    if (this.settings.linkLines) (link.places ??= []).push(placeOf(url, reference, href));
     if (reference.text && !link.text) link.text = reference.text;
     if (!reference.asset && !route) this.addFragment(link, reference);
   }
@@ -127,8 +135,9 @@ class LinkList {
   addMalformed({ href, text, line }: Reference): void {
     this.malformed ??= new Map();
     const written = shorten(href.trim(), MAX_MALFORMED_LENGTH);
-    if (this.malformed.size === MAX_MALFORMED || this.malformed.has(written)) return;
-    this.malformed.set(written, { written, ...(text && { text }), ...(line && { line }) });
+    const key = `${line} ${written}`;
+    if (this.malformed.size === MAX_MALFORMED || this.malformed.has(key)) return;
+    this.malformed.set(key, { written, ...(text && { text }), ...(line && { line }) });
   }
 
   addTo(reading: Reading): void {
@@ -137,7 +146,6 @@ class LinkList {
       const references = [...byFragment.values()];
       const texts = references.map(({ text = '' }) => text);
       if (texts.some((text) => text !== (link.text ?? ''))) link.fragmentTexts = texts;
-      if (link.line) link.fragmentLines = references.map(({ line }) => line ?? link.line!);
       const spellings = references.map(({ href }) => href.slice(0, href.indexOf('#')).trimStart());
       if (spellings.some((spelling) => spelling !== (link.written ?? link.url)))
         link.fragmentSpellings = spellings.map((spelling) => shorten(spelling, MAX_WRITTEN_LENGTH));
@@ -159,7 +167,6 @@ class LinkList {
   private newLink(url: string, reference: Reference, href: string): Draft {
     const link: Draft = { url };
     if (reference.asset) link.asset = true;
-    if (reference.line) link.line = reference.line;
     const unsafe = this.settings.unsafeLinks && unsafeLink(url, reference);
     if (unsafe) link.unsafe = unsafe;
     if (this.settings.linkDetails && href.trim() !== url) link.written = shorten(href.trim(), MAX_WRITTEN_LENGTH);

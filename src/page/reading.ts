@@ -31,8 +31,10 @@ export interface ReadSettings {
   skipsLinks?: boolean;
   /** Give each link's text, spelling and fragments, and the links that are no valid URL. */
   linkDetails: boolean;
-  /** With `linkDetails`: give the line on which each link stands. */
+  /** With `linkDetails`, for a file: give each link's `places`, and count links to a disk among the `malformed`. */
   linkLines?: boolean;
+  /** With `assets`: also give the target of any other `link` element, unless that is only a host to connect to. */
+  everyLinkElement?: boolean;
   /** Give the page's anchors. */
   anchors: boolean;
   /** Mark the links that are `unsafe` to follow while logged in. */
@@ -72,21 +74,36 @@ export interface Link {
   readonly fragmentTexts?: readonly string[];
   /** For each of `fragments`, what that link has before its `#`. Absent if each would be as `written` says. */
   readonly fragmentSpellings?: readonly string[];
-  /** With `linkLines`: the line of the page's first link to it, from 1. */
-  readonly line?: number;
-  /** With `linkLines`: for each of `fragments`, the line of a link that has it. */
-  readonly fragmentLines?: readonly number[];
+  /** With `linkLines`: each place where the page has it. */
+  readonly places?: readonly LinkPlace[];
   /** To follow it with a session would log out, or might change something. */
   readonly unsafe?: Unsafe;
   /** No `follow` selector matches or holds a link to it. */
   readonly unselected?: true;
 }
 
-/** A link or an asset that is meant for the web but is no valid URL, such as `http://exa mple.com/`. */
+/** One place where a file has a link. */
+export interface LinkPlace {
+  /** From 1. */
+  line: number | undefined;
+  /** Without its fragment. Absent if that equals the link's URL. */
+  written?: string;
+  fragment?: string;
+  text?: string;
+}
+
+/**
+ * A link or an asset that is wrong as it is written, and so is never requested. Unless it has an `error`, it is meant for
+ * the web but is no valid URL, such as `http://exa mple.com/`. The check of a folder finds the other kinds.
+ */
 export interface MalformedLink {
   written: string;
   text?: string;
   line?: number;
+  url?: string;
+  error?: { code: 'local-address' | 'base-path' | 'outside-folder'; message: string };
+  /** It cannot be checked, but may well be what its author meant. */
+  isBlocked?: true;
 }
 
 /** What a page says about itself. Each field is there only if the page has it. */
@@ -134,6 +151,8 @@ export interface Reading {
   malformed?: MalformedLink[];
   /** Where a `Refresh` header, or else the first `meta` tag of that kind, leads. It is among the links too. */
   refresh?: string;
+  /** The same, if the page has next to nothing else. Given only with `anchors` or `meta`. */
+  refreshesTo?: string;
   nofollow: boolean;
   noindex?: true;
   /** Absolute, without a fragment. */

@@ -50,8 +50,8 @@ test('each link has the line that it stands on', () => {
     ['<img src=21>', '</div>', '', '## [24](24)', 'words', 'http://site.test/dir/26 [again](13#y)'],
   ];
   const reading = read(lines.flat().join('\r\n'));
-  expect(reading.links.map(({ line }) => line)).toEqual([5, 6, 11, 13, 17, 21, 24, 26]);
-  expect(reading.links[3]).toMatchObject({ fragments: ['x', 'y'], fragmentLines: [13, 26] });
+  expect(reading.links.map(({ places }) => places[0].line)).toEqual([5, 6, 11, 13, 17, 21, 24, 26]);
+  expect(reading.links[3]).toMatchObject({ fragments: ['x', 'y'], places: [{ line: 13 }, { line: 26 }] });
   expect(reading).toMatchObject({ title: 'Hives', meta: { description: 'All about them' } });
   expect(reading.markdown).toMatch(/^# Hives\n\n\[5\]/);
   expect(readAs('<p>\n<a\nhref=a>a</a>\n<a href="http://b c/">').malformed).toEqual([

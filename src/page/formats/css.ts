@@ -1,4 +1,5 @@
 // Style sheets, which are read for the assets that they name.
+import { Lines } from '../lines.js';
 import { decodeBody } from '../../base/charset.js';
 import { cssUrls } from '../css-urls.js';
 import { detectCharset } from '../detect-charset.js';
@@ -12,6 +13,7 @@ export function cssReader({ settings, resolver }: ReaderTools): FormatReader {
     const reading = emptyReading('asset', charset);
     if (!settings.assets) return reading;
     const references = cssUrls(decodeBody(body, charset)).map(assetReference);
+    if (settings.linkLines) new Lines(body).number(references);
     // Unlike a page's, the queries of a style sheet are always sent as UTF-8 (CSS Values 4 §4.5).
     resolver.addTo(reading, references, url, 'utf-8');
     return reading;

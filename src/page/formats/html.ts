@@ -1,5 +1,6 @@
 // HTML and XHTML. One pass of the scanner gives the links, title, text and metadata. A tree is built only for Markdown
 // and selectors.
+import { Lines } from '../lines.js';
 import { decodeBody, toUtf8 } from '../../base/charset.js';
 import { detectCharset } from '../detect-charset.js';
 import { type ScanSettings, scanHtml } from '../html/scanner.js';
@@ -31,8 +32,11 @@ export async function htmlReader(
     const utf8 = toUtf8(body, charset);
     const scan = scanHtml(utf8, scanSettings, xml);
     const base = baseUrl(scan.base, url, charset);
-    for (const { source, isImportMap } of scan.inlineScripts) {
-      for (const href of urlsInScript!(source, isImportMap)) scan.references.push(assetReference(href));
+    const lines = settings.linkLines ? new Lines(utf8) : undefined;
+    for (const { source, isImportMap, start } of scan.inlineScripts) {
+      const references = urlsInScript!(source, isImportMap).map(assetReference);
+      lines?.number(references, start, start + Buffer.byteLength(source));
+      for (const reference of references) scan.references.push(reference);
     }
 
     const reading = emptyReading('html', charset);
@@ -56,6 +60,9 @@ export async function htmlReader(
     if (shell && shell !== 'refresh') reading.shell = shell;
     // The script of a page that only redirects commonly hands the fragment on, so its own anchors tell nothing.
     if (scan.anchors && shell !== 'refresh') reading.anchors = [...scan.anchors];
+    // A page that refreshes to its own path only reloads.
+    const leaves = reading.refresh !== undefined && reading.refresh.split('?', 1)[0] !== url.split('?', 1)[0];
+    if (leaves && (settings.anchors || settings.meta) && shellKindOf(utf8, xml) === 'refresh') reading.refreshesTo = reading.refresh;
     treeFields?.(reading, { utf8, xml, base, charset, keepsRoutes, refreshTargets: scan.refreshTargets });
     return reading;
   };

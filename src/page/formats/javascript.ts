@@ -1,5 +1,6 @@
 // Scripts, which are read for the files that they name by a literal URL. A name that a script computes needs a browser.
 import { init, parse } from 'es-module-lexer';
+import { Lines } from '../lines.js';
 import { assetReference } from '../links.js';
 import { emptyReading } from '../reading.js';
 import type { FormatReader, ReaderTools } from './format-reader.js';
@@ -63,14 +64,15 @@ export async function scriptLexer(): Promise<(source: string, isImportMap: boole
   return (source, isImportMap) => (isImportMap ? mappedUrls(source) : importedUrls(source));
 }
 
-export async function javascriptReader({ resolver }: ReaderTools): Promise<FormatReader> {
+export async function javascriptReader({ settings, resolver }: ReaderTools): Promise<FormatReader> {
   const urlsIn = await scriptLexer();
   return ({ url, body }) => {
     const reading = emptyReading('asset');
     // A module is always UTF-8, whatever its label says.
     const source = body.toString();
-    const hrefs = [...urlsIn(source, false), ...viteUrls(source, url)];
-    resolver.addTo(reading, hrefs.map(assetReference), url, 'utf-8');
+    const references = [...urlsIn(source, false), ...viteUrls(source, url)].map(assetReference);
+    if (settings.linkLines) new Lines(body).number(references);
+    resolver.addTo(reading, references, url, 'utf-8');
     return reading;
   };
 }

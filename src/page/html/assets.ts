@@ -66,7 +66,7 @@ function endOfDescriptors(srcset: string, from: number): number {
   return at;
 }
 
-function linksToAsset(tokens: Tokenizer): boolean {
+export function linksToAsset(tokens: Tokenizer): boolean {
   const rel = tokens.attribute('rel') ?? '';
   return ASSET_REL.test(rel) || (/alternate/i.test(rel) && FEED_TYPE.test(tokens.attribute('type') ?? ''));
 }

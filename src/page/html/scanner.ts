@@ -1,12 +1,13 @@
 // One pass over a page's UTF-8 bytes for its references, title and text, as a browser with scripts off would find them.
 // It builds no tree: it counts open elements, and keeps a stack only inside `svg` and `math`. Time is linear.
+import { Lines } from '../lines.js';
 import { cssUrls } from '../css-urls.js';
 import { detach, shorten } from '../detach.js';
 import { refreshTarget, robotsRules } from '../directives.js';
 import { type Reference, assetReference } from '../links.js';
 import type { ReadSettings, TruncatedField } from '../reading.js';
 import { clickOf } from '../unsafe-links.js';
-import { findAssets } from './assets.js';
+import { findAssets, linksToAsset } from './assets.js';
 import { decodeText } from './entities.js';
 import { ForeignContent } from './foreign.js';
 import { MetaTags, translationLanguage } from './meta-tags.js';
@@ -17,7 +18,7 @@ import { VisibleText, tidyText } from './visible-text.js';
 /** `text` asks for the visible text, whatever it is wanted for. */
 export type ScanSettings = Pick<
   ReadSettings,
-  'text' | 'assets' | 'linkDetails' | 'linkLines' | 'unsafeLinks' | 'anchors' | 'meta' | 'robotsAgent'
+  'text' | 'assets' | 'linkDetails' | 'linkLines' | 'everyLinkElement' | 'unsafeLinks' | 'anchors' | 'meta' | 'robotsAgent'
 >;
 
 export interface Scan {
@@ -38,14 +39,15 @@ export interface Scan {
   hasScripts: boolean;
   loadsModules: boolean;
   /** With `assets`: the scripts in the page that may name other files. */
-  inlineScripts: { source: string; isImportMap: boolean }[];
+  inlineScripts: { source: string; isImportMap: boolean; start: number }[];
   truncated: TruncatedField[];
 }
 
 export const MAX_TITLE_LENGTH = 1000;
 const MAX_LINK_TEXT_LENGTH = 200;
 const MAX_SRCDOC_DEPTH = 3;
-const FOLLOWED_REL = /(?:^|\s)(?:next|prev|previous|canonical)(?:\s|$)/i;
+const FOLLOWED_REL = /(?:^|\s)(?:next|prev|previous|canonical|index|search|up|first|last)(?:\s|$)/i;
+const CONNECTION_HINT = /(?:^|\s)(?:preconnect|dns-prefetch)(?:\s|$)/i;
 const CANONICAL_REL = /(?:^|\s)canonical(?:\s|$)/i;
 const SVG_BLOCKS = new Set(['text', 'title', 'desc', 'foreignobject']);
 const SCRIPT_TYPE = /^\s*$|module|script/i;
@@ -70,9 +72,7 @@ class Scanner {
   /** Skimming met an end tag inside `svg` or `math` whose meaning depends on `open`. */
   private unsure = false;
   private titleSeen = false;
-  /** With `linkLines`: the line at the offset `counted`. */
-  private line = 1;
-  private counted = 0;
+  private readonly lines: Lines | undefined;
   /** The `a` element whose text is being gathered. */
   private link: { reference: Reference; textStart: number } | undefined = undefined;
 
@@ -81,6 +81,7 @@ class Scanner {
     this.tokens.allowCdata = xml;
     this.settings = settings;
     this.xml = xml;
+    this.lines = settings.linkLines ? new Lines(bytes) : undefined;
     this.srcdocDepth = srcdocDepth;
     this.wantsLinkText = settings.linkDetails || settings.unsafeLinks === true;
     const wantsText = settings.text || this.wantsLinkText || settings.meta;
@@ -115,17 +116,20 @@ class Scanner {
     this.skimming = skim;
     for (;;) {
       if (this.skimming && this.foreign.current === undefined) tokens.skipPlainMarkup();
+      const start = tokens.offset;
+      const known = scan.references.length;
       const token = tokens.next();
+      const tagStart = tokens.textEnd;
       if (tokens.textEnd > tokens.textStart) this.onText(true);
-      if (token === 'start') {
-        if (this.settings.linkLines) this.onNumberedStartTag();
-        else this.onStartTag();
-      } else if (token === 'end') this.onEndTag();
+      if (token === 'start') this.onStartTag();
+      else if (token === 'end') this.onEndTag();
       else if (token === 'eof') break;
       else if (token === 'cdata') {
         tokens.readContent(token);
         this.onText(false);
       }
+      if (this.lines && scan.references.length > known)
+        this.lines.number(scan.references.slice(known), token === 'start' ? tagStart : start, tokens.offset);
     }
     this.endLink();
     scan.metaTags?.endHeading();
@@ -142,16 +146,6 @@ class Scanner {
       return;
     }
     scan.text?.add(tokens.textStart, tokens.textEnd, hasReferences);
-  }
-
-  /** Gives the references of a tag the line on which it starts. */
-  private onNumberedStartTag(): void {
-    const { bytes, textEnd } = this.tokens;
-    const { references } = this.scan;
-    for (; this.counted < textEnd; this.counted++) if (bytes[this.counted] === 0x0a) this.line++;
-    const first = references.length;
-    this.onStartTag();
-    for (let n = first; n < references.length; n++) references[n]!.line = this.line;
   }
 
   private onStartTag(): void {
@@ -257,6 +251,8 @@ class Scanner {
     const { tokens, scan } = this;
     const rel = tokens.attribute('rel') ?? '';
     if (FOLLOWED_REL.test(rel) || translationLanguage(tokens)) this.addLink(tokens.attribute('href'));
+    else if (this.settings.everyLinkElement && !CONNECTION_HINT.test(rel) && !linksToAsset(tokens))
+      this.addAsset(tokens.attribute('href') ?? '');
     if (CANONICAL_REL.test(rel)) scan.canonical ??= tokens.attribute('href');
   }
 
@@ -320,7 +316,7 @@ class Scanner {
     if (type.startsWith('application/ld+json')) return scan.metaTags?.addJsonLd(tokens);
     const isImportMap = type === 'importmap';
     if (this.settings.assets && (isImportMap || SCRIPT_TYPE.test(type)) && tokens.attribute('src') === undefined)
-      scan.inlineScripts.push({ source: tokens.text(), isImportMap });
+      scan.inlineScripts.push({ source: tokens.text(), isImportMap, start: tokens.textStart });
   }
 
   private onTitle(): void {
