@@ -128,7 +128,7 @@ const OTHERS: Record<string, Row> = {
   check: {
     from: 'reading',
     when: ({ check }) => check !== undefined,
-    reader: ({ check }) => check ? { everyLinkElement: true, linkLines: check.folder !== undefined } : {},
+    reader: ({ check }) => (check ? { everyLinkElement: true, linkLines: check.folder !== undefined } : {}),
   },
   anchors: {
     from: 'reading',

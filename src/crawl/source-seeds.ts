@@ -5,7 +5,6 @@
 import type { Inventory } from '../load/sources/source.js';
 import { type Candidate, targetOf } from '../policy/candidate.js';
 import { judge } from '../policy/ruling.js';
-import { rulesOfSeeds } from '../policy/scope.js';
 import type { Store } from '../store/store.js';
 import type { Resources } from './resources.js';
 
@@ -18,7 +17,7 @@ export async function storeInventory(
   { settings: { ignoreParam }, rules }: Resources,
   stop: AbortSignal,
 ): Promise<number> {
-  const seedRules = rulesOfSeeds([targetOf(inventory.baseUrl, ignoreParam)], 'prefix', { trusted: true });
+  const { seedRules } = inventory;
   const batch: Candidate[] = [];
   let added = 0;
   async function storeBatch(unread: boolean): Promise<void> {

@@ -100,6 +100,8 @@ export interface Response extends ResponseHead {
   /** The body after decompression, if `bodyUse` asked to keep it. */
   body: Body | undefined;
   wire: Wire | undefined;
+  /** From a checked folder: the line of `_redirects` that gave this answer. */
+  ruleLine?: number;
 }
 
 export type FetchResult = Response | ({ kind: 'failure' } & Failure<FetchErrorCode>) | { kind: 'aborted' };

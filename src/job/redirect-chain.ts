@@ -1,4 +1,5 @@
 // Where a URL leads once its redirects are followed. Chains advance together, one batch of look-ups for each hop.
+import type { MalformedLink } from '../page/reading.js';
 import { type Target, targetOfRecord } from '../policy/candidate.js';
 import type { Failure } from '../policy/failure.js';
 import { requestAfterRedirect } from '../policy/request.js';
@@ -15,7 +16,7 @@ const URLS_AT_ONCE = 256;
 const URLS_WITH_NOTES_AT_ONCE = 64;
 
 /** Causes that no record has, because only the report finds them. */
-type ReportErrorCode = 'malformed';
+type ReportErrorCode = 'malformed' | NonNullable<MalformedLink['error']>['code'];
 
 /** A URL that does not work, and why. */
 export interface DeadEnd {
@@ -25,7 +26,19 @@ export interface DeadEnd {
 }
 
 export type Hop = DeadEnd &
-  Pick<PageRecord, 'method' | 'requestBody' | 'outcome' | 'redirect' | 'via' | 'role' | 'challenge' | 'noindex'>;
+  Pick<
+    PageRecord,
+    | 'method'
+    | 'requestBody'
+    | 'outcome'
+    | 'redirect'
+    | 'via'
+    | 'role'
+    | 'challenge'
+    | 'noindex'
+    | 'ruleLine'
+    | 'contentType'
+  >;
 
 export interface RedirectChain {
   /** The URL itself, then each that it redirects to, as far as they have records. */
@@ -50,6 +63,8 @@ export const hopOf = ({
   role,
   challenge,
   noindex,
+  ruleLine,
+  contentType,
 }: PageRecord): Hop => ({
   url,
   method,
@@ -62,7 +77,13 @@ export const hopOf = ({
   role,
   challenge,
   noindex,
+  ruleLine,
+  contentType,
 });
+
+/** To whoever follows a link, a page that only refreshes is a redirect too. */
+export const visitorsHopOf = (record: PageRecord): Hop =>
+  record.refreshesTo === undefined ? hopOf(record) : { ...hopOf(record), redirect: record.refreshesTo };
 
 export const isBroken = ({ outcome, status = 0 }: Hop): boolean => outcome === 'failed' || status >= 400;
 
@@ -107,8 +128,15 @@ function nextRequest({ hops }: RedirectChain): RecordKey {
   return { url: redirect!, method: next?.method, requestBody: next?.body };
 }
 
-const firstStep = ({ record, notes }: UrlState): RedirectChain | undefined =>
-  record && { hops: [hopOf(record)], anchors: notes?.anchors, setsFragment: notes?.setsFragment };
+/** A page that refreshes has no known anchors if it has a script, which may choose any fragment. */
+const refreshSetsFragment = ({ refreshesTo }: PageRecord, { anchors, links }: PageNotes): boolean =>
+  refreshesTo !== undefined && (!anchors || links.some(({ url, fragments }) => url === refreshesTo && fragments));
+
+function firstStep({ record, notes }: UrlState): RedirectChain | undefined {
+  if (!record) return undefined;
+  const setsFragment = notes && (notes.setsFragment ?? (refreshSetsFragment(record, notes) || undefined));
+  return { hops: [visitorsHopOf(record)], anchors: record.refreshesTo ? undefined : notes?.anchors, setsFragment };
+}
 
 /** Extends each chain to its end. */
 export async function follow(job: OpenedJob, chains: RedirectChain[], withAnchors = false): Promise<void> {

@@ -9,7 +9,9 @@ const MAX_BYTES = 5_000_000;
 const BODY_WITHIN_MS = 5000;
 
 export const outsideBodyUse = ({ status, headers }: ResponseHead): BodyUse =>
-  isSuccess(status) && isHtml(headers) ? { prefixBytes: MAX_BYTES, withinMs: BODY_WITHIN_MS } : 'skip';
+  isSuccess(status) && (isHtml(headers) || headers['content-type'] === 'text/markdown')
+    ? { prefixBytes: MAX_BYTES, withinMs: BODY_WITHIN_MS }
+    : 'skip';
 
 /** Returns undefined unless they are all known: for a page that was cut short, or that scripts fill in. */
 export async function outsideAnchors(

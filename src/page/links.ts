@@ -3,7 +3,14 @@
 import { hasAssetExtension } from '../policy/asset-extension.js';
 import { routeIn } from '../policy/identity.js';
 import { detach, shorten } from './detach.js';
-import { type Link, type LinkPlace, type MalformedLink, type ReadSettings, type Reading, markTruncated } from './reading.js';
+import {
+  type Link,
+  type LinkPlace,
+  type MalformedLink,
+  type ReadSettings,
+  type Reading,
+  markTruncated,
+} from './reading.js';
 import { MAX_BASE_CHARACTERS, baseUrl, parseUrl, resolveUrl, resolverFor } from './resolve.js';
 import { unsafeLink } from './unsafe-links.js';
 

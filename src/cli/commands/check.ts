@@ -13,10 +13,11 @@ It exits with 0 if the crawl finished and found nothing to fail on, 1 if not, an
 
 Examples:
   dragline check ./public --offline
+  dragline check README.md docs --cache .linkcache
   dragline check ./public --base-url https://example.com/docs/ --markdown "$GITHUB_STEP_SUMMARY"
   dragline check example.com --ignore 'linkedin\\.com' --fail-on broken,anchors,seo --html report.html`;
 
-type Flags = ReportFlags & { offline?: boolean; baseUrl?: string } & Record<string, unknown>;
+type Flags = ReportFlags & { offline?: boolean; baseUrl?: string; cache?: string } & Record<string, unknown>;
 
 const greeting = ({ job, continued }: StartedRun): string | undefined =>
   continued ? `Continuing the unfinished check in ${job.label}. --fresh would start it over.` : undefined;
@@ -25,7 +26,8 @@ const greeting = ({ job, continued }: StartedRun): string | undefined =>
 const onTemporaryJob = (remove: () => void): unknown => process.once('exit', remove);
 
 async function run(args: string[], flags: Flags): Promise<void> {
-  const { offline, baseUrl, ignore, ignoreFile, accept, failOn, all, json, html, csv, markdown, ...crawlFlags } = flags;
+  const { offline, baseUrl, cache, ignore, ignoreFile, accept, failOn, all, json, html, csv, markdown, ...crawlFlags } =
+    flags;
   const reportFlags = { ignore, ignoreFile, accept, failOn, all, json, html, csv, markdown };
   const request = readReportFlags(reportFlags, { filesSuffice: false });
   const { seeds: targets = [], ...input } = readCrawlInput(args, crawlFlags);
@@ -33,7 +35,7 @@ async function run(args: string[], flags: Flags): Promise<void> {
     throw usageError('A check cannot be a shared job. Use "dragline crawl --check-links" and "dragline report".');
   const { runCheck } = await import('../../tasks/check/check.js');
   const { watchRun } = await import('../watch-run.js');
-  const checked = { targets, offline, baseUrl, ignore: request.rules.ignore };
+  const checked = { targets, offline, baseUrl, cache, ignore: request.rules.ignore, failOn: request.failOn };
   await watchRun({ ...input, quiet: true }, { greeting, closing: false }, (task, watcher) =>
     runCheck({ ...task, ...checked }, { ...watcher, onTemporaryJob }, async (job) => {
       if (watcher.signal?.aborted) return tell('The check was stopped, so it has not passed.');
@@ -46,11 +48,15 @@ async function run(args: string[], flags: Flags): Promise<void> {
 export function define(program: Command): void {
   const command = program
     .command('check')
-    .description('Check the links, assets and anchors of a site or a folder, and fail if any is broken')
-    .argument('[url-or-folder...]', 'the site, or the folder that holds its HTML files')
+    .description('Check the links, assets and anchors of a site, a folder or Markdown files, and fail if any is broken')
+    .argument('[url-or-path...]', 'the site, the folder that holds its HTML files, or Markdown files and folders')
     .optionsGroup('What to check:')
     .option('--offline', 'make no request to other hosts')
-    .option('--base-url <url>', 'where the folder will be served; links under that URL are its own');
+    .option(
+      '--base-url <url>',
+      'where the folder will be served; links under that URL are its own (default: what its canonical links name)',
+    )
+    .option('--cache <file>', 'remember the outside links that worked, and do not request them again for a day');
   withReportFlags(command, ` (default: ${DEFAULT_FAIL_ON.join(',')})`)
     .optionsGroup('The job:')
     .option('--dir <dir>', 'keep the job here; a finished one is begun again (default: a temporary one)')

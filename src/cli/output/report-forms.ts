@@ -4,6 +4,7 @@ import { setFlagsFromString } from 'node:v8';
 import { counted } from '../../base/units.js';
 import type { JobHandle } from '../../job/job.js';
 import type { FormChoices, ReportForms } from '../../job/report/forms/forms.js';
+import { DEFAULT_FAIL_ON } from '../../job/report/options.js';
 import type { ReportOutput, ReportRequest } from '../input/report-flags.js';
 import { onStopSignal } from '../signals.js';
 import { isDevice, toDevice } from './device.js';
@@ -12,7 +13,7 @@ import { OutputClosed, coloursFor, plain, plainJson, print, tell } from './termi
 async function send(
   forms: ReportForms,
   { form, path }: ReportOutput,
-  extent: Pick<FormChoices, 'all' | 'isBrief'>,
+  extent: Pick<FormChoices, 'all' | 'isBrief' | 'annotated'>,
 ): Promise<void> {
   const isSaved = path === undefined ? fstatSync(process.stdout.fd).isFile() : !isDevice(path);
   const choices = { form, isSaved, colours: coloursFor(process.stdout), plain, plainJson, ...extent };
@@ -40,7 +41,8 @@ export async function writeReport(
   const forms = await job.openReport(rules, failOn);
   try {
     const { caveats, verdict } = forms;
-    for (const output of outputs) await send(forms, output, { all, isBrief });
+    const annotated = process.env.GITHUB_ACTIONS ? (failOn ?? DEFAULT_FAIL_ON) : [];
+    for (const output of outputs) await send(forms, output, { all, isBrief, annotated });
 
     const { red, green, yellow } = coloursFor(process.stderr);
     // A table has no place for them.

@@ -57,6 +57,7 @@ export function recordOf(lastTry: LastTry, { response, content, handled, failure
     if (response.headers['vary'] !== undefined) record.vary = variedBy(response.headers['vary']);
   }
   if (content?.redirect) record.redirect = content.redirect.to;
+  if (response?.ruleLine) record.ruleLine = response.ruleLine;
   Object.assign(record, content?.fields);
   // Selectors are for pages. Some sites answer for a missing image with a page, whose rows would then come twice.
   if (url.role === 'asset' && record.data !== undefined) delete record.data;

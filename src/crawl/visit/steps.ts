@@ -52,12 +52,26 @@ export async function createSteps(request: StepsRequest): Promise<VisitSteps> {
     renders: settings.render !== false,
   };
   const fetch = new FetchStep(hosts, settings.retries);
-  const read: Read = (source) =>
+  const { folder, cache } = settings.check ?? {};
+  const strays =
+    folder && new (await import('../../load/sources/stray-links.js')).StrayLinks(folder, settings.allowPrivate);
+  const cached = cache && new (await import('../../job/link-cache.js')).LinkCache(cache);
+  const readWhole: Read = (source) =>
     source.body.length < SLOW_BODY_BYTES ? reader.read(source) : slices.run(() => reader.read(source));
+  const read: Read = strays ? async (source) => strays.takeFrom(await readWhole(source), source.url) : readWhole;
   const content = new ContentReader(settings, read, request.render, handler !== undefined);
   const isLoggedIn = settings.login !== undefined || settings.cookies !== undefined;
   const redirects = new Redirects(judge, request.store, settings.ignoreParam, isLoggedIn);
-  const links = new LinkFollower(judge, redirects, settings, hooks.shouldFollow, request.hasLoaded, slices, signal);
+  const links = new LinkFollower(
+    judge,
+    redirects,
+    settings,
+    hooks.shouldFollow,
+    request.hasLoaded,
+    slices,
+    signal,
+    cached,
+  );
   const sitemaps = settings.sitemaps
     ? new (await import('./sitemaps.js')).Sitemaps(fetch, judge, links, request.outbox, isLoggedIn, pack)
     : undefined;

@@ -1,11 +1,11 @@
 // Gathers a job's report in at most two passes over its records. Whatever grows with the job goes into a `Listing`.
 import { keepsNotes } from '../../options/settings.js';
 import { identityOf } from '../../policy/identity.js';
-import { type PageRecord, isSuccess } from '../../record.js';
+import { type PageNotes, type PageRecord, isSuccess } from '../../record.js';
 import type { Summary } from '../../store/summary.js';
 import type { Gone } from '../changes/fates.js';
 import type { OpenedJob } from '../opened-job.js';
-import { type RedirectChain, follow, hopOf, isBroken, lookUpRequests } from '../redirect-chain.js';
+import { type RedirectChain, follow, isBroken, lookUpRequests, visitorsHopOf } from '../redirect-chain.js';
 import { ChainJudge } from './findings/chain-judge.js';
 import { Figures } from './findings/figures.js';
 import { type ChangedPage, type Comparison, findChanges } from './findings/changes.js';
@@ -23,10 +23,20 @@ export type { ChangedPage };
 export type Match = Pick<PageRecord, 'url' | 'title' | 'matches' | 'truncated' | 'snippets'> & { count: number };
 
 const mayHaveFinding = (record: PageRecord): boolean =>
-  isBroken(record) || record.outcome === 'blocked' || record.redirect !== undefined || record.challenge === true;
+  isBroken(record) ||
+  record.outcome === 'blocked' ||
+  (record.redirect ?? record.refreshesTo) !== undefined ||
+  record.challenge === true;
 
 /** A folder's check that was stored in format 2 began at a list of its files, which was never a page of the site. */
 const isFileList = (url: string | undefined): boolean => url?.endsWith('/?dragline-file-list') === true;
+
+/** The lines of a rendered page are not those of its file. */
+const withoutLines = (notes: PageNotes): PageNotes => ({
+  ...notes,
+  links: notes.links.map((link) => ({ ...link, places: link.places?.map((place) => ({ ...place, line: undefined })) })),
+  malformed: notes.malformed?.map((link) => ({ ...link, line: undefined })),
+});
 
 export class Report {
   readonly figures = new Figures();
@@ -52,9 +62,9 @@ export class Report {
     const { settings } = job;
     this.site = new Site(job);
     const judge = new ChainJudge(this.site, { accept, ignore: [...ignore, ...(settings.check?.ignore ?? [])] });
-    this.links = new LinkFindings(job, this.site, judge);
     this.anchors = new MissingAnchors(job, judge);
-    this.seo = settings.meta ? new Seo(job, this.site, judge) : undefined;
+    this.seo = settings.meta ? new Seo(job, this.site, judge, (url) => this.links.addSoft404(url)) : undefined;
+    this.links = new LinkFindings(job, this.site, judge, this.seo?.listings['soft-404']);
     this.sitemaps = this.seo && settings.sitemaps ? new SitemapAudit(job, this.site, this.seo) : undefined;
   }
 
@@ -95,7 +105,7 @@ export class Report {
       if (isFileList(record.via)) delete record.via;
       this.addRecord(record);
     }
-    await this.addChains(records.filter(mayHaveFinding).map((record) => ({ hops: [hopOf(record)] })));
+    await this.addChains(records.filter(mayHaveFinding).map((record) => ({ hops: [visitorsHopOf(record)] })));
     const indexable = await this.seo?.addRecords(records);
     await this.sitemaps?.addRecords(records, indexable!);
   }
@@ -106,7 +116,7 @@ export class Report {
     if (site.isOtherName(record)) return;
     figures.add(record);
     if (!site.folder) site.home = figures.home ?? site.home;
-    if (digest && bytes && isSuccess(record.status) && !role)
+    if (digest && bytes && isSuccess(record.status) && !role && !record.refreshesTo)
       this.duplicates.addMember(digest, url, { url, title, bytes });
     const count = matches ? Object.values(matches).reduce((sum, each) => sum + each, 0) : 0;
     if (count > 0) this.matches.add(mostFirst(count, url), { url, title, count, matches, truncated, snippets });
@@ -118,7 +128,7 @@ export class Report {
     await follow(job, chains);
     // Only the same POST can have redirected to a POST.
     const vias = chains.map(({ hops }) => ({ ...hops[0]!, url: hops[0]!.via ?? hops[0]!.url }));
-    const sources = await lookUpRequests(job, vias, ({ record }) => record && hopOf(record));
+    const sources = await lookUpRequests(job, vias, ({ record }) => record && visitorsHopOf(record));
     for (const [n, chain] of chains.entries()) {
       const { url, via } = chain.hops[0]!;
       const source = via === undefined ? undefined : sources[n];
@@ -130,7 +140,9 @@ export class Report {
   private async readLinks(): Promise<void> {
     const { settings } = this.job;
     for await (const batch of readNotedRecords(this.job)) {
-      const pages = batch.flatMap(([{ url }, notes]) => (isFileList(url) ? [] : { page: url, ...notes }));
+      const pages = batch.flatMap(([{ url, renderedDigest }, notes]) =>
+        isFileList(url) ? [] : { page: url, ...(renderedDigest ? withoutLines(notes) : notes) },
+      );
       if (settings.checkLinks) await this.anchors.addPages(pages);
       await this.links.addPages(pages);
       await this.sitemaps?.addPages(pages);

@@ -2,10 +2,8 @@
 // unseen. So no link can reach outside the folder, and capitals matter on every system, as they do on most hosts.
 import { type Dirent, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
+import { unescape } from 'node:querystring';
 import { codeOf } from '../../base/errors.js';
-
-const INDEX_NAMES = ['index.html', 'index.htm'];
-const HTML_NAME = /\.x?html?$/i;
 
 export type FileLookup =
   /** `names` is its path inside the folder, and `path` its real path on disk. */
@@ -18,6 +16,9 @@ interface Location {
   path: string;
 }
 
+/** The names in a URL's path. The last is empty if the path ends in `/`. */
+export const namesIn = (path: string): string[] => path.split('/').map((name) => unescape(name));
+
 export class FolderFiles {
   private readonly root: Location;
   private readonly listings = new Map<string, Entries | undefined>();
@@ -26,37 +27,35 @@ export class FolderFiles {
     this.root = { names: [], path: realpathSync.native(path) };
   }
 
-  /** The file that a static host would serve for a path. A last name that is empty stands for a closing `/`. */
-  serve(names: string[]): FileLookup {
-    const last = names.at(-1)!;
-    const parents = names.slice(0, -1);
-    const indexes = INDEX_NAMES.map((index) => [...names, index]);
-    const choices = last === '' ? indexes : [names, [...parents, `${last}.html`], ...indexes];
-    for (const choice of choices) {
-      const found = this.find(choice.filter((name) => name !== ''));
-      if (found.kind !== 'missing' && found.kind !== 'directory') return found;
-    }
-    return { kind: 'missing' };
-  }
-
   /**
-   * The path of each HTML file. A directory that cannot be read is given too, so that the check fails on it. Symlinks
-   * are passed over, because whatever they lead to inside the folder is listed under its own name.
+   * The path of each file with a wanted name. A directory that cannot be read is given too, so that the check fails on
+   * it. Symlinks are passed over, because whatever they lead to inside the folder is listed under its own name.
    */
-  *pages({ names, path } = this.root): Generator<string[]> {
+  *list(
+    isWanted: (name: string) => boolean,
+    isEntered: (name: string) => boolean = () => true,
+    { names, path }: Location = this.root,
+  ): Generator<string[]> {
     const listing = this.listingOf(path);
     if (!listing) yield [...names, ''];
     for (const [name, entry] of listing ?? []) {
-      if (entry.isDirectory()) yield* this.pages({ names: [...names, name], path: join(path, name) });
-      else if (entry.isFile() && HTML_NAME.test(name)) yield [...names, name];
+      if (entry.isFile() && isWanted(name)) yield [...names, name];
+      else if (entry.isDirectory() && isEntered(name))
+        yield* this.list(isWanted, isEntered, { names: [...names, name], path: join(path, name) });
     }
   }
 
-  private find(names: string[]): FileLookup {
+  namesAt({ path }: Location): string[] | undefined {
+    const listing = this.listingOf(path);
+    return listing && [...listing.keys()];
+  }
+
+  /** Empty names are passed over. */
+  find(names: string[]): FileLookup {
     let found: FileLookup = { kind: 'directory', ...this.root };
     // A symlink back to a directory on the way would give its files endless paths, so the way there is cut out.
     const passed = new Map<string, FileLookup>([[this.root.path, found]]);
-    for (const name of names) {
+    for (const name of names.filter(Boolean)) {
       if (found.kind !== 'directory') return found.kind === 'file' ? { kind: 'missing' } : found;
       found = this.child(found, name);
       if (found.kind !== 'directory') continue;

@@ -11,8 +11,9 @@ export interface AnswerSource {
 }
 
 export interface Inventory {
-  /** Whatever lies under this URL is in scope. */
   baseUrl: string;
+  /** What is in scope, and which host the user has named. */
+  seedRules: string[];
   sitemapUrl: string;
   /** The URL of each page, as the source has them now. */
   pages(): Iterable<string>;

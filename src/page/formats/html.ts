@@ -62,7 +62,8 @@ export async function htmlReader(
     if (scan.anchors && shell !== 'refresh') reading.anchors = [...scan.anchors];
     // A page that refreshes to its own path only reloads.
     const leaves = reading.refresh !== undefined && reading.refresh.split('?', 1)[0] !== url.split('?', 1)[0];
-    if (leaves && (settings.anchors || settings.meta) && shellKindOf(utf8, xml) === 'refresh') reading.refreshesTo = reading.refresh;
+    if (leaves && (settings.anchors || settings.meta) && shellKindOf(utf8, xml) === 'refresh')
+      reading.refreshesTo = reading.refresh;
     treeFields?.(reading, { utf8, xml, base, charset, keepsRoutes, refreshTargets: scan.refreshTargets });
     return reading;
   };

@@ -34,7 +34,8 @@ export function manifestReader({ settings, resolver }: ReaderTools): FormatReade
     const reading = emptyReading('asset');
     const references = imageUrls(decodeBody(body, 'utf-8')).map(assetReference);
     // They are not in the order of the file.
-    if (settings.linkLines) for (const reference of references.slice(0, MAX_NUMBERED)) new Lines(body).number([reference]);
+    if (settings.linkLines)
+      for (const reference of references.slice(0, MAX_NUMBERED)) new Lines(body).number([reference]);
     resolver.addTo(reading, references, url, 'utf-8');
     return reading;
   };

@@ -12,7 +12,12 @@ const STYLE_SHEET = /<\?xml-stylesheet\s[^<>]*?\bhref\s*=\s*(["'])([^<>]*?)\1/g;
 const PROLOGUE_BYTES = 4096;
 
 export function svgReader({ settings, resolver }: ReaderTools): FormatReader {
-  const scanSettings = { ...READS_NOTHING, assets: true, linkLines: settings.linkLines, robotsAgent: settings.robotsAgent };
+  const scanSettings = {
+    ...READS_NOTHING,
+    assets: true,
+    linkLines: settings.linkLines,
+    robotsAgent: settings.robotsAgent,
+  };
   return ({ url, body, charsetLabel }) => {
     const charset = detectCharset(body, 'svg', charsetLabel);
     const utf8 = toUtf8(body, charset);

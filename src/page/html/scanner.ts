@@ -18,7 +18,15 @@ import { VisibleText, tidyText } from './visible-text.js';
 /** `text` asks for the visible text, whatever it is wanted for. */
 export type ScanSettings = Pick<
   ReadSettings,
-  'text' | 'assets' | 'linkDetails' | 'linkLines' | 'everyLinkElement' | 'unsafeLinks' | 'anchors' | 'meta' | 'robotsAgent'
+  | 'text'
+  | 'assets'
+  | 'linkDetails'
+  | 'linkLines'
+  | 'everyLinkElement'
+  | 'unsafeLinks'
+  | 'anchors'
+  | 'meta'
+  | 'robotsAgent'
 >;
 
 export interface Scan {

@@ -1,6 +1,7 @@
 // Checks a site or a folder: an ordinary crawl, in a job that is deleted once the caller has read its report.
 import { rmSync } from 'node:fs';
 import { JobHandle } from '../../job/job.js';
+import { LinkCache } from '../../job/link-cache.js';
 import { openJobAt } from '../../job/opened-job.js';
 import { type CrawlTask, runCrawl } from '../crawl.js';
 import { type TemporaryJobWatcher, temporaryJobDir } from '../temporary-job.js';
@@ -20,8 +21,14 @@ export async function runCheck<Result>(
   try {
     if (remove) watcher.onTemporaryJob?.(remove);
     await runCrawl({ dir, fresh, given, seeds: [seeds], hooks: task.hooks }, watcher);
-    const job = new JobHandle({ ...(await openJobAt({ dir })), label });
-    return await read(job).finally(() => job.close());
+    const opened = await openJobAt({ dir });
+    const job = new JobHandle({ ...opened, label });
+    try {
+      if (given.check?.cache) await new LinkCache(given.check.cache).update(opened);
+      return await read(job);
+    } finally {
+      await job.close();
+    }
   } finally {
     remove?.();
   }

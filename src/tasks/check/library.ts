@@ -22,8 +22,10 @@ export interface CheckOptions extends Omit<CrawlOptions, Unused>, ReportOptions 
   render?: boolean;
   /** Make no request to other hosts. */
   offline?: boolean;
-  /** Where the folder will be served. Links under it are the folder's own. */
+  /** Where the folder will be served. Links under it are the folder's own. Default: what its canonical links name. */
   baseUrl?: string;
+  /** A file that remembers which outside links worked, so that they are not requested again for a day. */
+  cache?: string;
   /** The findings that fail the check. Default: `['broken', 'anchors']`. */
   failOn?: readonly FaultKind[];
 }
@@ -36,15 +38,15 @@ export interface CheckResult {
   report: SiteReport;
 }
 
-type OwnOptions = Pick<CheckRequest, 'dir' | 'fresh' | 'offline' | 'baseUrl'>;
+type OwnOptions = Pick<CheckRequest, 'dir' | 'fresh' | 'offline' | 'baseUrl' | 'cache'>;
 
-const OWN_OPTIONS = { dir: text, fresh: flag, offline: flag, baseUrl: text };
+const OWN_OPTIONS = { dir: text, fresh: flag, offline: flag, baseUrl: text, cache: text };
 
 const asText = (target: unknown): unknown =>
   target instanceof URL ? (target.protocol === 'file:' ? fileURLToPath(target) : target.href) : target;
 
 /**
- * Checks the links, assets and anchors of a site or of a folder of HTML files. It leaves no job behind unless `dir` is
+ * Checks the links, assets and anchors of a site, of a folder of HTML files, or of Markdown files. It leaves no job behind unless `dir` is
  * given. If `signal` stops it, the check has not passed.
  *
  * @example
@@ -62,13 +64,17 @@ export async function check(
   const rules = parseReportOptions({ ignore, ignoreFile, accept });
   const { settings, others } = parseOptions<OwnOptions>(rest, OWN_OPTIONS, (name) => name);
   const hooks = { login: typeof options.login === 'function' ? options.login : undefined };
-  return runCheck({ targets, given: settings, ignore: rules.ignore, hooks, ...others }, { signal }, async (job) => {
-    const forms = await job.openReport(rules, kinds);
-    try {
-      const { failures } = forms.verdict!;
-      return { passed: failures.length === 0, failures, report: await forms.asObject() };
-    } finally {
-      forms.close();
-    }
-  });
+  return runCheck(
+    { targets, given: settings, ignore: rules.ignore, failOn: kinds, hooks, ...others },
+    { signal },
+    async (job) => {
+      const forms = await job.openReport(rules, kinds);
+      try {
+        const { failures } = forms.verdict!;
+        return { passed: failures.length === 0, failures, report: await forms.asObject() };
+      } finally {
+        forms.close();
+      }
+    },
+  );
 }

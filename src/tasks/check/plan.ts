@@ -1,15 +1,18 @@
 // Turns what a check was asked for into an ordinary crawl: its seeds and its options.
-import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { usageError } from '../../base/errors.js';
+import { cacheLines } from '../../job/link-cache.js';
 import { type OpenedJob, openJobAt } from '../../job/opened-job.js';
+import { type FaultKind, assertWritable } from '../../job/report/options.js';
+import { isMarkdownName } from '../../load/sources/repository-host.js';
 import { parseOptions } from '../../options/parse.js';
 import type { Settings } from '../../options/settings.js';
-import { type CheckedFolder, NO_BASE_URL, siteOf } from '../../policy/check.js';
-import { crawlableUrl, hostOf } from '../../policy/identity.js';
+import { type CacheChoice, type CheckedFolder, isLoopback, siteOf } from '../../policy/check.js';
+import { hostOf } from '../../policy/identity.js';
 import { parseSeed } from '../../policy/seed.js';
 import type { PageRecord } from '../../record.js';
 import { isJobDirectory } from '../../store/job-file.js';
+import { folderOf } from './folder.js';
 import { openerFor } from '../../store/open.js';
 
 /** The options of a crawl that a check sets itself, or that would keep what a check throws away. */
@@ -32,14 +35,13 @@ export const NOT_FOR_CHECKS = [
   'name',
 ] as const;
 
-const LOOPBACK = /^(?:127(?:\.\d+){3}|\[::1\]|(?:.+\.)?localhost)$/;
 /** Requests in flight to a folder or to a server on this machine. */
 const LOCAL_REQUESTS = 8;
 /** Lower than a crawl's, so that outside sites which keep refusing cannot hold a CI job for long. */
 export const CHECK_DEFAULTS = { retries: 2, maxDelay: '2s', timeout: '30s' };
 
 export interface CheckRequest {
-  /** URLs as they were typed, or one folder. */
+  /** URLs as they were typed, or one folder of HTML, or Markdown files and folders. */
   targets: string[];
   given: Partial<Settings>;
   dir?: string;
@@ -47,6 +49,8 @@ export interface CheckRequest {
   offline?: boolean;
   baseUrl?: string;
   ignore?: string[];
+  cache?: string;
+  failOn?: readonly FaultKind[];
 }
 
 export interface CheckPlan {
@@ -59,35 +63,10 @@ export interface CheckPlan {
   label: string;
 }
 
-function kindOf(path: string): 'folder' | 'file' | undefined {
-  try {
-    return statSync(path).isDirectory() ? 'folder' : 'file';
-  } catch {
-    return undefined;
-  }
-}
-
-function baseUrlOf(text: string | undefined): string {
-  if (text === undefined) return NO_BASE_URL;
-  const url = crawlableUrl(text);
-  if (url === undefined || url.includes('?'))
-    throw usageError('--base-url needs the whole address of the folder, such as https://example.com/docs/.');
-  return url.endsWith('/') ? url : `${url}/`;
-}
-
-function folderOf({ targets, baseUrl }: CheckRequest): CheckedFolder | undefined {
-  const path = targets.find((target) => kindOf(target) === 'folder');
-  if (path !== undefined && targets.length > 1)
-    throw usageError(`${path} is a folder, which has to be checked by itself.`);
-  if (path === undefined && baseUrl !== undefined)
-    throw usageError('--base-url says where a folder will be served, but what is to be checked is no folder.');
-  return path === undefined ? undefined : { path: resolve(path), baseUrl: baseUrlOf(baseUrl) };
-}
-
 function urlOf(target: string): string {
-  if (kindOf(target) === 'file')
-    throw usageError(`${target} is a file. Give the folder that holds the site, or a URL.`);
   const seed = parseSeed(target);
+  if (!target.includes('://') && isMarkdownName(target))
+    throw usageError(`There is no file "${target}". If you mean a site, write https://${target}.`);
   if ('url' in seed) return seed.url;
   const isMeantAsUrl = target.includes(':') && !/^[a-z]:[/\\]/i.test(target);
   throw usageError(isMeantAsUrl ? seed.problem : `There is no folder "${target}", and that is not a URL either.`);
@@ -97,12 +76,22 @@ function urlOf(target: string): string {
 const labelOf = (target: string, url: string): string =>
   target.includes('://') ? url : url.replace(/^https?:\/\//, '');
 
+/** A file that is no cache, or cannot be written, is refused before any request. */
+function cacheOf({ cache, failOn = [] }: CheckRequest): CacheChoice | undefined {
+  if (cache === undefined) return undefined;
+  if (cache === '') throw usageError('--cache is empty. Give a path.');
+  cacheLines(cache);
+  assertWritable(cache);
+  return { path: resolve(cache), failsOnRedirects: failOn.includes('redirects') };
+}
+
 function settingsOf(request: CheckRequest, urls: string[], folder: CheckedFolder | undefined): Partial<Settings> {
   const { given, offline, ignore = [] } = request;
   const unfit = NOT_FOR_CHECKS.find((name) => name in given);
   if (unfit)
     throw usageError(`A check does not take the option "${unfit}". Leave it out, or use a crawl and its report.`);
-  const localHosts = urls.map(hostOf).filter((host) => folder || LOOPBACK.test(host));
+  const cache = cacheOf(request);
+  const localHosts = urls.map(hostOf).filter((host) => folder || isLoopback(host));
   const pace = { delay: folder ? 0 : (given.delay ?? 0), perHost: given.perHost ?? LOCAL_REQUESTS };
   return {
     ...parseOptions(CHECK_DEFAULTS, {}, String).settings,
@@ -114,8 +103,13 @@ function settingsOf(request: CheckRequest, urls: string[], folder: CheckedFolder
     hosts: { ...Object.fromEntries(localHosts.map((host) => [host, pace])), ...given.hosts },
     checkLinks: true,
     assets: true,
-    meta: true,
-    check: { ignore, ...(offline && { onlyHosts: folder ? [] : urls.map(siteOf) }), ...(folder && { folder }) },
+    meta: !folder?.sources,
+    check: {
+      ignore,
+      ...(offline && { onlyHosts: folder ? [] : urls.map(siteOf) }),
+      ...(folder && { folder }),
+      ...(cache && { cache }),
+    },
   };
 }
 
@@ -157,10 +151,10 @@ async function fateOfJobIn(dir: string, urls: string[], isFolder: boolean): Prom
 
 export async function planCheck(request: CheckRequest): Promise<CheckPlan> {
   const { targets } = request;
-  if (targets.length === 0) throw usageError('There is nothing to check. Give a URL or a folder.');
+  if (targets.length === 0) throw usageError('There is nothing to check. Give a URL, a folder or Markdown files.');
   if (request.fresh && request.dir === undefined)
     throw usageError('--fresh does nothing by itself, since a check keeps no job. Add --dir, or leave it out.');
-  const folder = folderOf(request);
+  const folder = folderOf(targets, { baseUrl: request.baseUrl, allowPrivate: request.given.allowPrivate === true });
   const seeds = folder ? [] : targets;
   const urls = folder ? [folder.baseUrl] : seeds.map(urlOf);
   const given = settingsOf(request, urls, folder);
@@ -169,6 +163,7 @@ export async function planCheck(request: CheckRequest): Promise<CheckPlan> {
     isJobDirectory(request.dir) &&
     (request.fresh === true || (await holdsJob(request.dir)));
   const isContinued = hasJob && !request.fresh && (await fateOfJobIn(request.dir!, urls, !!folder)) === 'continue';
-  const label = folder ? targets[0]! : labelOf(targets[0]!, urls[0]!);
+  const named = targets.length > 3 ? `${targets[0]} and ${targets.length - 1} more` : targets.join(', ');
+  const label = folder ? named : labelOf(targets[0]!, urls[0]!);
   return { seeds, given, fresh: hasJob && !isContinued, label };
 }

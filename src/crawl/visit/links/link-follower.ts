@@ -1,8 +1,10 @@
 // Where a visit leads: a redirect's target, what the handler enqueued, and the page's own links.
 import { abortable } from '../../../base/abortable.js';
+import type { LinkCache } from '../../../job/link-cache.js';
 import type { Settings } from '../../../options/settings.js';
 import type { Link } from '../../../page/reading.js';
 import type { AsideReason, Candidate } from '../../../policy/candidate.js';
+import { siteOf } from '../../../policy/check.js';
 import type { Failure } from '../../../policy/failure.js';
 import type { PageNotes } from '../../../record.js';
 import type { QueuedUrl } from '../../../store/lease.js';
@@ -47,6 +49,7 @@ export class LinkFollower {
     private readonly hasLoaded: ((url: string) => boolean) | undefined,
     private readonly slices: TimeSlices,
     private readonly signal: AbortSignal,
+    private readonly cache?: Pick<LinkCache, 'covers'>,
   ) {}
 
   async follow(
@@ -68,6 +71,7 @@ export class LinkFollower {
       await this.judge.add(href, 'link', { request, priority, trail, ...(mark && { aside: 'unsafe' }) }, outlinks);
     }
     if (leads) await this.addLeads(leads, outlinks);
+    if (leads && this.cache) this.spareCached(url, leads.links, outlinks);
     const { hasLoaded } = this;
     if (hasLoaded)
       outlinks.links = outlinks.links.map((link) =>
@@ -121,6 +125,18 @@ export class LinkFollower {
     }
     await this.addInPieces(followed, outlinks);
     for (const reason of Object.keys(aside) as AsideReason[]) await this.addInPieces(aside[reason]!, outlinks, reason);
+  }
+
+  /** Only outside links are spared, since one cache may serve the checks of several sites. */
+  private spareCached(page: QueuedUrl, links: Link[], outlinks: Outlinks): void {
+    const covered = new Set(links.map(({ url }) => url));
+    for (const link of links) if (!this.cache!.covers(link)) covered.delete(link.url);
+    outlinks.links = outlinks.links.flatMap((link) => {
+      const isOutside = link.role === 'check' || (link.role === 'asset' && siteOf(link.url) !== siteOf(page.url));
+      if (!isOutside || !covered.has(link.url)) return link;
+      outlinks.skip('cached');
+      return this.judge.keptForLater(link);
+    });
   }
 
   private async addInPieces(links: Link[], outlinks: Outlinks, aside?: AsideReason): Promise<void> {

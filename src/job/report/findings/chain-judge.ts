@@ -29,7 +29,7 @@ export class ChainJudge {
     private readonly site: Site,
     { ignore = [], accept = [] }: ReportRules,
   ) {
-    this.ignoredBy = compileIgnore(ignore);
+    this.ignoredBy = compileIgnore(ignore, site.folder);
     this.accepted = accept;
   }
 
@@ -44,9 +44,10 @@ export class ChainJudge {
     );
   }
 
-  /** Whether the site itself redirects. */
-  isRedirect(hop: Hop): boolean {
-    return hop.redirect !== undefined && !this.site.isOtherName(hop);
+  /** The chain from the first redirect that the site itself makes, without the other names of files. It may be empty. */
+  redirectsIn({ hops }: RedirectChain): Hop[] {
+    const own = hops.filter((hop) => !this.site.isOtherName(hop));
+    return own[0]?.redirect === undefined ? [] : own;
   }
 
   /** Returns undefined if the link works, as far as the crawl has followed it, or is not to be reported. */
@@ -70,6 +71,8 @@ export class ChainJudge {
   }
 
   private turnsRobotsAway({ url, role, status = 0, challenge }: Hop): boolean {
+    // A `link` element may name an address that takes only POST, as `rel=pingback` does.
+    if (role === 'asset' && status === 405) return true;
     const isOutside = role === 'check' || (role === 'asset' && !this.site.isOwn(url));
     return isOutside && (challenge === true || TURNS_ROBOTS_AWAY.has(status));
   }

@@ -13,6 +13,9 @@ export type Measured = Pick<PageRecord, 'url' | 'status' | 'contentType' | 'dura
 export const isHtmlPage = ({ outcome, status, role, contentType, charset }: PageRecord): boolean =>
   outcome === 'fetched' && isSuccess(status) && !role && (contentType?.includes('html') ?? charset !== undefined);
 
+const isMarkdownPage = ({ outcome, status, role, contentType }: PageRecord): boolean =>
+  outcome === 'fetched' && isSuccess(status) && !role && contentType === 'text/markdown';
+
 function rank(list: Measured[], record: PageRecord, by: 'durationMs' | 'bytes'): void {
   if (list.length === RANKED && record[by]! <= list.at(-1)![by]!) return;
   const { url, status, contentType, durationMs, bytes } = record;
@@ -33,7 +36,7 @@ class Occurrences {
 
 export class Figures {
   records = 0;
-  /** The site's own HTML pages that were read. */
+  /** The site's own HTML and Markdown pages that were read. */
   pages = 0;
   readonly tooLarge = new Occurrences();
   bytes = 0;
@@ -58,7 +61,7 @@ export class Figures {
     const depth = Math.min(record.depth, DEEPEST);
     while (this.depths.length <= depth) this.depths.push(0);
     this.depths[depth]!++;
-    if (isHtmlPage(record)) this.pages++;
+    if (isHtmlPage(record) || isMarkdownPage(record)) this.pages++;
     if (record.error?.code === 'too-large' && !record.role) this.tooLarge.add(record.url);
 
     // How fast and large other people's pages are is no concern of the site's owner.

@@ -14,8 +14,11 @@ import type { Fault, ChainJudge } from './chain-judge.js';
 import { Listing, mostFirst } from './listing.js';
 import type { Site } from './site.js';
 
+const NO_URL = { code: 'malformed', message: 'It is not a valid URL.' } as const;
 const FILTER_BITS = 2 ** 25;
 const CACHED_CHARACTERS = 2_000_000;
+/** Any further ones are listed without the pages that link to them. */
+const MAX_SOFT_404S = 50_000;
 
 /** One link on a page, as its author can find it in the source. */
 export interface SourceLink {
@@ -24,6 +27,8 @@ export interface SourceLink {
   /** As the page spells it, where that differs. */
   written?: string;
   text?: string;
+  /** In a checked folder, unless the page was rendered. */
+  line?: number;
 }
 
 /** A page that links to a URL with a finding. */
@@ -38,7 +43,10 @@ export type PageLinks = { page: string } & PageNotes;
 /** A redirect, and where it ends. */
 export interface Redirect {
   url: string;
+  /** 200 if the page itself sends the browser on. */
   status: number | undefined;
+  /** The line of a folder's `_redirects` that makes it. */
+  ruleLine?: number;
   /** The page on which the crawl found it. */
   via: string | undefined;
   /** Each URL that it leads to in turn. One that was not requested has neither status nor error. */
@@ -48,7 +56,7 @@ export interface Redirect {
 
 /** Which list a link's finding is in, and under which key. */
 interface Filing {
-  list: Fault['kind'] | 'redirects';
+  list: Fault['kind'] | 'redirects' | 'soft404s';
   key: string;
 }
 
@@ -60,11 +68,11 @@ function bitFor(text: string): number {
 }
 
 function redirectOf({ hops, loopsTo }: RedirectChain, fault: Fault | undefined): Redirect {
-  const { url, status, via } = hops[0]!;
+  const { url, status, ruleLine, via } = hops[0]!;
   const last = hops.at(-1)!;
   const later: DeadEnd[] = hops.slice(1).map((hop) => ({ url: hop.url, status: hop.status, error: hop.error }));
   if (leadsOn(last)) later.push({ url: last.redirect! });
-  const redirect = { url, status, via, hops: later };
+  const redirect = { url, status, ruleLine, via, hops: later };
   if (loopsTo !== undefined) return { ...redirect, end: 'loop' };
   if (fault?.kind === 'broken') return { ...redirect, end: 'broken' };
   return { ...redirect, end: fault || leadsOn(last) ? 'unchecked' : 'ok' };
@@ -84,12 +92,15 @@ export class LinkFindings {
   readonly redirects = new Listing<Redirect, Referrer>();
   /** A Bloom filter of the URLs that lead to a finding. A false hit only costs a look-up. */
   private readonly filter = new Uint8Array(FILTER_BITS / 8);
+  private readonly soft404Urls = new Set<string>();
   private readonly filings = new BoundedCache<Filing[]>(CACHED_CHARACTERS, (_, url) => 3 * url.length + 120);
 
   constructor(
     private readonly job: OpenedJob,
     private readonly site: Site,
     private readonly judge: ChainJudge,
+    /** The audit's list, to which the pages that link to each are added. */
+    readonly soft404s: Listing<unknown, Referrer> | undefined,
   ) {}
 
   get isEmpty(): boolean {
@@ -102,13 +113,17 @@ export class LinkFindings {
    */
   addChain(chain: RedirectChain, isRedirectTarget: boolean): void {
     const { url, via } = chain.hops[0]!;
-    const bit = this.bitOf(url);
-    this.filter[bit >>> 3]! |= 1 << (bit & 7);
+    this.addToFilter(url);
     for (const { list, key } of this.file(chain, !isRedirectTarget)) {
-      if (isRedirectTarget || via === undefined) continue;
+      if (isRedirectTarget || via === undefined || list === 'soft404s') continue;
       const isDirect = list === 'redirects' || key === url;
       this[list].addMember(key, via, { page: via, links: isDirect ? [] : [{ href: url }] }, 1);
     }
+  }
+
+  addSoft404(url: string): void {
+    this.addToFilter(url);
+    if (this.soft404Urls.size < MAX_SOFT_404S) this.soft404Urls.add(url);
   }
 
   /** Call it after every chain has been added. */
@@ -121,16 +136,17 @@ export class LinkFindings {
     const filings = await this.filingsOf(suspects.flatMap(({ links }) => links));
     for (const { page, links } of suspects) {
       const found = new Map<string, Filing & Referrer>();
-      for (const { url, written, text } of links) {
+      for (const { url, written, text, places } of links) {
         for (const filing of filings.get(url)!) {
           const name = `${filing.list} ${filing.key}`;
           if (!found.has(name)) found.set(name, { ...filing, page, links: [] });
-          found.get(name)!.links.push({ href: url, written, text });
+          for (const place of places ?? [{ written, text, line: undefined }])
+            found.get(name)!.links.push({ href: url, written: place.written, text: place.text, line: place.line });
           if (filing.list === 'broken' && written && this.site.isInFolder(url) && climbsPastRoot(written, page))
             this.broken.add(filing.key, { url: filing.key, error: LEADS_OUT }, 0);
         }
       }
-      for (const { list, key, ...referrer } of found.values()) this[list].addMember(key, page, referrer);
+      for (const { list, key, ...referrer } of found.values()) this[list]!.addMember(key, page, referrer);
     }
   }
 
@@ -139,12 +155,15 @@ export class LinkFindings {
   }
 
   private addMalformed({ page, malformed = [] }: PageLinks): void {
-    for (const { written, text } of malformed) {
-      if (this.judge.isIgnored(written)) continue;
-      const key = JSON.stringify(written).slice(1, -1);
-      this.broken.add(key, { url: written, error: { code: 'malformed', message: 'It is not a valid URL.' } });
-      this.broken.addMember(key, page, { page, links: [{ written, text }] });
+    const found = new Map<string, Filing & Referrer>();
+    for (const { written, text, line, url = written, error = NO_URL, isBlocked } of malformed) {
+      if (this.judge.isIgnored(url) || this.judge.isIgnored(written)) continue;
+      const [list, key] = [isBlocked ? 'blocked' : 'broken', JSON.stringify(url).slice(1, -1)] as const;
+      this[list].add(key, { url, error }, 0);
+      if (!found.has(list + key)) found.set(list + key, { list, key, page, links: [] });
+      found.get(list + key)!.links.push({ href: url === written ? undefined : url, written, text, line });
     }
+    for (const { list, key, ...referrer } of found.values()) this[list]!.addMember(key, page, referrer);
   }
 
   /** Adds the chain's findings to their lists, as yet without pages. */
@@ -157,8 +176,11 @@ export class LinkFindings {
       else this[kind].add(end.url, end);
       filings.push({ list: kind, key: end.url });
     }
-    if (withRedirect && this.judge.isRedirect(chain.hops[0]!) && !this.judge.ignores(chain)) {
-      const redirect = redirectOf(chain, fault);
+    const { url: end } = chain.hops.at(-1)!;
+    if (this.soft404Urls.has(end)) filings.push({ list: 'soft404s', key: end });
+    const hops = withRedirect ? this.judge.redirectsIn(chain) : [];
+    if (hops.length > 0 && !this.judge.ignores(chain)) {
+      const redirect = redirectOf({ hops, loopsTo: chain.loopsTo }, fault);
       const key = mostFirst(redirect.hops.length, redirect.url);
       this.redirects.add(key, redirect);
       filings.push({ list: 'redirects', key });
@@ -177,6 +199,11 @@ export class LinkFindings {
       this.filings.set(url, found);
     }
     return filings;
+  }
+
+  private addToFilter(url: string): void {
+    const bit = this.bitOf(url);
+    this.filter[bit >>> 3]! |= 1 << (bit & 7);
   }
 
   private mayBeListed(url: string): boolean {

@@ -5,10 +5,11 @@
 import { unescape } from 'node:querystring';
 import { LineSorter } from '../../../base/line-sorter.js';
 import type { Link } from '../../../page/reading.js';
+import { hasAddress } from '../../../policy/check.js';
 import type { OpenedJob } from '../../opened-job.js';
 import { type RedirectChain, chainsFrom } from '../../redirect-chain.js';
 import type { ChainJudge } from './chain-judge.js';
-import type { PageLinks, Referrer } from './link-findings.js';
+import type { PageLinks, Referrer, SourceLink } from './link-findings.js';
 import { Listing, RUN_BYTES } from './listing.js';
 
 export interface MissingAnchor {
@@ -34,12 +35,23 @@ export function resolves(fragment: string, anchors: ReadonlySet<string>): boolea
 }
 
 /**
- * Code hosts resolve two kinds of fragment with scripts: a heading in a README, whose id they prefix, and a line
- * number. Only outside pages get this benefit of the doubt.
+ * Code hosts resolve two kinds of fragment with scripts: a line number, and a heading in any case, whose id they prefix.
+ * Only outside pages and a repository's Markdown get this benefit of the doubt.
  */
-const resolvesByScript = (fragment: string, anchors: ReadonlySet<string>): boolean =>
-  /^L\d+(?:C\d+)?(?:-L?\d+(?:C\d+)?)?$/.test(fragment) ||
-  [fragment, fragment.toLowerCase()].some((name) => anchors.has(`user-content-${unescape(name)}`));
+function resolvesByScript(fragment: string, anchors: ReadonlySet<string>, prefix: string): boolean {
+  const name = unescape(fragment).replace(/^user-content-/, '');
+  return (
+    /^L\d+(?:C\d+)?(?:-L?\d+(?:C\d+)?)?$/.test(name) ||
+    [name, name.toLowerCase()].some((each) => anchors.has(prefix + each))
+  );
+}
+
+export const resolvesOutside = (fragment: string, anchors: ReadonlySet<string>): boolean =>
+  resolves(fragment, anchors) || resolvesByScript(fragment, anchors, 'user-content-');
+
+/** GitHub gives the id `readme` to the box around a file. */
+const resolvesInMarkdown = (fragment: string, anchors: ReadonlySet<string>): boolean =>
+  resolves(fragment, anchors) || fragment === 'readme' || resolvesByScript(fragment, anchors, '');
 
 /** What the anchors in memory may take, and what each anchor or target counts for beyond its characters. */
 const KNOWN_BYTES = 16_000_000;
@@ -50,12 +62,30 @@ const TARGETS_AT_ONCE = 64;
 interface Destination {
   url: string;
   anchors: ReadonlySet<string>;
-  isOutside: boolean;
+  resolves: typeof resolves;
 }
 
 type Reference = [page: string, link: Link];
 
 const targetIn = (line: string): string => line.slice(0, line.indexOf('\t'));
+
+/** The page's links that have the link's `n`th fragment. Only in a file is more than one of them known. */
+function linksTo(link: Link, n: number): SourceLink[] {
+  const fragment = link.fragments![n]!;
+  const first = {
+    written: link.fragmentSpellings?.[n] ?? link.written,
+    text: link.fragmentTexts?.[n] ?? link.text,
+    line: undefined,
+  };
+  return (link.places?.filter((place) => place.fragment === fragment) ?? [first]).map(
+    ({ written = link.url, text, line }) => ({
+      href: `${link.url}#${fragment}`,
+      written: written === link.url ? undefined : `${written}#${fragment}`,
+      text: text || undefined,
+      line,
+    }),
+  );
+}
 
 export class MissingAnchors {
   readonly listing = new Listing<MissingAnchor, Referrer>();
@@ -79,7 +109,7 @@ export class MissingAnchors {
         const known = this.known.get(url);
         if (known) this.addIfMissing(page, link, known);
         else if (url === page && anchors)
-          this.addIfMissing(page, link, { url, anchors: new Set(anchors), isOutside: false });
+          this.addIfMissing(page, link, { url, anchors: new Set(anchors), resolves: this.resolverFor(url, false) });
         else if (!this.known.has(url))
           this.references.add(`${url}\t${JSON.stringify([page, link] satisfies Reference)}`);
       }
@@ -124,20 +154,23 @@ export class MissingAnchors {
   private destinationOf(chain: RedirectChain): Destination | undefined {
     if (!chain.anchors || chain.setsFragment || this.judge.ignores(chain)) return undefined;
     const { url, role } = chain.hops.at(-1)!;
-    return { url, anchors: new Set(chain.anchors), isOutside: role === 'check' };
+    return { url, anchors: new Set(chain.anchors), resolves: this.resolverFor(url, role === 'check') };
   }
 
-  private addIfMissing(page: string, link: Link, { url, anchors, isOutside }: Destination): void {
+  private resolverFor(url: string, isChecked: boolean): typeof resolves {
+    if (this.job.settings.check?.folder?.sources && !hasAddress(url)) return resolvesInMarkdown;
+    return isChecked ? resolvesOutside : resolves;
+  }
+
+  private addIfMissing(page: string, link: Link, destination: Destination): void {
+    const { url, anchors } = destination;
     for (const [n, fragment] of link.fragments!.entries()) {
-      if (resolves(fragment, anchors) || (isOutside && resolvesByScript(fragment, anchors))) continue;
+      if (destination.resolves(fragment, anchors)) continue;
       const key = `${url}#${fragment}`;
       const href = `${link.url}#${fragment}`;
       if ([url, key, href].some((spelling) => this.judge.isIgnored(spelling))) continue;
-      const address = link.fragmentSpellings?.[n] ?? link.written ?? link.url;
-      const written = address === link.url ? undefined : `${address}#${fragment}`;
-      const text = (link.fragmentTexts?.[n] ?? link.text) || undefined;
       this.listing.add(key, { url, fragment });
-      this.listing.addMember(key, page, { page, links: [{ href, written, text }] });
+      this.listing.addMember(key, page, { page, links: linksTo(link, n) });
     }
   }
 }

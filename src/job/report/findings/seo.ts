@@ -6,6 +6,7 @@ import type { OpenedJob } from '../../opened-job.js';
 import { type RedirectChain, lookUpEach, chainsFrom } from '../../redirect-chain.js';
 import type { ChainJudge } from './chain-judge.js';
 import { isHtmlPage } from './figures.js';
+import type { Referrer } from './link-findings.js';
 import { Listing } from './listing.js';
 import type { Site } from './site.js';
 import { soft404Heading } from './soft-404.js';
@@ -68,7 +69,7 @@ const FOLDER_ERROR_PAGE = /\/404(?:\/index)?\.html$/;
 export class Seo {
   readonly listings = Object.fromEntries(Object.keys(SEO_KINDS).map((kind) => [kind, new Listing()])) as Record<
     SeoKind,
-    Listing<SeoFinding>
+    Listing<SeoFinding, Referrer>
   >;
   /** Pages that were not audited because their canonical URL is on another host. */
   canonicalElsewhere = 0;
@@ -82,6 +83,7 @@ export class Seo {
     private readonly job: OpenedJob,
     private readonly site: Site,
     private readonly judge: ChainJudge,
+    private readonly onSoft404: (url: string) => void,
   ) {}
 
   add(kind: SeoKind, url: string, detail?: string): void {
@@ -92,7 +94,10 @@ export class Seo {
   async addRecords(records: PageRecord[]): Promise<PageRecord[]> {
     const isErrorPage = (url: string): boolean => this.site.isInFolder(url) && FOLDER_ERROR_PAGE.test(url);
     const pages = await this.withoutCopies(
-      records.filter((record) => isHtmlPage(record) && record.meta && !record.noindex && !isErrorPage(record.url)),
+      records.filter(
+        (record) =>
+          isHtmlPage(record) && record.meta && !record.noindex && !record.refreshesTo && !isErrorPage(record.url),
+      ),
     );
     for (const page of pages) this.addPage(page);
     await this.addHreflangs(pages.filter(({ meta }) => meta?.alternates?.length));
@@ -120,7 +125,8 @@ export class Seo {
     const last = chain.hops.at(-1)!;
     if (this.judge.ignores(chain)) return undefined;
     if (fault?.kind === 'broken') return `is broken (${fault.end.error?.code ?? fault.end.status})`;
-    if (this.judge.isRedirect(chain.hops[0]!)) return `redirects to ${this.site.showShort(last.redirect ?? last.url)}`;
+    if (this.judge.redirectsIn(chain).length > 0)
+      return `redirects to ${this.site.showShort(last.redirect ?? last.url)}`;
     return last.noindex ? 'is noindex' : undefined;
   }
 
@@ -154,7 +160,10 @@ export class Seo {
   private addPage({ url, title, meta = {} }: PageRecord): void {
     if (this.judge.isIgnored(url)) return;
     const notFound = soft404Heading(url, [title, meta.h1?.[0]]);
-    if (notFound !== undefined) return this.add('soft-404', url, `“${notFound}”`);
+    if (notFound !== undefined) {
+      this.onSoft404(url);
+      return this.add('soft-404', url, `“${notFound}”`);
+    }
     if (!title) this.add('missing-title', url);
     if (!meta.description) this.add('missing-description', url);
     if (!meta.h1?.length) this.add('missing-h1', url);

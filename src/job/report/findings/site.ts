@@ -1,5 +1,6 @@
 // The site that a report is about: which URLs are its own, and what they are called. The files of a folder that has no
 // address are called by their paths inside it.
+import { join, relative, sep } from 'node:path';
 import { unescape } from 'node:querystring';
 import { type CheckedFolder, hasAddress, nameOf, pathInFolder, siteOf } from '../../../policy/check.js';
 import { originOf, pathOf } from '../../../policy/identity.js';
@@ -40,8 +41,14 @@ export class Site {
   }
 
   /** A redirect that only leads from one name of a folder's file to another. The site itself would make none. */
-  isOtherName({ url, redirect }: Pick<Hop, 'url' | 'redirect'>): boolean {
-    return redirect !== undefined && this.isInFolder(url);
+  isOtherName({ url, status, ruleLine }: Pick<Hop, 'url' | 'status' | 'ruleLine'>): boolean {
+    return status === 301 && ruleLine === undefined && this.isInFolder(url);
+  }
+
+  /** The path from the working directory of the file that a page in the folder was read from. */
+  fileOf(page: string): string | undefined {
+    const path = this.folder && pathInFolder(page.split('#', 1)[0]!, this.folder);
+    return path === undefined ? undefined : relative('.', join(this.folder!.path, unescape(path))).replaceAll(sep, '/');
   }
 
   /** A malformed link is the site's own to mend. */

@@ -38,7 +38,9 @@ function notLookedFor({
   return [
     !settings.checkLinks && `Anchors${outside} were not checked. A crawl with --check-links checks them.`,
     !settings.assets && 'Images, scripts and styles were not checked. A crawl with --assets checks them.',
-    !settings.meta && 'Titles, descriptions and canonical links were not audited. A crawl with --meta audits them.',
+    !settings.meta &&
+      !site.folder &&
+      'Titles, descriptions and canonical links were not audited. A crawl with --meta audits them.',
     settings.meta &&
       settings.sitemaps &&
       !knowsOrphans &&
@@ -63,6 +65,8 @@ async function notChecked(
   const unverified = await links.unverified.count();
   const { tooLarge } = figures;
   return [
+    !!skipped.cached &&
+      `${counted(skipped.cached, 'outside link')} worked in the last day, by --cache, and so ${skipped.cached === 1 ? 'was' : 'were'} not requested.`,
     reasons.length > 0 && `Links that were skipped, not checked: ${reasons.join(', ')}.`,
     blocked > 0 && `${counted(blocked, 'outside link was', 'outside links were')} blocked, and so not checked.`,
     unverified > 0 && `${counted(unverified, 'link')} could not be verified, because the site turns robots away.`,
@@ -73,9 +77,12 @@ async function notChecked(
 
 export async function caveatsOf(report: Report): Promise<string[]> {
   const { figures, summary, site } = report;
-  const nothing = site.folder ? 'The folder holds no HTML file that could be read.' : 'No page could be read.';
+  const nothing = site.folder
+    ? 'The folder holds no HTML or Markdown file that could be read.'
+    : 'No page could be read.';
   const gaps = await Gaps.of(report.job, summary);
   return [
+    ...(site.folder?.remarks ?? []),
     // A check keeps no job that a command could mend, unless it was given a directory.
     ...gaps.lines(['text', 'data'], { cures: report.job.settings.check === undefined }),
     figures.pages === 0 && summary.state === 'finished' && `${nothing} So nothing was checked.`,

@@ -5,12 +5,17 @@ import type { Report } from '../report.js';
 import type { Detail, Finding } from './outline.js';
 import { topicsOf } from './topics.js';
 
-const COLUMNS = ['kind', 'url', 'status', 'detail', 'page', 'link', 'text'];
+const COLUMNS = ['kind', 'url', 'status', 'detail', 'page', 'link', 'text', 'line'];
 
 /** A page with several links to one target has them in one cell, a line each. */
 function pageCells({ url, links = [] }: Detail, site: Site): string[] {
   const spellings = links.map(({ href, written }) => written ?? site.show(href!));
-  return [site.show(url!), spellings.join('\n'), links.flatMap(({ text }) => text ?? []).join('\n')];
+  return [
+    site.show(url!),
+    spellings.join('\n'),
+    links.flatMap(({ text }) => text ?? []).join('\n'),
+    links.flatMap(({ line }) => line ?? []).join('\n'),
+  ];
 }
 
 /** The details that name no page, such as a redirect's steps, go with the finding's own note. */
@@ -35,7 +40,7 @@ export async function* reportCsv(report: Report, isSaved: boolean): AsyncGenerat
         hasPage ||= pages.length > 0;
         yield csv.lines(pages.map((page) => [...cells, ...pageCells(page, site)]));
       }
-      if (!hasPage) yield csv.lines([[...cells, '', '', '']]);
+      if (!hasPage) yield csv.lines([[...cells, '', '', '', '']]);
     }
   }
 }

@@ -4,6 +4,7 @@ import type { OpenedJob } from '../../opened-job.js';
 import type { FaultKind, ReportForm, ReportRules } from '../options.js';
 import { Report } from '../report.js';
 import { type Verdict, verdictOf } from '../verdict.js';
+import { annotations } from './annotations.js';
 import { caveatsOf } from './caveats.js';
 import { reportHtml } from './html.js';
 import { type SiteReport, reportJson, reportObject } from './json.js';
@@ -19,6 +20,8 @@ export interface FormChoices extends TextStyle {
   isBrief: boolean;
   /** The output ends in a file. */
   isSaved: boolean;
+  /** The kinds of finding for which the text ends with annotations for GitHub Actions. */
+  annotated?: readonly FaultKind[];
   plainJson: (json: string) => string;
 }
 
@@ -76,17 +79,20 @@ export class ReportForms {
     this.report.close();
   }
 
-  private async *pieces({ form, isBrief, isSaved, plainJson, ...style }: FormChoices): AsyncGenerator<string> {
+  private async *pieces({
+    form,
+    isBrief,
+    isSaved,
+    plainJson,
+    annotated = [],
+    ...style
+  }: FormChoices): AsyncGenerator<string> {
     const { report, caveats, verdict } = this;
     const sections = (): Promise<Section[]> => (this.outlined ??= sectionsOf(report));
     switch (form) {
       case 'text':
-        return yield* reportText(
-          report,
-          isBrief ? (await sections()).filter(matters) : await sections(),
-          caveats,
-          style,
-        );
+        yield* reportText(report, isBrief ? (await sections()).filter(matters) : await sections(), caveats, style);
+        return yield* annotations(report, annotated, style.plain);
       case 'html':
         return yield reportHtml(report, await sections(), caveats, verdict);
       case 'markdown':

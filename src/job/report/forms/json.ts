@@ -18,7 +18,10 @@ import { caveatsOf } from './caveats.js';
 /** The pages that link to a finding's URL, and each such link. */
 interface Linked {
   from: string[];
-  links: (SourceLink & { from: string })[];
+  links: (SourceLink & {
+    from: string;
+    /** In a checked folder: the path of `from`, from the working directory. */ file?: string;
+  })[];
 }
 
 type ReportFigures = Pick<
@@ -44,7 +47,8 @@ export interface SiteReport extends Overview {
   unverified: (DeadEnd & Linked)[];
   blocked: (DeadEnd & Linked & { via?: string })[];
   redirects: (Redirect & Linked)[];
-  seo: SeoFinding[];
+  /** Only a soft 404 has `from` and `links`. */
+  seo: (SeoFinding & Partial<Linked>)[];
   gone: Gone[];
   changed: ChangedPage[];
   duplicates: { title?: string; bytes: number; urls: string[] }[];
@@ -54,11 +58,12 @@ export interface SiteReport extends Overview {
 /** For each array field of a finding, the elements that one member adds to it. */
 type Fields<Member> = Record<string, (member: Member) => unknown[]>;
 
-const LINKED: Fields<Referrer> = {
+const linkedIn = (site: Site): Fields<Referrer> => ({
   from: ({ page }) => [page],
   // At least one element, because a comma is written before every batch but the first.
-  links: ({ page, links }) => (links.length > 0 ? links.map((link) => ({ from: page, ...link })) : [{ from: page }]),
-};
+  links: ({ page, links }) =>
+    (links.length > 0 ? links : [{}]).map((link) => ({ from: page, file: site.fileOf(page), ...link })),
+});
 
 class JsonWriter {
   constructor(private readonly site: Site) {}
@@ -73,7 +78,7 @@ class JsonWriter {
   async *list<Head, Member>(
     name: keyof SiteReport,
     listings: Listing<Head, Member>[],
-    fields: Fields<Member> = {},
+    fields: Fields<Member> | ((head: Head) => Fields<Member>) = {},
     headOf = ({ head }: Entry<Head, Member>): unknown => head,
   ): AsyncGenerator<string> {
     yield `,\n"${name}":[`;
@@ -82,7 +87,8 @@ class JsonWriter {
       for await (const entry of listing.entries()) {
         yield separator + this.stringify(headOf(entry)).slice(0, -1);
         separator = ',\n';
-        for (const [field, valuesOf] of Object.entries(fields)) yield* this.array(field, entry, valuesOf);
+        const own = typeof fields === 'function' ? fields(entry.head) : fields;
+        for (const [field, valuesOf] of Object.entries(own)) yield* this.array(field, entry, valuesOf);
         yield '}';
       }
     }
@@ -135,13 +141,14 @@ async function overviewOf(report: Report): Promise<Overview> {
 export async function* reportJson(report: Report): AsyncGenerator<string> {
   const { links } = report;
   const json = new JsonWriter(report.site);
+  const linked = linkedIn(report.site);
   yield json.stringify(await overviewOf(report)).slice(0, -1);
-  yield* json.list('broken', [links.broken], LINKED);
-  yield* json.list('missingAnchors', [report.anchors.listing], LINKED);
-  yield* json.list('unverified', [links.unverified], LINKED);
-  yield* json.list('blocked', [links.blocked], LINKED);
-  yield* json.list('redirects', [links.redirects], LINKED);
-  yield* json.list('seo', Object.values(report.seo?.listings ?? {}));
+  yield* json.list('broken', [links.broken], linked);
+  yield* json.list('missingAnchors', [report.anchors.listing], linked);
+  yield* json.list('unverified', [links.unverified], linked);
+  yield* json.list('blocked', [links.blocked], linked);
+  yield* json.list('redirects', [links.redirects], linked);
+  yield* json.list('seo', Object.values(report.seo?.listings ?? {}), ({ kind }) => (kind === 'soft-404' ? linked : {}));
   yield* json.list('gone', [report.gone]);
   yield* json.list('changed', [report.changes]);
   yield* json.list('duplicates', [report.duplicates], { urls: ({ url }) => [url] }, ({ first: [copy] }) => ({

@@ -3,6 +3,7 @@ import { STATUS_CODES } from 'node:http';
 import { basename } from 'node:path';
 import { counted, formatBytes, formatCount, formatDuration } from '../../../base/units.js';
 import { keepsNotes } from '../../../options/settings.js';
+import { isSuccess } from '../../../record.js';
 import { roundOf } from '../../../store/rounds.js';
 import type { DeadEnd } from '../../redirect-chain.js';
 import type { Measured } from '../findings/figures.js';
@@ -65,16 +66,24 @@ const tagOf = ({ status, error }: Omit<DeadEnd, 'url'>): string => error?.code ?
 
 const joined = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(', ');
 
-/** Words a page that links to `url`: each link's text, and how the page wrote it. */
+/** Words a page that links to `url`: each link's line and text, and how the page wrote it. */
 const referrerIn =
   (site: Site) =>
   ({ page, links }: Referrer, url: string): Detail => {
-    const notes = links.map(({ href = url, written, text }) => {
+    const linesByWording = new Map<string, Set<number>>();
+    for (const { href = url, written, text, line } of links) {
       const spelling = written ?? site.show(href);
       const isTheUrl = spelling === url || spelling === site.show(url);
-      return [text && text !== spelling && `“${text}”`, !isTheUrl && `as ${spelling}`].filter(Boolean).join(' ');
-    });
-    return { lead: 'on', url: page, note: joined(...new Set(notes)), links };
+      const wording = [text && text !== spelling && `“${text}”`, !isTheUrl && `as ${spelling}`]
+        .filter(Boolean)
+        .join(' ');
+      const lines = linesByWording.get(wording) ?? new Set();
+      linesByWording.set(wording, line === undefined ? lines : lines.add(line));
+    }
+    const notes = [...linesByWording].map(([wording, lines]) =>
+      lines.size === 0 ? wording : `${lines.size > 1 ? 'lines' : 'line'} ${[...lines].join(', ')} ${wording}`.trimEnd(),
+    );
+    return { lead: 'on', url: page, note: joined(...notes), links };
   };
 
 const causeOf = ({ status, error }: DeadEnd): string | false | undefined =>
@@ -160,7 +169,12 @@ const redirects = ({ links, site }: Report): Topic => ({
     ({ head }) => ({
       url: head.url,
       tag: String(head.status),
-      note: head.hops.length > 1 ? `a chain of ${head.hops.length}` : undefined,
+      note:
+        joined(
+          isSuccess(head.status) && 'by the page itself',
+          head.ruleLine !== undefined && `by line ${head.ruleLine} of _redirects`,
+          head.hops.length > 1 && `a chain of ${head.hops.length}`,
+        ) || undefined,
       own: steps(head),
     }),
     referrerIn(site),
@@ -168,7 +182,7 @@ const redirects = ({ links, site }: Report): Topic => ({
 });
 
 /** A topic for each kind that was found, or one that says that none was. */
-function audit({ seo, summary }: Report): Topic[] {
+function audit({ seo, summary, site }: Report): Topic[] {
   if (!seo) return [];
   const kinds = (Object.keys(SEO_KINDS) as SeoKind[]).filter((kind) => !seo.listings[kind].isEmpty);
   const topics = kinds.map((kind): Topic => ({
@@ -176,7 +190,12 @@ function audit({ seo, summary }: Report): Topic[] {
     title: SEO_KINDS[kind].title,
     kind: 'seo',
     remarks: [SEO_KINDS[kind].why],
-    findings: findingsIn(seo.listings[kind], ({ head }) => ({ url: head.url, tag: '', note: head.detail })),
+    findings: findingsIn(
+      seo.listings[kind],
+      ({ head }) => ({ url: head.url, tag: '', note: head.detail }),
+      referrerIn(site),
+    ),
+    detailName: 'page',
   }));
   if (topics.length > 0) return topics;
   const isPartial = summary.state !== 'finished' || seo.canonicalElsewhere > 0;
