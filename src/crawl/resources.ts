@@ -80,15 +80,17 @@ export async function openResources(
   const rules = compileRules(settings);
   if (settings.login !== undefined || settings.loggedOut !== undefined)
     (await import('../load/session/login.js')).assertLoginOptions(settings);
-  const reader = await ReadingThreads.create(readSettingsFor(settings, hooks.onPage !== undefined));
-  const unused = [create()];
-  const rendering = settings.render ? new Rendering(settings, hooks.shouldRender, dir) : undefined;
-  const earlier = await openEarlierJob(settings, hooks, dir, hasBegun, reader);
   const { from } = settings;
   const replay =
     from === undefined
       ? undefined
       : await (await import('../load/sources/archive.js')).Replay.open(from, dir, hasBegun, fetching);
+  // Its pages are a logged-in user's, and its archive lacks the links that were unsafe.
+  if (replay?.hadSecrets) settings.loggedIn = true;
+  const reader = await ReadingThreads.create(readSettingsFor(settings, hooks.onPage !== undefined));
+  const unused = [create()];
+  const rendering = settings.render ? new Rendering(settings, hooks.shouldRender, dir) : undefined;
+  const earlier = await openEarlierJob(settings, hooks, dir, hasBegun, reader);
   const checked = settings.check?.folder;
   const folder = checked && new (await import('../load/sources/folder.js')).FolderSource(checked, maxSize);
   return {

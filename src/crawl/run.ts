@@ -141,7 +141,7 @@ export class Run {
       const hasMoreSeeds = !this.seeds.isRead;
       let seedsAdded = await this.storeSeeds(store, settings);
       if (this.seeds.passwords.size > 0) settings.loggedIn = true;
-      if (secretsOf(settings, this.seeds.passwords.keys()).length > 0) await makePrivate(dir, settings);
+      if (settings.loggedIn || secretsOf(settings, []).length > 0) await makePrivate(dir, settings);
       const inventory = resources.source?.inventory;
       if (inventory) seedsAdded += await storeInventory(inventory, store, resources, this.stopping.signal);
       if (hasMoreSeeds && !this.stopCause) {

@@ -1,6 +1,7 @@
 // What a run needs before it can take its lease. Nothing is created or wiped until every option has been accepted.
 import { basename, join } from 'node:path';
 import { usageError } from '../base/errors.js';
+import { setAsideUnsafe } from '../job/queues/aside.js';
 import type { JobOptions } from '../options/parse.js';
 import {
   assertSecretsGiven,
@@ -83,6 +84,8 @@ export async function prepare(
     const job = jobToSave(settings, secretsNeeded(saved, settings), saved.firstSeed, isShared, saved.hooks);
     await startOver(store, job, settings, seeds.toHttp);
   }
+  // This comes before the lease, which saves that the job is logged in.
+  if (saved && settings.loggedIn && !savedSettings(saved.options).loggedIn) await setAsideUnsafe(store);
   return { store, resources, saved };
 }
 

@@ -109,8 +109,8 @@ export interface Store {
 
   // Edits. Each is one durable transaction, of which a running crawler hears as `edited`.
   add(seeds: Seeds): Promise<AddOutcome[]>;
-  /** Takes those that are pending out of their queues, and counts them. They stay seen. */
-  remove(targets: readonly Target[]): Promise<number>;
+  /** Takes those that are pending out of their queues, and counts them. They stay seen, or with `aside` are set aside. */
+  remove(targets: readonly Target[], aside?: AsideReason): Promise<number>;
   block(block: Block): Promise<void>;
   /**
    * Lifts a block, and queues the deleted URLs that it matched and no other block does. Returns how many those are, or

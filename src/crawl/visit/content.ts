@@ -123,6 +123,18 @@ export class ContentReader {
   /** `known` is the reading of the page as it was sent, if there is one already. */
   private async readRendered(url: QueuedUrl, sent: PageSource, known: Reading | undefined): Promise<Content> {
     const rendition = await this.render?.(sent);
+    const content = await this.readRendition(url, sent, known, rendition);
+    const refused = typeof rendition === 'object' && rendition.refused;
+    if (!refused || !content.leads) return content;
+    return { ...content, leads: { ...content.leads, links: [...content.leads.links, ...refused] } };
+  }
+
+  private async readRendition(
+    url: QueuedUrl,
+    sent: PageSource,
+    known: Reading | undefined,
+    rendition: Awaited<ReturnType<Render>>,
+  ): Promise<Content> {
     const requested = typeof rendition === 'object' ? rendition.exchanges : undefined;
     try {
       if (typeof rendition === 'object' && rendition.kind === 'page')

@@ -60,8 +60,7 @@ export async function createSteps(request: StepsRequest): Promise<VisitSteps> {
     source.body.length < SLOW_BODY_BYTES ? reader.read(source) : slices.run(() => reader.read(source));
   const read: Read = strays ? async (source) => strays.takeFrom(await readWhole(source), source.url) : readWhole;
   const content = new ContentReader(settings, read, request.render, handler !== undefined);
-  const isLoggedIn = settings.login !== undefined || settings.cookies !== undefined;
-  const redirects = new Redirects(judge, request.store, settings.ignoreParam, isLoggedIn);
+  const redirects = new Redirects(judge, request.store, settings.ignoreParam, settings.loggedIn);
   const links = new LinkFollower(
     judge,
     redirects,
@@ -73,7 +72,7 @@ export async function createSteps(request: StepsRequest): Promise<VisitSteps> {
     cached,
   );
   const sitemaps = settings.sitemaps
-    ? new (await import('./sitemaps.js')).Sitemaps(fetch, judge, links, request.outbox, isLoggedIn, pack)
+    ? new (await import('./sitemaps.js')).Sitemaps(fetch, judge, links, request.outbox, settings.loggedIn, pack)
     : undefined;
   // An archive and a folder end by themselves.
   const mayBeEndless = !settings.exhaustive && settings.from === undefined && !settings.check?.folder;

@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { replaceFile } from '../../base/append-file.js';
 import type { PageRecord } from '../../record.js';
 import { INHERITED } from '../../base/job-files.js';
+import { makePrivate } from '../../store/private-job.js';
 import { roundOf } from '../../store/rounds.js';
 import { takeOverBodies } from '../archive/take-over.js';
 import type { OpenedJob } from '../opened-job.js';
@@ -34,6 +35,7 @@ export async function saveInherited(job: OpenedJob, stop?: AbortSignal): Promise
   // `--since` named is the user's to delete.
   const round = roundOf(since);
   if (warc && (round === 1 || round % MAX_JOBS_BACK === 0)) await takeOverInherited(job, stop);
+  if (job.settings.loggedIn) await makePrivate(dir, job.settings);
 }
 
 async function takeOverInherited(job: OpenedJob, stop: AbortSignal | undefined): Promise<void> {
@@ -47,4 +49,5 @@ export async function makeWhole(job: OpenedJob, stop?: AbortSignal): Promise<voi
   if (!job.settings.warc) return;
   await takeOverBodies(job, readRecords(job), stop);
   await takeOverInherited(job, stop);
+  if (job.settings.loggedIn) await makePrivate(job.dir!, job.settings);
 }

@@ -1,5 +1,6 @@
 // The URLs that are set aside: what they look like, and queueing them after all.
 import type { Settings } from '../../options/settings.js';
+import { type Unsafe, unsafeUrl } from '../../policy/actions.js';
 import type { AsideReason } from '../../policy/candidate.js';
 import { familyOf } from '../../policy/family.js';
 import { countAside } from '../../store/rules/aside.js';
@@ -60,5 +61,16 @@ export async function queueWanted(store: Store, settings: Settings, stop: AbortS
     if (stop.aborted && queued > 0) return;
     const wanted = urls.filter(({ aside }) => isLifted[aside!]);
     if (wanted.length > 0) queued += await store.requeue(wanted, { aside: true });
+  }
+}
+
+/** For a job that queued its links with no session, or before they were judged. Seeds, at depth 0, are the user's own choice. */
+export async function setAsideUnsafe(store: Store): Promise<void> {
+  for await (const urls of pendingUrls({ store }, {})) {
+    const marked = (unsafe: Unsafe): typeof urls =>
+      urls.filter(({ url, depth, request }) => depth > 0 && !request && unsafeUrl(url, true) === unsafe);
+    const [skipped, aside] = [marked('skipped'), marked('aside')];
+    if (skipped.length > 0) await store.remove(skipped);
+    if (aside.length > 0) await store.remove(aside, 'unsafe');
   }
 }

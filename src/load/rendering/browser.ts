@@ -2,7 +2,7 @@
 // left it. It is loaded only when there is a page to render.
 import { BoundedCache } from '../../base/bounded-cache.js';
 import type { Settings } from '../../options/settings.js';
-import type { PageSource } from '../../page/reading.js';
+import type { Link, PageSource } from '../../page/reading.js';
 import type { Failure } from '../../policy/failure.js';
 import type { PageRecord } from '../../record.js';
 import type { PageReply } from '../../render/page-network.js';
@@ -11,6 +11,7 @@ import { Renderer } from '../../render/renderer.js';
 import { type PackedExchange, packRendered } from '../../warc/pack.js';
 import { PageRequests, type RequestParts, SharedReplies } from './page-requests.js';
 import { saveScreenshot } from './screenshots.js';
+import { UnsafeRequests } from './unsafe-requests.js';
 
 /** An HTML response. */
 export interface SentPage extends PageSource {
@@ -34,8 +35,11 @@ export interface RenderedPage {
   hasAskedForData: boolean;
 }
 
-/** What became of a page in Chromium. Whoever receives one frees `exchanges`, which are for the archive. */
-export type Rendition = { exchanges: PackedExchange[] } & (
+/**
+ * What became of a page in Chromium. Whoever receives one frees `exchanges`, which are for the archive. `refused` are the
+ * page's requests that were unsafe.
+ */
+export type Rendition = { exchanges: PackedExchange[]; refused?: Link[] } & (
   | RenderedPage
   | Exclude<Rendered, { kind: 'page' | 'failure' }>
   | ({ kind: 'failure' } & Failure)
@@ -66,6 +70,7 @@ export class Browser {
       waitFor,
       scroll: settings.scroll || settings.assets,
       click,
+      loggedIn: settings.loggedIn,
       screenshot,
       keepsStyles: settings.warc,
     });
@@ -89,7 +94,16 @@ export class Browser {
     return this.renderer.close();
   }
 
-  async render({ url, headers, body, mediaType, charset }: SentPage, parts: RequestParts): Promise<Rendition> {
+  async render(page: SentPage, parts: RequestParts): Promise<Rendition> {
+    const unsafe = this.settings.loggedIn ? await UnsafeRequests.of(page) : undefined;
+    return { ...(await this.run(page, parts, unsafe)), refused: unsafe && [...unsafe.refused.values()] };
+  }
+
+  private async run(
+    { url, headers, body, mediaType, charset }: SentPage,
+    parts: RequestParts,
+    unsafe: UnsafeRequests | undefined,
+  ): Promise<Rendition> {
     const shared = this.sharedByLease.get(parts) ?? new SharedReplies();
     this.sharedByLease.set(parts, shared);
     const shown = { 'content-type': `${mediaType}; charset=${charset}`, 'content-disposition': 'inline' };
@@ -97,7 +111,7 @@ export class Browser {
     const networks: PageRequests[] = [];
     const newNetwork = (): PageRequests => {
       void networks.at(-1)?.end();
-      networks.push(new PageRequests(parts, shared, url));
+      networks.push(new PageRequests(parts, shared, url, unsafe));
       return networks.at(-1)!;
     };
     const endNetworks = async (): Promise<PackedExchange[]> =>

@@ -69,7 +69,7 @@ export class Login {
   private isUnderWay = false;
 
   constructor(
-    private readonly settings: Pick<Settings, 'login' | 'loginField' | 'loggedOut' | 'delay' | 'retries'>,
+    private readonly settings: Pick<Settings, 'login' | 'loggedIn' | 'loginField' | 'loggedOut' | 'delay' | 'retries'>,
     private readonly loginFunction: LoginFunction | undefined,
     private readonly firstSeed: string | undefined,
     private readonly network: LoginNetwork,
@@ -83,7 +83,7 @@ export class Login {
       this.signs.noteLoginPage(withoutReturnAddress(this.url));
     }
     this.session = login === undefined ? undefined : new Session(() => this.logIn(), delay, clock, signal);
-    if (this.session) network.cookies.guardSession();
+    if (settings.loggedIn) network.cookies.guardSession();
   }
 
   get isLoggingIn(): boolean {

@@ -70,7 +70,7 @@ export class Replay implements AnswerSource {
 
   private constructor(
     private readonly job: OpenedJob,
-    private readonly hadSecrets: boolean,
+    readonly hadSecrets: boolean,
     private readonly settings: FetchSettings,
   ) {
     this.chain = new ArchiveChain(job);
@@ -87,7 +87,7 @@ export class Replay implements AnswerSource {
       await job.store.close();
       throw error;
     }
-    return new Replay(job, (await job.store.saved())!.secrets.length > 0, settings);
+    return new Replay(job, job.settings.loggedIn || (await job.store.saved())!.secrets.length > 0, settings);
   }
 
   /** What the archive lacks is not asked of the network either. */

@@ -1,6 +1,6 @@
 // A job kept in its own directory: records in pages.jsonl, all else in LMDB. Any number of processes may read and edit it.
 import { dirname } from 'node:path';
-import type { Candidate, Target } from '../../policy/candidate.js';
+import type { AsideReason, Candidate, Target } from '../../policy/candidate.js';
 import type { PageNotes, PageRecord } from '../../record.js';
 import { assertFree, stillHolds } from '../holder.js';
 import type { Lease } from '../lease.js';
@@ -212,8 +212,8 @@ export class EmbeddedStore implements Store {
     });
   }
 
-  remove(targets: readonly Target[]): Promise<number> {
-    return this.edit((transaction) => removePendingUrls(new EmbeddedUrlTable(transaction, this.file), targets));
+  remove(targets: readonly Target[], aside?: AsideReason): Promise<number> {
+    return this.edit((transaction) => removePendingUrls(new EmbeddedUrlTable(transaction, this.file), targets, aside));
   }
 
   block(block: Block): Promise<void> {

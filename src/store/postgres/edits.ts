@@ -1,6 +1,6 @@
 // Changes to a job from outside its commits. A worker is told of URLs that were merely added as `gained`, and of any
 // other change as `edited`, which makes it drop its windows. So workers can all add the same seeds at little cost.
-import type { Target } from '../../policy/candidate.js';
+import type { AsideReason, Target } from '../../policy/candidate.js';
 import { withBlock, withoutBlock } from '../rules/blocks.js';
 import * as rules from '../rules/edits.js';
 import { urlKey } from '../rules/url-key.js';
@@ -40,10 +40,18 @@ export async function addSeedRows(sql: Sql, job: JobRow, batch: Seeds): Promise<
   return outcomes;
 }
 
-export function removeUrlRows(db: PostgresDatabase, id: number, targets: readonly Target[]): Promise<number> {
+export function removeUrlRows(
+  db: PostgresDatabase,
+  id: number,
+  targets: readonly Target[],
+  aside?: AsideReason,
+): Promise<number> {
   const wanted = { keys: targets.map(urlKey) };
   return editJob(db, id, async (sql, job) => {
-    const removed = await editUrls(sql, job, { wanted, decide: (table) => rules.removePendingUrls(table, targets) });
+    const removed = await editUrls(sql, job, {
+      wanted,
+      decide: (table) => rules.removePendingUrls(table, targets, aside),
+    });
     if (removed > 0) job.generation++;
     return removed;
   });

@@ -1,5 +1,5 @@
 // A job that workers share in a PostgreSQL database. Every statement names the job, so jobs never see one another.
-import type { Candidate, Target } from '../../policy/candidate.js';
+import type { AsideReason, Candidate, Target } from '../../policy/candidate.js';
 import type { PageRecord } from '../../record.js';
 import type { Lease } from '../lease.js';
 import { type QueueInfo, describeQueue } from '../queue.js';
@@ -166,8 +166,8 @@ export class PostgresStore implements Store {
     return outcomes;
   }
 
-  remove(targets: readonly Target[]): Promise<number> {
-    return removeUrlRows(this.db, this.job, targets);
+  remove(targets: readonly Target[], aside?: AsideReason): Promise<number> {
+    return removeUrlRows(this.db, this.job, targets, aside);
   }
 
   block(block: Block): Promise<void> {

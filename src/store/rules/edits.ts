@@ -1,6 +1,6 @@
 // What the edits of the `Store` interface do to a job's URLs.
 import { usageError } from '../../base/errors.js';
-import type { Candidate, Target } from '../../policy/candidate.js';
+import type { AsideReason, Candidate, Target } from '../../policy/candidate.js';
 import { MAX_HOST_LENGTH } from '../../policy/traps.js';
 import { isProblem } from '../../record.js';
 import type { AddOutcome, Block, Requeue, Seeds } from '../store.js';
@@ -66,13 +66,19 @@ export function addSeeds<Entry extends UrlEntry>(table: UrlTable<Entry>, seeds: 
 }
 
 /** Returns how many of the targets were pending. One that was queued again after a problem is a problem once more. */
-export function removePendingUrls<Entry extends UrlEntry>(table: UrlTable<Entry>, targets: readonly Target[]): number {
+export function removePendingUrls<Entry extends UrlEntry>(
+  table: UrlTable<Entry>,
+  targets: readonly Target[],
+  aside?: AsideReason,
+): number {
   let removed = 0;
   for (const target of targets) {
     const entry = table.find(target);
     if (entry?.state !== 'pending') continue;
     const record = table.recordOf(entry);
-    move(table, entry, 'deleted', table.candidateOf(entry));
+    const candidate = table.candidateOf(entry);
+    if (aside) move(table, entry, 'aside', { ...candidate, aside, doubt: undefined });
+    else move(table, entry, 'deleted', candidate);
     markProblem(table, entry, record !== undefined && isProblem(record));
     removed++;
   }

@@ -116,11 +116,9 @@ export class EarlierJob {
     }
     const job = await openJobAt({ dir, ...watcher });
     try {
-      const { secrets, hooks = [] } = (await job.store.saved())!;
+      const { hooks = [] } = (await job.store.saved())!;
       const mayHaveHandlersData = hooks.includes('onPage') && Object.keys(settings.select).length > 0;
-      // The path of a cookies file is not saved, but it decides whether links were marked as unsafe.
-      const before = { ...job.settings, cookies: secrets.find((name) => name === '--cookies') };
-      const readAsMuch = !mayHaveHandlersData && keptAsMuch(before, settings, 'reading');
+      const readAsMuch = !mayHaveHandlersData && keptAsMuch(job.settings, settings, 'reading');
       const comparer = settings.compare === 'content' ? new ContentComparer(job, settings) : undefined;
       return new EarlierJob(
         job,

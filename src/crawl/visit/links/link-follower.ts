@@ -58,14 +58,14 @@ export class LinkFollower {
     enqueued: readonly Enqueued[],
   ): Promise<{ outlinks: Outlinks; failure: Failure | undefined }> {
     const outlinks = new Outlinks();
-    const endOfChain = redirect && (await this.redirects.follow(url, redirect, outlinks));
+    // Neither a script that navigates nor a handler that enqueues all links may follow the page's unsafe ones.
+    const marks = new Map(redirect || enqueued.length > 0 ? leads?.links.map((link) => [link.url, link.unsafe]) : []);
+    const endOfChain =
+      redirect && !marks.get(redirect.to) ? await this.redirects.follow(url, redirect, outlinks) : undefined;
     if (!redirect && url.replaces) this.redirects.forget(url);
     if (page?.reading.refresh) await this.redirects.followRefresh(url, page.reading.refresh, outlinks);
-    // A handler that enqueues all of a page's links must not thereby follow the unsafe ones.
-    const unsafe =
-      enqueued.length > 0 && new Map(leads?.links.flatMap((link) => (link.unsafe ? [[link.url, link.unsafe]] : [])));
     for (const { url: href, request, priority, context } of enqueued) {
-      const mark = unsafe && (request?.method ?? 'GET') === 'GET' && unsafe.get(href);
+      const mark = (request?.method ?? 'GET') === 'GET' && marks.get(href);
       if (mark === 'skipped') continue;
       const trail = context === undefined ? undefined : { context };
       await this.judge.add(href, 'link', { request, priority, trail, ...(mark && { aside: 'unsafe' }) }, outlinks);

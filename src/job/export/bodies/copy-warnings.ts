@@ -32,6 +32,6 @@ export function warningsOfAssets({ settings, label }: OpenedJob): string[] {
 
 /** A copy is made to be passed on. */
 export async function warningsOfSession({ store, settings }: OpenedJob): Promise<string[]> {
-  if (!actsAsUser(settings, (await store.saved())?.secrets ?? [])) return [];
+  if (!settings.loggedIn && !actsAsUser(settings, (await store.saved())?.secrets ?? [])) return [];
   return ['The copy holds pages as a logged-in user saw them. Share it only with those who may see them.'];
 }

@@ -5,7 +5,7 @@
 import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
-import { SEARCH_INDEX_FOLDER } from '../../../base/job-files.js';
+import { JOB_FILE, SEARCH_INDEX_FOLDER } from '../../../base/job-files.js';
 import { openNameless } from '../../../base/line-sorter.js';
 import { VERSION } from '../../../base/version.js';
 import { Segment } from './segment.js';
@@ -80,7 +80,10 @@ export class IndexFolder {
   begin(): { fd: number; publish(name?: string): string | undefined; discard(): void } {
     const id = randomUUID();
     const part = this.path && join(this.path, `${id}.part`);
-    orNothing(() => fs.mkdirSync(this.path!));
+    // The index holds the pages' text, so whoever may not read the job may not read it.
+    orNothing(() =>
+      fs.mkdirSync(this.path!, fs.statSync(join(this.path!, '..', JOB_FILE)).mode & 0o044 ? 0o777 : 0o700),
+    );
     const own = orNothing(() => fs.openSync(part!, 'wx+'));
     const fd = own ?? openNameless();
     return {

@@ -1,0 +1,51 @@
+// A crawl with a secret requests nothing that may change the site, however it comes by the URL.
+import { expect, test } from 'vitest';
+import { crawl } from '../../src/index.ts';
+import { FAST, crawlInto, dragline, linesOf } from '../support/command.ts';
+import { jobPath } from '../support/scratch.ts';
+import { linksTo, startSite } from '../support/site.ts';
+
+const SESSION = ['--header', 'X-Pass: hush'];
+const to = (location) => ({ status: 301, headers: { location } });
+
+const asideIn = async (dir) =>
+  linesOf((await dragline(['frontier', 'ls', dir, '--aside', '--json'])).stdout)
+    .map(({ url, reason }) => `${reason} ${url.replace(/^.*?\/\/[^/]*/, '')}`)
+    .sort();
+
+test('as a link, an asset, a redirect or in a sitemap, in any round', async () => {
+  const site = await startSite({
+    '/': {
+      headers: { etag: '"1"' },
+      body: `${linksTo('/1/erase', '/old', '/bye', '/fine')}<img src=/2/erase><img src=/pixel>`,
+    },
+    '/old': to('/3?_nonce=1a'),
+    '/bye': to('/sign-out'),
+    '/pixel': to('/4/erase'),
+    '/sitemap.xml': () => `<urlset><url><loc>${site.url('/5/erase')}</loc></url></urlset>`,
+  });
+  const { dir } = await crawlInto([site.url().replace('//', '//ann:hush@'), '--assets', '--sitemaps', '--links']);
+  const aside = ['/1/erase', '/2/erase', '/3?_nonce=1a', '/4/erase', '/5/erase'].map((path) => `unsafe ${path}`);
+  expect(await asideIn(dir)).toEqual(aside);
+  await dragline(['recrawl', dir, '--seeds', '-'], { input: site.url().replace('//', '//ann:hush@') });
+  expect(await asideIn(dir)).toEqual(aside);
+  expect(new Set(site.paths())).toEqual(new Set(['/', '/old', '/bye', '/fine', '/pixel', '/sitemap.xml']));
+});
+
+test('when it was queued before the job had a session', async () => {
+  const site = await startSite({ '/': linksTo('/1/erase', '/sign-out', '/fine'), '/fine': '' });
+  const { dir } = await crawlInto([site.url(), '--max-pages', 1]);
+  await dragline(['resume', dir, '--max-pages', 'none', ...FAST, ...SESSION]);
+  expect([site.paths(), await asideIn(dir)]).toEqual([['/', '/fine'], ['unsafe /1/erase']]);
+
+  await dragline(['frontier', 'add', dir, '--aside', '--match', 'erase']);
+  await dragline(['resume', dir, ...SESSION]);
+  expect(site.paths()).toContain('/1/erase');
+});
+
+test('when a handler enqueues every link', async () => {
+  const site = await startSite({ '/': linksTo('/1/erase', '/sign-out', '/fine'), '/fine': '' });
+  const onPage = ({ links, enqueue }) => links.forEach((url) => enqueue(url));
+  await crawl({ seeds: site.url(), dir: jobPath(), delay: 0, header: SESSION[1], follow: false, onPage }).done;
+  expect(site.paths()).toEqual(['/', '/fine']);
+});
