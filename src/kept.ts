@@ -130,6 +130,7 @@ const OTHERS: Record<string, Row> = {
     when: ({ check }) => check !== undefined,
     reader: ({ check }) => (check ? { everyLinkElement: true, linkLines: check.folder !== undefined } : {}),
   },
+  onePage: { from: 'visit', reader: ({ onePage }) => ({ onePage }) },
   anchors: {
     from: 'reading',
     when: ({ checkLinks }) => checkLinks,

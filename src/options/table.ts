@@ -307,6 +307,7 @@ const RENDERING = {
 
 /** Settings that a command works out by itself. They are saved like the others, but no user can give them. */
 const INTERNAL = {
+  onePage: { help: 'the crawl is a get, which wants one page and wants it soon', parse: as.flag, kept: 'run' },
   privateForAgent: {
     help: "in an agent's crawl, whether any address may be private. Its seeds are not exempt, since a page may have chosen them",
     parse: as.flag,

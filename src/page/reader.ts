@@ -5,8 +5,18 @@ import { BODY_FORMATS, type BodyFormat } from './formats/table.js';
 import { addHeaders } from './headers.js';
 import { LinkResolver } from './links.js';
 import { Formats, parseContentType } from './media-type.js';
-import { type PageSource, type ReadSettings, type Reading, emptyReading, unreadableReading } from './reading.js';
+import {
+  type PageSource,
+  type ReadSettings,
+  type Reading,
+  emptyReading,
+  unreadableReading,
+  unselected,
+} from './reading.js';
 import { TextFields, limitLengths } from './text-fields.js';
+
+const withOnlyRefreshSelected = ({ links, refreshesTo }: Reading): Reading['links'] =>
+  links.map((link) => (link.url === refreshesTo ? link : unselected(link)));
 
 export class PageReader {
   /**
@@ -21,13 +31,13 @@ export class PageReader {
       const row = BODY_FORMATS.get(format)!;
       if (which === 'all' || !row.isCostly(settings)) readers.set(format, await row.load(tools));
     }
-    return new PageReader(formats, readers, settings.robotsAgent);
+    return new PageReader(formats, readers, settings);
   }
 
   private constructor(
     private readonly formats: Formats,
     private readonly readers: ReadonlyMap<BodyFormat, FormatReader>,
-    private readonly robotsAgent: string,
+    private readonly settings: ReadSettings,
   ) {}
 
   /** Whether a 2xx response with this Content-Type may have anything to read. The URL helps where that label is vague. */
@@ -45,7 +55,8 @@ export class PageReader {
   /** Never throws: a body that cannot be read gives a reading that is `unreadable`. */
   read(source: PageSource): Reading {
     const reading = this.readBody(source);
-    addHeaders(reading, source, this.robotsAgent);
+    addHeaders(reading, source, this.settings.robotsAgent);
+    if (this.settings.onePage) reading.links = withOnlyRefreshSelected(reading);
     return reading;
   }
 

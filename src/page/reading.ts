@@ -23,6 +23,8 @@ export interface ReadSettings {
   /** Selectors for the links to follow. The others are marked `unselected`. */
   follow?: string[];
   meta?: boolean;
+  /** Only this page is wanted. Every link is `unselected`, except where a page that only refreshes leads. */
+  onePage?: boolean | undefined;
   /** Read PDFs. */
   pdf?: boolean;
   /** Also give images, scripts, styles, fonts and media. */

@@ -19,18 +19,23 @@ export interface BodyFormatRow {
 }
 
 const runsRegex = ({ find }: ReadSettings): boolean => find !== undefined && find.regex && find.patterns.length > 0;
+/** For one page, starting a thread takes far longer than Markdown does. The user's own selectors may take any time. */
+const isHtmlCostly = (settings: ReadSettings): boolean =>
+  buildsTree(
+    settings.onePage ? { ...settings, markdown: Boolean(settings.content?.length || settings.drop?.length) } : settings,
+  ) || runsRegex(settings);
 const never = (): boolean => false;
 
 const ROWS = {
   html: {
     mediaTypes: /^text\/html$/,
     load: (tools) => htmlReader(tools, 'html'),
-    isCostly: (settings) => buildsTree(settings) || runsRegex(settings),
+    isCostly: isHtmlCostly,
   },
   xhtml: {
     mediaTypes: /^application\/xhtml\+xml$/,
     load: (tools) => htmlReader(tools, 'xhtml'),
-    isCostly: (settings) => buildsTree(settings) || runsRegex(settings),
+    isCostly: isHtmlCostly,
   },
   css: { mediaTypes: /^text\/css$/, load: cssReader, isCostly: never },
   javascript: {

@@ -18,6 +18,8 @@ const MAX_BACKLOG = 320;
 const MAX_BACKLOG_BYTES = 16_000_000;
 /** Even cheap reading of a larger body could hold up a stop or exhaust the heap, so it is done in the pool. */
 const MAX_CHEAP_BYTES = 4_000_000;
+/** The same for the one page of a `get`, whose tree counts as cheap. */
+const MAX_CHEAP_TREE_BYTES = 200_000;
 
 type ReadingThread = SideThread<PageSource, Reading>;
 
@@ -28,6 +30,7 @@ const hasRoom = ({ backlog, backlogBytes, state }: ReadingThread): boolean =>
 export class ReadingThreads {
   private readonly sideThreads: ReadingThread[];
   private readonly pool: ReadingPool;
+  private readonly maxCheapBytes: number;
   private isClosed = false;
   private isBusy = false;
   /** The time that this thread has spent on reading, within the clock's current second. */
@@ -53,6 +56,7 @@ export class ReadingThreads {
     const work = { ...readingWork(settings, 'cheap'), doHere: (source: PageSource) => reader.read(source) };
     this.sideThreads = Array.from({ length: count }, () => new SideThread(work));
     this.pool = new ReadingPool(settings);
+    this.maxCheapBytes = settings.onePage ? MAX_CHEAP_TREE_BYTES : MAX_CHEAP_BYTES;
   }
 
   /**
@@ -73,7 +77,7 @@ export class ReadingThreads {
     if (this.isClosed) return Promise.reject(closedError());
     const work = this.reader.workFor(source);
     if (work === 'nothing') return this.reader.read(source);
-    if (work === 'costly' || source.body.length > MAX_CHEAP_BYTES) return this.pool.read(source);
+    if (work === 'costly' || source.body.length > this.maxCheapBytes) return this.pool.read(source);
     if (!this.isBusy) return this.readAndTime(source);
     const thread = this.sideThreads.find(hasRoom);
     return thread ? thread.run(source) : this.readNextTurn(source);

@@ -12,11 +12,8 @@ import { type CrawlTask, type RunEnd, StoppedEarly, runCrawl } from '../crawl.js
 import { type TemporaryJobWatcher, temporaryJobDir } from '../temporary-job.js';
 import { GET_DEFAULTS, NOT_FOR_GET } from './options.js';
 
-/** A page with no more Markdown than this, which refreshes to another, is only a notice that the page has moved. */
-const MAX_NOTICE_LENGTH = 400;
+/** Where a page only refreshes to another, that one is a link further. */
 const MAX_REFRESHES = 5;
-/** A refresh is followed whatever the selector, and this one holds no link. */
-const ONLY_REFRESHES = 'html > head > title';
 
 export interface GetTask extends Pick<CrawlTask, 'given' | 'hooks'> {
   url: string;
@@ -47,10 +44,11 @@ function settingsOf(given: Partial<Settings>): Partial<Settings> {
   const unfit = NOT_FOR_GET.find((name) => name in given);
   if (unfit) throw usageError(`get does not take the option "${unfit}". Leave it out, or use a crawl.`);
   const defaults = parseOptions(GET_DEFAULTS, {}, String).settings;
-  return { ...defaults, ...given, markdown: true, meta: true, delay: 0, scope: 'any', follow: [ONLY_REFRESHES] };
+  const links = { scope: 'any', ignoreNofollow: true, maxDepth: MAX_REFRESHES } as const;
+  return { ...defaults, ...given, ...links, onePage: true, markdown: true, meta: true, delay: 0 };
 }
 
-function faultOf({ error, redirect, status }: PageRecord): string | undefined {
+function faultOf({ error, refreshesTo, redirect = refreshesTo, status }: PageRecord): string | undefined {
   if (error) return error.message;
   if (redirect !== undefined) return `It redirects to ${redirect}, which loops back or cannot be followed.`;
   return isSuccess(status) ? undefined : `It answered ${`${status} ${STATUS_CODES[status!] ?? ''}`.trim()}.`;
@@ -65,8 +63,8 @@ async function pageIn(job: JobHandle, { summary }: RunEnd): Promise<Omit<GotPage
   if (fault !== undefined) throw new NoPage(`Could not get ${record!.url}. ${fault}`, record);
   const rows: Row[] = [];
   for await (const batch of new Rows([[structuredClone(record!)]])) rows.push(...batch);
-  const gaps = (await job.readGaps(summary)).lines([], { cures: false });
-  return { record: record!, rows, warnings: gaps.filter((line) => !line.includes(ONLY_REFRESHES)) };
+  const warnings = (await job.readGaps(summary)).lines([], { cures: false });
+  return { record: record!, rows, warnings };
 }
 
 const isText = ({ headers }: Page): boolean => /^text\/|xml\b|json\b|script\b/.test(headers['content-type'] ?? '');
@@ -81,26 +79,20 @@ export async function runGet(task: GetTask, watcher: TemporaryJobWatcher): Promi
   const remove = (): void => rmSync(dir, { recursive: true, force: true });
   try {
     watcher.onTemporaryJob?.(remove);
-    // A refresh's target is one link further, so a deeper run fetches it, under the rules for any link.
-    for (let maxDepth = 0, cutBefore = 0; ; maxDepth++) {
-      let job: JobHandle;
-      let page: Omit<GotPage, 'source'>;
-      const { summary } = await runCrawl(
-        { dir, given: { ...given, maxDepth }, seeds: [[task.url]], hooks },
-        {
-          signal: watcher.signal,
-          onStarted: (run) => void (job = run.job),
-          async onEnded(end) {
-            if (watcher.signal?.aborted) throw new StoppedEarly();
-            page = await pageIn(job, end);
-          },
+    let job: JobHandle;
+    let page: Omit<GotPage, 'source'>;
+    await runCrawl(
+      { dir, given, seeds: [[task.url]], hooks },
+      {
+        signal: watcher.signal,
+        onStarted: (run) => void (job = run.job),
+        async onEnded(end) {
+          if (watcher.signal?.aborted) throw new StoppedEarly();
+          page = await pageIn(job, end);
         },
-      );
-      const cut = summary.skipped.depth ?? 0;
-      const hasMoved = cut > cutBefore && (page!.record.markdown?.length ?? 0) <= MAX_NOTICE_LENGTH;
-      if (!hasMoved || maxDepth === MAX_REFRESHES) return { ...page!, source };
-      cutBefore = cut;
-    }
+      },
+    );
+    return { ...page!, source };
   } finally {
     remove();
   }
