@@ -36,6 +36,8 @@ export interface Result {
   target: StoredCandidate;
   /** Absent for a sitemap. The store sets its `depth` and `via` to the shortest path known. */
   record?: PageRecord;
+  /** Of a sitemap: it could not be read, so it is among the problems. */
+  isUnread?: boolean;
   notes?: PageNotes;
   /**
    * Admitted at the target's depth as the store has it, plus one unless `sameDepth`:

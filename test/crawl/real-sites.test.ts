@@ -16,7 +16,12 @@ describe('a prefix', () => {
   ])('is not widened when the seed %s', async (_, redirects, followed) => {
     const site = await startSite(({ path }) => (redirects[path] ? to(redirects[path]) : links));
     await crawled({ seeds: site.url('/manual/'), scope: 'prefix' });
-    expect(site.paths().slice(Object.keys(redirects).length + 1).sort()).toEqual(followed);
+    expect(
+      site
+        .paths()
+        .slice(Object.keys(redirects).length + 1)
+        .sort(),
+    ).toEqual(followed);
   });
 });
 
@@ -61,7 +66,11 @@ describe('cookies', () => {
 
 it('sends a form as a browser would: by its submit button, and saying where it came from', async () => {
   const form = `<form method=post action=/find><button command=close name=x>X</button><button name=go value=1>Go</button></form>`;
-  const site = await startSite({ '/?q': form, '/find': { status: 303, headers: { location: '/found' } }, '/found': '' });
+  const site = await startSite({
+    '/?q': form,
+    '/find': { status: 303, headers: { location: '/found' } },
+    '/found': '',
+  });
   const { at } = await crawled({
     seeds: site.url('/?q'),
     onPage: (page) => void (page.depth === 0 && page.enqueue(page.form('form'))),

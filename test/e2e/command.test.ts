@@ -18,7 +18,12 @@ it('needs only a URL: it prints a line a page, and keeps the job under crawls/',
   const site = await startSite({ '/': linksTo('/here', '/gone'), '/here': '' });
   const cwd = tempDir();
   const { stdout, stderr } = await dragline(['crawl', site.url()], { cwd });
-  expect(stdout).toBe(`  0  200  ${site.url()}\n  1  200  ${site.url('/here')}\n  1  404  ${site.url('/gone')}\n`);
+  // The two links may be in flight together, so either may be printed first.
+  expect(stdout.split(/(?<=\n)/).sort()).toEqual([
+    `  0  200  ${site.url()}\n`,
+    `  1  200  ${site.url('/here')}\n`,
+    `  1  404  ${site.url('/gone')}\n`,
+  ]);
   expect(stderr).toMatch(/Finished after .*3 visited.*pending +0/s);
   expect(readdirSync(join(cwd, 'crawls'))).toEqual(['127.0.0.1']);
   expect((await dragline(['status'], { cwd })).stdout).toContain('finished');

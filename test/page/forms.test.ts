@@ -48,6 +48,7 @@ test('fills in texts, lists, boxes and the button to press', () => {
 test("goes where the form, its button and the page's base say", () => {
   expect(send('<base href=/other/><form><input name=q value=é></form>')).toEqual({
     url: 'http://site.test/dir/page?q=%C3%A9',
+    headers: { referer: 'http://site.test/dir/page?old=1' },
   });
   expect(
     send(
@@ -57,7 +58,7 @@ test("goes where the form, its button and the page's base say", () => {
     url: 'http://site.test/other/to?k=1',
     method: 'POST',
     body: 'a=b c\r\n',
-    headers: { 'content-type': 'text/plain' },
+    headers: { 'content-type': 'text/plain', referer: 'http://site.test/dir/page?old=1', origin: 'http://site.test' },
   });
 });
 

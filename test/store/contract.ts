@@ -253,7 +253,7 @@ export function storeContract(newJob) {
       const { commit, finish, store } = await start(['/']);
       await finish('/', [image, outer], { contentType: 'application/pdf' });
       await commit({ results: [result(image), result(outer)], counts: { modules: 2 } });
-      expect((await store.summary()).counts).toEqual({ pdfs: 1, assets: 1, checks: 1, modules: 2 });
+      expect((await store.summary()).counts).toEqual({ pdfs: 1, 'flaw pdf': 1, assets: 1, checks: 1, modules: 2 });
       await finish('/', ['/i']);
       await finish('/i');
       expect((await store.summary()).counts).toEqual({ checks: 1, modules: 2 });

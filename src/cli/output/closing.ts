@@ -103,6 +103,10 @@ async function endingOf(end: RunEnd, job: JobHandle, hasGaps: boolean): Promise<
   const noPage = cause === 'idle' ? await whyNoPage(job) : undefined;
   const advice = [...(noPage === undefined ? [] : [noPage]), ...(await whyShort(end, job, noPage !== undefined))];
   const { checkLinks, since } = job.settings;
+  if (summary.counts.absentSitemaps && !summary.counts.sitemaps && !summary.skipped.sitemap)
+    advice.push(
+      'No sitemap was found in robots.txt, at /sitemap.xml or at /sitemap_index.xml. If the site has one, give it as a seed.',
+    );
   if (checkLinks && summary.fetched > 0) {
     const broken = await job.countBrokenLinks();
     advice.push(

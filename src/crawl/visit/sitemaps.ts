@@ -1,15 +1,17 @@
 // Sitemaps wait in the queues like pages, so unread ones survive a stop, and are archived, but get no record. What they list starts
 // at depth 0, and is committed before the sitemap leaves its queue.
-import type { Body } from '../../fetch/exchange.js';
-import { type Answer, freeBodies, redirectIn } from '../../load/answer.js';
+import type { Body, Response } from '../../fetch/exchange.js';
+import { freeBodies, redirectIn } from '../../load/answer.js';
 import type { Request } from '../../load/requester.js';
 import { SITEMAP_MAX_BYTES, readSitemap } from '../../page/sitemap/sitemap.js';
 import { type Unsafe, unsafeUrl } from '../../policy/actions.js';
-import { originOf } from '../../policy/identity.js';
+import type { Failure } from '../../policy/failure.js';
+import { originOf, pathOf } from '../../policy/identity.js';
 import { MAX_REDIRECTS } from '../../policy/traps.js';
-import { isSuccess } from '../../record.js';
+import { type PageRecord, isSuccess } from '../../record.js';
 import type { QueuedUrl } from '../../store/lease.js';
-import type { Pack } from '../../warc/pack.js';
+import type { Pack, PackedExchange } from '../../warc/pack.js';
+import type { Refusal } from '../hosts/robots/origins.js';
 import type { Slot } from '../hosts/traffic.js';
 import type { FetchStep } from './fetch-step.js';
 import type { LinkFollower } from './links/link-follower.js';
@@ -23,6 +25,24 @@ const sitemapRequest = (url: string, keepWire: boolean): Request => ({
   bodyUse: ({ status }) => (isSuccess(status) ? { prefixBytes: SITEMAP_MAX_BYTES } : 'skip'),
 });
 
+/** What became of a sitemap. One that is `absent` is not there, or lists nothing. One that is `unread` is a problem. */
+type Finding = 'read' | 'moved' | 'absent' | 'unread';
+
+const COUNTS: { [Key in Finding]?: Record<string, number> } = { read: { sitemaps: 1 }, absent: { absentSitemaps: 1 } };
+
+/** Where sites keep a sitemap that their robots.txt does not name. */
+const GUESSES = ['/sitemap.xml', '/sitemap_index.xml'] as const;
+
+const isGuess = ({ url }: QueuedUrl): boolean => GUESSES.some((path) => pathOf(url) === path);
+
+/** Nothing says that a sitemap is where we may not look for one. */
+const afterFailure = (sitemap: QueuedUrl, { code }: Failure): Finding =>
+  isGuess(sitemap) && (code === 'robots' || code === 'not-archived') ? 'absent' : 'unread';
+
+const mayBeSitemap = ({ url, status, contentType = '' }: PageRecord): boolean =>
+  isSuccess(status) &&
+  (/\.xml(?:\.gz)?(?:\?|$)/.test(url) || /(?<!xhtml\+|svg\+)xml$|gzip|^text\/plain/.test(contentType));
+
 export class Sitemaps {
   constructor(
     private readonly fetch: FetchStep,
@@ -33,34 +53,58 @@ export class Sitemaps {
     private readonly pack: Pack | undefined,
   ) {}
 
-  /** Queues the sitemaps that the robots.txt of `pageUrl`'s origin names. */
-  async announce(urls: string[], pageUrl: string): Promise<void> {
+  /** Queues the sitemaps that the robots.txt of a page's origin names, and the page itself if it is a seed that may be one. */
+  async announce(named: string[], page: QueuedUrl, record: PageRecord | undefined): Promise<void> {
+    const urls = page.trail?.seed && record && mayBeSitemap(record) ? [page.url, ...named] : named;
     if (urls.length === 0) return;
     const found = new Outlinks();
     for (const url of urls) await this.judge.add(url, 'sitemap', { priority: 'soon' }, found);
-    this.queue(found, `${originOf(pageUrl)}/robots.txt`);
+    this.queue(found, `${originOf(page.url)}/robots.txt`);
   }
 
-  /** A sitemap that may not be requested has no slot. */
-  async visit(sitemap: QueuedUrl, slot: Slot | undefined): Promise<VisitEnd> {
-    const result = { target: sitemap, links: [] };
-    if (!slot) return { kind: 'result', step: { result, skipped: { sitemap: 1 } } };
+  /** A sitemap that may not be requested has no slot, and a refusal that says why. */
+  async visit(sitemap: QueuedUrl, slot: Slot | undefined, refusal: Refusal | undefined): Promise<VisitEnd> {
+    const ended = async (finding: Finding, exchange?: PackedExchange): Promise<VisitEnd> => {
+      if (finding === 'absent') await this.guessAgain(sitemap);
+      const result = { target: sitemap, links: [], isUnread: finding === 'unread' };
+      return { kind: 'result', step: { result, counts: COUNTS[finding], exchange } };
+    };
+    if (!slot) return ended(afterFailure(sitemap, refusal!.failure));
     const fetched = await this.fetch.fetch(sitemap, sitemapRequest(sitemap.url, this.pack !== undefined), slot);
     if (fetched.kind !== 'answer') return fetched;
     const { answer, verdict, startedAt } = fetched;
     try {
-      if (answer.kind === 'response' && answer.body && verdict.kind !== 'stand-in')
-        await this.read(sitemap, answer.body);
-      else await this.followOrSkip(sitemap, answer);
-      const exchange = answer.kind === 'response' ? await this.pack?.(sitemap.url, startedAt, answer) : undefined;
-      return { kind: 'result', step: { result, exchange } };
+      if (answer.kind !== 'response') return await ended(afterFailure(sitemap, answer));
+      const finding = verdict.kind === 'stand-in' ? 'unread' : await this.take(sitemap, answer);
+      return await ended(finding, await this.pack?.(sitemap.url, startedAt, answer));
     } finally {
       freeBodies(answer);
     }
   }
 
-  private async read(sitemap: QueuedUrl, body: Body): Promise<void> {
+  private async take(sitemap: QueuedUrl, response: Response): Promise<Finding> {
+    const { body, status } = response;
+    if (body) return this.read(sitemap, body);
+    const redirect = redirectIn(response, sitemap.url);
+    // Object stores answer 403 for a file that they lack.
+    if (redirect === undefined)
+      return status === 404 || status === 410 || (status === 403 && isGuess(sitemap)) ? 'absent' : 'unread';
+    const found = new Outlinks();
+    await this.addNested(sitemap, redirect, found);
+    this.queue(found, sitemap.url);
+    return 'moved';
+  }
+
+  /** Tries the next usual place, if the search began at one and has come to nothing. */
+  private async guessAgain(sitemap: QueuedUrl): Promise<void> {
+    const start = new URL(sitemap.trail?.redirects?.[0] ?? sitemap.url);
+    if (start.pathname === GUESSES[0]) await this.announce([start.origin + GUESSES[1]], sitemap, undefined);
+  }
+
+  private async read(sitemap: QueuedUrl, body: Body): Promise<Finding> {
+    let finding: Finding = 'absent';
     for await (const entries of readSitemap(body.stream(), sitemap.url)) {
+      finding = 'read';
       await this.outbox.room();
       const found = new Outlinks();
       for (const { url, isSitemap } of entries) if (isSitemap) await this.addNested(sitemap, url, found);
@@ -73,15 +117,7 @@ export class Sitemaps {
       await this.follower.keepWanted(found);
       this.queue(found, sitemap.url);
     }
-  }
-
-  private async followOrSkip(sitemap: QueuedUrl, answer: Answer): Promise<void> {
-    const found = new Outlinks();
-    const response = answer.kind === 'response' ? answer : undefined;
-    const redirect = response && redirectIn(response, sitemap.url);
-    if (redirect !== undefined) await this.addNested(sitemap, redirect, found);
-    else if (response?.status !== 404) found.skip('sitemap');
-    this.queue(found, sitemap.url);
+    return finding;
   }
 
   /** An index within an index counts as a redirect, so that an endless chain of either ends. */

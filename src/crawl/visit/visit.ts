@@ -61,7 +61,7 @@ export class Visitor {
   /** A URL that its permit refuses has no slot, and gets its record without a request. */
   async visit(url: QueuedUrl, permit: Permit, slot: Slot | undefined): Promise<VisitEnd> {
     const { sitemaps, links } = this.steps;
-    if (url.role === 'sitemap') return sitemaps!.visit(url, slot);
+    if (url.role === 'sitemap') return sitemaps!.visit(url, slot, permit.refusal);
     const isWanted = url.trail?.unasked ? await links.ask(url) : true;
     if (!isWanted)
       return { kind: 'result', step: { result: { target: url, links: [] }, skipped: { shouldFollow: 1 } } };
@@ -69,7 +69,7 @@ export class Visitor {
     const earlier = this.steps.earlier && (await this.steps.earlier.recall(url));
     const end = refusal ? this.refuse(url, earlier, refusal) : await this.request(url, earlier, slot!);
     if (sitemaps && url.role === 'page' && end.kind === 'result')
-      await sitemaps.announce(permit.takeSitemaps(), url.url);
+      await sitemaps.announce(permit.takeSitemaps(), url, end.step.result.record);
     return end;
   }
 

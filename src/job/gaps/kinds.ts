@@ -96,7 +96,7 @@ const problems: Finder = async (job, { state, problems: count, skipped: { sitema
     {
       count: sitemap,
       missing: `${counted(sitemap, 'sitemap')} could not be read, so pages that nothing else leads to are missing`,
-      cure: `To try again: ${command(job, 'recrawl')}`,
+      cure: `To try again: ${command(job, 'retry')} && ${command(job, 'resume')}`,
     },
   ];
 };

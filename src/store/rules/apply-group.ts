@@ -51,6 +51,7 @@ export function applyGroup<Entry extends UrlEntry>(table: UrlTable<Entry>, group
   group.results.forEach((result, index) => {
     const entry = table.find(result.target)!;
     if (hasRecord(result)) addRecord(table, entry, result, index);
+    else if (result.isUnread) markProblem(table, entry, true);
     leaveQueue(table, entry, result);
     admission.admitLinks(entry, result.links);
   });

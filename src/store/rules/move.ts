@@ -8,7 +8,9 @@ import type { EntryState, UrlEntry, UrlTable } from './url-table.js';
 
 export function markProblem<Entry extends UrlEntry>(table: UrlTable<Entry>, entry: Entry, isProblem: boolean): void {
   if (isProblem === table.isProblem(entry)) return;
-  table.totals.problems += isProblem ? 1 : -1;
+  // A sitemap has no record, so it is counted apart from the problems that have.
+  if (entry.role === 'sitemap') addOrDrop(table.totals.skipped, 'sitemap', isProblem ? 1 : -1);
+  else table.totals.problems += isProblem ? 1 : -1;
   table.setProblem(entry, isProblem);
 }
 
