@@ -1,7 +1,7 @@
 // What real servers do to a crawl's scope, patterns, headers, cookies and forms.
 import { describe, expect, it } from 'vitest';
 import { linksTo, startSite } from '../support/site.ts';
-import { crawled } from '../support/web.ts';
+import { crawled, sorted } from '../support/web.ts';
 
 const to = (location, headers = {}) => ({ status: 301, headers: { location, ...headers } });
 
@@ -16,12 +16,7 @@ describe('a prefix', () => {
   ])('is not widened when the seed %s', async (_, redirects, followed) => {
     const site = await startSite(({ path }) => (redirects[path] ? to(redirects[path]) : links));
     await crawled({ seeds: site.url('/manual/'), scope: 'prefix' });
-    expect(
-      site
-        .paths()
-        .slice(Object.keys(redirects).length + 1)
-        .sort(),
-    ).toEqual(followed);
+    expect(sorted(site.paths().slice(Object.keys(redirects).length + 1))).toEqual(followed);
   });
 });
 
@@ -73,7 +68,9 @@ it('sends a form as a browser would: by its submit button, and saying where it c
   });
   const { at } = await crawled({
     seeds: site.url('/?q'),
-    onPage: (page) => void (page.depth === 0 && page.enqueue(page.form('form'))),
+    onPage(page) {
+      if (page.depth === 0) page.enqueue(page.form('form'));
+    },
   });
   expect(at['/find'].requestBody).toBe('go=1');
   expect(site.requests().map(({ headers }) => [headers.origin, headers.referer])).toEqual([
