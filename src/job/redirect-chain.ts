@@ -128,21 +128,21 @@ function nextRequest({ hops }: RedirectChain): RecordKey {
   return { url: redirect!, method: next?.method, requestBody: next?.body };
 }
 
-/** A page that refreshes has no known anchors if it has a script, which may choose any fragment. */
-const refreshSetsFragment = ({ refreshesTo }: PageRecord, { anchors, links }: PageNotes): boolean =>
-  refreshesTo !== undefined && (!anchors || links.some(({ url, fragments }) => url === refreshesTo && fragments));
-
-function firstStep({ record, notes }: UrlState): RedirectChain | undefined {
-  if (!record) return undefined;
-  const setsFragment = notes && (notes.setsFragment ?? (refreshSetsFragment(record, notes) || undefined));
-  return { hops: [visitorsHopOf(record)], anchors: record.refreshesTo ? undefined : notes?.anchors, setsFragment };
-}
+/** A refresh drops the link's fragment, so the search for anchors ends at its page. */
+const firstStep =
+  (withAnchors: boolean) =>
+  ({ record, notes }: UrlState): RedirectChain | undefined =>
+    record && {
+      hops: [(withAnchors ? hopOf : visitorsHopOf)(record)],
+      anchors: notes?.anchors,
+      setsFragment: notes?.setsFragment,
+    };
 
 /** Extends each chain to its end. */
 export async function follow(job: OpenedJob, chains: RedirectChain[], withAnchors = false): Promise<void> {
   const isOpen = ({ hops }: RedirectChain): boolean => leadsOn(hops.at(-1)!) && hops.length <= MAX_REDIRECTS;
   for (let open = chains.filter(isOpen); open.length > 0;) {
-    const steps = await lookUpRequests(job, open.map(nextRequest), firstStep, withAnchors);
+    const steps = await lookUpRequests(job, open.map(nextRequest), firstStep(withAnchors), withAnchors);
     open = open.filter((chain, n) => {
       const step = steps[n];
       if (!step) return false;
@@ -167,7 +167,7 @@ export async function chainsFrom(
   urls: Iterable<string>,
   withAnchors = false,
 ): Promise<Map<string, RedirectChain | undefined>> {
-  const chains = await lookUpEach(job, urls, firstStep, withAnchors);
+  const chains = await lookUpEach(job, urls, firstStep(withAnchors), withAnchors);
   await follow(
     job,
     [...chains.values()].filter((chain) => chain !== undefined),

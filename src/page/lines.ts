@@ -1,5 +1,6 @@
 // The line on which each reference stands, for a check of files. Nothing here runs in any other crawl.
 import type { Reference } from './links.js';
+import type { Reading } from './reading.js';
 
 /** The start of a reference, as far as no markup or style sheet is likely to have escaped it. */
 const PLAIN_START = /^[\w./:#?=%~@+-]*/;
@@ -27,4 +28,17 @@ export class Lines {
     }
     return references;
   }
+}
+
+/** The lines of a rendered page are not those of its file. Its links get the file's, and those that scripts made get none. */
+export function takeLinesOfFile(rendered: Reading, file: Reading): void {
+  const byUrl = new Map(file.links.map(({ url, asset, places }) => [`${asset} ${url}`, places]));
+  rendered.links = rendered.links.map((link) => {
+    const inFile = byUrl.get(`${link.asset} ${link.url}`) ?? [];
+    const fragments = new Set(inFile.map(({ fragment }) => fragment));
+    const made = link.places?.filter(({ fragment }) => !fragments.has(fragment)) ?? [];
+    return { ...link, places: [...inFile, ...made.map((place) => ({ ...place, line: undefined }))] };
+  });
+  const lines = new Map(file.malformed?.map(({ written, line }) => [written, line]));
+  for (const link of rendered.malformed ?? []) link.line = lines.get(link.written);
 }

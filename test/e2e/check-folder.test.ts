@@ -119,7 +119,7 @@ it('audits a folder without taking the other names of a file for faults', async 
 
 it('does not pass a folder with no page, and refuses a file or a path that is not there', async () => {
   const root = folderOf({ 'notes.txt': 'no page' });
-  expect((await dragline(['check', root], { exit: 1 })).stdout).toContain('The folder holds no HTML file');
+  expect((await dragline(['check', root], { exit: 1 })).stdout).toContain('The folder holds no HTML or Markdown file');
   expect((await dragline(['check', join(root, 'notes.txt')], { exit: 2 })).stderr).toContain('is a file');
   expect((await dragline(['check', 'public'], { exit: 2, cwd: root })).stderr).toContain('There is no folder "public"');
 });

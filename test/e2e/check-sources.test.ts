@@ -137,7 +137,7 @@ describe('a built site', () => {
   it('takes a page that only refreshes for a redirect, and not one with content', async () => {
     const refresh = (to) => `<meta http-equiv=refresh content="0;url=${to}">`;
     const report = await offline({
-      'index.html': linksTo('/old/#here', '/old/#lost', 'astray.html', 'news.html'),
+      'index.html': linksTo('/old/', '/old/#here', 'astray.html', 'news.html'),
       'old/index.html': refresh('/new/'),
       'new/index.html': '<p id=here>',
       'astray.html': `\n${refresh('gone')}`,
@@ -148,7 +148,7 @@ describe('a built site', () => {
       ['old/index.html', 'ok', ['index.html'], ['new/index.html']],
     ]);
     expect(places(report.broken).gone).toContain('astray.html:2');
-    expect(report.missingAnchors).toMatchObject([{ url: 'new/index.html', fragment: 'lost' }]);
+    expect(report.missingAnchors).toMatchObject([{ url: 'old/index.html', fragment: 'here' }]);
     expect(sorted([...new Set(report.seo.map(({ url }) => url))])).toEqual([
       'index.html',
       'new/index.html',
@@ -162,7 +162,7 @@ describe('a built site', () => {
         '<link rel=author href=who><link rel=preconnect href=/hint><link rel=stylesheet href=a.css><a',
         'href="gone?a&amp;b">é</a><style>',
         'p { background: url(b.png) }</style><script type=module>',
-        'import "./c.js"</script><a href=#x>x</a><a href=empty>y</a>',
+        `import "./c.js"</script><a href=#x>x</a><a href=empty>y</a>${'Tea is served. '.repeat(20)}`,
         '<a href="gone?a&amp;b">again</a><a href=#x>x</a><a href="http://a b/">z</a>',
       ].join('\r\n'),
       'a.css': 'p { background: url(d.png) }\n\nb { background: url(d.png) }',

@@ -242,8 +242,17 @@ it("writes several forms at once, in which a page's text stays text", async () =
   expect(await textOf(site, 1, '--csv', csv, '--markdown', markdown)).toContain('Broken links: 2');
   const rows = parse(shorten(site, readFileSync(csv, 'utf8')), { columns: true, bom: true });
   expect(rows.filter(({ url }) => url === '/gone')).toEqual([
-    { kind: 'broken', url: '/gone', status: '404', detail: '', page: '/', link: '/gone', text: "'=SUM(A1) *bold* <b>" },
-    { kind: 'broken', url: '/gone', status: '404', detail: '', page: '/a', link: '/gone', text: 'again' },
+    {
+      kind: 'broken',
+      url: '/gone',
+      status: '404',
+      detail: '',
+      page: '/',
+      link: '/gone',
+      text: "'=SUM(A1) *bold* <b>",
+      line: '',
+    },
+    { kind: 'broken', url: '/gone', status: '404', detail: '', page: '/a', link: '/gone', text: 'again', line: '' },
   ]);
   const summary = readFileSync(markdown, 'utf8');
   expect(summary).toContain('**Failed: 2 broken links.**');

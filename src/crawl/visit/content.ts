@@ -9,6 +9,7 @@ import type { RenderedPage } from '../../load/rendering/browser.js';
 import type { Render } from '../../load/rendering/rendering.js';
 import { type Settings, keepsContent, keepsNotes, keepsRoutes } from '../../options/settings.js';
 import { indexingOf } from '../../page/headers.js';
+import { takeLinesOfFile } from '../../page/lines.js';
 import { saysNotFound } from '../../page/html/shell.js';
 import { type PageSource, type Reading, linkUrls, needsOtherAssets } from '../../page/reading.js';
 import type { Failure } from '../../policy/failure.js';
@@ -164,6 +165,7 @@ export class ContentReader {
     const reading = await this.readSource(source);
     const headingLinks = new Set(rendition.headingLinks);
     reading.links = reading.links.filter((link) => !headingLinks.has(link.url));
+    if (this.settings.check?.folder) takeLinesOfFile(reading, await this.readSource(sent));
     const content = this.contentOf(url, sent.body, source, reading);
     if (content.failure) return content;
     const fields: Partial<PageRecord> = {

@@ -1,7 +1,7 @@
 // Gathers a job's report in at most two passes over its records. Whatever grows with the job goes into a `Listing`.
 import { keepsNotes } from '../../options/settings.js';
 import { identityOf } from '../../policy/identity.js';
-import { type PageNotes, type PageRecord, isSuccess } from '../../record.js';
+import { type PageRecord, isSuccess } from '../../record.js';
 import type { Summary } from '../../store/summary.js';
 import type { Gone } from '../changes/fates.js';
 import type { OpenedJob } from '../opened-job.js';
@@ -30,13 +30,6 @@ const mayHaveFinding = (record: PageRecord): boolean =>
 
 /** A folder's check that was stored in format 2 began at a list of its files, which was never a page of the site. */
 const isFileList = (url: string | undefined): boolean => url?.endsWith('/?dragline-file-list') === true;
-
-/** The lines of a rendered page are not those of its file. */
-const withoutLines = (notes: PageNotes): PageNotes => ({
-  ...notes,
-  links: notes.links.map((link) => ({ ...link, places: link.places?.map((place) => ({ ...place, line: undefined })) })),
-  malformed: notes.malformed?.map((link) => ({ ...link, line: undefined })),
-});
 
 export class Report {
   readonly figures = new Figures();
@@ -140,9 +133,7 @@ export class Report {
   private async readLinks(): Promise<void> {
     const { settings } = this.job;
     for await (const batch of readNotedRecords(this.job)) {
-      const pages = batch.flatMap(([{ url, renderedDigest }, notes]) =>
-        isFileList(url) ? [] : { page: url, ...(renderedDigest ? withoutLines(notes) : notes) },
-      );
+      const pages = batch.flatMap(([{ url }, notes]) => (isFileList(url) ? [] : { page: url, ...notes }));
       if (settings.checkLinks) await this.anchors.addPages(pages);
       await this.links.addPages(pages);
       await this.sitemaps?.addPages(pages);

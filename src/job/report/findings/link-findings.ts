@@ -27,7 +27,7 @@ export interface SourceLink {
   /** As the page spells it, where that differs. */
   written?: string;
   text?: string;
-  /** In a checked folder, unless the page was rendered. */
+  /** In a checked folder, unless a script made the link. */
   line?: number;
 }
 
