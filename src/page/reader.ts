@@ -63,10 +63,10 @@ export class PageReader {
   private readBody(source: PageSource): Reading {
     const format = this.formats.of(source);
     if (format === 'other') return emptyReading('other');
-    const { url, headers, body } = source;
+    const { url, headers, body, keepsRoutes } = source;
     const charsetLabel = parseContentType(headers['content-type']).charset;
     try {
-      const reading = this.readers.get(format)!({ url, body, charsetLabel });
+      const reading = this.readers.get(format)!({ url, body, keepsRoutes, charsetLabel });
       limitLengths(reading);
       return reading;
     } catch (error) {

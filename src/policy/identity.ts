@@ -35,20 +35,27 @@ export const identityOf = (url: string, ignoredParams: readonly string[]): strin
 
 function plainestSpelling(url: string, ignoredParams: readonly string[]): string {
   const routeAt = url.indexOf('#');
-  if (routeAt >= 0) return identityOf(url.slice(0, routeAt), ignoredParams) + url.slice(routeAt);
+  if (routeAt >= 0)
+    return identityOf(url.slice(0, routeAt), ignoredParams) + plainestRoute(url.slice(routeAt), ignoredParams);
   const tidy = tidyEscapes(url);
   const queryAt = tidy.indexOf('?');
   const base = withPlainPath(queryAt < 0 ? tidy : tidy.slice(0, queryAt)).replace(/;jsessionid=[^/;]*/gi, '');
-  if (queryAt < 0) return base;
-  const kept = tidy
-    .slice(queryAt + 1)
-    .split('&')
-    .filter((parameter) => {
-      const name = parameter.split('=', 1)[0]!;
-      if (TRACKING.test(name)) return false;
-      return ignoredParams.length === 0 || !(ignoredParams.includes(name) || ignoredParams.includes(decodedName(name)));
-    });
-  return kept.length > 0 ? `${base}?${kept.join('&')}` : base;
+  return queryAt < 0 ? base : base + keptQuery(tidy.slice(queryAt + 1), ignoredParams);
+}
+
+function plainestRoute(route: string, ignoredParams: readonly string[]): string {
+  const queryAt = route.indexOf('?');
+  return queryAt < 0 ? route : routeIn(route.slice(0, queryAt) + keptQuery(route.slice(queryAt + 1), ignoredParams));
+}
+
+/** With its `?`, unless no parameter is left. */
+function keptQuery(query: string, ignoredParams: readonly string[]): string {
+  const kept = query.split('&').filter((parameter) => {
+    const name = parameter.split('=', 1)[0]!;
+    if (TRACKING.test(name)) return false;
+    return ignoredParams.length === 0 || !(ignoredParams.includes(name) || ignoredParams.includes(decodedName(name)));
+  });
+  return kept.length > 0 ? `?${kept.join('&')}` : '';
 }
 
 const hostStart = (url: string): number => (url.charCodeAt(4) === 0x73 ? 8 : 7);

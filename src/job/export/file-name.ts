@@ -35,12 +35,21 @@ export function folderSegmentsOf(url: string): string[] {
   return names;
 }
 
+/** The URL that a route would have as a path: `/docs/#/guide/csv` is as `/docs/guide/csv`. */
+function withRouteAsPath(url: string): string {
+  const { origin, pathname, search, hash } = new URL(url);
+  if (!hash) return url;
+  const app = pathname.replace(/\/index\.html?$/i, '/').replace(PAGE_EXTENSION, '') + search.replace('?', '_');
+  return `${origin}${app.replace(/\/$/, '')}/${hash.replace(/^#!?\/?/, '').replaceAll('#', '_')}`;
+}
+
 /** The names for a page, best first: `host/folder/page.md`, then the same with a hash of its URL, then numbered. */
 export function* fileNamesFor(url: string, firstNumber = 2): Generator<string> {
-  const { pathname, search } = new URL(url);
+  const address = withRouteAsPath(url);
+  const { pathname, search } = new URL(address);
   const page = pathname.split('/').pop()!.replace(PAGE_EXTENSION, '') || 'index';
   // No folder ends in `.md`, so none can take a file's name.
-  const folders = folderSegmentsOf(url).map((name) => name.replace(/\.md$/, '_md'));
+  const folders = folderSegmentsOf(address).map((name) => name.replace(/\.md$/, '_md'));
   const stem = [...folders, safeSegment(page + search)].join('/');
   yield `${stem}.md`;
   const hash = createHash('sha256').update(url).digest('hex').slice(0, 8);

@@ -15,6 +15,8 @@ export interface BodyToRead {
   body: Buffer;
   /** The `charset` parameter of the Content-Type header, as the server wrote it. */
   charsetLabel: string | undefined;
+  /** Overrides the setting `routes`. */
+  keepsRoutes?: boolean | undefined;
 }
 
 /** Reads the body alone. What the headers say about links and robots is added afterwards, for all formats alike. */

@@ -26,8 +26,7 @@ export async function htmlReader(
 
   const resolverOfRoutes = new LinkResolver({ ...settings, routes: true });
 
-  return ({ url, body, charsetLabel }) => {
-    const keepsRoutes = settings.routes;
+  return ({ url, body, charsetLabel, keepsRoutes = settings.routes }) => {
     const charset = detectCharset(body, syntax, charsetLabel);
     const utf8 = toUtf8(body, charset);
     const scan = scanHtml(utf8, scanSettings, xml);

@@ -4,11 +4,12 @@ import { type PageRecord, isProblem, isSuccess } from '../../record.js';
 import { addOrDrop } from '../summary.js';
 
 /** The code with which the URL was blocked, `truncated`, or `pdf`, which is a flaw only if the job wants text and reads no PDFs. */
-export type Flaw = 'robots' | 'private-address' | 'not-archived' | 'unrendered' | 'truncated' | 'pdf';
+export type Flaw = 'robots' | 'private-address' | 'not-archived' | 'needs-browser' | 'unrendered' | 'truncated' | 'pdf';
 
-/** A URL has at most one, and a problem has none. Nothing is wanted of an outside link but its status. */
+/** A URL has at most one, and a problem has none but `needs-browser`, which only the user can mend. Nothing is wanted of an outside link but its status. */
 export function flawOf(record: PageRecord): Flaw | undefined {
   const { outcome, role, status, contentType, truncated, error } = record;
+  if (error?.code === 'needs-browser') return error.code;
   if (role === 'check' || isProblem(record)) return undefined;
   if (outcome === 'blocked') return error!.code as Flaw;
   if (record.unrendered) return 'unrendered';

@@ -10,6 +10,7 @@ import { counted } from '../../../base/units.js';
 import { targetOfRecord } from '../../../policy/candidate.js';
 import { GonePages } from '../../changes/gone-pages.js';
 import type { OpenedJob } from '../../opened-job.js';
+import { withoutRoute } from '../../../policy/identity.js';
 import { FileNames, fileNamesFor } from '../file-name.js';
 import type { Exported } from '../format.js';
 import type { StagedOutput } from '../staged-output.js';
@@ -29,6 +30,9 @@ const digestOf = (file: string): string => createHash('sha1').update(lastingPart
 /** Whether an export would give a page this name. A copy that the user made has another. */
 function isNameFor(name: string, url: string): boolean {
   const [plain, hashed] = fileNamesFor(url);
+  // Version 0.2 named a route's file as its app's, with a hash.
+  const [appName] = fileNamesFor(withoutRoute(url));
+  if (name === appName || name === appName!.replace(/\.md$/, hashed!.slice(hashed!.lastIndexOf('-')))) return true;
   return name === plain || name === hashed || name.replace(/-\d+\.md$/, '.md') === hashed;
 }
 

@@ -54,7 +54,7 @@ export class ChainJudge {
   faultOf(chain: RedirectChain): Fault | undefined {
     const last = chain.hops.at(-1)!;
     const { url, status, error } = last;
-    if (this.ignores(chain) || error?.code === 'too-large') return undefined;
+    if (this.ignores(chain) || error?.code === 'too-large' || error?.code === 'needs-browser') return undefined;
     if (this.isAccepted(last)) return undefined;
     if (this.turnsRobotsAway(last)) {
       const challenge: DeadEnd['error'] = { code: 'challenge', message: 'A bot check answered in place of the page.' };
