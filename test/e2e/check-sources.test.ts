@@ -44,6 +44,16 @@ describe('a built site', () => {
     expect(report.broken[0].links).toMatchObject([{ written: '/pots' }]);
   });
 
+  it('takes the base from its sitemap if it has no canonical link', async () => {
+    const entries = ['', 'pots/', 'sold/'].map((path) => `<url><loc>https://tea.test/shop/${path}</loc></url>`);
+    const report = await offline({
+      'index.html': linksTo('/shop/pots/', '/pots/'),
+      'pots/index.html': 'pots',
+      'sitemap.xml': `<urlset>${entries.join('')}</urlset>`,
+    });
+    expect(causes(report.broken)).toEqual({ 'https://tea.test/pots/': 'base-path' });
+  });
+
   it('takes no base from two sites, or from a development server', async () => {
     const two = await offline({
       'a.html': canonical('https://a.test/a'),

@@ -10,7 +10,7 @@ import { isAuthorsFolder, isMarkdownName } from '../../load/sources/repository-h
 import { isHtmlName } from '../../load/sources/static-host.js';
 import { type CheckedFolder, NO_BASE_URL, isLoopback } from '../../policy/check.js';
 import { crawlableUrl, hostOf } from '../../policy/identity.js';
-import { canonicalBase } from './canonical-base.js';
+import { guessBaseUrl } from './base-url.js';
 
 interface FolderChoices {
   baseUrl: string | undefined;
@@ -64,13 +64,14 @@ function builtSite({ path, html, markdown }: NamedPath, { baseUrl, allowPrivate 
     );
   const folder = { path: resolve(path), remarks };
   if (baseUrl !== undefined) return { ...folder, baseUrl: baseUrlOf(baseUrl) };
-  const found = canonicalBase(files, [...files.list(isHtmlName)]);
+  const found = guessBaseUrl(files);
   // A site that was built for the development server must not pass as if it were served there.
-  if (found === undefined || (isLoopback(hostOf(found)) && !allowPrivate)) return { ...folder, baseUrl: NO_BASE_URL };
+  if (found === undefined || (isLoopback(hostOf(found.url)) && !allowPrivate))
+    return { ...folder, baseUrl: NO_BASE_URL };
   remarks.unshift(
-    `The folder was checked as ${found}, which its canonical links name. --base-url gives another address.`,
+    `The folder was checked as ${found.url}, the address in its ${found.namedBy}. --base-url gives another.`,
   );
-  return { ...folder, baseUrl: found, isBaseGuessed: true };
+  return { ...folder, baseUrl: found.url, isBaseGuessed: true };
 }
 
 const holds = (folder: string, path: string): boolean =>
