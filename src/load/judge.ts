@@ -38,7 +38,7 @@ export async function sendAndJudge(
   send: (request: Request) => Promise<FetchResult>,
   session?: Signs,
 ): Promise<Judged> {
-  const { url, method, payload, headers, maxBytes, keepWire, signal } = request;
+  const { url } = request;
   let unwanted: 'skip' | 'count' | undefined;
   const bodyUse = (head: ResponseHead): BodyUse => {
     const wanted = request.bodyUse(head);
@@ -47,7 +47,7 @@ export async function sendAndJudge(
     if (unwanted === 'count') return 'keep';
     return { prefixBytes: session ? SESSION_BYTES : BOT_CHECK_BYTES, withinMs: EXTRA_BODY_MS };
   };
-  const result = await send({ url, method, payload, headers, maxBytes, keepWire, signal, bodyUse });
+  const result = await send({ ...request, bodyUse });
   if (result.kind !== 'response') return { result, verdict: THE_PAGE };
   const kept = result.body && isEvidence(result, session) ? result.body : undefined;
   const body = kept?.inMemory ?? (session && (await kept?.read())?.subarray(0, SESSION_BYTES));

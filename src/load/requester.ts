@@ -11,7 +11,6 @@ import type { Settings } from '../options/settings.js';
 import type { LoginFunction } from '../options/values.js';
 import { hostOf, withoutBrackets } from '../policy/identity.js';
 import type { Passwords } from '../policy/secrets.js';
-import { LOGGED_OUT } from '../policy/verdict.js';
 import type { Store } from '../store/store.js';
 import { freeBodies } from './answer.js';
 import { type Judged, sendAndJudge } from './judge.js';
@@ -116,12 +115,12 @@ export class Requester {
       : sendAndJudge(request, this.sendToNetwork);
   }
 
-  /** For a request that is no URL of the job, such as a rendered page's own. A logged-out answer is a failure. */
+  /** For a request that is no URL of the job, such as a rendered page's own. A stand-in is a failure. */
   async send(request: Request): Promise<FetchResult> {
     const { result, verdict } = await this.ask(request, 'session');
-    if (verdict !== LOGGED_OUT) return result;
+    if (verdict.kind !== 'stand-in') return result;
     freeBodies(result);
-    return { ...LOGGED_OUT, kind: 'failure' };
+    return { ...verdict, kind: 'failure' };
   }
 
   /** For a rendered page's WebSocket. */

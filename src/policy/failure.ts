@@ -1,6 +1,6 @@
-/** Why a request gave no whole response. */
+/** Why a request gave no whole response, or only a stand-in. */
 export type FetchErrorCode =
-  | 'logged-out'
+  | StandInCode
   | 'not-archived'
   | 'outside-folder'
   | 'unreadable'

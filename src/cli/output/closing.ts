@@ -3,7 +3,7 @@ import { counted, formatDuration } from '../../base/units.js';
 import type { RunEnd } from '../../crawl/run.js';
 import type { GapKind } from '../../job/gaps/gaps.js';
 import type { JobHandle } from '../../job/job.js';
-import { type PageRecord, isSuccess } from '../../record.js';
+import { type PageRecord, isProblem, isSuccess } from '../../record.js';
 import { type Summary, recordCount } from '../../store/summary.js';
 import { summaryLines } from './summary-text.js';
 import { coloursFor, commandLine, plain, tell } from './terminal.js';
@@ -18,8 +18,7 @@ interface Ending {
   exitCode: 0 | 1;
 }
 
-function refusalOf({ url, error, status }: PageRecord): string {
-  if (error) return plain(`${url}: ${error.message}`);
+function refusalOf({ url, status }: PageRecord): string {
   const cure = status === 401 || status === 403 ? ' It may want --header, --cookies or another --user-agent.' : '';
   return `${plain(url)} answered ${status}, so it gave no links.${cure}`;
 }
@@ -64,8 +63,8 @@ async function whyShort(end: RunEnd, job: JobHandle, hasNoPage: boolean): Promis
   return pages.length > FEW_PAGES ? [] : hintsFor(end, job, records.reverse(), hasNoPage);
 }
 
-/** Says why, if no seed led to a page and some led to a refusal or a failure. Most jobs' first record is a page. */
-async function whyNoPage(job: JobHandle): Promise<string | undefined> {
+/** The first refusal or failure, if no seed led to a page. Most jobs' first record is a page. */
+async function refusalOfSeeds(job: JobHandle): Promise<PageRecord | undefined> {
   let refused: PageRecord | undefined;
   for await (const record of job.records()) {
     const { outcome, status = 0, role } = record;
@@ -73,7 +72,7 @@ async function whyNoPage(job: JobHandle): Promise<string | undefined> {
     if (outcome === 'fetched' && isSuccess(status)) return undefined;
     if (outcome === 'failed' || status >= 400) refused ??= record;
   }
-  return refused && refusalOf(refused);
+  return refused;
 }
 
 function modulesCaveat({ counts: { modules = 0 } }: Summary, { settings }: JobHandle): string[] {
@@ -100,8 +99,10 @@ async function endingOf(end: RunEnd, job: JobHandle, hasGaps: boolean): Promise<
       exitCode: 1,
     };
   }
-  const noPage = cause === 'idle' ? await whyNoPage(job) : undefined;
-  const advice = [...(noPage === undefined ? [] : [noPage]), ...(await whyShort(end, job, noPage !== undefined))];
+  const noPage = cause === 'idle' ? await refusalOfSeeds(job) : undefined;
+  const advice = await whyShort(end, job, noPage !== undefined);
+  // The summary lists the problems with their causes.
+  if (noPage && !isProblem(noPage)) advice.unshift(refusalOf(noPage));
   const { checkLinks, since } = job.settings;
   if (summary.counts.absentSitemaps && !summary.counts.sitemaps && !summary.skipped.sitemap)
     advice.push(

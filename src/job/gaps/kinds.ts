@@ -78,7 +78,7 @@ const pending: Finder = async (job, summary) => {
   if (summary.pending === 0 && !seedsUnread) return [];
   const [first] = summary.state === 'running' ? [] : await job.store.pending({ limit: 1 });
   const seeds = seedsUnread ? ', and some seeds are not yet read' : '';
-  const hosts = parked.length > 0 ? `, with no answer from ${parked.slice(0, 3).join(', ')}` : '';
+  const hosts = parked.length > 0 ? `, with ${parked.slice(0, 3).join(', ')} parked` : '';
   const missing = `The crawl has not finished: ${counted(summary.pending, 'URL is', 'URLs are')} pending${seeds}${hosts}`;
   // Nobody knows how many seeds are unread.
   return [{ count: summary.pending || 1, example: first?.url, missing, cure: await howToGoOn(job, summary) }];

@@ -8,11 +8,12 @@ import type { StoredCookie } from '../../fetch/cookies/cookies-file.js';
 import type { BodyUse, FetchResult, Response, ResponseHead } from '../../fetch/exchange.js';
 import type { Settings } from '../../options/settings.js';
 import { isOffline } from '../../policy/check.js';
+import { isStandInCode } from '../../policy/failure.js';
 import { hostOf, originOf } from '../../policy/identity.js';
 import { isTransientStatus } from '../../policy/retry.js';
 import type { PageNetwork, PageReply, BrowserRequest } from '../../render/page-network.js';
 import type { Pack, PackedExchange } from '../../warc/pack.js';
-import { faultIn, freeBodies, isTransient } from '../answer.js';
+import { type Answer, faultIn, freeBodies, isTransient } from '../answer.js';
 import type { Requester } from '../requester.js';
 import { OwnRequests } from './own-requests.js';
 import type { UnsafeRequests } from './unsafe-requests.js';
@@ -60,6 +61,10 @@ function shareKeyOf({ url, method, kind, headers, cookies, isForeign }: BrowserR
     ? `${valueOf('origin')} ${cookies} ${isForeign} ${url}`
     : undefined;
 }
+
+/** A 404 is the site's own answer, but without what these kept back the page is not whole. */
+const isLacking = (answer: Answer): boolean =>
+  isTransient(answer) || (answer.kind === 'failure' && isStandInCode(answer.code));
 
 const mayShare = ({ status, headers, bytes }: Response): boolean =>
   (status === 200 || status === 301 || status === 308) &&
@@ -191,7 +196,7 @@ export class PageRequests implements PageNetwork {
       }
       const startedAt = Date.now();
       const result = await this.sendInTurn(request, turn);
-      if (result.kind !== 'aborted') this.own.end(request, isTransient(result) ? faultIn(result) : undefined);
+      if (result.kind !== 'aborted') this.own.end(request, isLacking(result) ? faultIn(result) : undefined);
       if (result.kind !== 'response') return undefined;
       return await this.receive(request, result, startedAt, shareKey).finally(() => freeBodies(result));
     } finally {
