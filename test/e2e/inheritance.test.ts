@@ -43,11 +43,16 @@ it.each([
   ['a redirect to an error', redirect('/error', 301)],
 ])('keeps the last good copies through %s, for longer than --keep', async (_, answer) => {
   const others = { '/login': `<input type=password>${linksTo('/')}`, '/back-soon': 'Soon', '/error': { status: 500 } };
-  const { pages, dir } = await crawledPort({ markdown: true }, others);
+  const { pages, site, dir } = await crawledPort({ markdown: true }, others);
   const [good, content] = [pages['/quays'], await contentOf(dir)];
   pages['/quays'] = answer;
   for (let night = 0; night < 2; night++) await recrawl({ dir, keep: 0 }).done;
   expect(await contentOf(dir)).toMatchObject(content);
+  expect(await inJob(dir, (job) => job.gaps())).toContainEqual({
+    kind: 'undecided',
+    count: 1,
+    example: site.url('/quays'),
+  });
   expect((await dragline(['status', dir])).stdout).toContain('2 pages could not be reached this time');
   Object.assign(pages, { '/quays': good, '/north': page('Two cranes') });
   await recrawl({ dir, keep: 1 }).done;
@@ -72,6 +77,7 @@ it.each([
   pages['/'] = answer;
   await recrawl({ dir }).done;
   expect(await changesIn(dir)).toEqual(changes);
+  pages['/'] = 'Coming soon';
   await recrawl({ dir, keep: 0 }).done;
   expect(Object.keys(await contentOf(dir))).toEqual(expect.arrayContaining(paths));
 });

@@ -57,6 +57,8 @@ function hintsFor(
 }
 
 async function whyShort(end: RunEnd, job: JobHandle, hasNoPage: boolean): Promise<string[]> {
+  // A later round is short because of the site, and the hints' --fresh would delete its last good copies.
+  if (job.settings.since !== undefined) return [];
   if (recordCount(end.summary) > FEW_RECORDS && end.summary.fetched > 0) return [];
   const records = await job.recent(FEW_RECORDS);
   const pages = records.filter(({ outcome, redirect, role }) => outcome === 'fetched' && !redirect && !role);

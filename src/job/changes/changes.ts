@@ -60,9 +60,9 @@ export class Changes {
     try {
       for await (const batch of fates.all()) {
         const changes: Change[] = [];
-        for (const { last, fate, hasRecord } of batch) {
+        for (const { last, fate, record } of batch) {
           if (fate === 'decided') continue;
-          if (hasRecord) settled.add(idOf(last), true);
+          if (record) settled.add(idOf(last), true);
           if (typeof fate === 'object') changes.push({ change: 'gone', gone: fate, last });
           else if (wasThere(last)) counts[fate]++;
         }

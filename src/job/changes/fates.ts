@@ -27,8 +27,8 @@ export interface Judged {
   /** The page's last good copy. */
   last: PageRecord;
   fate: Fate;
-  /** The round has a record of its own for the page. */
-  hasRecord: boolean;
+  /** The round's own record of the page. */
+  record: PageRecord | undefined;
 }
 
 export class Fates {
@@ -49,9 +49,9 @@ export class Fates {
 
   async of(copies: PageRecord[]): Promise<Judged[]> {
     const judged: Judged[] = [];
-    for (const { last, fate, hasRecord } of await this.byAnswer(copies)) {
-      const isSought = hasRecord || this.reach.isSought(last);
-      judged.push({ last, hasRecord, fate: isSought ? (fate ?? (await this.byLinks(last))) : 'unsought' });
+    for (const { last, fate, record } of await this.byAnswer(copies)) {
+      const isSought = record !== undefined || this.reach.isSought(last);
+      judged.push({ last, record, fate: isSought ? (fate ?? (await this.byLinks(last))) : 'unsought' });
     }
     return judged;
   }
@@ -87,7 +87,7 @@ export class Fates {
     for (const [n, last] of copies.entries()) {
       const [state, chain] = [states[n], chains[n]];
       const fate = chain ? await this.fateOf(last, state!.record!, chain) : state && 'undecided';
-      judged.push({ last, fate, hasRecord: chain !== undefined } as const);
+      judged.push({ last, fate, record: state?.record } as const);
     }
     return judged;
   }

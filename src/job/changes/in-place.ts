@@ -11,7 +11,7 @@ const PERMANENT_REDIRECTS = new Set([301, 308]);
 /** A script's redirect counts as temporary. */
 export const isTemporary = ({ status }: Hop): boolean => !PERMANENT_REDIRECTS.has(status!);
 
-const linksIntoSite = ({ record, notes }: GoodCopy): number =>
+export const linksIntoSite = ({ record, notes }: GoodCopy): number =>
   notes?.links.filter(({ url, asset }) => !asset && url !== record.url && hostOf(url) === hostOf(record.url)).length ??
   0;
 

@@ -11,6 +11,7 @@ import type { CopySource } from '../inheritance/inherited-file.js';
 import type { OpenedJob } from '../opened-job.js';
 import { type RecordKey, recordsIn } from '../records.js';
 import { isUndecided, wasThere } from './answers.js';
+import { linksIntoSite } from './in-place.js';
 
 /** A longer way from a seed to a page is not traced to its start. */
 const MAX_STEPS_BACK = 1000;
@@ -105,7 +106,8 @@ export class Reach {
     for (let { via } = page; via !== undefined && !isCutOff && passed.length < MAX_STEPS_BACK;) {
       const [now] = await recordsIn(this.job, [{ url: via }]);
       isCutOff =
-        this.has({ url: via }) || (now ? isUndecided(now) || this.isSiteMissing(now) : await this.isUnreadSitemap(via));
+        this.has({ url: via }) ||
+        (now ? isUndecided(now) || (await this.isSiteMissing(now, page)) : await this.isUnreadSitemap(via));
       if (now) break;
       passed.push({ url: via });
       via = await this.viaOf(via);
@@ -114,12 +116,22 @@ export class Reach {
     return isCutOff;
   }
 
-  /** A server that has lost its site, as after a bad deployment, answers 404 for the seed. That tells nothing of the rest. */
-  private isSiteMissing(record: PageRecord): boolean {
-    if (record.depth > 0 || wasThere(record)) return false;
-    return (
-      pathOf(record.url) === '/' || !Object.keys(this.summary.statuses).some((status) => isSuccess(Number(status)))
-    );
+  /**
+   * A server that has lost its site, as after a bad deployment, answers 404 for the seed. That tells nothing of the pages
+   * behind it, and nor does a holding page that follows.
+   */
+  private async isSiteMissing(seed: PageRecord, page: PageRecord): Promise<boolean> {
+    if (seed.depth > 0) return false;
+    const { store, settings } = this.job;
+    if (!wasThere(seed))
+      return (
+        pathOf(seed.url) === '/' || !Object.keys(this.summary.statuses).some((status) => isSuccess(Number(status)))
+      );
+    if (!page.inherited || seed.redirect !== undefined) return false;
+    const [last] = await this.before.lookUp([seed]);
+    if (!last || linksIntoSite(last) > 0) return false;
+    const [now] = await store.lookUp([targetOfRecord(seed, settings.ignoreParam)], { notes: true });
+    return linksIntoSite({ record: seed, notes: now?.notes }) === 0;
   }
 
   /** A sitemap is looked for only once its site has answered. */

@@ -4,7 +4,7 @@ import { type Parser, Unfit, texts } from '../../options/values.js';
 import { ASIDE_PREFIX } from '../../store/rules/aside.js';
 import { FLAW_PREFIX } from '../../store/rules/flaws.js';
 import type { Summary } from '../../store/summary.js';
-import { inheritedPages } from '../inheritance/inherited-file.js';
+import { inheritedTotals } from '../inheritance/inherited-file.js';
 import type { OpenedJob } from '../opened-job.js';
 import { type GapKind, KINDS, type Lack, type PagePart } from './kinds.js';
 
@@ -42,7 +42,7 @@ export class Gaps {
     for (const kind of GAP_KINDS) {
       for (const lack of (await KINDS[kind]?.(job, summary)) ?? []) if (lack.count > 0) lacks.push({ ...lack, kind });
     }
-    return new Gaps(summary, lacks, await inheritedPages(job, summary));
+    return new Gaps(summary, lacks, (await inheritedTotals(job, summary))?.pages ?? 0);
   }
 
   get summary(): JobSummary {

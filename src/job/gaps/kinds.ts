@@ -5,6 +5,7 @@ import { counted } from '../../base/units.js';
 import { nameOf } from '../../policy/check.js';
 import { FLAW_PREFIX, type Flaw, flawOf } from '../../store/rules/flaws.js';
 import type { Summary } from '../../store/summary.js';
+import { inheritedTotals } from '../inheritance/inherited-file.js';
 import type { OpenedJob } from '../opened-job.js';
 import { limitsReached } from '../queues/frontier-limits.js';
 import { asideFor } from './aside.js';
@@ -184,6 +185,12 @@ const truncated: Finder = async (job, summary) => [
   ),
 ];
 
+const undecided: Finder = async (job, summary) => {
+  const { displaced: count = 0, example } = (await inheritedTotals(job, summary)) ?? {};
+  const missing = `${counted(count, 'URL')} gave a refusal, a blank or a notice where a page had been${suchAs(example)}`;
+  return [{ count, example, missing, cure: 'Each later round asks again.' }];
+};
+
 const selector: Finder = async (job, summary) =>
   (await unmatchedSelectors(job, summary)).map(({ name, css, part }) => ({
     count: 1,
@@ -204,6 +211,7 @@ export const KINDS = {
   unrendered,
   unread,
   truncated,
+  undecided,
   selector,
 } satisfies Record<string, Finder | undefined>;
 

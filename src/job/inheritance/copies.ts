@@ -9,7 +9,7 @@ import { diskError } from '../../base/errors.js';
 import { openNameless } from '../../base/line-sorter.js';
 import type { Settings } from '../../options/settings.js';
 import { targetOfRecord } from '../../policy/candidate.js';
-import type { PageRecord } from '../../record.js';
+import { type PageRecord, isProblem } from '../../record.js';
 import type { Summary } from '../../store/summary.js';
 import { isUndecided, metNoTrouble, wasThere } from '../changes/answers.js';
 import { Fates } from '../changes/fates.js';
@@ -22,6 +22,7 @@ import {
   type InheritedCopy,
   InheritedFile,
   type InheritedTotals,
+  MAX_EXAMPLE_LENGTH,
   stateOfRound,
 } from './inherited-file.js';
 
@@ -130,7 +131,7 @@ export async function writeInherited(
   summary: Summary,
   { jobsBack = 0, stop, onCopy }: InheritOptions,
 ): Promise<void> {
-  const totals: InheritedTotals = { asOf: await stateOfRound(job, summary), pages: 0 };
+  const totals: InheritedTotals = { asOf: await stateOfRound(job, summary), pages: 0, displaced: 0 };
   const earlier = await openJobBehind(job);
   // Once the round before has been deleted, what was saved is all that is left of it.
   const before = earlier ? new Copies(earlier, jobsBack + 1) : InheritedFile.open(job);
@@ -147,12 +148,16 @@ export async function writeInherited(
       }
       const undecided = batch.filter(({ fate }) => fate === 'undecided');
       const copies = await before!.lookUp(undecided.map(({ last }) => last));
-      const lines = undecided.map(({ last, hasRecord }, n) => {
+      const lines = undecided.map(({ last, record: own }, n) => {
         const record: PageRecord = { ...last, change: undefined, inherited: true };
         if (!keepsData) record.data = undefined;
         if (wasThere(record)) totals.pages++;
+        if (wasThere(record) && own?.outcome === 'fetched' && !isProblem(own)) {
+          totals.displaced++;
+          if (own.url.length <= MAX_EXAMPLE_LENGTH) totals.example ??= own.url;
+        }
         if (earlier) onCopy?.(record, earlier.dir!);
-        const copy: InheritedCopy = { record, notes: copies[n]?.notes, replaces: hasRecord || undefined };
+        const copy: InheritedCopy = { record, notes: copies[n]?.notes, replaces: own && true };
         return `${JSON.stringify(copy)}\n`;
       });
       writeFileSync(fd, lines.join(''));

@@ -13,8 +13,9 @@ import { type Summary, recordCount } from '../../store/summary.js';
 import type { OpenedJob } from '../opened-job.js';
 import type { RecordKey } from '../records.js';
 
+export const MAX_EXAMPLE_LENGTH = 1000;
 /** More than the last line can take. */
-const TAIL_BYTES = 1024;
+const TAIL_BYTES = 4096;
 
 /** A record that tells what is at its URL, with the links that the page had. */
 export interface GoodCopy {
@@ -38,6 +39,9 @@ export interface InheritedTotals {
   asOf: string;
   /** How many of the copies are of pages that were there. The others are 404s. */
   pages: number;
+  /** Those of the pages whose URL gave something else, such as a blank page or a 403, which no other gap counts. */
+  displaced: number;
+  example?: string | undefined;
   /** Every page that the job has fetched since this time is among its copies, or has been found gone. In ISO 8601. */
   knownSince?: string | undefined;
 }
@@ -138,9 +142,9 @@ export class InheritedFile implements CopySource {
   }
 }
 
-/** How many pages the job inherited when it ended. It is 0 for a job that has changed since, whose gaps then tell. */
-export async function inheritedPages(job: OpenedJob, summary: Summary): Promise<number> {
+/** What the job inherited when it ended. Returns undefined for a job that has changed since, whose other gaps then tell. */
+export async function inheritedTotals(job: OpenedJob, summary: Summary): Promise<InheritedTotals | undefined> {
   const saved = summary.state === 'running' ? undefined : InheritedFile.open(job);
   await saved?.close();
-  return saved?.totals.pages && saved.totals.asOf === (await stateOfRound(job, summary)) ? saved.totals.pages : 0;
+  return saved?.totals.pages && saved.totals.asOf === (await stateOfRound(job, summary)) ? saved.totals : undefined;
 }
