@@ -23,6 +23,7 @@ export type { FaultKind, ReportOptions } from './job/report/options.js';
 export type { Row } from './job/rows.js';
 export type { RankOptions, RankedChunk } from './job/search/rank/rank.js';
 export type { SearchHit, SearchOptions } from './job/search/search.js';
+export type { AsideFamily } from './job/queues/aside.js';
 export type { Explanation } from './job/queues/why.js';
 export type { LoginForm, LoginFunction } from './options/values.js';
 export type { PageMeta } from './page/reading.js';

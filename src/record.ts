@@ -103,8 +103,8 @@ export interface PageNotes {
   malformed?: MalformedLink[];
   anchors?: string[];
   nofollow?: true;
-  /** What the page brought, and the hashes that it was the first to show. */
-  showed?: { novelty: Novelty; hashes: number[] };
+  /** What the page brought, its links whose text was new, and the hashes that it was the first to show. */
+  showed?: { novelty: Novelty; labelled?: string[] | undefined; hashes: number[] };
   /** Of a redirect: its target has a fragment, which takes the place of a link's. */
   setsFragment?: true;
   /** The page shows nothing. */

@@ -23,8 +23,8 @@ const page = (text, links = []) =>
 const real = (n, text = words(40, 'real', n), links = []) => page(`${text} <!--real ${n}-->`, links);
 
 /** Each month spells out its days' dates. Every third month of five years has an event. */
-function calendar(pathOf) {
-  const hasEvent = (month) => Math.abs(month - THIS_MONTH + 0.5) < 30 && month % 3 === 0;
+function calendar(pathOf, hasEvents = true) {
+  const hasEvent = (month) => hasEvents && Math.abs(month - THIS_MONTH + 0.5) < 30 && month % 3 === 0;
   const link = (month, ...day) =>
     pathOf([Math.floor(month / 12), (month % 12) + 1, ...day].map((n) => String(n).padStart(2, '0')));
   return (url) => {
@@ -70,7 +70,7 @@ function shop(pathOf) {
 
 /** `count` pages by `?id`, which only a chain of lists of bare links leads to. A calendar wastes requests beside them. */
 function listed(count, textOf) {
-  const beside = calendar((date) => `/cal?date=${date.join('-')}`);
+  const beside = calendar((date) => `/cal?date=${date.join('-')}`, false);
   return (url) => {
     const { pathname, searchParams: query } = url;
     if (pathname === '/') return page('Start', ['/list?page=0', '/cal?date=2100-01']);

@@ -20,7 +20,8 @@ export function pageTree(count) {
     const linked = [0, n >> 1, ...[1, 2, 3, 4, 5].map((child) => n * 5 + child)].filter((other) => other < count);
     return pageWith(
       linked.map((other) => `/${other}`),
-      text,
+      // Without a word of its own, a long run of such pages would be taken for an endless site.
+      `${text} ${String(n).replace(/\d/g, (digit) => 'qrstuvwxyz'[digit])}`,
     );
   };
 }

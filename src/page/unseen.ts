@@ -67,7 +67,7 @@ function readWords(bytes: Buffer, start: number, end: number, reader: WordReader
 const isName = (kinds: number): boolean => (kinds & (LETTER | WIDE)) !== 0 && (kinds & (CAPITAL | DIGIT)) === 0;
 
 class Runs implements WordReader {
-  readonly unseen: Unseen = { words: 0, wordsOfProse: 0, names: 0, pictures: 0, labelled: [] };
+  readonly unseen: Unseen = { words: 0, wordsOfProse: 0, names: 0, pictures: 0, labelled: [], discouraged: [] };
   private readonly ownWords = new Set<number>();
   private readonly names: number[] = [];
   private hash = 0;
@@ -90,26 +90,32 @@ class Runs implements WordReader {
     this.hash = Math.imul((this.hash << 5) ^ (this.hash >>> 27) ^ hash, FNV_PRIME);
     this.hasDigit ||= (kinds & DIGIT) !== 0;
     this.hasOwnWord ||= this.ownWords.has(hash);
-    if (isName(kinds)) this.names[this.nameCount++] = hash;
+    if (isName(kinds) && !this.ownWords.has(hash)) this.names[this.nameCount++] = hash;
     if (++this.length === WORDS_IN_A_RUN) this.endRun();
   }
 
   endRun(): void {
     if (this.length === 0) return;
     const { unseen } = this;
-    if (!this.hasOwnWord && this.remember(this.hash)) {
+    const isNew = !this.hasOwnWord && this.remember(this.hash);
+    if (isNew) {
       unseen.words += this.length;
       if (this.href !== undefined) unseen.labelled.push(this.href);
       if (!this.hasDigit) unseen.wordsOfProse += this.length;
+    }
+    if (isNew || this.hasOwnWord) {
       for (let n = 0; n < this.nameCount; n++) if (this.remember(this.names[n]!)) unseen.names++;
     }
     this.hash = this.length = this.nameCount = 0;
     this.hasDigit = this.hasOwnWord = false;
   }
 
-  onLink(href: string | undefined): void {
+  /** At the start tag of a link, or without one at its end. */
+  onLink(start: Tokenizer | undefined): void {
     this.endRun();
-    this.href = href;
+    this.href = start?.attribute('href');
+    if (this.href !== undefined && /nofollow/i.test(start!.attribute('rel') ?? ''))
+      this.unseen.discouraged.push(this.href);
   }
 
   /** What a form shows in a field is a line of its own. */
@@ -144,7 +150,7 @@ export function unseenIn(html: Buffer, url: string, remember: Remember): Unseen 
     const { name, block, content } = tokens.tag;
     // The cells of a row stay together, or a table of small numbers would soon show nothing new.
     if (block ? name !== 'td' && name !== 'th' : name === 'label') runs.endRun();
-    if (name === 'a') runs.onLink(token === 'start' ? tokens.attribute('href') : undefined);
+    if (name === 'a') runs.onLink(token === 'start' ? tokens : undefined);
     if (token === 'end') continue;
     if (name === 'input') runs.onField(tokens);
     else if (MEDIA.has(name)) runs.onMedia(tokens);

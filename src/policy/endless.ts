@@ -58,6 +58,8 @@ export interface Unseen {
   pictures: number;
   /** The `href` of each link that has such words in its own text. */
   labelled: string[];
+  /** The `href` of each link that says `rel=nofollow`, new or not. */
+  discouraged: string[];
 }
 
 /**
@@ -116,11 +118,19 @@ function doubtIn(allowance: Allowance, family: Family): number {
 /** Links whose own text is new. Such a link may be the one unseen row of a list, among thousands of URLs like it. */
 const NEWLY_LABELLED: Family = { name: '', variables: 0 };
 
+/** What a page says of one link, beside its URL. */
+export interface LinkSigns {
+  hasNewLabel: boolean;
+  /** Sites put `rel=nofollow` on their filters, but also on real pages, so it only makes a link wait longer. */
+  isDiscouraged: boolean;
+}
+
 /** Counts one more doubtful URL, and gives its doubt. So families take turns, and those with fewer variables get more. */
-export function nextDoubt(allowance: Allowance, family: Family, hasNewLabel: boolean): number {
+export function nextDoubt(allowance: Allowance, family: Family, { hasNewLabel, isDiscouraged }: LinkSigns): number {
   // This family must have counts of its own, so it is the first to be given any.
   countsOf(allowance, NEWLY_LABELLED);
-  return Math.min(doubtIn(allowance, family), hasNewLabel ? doubtIn(allowance, NEWLY_LABELLED) : MAX_DOUBT);
+  const doubt = doubtIn(allowance, family) + (isDiscouraged ? DOUBTS_FOR_EACH_DOUBLING : 0);
+  return Math.min(doubt, hasNewLabel ? doubtIn(allowance, NEWLY_LABELLED) : MAX_DOUBT);
 }
 
 const purseOf = (form: UrlForm): 'generated' | 'other' => (form === 'generated' ? form : 'other');

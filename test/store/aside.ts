@@ -1,6 +1,8 @@
 // What every store must do with URLs that are doubtful or set aside.
 import { describe, expect, test } from 'vitest';
-import { link, short, startCrawler } from './driver.ts';
+import { MAX_SHOWN } from '../../src/store/shown.ts';
+import { collect } from '../support/scratch.ts';
+import { link, released, short, startCrawler } from './driver.ts';
 
 export function storeAside(newJob) {
   const start = (limits) => startCrawler(newJob(), ['/', '/second'], limits);
@@ -60,6 +62,18 @@ export function storeAside(newJob) {
       expect(await store.requeue([...links, link('/')], { aside: true })).toBe(1);
       expect(await pending()).toEqual(['/second', '/seed', '/asked']);
       expect(await asideIn(store)).toEqual([]);
+    });
+
+    test("keeps each host's allowance, and the latest of the hashes that pages showed", async () => {
+      const { store, commit, claim } = await start();
+      const allowance = { generated: 2.5, other: 7, families: [[1, 2, 3]] };
+      await claim();
+      await commit({ shown: [1, -(2 ** 31)], queues: [released('a.test', { allowance })] });
+      await commit({ shown: [3], counts: { any: 1 } });
+      expect((await claim()).queues[0].status.allowance).toEqual(allowance);
+      expect(await collect(store.shown())).toEqual([[1, -(2 ** 31)], [3]]);
+      await commit({ shown: Array(MAX_SHOWN - 1).fill(4), counts: { any: 1 } });
+      expect((await collect(store.shown())).map(({ length }) => length)).toEqual([1, MAX_SHOWN - 1]);
     });
 
     test('is no gap beyond the depth limit, and is not forgotten there', async () => {

@@ -15,6 +15,9 @@ export function randomFrom(seed) {
 
 export const numbered = (count, prefix = '/p') => Array.from({ length: count }, (_, n) => prefix + n);
 
+/** Words that no other page has, so that a large web is not taken for an endless site. */
+export const ownWords = (n) => numbered(20, `w${n}x`).join(' ');
+
 /** A binary tree of pages with random links across it. Page n says "kelp" n % 3 times. */
 export async function startWeb({ pages, hosts = 1, maxLatencyMs = 0 }) {
   const random = randomFrom(pages);
@@ -29,7 +32,7 @@ export async function startWeb({ pages, hosts = 1, maxLatencyMs = 0 }) {
     async ({ path }) => {
       const n = Number(path.slice(1));
       if (maxLatencyMs) await sleep(random(maxLatencyMs));
-      return `<p>${'kelp '.repeat(n % 3)}</p>${linksTo(...links[n].map(urlOf))}`;
+      return `<p>${'kelp '.repeat(n % 3)}</p><p>${ownWords(n)}</p>${linksTo(...links[n].map(urlOf))}`;
     },
     { hosts },
   );

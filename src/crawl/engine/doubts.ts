@@ -27,7 +27,7 @@ export class Doubts {
   weigh({ url, queue }: Ticket, step: Step): void {
     const novelty = step.showing?.novelty;
     if (novelty === undefined) return;
-    const { labelled = [] } = step.showing!;
+    const { labelled = [], discouraged } = step.showing!;
     this.frontier.allowanceChanged(queue);
     const result = step.result!;
     if (novelty === 'new') {
@@ -42,7 +42,10 @@ export class Doubts {
     const doubts = (link: Candidate): boolean =>
       link.role === 'page' && link.queue === queue.name && isDoubtful(formOf(link.id), novelty);
     result.links = this.judge.withDoubts(result.links, url.depth + 1, doubts, (link) =>
-      nextDoubt(queue.allowance, familyOf(link.id), labelled.includes(link.url)),
+      nextDoubt(queue.allowance, familyOf(link.id), {
+        hasNewLabel: labelled.includes(link.url),
+        isDiscouraged: discouraged?.has(link.url) === true,
+      }),
     );
   }
 }

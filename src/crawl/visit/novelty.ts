@@ -24,6 +24,8 @@ export interface Showing {
   novelty: Novelty | undefined;
   /** Of a page that is not new: the links whose own text is. */
   labelled?: string[] | undefined;
+  /** Of such a page: the links that say `rel=nofollow`. */
+  discouraged?: Set<string> | undefined;
   /** The hashes that it added to the memory. */
   hashes: number[];
 }
@@ -44,8 +46,8 @@ function mayMatter(url: QueuedUrl, links: readonly Candidate[]): boolean {
 }
 
 /** A recrawl that gets a 304 has no body to read, so the notes say what the page showed. */
-export const withShowing = (notes: PageNotes, showing: Showing): PageNotes =>
-  showing.novelty === undefined ? notes : { ...notes, showed: { ...showing, novelty: showing.novelty } };
+export const withShowing = (notes: PageNotes, { novelty, labelled, hashes }: Showing): PageNotes =>
+  novelty === undefined ? notes : { ...notes, showed: { novelty, labelled, hashes } };
 
 export class NoveltyMeter {
   private readonly memory = new RecentSet(MAX_SLOTS);
@@ -62,9 +64,10 @@ export class NoveltyMeter {
     const keep: Remember = (hash) => this.memory.add(hash) && hashes.push(hash) > 0;
     const recalled: Showing | undefined = content.notes?.showed;
     for (const hash of recalled?.hashes ?? []) keep(hash);
-    const { novelty, labelled } = recalled ?? this.look(url, record, content, links, (hash) => keep(mix(hash ^ host)));
+    const { novelty, labelled, discouraged } =
+      recalled ?? this.look(url, record, content, links, (hash) => keep(mix(hash ^ host)));
     // A page that is fetched again would be compared with itself.
-    return { novelty: url.replaces ? undefined : novelty, labelled, hashes };
+    return { novelty: url.replaces ? undefined : novelty, labelled, discouraged, hashes };
   }
 
   private look(
@@ -88,6 +91,7 @@ export class NoveltyMeter {
     const novelty = noveltyOf(unseen);
     if (novelty === 'new') return { novelty };
     const { base = url.url, charset = 'utf-8' } = page.reading;
-    return { novelty, labelled: unseen.labelled.flatMap((href) => resolveUrl(href, base, charset) ?? []) };
+    const resolved = (hrefs: string[]): string[] => hrefs.flatMap((href) => resolveUrl(href, base, charset) ?? []);
+    return { novelty, labelled: resolved(unseen.labelled), discouraged: new Set(resolved(unseen.discouraged)) };
   }
 }
