@@ -14,6 +14,7 @@ import { GET_DEFAULTS, NOT_FOR_GET } from './options.js';
 
 /** Where a page only refreshes to another, that one is a link further. */
 const MAX_REFRESHES = 5;
+const MAX_LOGIN_LENGTH = 1000;
 
 export interface GetTask extends Pick<CrawlTask, 'given' | 'hooks'> {
   url: string;
@@ -45,11 +46,19 @@ function settingsOf(given: Partial<Settings>): Partial<Settings> {
   if (unfit) throw usageError(`get does not take the option "${unfit}". Leave it out, or use a crawl.`);
   const defaults = parseOptions(GET_DEFAULTS, {}, String).settings;
   const links = { scope: 'any', ignoreNofollow: true, maxDepth: MAX_REFRESHES } as const;
-  return { ...defaults, ...given, ...links, onePage: true, markdown: true, meta: true, delay: 0 };
+  return { ...defaults, ...given, ...links, onePage: true, markdown: true, meta: true };
 }
 
-function faultOf({ error, refreshesTo, redirect = refreshesTo, status }: PageRecord): string | undefined {
+/** A page of some length may only have a log-in box beside it, and `/login` may redirect to `/login/`. */
+function isLoginWall({ passwordForm, url, via, markdown = '' }: PageRecord): boolean {
+  const pathOf = (address: string): string => new URL(address).pathname.replace(/\/$/, '');
+  return passwordForm === true && via !== undefined && pathOf(via) !== pathOf(url) && markdown.length <= MAX_LOGIN_LENGTH;
+}
+
+function faultOf(record: PageRecord): string | undefined {
+  const { error, refreshesTo, redirect = refreshesTo, status, via } = record;
   if (error) return error.message;
+  if (isLoginWall(record)) return `It asks for a password, in place of ${via}. Give --login or --cookies.`;
   if (redirect !== undefined) return `It redirects to ${redirect}, which loops back or cannot be followed.`;
   return isSuccess(status) ? undefined : `It answered ${`${status} ${STATUS_CODES[status!] ?? ''}`.trim()}.`;
 }

@@ -9,7 +9,7 @@ import { runGet } from './get.js';
 
 type ForManyPages = 'seeds' | 'dir' | 'fresh' | 'store' | 'name' | 'onPage' | 'shouldFollow' | 'since' | 'compare';
 type ForLinks = 'maxDepth' | 'scope' | 'include' | 'exclude' | 'follow' | 'assets' | 'checkLinks' | 'sitemaps';
-type ForPace = 'maxPages' | 'maxTime' | 'budget' | 'delay' | 'perHost' | 'concurrency' | 'hosts';
+type ForPace = 'maxPages' | 'maxTime' | 'budget' | 'perHost' | 'concurrency' | 'hosts';
 type ForJobs = 'markdown' | 'meta' | 'warc' | 'screenshot' | 'find' | 'regex' | 'ignoreCase' | 'word' | 'in';
 
 /** A crawl's options for requests, log-in, content, scraping and rendering. */
