@@ -17,11 +17,13 @@ export function urlFromAgent(text: string): string {
 
 /** Why a URL gave no page, and what an agent can do about it. The command's flags are of no use to one. */
 export function refusalForAgent({ url, error, status = 0, redirect, refreshesTo, passwordForm }: PageRecord): string {
-  if (passwordForm) return `${url} asks for a password, and this server does not log in. Use another source, or ask the user.`;
+  if (passwordForm)
+    return `${url} asks for a password, and this server does not log in. Use another source, or ask the user.`;
   if (error?.code === 'private-address')
     return `${url} is at a private address, which this server may not reach. Only the user can allow that, by starting it with --allow-private.`;
   const cause =
-    error?.message ?? ((redirect ?? refreshesTo) === undefined ? `It answered ${status}.` : 'Its redirects lead to no page.');
+    error?.message ??
+    ((redirect ?? refreshesTo) === undefined ? `It answered ${status}.` : 'Its redirects lead to no page.');
   let cure = 'Check the URL, or try again later.';
   if (status === 404 || status === 410) cure = "Check the URL, or look for the page from the site's home page.";
   if (error?.code === 'robots' || error?.code === 'challenge' || status === 401 || status === 403)

@@ -13,13 +13,20 @@ const files = (dir) => readdirSync(dir).filter((name) => name !== 'node-compile-
 it('prints a page in each form, follows no link, and leaves nothing behind', async () => {
   const site = await startSite({ '/old': redirect('/tides'), '/tides': TIDES });
   const cwd = tempDir();
-  const printed = async (...args) => (await dragline(['get', site.url('/old'), ...args], { cwd, env: { TMPDIR: cwd } })).stdout;
+  const printed = async (...args) =>
+    (await dragline(['get', site.url('/old'), ...args], { cwd, env: { TMPDIR: cwd } })).stdout;
   expect(await printed()).toBe('# Tides\n\n- Spring\n- Neap\n');
   expect(site.paths()).toEqual(['/old', '/tides']);
   expect(await printed('--format', 'text')).toBe('Tides Menu Tides Spring Neap\n');
   expect(await printed('--format', 'html')).toBe(`${TIDES}\n`);
-  expect(JSON.parse(await printed('--format', 'json'))).toMatchObject({ url: site.url('/tides'), meta: { description: 'High and low' } });
-  expect(linesOf(await printed('--each', 'li', '--select', 'kind=')).map(({ kind }) => kind)).toEqual(['Spring', 'Neap']);
+  expect(JSON.parse(await printed('--format', 'json'))).toMatchObject({
+    url: site.url('/tides'),
+    meta: { description: 'High and low' },
+  });
+  expect(linesOf(await printed('--each', 'li', '--select', 'kind=')).map(({ kind }) => kind)).toEqual([
+    'Spring',
+    'Neap',
+  ]);
   expect(files(cwd)).toEqual([]);
 });
 
@@ -31,8 +38,14 @@ it('says which selector matched nothing', async () => {
 
 it('prints nothing but the cause for anything but the page', async () => {
   const site = await startSite({ '/': { headers: { 'content-type': 'image/png' }, body: 'PNG' } });
-  for (const [path, cause] of [['/', 'image/png'], ['/lost', '404 Not Found']])
-    expect(await dragline(['get', site.url(path)], { exit: 1 })).toMatchObject({ stdout: '', stderr: expect.stringContaining(cause) });
+  for (const [path, cause] of [
+    ['/', 'image/png'],
+    ['/lost', '404 Not Found'],
+  ])
+    expect(await dragline(['get', site.url(path)], { exit: 1 })).toMatchObject({
+      stdout: '',
+      stderr: expect.stringContaining(cause),
+    });
 });
 
 it('rejects with the cause in the library', async () => {
@@ -46,22 +59,37 @@ it('rejects with the cause in the library', async () => {
     },
     { robots: { body: 'User-agent: *\nDisallow: /private' }, hosts: 2 },
   );
-  const causes = { '/loop': 'loops', '/members': 'password', '/busy': '503', '/private': 'robots.txt', '/away': 'private address' };
+  const causes = {
+    '/loop': 'loops',
+    '/members': 'password',
+    '/busy': '503',
+    '/private': 'robots.txt',
+    '/away': 'private address',
+  };
   for (const [path, cause] of Object.entries(causes))
-    await expect(get(site.url(path), { retries: 0 })).rejects.toMatchObject({ kind: 'unavailable', message: expect.stringContaining(cause) });
+    await expect(get(site.url(path), { retries: 0 })).rejects.toMatchObject({
+      kind: 'unavailable',
+      message: expect.stringContaining(cause),
+    });
   expect((await get(site.url('/login'))).status).toBe(200);
   await expect(get(site.url(), { maxDepth: 2 })).rejects.toMatchObject({ kind: 'usage' });
 });
 
 it('follows a page that only refreshes, but not one that has content', async () => {
   const refresh = '<meta http-equiv=refresh content="0; url=/tides">';
-  const site = await startSite({ '/moved': refresh, '/news': `${refresh}<p>${'All is calm today. '.repeat(40)}`, '/tides': TIDES });
+  const site = await startSite({
+    '/moved': refresh,
+    '/news': `${refresh}<p>${'All is calm today. '.repeat(40)}`,
+    '/tides': TIDES,
+  });
   expect((await get(site.url('/moved'))).title).toBe('Tides');
   expect((await get(site.url('/news'))).markdown).toContain('All is calm');
 });
 
 it('reads a page that is too large for the main thread alike', async () => {
-  const site = await startSite({ '/': `<h1 id=log>Log</h1>${'<p>Wind from the west, and <a href=/rain>rain</a>.'.repeat(5000)}` });
+  const site = await startSite({
+    '/': `<h1 id=log>Log</h1>${'<p>Wind from the west, and <a href=/rain>rain</a>.'.repeat(5000)}`,
+  });
   const { markdown, headingIds } = await get(site.url());
   expect([markdown.split('\n\n').length, headingIds, site.paths()]).toEqual([5001, ['log'], ['/']]);
 });

@@ -44,19 +44,26 @@ it.each([
   expect(await call('crawl', { url: site.url() })).toMatchObject({ job, state: 'finished', fetched: 2, gaps: [] });
   expect(site.paths()).toEqual(['/', '/fees']);
   expect(await call('status', {})).toMatchObject({ jobs: [{ job, url: site.url() }] });
-  expect((await call('search', { job, query: 'what does a berth cost?' })).results).toMatchObject([{ url: site.url('/fees#fees') }]);
+  expect((await call('search', { job, query: 'what does a berth cost?' })).results).toMatchObject([
+    { url: site.url('/fees#fees') },
+  ]);
 });
 
 it('gives a long page in parts of one copy, bounds a long chunk, and says what to do about a failure', async () => {
   const site = await startSite({ '/': `<p>Tide ${'🌊'.repeat(25_000)}` });
   const { call } = await connect(['--dir', tempDir(), '--allow-private']);
   const parts = [];
-  for (let offset = 0; offset !== undefined; offset = parts.at(-1).nextOffset) parts.push(await call('get', { url: site.url(), offset }));
+  for (let offset = 0; offset !== undefined; offset = parts.at(-1).nextOffset)
+    parts.push(await call('get', { url: site.url(), offset }));
   expect(parts.map(({ markdown }) => markdown.length <= 20_000 && markdown.isWellFormed())).toEqual([true, true, true]);
-  expect([parts.map(({ markdown }) => markdown).join(''), site.paths()]).toEqual([`Tide ${'🌊'.repeat(25_000)}`, ['/']]);
+  expect([parts.map(({ markdown }) => markdown).join(''), site.paths()]).toEqual([
+    `Tide ${'🌊'.repeat(25_000)}`,
+    ['/'],
+  ]);
   const { job } = await call('crawl', { url: site.url() });
   expect((await call('search', { job, query: 'tides' })).results[0].markdown.length).toBeLessThan(4000);
-  for (const tool of ['get', 'crawl']) expect((await call(tool, { url: site.url('/lost') })).error).toMatch(/404\. Check the URL/);
+  for (const tool of ['get', 'crawl'])
+    expect((await call(tool, { url: site.url('/lost') })).error).toMatch(/404\. Check the URL/);
   expect((await call('crawl', { url: site.url(), maxPages: 'many' })).error).toContain('maxPages');
 });
 
@@ -66,7 +73,8 @@ it("keeps an agent from private addresses, and from jobs outside the server's ro
   site.log.length = 0;
   const { call } = await connect(['--dir', tempDir()]);
   for (const tool of ['get', 'crawl']) {
-    for (const url of [site.url(), `localhost:${site.port}`]) expect((await call(tool, { url })).error).toContain('private address');
+    for (const url of [site.url(), `localhost:${site.port}`])
+      expect((await call(tool, { url })).error).toContain('private address');
     expect((await call(tool, { url: `file://${dir}/job.json` })).error).toContain('only http and https');
   }
   for (const job of [dir, `../${basename(dirname(dir))}/job`, '..'])
@@ -83,7 +91,10 @@ it('stops a crawl whose call is cancelled, and continues it next time', async ()
   await waitFor('the slow page', () => site.paths().includes('/fees'));
   const [{ job, state }] = (await call('status', {})).jobs;
   expect(state).toBe('running');
-  await waitFor('the first page to be searchable', async () => (await call('search', { job, query: 'welcome' })).results.length === 1);
+  await waitFor(
+    'the first page to be searchable',
+    async () => (await call('search', { job, query: 'welcome' })).results.length === 1,
+  );
   cancelling.abort();
   await expect(crawling).rejects.toThrow(/abort/i);
   await waitFor('the crawl to stop', async () => (await call('status', { job })).state === 'stopped');
@@ -100,7 +111,8 @@ it('ends when stdin closes, with its crawl stopped and no temporary job left', a
   const send = (message) => child.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
   const params = { protocolVersion: '2025-11-25', capabilities: {}, clientInfo: { name: 'test', version: '1' } };
   send({ id: 'hello', method: 'initialize', params });
-  for (const name of ['crawl', 'get']) send({ id: name, method: 'tools/call', params: { name, arguments: { url: site.url() } } });
+  for (const name of ['crawl', 'get'])
+    send({ id: name, method: 'tools/call', params: { name, arguments: { url: site.url() } } });
   await waitFor('both requests', () => site.paths().length === 2);
   child.stdin.end();
   expect(await once(child, 'exit')).toEqual([0, null]);

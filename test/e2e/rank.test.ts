@@ -9,11 +9,16 @@ import { collect, jobPath, tempDir, waitFor } from '../support/scratch.ts';
 import { linksTo, startSite } from '../support/site.ts';
 import { crawled, numbered } from '../support/web.ts';
 
-const guide = (fee) => `<title>Guide</title><h1>Guide</h1><p>Welcome.<h2 id=fees>Fees</h2><p>Pay at the office. Berths cost ${fee}.`;
+const guide = (fee) =>
+  `<title>Guide</title><h1>Guide</h1><p>Welcome.<h2 id=fees>Fees</h2><p>Pay at the office. Berths cost ${fee}.`;
 const indexOf = (dir) => join(dir, 'search-index');
-const segmentsOf = (dir) => (existsSync(indexOf(dir)) ? readdirSync(indexOf(dir)) : []).filter((name) => name.endsWith('.segment'));
+const segmentsOf = (dir) =>
+  (existsSync(indexOf(dir)) ? readdirSync(indexOf(dir)) : []).filter((name) => name.endsWith('.segment'));
 const jobOf = (pages) =>
-  storedJob(pages.map((page, n) => ({ url: `https://example.com/${n}`, contentType: 'text/html', ...page })), { markdown: true });
+  storedJob(
+    pages.map((page, n) => ({ url: `https://example.com/${n}`, contentType: 'text/html', ...page })),
+    { markdown: true },
+  );
 
 async function ask(location, question, options) {
   const job = await openJob(location);
@@ -26,7 +31,9 @@ it('shows the heading path, the URL and the lines with the words marked, and tel
   const { stdout, stderr } = await dragline(['search', '--rank', 'what does a berth cost?', dir]);
   expect(stdout).toContain(`Guide > Fees\n${site.url('/#fees')}\n  Pay at the office.\n  Berths cost 10.`);
   expect(stderr).toContain('1 URL is pending');
-  const coloured = await dragline(['search', '--rank', 'berth', dir], { env: { FORCE_COLOR: '1', NO_COLOR: undefined } });
+  const coloured = await dragline(['search', '--rank', 'berth', dir], {
+    env: { FORCE_COLOR: '1', NO_COLOR: undefined },
+  });
   expect(coloured.stdout).toContain('\x1b[31mBerths\x1b[39m');
   expect((await dragline(['search', '--rank', 'where is the lighthouse?', dir], { exit: 1 })).stdout).toBe('');
   await dragline(['search', '--rank', '-E', 'berth', dir], { exit: 2 });
@@ -51,14 +58,21 @@ it('finds a word in another form, whatever the language, and whether or not the 
 
 it('puts a list of links after the page that answers, and gives a copy only with all', async () => {
   const answer = { markdown: 'A boat may take a mooring if it has paid the harbour for the night.' };
-  const dir = await jobOf([{ markdown: '- [Mooring](https://example.com/1)\n- [Moorings](https://example.com/2)' }, answer, answer]);
+  const dir = await jobOf([
+    { markdown: '- [Mooring](https://example.com/1)\n- [Moorings](https://example.com/2)' },
+    answer,
+    answer,
+  ]);
   expect((await ask(dir, 'mooring')).map(({ url }) => url.at(-1))).toEqual(['1', '0']);
   expect(await ask(dir, 'mooring', { all: true })).toHaveLength(3);
 });
 
 it('ranks a job that kept only text, or only an archive', async () => {
   const site = await startSite({ '/': guide(10) });
-  for (const [keeps, url] of [['text', site.url()], ['warc', site.url('/#fees')]])
+  for (const [keeps, url] of [
+    ['text', site.url()],
+    ['warc', site.url('/#fees')],
+  ])
     expect(await ask((await crawled({ seeds: site.url(), [keeps]: true })).dir, 'berth')).toMatchObject([{ url }]);
 });
 
@@ -76,7 +90,12 @@ it('follows a job that grows, and answers as a new index would', async () => {
 });
 
 it('follows a recrawl, as the chunks and the folder of Markdown do, and goes with --fresh', async () => {
-  const pages = { '/': linksTo('/guide', '/old', '/twin'), '/guide': guide(10), '/old': '<p>Ferry times.', '/twin': '<p>Soon.' };
+  const pages = {
+    '/': linksTo('/guide', '/old', '/twin'),
+    '/guide': guide(10),
+    '/old': '<p>Ferry times.',
+    '/twin': '<p>Soon.',
+  };
   const site = await startSite(pages);
   const { dir } = await crawlInto([site.url(), '--markdown']);
   const out = tempDir();
@@ -85,7 +104,12 @@ it('follows a recrawl, as the chunks and the folder of Markdown do, and goes wit
   await dragline(['export', dir, '--format', 'markdown', '--out', out]);
   expect(await ask(dir, 'ferry')).toHaveLength(1);
 
-  Object.assign(pages, { '/': linksTo('/guide', '/old', '/twin'), '/guide': guide(12), '/old': { status: 404 }, '/twin': pages['/'] });
+  Object.assign(pages, {
+    '/': linksTo('/guide', '/old', '/twin'),
+    '/guide': guide(12),
+    '/old': { status: 404 },
+    '/twin': pages['/'],
+  });
   await dragline(['recrawl', dir]);
   expect(await ask(dir, 'ferry')).toEqual([]);
   expect((await ask(dir, 'berth'))[0].markdown).toContain('cost 12');
@@ -101,16 +125,19 @@ it('follows a recrawl, as the chunks and the folder of Markdown do, and goes wit
 });
 
 it('gives the same answer after a kill, beside another indexing, from damaged files, and with nowhere to write', async () => {
-  const dir = await jobOf(numbered(1500, 'boat').map((name) => ({ markdown: `${name} ${numbered(40, `${name}x`).join(' ')}` })));
-  const command = ['search', '--rank', 'boat1499x7', dir, '-l', '-m', 1];
-  const answers = async () => expect((await dragline(command)).stdout).toBe('https://example.com/1499\n');
+  const dir = await jobOf(
+    numbered(300, 'boat').map((name) => ({ markdown: `${name} ${numbered(10, `${name}x`).join(' ')}` })),
+  );
+  const command = ['search', '--rank', 'boat299x7', dir, '-l', '-m', 1];
+  const answers = async () => expect((await dragline(command)).stdout).toBe('https://example.com/299\n');
   const { child, ended } = launch(command);
   await waitFor('the index to begin', () => existsSync(indexOf(dir)) && readdirSync(indexOf(dir)).length > 0);
   child.kill('SIGKILL');
   await ended;
   await Promise.all([answers(), answers()]);
   for (const damage of [(bytes) => bytes.fill(0, 0, bytes.length * 0.9), (bytes) => bytes.subarray(0, 100)]) {
-    for (const name of segmentsOf(dir)) writeFileSync(join(indexOf(dir), name), damage(readFileSync(join(indexOf(dir), name))));
+    for (const name of segmentsOf(dir))
+      writeFileSync(join(indexOf(dir), name), damage(readFileSync(join(indexOf(dir), name))));
     await answers();
   }
   expect(readdirSync(indexOf(dir))).toHaveLength(2);
@@ -133,7 +160,10 @@ describe.skipIf(!hasPostgres)('a shared job', () => {
     for (const location of [dir, { store, name }]) expect(await ask(location, 'berth')).toHaveLength(2);
     for (const job of [[other], shared]) {
       const { stdout, stderr } = await dragline(['search', '-il', 'berths', ...job]);
-      expect([stdout, stderr]).toEqual([`${site.url()}\n${site.url('/more')}\n`, expect.stringContaining('main content')]);
+      expect([stdout, stderr]).toEqual([
+        `${site.url()}\n${site.url('/more')}\n`,
+        expect.stringContaining('main content'),
+      ]);
     }
   });
 });

@@ -51,7 +51,8 @@ it('takes no comment in a file of plain text for a heading', () => {
 });
 
 it('keeps the ids of the sections that an edit left alone, and gives twins ids of their own', () => {
-  const idsWith = (fee) => chunksOf(pageOf(`<h2>Fees</h2><p>${fee}${'<h2>Note</h2><p>Ask.'.repeat(2)}`)).map(({ id }) => id);
+  const idsWith = (fee) =>
+    chunksOf(pageOf(`<h2>Fees</h2><p>${fee}${'<h2>Note</h2><p>Ask.'.repeat(2)}`)).map(({ id }) => id);
   const [before, after] = [idsWith(10), idsWith(12)];
   expect(new Set([...before, ...after]).size).toBe(4);
   expect(after.slice(1)).toEqual(before.slice(1));
@@ -64,10 +65,19 @@ it('puts every word in one chunk, within the size, and leaves code as code', () 
     block: fc.oneof(
       { maxDepth: 3 },
       line.map((text) => `<p>${text}</p>`),
-      several(line.map((text) => `# ${text.replaceAll('@', '%')}\n`), 25).map((code) => `<pre>${code}</pre>`),
-      several(line.map((text) => `<tr><td>${text}<td>.`), 25).map((rows) => `<table><tr><th>A<th>B${rows}</table>`),
+      several(
+        line.map((text) => `# ${text.replaceAll('@', '%')}\n`),
+        25,
+      ).map((code) => `<pre>${code}</pre>`),
+      several(
+        line.map((text) => `<tr><td>${text}<td>.`),
+        25,
+      ).map((rows) => `<table><tr><th>A<th>B${rows}</table>`),
       fc.integer({ min: 1, max: 4 }).map((level) => `<h${level}>Part</h${level}>`),
-      several(several(tie('block'), 2).map((item) => `<li>${item}`), 4).map((items) => `<ol>${items}</ol>`),
+      several(
+        several(tie('block'), 2).map((item) => `<li>${item}`),
+        4,
+      ).map((items) => `<ol>${items}</ol>`),
       several(tie('block'), 3).map((inner) => `<blockquote>${inner}</blockquote>`),
     ),
   }));

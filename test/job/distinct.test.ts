@@ -34,7 +34,10 @@ it('keeps the canonical copy of a page, or else the plainest, and says how many 
   };
   expect(await staying(pages)).toEqual({
     paths: ['/tides/', '/harbour-fees'],
-    warnings: ['Left out 4 pages whose content other pages have. --all keeps them.', 'Left out 1 page with no content.'],
+    warnings: [
+      'Left out 4 pages whose content other pages have. --all keeps them.',
+      'Left out 1 page with no content.',
+    ],
   });
   expect((await staying(pages, { all: true })).paths).toHaveLength(6);
 });
@@ -42,7 +45,12 @@ it('keeps the canonical copy of a page, or else the plainest, and says how many 
 it('sees a copy through its relative links, but tells pictures apart', async () => {
   const manual = (version) => ({ markdown: `${words('knot')} [Next](${SITE}/${version}/next) [Home](${SITE}/)` });
   const photo = (number) => ({ markdown: `![](${SITE}/photo/${number}/full.jpg)` });
-  const pages = { '/v1/intro': manual('v1'), '/latest/intro': manual('latest'), '/photo/1/': photo(1), '/photo/2/': photo(2) };
+  const pages = {
+    '/v1/intro': manual('v1'),
+    '/latest/intro': manual('latest'),
+    '/photo/1/': photo(1),
+    '/photo/2/': photo(2),
+  };
   expect((await staying(pages)).paths).toEqual(['/v1/intro', '/photo/1/', '/photo/2/']);
 });
 

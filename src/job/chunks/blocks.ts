@@ -6,8 +6,8 @@ parser.core.ruler.enableOnly(['block']);
 // A definition of a link gives no token, and would be lost.
 parser.block.ruler.disable('reference');
 
-/** Lists and quotations are not cut into narrower pieces than this. */
-const LEAST_ROOM = 40;
+/** Each level of a list or a quotation is parsed again, so what lies deeper than this is not cut. */
+const MAX_INDENT = 40;
 
 export interface Block {
   /** markdown-it's name for it, such as `fence` or `table_open`. */
@@ -35,57 +35,64 @@ export function blocksOf(markdown: string): Block[] {
   return blocks;
 }
 
+/** How long a piece may be. Inside a list or a quotation, each line after its first will grow by `indent`. */
+interface Room {
+  length: number;
+  indent: number;
+}
+
+const lengthIn = ({ indent }: Room, text: string): number =>
+  text.length + (indent && indent * (text.split('\n').length - 1));
+
 /** Joins neighbours for as long as they fit. */
-export function packed(parts: string[], separator: string, room: number): string[] {
+export function packed(parts: string[], separator: string, room: Room): string[] {
   const packs: string[] = [];
+  let used = Infinity;
   for (const part of parts) {
-    const last = packs.at(-1);
-    if (last !== undefined && last.length + separator.length + part.length <= room)
-      packs[packs.length - 1] += separator + part;
-    else packs.push(part);
+    used += lengthIn(room, separator + part);
+    if (used <= room.length) packs[packs.length - 1] += separator + part;
+    else {
+      packs.push(part);
+      used = lengthIn(room, part);
+    }
   }
   return packs;
 }
 
 /** Cuts between lines, and gives each piece the same first and last lines. */
-function framed(head: string, lines: string[], foot: string, room: number): string[] {
-  const packs = packed(lines, '\n', room - head.length - foot.length).filter((pack) => pack.trim() !== '');
+function framed(head: string, lines: string[], foot: string, room: Room): string[] {
+  const inner = { ...room, length: room.length - lengthIn(room, head + foot) };
+  const packs = packed(lines, '\n', inner).filter((pack) => pack.trim() !== '');
   return packs.length === 0 ? [head + foot] : packs.map((pack) => head + pack + foot);
 }
 
-function cutCode([opening = '', ...lines]: string[], room: number): string[] {
+function cutCode([opening = '', ...lines]: string[], room: Room): string[] {
   const fence = /`+|~+/.exec(opening)![0];
   if (lines.at(-1)?.trim().startsWith(fence)) lines.pop();
   return framed(`${opening}\n`, lines, `\n${fence}`, room);
 }
 
 /** Cuts what a list's item or a quotation holds, and puts its mark before each piece. */
-function cutInside(inner: string, mark: string, indent: string, room: number): string[] {
-  const marked = (piece: string): string => mark + piece.replaceAll('\n', `\n${indent}`).replace(/^ +$/gm, '');
-  const blocks = blocksOf(inner);
-  // Every line grows by the indent, so how much fits is known only afterwards.
-  for (let share = 0.9; ; share /= 2) {
-    const innerRoom = Math.floor((room - mark.length) * share);
-    const pieces = packed(
-      blocks.flatMap((block) => cutBlock(block, innerRoom)),
-      '\n\n',
-      innerRoom,
-    );
-    if (share < 0.3 || pieces.every((piece) => piece.length > innerRoom || marked(piece).length <= room))
-      return pieces.map(marked);
-  }
+function cutInside(inner: string, mark: string, indent: string, room: Room): string[] {
+  const within = { length: room.length - mark.length, indent: room.indent + indent.length };
+  const pieces = packed(
+    blocksOf(inner).flatMap((block) => cutBlock(block, within)),
+    '\n\n',
+    within,
+  );
+  return pieces.map((piece) => mark + piece.replaceAll('\n', `\n${indent}`).replace(/^ +$/gm, ''));
 }
 
-function cutItem(item: string, room: number): string[] {
-  if (item.length <= room) return [item];
+function cutItem(item: string, room: Room): string[] {
+  if (lengthIn(room, item) <= room.length) return [item];
   const mark = /^ *\S+ ?/.exec(item)![0];
   const inner = item.slice(mark.length).replace(new RegExp(`\n {1,${mark.length}}`, 'g'), '\n');
   return cutInside(inner, mark, ' '.repeat(mark.length), room);
 }
 
-/** Pieces of at most `room` characters. Only a single line, with what makes it valid, may be longer. */
-export function cutBlock({ type, text, items }: Block, room: number): string[] {
-  if (text.length <= room || room < LEAST_ROOM) return [text];
+/** Pieces that fit the room. Only a single line, with what makes it valid, may be longer. */
+export function cutBlock({ type, text, items }: Block, room: Room): string[] {
+  if (lengthIn(room, text) <= room.length || room.indent > MAX_INDENT) return [text];
   if (items)
     return packed(
       items.flatMap((item) => cutItem(item, room)),
@@ -98,3 +105,5 @@ export function cutBlock({ type, text, items }: Block, room: number): string[] {
   if (type === 'table_open') return framed(`${lines[0]}\n${lines[1]}\n`, lines.slice(2), '', room);
   return framed('', lines, '', room).map((piece) => piece.trimEnd());
 }
+
+export const roomOf = (length: number): Room => ({ length, indent: 0 });

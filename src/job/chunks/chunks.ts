@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
 import { comparable } from '../changes/content.js';
 import { isPlainText, textOfMarkdown } from '../markdown-text.js';
 import type { PageWith } from '../pages.js';
-import { type Block, blocksOf, cutBlock, packed } from './blocks.js';
+import { type Block, blocksOf, cutBlock, packed, roomOf } from './blocks.js';
 
 export const CHUNK_SIZE = 2000;
 
@@ -62,11 +62,11 @@ function sectionsOf(page: PageWith<'markdown'>): Section[] {
 function textsOf({ path, opening, blocks }: Section, next: Section | undefined, size: number): string[] {
   if (blocks.length === 0) return opening === undefined || (next?.path.length ?? 0) > path.length ? [] : [opening];
   const roomBelow = size - (opening === undefined ? 0 : opening.length + 2);
-  const pieces = blocks.flatMap((block, n) =>
-    cutBlock(block, n === 0 && block.text.length > size ? Math.max(roomBelow, size / 2) : size),
-  );
-  if (opening !== undefined && pieces[0]!.length <= roomBelow) pieces.unshift(opening);
-  return packed(pieces, '\n\n', size);
+  // A first block that has to be cut anyway leaves room for the heading.
+  const firstRoom = blocks[0]!.text.length > size ? Math.max(roomBelow, size / 2) : size;
+  const pieces = blocks.flatMap((block, n) => cutBlock(block, roomOf(n === 0 ? firstRoom : size)));
+  if (opening !== undefined && (pieces[0]?.length ?? 0) <= roomBelow) pieces.unshift(opening);
+  return packed(pieces, '\n\n', roomOf(size));
 }
 
 /** A URL that ends in an application's route has no room for an anchor. */

@@ -9,18 +9,14 @@ const LEAST_TEXT_LENGTH = 200;
 
 export const withoutDestinations = (markdown: string): string => markdown.replace(DESTINATION, ']');
 
-/** What is left of `link` after the folders that it shares with `page`. */
-function seenFrom(page: string, link: string): string {
-  let shared = 0;
-  while (shared < page.length && page[shared] === link[shared]) shared++;
-  return link.slice(link.lastIndexOf('/', shared - 1) + 1);
+/** What a link has wherever its page stands. */
+function placeless(link: string, textLength: number): string {
+  if (link.includes('#')) return link.slice(link.indexOf('#'));
+  return textLength < LEAST_TEXT_LENGTH ? link : link.replace(/^[^?]*\//, '');
 }
 
 /** Equal for two pages whose content differs only in where it stands. */
-export function contentKey(url: string, content: string, textLength: number): string {
-  const placeless = comparable(content).replace(DESTINATION, (_, link: string) => {
-    if (link === url || link.startsWith(`${url}#`)) return `](${link.slice(url.length)})`;
-    return `](${textLength < LEAST_TEXT_LENGTH ? link : seenFrom(url, link)})`;
-  });
-  return createHash('sha1').update(placeless.trim()).digest('base64');
+export function contentKey(content: string, textLength: number): string {
+  const alike = comparable(content).replace(DESTINATION, (_, link: string) => `](${placeless(link, textLength)})`);
+  return createHash('sha1').update(alike.trim()).digest('base64');
 }

@@ -43,7 +43,7 @@ class Choice<Field extends PageField> {
 
   add(page: PageWith<Field>): void {
     const { length } = this.textOf(page);
-    const key = contentKey(page.url, page[this.field], length);
+    const key = contentKey(page[this.field], length);
     const { id } = targetOf(page.url, this.ignoredParams);
     const canonical = page.canonical && targetOf(page.canonical, this.ignoredParams).id;
     if (canonical) this.canonicals.add(`${key} ${canonical}`, true);

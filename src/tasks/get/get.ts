@@ -52,7 +52,9 @@ function settingsOf(given: Partial<Settings>): Partial<Settings> {
 /** A page of some length may only have a log-in box beside it, and `/login` may redirect to `/login/`. */
 function isLoginWall({ passwordForm, url, via, markdown = '' }: PageRecord): boolean {
   const pathOf = (address: string): string => new URL(address).pathname.replace(/\/$/, '');
-  return passwordForm === true && via !== undefined && pathOf(via) !== pathOf(url) && markdown.length <= MAX_LOGIN_LENGTH;
+  return (
+    passwordForm === true && via !== undefined && pathOf(via) !== pathOf(url) && markdown.length <= MAX_LOGIN_LENGTH
+  );
 }
 
 function faultOf(record: PageRecord): string | undefined {

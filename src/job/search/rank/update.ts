@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { DiskMap } from '../../../base/disk-map.js';
 import { paragraphOf } from '../../../page/markdown/markdown.js';
-import { packed } from '../../chunks/blocks.js';
+import { packed, roomOf } from '../../chunks/blocks.js';
 import { CHUNK_SIZE, chunksOf } from '../../chunks/chunks.js';
 import { DistinctPages } from '../../distinct/distinct-pages.js';
 import type { OpenedJob } from '../../opened-job.js';
@@ -25,7 +25,7 @@ export interface IndexWatcher {
 
 /** A job that kept only text has no headings, and each page is one line. */
 function asMarkdown(page: PageWith<'text'>): PageWith<'markdown'> {
-  const paragraphs = packed(page.text.match(/\S{1,500}/gu) ?? [], ' ', CHUNK_SIZE / 2).map(paragraphOf);
+  const paragraphs = packed(page.text.match(/\S{1,500}/gu) ?? [], ' ', roomOf(CHUNK_SIZE / 2)).map(paragraphOf);
   return { ...page, contentType: 'text/html', markdown: paragraphs.join('\n\n') };
 }
 
