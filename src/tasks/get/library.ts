@@ -9,11 +9,15 @@ import { runGet } from './get.js';
 
 type ForManyPages = 'seeds' | 'dir' | 'fresh' | 'store' | 'name' | 'onPage' | 'shouldFollow' | 'since' | 'compare';
 type ForLinks = 'maxDepth' | 'scope' | 'include' | 'exclude' | 'follow' | 'assets' | 'checkLinks' | 'sitemaps';
+type ForAside = 'exhaustive' | 'ignoreNofollow';
 type ForPace = 'maxPages' | 'maxTime' | 'budget' | 'perHost' | 'concurrency' | 'hosts';
 type ForJobs = 'markdown' | 'meta' | 'warc' | 'screenshot' | 'find' | 'regex' | 'ignoreCase' | 'word' | 'in';
 
 /** A crawl's options for requests, log-in, content, scraping and rendering. */
-export interface GetOptions extends Omit<CrawlOptions, ForManyPages | ForLinks | ForPace | ForJobs | 'signal'> {
+export interface GetOptions extends Omit<
+  CrawlOptions,
+  ForManyPages | ForLinks | ForAside | ForPace | ForJobs | 'signal'
+> {
   /** Aborting rejects with the signal's reason. */
   signal?: AbortSignal;
 }
