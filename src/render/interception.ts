@@ -37,7 +37,7 @@ export function requestOf({ request, resourceType }: PausedRequest): BrowserRequ
     method: request.method,
     headers,
     payload: pieces && Buffer.concat(pieces),
-    kind: KINDS[resourceType] ?? 'other',
+    kind: headers.some(([name]) => /prefetch/i.test(name)) ? 'media' : (KINDS[resourceType] ?? 'other'),
     builds: headers.some((header) => NOT_WAITED_FOR.test(header.join(':'))) ? undefined : BUILDS[resourceType],
   };
 }

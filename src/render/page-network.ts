@@ -8,7 +8,7 @@ export interface BrowserRequest {
   method: string;
   headers: [name: string, value: string][];
   payload: Buffer | undefined;
-  /** `code` is scripts and styles; `media` is images, fonts, sound and video. */
+  /** `code` is scripts and styles; `media` is what no text depends on: images, fonts, sound, video, a router's prefetches. */
   kind: 'code' | 'media' | 'other';
   /** Set if the page may be built from the reply. It is not for a style, a beacon, a prefetch or an event stream. */
   builds: 'script' | 'data' | undefined;

@@ -160,7 +160,7 @@ export class ContentReader {
   }
 
   private async readAsScriptsLeftIt(url: QueuedUrl, sent: PageSource, rendition: RenderedPage): Promise<Content> {
-    const { charset, screenshot, truncated, hasLostScript } = rendition;
+    const { charset, screenshot, truncated, lacksReply } = rendition;
     const source = { ...rendition.source, keepsRoutes: keepsRoutes(this.settings) };
     const reading = await this.readSource(source);
     const headingLinks = new Set(rendition.headingLinks);
@@ -173,7 +173,8 @@ export class ContentReader {
       charset,
       renderedDigest: `sha1:${hash('sha1', source.body)}`,
     };
-    fields[hasLostScript && reading.shell === 'empty' ? 'unrendered' : 'rendered'] = true;
+    fields.rendered = true;
+    if (lacksReply && reading.shell === 'empty') fields.unrendered = true;
     if (screenshot !== undefined) fields.screenshot = screenshot;
     return { ...content, fields: withTruncated(fields, truncated), counts: { ...content.counts, rendered: 1 } };
   }

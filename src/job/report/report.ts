@@ -110,7 +110,7 @@ export class Report {
     figures.add(record);
     if (!site.folder) site.home = figures.home ?? site.home;
     if (digest && bytes && isSuccess(record.status) && !role && !record.refreshesTo)
-      this.duplicates.addMember(digest, url, { url, title, bytes });
+      this.duplicates.addMember(record.renderedDigest ?? digest, url, { url, title, bytes });
     const count = matches ? Object.values(matches).reduce((sum, each) => sum + each, 0) : 0;
     if (count > 0) this.matches.add(mostFirst(count, url), { url, title, count, matches, truncated, snippets });
   }

@@ -29,8 +29,8 @@ export interface RenderedPage {
   truncated: string[];
   /** The links to routes that are only places on this page. */
   headingLinks: string[];
-  /** A script of any site could not be had, though it may well exist. */
-  hasLostScript: boolean;
+  /** A script or data, of any site, could not be had although it may well exist. */
+  lacksReply: boolean;
   /** It asked its own site for data. */
   hasAskedForData: boolean;
 }
@@ -133,8 +133,8 @@ export class Browser {
       }
       const source = { url: rendered.url, headers: { ...headers, 'content-type': contentType }, body: rendered.html };
       const truncated = this.truncatedFields(rendered);
-      const { hasLostScript, own } = network!;
-      const notes = { headingLinks: rendered.headingLinks, hasLostScript, hasAskedForData: own.hasAskedForData };
+      const { lacksReply, own } = network!;
+      const notes = { headingLinks: rendered.headingLinks, lacksReply, hasAskedForData: own.hasAskedForData };
       return { kind: 'page', source, charset, screenshot, truncated, exchanges, ...notes };
     } catch (error) {
       for (const exchange of exchanges) exchange.free();

@@ -81,7 +81,8 @@ export class PageRequests implements PageNetwork {
   private requests = 0;
   private bytes = 0;
   readonly own: OwnRequests;
-  private lostScript = false;
+  /** The requests for scripts and data that have had no sound answer. */
+  private unanswered = 0;
   /** How many requests are holding the page's clock, since when, and for how long earlier ones did. */
   private readonly held = { count: 0, since: 0, earlierMs: 0 };
 
@@ -110,19 +111,20 @@ export class PageRequests implements PageNetwork {
     return this.own.awaited;
   }
 
-  /** A script of any site could not be had, though it may well exist. */
-  get hasLostScript(): boolean {
-    return this.lostScript;
+  /** A script or data, of any site, could not be had although it may well exist. */
+  get lacksReply(): boolean {
+    return this.unanswered > 0;
   }
 
   async fetch(request: BrowserRequest): Promise<PageReply | undefined> {
     const { assets, screenshot, check } = this.parts.settings;
     if (request.kind === 'media' && !assets && !screenshot) return undefined;
     if (this.unsafe?.refuses(request)) return undefined;
+    if (request.builds) this.unanswered++;
     const isAllowed = ++this.requests <= MAX_REQUESTS && !(check && isOffline(request.url, check));
     const reply = isAllowed ? await this.replyTo(request, this.own.begin(request)) : undefined;
     this.own.drop(request);
-    if (request.builds === 'script' && (!reply || isTransientStatus(reply.status))) this.lostScript = true;
+    if (request.builds && reply && !isTransientStatus(reply.status)) this.unanswered--;
     if (reply && request.method === 'GET') this.answered.add(request.url);
     return reply;
   }

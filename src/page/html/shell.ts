@@ -21,27 +21,44 @@ const MAX_STRAY_TEXT = 1500;
 const MOUNT_ID = /^(?:root|app|application|__next|__nuxt|___gatsby|q-app|svelte|swagger-ui)$/;
 const MEDIA = new Set(['img', 'iframe', 'video', 'audio', 'object', 'input', 'textarea']);
 
-/** What an element is to the page. `aside` stands for menus, headers, footers and the like. */
-type Part = 'aside' | 'inert' | 'noscript' | 'main' | 'mount' | 'heading' | 'link';
+/** What an element is to the page, as a bit. `ASIDE` stands for menus, headers, footers and the like. */
+const [ASIDE, INERT, NOSCRIPT, MAIN, MOUNT, HEADING, LINK] = [1, 2, 4, 8, 16, 32, 64];
 
-const PARTS = new Map<string, Part>([
-  ...['nav', 'header', 'footer', 'aside', 'dialog'].map((name): [string, Part] => [name, 'aside']),
-  ...['h1', 'h2', 'h3'].map((name): [string, Part] => [name, 'heading']),
-  ['template', 'inert'],
-  ['noscript', 'noscript'],
-  ['main', 'main'],
-  ['app-root', 'mount'],
-  ['a', 'link'],
-]);
+function partOf(tokens: Tokenizer, name: string): number {
+  switch (name) {
+    case 'a':
+      return LINK;
+    case 'nav':
+    case 'header':
+    case 'footer':
+    case 'aside':
+    case 'dialog':
+      return ASIDE;
+    case 'h1':
+    case 'h2':
+    case 'h3':
+      return HEADING;
+    case 'main':
+      return MAIN;
+    case 'app-root':
+      return MOUNT;
+    case 'noscript':
+      return NOSCRIPT;
+    case 'template':
+      // A declarative shadow root is shown, scripts or no scripts.
+      return tokens.attribute('shadowrootmode') === undefined ? INERT : 0;
+    case 'div':
+    case 'section':
+      return partByAttributes(tokens);
+  }
+  return 0;
+}
 
-function partOf(tokens: Tokenizer, name: string): Part | undefined {
-  // A declarative shadow root is shown, scripts or no scripts.
-  if (name === 'template' && tokens.attribute('shadowrootmode') !== undefined) return undefined;
-  if (PARTS.has(name) || !tokens.hasAttributes || tokens.tag.void) return PARTS.get(name);
+function partByAttributes(tokens: Tokenizer): number {
   const role = tokens.attribute('role');
-  if (role === 'main') return 'main';
-  if (role === 'navigation' || role === 'banner' || role === 'contentinfo') return 'aside';
-  return name === 'div' && MOUNT_ID.test(tokens.attribute('id') ?? '') ? 'mount' : undefined;
+  if (role === 'main') return MAIN;
+  if (role === 'navigation' || role === 'banner' || role === 'contentinfo') return ASIDE;
+  return MOUNT_ID.test(tokens.attribute('id') ?? '') ? MOUNT : 0;
 }
 
 /** A place where the content may belong. */
@@ -66,8 +83,10 @@ class Region {
 
 class Survey {
   private readonly text: VisibleText;
-  /** For each part that is open, the name of its outermost element and how many of that name are open within. */
-  private readonly open = new Map<Part, { name: string; depth: number }>();
+  /** The parts that are open. */
+  private parts = 0;
+  /** The outermost element of each of them, and how many of its name are open within. */
+  private readonly open: { part: number; name: string; depth: number }[] = [];
   private readonly regions = { main: new Region(), mount: new Region(), body: new Region() };
   /** The length of the text that is in no menu or link. */
   private strayLength = 0;
@@ -101,45 +120,53 @@ class Survey {
   }
 
   private onText(): void {
-    const { tokens, text, open } = this;
-    if (open.has('inert')) return;
+    const { tokens, text, parts } = this;
+    if (parts & INERT || (parts & ASIDE && text.length > 2 * MAX_SHELL_TEXT)) return;
     const start = text.length;
     text.add(tokens.textStart, tokens.textEnd, true);
-    if (open.has('aside') || text.length === start) return;
-    const added = text.slice(start);
+    if (parts & ASIDE || text.length === start) return;
+    const isWanted = parts & (MAIN | NOSCRIPT) || !this.regions[parts & MOUNT ? 'mount' : 'body'].isFull;
+    const added = isWanted ? text.slice(start) : '';
     // A `noscript` holds either a plea for scripts, or the content itself.
-    if (!added || (open.has('noscript') && /javascript|scripts/i.test(added))) return;
-    if (!open.has('link')) this.strayLength += added.length;
-    this.addContent(added, false);
+    if (parts & NOSCRIPT && /javascript|scripts/i.test(added)) return;
+    if (!(parts & LINK)) this.strayLength += text.length - start;
+    if (added) this.addContent(added, false);
   }
 
   /** A heading alone is no content, since servers often send that with the menus. */
   private addContent(text: string, isMedia: boolean): void {
-    const { open, regions } = this;
+    const { parts, regions } = this;
     regions.body.add(text, isMedia);
-    if (open.has('heading')) return;
-    if (open.has('main')) regions.main.add(text, isMedia);
-    if (open.has('mount')) regions.mount.add(text, isMedia);
+    if (parts & HEADING) return;
+    if (parts & MAIN) regions.main.add(text, isMedia);
+    if (parts & MOUNT) regions.mount.add(text, isMedia);
   }
 
   private onStartTag(name: string): void {
-    const { tokens, open } = this;
+    const { tokens, parts } = this;
     const { tag } = tokens;
     if (tag.block) this.text.addGap();
-    if (name === 'meta' && !open.has('noscript') && tokens.attribute('http-equiv')?.toLowerCase() === 'refresh')
+    if (name === 'meta' && !(parts & NOSCRIPT) && tokens.attribute('http-equiv')?.toLowerCase() === 'refresh')
       this.refreshes ||= refreshTarget(tokens.attribute('content') ?? '') !== undefined;
-    if (MEDIA.has(name) && !open.has('aside') && !open.has('inert') && !open.has('noscript')) this.addContent('', true);
+    if (!(parts & (ASIDE | INERT | NOSCRIPT)) && MEDIA.has(name)) this.addContent('', true);
     if (tag.void || (this.xml && tokens.selfClosing)) return;
     if (tag.content !== undefined) return tokens.readContent('start');
-    for (const element of open.values()) if (element.name === name) element.depth++;
-    const part = partOf(tokens, name);
-    if (part === undefined || open.has(part)) return;
-    open.set(part, { name, depth: 1 });
-    if ((part === 'main' || part === 'mount') && !open.has('inert')) this.regions[part].exists = true;
+    for (const element of this.open) if (element.name === name) element.depth++;
+    const part = parts & (ASIDE | INERT) ? 0 : partOf(tokens, name) & ~parts;
+    if (part === 0) return;
+    this.parts |= part;
+    this.open.push({ part, name, depth: 1 });
+    if (part === MAIN) this.regions.main.exists = true;
+    if (part === MOUNT) this.regions.mount.exists = true;
   }
 
+  /** An end tag also closes the parts inside its element. */
   private onEndTag(name: string): void {
-    for (const [part, element] of this.open) if (element.name === name && --element.depth === 0) this.open.delete(part);
+    const { open } = this;
+    for (let index = open.length - 1; index >= 0; index--) {
+      if (open[index]!.name !== name || --open[index]!.depth > 0) continue;
+      while (open.length > index) this.parts &= ~open.pop()!.part;
+    }
   }
 }
 

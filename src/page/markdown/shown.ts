@@ -42,13 +42,17 @@ function standsBeforePanel(button: Element, asks: boolean): boolean {
   return isClosed(panel) && (asks || /\p{Sentence_Terminal}/u.test(textIn(panel).trim().slice(-1)));
 }
 
+const holdsLink = ({ children }: Element): boolean =>
+  children.some((child) => isElement(child) && (child.name === 'a' || holdsLink(child)));
+
 /** The button that opens a part of an accordion is that part's heading. */
 function isToggle(button: Element): boolean {
   const { attribs } = button;
   if (isHeading(parentOf(button).name ?? '')) return true;
   if (attribs['aria-haspopup'] !== undefined) return false;
   const asks = /[?？]/.test(textIn(button));
-  const opensPanel = attribs['aria-expanded'] !== undefined && (attribs['aria-controls'] !== undefined || asks);
+  const isTitle = asks || attribs['aria-controls'] !== undefined || holdsLink(button);
+  const opensPanel = attribs['aria-expanded'] !== undefined && isTitle;
   return (
     opensPanel ||
     standsBeforePanel(button, asks) ||

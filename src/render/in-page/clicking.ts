@@ -13,7 +13,7 @@ const SHADOW_TREES = `(function treesIn(elements) {
 export const MARKUP_LENGTH = `${SHADOW_TREES}.reduce(
   (length, tree) => length + tree.innerHTML.length,
   Reflect.get(Document.prototype, 'documentElement', document)?.outerHTML.length ?? 0,
-) + (globalThis.clicks?.lostLength() ?? 0)`;
+) + (globalThis.draglineClicks?.lostLength() ?? 0)`;
 
 /** Whether a click may change something or log out. What it would request is judged too, but a POST seldom says what it does. */
 const IS_UNSAFE = `(element) => {
@@ -26,7 +26,7 @@ const IS_UNSAFE = `(element) => {
   );
 }`;
 
-const CLICKS = `(globalThis.clicks ??= new (class {
+const CLICKS = `(globalThis.draglineClicks ??= new (class {
   /** For each match: its path, how often it was clicked, and whether another click is of no use. */
   states = new Map();
   removals = [];
@@ -37,11 +37,10 @@ const CLICKS = `(globalThis.clicks ??= new (class {
   pathOf = (element) => (element.parentElement ? this.pathOf(element.parentElement) + '/' + [...element.parentElement.children].indexOf(element) : '');
   shownLines = () => this.body.innerText.split('\\n');
 
+  /** Each element's own text, which frameworks split into several nodes. */
   textsIn(root) {
-    const texts = [];
-    const nodes = Document.prototype.createNodeIterator.call(document, root, NodeFilter.SHOW_TEXT);
-    for (let node; (node = nodes.nextNode()); ) if (node.data.trim()) texts.push(node.data.trim());
-    return texts;
+    const ownText = (element) => Array.from(element.childNodes, (node) => (node instanceof Text ? node.data : '')).join('').trim();
+    return [root, ...Element.prototype.querySelectorAll.call(root, '*')].map(ownText).filter((text) => text);
   }
 
   /** A match that the page has made anew is known by its path. */
@@ -130,6 +129,6 @@ export const clickExpression = (selector: string, loggedIn: boolean): string =>
   `${CLICKS}.next(${JSON.stringify(selector)}, ${loggedIn ? IS_UNSAFE : ''})`;
 
 /** To be run once the page has dealt with a click. Tells whether the match was clicked again, to reopen what it closed. */
-export const judgeClickExpression = (hasAdded: boolean): string => `clicks.judge(${hasAdded})`;
+export const judgeClickExpression = (hasAdded: boolean): string => `draglineClicks.judge(${hasAdded})`;
 
-export const RESTORE_SECTIONS = 'globalThis.clicks?.restore()';
+export const RESTORE_SECTIONS = 'globalThis.draglineClicks?.restore()';

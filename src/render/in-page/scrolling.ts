@@ -32,7 +32,7 @@ const AFTER_NEXT_FRAME = `new Promise((go) => {
  * A row is known by its place in the scroller, since lists both make new elements and fill old ones anew. So what is
  * seen at a place replaces what was seen there before, as an item replaces its placeholder.
  */
-const LISTS = `(globalThis.lists ??= new (class {
+const LISTS = `(globalThis.draglineLists ??= new (class {
   byElement = new Map();
   contents = new WeakMap();
 
@@ -110,7 +110,7 @@ const LISTS = `(globalThis.lists ??= new (class {
   }
 })())`;
 
-export const RESTORE_ROWS = 'globalThis.lists?.restore()';
+export const RESTORE_ROWS = 'globalThis.draglineLists?.restore()';
 
 /** Scrolls down by a little less than one screen, so that nothing is skipped, and gives a ScrollStep. */
 export const SCROLL_STEP = `(async () => {
