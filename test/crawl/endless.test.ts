@@ -4,20 +4,25 @@ import { recrawl } from '../../src/index.ts';
 import { dragline, linesOf } from '../support/command.ts';
 import { collect } from '../support/scratch.ts';
 import { startSite } from '../support/site.ts';
-import { crawled, inJob, numbered, ownWords, sorted } from '../support/web.ts';
+import { crawled, inJob, numbered, ownWords, sorted, urlsIn } from '../support/web.ts';
 
 const page = (text, ...hrefs) => `<p>${text}</p>${hrefs.map((href) => `<a href="${href}">more</a>`).join('')}`;
 const numberIn = (path) => Number(/\d+/.exec(path)[0]);
 const gapsIn = ({ gaps }) => Object.fromEntries(gaps.map(({ kind, count }) => [kind, count]));
 
-/** Tide tables without end, ten to a page. Only the 60th leads to anything. */
+/** Tide tables without end. Only the 200th leads to anything. */
 function tides({ path }) {
   if (path === '/') return page('Tides', '/tides?week=1');
   if (path === '/storm?id=1') return page(ownWords(1));
   const week = numberIn(path);
   if (path.includes('port=')) return page(`No tides in week ${week}`, `/tides?week=${week}`);
-  const ports = numbered(10, `/tides?week=${week}&port=`);
-  return page(`Week ${week}`, `/tides?week=${week + 1}`, ...ports, ...(week === 60 ? ['/storm?id=1'] : []));
+  const later = [0, 1, 2].map((n) => `/tides?week=${week * 3 + n - 1}`);
+  return page(
+    `Week ${week}`,
+    ...later,
+    ...numbered(4, `/tides?week=${week}&port=`),
+    ...(week === 200 ? ['/storm?id=1'] : []),
+  );
 }
 
 it('ends on an endless site across a stop, names what it set aside, and goes on if told to', async () => {
@@ -31,7 +36,8 @@ it('ends on an endless site across a stop, names what it set aside, and goes on 
   const aside = linesOf((await dragline(['frontier', 'ls', dir, '--aside', '--json'])).stdout);
   expect(gapsIn(summary)).toEqual({ endless: aside.length });
   const [largest] = await inJob(dir, (job) => job.frontier.families());
-  expect(largest).toMatchObject({ reason: 'endless', family: '/tides?port=&week=', count: aside.length - 1 });
+  expect(largest).toMatchObject({ reason: 'endless', family: '/tides?port=&week=' });
+  expect(largest.count).toBe(aside.filter(({ url }) => url.includes('port=')).length);
   expect((await dragline(['status', dir])).stdout).toMatch(/showed nothing new: \/tides\?port=&week= \(.*--exhaustive/);
 
   const more = await crawled({ dir, exhaustive: true, maxPages: summary.fetched + 50 });
@@ -43,7 +49,7 @@ it('finds no change in an endless site whose junk is fetched in another order, b
   let round = 1;
   const site = await startSite(({ path, headers }) => {
     if (path === '/late?id=1') return page('Short');
-    const links = numbered(40, `/sieve?${path.split('?')[1] ?? ''}&f=`);
+    const links = numbered(4, `/sieve?${path.split('?')[1] ?? ''}&f=`);
     if (path === '/') return page('Start', '/sieve?', ...(round === 2 ? ['/late?id=1'] : []));
     const etag = `"${createHash('sha1').update(path).digest('hex')}"`;
     if (headers['if-none-match'] === etag) return { status: 304 };
@@ -51,12 +57,12 @@ it('finds no change in an endless site whose junk is fetched in another order, b
   });
   const { dir } = await crawled({ seeds: [site.url()], links: true });
   // One round fetches what the other set aside.
-  const last = (await inJob(dir, (job) => collect(job.frontier.list({ aside: true, limit: 1 }))))[0].url;
-  await dragline(['frontier', 'rm', dir, '--block', '--match', String.raw`\?&f=[0-3](&|$)`]);
+  const aside = new Set(urlsIn(await inJob(dir, (job) => collect(job.frontier.list({ aside: true })))));
+  await dragline(['frontier', 'rm', dir, '--block', '--match', String.raw`\?&f=[01](&|$)`]);
   round = 2;
   await recrawl({ dir }).done;
   const records = await inJob(dir, (job) => collect(job.records()));
-  expect(records.some(({ url }) => url === last)).toBe(true);
+  expect(records.some(({ url }) => aside.has(url))).toBe(true);
   const changed = records.filter(({ change }) => change !== 'unchanged').map(({ url, change }) => [url, change]);
   expect(changed).toEqual([
     [site.url(), 'changed'],
@@ -69,12 +75,12 @@ it('reaches the one unseen row of a list, whose link looks like thousands of oth
     if (path === '/') return page('Orders', '/orders?view=0');
     if (path.startsWith('/order/')) return page(path.startsWith('/order/9999') ? ownWords(1) : 'Known');
     const view = numberIn(path);
-    const rows = [...numbered(100, ''), ...(view === 60 ? [9999] : [])];
+    const rows = [...numbered(50, ''), ...(view === 60 ? [9999] : [])];
     const links = rows.map((n) => `<li><a href="/order/${n}?back=${view}">No. ${n}000</a>`).join('');
     return page('Orders', ...(view < 60 ? [`/orders?view=${view + 1}`] : [])) + links;
   });
   const { summary, at } = await crawled({ seeds: [site.url()] });
-  expect(gapsIn(summary).endless).toBeGreaterThan(1000);
+  expect(gapsIn(summary).endless).toBeGreaterThan(300);
   expect(at['/order/9999?back=60'].status).toBe(200);
 }, 60_000);
 

@@ -12,6 +12,7 @@ import { type PageNotes, type PageRecord, isProblem, isSuccess } from '../../rec
 import type { QueuedUrl } from '../../store/lease.js';
 import type { Store } from '../../store/store.js';
 import type { Content } from './content.js';
+import { isStoredAsSure } from './links/link-judge.js';
 
 /** 16 MB, which holds the runs of some ten million words. */
 const MAX_SLOTS = 1 << 22;
@@ -37,11 +38,12 @@ function mix(hash: number): number {
   return hash ^ (hash >>> 16);
 }
 
-/** A site whose URLs are all plain is never read for this. */
+/** A plain page is read for this only if one of its links could be doubted. */
 function mayMatter(url: QueuedUrl, links: readonly Candidate[]): boolean {
   if (url.doubt || formOf(url.id) !== 'plain') return true;
-  for (const { role, queue, id } of links)
-    if (role === 'page' && queue === url.queue && formOf(id) !== 'plain') return true;
+  for (const link of links)
+    if (link.role === 'page' && !isStoredAsSure(link) && link.queue === url.queue && formOf(link.id) !== 'plain')
+      return true;
   return false;
 }
 

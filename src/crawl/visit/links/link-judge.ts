@@ -45,6 +45,9 @@ class JudgedLink implements Candidate {
   }
 }
 
+/** Whether the store has had a sure link to the URL, as far as the cache remembers. */
+export const isStoredAsSure = (link: Candidate): boolean => link instanceof JudgedLink && link.storedDepth < Infinity;
+
 /** Where one page leads: the links to queue, and how many were skipped for each reason. */
 export class Outlinks {
   links: Candidate[] = [];
