@@ -23,14 +23,7 @@ export type StandInCode = (typeof STAND_IN_CODES)[number];
 export const isStandInCode = (code: ErrorCode | undefined): boolean => STAND_IN_CODES.includes(code as StandInCode);
 
 /** Why a URL's record is `failed` or `blocked`. */
-export type ErrorCode =
-  | FetchErrorCode
-  | StandInCode
-  | 'robots'
-  | 'redirect-loop'
-  | 'handler'
-  | 'browser'
-  | 'unavailable';
+export type ErrorCode = FetchErrorCode | 'robots' | 'redirect-loop' | 'handler' | 'browser' | 'unavailable';
 
 export const isBlocking = (code: ErrorCode): boolean => BLOCKING_CODES.includes(code);
 
