@@ -2,7 +2,7 @@
 // and whether a recrawl may take a 304 for an answer: only if the earlier job kept all that this one does, at the same version.
 import { isDeepStrictEqual } from 'node:util';
 import type { ReadSettings } from './page/reading.js';
-import { type Settings, keepsNotes, keepsRoutes, rendersAnyPage } from './options/settings.js';
+import { type Settings, keepsNotes, keepsRoutes, rendersAnyPage, readsPdfs, wantsText } from './options/settings.js';
 import type { FieldName, PageRecord } from './record.js';
 
 interface Row<Value = unknown> {
@@ -49,7 +49,7 @@ const FIELDS: { [Name in FieldName]-?: Row<NonNullable<PageRecord[Name]>> } = {
   contentType: { from: 'response' },
   charset: { from: 'reading' },
   bytes: { from: 'response' },
-  title: { from: 'reading' },
+  title: { from: 'reading', version: 2 },
   fetchedAt: { from: 'visit' },
   durationMs: { from: 'visit' },
   attempts: { from: 'visit' },
@@ -62,6 +62,7 @@ const FIELDS: { [Name in FieldName]-?: Row<NonNullable<PageRecord[Name]>> } = {
   change: { from: 'visit', when: ({ since }) => since !== undefined },
   matches: {
     from: 'reading',
+    version: 2,
     when: searches,
     reader: ({ find, regex, ignoreCase, word, in: where }) => ({
       find: { patterns: find, regex, ignoreCase, word, in: where },
@@ -78,9 +79,10 @@ const FIELDS: { [Name in FieldName]-?: Row<NonNullable<PageRecord[Name]>> } = {
     weight: jsonLength,
   },
   links: { from: 'visit', when: ({ links }) => links, weight: (links) => 80 * links.length },
-  text: { from: 'reading', when: ({ text }) => text, reader: ({ text }) => ({ text }), weight: lengthOf },
+  text: { from: 'reading', version: 2, when: ({ text }) => text, reader: ({ text }) => ({ text }), weight: lengthOf },
   markdown: {
     from: 'reading',
+    version: 2,
     when: ({ markdown }) => markdown,
     reader: ({ markdown, content, drop }) => ({ markdown, content, drop }),
     weight: lengthOf,
@@ -103,6 +105,7 @@ const FIELDS: { [Name in FieldName]-?: Row<NonNullable<PageRecord[Name]>> } = {
   vary: { from: 'response', column: false },
   rendered: { from: 'visit', column: false },
   unrendered: { from: 'reading', column: false },
+  unread: { from: 'reading', when: wantsText, column: false },
   ruleLine: { from: 'visit', column: false },
   refreshesTo: { from: 'reading', when: ({ checkLinks, meta }) => checkLinks || meta, column: false },
 };
@@ -136,7 +139,12 @@ const OTHERS: Record<string, Row> = {
     when: ({ checkLinks }) => checkLinks,
     reader: ({ checkLinks }) => ({ anchors: checkLinks }),
   },
-  pdf: { from: 'reading', when: ({ pdf }) => pdf, reader: ({ pdf }) => ({ pdf }) },
+  pdf: { from: 'reading', version: 2, when: readsPdfs, reader: (settings) => ({ pdf: readsPdfs(settings) }) },
+  office: {
+    from: 'reading',
+    when: wantsText,
+    reader: (settings) => ({ office: settings.office && wantsText(settings) }),
+  },
 };
 
 const FIELD_ROWS = Object.entries(FIELDS) as [FieldName, Row][];

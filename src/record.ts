@@ -79,6 +79,8 @@ export interface PageRecord<Data = unknown> {
   rendered?: true;
   /** The page is a shell whose scripts did not run, so its content is missing. */
   unrendered?: true;
+  /** Why the text of this document, or a good part of it, is missing, as a sentence. */
+  unread?: string;
   /** Of the page as its scripts left it. */
   renderedDigest?: string;
   /** In `pages()`: this round could not decide the page, so this is its last good copy, from an earlier one. */

@@ -17,6 +17,8 @@ type OldDefault = {
 
 /** To change a default, or to add an option whose default changes what a crawl does, add a row. */
 const OLD_DEFAULTS: OldDefault[] = [
+  { option: 'pdf', was: false, upToFormat: 2 },
+  { option: 'office', was: false, upToFormat: 2 },
   { option: 'render', was: false, upToFormat: 2 },
   { option: 'exhaustive', was: true, upToFormat: 2 },
   { option: 'routes', was: false, upToFormat: 1 },

@@ -50,8 +50,10 @@ const canonical = (value: unknown): string => (isCompound(value) ? JSON.stringif
 
 function describe(name: keyof Settings, value: unknown): string {
   if (value === false && name === 'follow') return 'follow: false';
-  if (name === 'render' && value === false) return '--no-render';
-  if (name === 'render' && value === 'shells') return 'neither --render nor --no-render';
+  if (name === 'render' || name === 'pdf') {
+    if (value === false) return `--no-${name}`;
+    if (value === DEFAULTS[name]) return `neither --${name} nor --no-${name}`;
+  }
   const parts = isCompound(value) ? partsOf(value) : [value];
   if (value === false || value === undefined || parts.length === 0) return `no ${flagOf(name)}`;
   if (value === true) return flagOf(name);

@@ -34,3 +34,8 @@ export const keepsRoutes = ({ render, routes }: Settings): boolean => render !==
 
 /** Whether the records hold each page's words. */
 export const keepsContent = ({ markdown, text }: Settings): boolean => markdown || text;
+
+/** Whether each page's words are kept or searched. */
+export const wantsText = (settings: Settings): boolean => keepsContent(settings) || settings.find.length > 0;
+
+export const readsPdfs = (settings: Settings): boolean => settings.pdf ?? wantsText(settings);

@@ -173,8 +173,8 @@ const KEEP = {
   markdown: toggle('--markdown', 'its main content, as Markdown'),
   /** Put each page's description, language, headings, Open Graph and JSON-LD in its record's `meta`. */
   meta: toggle('--meta', 'its description, headings, Open Graph, JSON-LD'),
-  /** Read PDFs as pages: their title, text, links, matches and Markdown. */
-  pdf: toggle('--pdf', 'read PDFs as pages too'),
+  /** Read PDFs as pages. By default they are read with `text`, `markdown` or `find`, as other documents are. */
+  pdf: { flags: '--pdf', help: 'read PDFs even if no text is wanted, for their links', parse: as.flag, kept: 'fixed' },
   /** Put every link in each record. */
   links: toggle('--links', 'its links'),
   /** Archive every exchange in the job's `warc` folder. */
@@ -332,6 +332,12 @@ const INTERNAL = {
   },
   routes: {
     help: 'in a rendered job, URLs that differ only in a #/ route are different pages',
+    parse: as.flag,
+    default: true,
+    kept: 'fixed',
+  },
+  office: {
+    help: 'a job that wants text reads Word, PowerPoint and Excel files',
     parse: as.flag,
     default: true,
     kept: 'fixed',

@@ -66,7 +66,7 @@ function sniffedFormat(essence: string | undefined, start: string): BodyFormat |
 export class Formats {
   private readonly rows: [BodyFormat, BodyFormatRow][];
 
-  constructor(options: Partial<Pick<ReadSettings, 'assets' | 'pdf'>>) {
+  constructor(options: Partial<Pick<ReadSettings, 'assets' | 'pdf' | 'office'>>) {
     this.rows = [...BODY_FORMATS].filter(([, { option }]) => option === undefined || options[option]);
   }
 
@@ -97,9 +97,9 @@ const mayBeVague = ({ vague }: BodyFormatRow, essence: string | undefined, url: 
 
 const ALWAYS_READ = new Formats({});
 
-/** Whether a body of this type may have links or text in a crawl with neither `assets` nor `pdf`. */
+/** Whether a body of this type may have links or text in a crawl with neither assets nor documents. */
 export const isReadable = (contentType: string | undefined): boolean => ALWAYS_READ.mayRead(contentType, '');
 
-/** The format of a body in a crawl with neither `assets` nor `pdf`. */
+/** The format of a body in a crawl with neither assets nor documents. */
 export const formatOf = (contentType: string | undefined, body: Buffer, url = ''): BodyFormat | 'other' =>
   ALWAYS_READ.of({ url, headers: { 'content-type': contentType }, body });

@@ -1,6 +1,6 @@
 // Reads one response on the calling thread: picks the reader for its format, then adds what the headers say.
 import { messageOf } from '../base/errors.js';
-import type { FormatReader } from './formats/format-reader.js';
+import type { BodyToRead, DocumentReader, FormatReader, ReaderTools } from './formats/format-reader.js';
 import { BODY_FORMATS, type BodyFormat } from './formats/table.js';
 import { addHeaders } from './headers.js';
 import { LinkResolver } from './links.js';
@@ -29,15 +29,17 @@ export class PageReader {
     const readers = new Map<BodyFormat, FormatReader>();
     for (const format of formats.wanted) {
       const row = BODY_FORMATS.get(format)!;
-      if (which === 'all' || !row.isCostly(settings)) readers.set(format, await row.load(tools));
+      if ('load' in row && (which === 'all' || !row.isCostly(settings))) readers.set(format, await row.load(tools));
     }
-    return new PageReader(formats, readers, settings);
+    return new PageReader(formats, readers, tools);
   }
+
+  private readonly documentReaders = new Map<string, DocumentReader>();
 
   private constructor(
     private readonly formats: Formats,
-    private readonly readers: ReadonlyMap<BodyFormat, FormatReader>,
-    private readonly settings: ReadSettings,
+    private readonly readers: ReadonlyMap<BodyFormat | 'other', FormatReader>,
+    private readonly tools: ReaderTools,
   ) {}
 
   /** Whether a 2xx response with this Content-Type may have anything to read. The URL helps where that label is vague. */
@@ -52,25 +54,50 @@ export class PageReader {
     return this.readers.has(format) ? 'here' : 'costly';
   }
 
-  /** Never throws: a body that cannot be read gives a reading that is `unreadable`. */
+  /** Never throws: a body that cannot be read gives a reading that is `unreadable`. It reads no documents. */
   read(source: PageSource): Reading {
-    const reading = this.readBody(source);
-    addHeaders(reading, source, this.settings.robotsAgent);
-    if (this.settings.onePage) reading.links = withOnlyRefreshSelected(reading);
-    return reading;
+    const format = this.formats.of(source);
+    let reading: Reading;
+    try {
+      reading = this.readers.get(format)?.(bodyOf(source)) ?? emptyReading('other');
+    } catch (error) {
+      reading = failed(format, error);
+    }
+    return this.finish(reading, source);
   }
 
-  private readBody(source: PageSource): Reading {
+  /** Like `read`, and for documents too. */
+  async readAny(source: PageSource): Promise<Reading> {
     const format = this.formats.of(source);
-    if (format === 'other') return emptyReading('other');
-    const { url, headers, body, keepsRoutes } = source;
-    const charsetLabel = parseContentType(headers['content-type']).charset;
+    const row = format === 'other' ? undefined : BODY_FORMATS.get(format);
+    if (!row || 'load' in row) return this.read(source);
+    const reader = this.documentReaders.get(format) ?? (await row.loadOnFirstUse(this.tools));
+    this.documentReaders.set(format, reader);
     try {
-      const reading = this.readers.get(format)!({ url, body, keepsRoutes, charsetLabel });
-      limitLengths(reading);
-      return reading;
+      return this.finish(await reader(bodyOf(source)), source);
     } catch (error) {
-      return unreadableReading(`The body could not be read as ${format.toUpperCase()}: ${messageOf(error)}.`);
+      // A reader that failed may have been left in a bad state, as PDFium is once it has run out of memory.
+      this.documentReaders.delete(format);
+      return this.finish(failed(format, error), source);
     }
   }
+
+  private finish(reading: Reading, source: PageSource): Reading {
+    limitLengths(reading);
+    addHeaders(reading, source, this.tools.settings.robotsAgent);
+    if (this.tools.settings.onePage) reading.links = withOnlyRefreshSelected(reading);
+    return reading;
+  }
+}
+
+const bodyOf = ({ url, headers, body, keepsRoutes }: PageSource): BodyToRead => ({
+  url,
+  body,
+  keepsRoutes,
+  charsetLabel: parseContentType(headers['content-type']).charset,
+});
+
+function failed(format: string, error: unknown): Reading {
+  const name = format === 'office' ? 'a Word, PowerPoint or Excel file' : format.toUpperCase();
+  return unreadableReading(`The body could not be read as ${name}: ${messageOf(error).split('\n', 1)[0]}.`);
 }

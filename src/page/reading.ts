@@ -27,6 +27,8 @@ export interface ReadSettings {
   onePage?: boolean | undefined;
   /** Read PDFs. */
   pdf?: boolean;
+  /** Read Word, PowerPoint and Excel files. */
+  office?: boolean;
   /** Also give images, scripts, styles, fonts and media. */
   assets: boolean;
   /** The links of HTML pages are not wanted, which saves resolving them. */
@@ -142,6 +144,8 @@ export interface Reading {
   kind: 'html' | 'text' | 'asset' | 'other';
   /** Why the body could not be read, in words for users. The kind is then `other`, and the record must fail. */
   unreadable?: string;
+  /** As in a record. */
+  unread?: string;
   truncated?: TruncatedField[];
   /** In lower case. */
   charset?: string;
@@ -177,7 +181,7 @@ export interface Reading {
   matchedSelectors?: string[];
   /** The values of `id`, and of `name` on `a`. */
   anchors?: string[];
-  /** A handler's page makes these on first use. A PDF must not be read on the main thread, so it brings them along. */
+  /** A handler's page makes these on first use. A document must not be read on the main thread, so it brings them along. */
   forHandler?: Pick<Reading, 'text' | 'markdown' | 'meta'>;
 }
 

@@ -36,6 +36,7 @@ async function countsEachUrlOnce(place) {
     delay: 0,
     retries: 0,
     text: true,
+    pdf: false,
     select: { name: 'h1', fare: '.fare' },
   };
   const gaps = [

@@ -81,6 +81,8 @@ export function withCrawlFlags(
   }
   command.optionsGroup('Rendering:');
   add('--no-render', 'run no page in Chromium');
+  command.optionsGroup('What to keep of each page:');
+  add('--no-pdf', 'leave PDFs unread');
   command.optionsGroup('Requests:');
   add('--no-insecure', 'verify certificates again, in a job that was started with --insecure');
   command.optionsGroup("Shared jobs and programs' jobs:");

@@ -7,7 +7,8 @@ import { redirectIn } from '../../load/answer.js';
 import { outsideAnchors } from '../../load/outside-page.js';
 import type { RenderedPage } from '../../load/rendering/browser.js';
 import type { Render } from '../../load/rendering/rendering.js';
-import { type Settings, keepsContent, keepsNotes, keepsRoutes } from '../../options/settings.js';
+import { type Settings, keepsContent, keepsNotes, keepsRoutes, wantsText } from '../../options/settings.js';
+import { isUnreadDocument } from '../../page/documents/unread.js';
 import { indexingOf } from '../../page/headers.js';
 import { takeLinesOfFile } from '../../page/lines.js';
 import { saysNotFound } from '../../page/html/shell.js';
@@ -90,7 +91,14 @@ export class ContentReader {
     }
     if (url.role === 'check') return this.readChecked(url, response);
     if (!response.body)
-      return isSuccess(status) ? { fields: indexingOf({ url: url.url, headers }, this.settings.robotsAgent) } : {};
+      return isSuccess(status)
+        ? {
+            fields: {
+              ...indexingOf({ url: url.url, headers }, this.settings.robotsAgent),
+              ...this.unreadOf(url.url, headers),
+            },
+          }
+        : {};
     const body = (this.bodyMayBeKept ? undefined : response.body.inMemory) ?? (await response.body.read());
     const sent = { url: url.url, headers, body };
     if (!isSuccess(status)) return this.readMissingPage(url, sent);
@@ -182,11 +190,18 @@ export class ContentReader {
   private contentOf({ role }: QueuedUrl, body: Buffer, source: PageSource, reading: Reading): Content {
     if (reading.unreadable !== undefined) return { failure: { code: 'unreadable', message: reading.unreadable } };
     const fields = pickFields(reading, this.fieldNames);
+    if (reading.kind === 'other') Object.assign(fields, this.unreadOf(source.url, source.headers));
     if (fields.snippets?.length === 0) delete fields.snippets;
     if (this.settings.links && reading.kind !== 'other') fields.links = linkUrls(reading.links);
     const leads = leadsOn(role, reading) ? leadsOf(reading) : undefined;
     const notes = this.notesOf(source, reading, leads);
     return { fields, leads, notes, counts: countsOf(reading), page: { body, source, reading } };
+  }
+
+  /** For a body that no reader took. */
+  private unreadOf(url: string, headers: PageSource['headers']): Pick<PageRecord, 'unread'> | undefined {
+    if (!wantsText(this.settings) || !isUnreadDocument(url, headers)) return undefined;
+    return { unread: 'It is in a format that this crawl does not read.' };
   }
 
   /** A job that keeps content keeps each page's links too, so that its next round knows every way to a page. */

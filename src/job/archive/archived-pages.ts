@@ -11,8 +11,11 @@ const MAX_CAVEATS = 10;
 const UNRENDERED = 'The archive has some pages only as they were before their scripts ran.';
 
 /** A reader that takes nothing from a page but what is wanted. */
-export function readerOfOnly(wanted: Partial<ReadSettings>, { robotsAgent, pdf }: Settings): Promise<ReadingThreads> {
-  return ReadingThreads.create({ ...READS_NOTHING, robotsAgent, pdf, ...wanted });
+export function readerOfOnly(
+  wanted: Partial<ReadSettings>,
+  { robotsAgent, pdf = true, office }: Settings,
+): Promise<ReadingThreads> {
+  return ReadingThreads.create({ ...READS_NOTHING, robotsAgent, pdf, office, ...wanted });
 }
 
 export class ArchivedPages {

@@ -2,6 +2,7 @@
 // every summary, reader and `--fail-on` then has it. A row reads totals, so it costs the same on a job of any size.
 import { draglineCommand } from '../../base/shell.js';
 import { counted } from '../../base/units.js';
+import { readsPdfs, wantsText } from '../../options/settings.js';
 import { nameOf } from '../../policy/check.js';
 import { FLAW_PREFIX, type Flaw, flawOf } from '../../store/rules/flaws.js';
 import type { Summary } from '../../store/summary.js';
@@ -147,13 +148,15 @@ const unsafe: Finder = async (job, summary) => [
   },
 ];
 
-export const leavesPdfsUnread = ({ settings: { text, markdown, find, pdf } }: OpenedJob): boolean =>
-  !pdf && (text || markdown || find.length > 0);
+export const leavesPdfsUnread = ({ settings }: OpenedJob): boolean => wantsText(settings) && !readsPdfs(settings);
 
 const unread: Finder = async (job, summary) => {
-  if (!leavesPdfsUnread(job)) return [];
-  const words = (count: number): string => `${counted(count, 'PDF was', 'PDFs were')} not read`;
-  return [{ ...(await flawed(job, summary, 'pdf', words, `To read PDFs, ${startOverWith('--pdf')}`)), part: 'text' }];
+  const pdfs = (count: number): string => `${counted(count, 'PDF was', 'PDFs were')} not read`;
+  const others = (count: number): string => `The text of ${counted(count, 'document')} is missing`;
+  const lacks = [await flawed(job, summary, 'unread', others, 'A record\'s "unread" says why.')];
+  if (leavesPdfsUnread(job))
+    lacks.unshift(await flawed(job, summary, 'pdf', pdfs, `To read PDFs, ${startOverWith('--pdf')}`));
+  return lacks.map((lack) => ({ ...lack, part: 'text' }));
 };
 
 function howToRender(job: OpenedJob): string {

@@ -9,12 +9,14 @@ import { htmlReader } from './html.js';
 
 export interface Converted {
   html: string;
-  title: string | undefined;
+  title?: string | undefined;
   /** What `--in source` searches. By default that is the text. */
   source?: string;
 }
 
-export async function convertedReader(tools: ReaderTools): Promise<(url: string, converted: Converted) => Reading> {
+export async function convertedReader(
+  tools: ReaderTools,
+): Promise<(url: string, converted: Converted) => { reading: Reading; text: string }> {
   const { settings, textFields } = tools;
   // Such a file has no menus to leave out: all of it is content.
   const readHtml = await htmlReader(
@@ -33,6 +35,6 @@ export async function convertedReader(tools: ReaderTools): Promise<(url: string,
       () => text,
       () => source ?? text,
     );
-    return reading;
+    return { reading, text };
   };
 }

@@ -21,3 +21,6 @@ export interface BodyToRead {
 
 /** Reads the body alone. What the headers say about links and robots is added afterwards, for all formats alike. */
 export type FormatReader = (content: BodyToRead) => Reading;
+
+/** The same for a document, whose library may need to wait. */
+export type DocumentReader = (content: BodyToRead) => Reading | Promise<Reading>;

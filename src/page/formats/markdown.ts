@@ -12,7 +12,7 @@ export async function markdownReader(tools: ReaderTools): Promise<FormatReader> 
     const charset = detectCharset(body, 'text', charsetLabel);
     const source = decodeBody(body, charset);
     const { markdown, html, title, description, headingIds } = parseMarkdownFile(source);
-    const reading = read(url, { html, title, source });
+    const { reading } = read(url, { html, title, source });
     reading.charset = charset;
     if (settings.markdown) reading.markdown = markdown;
     if (settings.markdown && headingIds.length > 0) reading.headingIds = headingIds;

@@ -35,6 +35,13 @@ function titleOf({ info, pages }: PdfContent): string {
   return tidyText(info.Title) || (blocksOf(pages.slice(0, 2)).find(({ level }) => level === 1)?.text ?? '');
 }
 
+/** A cover or an odd full-page picture does not make a scan of a document. */
+function whyUnread({ pages, scans }: PdfContent, text: string): string | undefined {
+  if (text === '' || scans.length === pages.length) return 'It has no text but in pictures, as in a scan.';
+  if (scans.filter((page) => page > 1).length * 4 < pages.length) return undefined;
+  return `Of its ${pages.length} pages, ${scans.length} ${scans.length === 1 ? 'is a scan' : 'are scans'}.`;
+}
+
 export async function pdfReader({ settings, resolver, textFields }: ReaderTools): Promise<FormatReader> {
   const pdfium = await Pdfium.load();
   return ({ url, body }) => {
@@ -45,6 +52,8 @@ export async function pdfReader({ settings, resolver, textFields }: ReaderTools)
     const title = titleOf(pdf);
 
     const reading = emptyReading('text');
+    const unread = whyUnread(pdf, text);
+    if (unread) reading.unread = unread;
     if (title) reading.title = shorten(title, MAX_TITLE_LENGTH);
     if (title.length > MAX_TITLE_LENGTH) markTruncated(reading, 'title');
     const references = pdf.links.map((href) => ({ href, asset: false, text: undefined }));

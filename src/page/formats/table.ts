@@ -1,22 +1,36 @@
 // The formats that Dragline reads. To add a media type, write its reader in this folder and give it a row here.
 import type { ReadSettings } from '../reading.js';
 import { cssReader } from './css.js';
-import type { FormatReader, ReaderTools } from './format-reader.js';
+import type { DocumentReader, FormatReader, ReaderTools } from './format-reader.js';
 import { buildsTree, htmlReader } from './html.js';
 import { plainTextReader } from './plain-text.js';
 
-export interface BodyFormatRow {
+interface Signs {
   /** Tested against the media type, in lower case and without parameters. The first row that matches wins. */
   mediaTypes: RegExp;
   /** For a format that servers often label vaguely: those labels, and the URL or the first bytes that give it away. */
   vague?: { mediaTypes: RegExp; urls?: RegExp; start?: RegExp };
   /** The option that asks for this format. Without one, it is always read. */
-  option?: 'assets' | 'pdf';
+  option?: 'assets' | 'pdf' | 'office';
+}
+
+interface PageRow extends Signs {
   /** Makes the reader, once on each thread that needs it. A reader that most crawls do not need is imported here. */
   load(tools: ReaderTools): FormatReader | Promise<FormatReader>;
   /** Whether one body can take seconds or a great deal of memory. It is then read in the pool, which has limits. */
   isCostly(settings: ReadSettings): boolean;
 }
+
+/** A document is always read in the pool, and its library is too heavy to load before one turns up. */
+interface DocumentRow extends Signs {
+  loadOnFirstUse(tools: ReaderTools): Promise<DocumentReader>;
+}
+
+export type BodyFormatRow = PageRow | DocumentRow;
+
+/** A body must be kept to see what it is, so the large downloads that are plainly something else are ruled out by name. */
+const MAY_BE_DOCUMENT =
+  /^(?!\w+:\/\/[^/]*\/[^?#]*\.(?:zip|[gx7]z|tgz|bz2|zst|tar|rar|iso|img|dmg|exe|msi|deb|rpm|apk|jar|whl|mp[34]|mkv|woff2?)(?:[?#]|$))/i;
 
 const runsRegex = ({ find }: ReadSettings): boolean => find !== undefined && find.regex && find.patterns.length > 0;
 /** For one page, starting a thread takes far longer than Markdown does. The user's own selectors may take any time. */
@@ -62,10 +76,20 @@ const ROWS = {
   },
   pdf: {
     mediaTypes: /^application\/(?:x-)?pdf$/,
-    vague: { mediaTypes: /^\w+\/(?:octet-stream|(?:force-|x-)?download)$/, start: /^%PDF-/ },
+    vague: { mediaTypes: /^\w+\/(?:octet-stream|(?:force-|x-)?download)$/, urls: MAY_BE_DOCUMENT, start: /^%PDF-/ },
     option: 'pdf',
-    load: async (tools) => (await import('./pdf.js')).pdfReader(tools),
-    isCostly: () => true,
+    loadOnFirstUse: async (tools) => (await import('./pdf.js')).pdfReader(tools),
+  },
+  office: {
+    mediaTypes:
+      /^application\/vnd\.(?:openxmlformats-officedocument\.|ms-\w+\.(?:document|presentation|slideshow|sheet)\.macro)/,
+    vague: {
+      mediaTypes: /^\w+\/(?:octet-stream|(?:force-|x-)?download|zip|msword|vnd\.ms-(?:word|excel|powerpoint))$/,
+      urls: MAY_BE_DOCUMENT,
+      start: /^PK\x03\x04[^]{26}(?:\[Content_Types\]|_rels\/|docProps\/|customXml\/|word\/|ppt\/|xl\/)/,
+    },
+    option: 'office',
+    loadOnFirstUse: async (tools) => (await import('./office.js')).officeReader(tools),
   },
   markdown: {
     mediaTypes: /^text\/(?:x-)?(?:web-)?(?:markdown|mdx)$/,

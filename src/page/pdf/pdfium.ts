@@ -3,6 +3,7 @@
 import { readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { type WrappedPdfiumModule, init } from '@embedpdf/pdfium';
+import { wordJoiner } from './hyphens.js';
 
 /** Lengths are in points, and `y` grows upwards. */
 export interface PdfLine {
@@ -20,6 +21,8 @@ export interface PdfContent {
   /** The targets of link annotations, unresolved. */
   links: string[];
   info: Record<'Title' | 'Author' | 'Subject' | 'CreationDate', string>;
+  /** The numbers, from 1, of the pages that are a picture with next to no text. */
+  scans: number[];
   /** Some of its pages are damaged, and are left out. */
   isCut: boolean;
 }
@@ -32,8 +35,13 @@ const OPEN_ERRORS = new Map([
   [4, 'it needs a password'],
   [5, 'it is encrypted in a way that is not supported'],
 ]);
-/** PDFium's marks for a hyphen that only splits a word at the end of a line. */
-const SOFT_HYPHENS = /[\x02\ufffe]/g;
+const RIGHT_TO_LEFT = /[\u0590-\u08ff]{2,}/g;
+/** PDFium spells out a ligature that has a code point of its own in the right order. So it does a letter with its marks. */
+const IN_ORDER = /^(?:\u0644[\u0622\u0623\u0625\u0627]|\u0627?\u0644\u0644\u0647|\p{L}\p{M}+)$/u;
+/** A scanner may stamp a few words on a page. */
+const MAX_TEXT_OF_A_SCAN = 50;
+/** By `FPDFPageObj_GetType`'s codes: an image, and a form, which may hold one. */
+const PICTURE_TYPES = new Set([3, 5]);
 
 interface Memory {
   buffer: ArrayBuffer;
@@ -91,19 +99,38 @@ export class Pdfium {
       Subject: infoOf('Subject'),
       CreationDate: infoOf('CreationDate'),
     };
-    const content: PdfContent = { pages: [], links: [], info, isCut: false };
+    const content: PdfContent = { pages: [], links: [], info, scans: [], isCut: false };
     const pageCount = api.FPDF_GetPageCount(document);
     for (let index = 0; index < pageCount; index++) {
       const page = api.FPDF_LoadPage(document, index);
       content.isCut ||= !page;
       if (!page) continue;
-      content.pages.push(this.linesOf(page));
+      const lines = this.linesOf(page);
+      content.pages.push(lines);
+      if (this.isScan(page, lines)) content.scans.push(index + 1);
       for (const link of this.linksOf(document, page)) content.links.push(link);
       api.FPDF_ClosePage(page);
     }
     api.FPDF_CloseDocument(document);
     if (content.pages.length === 0) throw new Error('it is damaged, and none of its pages can be opened');
+    const lines = content.pages.flat();
+    const joinWords = wordJoiner(lines.map(({ text }) => text).join(' '));
+    for (const line of lines) line.text = joinWords(line.text);
     return content;
+  }
+
+  private isScan(page: number, lines: PdfLine[]): boolean {
+    const { api, scratch } = this;
+    if (lines.reduce((sum, { text }) => sum + text.length, 0) > MAX_TEXT_OF_A_SCAN) return false;
+    let area = 0;
+    for (let n = api.FPDFPage_CountObjects(page) - 1; n >= 0; n--) {
+      const object = api.FPDFPage_GetObject(page, n);
+      if (!PICTURE_TYPES.has(api.FPDFPageObj_GetType(object))) continue;
+      if (!api.FPDFPageObj_GetBounds(object, scratch, scratch + 4, scratch + 8, scratch + 12)) continue;
+      const [left, bottom, right, top] = new Float32Array(this.memory.buffer, scratch, 4);
+      area += (right! - left!) * (top! - bottom!);
+    }
+    return area > (api.FPDF_GetPageWidthF(page) * api.FPDF_GetPageHeightF(page)) / 2;
   }
 
   private linesOf(page: number): PdfLine[] {
@@ -124,7 +151,9 @@ export class Pdfium {
       const middle = charAt(index + trimmed.slice(0, (trimmed.length >> 1) + 1).trimEnd().length - 1);
       const fontSize = this.fontSizeOf(textPage, middle);
       return {
-        text: trimmed.replace(SOFT_HYPHENS, '').toWellFormed(),
+        text: trimmed
+          .replace(RIGHT_TO_LEFT, (word, at: number) => this.withLigaturesMended(word, textPage, index + at))
+          .toWellFormed(),
         fontSize,
         x,
         y,
@@ -133,6 +162,19 @@ export class Pdfium {
     });
     api.FPDFText_ClosePage(textPage);
     return lines;
+  }
+
+  /** PDFium turns right-to-left text around letter by letter, and so also the letters that share one glyph. */
+  private withLigaturesMended(word: string, textPage: number, offset: number): string {
+    const glyphs: string[][] = [];
+    let previous = '';
+    for (const [n, letter] of word.split('').entries()) {
+      const origin = this.originOf(textPage, this.api.FPDFText_GetCharIndexFromTextIndex(textPage, offset + n)).join();
+      if (origin === previous) glyphs.at(-1)!.push(letter);
+      else glyphs.push([letter]);
+      previous = origin;
+    }
+    return glyphs.flatMap((letters) => (IN_ORDER.test(letters.join('')) ? letters : letters.reverse())).join('');
   }
 
   private originOf(textPage: number, char: number): [x: number, y: number] {

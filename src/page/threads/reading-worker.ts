@@ -6,15 +6,13 @@ import type { Reading } from '../reading.js';
 import { type ReadingWorkerData, type SentHead, receivedSource } from './reading-work.js';
 
 const { settings, formats } = workerData as ReadingWorkerData;
-let reader = await PageReader.create(settings, formats);
+const reader = await PageReader.create(settings, formats);
 
 await serve(parentPort!, async (heads, bodies) => {
   const readings: Reading[] = [];
   for (const [n, head] of (heads as SentHead[]).entries()) {
-    const reading = reader.read(receivedSource(head, bodies[n]!));
-    readings.push(reading);
-    // A reader that failed may have been left in a bad state, as PDFium is once it has run out of memory.
-    if (reading.unreadable !== undefined) reader = await PageReader.create(settings, formats);
+    const source = receivedSource(head, bodies[n]!);
+    readings.push(formats === 'all' ? await reader.readAny(source) : reader.read(source));
   }
   return { answer: readings };
 });

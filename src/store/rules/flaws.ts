@@ -4,7 +4,15 @@ import { type PageRecord, isProblem, isSuccess } from '../../record.js';
 import { addOrDrop } from '../summary.js';
 
 /** The code with which the URL was blocked, `truncated`, or `pdf`, which is a flaw only if the job wants text and reads no PDFs. */
-export type Flaw = 'robots' | 'private-address' | 'not-archived' | 'needs-browser' | 'unrendered' | 'truncated' | 'pdf';
+export type Flaw =
+  | 'robots'
+  | 'private-address'
+  | 'not-archived'
+  | 'needs-browser'
+  | 'unrendered'
+  | 'unread'
+  | 'truncated'
+  | 'pdf';
 
 /** A URL has at most one, and a problem has none but `needs-browser`, which only the user can mend. Nothing is wanted of an outside link but its status. */
 export function flawOf(record: PageRecord): Flaw | undefined {
@@ -13,6 +21,7 @@ export function flawOf(record: PageRecord): Flaw | undefined {
   if (role === 'check' || isProblem(record)) return undefined;
   if (outcome === 'blocked') return error!.code as Flaw;
   if (record.unrendered) return 'unrendered';
+  if (record.unread !== undefined && !role) return 'unread';
   if (truncated) return 'truncated';
   return contentType === 'application/pdf' && isSuccess(status) && !role ? 'pdf' : undefined;
 }
