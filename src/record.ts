@@ -77,7 +77,7 @@ export interface PageRecord<Data = unknown> {
   truncated?: string[];
   /** The page was read as its scripts left it. */
   rendered?: true;
-  /** The page is a shell whose scripts did not run, so its content is missing. */
+  /** The page is a shell that lacks its content: its scripts were not run, or could not load what they need. */
   unrendered?: true;
   /** Why the text of this document, or a good part of it, is missing, as a sentence. */
   unread?: string;

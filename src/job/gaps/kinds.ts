@@ -86,8 +86,18 @@ const pending: Finder = async (job, summary) => {
   return [{ count: summary.pending || 1, example: first?.url, missing, cure: await howToGoOn(job, summary) }];
 };
 
-const problems: Finder = async (job, { state, problems: count, skipped: { sitemap = 0 } }) => {
-  const [first] = count > 0 && state !== 'running' ? await job.store.problems({ limit: 1 }) : [];
+const problems: Finder = async (job, summary) => {
+  const { sitemap = 0 } = summary.skipped;
+  const shells = await flawed(
+    job,
+    summary,
+    'needs-browser',
+    (count) => `Chromium is needed for ${counted(count, 'page')} that scripts build`,
+    `Install it (Debian: apt install chromium), then: ${command(job, 'retry')} && ${command(job, 'resume')}`,
+  );
+  const count = summary.problems - shells.count;
+  const hasExample = count > 0 && shells.count === 0 && summary.state !== 'running';
+  const [first] = hasExample ? await job.store.problems({ limit: 1 }) : [];
   return [
     {
       count,
@@ -95,6 +105,7 @@ const problems: Finder = async (job, { state, problems: count, skipped: { sitema
       missing: `${counted(count, 'URL')} could not be fetched${suchAs(first?.url)}`,
       cure: `To try again: ${command(job, 'retry')} && ${command(job, 'resume')}`,
     },
+    shells,
     {
       count: sitemap,
       missing: `${counted(sitemap, 'sitemap')} could not be read, so pages that nothing else leads to are missing`,
@@ -165,7 +176,7 @@ function howToRender(job: OpenedJob): string {
   if (render === false) return "To render them, repeat the crawl's command with --fresh and without --no-render";
   if (render === 'some')
     return 'The function that was given as "render" must choose them, and their scripts must load.';
-  return `Their scripts did not load, perhaps from another site. To try again: ${command(job, 'recrawl')}`;
+  return `Their scripts or data, perhaps on another site or at a private address, did not load. To try again: ${command(job, 'recrawl')}`;
 }
 
 const unrendered: Finder = async (job, summary) => [

@@ -127,7 +127,7 @@ export class Rendering {
       throw error;
     });
     if (!(browser instanceof DraglineError)) return browser.render(page, parts);
-    const message = `Scripts build this page. ${browser.message}`;
+    const message = browser.message;
     return { kind: 'failure', code: 'needs-browser', message, exchanges: [] };
   }
 }
