@@ -21,6 +21,7 @@ const SKIPPED_AS: Record<string, string> = {
   unsafe: 'that might log out or change something',
   ignored: 'by --ignore',
   offline: 'by --offline',
+  cached: 'by --cache',
   context: 'whose context came after their page was fetched',
 };
 
