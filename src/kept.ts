@@ -3,6 +3,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ReadSettings } from './page/reading.js';
 import { type Settings, keepsNotes, keepsRoutes, rendersAnyPage, readsPdfs, wantsText } from './options/settings.js';
+import { selectsData } from './page/selector-names.js';
 import type { FieldName, PageRecord } from './record.js';
 
 interface Row<Value = unknown> {
@@ -33,8 +34,8 @@ const lengthOf = (text: string): number => text.length;
 const inOrder = (value: unknown): string | undefined =>
   JSON.stringify(value, (_, part: unknown) => (Array.isArray(part) ? (part as string[]).toSorted() : part));
 
-function selectsAsMuch(earlier: Settings, { each, select }: Settings): boolean {
-  if (earlier.each !== each) return false;
+function selectsAsMuch(earlier: Settings, { each, select, table }: Settings): boolean {
+  if (earlier.each !== each || earlier.table !== table) return false;
   if (each !== undefined) return isDeepStrictEqual(earlier.select, select);
   return Object.entries(select).every(([name, css]) => earlier.select[name] === css);
 }
@@ -71,8 +72,9 @@ const FIELDS: { [Name in FieldName]-?: Row<NonNullable<PageRecord[Name]>> } = {
   snippets: { from: 'reading', when: searches },
   data: {
     from: 'reading',
-    when: ({ select }) => Object.keys(select).length > 0,
-    reader: ({ select, each }) => ({ select, each }),
+    version: 2,
+    when: selectsData,
+    reader: ({ select, each, table }) => ({ select, each, table }),
     willDo: selectsAsMuch,
     // A program's handler gives data too.
     column: true,

@@ -52,7 +52,8 @@ export class Rows implements AsyncIterable<Row[]> {
   get warnings(): string[] {
     const { count, pagesWithBareValue } = this;
     return [
-      count + pagesWithBareValue === 0 && 'There are no rows. They come from --select, or from what onPage returns.',
+      count + pagesWithBareValue === 0 &&
+        'There are no rows. They come from --select or --table, or from what onPage returns.',
       pagesWithBareValue > 0 &&
         `Left out ${counted(pagesWithBareValue, 'page')} whose data is neither an object nor an array.`,
     ].filter((warning) => warning !== false);

@@ -206,6 +206,13 @@ const SCRAPING = {
     kept: 'fixed',
     needs: ['select'],
   },
+  /** `data` is an array with an object for each body row of the tables that match this CSS selector, keyed by their headers. */
+  table: {
+    flags: '--table <css>',
+    help: 'make a row for each row of the tables that match, keyed by their headers',
+    parse: as.text,
+    kept: 'fixed',
+  },
   /** The directory of a job that has `warc`. Its archive answers every request, and its seeds are the default. */
   from: {
     flags: '--from <old-dir>',

@@ -20,6 +20,8 @@ export interface ReadSettings {
   select?: Record<string, string>;
   /** With `select`: a selector for the elements that each give a row. */
   each?: string | undefined;
+  /** A selector for the tables whose rows are wanted. */
+  table?: string | undefined;
   /** Selectors for the links to follow. The others are marked `unselected`. */
   follow?: string[];
   meta?: boolean;

@@ -1,5 +1,5 @@
 // Which of a job's selectors have matched on no page.
-import { nameOfEach, nameOfField, nameOfFollow } from '../../page/selector-names.js';
+import { nameOfEach, nameOfField, nameOfFollow, nameOfTable } from '../../page/selector-names.js';
 import { isSuccess } from '../../record.js';
 import type { Summary } from '../../store/summary.js';
 import type { OpenedJob } from '../opened-job.js';
@@ -16,12 +16,13 @@ interface Selector {
 
 const hasValue = (value: unknown): boolean => (Array.isArray(value) ? value.length > 0 : (value ?? null) !== null);
 
-function selectorsOf({ settings: { follow, each, select } }: OpenedJob): Selector[] {
+function selectorsOf({ settings: { follow, each, select, table } }: OpenedJob): Selector[] {
   const selectors: Selector[] = (typeof follow === 'object' ? follow : []).map((css) => ({
     name: nameOfFollow(css),
     css,
   }));
   if (each !== undefined) selectors.push({ name: nameOfEach(each), css: each, part: 'data', shownBy: hasValue });
+  if (table !== undefined) selectors.push({ name: nameOfTable(table), css: table, part: 'data', shownBy: hasValue });
   for (const [key, css] of Object.entries(select)) {
     const shownBy = (data: unknown): boolean =>
       [data].flat().some((row) => hasValue((row as Record<string, unknown> | undefined)?.[key]));

@@ -31,7 +31,7 @@ const isGood = (record: PageRecord): boolean => record.role !== 'check' && !isUn
 
 /** Whether a `data` of one job means the same in the other. */
 export const selectAlike = (a: Settings, b: Settings): boolean =>
-  a.each === b.each && isDeepStrictEqual(a.select, b.select);
+  a.each === b.each && a.table === b.table && isDeepStrictEqual(a.select, b.select);
 
 export class Copies implements CopySource {
   private file: Promise<InheritedFile | undefined> | undefined;

@@ -3,6 +3,7 @@
 import { BoundedCache } from '../../base/bounded-cache.js';
 import type { Settings } from '../../options/settings.js';
 import type { Link, PageSource } from '../../page/reading.js';
+import { selectsData } from '../../page/selector-names.js';
 import type { Failure } from '../../policy/failure.js';
 import type { PageRecord } from '../../record.js';
 import type { PageReply } from '../../render/page-network.js';
@@ -143,8 +144,8 @@ export class Browser {
   }
 
   private truncatedFields({ wasStillGrowing, screenshot }: RenderedMarkup): string[] {
-    const { text, markdown, find, select } = this.settings;
-    const isKept = { links: true, text, markdown, matches: find.length > 0, data: Object.keys(select).length > 0 };
+    const { text, markdown, find } = this.settings;
+    const isKept = { links: true, text, markdown, matches: find.length > 0, data: selectsData(this.settings) };
     const fields = wasStillGrowing ? Object.entries(isKept).flatMap(([name, kept]) => (kept ? [name] : [])) : [];
     return screenshot?.isCut ? [...fields, 'screenshot'] : fields;
   }

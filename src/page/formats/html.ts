@@ -8,10 +8,11 @@ import { shellKindOf } from '../html/shell.js';
 import { LinkResolver, assetReference } from '../links.js';
 import { type ReadSettings, emptyReading, markTruncated } from '../reading.js';
 import { baseUrl, resolveUrl } from '../resolve.js';
+import { selectsData } from '../selector-names.js';
 import type { FormatReader, ReaderTools } from './format-reader.js';
 
-export const buildsTree = ({ markdown, select = {}, follow = [] }: ReadSettings): boolean =>
-  markdown || follow.length > 0 || Object.keys(select).length > 0;
+export const buildsTree = ({ markdown, follow = [], ...others }: ReadSettings): boolean =>
+  markdown || follow.length > 0 || selectsData(others);
 
 /** XHTML is told apart from HTML because `<script/>` and CDATA mean something in it. */
 export async function htmlReader(

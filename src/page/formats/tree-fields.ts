@@ -4,6 +4,7 @@ import { type Document, isCutShort, isElement, parseDocument } from '../html/dom
 import { type LinkContext, LinkSelector } from '../html/follow.js';
 import { DataSelector } from '../html/select.js';
 import { type ReadSettings, type Reading, markTruncated } from '../reading.js';
+import { selectsData } from '../selector-names.js';
 
 export interface HtmlPage extends LinkContext {
   utf8: Buffer;
@@ -17,8 +18,8 @@ function languageOf(document: Document): Pick<Reading, 'lang'> {
 
 /** Returns a function that adds the fields to a reading whose links are set. A bad selector is a usage error. */
 export async function treeFields(settings: ReadSettings): Promise<(reading: Reading, page: HtmlPage) => void> {
-  const { select = {}, each, follow = [] } = settings;
-  const dataSelector = Object.keys(select).length > 0 ? new DataSelector(select, each) : undefined;
+  const { follow = [] } = settings;
+  const dataSelector = selectsData(settings) ? new DataSelector(settings) : undefined;
   const linkSelector = follow.length > 0 ? new LinkSelector(follow) : undefined;
   const writer = settings.markdown ? new (await import('../markdown/markdown.js')).MarkdownWriter(settings) : undefined;
 

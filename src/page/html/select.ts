@@ -1,14 +1,15 @@
 // `--select NAME=CSS[@attribute]`: the text, or an attribute, of what a selector matches. With `--each CSS` the fields
-// are looked for inside each match of that, and make a row.
+// are looked for inside each match of that, and make a row. `--table CSS` makes rows by itself.
 import { messageOf, usageError } from '../../base/errors.js';
 import { detach } from '../detach.js';
-import { type Reading, markTruncated } from '../reading.js';
+import { realSource } from '../markdown/media.js';
+import { type ReadSettings, type Reading, markTruncated } from '../reading.js';
 import { parseUrl } from '../resolve.js';
-import { markMatched, nameOfEach, nameOfField } from '../selector-names.js';
-import { type Document, type Element, isElement, parseDocument, textOfNode } from './dom.js';
-import { findAll } from './query.js';
-import { isBlock } from './tags.js';
-import { tidyText } from './visible-text.js';
+import { markMatched, nameOfEach, nameOfField, nameOfTable } from '../selector-names.js';
+import { type Document, type Element, parseDocument } from './dom.js';
+import { textOfElement } from './element-text.js';
+import { findAll, findFirst } from './query.js';
+import { tableRows } from './table-rows.js';
 
 interface Field {
   name: string;
@@ -21,7 +22,6 @@ interface Field {
 
 /** Nested matches repeat each other's text, so a page could give far more than it holds. */
 const MAX_SELECTED_LENGTH = 20_000_000;
-const UNSEEN_ELEMENTS = new Set(['script', 'style', 'template', 'iframe', 'noembed', 'noframes']);
 const URL_ATTRIBUTE = /^(?:href|src)$/i;
 
 /** Why `css` is no selector. Returns undefined if it is one. */
@@ -60,41 +60,38 @@ function parseField(name: string, selector: string, isInRow: boolean): Field {
   );
 }
 
-/** A script or a style that is itself selected gives its source, which is how to get at JSON-LD. */
-function rawText(element: Element): string {
-  let text = '';
-  for (const child of element.children) {
-    if (!isElement(child)) text += textOfNode(child) ?? '';
-    else if (UNSEEN_ELEMENTS.has(child.name)) continue;
-    else text += isBlock(child.name) ? ` ${rawText(child)} ` : rawText(child);
-  }
-  return text;
-}
-
-/** The text of an element, as a reader sees it. */
-const textOfElement = (element: Element): string => tidyText(rawText(element));
-
 function valueOf(element: Element, attribute: string | undefined): string | undefined {
   if (attribute === undefined) return textOfElement(element);
+  if (element.name === 'img' && attribute.toLowerCase() === 'src') return realSource(element) ?? element.attribs.src;
   return element.attribs[attribute] ?? element.attribs[attribute.toLowerCase()];
 }
 
 export class DataSelector {
   private readonly fields: Field[];
+  private readonly each: string | undefined;
+  private readonly table: string | undefined;
 
-  constructor(
-    select: Record<string, string>,
-    private readonly each: string | undefined,
-  ) {
+  constructor({ select = {}, each, table }: ReadSettings) {
     if (each !== undefined) assertSelector(each, '--each');
+    if (table !== undefined) assertSelector(table, '--table');
     this.fields = Object.entries(select).map(([name, selector]) => parseField(name, selector, each !== undefined));
+    if (table !== undefined && this.fields.length > 0)
+      throw usageError(
+        "--table takes a row's fields from the table's header, so it cannot go with --select. Leave one out.",
+      );
+    this.each = each;
+    this.table = table;
   }
 
   addTo(reading: Reading, document: Document, base: string, charset: string): void {
+    if (this.table !== undefined) return addTables(reading, document, this.table);
     if (this.each === undefined) return this.addLists(reading, document);
-    const elements = findAll(document, this.each);
-    if (elements.length > 0) markMatched(reading, nameOfEach(this.each));
-    this.addRows(reading, elements, (href) => parseUrl(href, base, charset)?.href ?? href);
+    const toAbsolute = (href: string): string => parseUrl(href, base, charset)?.href ?? href;
+    const rows = addRows(reading, rowsIn(findAll(document, this.each), this.fields, toAbsolute));
+    if (rows.length > 0) markMatched(reading, nameOfEach(this.each));
+    for (const { name, selector } of this.fields) {
+      if (rows.some((row) => row[name] !== null)) markMatched(reading, nameOfField(name, selector));
+    }
   }
 
   /** Every name gets its values in the page's order. An element without the attribute gives none. */
@@ -117,31 +114,49 @@ export class DataSelector {
     };
     reading.data = Object.fromEntries(this.fields.map(listOf));
   }
-
-  private addRows(reading: Reading, elements: Element[], toAbsolute: (href: string) => string): void {
-    const rows: Record<string, string | null>[] = [];
-    let length = 0;
-    for (const element of elements) {
-      if (length > MAX_SELECTED_LENGTH) {
-        markTruncated(reading, 'data');
-        break;
-      }
-      const cells = this.fields.map((field) => [field.name, cellOf(element, field, toAbsolute)] as const);
-      for (const [name, value] of cells) length += name.length + (value?.length ?? 0);
-      rows.push(Object.fromEntries(cells));
-    }
-    for (const { name, selector } of this.fields) {
-      if (rows.some((row) => row[name] !== null)) markMatched(reading, nameOfField(name, selector));
-    }
-    reading.data = rows;
-  }
 }
 
-/** The value of the first match inside the row's element. With an attribute, that is the first match that has it. */
-function cellOf(row: Element, { css, attribute }: Field, toAbsolute: (href: string) => string): string | null {
-  for (const element of css === '' ? [row] : findAll(row, css)) {
-    const value = valueOf(element, attribute);
-    if (value !== undefined) return detach(URL_ATTRIBUTE.test(attribute ?? '') ? toAbsolute(value) : value);
+type Cells = [name: string, value: string | null][];
+
+/** Makes the reading's data of as many rows as the limit allows, and returns those. */
+function addRows(reading: Reading, source: Iterable<Cells>): Record<string, string | null>[] {
+  const rows = [];
+  let length = 0;
+  for (const cells of source) {
+    if (length > MAX_SELECTED_LENGTH) {
+      markTruncated(reading, 'data');
+      break;
+    }
+    for (const [name, value] of cells) length += name.length + (value?.length ?? 0);
+    rows.push(Object.fromEntries(cells));
   }
-  return null;
+  reading.data = rows;
+  return rows;
+}
+
+/** A match that is no table stands for the tables inside it. */
+function addTables(reading: Reading, document: Document, css: string): void {
+  const tables = new Set(
+    findAll(document, css).flatMap((match) => (match.name === 'table' ? match : findAll(match, 'table'))),
+  );
+  function* rows(): Generator<Cells> {
+    for (const table of tables) yield* tableRows(table, () => markTruncated(reading, 'data'));
+  }
+  if (addRows(reading, rows()).length > 0) markMatched(reading, nameOfTable(css));
+}
+
+/** A field is the value of the first match inside the row's element. With an attribute, that is the first match that has it. */
+function* rowsIn(elements: Element[], fields: Field[], toAbsolute: (href: string) => string): Generator<Cells> {
+  for (const row of elements) {
+    yield fields.map(({ name, css, attribute }) => {
+      const hasValue = (element: Element): boolean =>
+        attribute === undefined || valueOf(element, attribute) !== undefined;
+      const element = css === '' ? row : findFirst(row, css, hasValue);
+      const value = element && valueOf(element, attribute);
+      return [
+        name,
+        value === undefined ? null : detach(URL_ATTRIBUTE.test(attribute ?? '') ? toAbsolute(value) : value),
+      ];
+    });
+  }
 }

@@ -36,12 +36,20 @@ const plainSource = ({ attribs: { src } }: Element): string | undefined =>
 /** Counters and trackers are a pixel in size. */
 const isPixel = ({ attribs: { width, height } }: Element): boolean => /^[01]$/.test(width ?? height ?? '');
 
+const pictureSource = ({ parent }: Element): Element | undefined =>
+  (parent as Element).name === 'picture' ? sourcesIn(parent as Element)[0] : undefined;
+
+const lazySource = (image: Element, source = pictureSource(image)): string | undefined =>
+  lazyValue(image, LAZY_SOURCE) ??
+  largestIn(lazyValue(image, LAZY_SOURCE_SET) ?? (source && lazyValue(source, LAZY_SOURCE_SET)));
+
+/** The image's `src` or, if that only holds a place, the address that will replace it. */
+export const realSource = (image: Element): string | undefined =>
+  lazySource(image) ?? plainSource(image) ?? imageSource(image);
+
 export function imageSource(image: Element): string | undefined {
-  const parent = image.parent as Element;
-  const [source] = parent.name === 'picture' ? sourcesIn(parent) : [];
-  const lazy =
-    lazyValue(image, LAZY_SOURCE) ??
-    largestIn(lazyValue(image, LAZY_SOURCE_SET) ?? (source && lazyValue(source, LAZY_SOURCE_SET)));
+  const source = pictureSource(image);
+  const lazy = lazySource(image, source);
   if (lazy !== undefined || isPixel(image)) return lazy;
   return largestIn(image.attribs.srcset) ?? plainSource(image) ?? largestIn(source?.attribs.srcset);
 }

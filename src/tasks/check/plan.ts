@@ -7,6 +7,7 @@ import { type FaultKind, assertWritable } from '../../job/report/options.js';
 import { isMarkdownName } from '../../load/sources/repository-host.js';
 import { parseOptions } from '../../options/parse.js';
 import type { Settings } from '../../options/settings.js';
+import { selectsData } from '../../page/selector-names.js';
 import { type CacheChoice, type CheckedFolder, isLoopback, siteOf } from '../../policy/check.js';
 import { hostOf } from '../../policy/identity.js';
 import { parseSeed } from '../../policy/seed.js';
@@ -116,7 +117,7 @@ function settingsOf(request: CheckRequest, urls: string[], folder: CheckedFolder
 /** Only the records tell of a handler's `data`, since a job that was begun in format 1 does not name its hooks. */
 async function holdsContent({ store, settings }: OpenedJob): Promise<boolean> {
   if (settings.check) return false;
-  if (settings.warc || settings.markdown || settings.text || Object.keys(settings.select).length > 0) return true;
+  if (settings.warc || settings.markdown || settings.text || selectsData(settings)) return true;
   for await (const batch of store.records())
     if (batch.some(({ json }) => (JSON.parse(json) as PageRecord).data !== undefined)) return true;
   return false;

@@ -15,6 +15,7 @@ import { identityOf } from '../../../policy/identity.js';
 import { isHarmlessHeader } from '../../../policy/secrets.js';
 import { type Settings, keepsContent } from '../../../options/settings.js';
 import { carriedFields, keptAsMuch } from '../../../kept.js';
+import { selectsData } from '../../../page/selector-names.js';
 import { type PageNotes, type PageRecord, isSuccess, pickFields } from '../../../record.js';
 import { roundOf } from '../../../store/rounds.js';
 import type { MigrationWatcher } from '../../../store/store.js';
@@ -45,8 +46,8 @@ export interface BodyUses {
 }
 
 /** Returns undefined for a page that was not HTML, or whose `data` came from a handler instead. */
-function selectedFrom({ data }: PageRecord, { select, each }: Settings): unknown {
-  if (each !== undefined) return Array.isArray(data) ? data : undefined;
+function selectedFrom({ data }: PageRecord, { select, each, table }: Settings): unknown {
+  if ((each ?? table) !== undefined) return Array.isArray(data) ? data : undefined;
   const entries = Object.keys(select).map((name) => [name, (data as Record<string, unknown> | null)?.[name]] as const);
   return entries.length > 0 && entries.every(([, values]) => Array.isArray(values))
     ? Object.fromEntries(entries)
@@ -117,7 +118,7 @@ export class EarlierJob {
     const job = await openJobAt({ dir, ...watcher });
     try {
       const { hooks = [] } = (await job.store.saved())!;
-      const mayHaveHandlersData = hooks.includes('onPage') && Object.keys(settings.select).length > 0;
+      const mayHaveHandlersData = hooks.includes('onPage') && selectsData(settings);
       const readAsMuch = !mayHaveHandlersData && keptAsMuch(job.settings, settings, 'reading');
       const comparer = settings.compare === 'content' ? new ContentComparer(job, settings) : undefined;
       return new EarlierJob(
@@ -208,7 +209,7 @@ export class EarlierJob {
     if (keepsContent(this.settings) && !this.settings.warc && isJsonType(record.contentType))
       return notes !== undefined;
     if (!this.bodies.isRead(record.contentType, record.url)) return true;
-    const wantsData = Object.keys(this.settings.select).length > 0 && /html/.test(record.contentType ?? 'html');
+    const wantsData = selectsData(this.settings) && /html/.test(record.contentType ?? 'html');
     return this.readAsMuch && notes !== undefined && (!wantsData || selectedFrom(record, this.settings) !== undefined);
   }
 
