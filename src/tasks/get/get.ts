@@ -57,20 +57,21 @@ function isLoginWall({ passwordForm, url, via, markdown = '' }: PageRecord): boo
   );
 }
 
-function faultOf(record: PageRecord): string | undefined {
+function faultOf(record: PageRecord, keepsSource: boolean): string | undefined {
   const { error, refreshesTo, redirect = refreshesTo, status, via } = record;
   if (error) return error.message;
+  if (record.unread !== undefined && !record.markdown?.trim() && !keepsSource) return record.unread;
   if (isLoginWall(record)) return `It asks for a password, in place of ${via}. Give --login or --cookies.`;
   if (redirect !== undefined) return `It redirects to ${redirect}, which loops back or cannot be followed.`;
   return isSuccess(status) ? undefined : `It answered ${`${status} ${STATUS_CODES[status!] ?? ''}`.trim()}.`;
 }
 
 /** The requests come one after another, so the latest record is where the redirects end. */
-async function pageIn(job: JobHandle, { summary }: RunEnd): Promise<Omit<GotPage, 'source'>> {
+async function pageIn(job: JobHandle, { summary }: RunEnd, keepsSource = false): Promise<Omit<GotPage, 'source'>> {
   for await (const { url } of job.frontier.list({ limit: 1 }))
     throw new NoPage(`Could not get ${url}. ${(await job.why(url)).reason}`);
   const [record] = await job.recent(1);
-  const fault = faultOf(record!);
+  const fault = faultOf(record!, keepsSource);
   if (fault !== undefined) throw new NoPage(`Could not get ${record!.url}. ${fault}`, record);
   const rows: Row[] = [];
   for await (const batch of new Rows([[structuredClone(record!)]])) rows.push(...batch);
@@ -99,7 +100,7 @@ export async function runGet(task: GetTask, watcher: TemporaryJobWatcher): Promi
         onStarted: (run) => void (job = run.job),
         async onEnded(end) {
           if (watcher.signal?.aborted) throw new StoppedEarly();
-          page = await pageIn(job, end);
+          page = await pageIn(job, end, task.keepsSource);
         },
       },
     );
