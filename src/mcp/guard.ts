@@ -16,7 +16,15 @@ export function urlFromAgent(text: string): string {
 }
 
 /** Why a URL gave no page, and what an agent can do about it. The command's flags are of no use to one. */
-export function refusalForAgent({ url, error, status = 0, redirect, refreshesTo, passwordForm, unread }: PageRecord): string {
+export function refusalForAgent({
+  url,
+  error,
+  status = 0,
+  redirect,
+  refreshesTo,
+  passwordForm,
+  unread,
+}: PageRecord): string {
   if (unread !== undefined) return `Could not read ${url}. ${unread} Use another source.`;
   if (passwordForm)
     return `${url} asks for a password, and this server does not log in. Use another source, or ask the user.`;
