@@ -43,7 +43,7 @@ it('finds a word in another form, whatever the language, and whether or not the 
   const cases = [
     ['en', 'Call `readHTTPHeader` when the logs are rotating.', 'rotate the header'],
     ['fr', 'Bateaux amarrés.', 'amarrer un bateau'],
-    ['es', 'Información meteorológica.', 'meteorologica'],
+    ['es', 'Información meteorológica.', 'informacion'],
     ['en', 'Die Kräne heben das Boot, und wir warten auf die Flut, wenn es nicht regnet.', 'Kran'],
     [undefined, 'Лодки стоят у причала.', 'лодками'],
     ['pl', 'Latarnie świecą nocą.', 'latarnia'],

@@ -8,6 +8,7 @@ import {
   type Summary,
   check,
   crawl,
+  get,
   openJob,
   recrawl,
 } from 'dragline';
@@ -78,3 +79,9 @@ export const bare: Row<string[]> = { value: 'sea', pageUrl: 'https://books.examp
 await check('a.example', { login: async ({ fetch }) => fetch('/session'), ignoreFile: 'ignored.txt' });
 
 export const checker: (...args: never[]) => Promise<object> = check;
+
+console.log((await get('books.example', { select: { title: 'h1' } })).markdown);
+// @ts-expect-error -- one page has no depth
+await get('books.example', { maxDepth: 2 });
+for await (const { headings, score } of (await openJob('crawls/books')).search('sea stories', { rank: true }))
+  console.log(headings.join(' > '), score.toFixed(1));

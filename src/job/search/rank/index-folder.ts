@@ -13,7 +13,7 @@ import { Segment } from './segment.js';
 /** Raise the number when the same page would be indexed differently. */
 export const INDEX_VERSION = `1 ${VERSION}`;
 
-const MANIFEST = 'manifest.json';
+const MANIFEST = 'segments.manifest';
 const OWN_FILE = /^[\da-f-]{36}\.(?:segment|part)$/;
 
 interface Manifest {

@@ -109,3 +109,9 @@ function stemOf(word: string, language: string): string {
 
 /** `word` is in lower case. */
 export const termOf = (word: string, language: string): string => `${language}:${stemOf(word, language)}`;
+
+/** The terms that a page's word is found by. Without its accents a word may have another stem, as "configuracion" has. */
+export function termsInPage(word: string, language: string): string[] {
+  const bare = /^\w+$/.test(word) ? word : withoutAccents(word);
+  return bare === word ? [termOf(word, language)] : [...new Set([termOf(word, language), termOf(bare, language)])];
+}

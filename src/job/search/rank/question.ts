@@ -1,6 +1,6 @@
 // A question as the terms to look up, and the lines of a chunk that bear on it.
 import { linesOfMarkdown } from '../../markdown-text.js';
-import { stopWordsOf, termOf } from './languages.js';
+import { stopWordsOf, termOf, termsInPage } from './languages.js';
 import { piecesOf, runsIn, wordsOf } from './words.js';
 
 const MAX_WORDS = 64;
@@ -39,7 +39,7 @@ export class Question {
     const hasOnlyStopWords = hitsIn(stopWords) === words.length;
     const asked = new Map<string, AskedWord>();
     for (const word of words) {
-      const terms = this.termsOf(word.text);
+      const terms = languages.map((language) => termOf(word.text, language));
       const isMinor = !hasOnlyStopWords && stopWords.has(word.text);
       const weight = word.weight * (isMinor ? STOP_WEIGHT : 1);
       if (weight > (asked.get(terms.join())?.weight ?? 0)) asked.set(terms.join(), { terms, weight, isMinor });
@@ -65,14 +65,10 @@ export class Question {
     return best.sort((a, b) => a.position - b.position).map(({ line }) => clipped(line));
   }
 
-  private termsOf(word: string): string[] {
-    return this.languages.map((language) => termOf(word, language));
-  }
-
   private wordsIn(piece: string): AskedWord[] {
     const own = runsIn(piece)
       .flatMap(wordsOf)
-      .flatMap(({ text }) => this.termsOf(text));
+      .flatMap(({ text }) => this.languages.flatMap((language) => termsInPage(text, language)));
     return this.words.filter(({ terms, isMinor }) => !isMinor && terms.some((term) => own.includes(term)));
   }
 }

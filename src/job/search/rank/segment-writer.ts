@@ -4,7 +4,7 @@ import { crc32, deflateRawSync } from 'node:zlib';
 import { detach } from '../../../page/detach.js';
 import type { Chunk } from '../../chunks/chunks.js';
 import { withoutDestinations } from '../../distinct/content-key.js';
-import { languageOf, termOf } from './languages.js';
+import { languageOf, termsInPage } from './languages.js';
 import { BUCKETS, type SegmentHead, type Span, bucketOf } from './segment-format.js';
 import { runsIn, wordsOf } from './words.js';
 
@@ -129,8 +129,8 @@ export class SegmentWriter {
   private learn(part: string, language: string, known: Map<string, number[]>): number[] {
     // A part of a string would keep its whole page in memory.
     const run = detach(part);
-    const ids = wordsOf(run).map(({ text }) => {
-      const term = termOf(text, language);
+    const terms = wordsOf(run).flatMap(({ text }) => termsInPage(text, language));
+    const ids = terms.map((term) => {
       if (!this.termIds.has(term)) this.termIds.set(term, this.termIds.size);
       return this.termIds.get(term)!;
     });
