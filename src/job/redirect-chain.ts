@@ -16,7 +16,7 @@ const URLS_AT_ONCE = 256;
 const URLS_WITH_NOTES_AT_ONCE = 64;
 
 /** Causes that no record has, because only the report finds them. */
-type ReportErrorCode = 'malformed' | NonNullable<MalformedLink['error']>['code'];
+type ReportErrorCode = NonNullable<MalformedLink['error']>['code'];
 
 /** A URL that does not work, and why. */
 export interface DeadEnd {

@@ -107,7 +107,7 @@ export interface MalformedLink {
   text?: string;
   line?: number;
   url?: string;
-  error?: { code: 'local-address' | 'base-path' | 'outside-folder'; message: string };
+  error?: { code: 'malformed' | 'local-address' | 'base-path' | 'outside-folder'; message: string };
   /** It cannot be checked, but may well be what its author meant. */
   isBlocked?: true;
 }

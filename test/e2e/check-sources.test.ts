@@ -213,7 +213,7 @@ describe('Markdown sources', () => {
       'docs/a b.md': [
         '[ok](../NEWS.md#Two) [ok](/src) [ok](../src/index.html#L3) [ok](.#brewing--steeping) [ok](<a b.md?plain=1>)',
         '[no](../NEWS.md#three) [no](README) ![no](../news.md)',
-        '[no](../../NEWS.md) [unknown](../../../issues)',
+        '[no](../../NEWS.md) [unknown](../../../issues) [no](..\\NEWS.md)',
       ].join('\n'),
     });
 
@@ -222,6 +222,7 @@ describe('Markdown sources', () => {
     expect(places(report.broken)).toEqual({
       'docs/README': ['docs/a b.md:2'],
       'news.md': ['docs/a b.md:2'],
+      '..\\NEWS.md': ['docs/a b.md:3'],
       '../../NEWS.md': ['docs/a b.md:3'],
     });
     expect(report.missingAnchors).toMatchObject([{ url: 'NEWS.md', fragment: 'three' }]);

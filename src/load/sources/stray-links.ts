@@ -23,6 +23,7 @@ const AN_EXAMPLE = {
   code: 'local-address',
   message: "Its text shows that it is meant for the reader's own machine.",
 } as const;
+const BACKSLASH = { code: 'malformed', message: 'GitHub does not take a backslash for a slash.' } as const;
 const ON_GITHUB = { code: LEADS_OUT.code, message: "It leads to one of the repository's pages on GitHub." } as const;
 
 /** A link that shows its own address, as in a tutorial, is no oversight. */
@@ -64,7 +65,7 @@ export class StrayLinks {
   private causeOf(url: string, { written, text }: LinkPlace, page: string): (Cause & { url?: string }) | undefined {
     const { baseUrl, sources } = this.folder;
     if (pathInFolder(url, this.folder) !== undefined)
-      return sources && written?.includes('..') ? causeOfClimb(written, page) : undefined;
+      return sources && written ? causeOnGitHub(written, page) : undefined;
     if (!this.allowPrivate && isLoopback(hostOf(url)) && hostOf(url) !== hostOf(baseUrl))
       return { url, ...localCause(ON_LOOPBACK, new URL(url).host, text) };
     if (!/^\/(?!\/)/.test(written ?? '') || originOf(url) !== originOf(baseUrl)) return undefined;
@@ -75,9 +76,16 @@ export class StrayLinks {
   }
 }
 
-function causeOfClimb(written: string, page: string): Cause | undefined {
+function causeOnGitHub(written: string, page: string): Cause | undefined {
+  if (written.includes('\\')) return { error: BACKSLASH };
   const target = written.startsWith('/') ? null : URL.parse(written, `${FILES_AT}/${page}`);
-  if (!target || target.origin !== originOf(FILES_AT) || target.href.startsWith(`${FILES_AT}/`)) return undefined;
+  if (
+    !written.includes('..') ||
+    !target ||
+    target.origin !== originOf(FILES_AT) ||
+    target.href.startsWith(`${FILES_AT}/`)
+  )
+    return undefined;
   const isGitHubs =
     GITHUB_PAGE.test(target.pathname) && written.replace(/^\.\//, '').split('../').length > page.split('/').length + 1;
   return isGitHubs ? { error: ON_GITHUB, isBlocked: true } : { error: LEADS_OUT };
