@@ -10,7 +10,7 @@ export interface FetchSettings {
   timeoutMs: number;
   maxBytes: number;
   insecure: boolean;
-  /** Overrides `HTTP_PROXY` and `HTTPS_PROXY`. `NO_PROXY` applies either way. */
+  /** A line for each proxy. Overrides `HTTP_PROXY`, `HTTPS_PROXY` and `ALL_PROXY`. `NO_PROXY` applies either way. */
   proxy?: string;
   cookiesFile?: string;
   /** The names of headers to keep out of the archive, besides those that look secret. */

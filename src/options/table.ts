@@ -117,11 +117,12 @@ const REQUESTS = {
       headers.filter(([name]) => !secretHeaders.includes(name)),
     secret: true,
   },
-  /** The URL of an HTTP proxy. Default: `HTTP_PROXY` and `HTTPS_PROXY`. */
+  /** The URL of an HTTP or SOCKS5 proxy, or of several that share the hosts. Default: `HTTP_PROXY`, `HTTPS_PROXY` and `ALL_PROXY`. */
   proxy: {
     flags: '--proxy <url>',
-    help: 'an HTTP proxy, in place of HTTP_PROXY and HTTPS_PROXY; none forgets a saved one',
-    parse: as.text,
+    help: 'an HTTP or SOCKS5 proxy, in place of those in the environment; none forgets a saved one',
+    parse: as.lines,
+    repeatable: true,
     kept: 'worker',
     toSave: withoutPassword,
     secret: true,
@@ -312,6 +313,16 @@ const RENDERING = {
   browser: { flags: '--browser <path>', help: 'the Chromium to use', parse: as.text, kept: 'worker' },
 } satisfies Group;
 
+const MONITORING = {
+  /** `HOST:PORT`, where `/metrics` and `/healthz` are served while the crawl runs. */
+  metrics: {
+    flags: '--metrics <host:port>',
+    help: 'serve /metrics and /healthz there, and nothing else',
+    parse: as.listenAddress,
+    kept: 'run',
+  },
+} satisfies Group;
+
 /** Settings that a command works out by itself. They are saved like the others, but no user can give them. */
 const INTERNAL = {
   onePage: { help: 'the crawl is a get, which wants one page and wants it soon', parse: as.flag, kept: 'run' },
@@ -374,6 +385,7 @@ export const OPTION_GROUPS: Record<string, Group> = {
   Rendering: RENDERING,
   'What has changed': CHANGES,
   Requests: REQUESTS,
+  Monitoring: MONITORING,
 };
 
 type Table = typeof WHAT &
@@ -385,7 +397,8 @@ type Table = typeof WHAT &
   typeof LOGIN &
   typeof REQUESTS &
   typeof RENDERING &
-  typeof CHANGES;
+  typeof CHANGES &
+  typeof MONITORING;
 
 /** The options as a program gives them. */
 export type TableOptions = { [Name in keyof Table]?: GivenFor<Table[Name]> };

@@ -75,6 +75,22 @@ export const texts: Parser<string[], OneOrMany> = (value) => [
   ...new Set((Array.isArray(value) ? value : [value]).map(text)),
 ];
 
+/** One text or several, as one text with a line for each. */
+export const lines: Parser<string, OneOrMany> = (value) =>
+  text(
+    texts(value)
+      .map((each) => each.trim())
+      .join('\n'),
+  );
+
+/** A host is needed, since who can reach a server is for the user to say. */
+export const listenAddress: Parser<{ host: string; port: number }, string> = (value) => {
+  const [, bracketed, plain, port] = /^(?:\[(.+)]|([^:/]+)):(\d{1,5})$/.exec(String(value)) ?? [];
+  if (port === undefined || Number(port) < 1 || Number(port) > 65_535)
+    throw new Unfit('a host and a port, such as 127.0.0.1:9464 or 0.0.0.0:9464');
+  return { host: (bracketed ?? plain)!, port: Number(port) };
+};
+
 /** RE2 writes the flags that it shares with JavaScript inside the pattern. */
 function sourceOf({ source, flags }: RegExp): string {
   const shared = flags.replace(/[^ims]/g, '');

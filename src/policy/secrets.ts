@@ -22,9 +22,9 @@ export const credentialIn = (url: string): string | undefined =>
     ([name, value]) => namesPassword(name) || (CREDENTIAL_PARAMETER.test(name) && value.length >= 6),
   )?.[0];
 
-/** Takes the password out of text that may be a URL, even a malformed one. */
+/** Takes the password out of each line of a text that may be a URL, even a malformed one. */
 export const withoutPassword = (text: string): string =>
-  text.replace(/^(\s*(?:[a-z][\w+.-]*:\/\/)?[^/:@\s]*):(?!\/\/).*@/i, '$1@');
+  text.replace(/^(\s*(?:[a-z][\w+.-]*:\/\/)?[^/:@\s]*):(?!\/\/).*@/gim, '$1@');
 
 /** How the user's secrets may reach a host: not at all, by https only, or by plain http too. */
 export type Trust = 'none' | 'https' | 'http';

@@ -1,5 +1,6 @@
 // Starts a job or continues it. The other tasks are this one with steps before and after. A task never prints or handles
 // the process's signals: whoever calls it does, and follows it through a `Watcher`.
+import type { Server } from 'node:http';
 import { usageError } from '../base/errors.js';
 import { Run, type RunEnd, type RunRequest, type RunStart } from '../crawl/run.js';
 import { JobHandle } from '../job/job.js';
@@ -46,22 +47,30 @@ export function assertNoHooks(saved: SavedJob | undefined, cure: string): void {
 
 export async function runCrawl(task: CrawlTask, watcher: Watcher): Promise<RunEnd> {
   const { signal, onMigration } = watcher;
+  let hasStarted = false;
+  let metrics: Server | undefined;
   const run: Run = new Run({
     ...task,
     onMigration,
     async onAccepted(saved) {
       if (task.refusesHooks) assertNoHooks(saved, 'Run that program again');
+      if (task.given.metrics)
+        metrics ??= await (
+          await import('./metrics.js')
+        ).serveMetrics(task.given.metrics, () => (hasStarted ? run : undefined));
       await watcher.onAccepted?.();
     },
-    onStarted: async ({ continued, seedsAdded, ...opened }) =>
-      watcher.onStarted?.({
+    async onStarted({ continued, seedsAdded, ...opened }) {
+      hasStarted = true;
+      await watcher.onStarted?.({
         job: new JobHandle({ ...opened, label: opened.dir }),
         continued,
         seedsAdded,
         records: () => run.records(),
         summary: () => run.summary(),
         holdingBack: () => run.holdingBack(),
-      }),
+      });
+    },
     async onCrawled({ store, dir, settings, firstSeed }, stopping) {
       if (settings.since === undefined) return;
       const job = { store, dir, label: dir, settings, firstSeed };
@@ -79,5 +88,6 @@ export async function runCrawl(task: CrawlTask, watcher: Watcher): Promise<RunEn
     return await run.run(async (end) => watcher.onEnded?.(end));
   } finally {
     signal?.removeEventListener('abort', stop);
+    metrics?.close().closeAllConnections();
   }
 }

@@ -5,23 +5,20 @@ import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import { type SSEStreamingApi, streamSSE } from 'hono/streaming';
 import { DraglineError, codeOf, messageOf } from '../base/errors.js';
 import type { Summary } from '../store/summary.js';
+import { METRICS_TYPE, scrape } from '../tasks/metrics.js';
 import { api } from './api.js';
 import { guard } from './guard.js';
-import { METRICS_TYPE, metricsOf } from './metrics.js';
 import { Monitor, type WatchedJob } from './monitor.js';
 
 const ADDRESS = '127.0.0.1';
 const USUAL_PORT = 7373;
 /** How long `close` waits for the last lists, and again for responses that are still being sent. */
 const CLOSING_MS = 150;
-/** Half of Prometheus's default time-out. */
-const SCRAPE_MS = 5000;
 const RECONNECT_MS = 1000;
 
 /** The build puts the page in dist/, and this path reaches it both from there and from src/. */
@@ -112,7 +109,7 @@ export class Dashboard {
       );
     }
     app.get('/metrics', async (context) =>
-      context.body(metricsOf(await this.summaryInTime()), 200, { 'content-type': METRICS_TYPE }),
+      context.body(await scrape(this.openJob().job), 200, { 'content-type': METRICS_TYPE }),
     );
     // Hono answers HEAD by running the handler, and nobody would read that stream.
     app.get(`${root}/api/events`, (context) =>
@@ -126,12 +123,6 @@ export class Dashboard {
       const status = error instanceof DraglineError ? (error.kind === 'usage' ? 400 : 503) : 500;
       return context.json({ error: messageOf(error) }, status);
     });
-  }
-
-  private async summaryInTime(): Promise<Summary> {
-    const summary = await Promise.race([this.openJob().job.summary(), sleep(SCRAPE_MS, undefined, { ref: false })]);
-    if (summary) return summary;
-    throw new DraglineError('unavailable', "The job's store does not answer.");
   }
 
   private openJob(): WatchedJob {

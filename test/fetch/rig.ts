@@ -12,7 +12,9 @@ import { listenOn } from '../support/site.ts';
 
 const SETTINGS = { userAgent: 'test-agent', idleTimeoutMs: 60_000, timeoutMs: 80_000, maxBytes: 50e6, insecure: false };
 const NO_PROXIES = Object.fromEntries(
-  ['http_proxy', 'https_proxy', 'no_proxy'].flatMap((name) => [name, name.toUpperCase()]).map((name) => [name, '']),
+  ['http_proxy', 'https_proxy', 'all_proxy', 'no_proxy']
+    .flatMap((name) => [name, name.toUpperCase()])
+    .map((name) => [name, '']),
 );
 
 export function newFetcher({ env, ...settings } = {}) {

@@ -127,7 +127,7 @@ export function define(program: Command): void {
     .option('--after <cursor>', 'go on from an earlier listing')
     .action(list);
   subcommand('rm', 'Delete pending URLs; links do not bring them back')
-    .requiredOption('--match <regex>', 'the URLs to delete')
+    .option('--match <regex>', 'the URLs to delete; with --queue, all of them by default')
     .option('--queue <host>', "only in this host's queue")
     .option('--block', 'also refuse matching URLs from now on')
     .option('--dry-run', 'only count them')

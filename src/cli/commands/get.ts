@@ -17,7 +17,19 @@ Examples:
 const FORMATS = ['markdown', 'text', 'html', 'json'] as const;
 type PageFormat = (typeof FORMATS)[number];
 
-const ONLY_FOR_CRAWLS = ['quiet', 'jsonl', 'failOn', 'ui', 'dir', 'fresh', 'store', 'name', 'withoutHooks', 'seeds'];
+const ONLY_FOR_CRAWLS = [
+  'quiet',
+  'jsonl',
+  'failOn',
+  'ui',
+  'metrics',
+  'dir',
+  'fresh',
+  'store',
+  'name',
+  'withoutHooks',
+  'seeds',
+];
 
 /** A pipe gets the text as it is. */
 function shown(text: string): string {

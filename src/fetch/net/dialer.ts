@@ -2,14 +2,14 @@
 // the very addresses that the guard has checked, so a name cannot change its answer in between.
 import { isIPv4, type OnReadOpts, type Socket } from 'node:net';
 import { connectionError } from '../fetch-error.js';
-import { headText } from '../message/request-head.js';
-import { ResponseParser } from '../message/response-parser.js';
 import { refusePrivate } from './address-guard.js';
 import type { Download } from './issuers.js';
 import { NameCache } from './name-cache.js';
-import { type Endpoint, hostAndPort, type Proxy, proxyChooser, proxyRefusal } from './proxy.js';
+import { ProxyPool } from './proxy-pool.js';
+import { type Endpoint, hostAndPort, type Proxy } from './proxy.js';
 import { connectToAny } from './tcp.js';
 import type { TlsClient } from './tls.js';
+import { askForSocksTunnel, askForTunnel } from './tunnels.js';
 
 /** Plain sockets all read into this, which spares each read an allocation and a trip through a stream. */
 const readBuffer = Buffer.allocUnsafeSlow(256 * 1024);
@@ -38,24 +38,20 @@ export interface DialOptions {
 
 export class Dialer {
   private readonly names = new NameCache();
-  private readonly proxyFor: (endpoint: Endpoint) => Proxy | undefined;
+  private readonly proxies: ProxyPool;
   private tls: TlsClient | undefined;
 
   constructor(
     proxy: string | undefined,
     private readonly insecure: boolean,
   ) {
-    this.proxyFor = proxyChooser(proxy, process.env);
+    this.proxies = new ProxyPool(proxy);
   }
 
   /** Rejects with a `FetchError`. */
   async open(endpoint: Endpoint, offerHttp2: boolean, options: DialOptions): Promise<ReadySocket> {
-    const proxy = this.proxyFor(endpoint);
-    if (!endpoint.isSecure) {
-      if (!proxy) return this.openPlain(endpoint, options);
-      if (!options.allowPrivate) refusePrivate(endpoint.host, []);
-      return { ...readySocket(await this.connectToProxy(proxy, options.signal), endpoint), forwardingProxy: proxy };
-    }
+    const isProxied = this.proxies.carries(endpoint);
+    if (!endpoint.isSecure) return isProxied ? this.openProxied(endpoint, options) : this.openPlain(endpoint, options);
     const tls = await this.loadTls();
     const socket = await tls.connect(endpoint, {
       protocols: offerHttp2 ? ['h2', 'http/1.1'] : ['http/1.1'],
@@ -63,28 +59,22 @@ export class Dialer {
       dial: () => this.tunnel(endpoint, options),
       download: options.download,
     });
-    const address = proxy ? undefined : socket.remoteAddress;
+    const address = isProxied ? undefined : socket.remoteAddress;
     return { ...readySocket(socket, endpoint), address, isHttp2: socket.alpnProtocol === 'h2' };
   }
 
-  /** A bare byte stream to the endpoint, through CONNECT if a proxy applies. Rejects with a `FetchError`. */
+  /** A bare byte stream to the endpoint, through a proxy if one applies. Rejects with a `FetchError`. */
   async tunnel(endpoint: Endpoint, options: DialOptions): Promise<Socket> {
-    const proxy = this.proxyFor(endpoint);
-    if (!proxy) return this.connect(endpoint, hostAndPort(endpoint), options);
+    if (!this.proxies.carries(endpoint)) return this.connect(endpoint, hostAndPort(endpoint), options);
     if (!options.allowPrivate) refusePrivate(endpoint.host, []);
-    const socket = await this.connectToProxy(proxy, options.signal);
-    try {
-      await askForTunnel(socket, proxy, hostAndPort(endpoint), options.signal);
-      return socket;
-    } catch (error) {
-      socket.destroy();
-      throw connectionError(`the proxy ${hostAndPort(proxy)}`, error);
-    }
+    return this.proxies.through(endpoint, options.signal, (proxy, signal) =>
+      this.tunnelBy(proxy, endpoint, { ...options, signal }),
+    );
   }
 
   /** The lowest of the host's addresses, so that the order of a DNS answer makes no difference. */
   async addressOf(endpoint: Endpoint): Promise<string | undefined> {
-    if (this.proxyFor(endpoint)) return undefined;
+    if (this.proxies.carries(endpoint)) return undefined;
     const addresses = await this.names.addressesOf(endpoint.host).catch((): string[] => []);
     // An answer may come without its IPv6 half, if that is slow.
     const v4 = addresses.filter((address) => isIPv4(address));
@@ -111,6 +101,38 @@ export class Dialer {
     };
   }
 
+  /** An HTTP proxy forwards plain http itself, and needs no tunnel. */
+  private async openProxied(endpoint: Endpoint, options: DialOptions): Promise<ReadySocket> {
+    if (!options.allowPrivate) refusePrivate(endpoint.host, []);
+    return this.proxies.through(endpoint, options.signal, async (proxy, signal) =>
+      proxy.socks
+        ? readySocket(await this.tunnelBy(proxy, endpoint, { ...options, signal }), endpoint)
+        : { ...readySocket(await this.connectToProxy(proxy, signal), endpoint), forwardingProxy: proxy },
+    );
+  }
+
+  private async tunnelBy(proxy: Proxy, endpoint: Endpoint, options: DialOptions): Promise<Socket> {
+    const { signal } = options;
+    const addresses = proxy.socks?.resolvesNames === false ? await this.guardedAddresses(endpoint, options) : [];
+    // Nothing says whether the proxy has IPv6.
+    const host = addresses.find((address) => isIPv4(address)) ?? addresses[0] ?? endpoint.host;
+    const socket = await this.connectToProxy(proxy, signal);
+    try {
+      if (proxy.socks) await askForSocksTunnel(socket, proxy, { ...endpoint, host }, signal);
+      else await askForTunnel(socket, proxy, hostAndPort(endpoint), signal);
+      return socket;
+    } catch (error) {
+      socket.destroy();
+      throw connectionError(`the proxy ${hostAndPort(proxy)}`, error);
+    }
+  }
+
+  private async guardedAddresses({ host }: Endpoint, { allowPrivate }: DialOptions): Promise<readonly string[]> {
+    const addresses = await this.names.addressesOf(host);
+    if (!allowPrivate) refusePrivate(host, addresses);
+    return addresses;
+  }
+
   /** The user chose the proxy, so its address is not guarded. */
   private async connectToProxy(proxy: Proxy, signal: AbortSignal): Promise<Socket> {
     const dial = (): Promise<Socket> =>
@@ -120,16 +142,9 @@ export class Dialer {
     return tls.connect(proxy, { protocols: ['http/1.1'], signal, dial, download: undefined });
   }
 
-  private async connect(
-    { host, port }: Endpoint,
-    peer: string,
-    options: DialOptions,
-    onread?: OnReadOpts,
-  ): Promise<Socket> {
+  private async connect(endpoint: Endpoint, peer: string, options: DialOptions, onread?: OnReadOpts): Promise<Socket> {
     try {
-      const addresses = await this.names.addressesOf(host);
-      if (!options.allowPrivate) refusePrivate(host, addresses);
-      return await connectToAny(addresses, port, options.signal, onread);
+      return await connectToAny(await this.guardedAddresses(endpoint, options), endpoint.port, options.signal, onread);
     } catch (error) {
       throw connectionError(peer, error);
     }
@@ -151,36 +166,3 @@ const readySocket = (socket: Socket, endpoint: Endpoint): ReadySocket => ({
   forwardingProxy: undefined,
   listen: (onBytes) => socket.on('data', onBytes),
 });
-
-/** RFC 9110 §9.3.6. Whatever follows the proxy's head is left unread in the socket. */
-function askForTunnel(socket: Socket, proxy: Proxy, peer: string, signal: AbortSignal): Promise<void> {
-  return new Promise((resolve, reject) => {
-    signal.throwIfAborted();
-    let status = 0;
-    // As with HEAD, no body follows the head, whatever its fields say.
-    const parser = new ResponseParser({ onHead: (head) => (status = head.status), onData() {} }, 'HEAD');
-    function settle(error?: unknown): void {
-      socket.off('readable', read).off('error', settle).off('close', giveUp);
-      signal.removeEventListener('abort', giveUp);
-      if (error) reject(error);
-      else resolve();
-    }
-    function read(): void {
-      try {
-        while (!parser.isDone) {
-          const bytes: Buffer | null = socket.read();
-          if (!bytes) return;
-          const usedBytes = parser.write(bytes);
-          if (usedBytes < bytes.length) socket.unshift(bytes.subarray(usedBytes));
-        }
-        settle(status < 300 ? undefined : proxyRefusal(proxy, peer, status));
-      } catch (error) {
-        settle(error);
-      }
-    }
-    const giveUp = (): void => settle(new Error('it closed without answering'));
-    socket.on('readable', read).on('error', settle).on('close', giveUp);
-    signal.addEventListener('abort', giveUp);
-    socket.write(headText(`CONNECT ${peer} HTTP/1.1`, [['Host', peer], ...proxy.fields]), 'latin1');
-  });
-}

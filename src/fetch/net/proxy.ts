@@ -1,10 +1,13 @@
-// Which proxy, if any, carries the requests to a host. A proxy's password appears in no message.
+// Which proxies, if any, may carry the requests to a host. A proxy's password appears in no message.
+import { hash } from 'node:crypto';
 import { BlockList, isIP } from 'node:net';
 import { unescape } from 'node:querystring';
 import { usageError } from '../../base/errors.js';
 import { withoutBrackets } from '../../policy/identity.js';
 import { FetchError } from '../fetch-error.js';
 import type { Field } from '../message/response-head.js';
+
+const SOCKS_PORT = 1080;
 
 export interface Endpoint {
   /** Without the brackets of an IPv6 address. */
@@ -16,6 +19,8 @@ export interface Endpoint {
 export interface Proxy extends Endpoint {
   /** The headers that carry the proxy's credentials, if it has any. */
   fields: Field[];
+  /** Present for a SOCKS5 proxy. With `socks5h`, the proxy looks the names up. */
+  socks?: { resolvesNames: boolean; userId: string; password: string };
 }
 
 export function endpointOf({ hostname, port, protocol }: URL): Endpoint {
@@ -38,8 +43,15 @@ function parseProxy(text: string, source: string): Proxy {
   // With an unescaped `#`, `/` or `?` in the password, the user name would be read as the host.
   if (!url || (url.pathname + url.search + url.hash).includes('@'))
     throw usageError(`${source} is not a proxy URL. Write http://HOST:PORT, with any USER:PASSWORD@ percent-encoded.`);
+  if (/^socks5h?:$/.test(url.protocol) && url.hostname !== '') {
+    const [userId, password] = [unescape(url.username), unescape(url.password)];
+    const socks = { resolvesNames: url.protocol === 'socks5h:', userId, password };
+    return { ...endpointOf(url), port: Number(url.port || SOCKS_PORT), fields: [], socks };
+  }
   if (url.protocol !== 'http:' && url.protocol !== 'https:')
-    throw usageError(`${source} names a ${url.protocol}// proxy. Only http:// and https:// proxies can be used.`);
+    throw usageError(
+      `${source} names a ${url.protocol}// proxy. Write http://, https://, socks5:// or socks5h://, and its host.`,
+    );
   const credentials = Buffer.from(unescape(`${url.username}:${url.password}`)).toString('base64');
   const fields: Field[] = url.username || url.password ? [['Proxy-Authorization', `Basic ${credentials}`]] : [];
   return { ...endpointOf(url), fields };
@@ -62,20 +74,27 @@ function parseExemption(item: string): (endpoint: Endpoint) => boolean {
   return ({ host, port }) => hasPort(port) && isIP(host) !== 0 && range.check(host, familyOf(host));
 }
 
-/** `given` is `--proxy`. A proxy that cannot be used is a usage error: requests never go out directly instead. */
-export function proxyChooser(
-  given: string | undefined,
-  env: NodeJS.ProcessEnv,
-): (endpoint: Endpoint) => Proxy | undefined {
-  const [plain, secure] = ['http_proxy', 'https_proxy'].map((lower) => {
-    if (given) return parseProxy(given, '--proxy');
-    const name = [lower, lower.toUpperCase()].find((spelt) => env[spelt]?.trim());
-    return name === undefined ? undefined : parseProxy(env[name]!, name);
+/** Each host has an order of its own (rendezvous hashing), which is the same in every run and whatever other proxies fail. */
+function inOrderFor(host: string, proxies: Proxy[]): Proxy[] {
+  if (proxies.length < 2) return proxies;
+  const ranked = proxies.map((proxy) => ({ proxy, rank: hash('sha1', `${JSON.stringify(proxy)} ${host}`) }));
+  return ranked.sort((a, b) => (a.rank < b.rank ? -1 : a.rank > b.rank ? 1 : 0)).map(({ proxy }) => proxy);
+}
+
+/**
+ * Gives the proxies for an endpoint, the one that it keeps to first. `given` has a line for each `--proxy`, and without it the
+ * environment counts as it does in curl. A proxy that cannot be used is a usage error: requests never go out directly instead.
+ */
+export function proxyChooser(given: string | undefined, env: NodeJS.ProcessEnv): (endpoint: Endpoint) => Proxy[] {
+  const typed = given?.split('\n').map((url) => parseProxy(url, '--proxy'));
+  const [plain = [], secure = []] = ['http_proxy', 'https_proxy'].map((lower) => {
+    const name = [lower, lower.toUpperCase(), 'all_proxy', 'ALL_PROXY'].find((spelt) => env[spelt]?.trim());
+    return typed ?? (name === undefined ? [] : [parseProxy(env[name]!, name)]);
   });
-  const list = (plain ?? secure) ? env['no_proxy'] || env['NO_PROXY'] || '' : '';
+  const list = plain.length + secure.length > 0 ? env['no_proxy'] || env['NO_PROXY'] || '' : '';
   const exemptions = (list.toLowerCase().match(/[^\s,]+/g) ?? []).map(parseExemption);
-  return (endpoint) => {
-    if (exemptions.some((exempts) => exempts(endpoint))) return undefined;
-    return endpoint.isSecure ? secure : plain;
-  };
+  return (endpoint) =>
+    exemptions.some((exempts) => exempts(endpoint))
+      ? []
+      : inOrderFor(endpoint.host, endpoint.isSecure ? secure : plain);
 }

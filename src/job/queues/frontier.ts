@@ -51,8 +51,8 @@ export interface ListOptions {
 }
 
 export interface RemoveOptions {
-  /** An RE2 pattern for the whole URL. */
-  match: string;
+  /** An RE2 pattern for the whole URL. Only with `queue` may it be left out. */
+  match?: string;
   /** Only in this host's queue. */
   queue?: string;
   /** Also refuse matching URLs from now on. */
@@ -176,10 +176,10 @@ export async function nextBusyQueue(store: Store, after: string | undefined): Pr
 
 export async function removeUrls(
   job: OpenedJob,
-  { match, queue, block, dryRun }: RemoveOptions,
+  { queue, match = queue ? '.' : '', block, dryRun }: RemoveOptions,
 ): Promise<{ deleted: number }> {
-  // A program that forgets the pattern must not delete everything.
-  matcher(match ?? '');
+  // Whoever forgets both must not delete everything.
+  matcher(match);
   // The block comes first, so that no matching URL can be queued in a part that the scan has passed.
   if (block && !dryRun) await job.store.block({ pattern: match, queue: queueNamed(queue) });
   let deleted = 0;

@@ -1,7 +1,8 @@
 import { createServer } from 'node:http';
 import { createSecureServer } from 'node:http2';
 import { createServer as createSecureProxy } from 'node:https';
-import { connect } from 'node:net';
+import { once } from 'node:events';
+import { connect, createServer as createTcpServer } from 'node:net';
 import { describe, expect, test } from 'vitest';
 import { endpointOf, proxyChooser } from '../../../src/fetch/net/proxy.ts';
 import { listenOn } from '../../support/site.ts';
@@ -71,7 +72,7 @@ test('fails when a proxy hangs up on a tunnel', async () => {
   });
 });
 
-test.each(['socks5://kim:hush@gate:1080', 'http://kim:hush@', 'http://kim:80#hush@gate', 'kim:hush@gate:port'])(
+test.each(['socks4://kim:hush@gate:1080', 'http://kim:hush@', 'http://kim:80#hush@gate', 'kim:hush@gate:port'])(
   'refuses %s without repeating its password',
   (proxy) => {
     const refusal = { kind: 'usage', message: expect.stringMatching(/^--proxy (?!.*hush)/) };
@@ -82,7 +83,7 @@ test.each(['socks5://kim:hush@gate:1080', 'http://kim:hush@', 'http://kim:80#hus
 test('chooses by scheme, lower case first, and --proxy before all', () => {
   const env = { http_proxy: 'a:1', HTTP_PROXY: 'b:1', https_proxy: '', HTTPS_PROXY: 'c:1' };
   const hosts = (given) =>
-    ['http://x/', 'https://x/'].map((url) => proxyChooser(given, env)(endpointOf(new URL(url))).host);
+    ['http://x/', 'https://x/'].map((url) => proxyChooser(given, env)(endpointOf(new URL(url)))[0].host);
   expect([hosts(undefined), hosts('d:1')]).toEqual([
     ['a', 'c'],
     ['d', 'd'],
@@ -102,7 +103,71 @@ test.each([
   ['::1', '[::1]', true],
   ['[::1]:81', '[::1]:81', true],
 ])('NO_PROXY=%s exempts %s: %s', (list, host, isExempt) => {
-  expect(proxyChooser('gate:1', { NO_PROXY: list })(endpointOf(new URL(`http://${host}/`))) === undefined).toBe(
+  expect(proxyChooser('gate:1', { NO_PROXY: list })(endpointOf(new URL(`http://${host}/`))).length === 0).toBe(
     isExempt,
   );
+});
+
+test('falls back on ALL_PROXY for a scheme that has none of its own', () => {
+  const choose = proxyChooser(undefined, { http_proxy: 'a:1', ALL_PROXY: 'socks5h://b' });
+  expect(['http://x/', 'https://x/'].flatMap((url) => choose(endpointOf(new URL(url))))).toMatchObject([
+    { host: 'a' },
+    { host: 'b', port: 1080 },
+  ]);
+});
+
+/** Wants the password `p@ss`, and leads every tunnel to `port` on loopback. */
+async function startSocks(port) {
+  const asked = [];
+  async function serve(client) {
+    const answerTo = async (...bytes) => (client.write(Buffer.from(bytes)), (await once(client, 'data'))[0]);
+    await once(client, 'data');
+    if (!String(await answerTo(5, 2)).endsWith('p@ss')) return void client.end(Buffer.from([1, 1]));
+    const request = await answerTo(1, 0);
+    asked.push(request[3] === 3 ? String(request.subarray(5, -2)) : request.subarray(4, 8).join('.'));
+    client.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]));
+    client.pipe(connect(port, '127.0.0.1').on('error', () => client.destroy())).pipe(client);
+  }
+  return { asked, at: `127.0.0.1:${await listenOn(createTcpServer((client) => void serve(client).catch(() => {})))}` };
+}
+
+const answering = () => listenOn(createServer((_, response) => response.end('far')));
+
+describe('a SOCKS5 proxy', () => {
+  test.each([
+    ['socks5h', 'localhost'],
+    ['socks5', '127.0.0.1'],
+  ])('by %s is asked for %s', async (scheme, host) => {
+    const { asked, at } = await startSocks(await answering());
+    const { text } = await newFetcher({ proxy: `${scheme}://kim:p%40ss@${at}` }).get('http://localhost/');
+    expect([text, asked]).toEqual(['far', [host]]);
+  });
+
+  test.runIf(hasOpenssl())('carries https', async () => {
+    const { at } = await startSocks(
+      await listenOn(createSecureServer(selfSigned(), (_, response) => response.end('safe'))),
+    );
+    const { get } = newFetcher({ proxy: `socks5h://kim:p%40ss@${at}`, insecure: true });
+    expect((await get('https://far.test/')).text).toBe('safe');
+  });
+
+  test('that refuses the password is named, and the password is not', async () => {
+    const { at } = await startSocks(1);
+    const { message } = await newFetcher({ proxy: `socks5h://kim:hush@${at}` }).get('http://far.test/');
+    expect([/proxy.*password/.test(message), message.includes('hush')]).toEqual([true, false]);
+  });
+});
+
+test('shares hosts among several proxies, keeps each host to one, and passes a dead one by', async () => {
+  const port = await answering();
+  const live = [await startSocks(port), await startSocks(port)];
+  const hangsUp = await listenOn(createTcpServer((socket) => socket.destroy()));
+  const proxy = [...live.map(({ at }) => at), `127.0.0.1:${hangsUp}`]
+    .map((at) => `socks5h://kim:p%40ss@${at}`)
+    .join('\n');
+  const { get } = newFetcher({ proxy });
+  const hosts = Array.from({ length: 40 }, (_, n) => `h${n}.test`);
+  for (const host of hosts) for (const at of [80, 81]) expect((await get(`http://${host}:${at}/`)).text).toBe('far');
+  const counts = live.map(({ asked }) => new Set(asked).size);
+  expect([counts[0] + counts[1], Math.min(...counts) > 0]).toEqual([40, true]);
 });

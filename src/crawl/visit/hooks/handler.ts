@@ -3,6 +3,7 @@ import { abortable } from '../../../base/abortable.js';
 import type { Clock } from '../../../base/clock.js';
 import type { ReadingThreads } from '../../../page/threads/reading-threads.js';
 import type { Failure } from '../../../policy/failure.js';
+import { CallGate } from './call-gate.js';
 import { describeHookError } from './hook-error.js';
 import { type HandlerEffects, type Page, type PageParts, handlePage } from './page.js';
 import type { TimeSlices } from './time-slices.js';
@@ -19,6 +20,7 @@ export interface Handled extends HandlerEffects {
 export class Handler {
   /** When each call that is under way began, the oldest first. */
   private readonly calls = new Map<PageParts, number>();
+  private readonly gate = new CallGate();
 
   constructor(
     private readonly onPage: (page: Page) => unknown,
@@ -43,7 +45,7 @@ export class Handler {
       return abortable(handlePage(this.onPage, parts, this.onDemand, effects), this.signal);
     };
     try {
-      const data = await this.slices.run(call);
+      const data = await this.gate.run(() => this.slices.run(call));
       return { data, ...effects };
     } catch (error) {
       this.signal.throwIfAborted();

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { noTotals } from '../../src/store/summary.ts';
-import { metricsOf } from '../../src/ui/metrics.ts';
+import { metricsOf } from '../../src/tasks/metrics.ts';
 
 const samplesOf = (summary) =>
   metricsOf({ ...noTotals(), state: 'running', parked: [], slowedHosts: [], ...summary })
