@@ -22,6 +22,8 @@ const WHOLE = /^(?:all|account|caches?|logs?|history|trash|cart)$/;
 
 const VERB = new RegExp(`^${ACTION_VERB}$`);
 const ANY_VERB = new RegExp(`^(?:${ACTION_VERB}|${LESSER_VERB})$`);
+/** Most URLs have no verb at all, and need not be taken apart. */
+const MAY_NAME_ACTION = new RegExp(`%|${ACTION_VERB}|${LESSER_VERB}`, 'i');
 /** As in `deletecomment` and `dodelete`, but not `deleted`. */
 const JOINED_VERB = /(?:delete|remove|trash|approve|purge|spam)(?!e?d|r?s?\b)|(?:delete|remove|del)$(?<!model)/;
 const ACTION_PARAMETER = /^(?:\w*action|act|a|do|op|operation|cmd|command|task|mode|method|func|function|event)$/;
@@ -31,7 +33,7 @@ const SCRIPT_ENDING = /\.(?:php\d?|aspx?|ashx|jspa?|cgi|pl|py|cfm|do|action)$/i;
 const ID = /^(?!(?:19|20)\d\d$)\d+$|^(?=.*\d)[\da-f-]{12,}$/i;
 
 /** The last alternative is Joomla's, whose token is the parameter's name. */
-export const NONCE = String.raw`[?&;](?:[\w.%-]*(?:nonce|csrf|xsrf|sectok|sesskey|form_?key|formhash|(?:authenticity|verification|request|security|form|atl)_?token)[\w.%-]*=[^&]|_token=[^&]|[\da-f]{32}=1)`;
+export const NONCE = String.raw`[?&;](?:[\w.%-]{0,40}(?:nonce|csrf|xsrf|sectok|sesskey|form_?key|formhash|(?:authenticity|verification|request|security|form|atl)_?token)[\w.%-]{0,40}=[^&]|_token=[^&]|[\da-f]{32}=1)`;
 const HAS_NONCE = new RegExp(NONCE, 'i');
 
 export const LOGS_OUT = String.raw`(?:log[^a-z\d]{0,3}(?:out|off)|sign[^a-z\d]{0,3}out)`;
@@ -89,6 +91,7 @@ export function queryNamesAction(query: string, onlyPlain = false): boolean {
 
 /** Whether a path segment, a parameter or a route does: `/posts/1/delete`, `?do=trash`, but not `/how-to-delete-a-post`. */
 export function namesAction(url: string, onlyPlain = false): boolean {
+  if (!MAY_NAME_ACTION.test(afterHost(url))) return false;
   return afterHost(url)
     .split('#')
     .some((part) => {

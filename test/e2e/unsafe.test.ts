@@ -1,7 +1,8 @@
 // A crawl with a secret requests nothing that may change the site, however it comes by the URL.
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { crawl } from '../../src/index.ts';
-import { FAST, crawlInto, dragline, linesOf } from '../support/command.ts';
+import { FAST, crawlInto, dragline, linesOf, statusOf } from '../support/command.ts';
+import { hasPostgres, usePostgres } from '../support/postgres.ts';
 import { jobPath } from '../support/scratch.ts';
 import { linksTo, startSite } from '../support/site.ts';
 
@@ -32,15 +33,40 @@ test('as a link, an asset, a redirect or in a sitemap, in any round', async () =
   expect(new Set(site.paths())).toEqual(new Set(['/', '/old', '/bye', '/fine', '/pixel', '/sitemap.xml']));
 });
 
-test('when it was queued before the job had a session', async () => {
-  const site = await startSite({ '/': linksTo('/1/erase', '/sign-out', '/fine'), '/fine': '' });
-  const { dir } = await crawlInto([site.url(), '--max-pages', 1]);
+async function gainsSession(store) {
+  const site = await startSite({
+    '/': linksTo('/0/erase', '/1/erase', '/sign-out', '/fine'),
+    '/0/erase': '',
+    '/fine': '',
+  });
+  const { dir } = await crawlInto([site.url(), '--max-pages', 2, '--per-host', 1, ...store]);
+  await dragline(['retry', dir, '--all', '--match', 'erase']);
   await dragline(['resume', dir, '--max-pages', 'none', ...FAST, ...SESSION]);
-  expect([site.paths(), await asideIn(dir)]).toEqual([['/', '/fine'], ['unsafe /1/erase']]);
+  expect(site.paths()).toEqual(['/', '/0/erase', '/fine']);
+  expect(await asideIn(dir)).toEqual(['unsafe /0/erase', 'unsafe /1/erase']);
 
   await dragline(['frontier', 'add', dir, '--aside', '--match', 'erase']);
   await dragline(['resume', dir, ...SESSION]);
-  expect(site.paths()).toContain('/1/erase');
+  return {
+    paths: site
+      .paths()
+      .slice(3)
+      .sort((a, b) => a.localeCompare(b)),
+    status: await statusOf(dir),
+  };
+}
+
+const FETCHED_AT_LAST = { paths: ['/0/erase', '/1/erase'], status: { fetched: 4, gaps: [] } };
+
+test('when it was queued before the job had a session', async () => {
+  expect(await gainsSession([])).toMatchObject(FETCHED_AT_LAST);
+});
+
+describe.runIf(hasPostgres)('in a shared job', () => {
+  const postgres = usePostgres();
+  test('when it was queued before the job had a session', async () => {
+    expect(await gainsSession(['--store', postgres.url(), '--name', 'club'])).toMatchObject(FETCHED_AT_LAST);
+  });
 });
 
 test('when a handler enqueues every link', async () => {
