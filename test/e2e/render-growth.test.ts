@@ -87,6 +87,65 @@ describe.runIf(hasChromium)('pages that grow', () => {
     expect([pages['/link'].text, pages['/link'].redirect, pages['/next'].text]).toEqual(['stays', undefined, 'next']);
   });
 
+  it('keep every row of a list that drops, reuses or shifts its rows', async () => {
+    const range = `Array.from({ length: Math.min(22, 90 - first) }, (_, n) => first + n)`;
+    const windowed = (draw) =>
+      `<!doctype html><div id=list style="height:4500px;position:relative"></div><p class=row>end</p>` +
+      script(`(onscroll = () => { const first = Math.floor(scrollY / 50), shown = ${range}; ${draw} })()`);
+    const row = `Object.assign(document.createElement('div'), { className: 'row', style: 'height:50px' })`;
+    const site = await startSite({
+      '/reused': windowed(`for (const n of shown) {
+        const row = list.children[n % 22] ?? list.appendChild(${row});
+        Object.assign(row.style, { position: 'absolute', top: n * 50 + 'px' });
+        row.textContent = n;
+      }`),
+      '/redrawn': windowed(`list.innerHTML = '<div style="transform:translateY(' + first * 50 + 'px)">' +
+        shown.map((n) => '<div class=row style="height:50px">' + n + '</div>').join('') + '</div>'`),
+      '/alike': windowed(`list.innerHTML = '<div style="height:' + first * 50 + 'px"></div>' +
+        shown.map((n) => '<div class=row style="height:50px">' + (n % 3) + '</div>').join('')`),
+    });
+    const seeds = ['/reused', '/redrawn', '/alike'].map((path) => site.url(path));
+    const { pages } = await render([...seeds, '--scroll', '--each', '.row', '--select', 'n=']);
+    const rows = (period) => [...Array.from({ length: 90 }, (_, n) => `${n % period}`), 'end'];
+    expect(Object.values(pages).map(({ data }) => data.map(({ n }) => n))).toEqual([rows(3), rows(90), rows(90)]);
+  });
+
+  it('have each section opened, and none lost to a second click or to another section', async () => {
+    const sections = (onClick, first = '') =>
+      ['a', 'b', 'c'].map((name) => `<div><b class=more>${name}</b>${name === 'a' ? first : ''}</div>`).join('') +
+      script(`const open = (b) => b.insertAdjacentHTML('afterend', '<p>' + b.textContent + '-text</p>');
+        for (const b of document.querySelectorAll('b')) b.onclick = () => { ${onClick} }`);
+    const toggle = 'b.nextSibling ? b.nextSibling.remove() : open(b)';
+    const site = await startSite({
+      '/toggles': sections(toggle),
+      '/begun': sections(toggle, '<p>a-text</p>'),
+      '/exclusive': sections(`const was = b.nextSibling; document.querySelector('p')?.remove(); was || open(b)`),
+      '/redrawn': `<div id=all></div>${script(`const shown = {};
+        const draw = () => (all.innerHTML = ['a', 'b', 'c'].map((name) =>
+          '<div><b class=more>' + name + '</b>' + (shown[name] ? '<p>' + name + '-text</p>' : '') + '</div>').join(''));
+        all.onclick = ({ target: { textContent } }) => { shown[textContent] ^= 1; draw(); };
+        draw();`)}`,
+    });
+    const seeds = ['/toggles', '/begun', '/exclusive', '/redrawn'];
+    const { pages } = await render([...seeds.map((path) => site.url(path)), '--click', '.more']);
+    for (const path of seeds) {
+      expect(pages[path].text, path).toBe('a a-text b b-text c c-text');
+      expect(pages[path].truncated).toBeUndefined();
+    }
+  });
+
+  it('hold no row twice after a click has drawn the whole list anew', async () => {
+    const site = await startSite({
+      '/': `<div id=all></div>${script(`let count = 0;
+        (all.onclick = () => {
+          count += 2;
+          const rows = Array.from({ length: count }, (_, n) => '<li>row' + n).join('');
+          all.innerHTML = '<div><ul>' + rows + '</ul>' + (count < 6 ? '<b class=more>more</b>' : '') + '</div>';
+        })()`)}`,
+    });
+    expect((await render([site.url(), '--click', '.more'])).pages['/'].text).toBe('row0 row1 row2 row3 row4 row5');
+  });
+
   it('refuses a bad --click before any work', async () => {
     const { stderr, dir } = await crawlInto(['http://127.0.0.1:1/', '--render', '--click', 'a['], { exit: 2 });
     expect(stderr).toContain('--click needs a CSS selector');

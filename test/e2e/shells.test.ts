@@ -72,7 +72,12 @@ describe.runIf(hasChromium)('a shell', () => {
     expect([pages['/'].rendered, pages['/app'].rendered, pages['/app'].text]).toEqual([undefined, true, 'App Fare: 4']);
     fare = 'Fare: 5';
     await dragline(['recrawl', dir]);
-    expect(site.requests().map(({ path, status }) => `${path} ${status}`).slice(3)).toEqual(['/ 304', '/app 200', '/fare 200']);
+    expect(
+      site
+        .requests()
+        .map(({ path, status }) => `${path} ${status}`)
+        .slice(3),
+    ).toEqual(['/ 304', '/app 200', '/fare 200']);
     expect((await pagesOf(dir))['/app']).toMatchObject({ change: 'changed', text: 'App Fare: 5' });
   });
 

@@ -20,6 +20,13 @@ it.each([
   expect(identityOf(`http://a.test${path}`, ['sort by'])).toBe(`http://a.test${identity}`);
 });
 
+it('ignores a parameter in a route too', () => {
+  const routes = ['#/a?tab=1', '#/a?tab=1&n=2', '#/?tab=1'].map((route) =>
+    identityOf(`http://a.test/${route}`, ['tab']),
+  );
+  expect(routes).toEqual(['http://a.test/#/a', 'http://a.test/#/a?n=2', 'http://a.test/']);
+});
+
 it('cuts a URL into the same parts as the WHATWG parser', () => {
   const authority = fc.constantFrom(
     'a.test',
