@@ -118,7 +118,7 @@ describe('Markdown', () => {
   it("replaces an earlier export's files, but nobody else's, and follows no link out", async () => {
     const dir = await storedJob(many(2, { markdown: 'page' }), { markdown: true });
     const out = tempDir();
-    const args = ['export', dir, '--format', 'markdown', '--out', out];
+    const args = ['export', dir, '--format', 'markdown', '--all', '--out', out];
     fs.writeFileSync(join(out, 'notes.md'), 'mine');
     await dragline(args);
     expect((await dragline(args)).stderr).toContain('replacing 2 files');

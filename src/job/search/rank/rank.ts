@@ -97,8 +97,7 @@ export async function rankPages(
     maxCount: whole(1),
     all: flag,
   });
-  if (runsIn(asked).length === 0)
-    throw usageError('The question has no words. A search without --rank finds any text.');
+  if (runsIn(asked).length === 0) throw usageError('The question has no letters or digits. Ask it in words.');
   try {
     return answer(await openIndex(job, all, watcher), asked, limit);
   } catch (error) {
