@@ -75,3 +75,17 @@ test('when a handler enqueues every link', async () => {
   await crawl({ seeds: site.url(), dir: jobPath(), delay: 0, header: SESSION[1], follow: false, onPage }).done;
   expect(site.paths()).toEqual(['/', '/fine']);
 });
+
+test('a second time, after the user has added it once', async () => {
+  const site = await startSite({
+    '/': linksTo('/1/erase'),
+    '/1/erase': linksTo('/1/closed'),
+    '/1/closed': { status: 403 },
+  });
+  const { dir } = await crawlInto([site.url(), ...SESSION]);
+  await dragline(['frontier', 'add', dir, site.url('/1/erase')]);
+  await dragline(['resume', dir, ...SESSION]);
+  await dragline(['recrawl', dir, ...SESSION]);
+  expect(site.paths().filter((path) => path === '/1/erase')).toHaveLength(1);
+  expect(await asideIn(dir)).toEqual(['unsafe /1/erase']);
+});

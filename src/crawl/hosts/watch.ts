@@ -1,6 +1,7 @@
 // What one origin has answered lately: the pages that worked, and the run of refusals since.
 import type { HostQueue } from '../../frontier/host-queue.js';
 import { type Answer, isTransient } from '../../load/answer.js';
+import { unsafeUrl } from '../../policy/actions.js';
 import type { Failure } from '../../policy/failure.js';
 import { originOf, pathOf } from '../../policy/identity.js';
 import { isGatewayError, isNetworkError } from '../../policy/retry.js';
@@ -95,6 +96,8 @@ export class Watch {
     this.queue.pace.noteUp();
     const hasWorked = isSuccess(answer.status) || answer.status === 304;
     if (!hasWorked || url.role !== 'page' || url.request || tried.verdict.passwordForm) return;
+    // The user asked for such a URL once, and a test would repeat what it does.
+    if (unsafeUrl(url.url)) return;
     // A server in front of the site may go on serving files while the site is closed.
     if (!isHtml(answer.headers) && this.hasHtmlPage) return;
     this.hasHtmlPage = isHtml(answer.headers);
@@ -123,7 +126,7 @@ export class Watch {
    */
   witnesses(url: QueuedUrl, isInSession: boolean): Witness[] {
     const { via, trail } = url;
-    const isLinked = via !== undefined && !trail?.redirects && originOf(via) === this.origin;
+    const isLinked = via !== undefined && !trail?.redirects && originOf(via) === this.origin && !unsafeUrl(via);
     const neighbour = this.pagesByFolder.get(folderOf(url.url));
     const pages = [this.page, neighbour === this.page ? undefined : neighbour];
     const known = pages.flatMap((page) => (page === undefined ? [] : [{ url: page, isKnown: true }]));

@@ -44,6 +44,8 @@ const KNOWN = new Set([...Object.keys(PARAMETERS), ...SECRETS]);
 /** libpq has these too. They guard nothing, or with these values ask for nothing, so it is safe to ignore them. */
 const IGNORED =
   /^(?:(?:(?:fallback_)?application_name|client_encoding|keepalives(?:_idle|_interval|_count)?|tcp_user_timeout|sslcompression|sslsni|load_balance_hosts|target_session_attrs)=|gssencmode=(?:disable|prefer)$)/;
+/** With these variables, libpq would refuse some servers. */
+const UNSUPPORTED_GUARDS = ['PGREQUIRESSL', 'PGGSSENCMODE', 'PGSSLCRL', 'PGSSLCRLDIR', 'PGREQUIREPEER'];
 const AUTH_METHODS = ['password', 'md5', 'gss', 'sspi', 'scram-sha-256', 'oauth', 'none'];
 const CHANNEL_BINDINGS = ['disable', 'prefer', 'require'];
 const SSL_MODES = ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full'];
@@ -125,6 +127,9 @@ export function parseAddress(text: string): Address {
     return pair === '' ? [] : [{ pair, name: unescape(name).toLowerCase(), value: value.join('=') }];
   });
   for (const { name, value } of pairs) assertKnown(name, value);
+  const guard = UNSUPPORTED_GUARDS.find((name) => !/^(?:0|disable|prefer|)$/.test(process.env[name] ?? ''));
+  if (guard !== undefined)
+    throw usageError(`--store: Dragline cannot honour ${guard}. Unset it, and use sslmode=verify-full.`);
   const given = new Map([
     ['user', user],
     ['password', password.join(':')],

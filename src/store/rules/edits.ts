@@ -19,7 +19,9 @@ function addSeed<Entry extends UrlEntry>(table: UrlTable<Entry>, seed: Candidate
   }
   const known = table.find(seed);
   const entry = known ?? table.create(seed, 0, undefined);
-  table.keepSeed(entry);
+  // An unsafe link that the user adds is fetched once. As a seed it would be fetched in every round.
+  const isUnsafe = mayMove && known?.state === 'aside' && table.candidateOf(known).aside === 'unsafe';
+  if (!isUnsafe) table.keepSeed(entry);
   if (known) return addKnownSeed(table, known, seed, mayMove);
   move(table, entry, 'pending', seed);
   return 'added';

@@ -54,6 +54,11 @@ describe('an address', () => {
     ['require_auth=md5,!password', /require_auth must list/],
   ])('refuses %s', (query, words) => expect(() => parseAddress(`postgres://db/x?${query}`)).toThrow(words));
 
+  test('refuses a variable that asks for a guard which it lacks', () => {
+    vi.stubEnv('PGREQUIRESSL', '1');
+    expect(() => parseAddress('postgres://db/x')).toThrow(/cannot honour PGREQUIRESSL/);
+  });
+
   test.each([
     ['require_auth=scram-sha-256', 0],
     ['require_auth=!password,!md5', 0],
