@@ -1,7 +1,9 @@
 // Answers that come in place of the page, whose fault they are, and hosts that are given up.
 import { describe, expect, it } from 'vitest';
+import { hasChromium } from '../support/chromium.ts';
 import { crawlInto, dragline } from '../support/command.ts';
 import { hasPostgres, usePostgres } from '../support/postgres.ts';
+import { render, script } from '../support/rendering.ts';
 import { collect } from '../support/scratch.ts';
 import { linksTo, startSite } from '../support/site.ts';
 import { crawled, inJob, numbered, randomFrom } from '../support/web.ts';
@@ -56,6 +58,13 @@ it("tries a page's own bot check again, and then neither reads, archives nor lis
   expect([outcome, status, attempts, error.code]).toEqual(['failed', 200, 2, 'challenge']);
   expect([text, warc, title]).toEqual([undefined, undefined, undefined]);
   expect((await dragline(['export', dir, '--format', 'sitemap'])).stdout).not.toContain('/kept');
+});
+
+it.runIf(hasChromium)("takes a rendered page for incomplete if a bot check answers for the page's data", async () => {
+  const page = script(`fetch('/data').then((r) => r.text()).then((text) => (document.title = text))`);
+  const site = await startSite({ '/': linksTo('/app'), '/app': page, '/data': ANUBIS });
+  const { pages } = await render([site.url(), '--retries', 0]);
+  expect(pages['/app'].error).toMatchObject({ code: 'incomplete', message: expect.stringContaining('bot check') });
 });
 
 it.each([

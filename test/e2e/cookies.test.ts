@@ -44,7 +44,7 @@ test.each([
 ])('a cookie for %s that expires at %i is warned of: %s', async (host, expiry, isWarnedOf) => {
   const site = await startSite({ '/': '' });
   const file = join(tempDir(), 'cookies.txt');
-  writeFileSync(file, [host, 'FALSE', '/', 'FALSE', expiry, 'berth', '1'].join('\t'));
+  writeFileSync(file, `${host}\tFALSE\t/\tFALSE\t${expiry}\tberth\t1\nthird.test\tFALSE\t/\tFALSE\t0\tberth\t2`);
   const { stderr } = await crawlInto([site.url(), '--cookies', file]);
   expect(stderr.includes('no cookie for 127.0.0.1')).toBe(isWarnedOf);
 });

@@ -89,7 +89,7 @@ export class Engine {
     const { nextDue, queues } = this.frontier;
     if (nextDue && isNamed(nextDue.queue)) {
       const { pace, name } = nextDue.queue;
-      const wait = pace.startsAt < nextDue.at ? 'a wait to retry' : pace.reason;
+      const wait = pace.startsAt < nextDue.at ? 'a wait to retry' : pace.isParked ? 'an outage' : pace.reason;
       return `${wait} on ${name}${pace.fault ? ` (${pace.fault})` : ''}`;
     }
     for (const queue of queues.values()) {

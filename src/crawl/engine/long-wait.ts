@@ -19,9 +19,10 @@ export class LongWait {
     const waiting = queues.filter(({ state }) => state === 'waiting' || state === 'parked');
     const [first] = waiting.sort((a, b) => Date.parse(a.nextFetchAt!) - Date.parse(b.nextFetchAt!));
     const until = first && new Date(first.nextFetchAt!).toLocaleTimeString('en-GB');
+    const wait = first?.state === 'parked' ? 'an outage' : first?.reason;
     this.described = {
       claimAt,
-      text: first ? `${first.reason} on ${first.queue}, until ${until}` : 'hosts that are not yet due',
+      text: first ? `${wait} on ${first.queue}, until ${until}` : 'hosts that are not yet due',
     };
   }
 }
