@@ -103,6 +103,18 @@ it('keeps the pages of a sitemap while the site cannot be reached', async () => 
   expect(Object.keys(await contentOf(dir))).toHaveLength(4);
 });
 
+it.each([
+  ['answers 500', { status: 500 }, {}],
+  ['is blank', '', {}],
+  ['no longer lists it', ({ url }) => new URL('/', url).href, { '/listed': 'gone' }],
+])('judges a page that only a sitemap led to, when that %s', async (_, answer, changes) => {
+  const more = { '/sitemap.xml': ({ url }) => new URL('/listed', url).href, '/listed': page('Listed') };
+  const { pages, dir } = await crawledPort({ markdown: true, sitemaps: true }, more);
+  pages['/sitemap.xml'] = answer;
+  await recrawl({ dir }).done;
+  expect(await changesIn(dir)).toEqual(changes);
+});
+
 it('gives the inherited copy in every export of content, and what the round met in its records', async () => {
   const { pages, site, dir } = await crawledPort({ warc: true, select: { words: 'p' } });
   const [{ fetchedAt }] = await inJob(dir, (job) => collect(job.records()));

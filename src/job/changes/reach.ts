@@ -2,7 +2,7 @@
 // undecided page stood in the way.
 import { isDeepStrictEqual } from 'node:util';
 import { DiskMap } from '../../base/disk-map.js';
-import { targetOf, targetOfRecord } from '../../policy/candidate.js';
+import { type Target, targetOf, targetOfRecord } from '../../policy/candidate.js';
 import { hostOf, pathOf } from '../../policy/identity.js';
 import { type Rules, compileRules, judge } from '../../policy/ruling.js';
 import { type PageRecord, isSuccess } from '../../record.js';
@@ -15,6 +15,7 @@ import { linksIntoSite } from './in-place.js';
 
 /** A longer way from a seed to a page is not traced to its start. */
 const MAX_STEPS_BACK = 1000;
+const PROBLEMS_AT_ONCE = 5000;
 
 export class Reach {
   private readonly rules: Rules;
@@ -22,6 +23,7 @@ export class Reach {
   private readonly cutOff = new DiskMap<RecordKey>();
   private isTraced = false;
   private hasUndecidedSeed = false;
+  private lacksSitemaps: boolean | undefined;
   /** The `via` of the earlier round's POSTs, by their URLs. */
   private viasOfPosts: DiskMap<string> | undefined;
 
@@ -134,13 +136,27 @@ export class Reach {
     return linksIntoSite({ record: seed, notes: now?.notes }) === 0;
   }
 
-  /** A sitemap is looked for only once its site has answered. */
+  /** For a `via` that the round has no record of. A sitemap has no record in any round. */
   private async isUnreadSitemap(url: string): Promise<boolean> {
     const { store, settings } = this.job;
     if (!settings.sitemaps) return false;
     const [state] = await store.lookUp([targetOf(url, settings.ignoreParam, 'sitemap')]);
-    if (state) return state.state !== 'done';
-    return this.hasUndecidedSeed && !(await this.before.lookUp([{ url }]))[0];
+    if (state && state.state !== 'done') return true;
+    if (!state && (await this.before.lookUp([{ url }]))[0]) return false;
+    // A sitemap is looked for only once its site has answered, or its index has been read.
+    return (!state && this.hasUndecidedSeed) || (this.lacksSitemaps ??= await this.missesASitemap());
+  }
+
+  /** Some sitemap could not be read, or none was found, as while a site builds them anew. */
+  private async missesASitemap(): Promise<boolean> {
+    const { store, settings } = this.job;
+    const { sitemaps = 0, absentSitemaps = 0 } = this.summary.counts;
+    if (sitemaps === 0 && absentSitemaps > 0) return true;
+    const isSitemap = ({ url, id }: Target): boolean => id === targetOf(url, settings.ignoreParam, 'sitemap').id;
+    let problems = await store.problems({ limit: PROBLEMS_AT_ONCE });
+    while (problems.length > 0 && !problems.some(isSitemap))
+      problems = await store.problems({ after: problems.at(-1), limit: PROBLEMS_AT_ONCE });
+    return problems.length > 0;
   }
 
   private async viaOf(url: string): Promise<string | undefined> {
