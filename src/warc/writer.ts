@@ -2,6 +2,7 @@
 // committed length. A file is named `dragline-SERIES-NUMBER.warc.gz`. Each directory has its own random SERIES, so the
 // files of a shared job's workers never have the same name.
 import { randomBytes } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { mkdir, readdir, rm, rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { AppendFile, assertWhole, syncDirectory } from '../base/append-file.js';
@@ -65,7 +66,7 @@ export class WarcWriter {
 
   /**
    * `committed` lists this directory's files in order, and `others` the files of other workers. Bytes and files that
-   * were written here but never committed are removed.
+   * were written here but never committed are removed. A file before the last may have been moved to other storage.
    */
   static async open(
     dir: string,
@@ -73,7 +74,8 @@ export class WarcWriter {
     { rotateBytes = ROTATE_BYTES, others = [] }: { rotateBytes?: number; others?: FileLength[] } = {},
   ): Promise<WarcWriter> {
     const folder = join(dir, WARC_FOLDER);
-    for (const { file, committedBytes } of committed) await assertWhole(join(folder, file), committedBytes);
+    const held = committed.filter((each) => each === committed.at(-1) || existsSync(join(folder, each.file)));
+    for (const { file, committedBytes } of held) await assertWhole(join(folder, file), committedBytes);
     const series = committed[0] && seriesOf(committed[0].file);
     const kept = new Set([...committed, ...others].map(({ file }) => file));
     try {
@@ -85,7 +87,7 @@ export class WarcWriter {
       throw diskError(folder, error);
     }
     const writer = new WarcWriter(folder, series ?? newSeries(), committed.length, rotateBytes);
-    for (const { file, committedBytes } of committed) await writer.switchTo(file, committedBytes);
+    for (const { file, committedBytes } of held) await writer.switchTo(file, committedBytes);
     return writer;
   }
 

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { appendFileSync, existsSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it, onTestFinished } from 'vitest';
@@ -147,6 +148,16 @@ describe('WarcWriter', () => {
     truncateSync(second, 10);
     await expect(WarcWriter.open(dir, grown)).rejects.toThrow(`${second} holds only 10 bytes`);
     expect(statSync(first).size).toBe(grown[0].committedBytes + 4);
+  });
+
+  it('goes on when a closed file has been moved away, but not without the last', async () => {
+    const dir = tempDir();
+    const { grown } = await writeOnce(dir, [], [packed(dir, 'a'), packed(dir, 'b')], { rotateBytes: 1 });
+    await rm(join(dir, 'warc', grown[0].file));
+    const { locations } = await writeOnce(dir, grown, [packed(dir, 'c')], { rotateBytes: 1 });
+    expect(locations[0].file).toMatch(/-00002\.warc\.gz$/);
+    await rm(join(dir, 'warc', grown[1].file));
+    await expect(WarcWriter.open(dir, grown)).rejects.toThrow(grown[1].file);
   });
 
   it("leaves users' files alone, and those copied in from another worker", async () => {
