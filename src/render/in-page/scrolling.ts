@@ -39,6 +39,13 @@ const LISTS = `(globalThis.draglineLists ??= new (class {
   pathOf = (element) => (element.parentElement ? this.pathOf(element.parentElement) + '/' + [...element.parentElement.children].indexOf(element) : '');
   overlap = (a, b) => Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > Math.min(a.bottom - a.top, b.bottom - b.top) / 2;
 
+  /** Tells the wrapper of the rows that are on the screen from one tall row. */
+  holdsRows({ children }) {
+    if (children.length === 1) return this.holdsRows(children[0]);
+    const [, sample] = children;
+    return [...children].filter(({ tagName, className }) => tagName === sample.tagName && className === sample.className).length >= 5;
+  }
+
   rowOf(element, { top, bottom }, origin) {
     const link = element.closest('a') ?? element.querySelector('a[href], img[src]');
     const key = element.textContent.trim() + (link?.getAttribute('href') ?? link?.getAttribute('src') ?? '');
@@ -79,8 +86,9 @@ const LISTS = `(globalThis.draglineLists ??= new (class {
         const box = child.getBoundingClientRect();
         const height = Math.max(box.height, child.scrollHeight);
         if (height > 0 && (box.top > screenTop + screen || box.top + height < screenTop)) continue;
-        if (height <= 1.5 * screen) rows.push(...this.rowOf(child, box, origin));
-        if (height === 0 || height > 0.8 * screen) visit(child);
+        const isTall = height > 0.8 * screen;
+        if (!isTall || (height <= 2 * screen && !this.holdsRows(child))) rows.push(...this.rowOf(child, box, origin));
+        if (isTall || height === 0) visit(child);
       }
       if (rows.length === 0) return;
       const list = this.listOf(element);
@@ -102,7 +110,10 @@ const LISTS = `(globalThis.draglineLists ??= new (class {
       const counts = new Map();
       for (const { key } of held) counts.set(key, (counts.get(key) ?? 0) + 1);
       const isHeld = ({ key }) => counts.get(key) > 0 && counts.set(key, counts.get(key) - 1);
-      const dropped = seen.filter((row) => !isHeld(row) && !held.some((other) => this.overlap(row, other)));
+      const isCovered = (row) => held.some((other) => this.overlap(row, other));
+      // Rows may be alike, so those that are still in their places are counted off first.
+      seen.filter(isCovered).forEach(isHeld);
+      const dropped = seen.filter((row) => !isCovered(row) && !isHeld(row));
       if (dropped.length === 0) continue;
       const rows = [...dropped.map((row) => ({ ...row, element: row.copy.cloneNode(true) })), ...held];
       element.append(...rows.sort((a, b) => a.top - b.top).map((row) => row.element));
