@@ -1,5 +1,6 @@
-// A site that scripts build: pages a second beside Crawlee's PlaywrightCrawler in the same Chromium, and whether memory
-// stays flat. CPU and memory are those of the crawler with all of its browser's processes, sampled from /proc.
+// A site that scripts build: pages a second beside another build and Crawlee's PlaywrightCrawler, and whether memory stays
+// flat. Some of each page's words come from a timer, and a crawler that misses one is disqualified. Crawlee gets the same
+// Chromium as this build. CPU and memory are those of the crawler with all of its browser's processes, sampled from /proc.
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, readdirSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
@@ -12,21 +13,26 @@ import { WORK, inScratch } from './lib/work.js';
 
 const options = readArguments(
   `Usage: node bench/render.js [speed] [memory] [options]
-  --pages N          pages of the comparison (200)
-  --against FILE     compare with this dist/bin/dragline.js of another build, and not with Crawlee
-  --concurrency N    of Crawlee (four for each core, up to 16)
+  --pages N          pages of the comparison (120)
+  --against FILE     also compare with this dist/bin/dragline.js of the last release
+  --concurrency N    of Crawlee (four for each core, up to 16); 0 leaves it out
   --memory-pages N   pages over which memory is watched (2000)`,
-  { pages: 200, against: '', 'memory-pages': 2000, concurrency: Math.min(4 * availableParallelism(), 16) },
+  { pages: 120, against: '', 'memory-pages': 2000, concurrency: Math.min(4 * availableParallelism(), 16) },
 );
 const PEERS = ['@crawlee/playwright@3.18.1', 'playwright@1.66.1'];
 const WORD = 'kilobyte';
-const WORDS_A_PAGE = 15;
+const WORDS_A_PAGE = 16;
+const TIMER_MS = 350;
+const TIMES_THE_RELEASE = 2;
 const SAMPLE_MS = 500;
 const MOST_GROWTH = 1.15;
 const SHELL = '<!doctype html><title>App</title><div id="root"></div><script src="/app.js"></script>';
 /** About the size of a small framework. */
 const APP = `${Array.from({ length: 2000 }, (_, n) => `function part${n}(props) { return [${n}, props]; }`).join('\n')}
-fetch('/api' + location.pathname).then((reply) => reply.text()).then((html) => { root.innerHTML = html; });`;
+fetch('/api' + location.pathname).then((reply) => reply.text()).then((html) => {
+  root.innerHTML = html;
+  setTimeout(() => root.insertAdjacentHTML('beforeend', '<p id="late">${WORD}</p>'), ${TIMER_MS});
+});`;
 
 dragline();
 const chromium = (await import('../dist/render/find-chromium.js')).findChromium();
@@ -56,8 +62,8 @@ function familyOf(root) {
 /** Anonymous and proportional: what the system cannot take back, with what processes share counted once. */
 const megabytesOf = (pid) => Number(/^Pss_Anon:\s*(\d+)/m.exec(readProc(pid, 'smaps_rollup'))?.[1] ?? 0) / 1024;
 
-/** `start(seed, dir)` gives the command, and `count(result, dir)` the word's total. */
-async function run({ label, start, count }, pages) {
+/** `start(seed, dir)` gives the command, and `count(result, dir)` the word's total. Dragline should be `target` times as fast. */
+async function run({ label, start, count, target }, pages) {
   const content = pageTree(pages);
   const site = await startSite(({ path }) => {
     if (path.startsWith('/api/')) return content({ path: path.slice('/api'.length) });
@@ -81,7 +87,7 @@ async function run({ label, start, count }, pages) {
     const found = await count(result, dir);
     if (found !== pages * WORDS_A_PAGE) giveUp(`${label} counted ${found} words, not ${pages * WORDS_A_PAGE}.`);
     const cpuMs = [...cpuByPid.values()].reduce((sum, ms) => sum + ms, 0);
-    return { label, rate: (pages * 1000) / result.wallMs, cpuMs, samples };
+    return { label, target, rate: (pages * 1000) / result.wallMs, cpuMs, samples };
   });
 }
 
@@ -111,33 +117,40 @@ const DRAGLINE = build('Dragline', dragline);
 const PEER_SCRIPT = fileURLToPath(new URL('peers/crawlee-playwright.js', import.meta.url));
 const crawlee = (label, wait) => ({
   label,
+  target: 1,
   start: (seed) => [process.execPath, PEER_SCRIPT, chromium, WORD, options.concurrency, wait, seed],
   count: ({ stdout }) => Number(stdout),
 });
 
-function rivals() {
-  if (options.against)
-    return [build('The other build', (...args) => [process.execPath, resolve(options.against), ...args])];
+function release() {
+  const command = (...args) => [process.execPath, resolve(options.against), ...args];
+  return options.against ? [{ ...build('The release', command), target: TIMES_THE_RELEASE }] : [];
+}
+
+function peers() {
+  if (options.concurrency === 0) return [];
   const dir = join(WORK, 'crawlee-playwright');
   if (!existsSync(join(dir, 'node_modules/@crawlee/playwright'))) {
     const install = ['install', '--no-audit', '--no-fund', '--ignore-scripts', '--prefix', dir, ...PEERS];
     execFileSync('npm', install, { stdio: ['ignore', 2, 2] });
   }
-  return [crawlee('Crawlee, until quiet', 'quiet'), crawlee('Crawlee, until a link', '#root a')];
+  return [crawlee('Crawlee, until quiet', 'quiet'), crawlee('Crawlee, told what to wait for', '#late')];
 }
 
 async function compareSpeed(pages) {
   const results = [];
-  for (const crawler of [DRAGLINE, ...rivals()]) results.push(await run(crawler, pages));
+  for (const crawler of [DRAGLINE, ...release(), ...peers()]) results.push(await run(crawler, pages));
   console.log(`${figure(pages)} pages:\n`);
   printTable(
-    ['crawler', 'pages a second', 'CPU a page (ms)', 'peak memory (MB)', 'Dragline is as fast'],
-    results.map(({ label, rate, cpuMs, samples }, n) => [
+    ['crawler', 'pages a second', 'CPU a page (ms)', 'peak memory (MB)', 'Dragline is faster by', 'target', 'holds'],
+    results.map(({ label, rate, cpuMs, samples, target }, n) => [
       label,
       figure(rate, 1),
       figure(cpuMs / pages),
       figure(Math.max(0, ...samples.map(({ all }) => all))),
-      n === 0 ? '' : holds(results[0].rate >= rate),
+      ...(n === 0
+        ? ['', '', '']
+        : [figure(results[0].rate / rate, 2), figure(target), holds(results[0].rate >= target * rate)]),
     ]),
   );
 }

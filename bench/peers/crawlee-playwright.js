@@ -1,5 +1,5 @@
 // Crawlee's PlaywrightCrawler on the rendering benchmark: node crawlee-playwright.js CHROMIUM WORD CONCURRENCY WAIT SEED
-// Prints the word's total. WAIT is `quiet`, for 500 ms without requests as Dragline does, or a selector to wait for.
+// Prints the word's total. WAIT is `quiet`, for 500 ms without requests, or a selector to wait for.
 import { createRequire } from 'node:module';
 
 const { Configuration, LogLevel, PlaywrightCrawler, log } = createRequire(

@@ -107,7 +107,11 @@ describe.runIf(hasChromium)('pages that grow', () => {
     const seeds = ['/reused', '/redrawn', '/alike'].map((path) => site.url(path));
     const { pages } = await render([...seeds, '--scroll', '--each', '.row', '--select', 'n=']);
     const rows = (period) => [...Array.from({ length: 90 }, (_, n) => `${n % period}`), 'end'].join();
-    expect(Object.values(pages).map(({ data }) => data.map(({ n }) => n).join())).toEqual([rows(3), rows(90), rows(90)]);
+    expect(Object.values(pages).map(({ data }) => data.map(({ n }) => n).join())).toEqual([
+      rows(3),
+      rows(90),
+      rows(90),
+    ]);
   });
 
   it('have each section opened, and none lost to a second click or to another section', async () => {

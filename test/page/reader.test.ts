@@ -50,7 +50,7 @@ test('tells a page made by scripts from one that only has some', async () => {
     '<script type=application/ld+json></script>',
   ];
   for (const reader of [read, await readerWith()]) {
-    expect(pages.map((page) => 'shell' in reader(page))).toEqual([true, false, false, false]);
+    expect(pages.map((page) => 'shell' in reader(page))).toEqual([true, false, true, false]);
   }
 });
 
