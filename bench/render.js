@@ -12,10 +12,11 @@ import { pageTree, startSite } from './lib/site.js';
 import { WORK, inScratch } from './lib/work.js';
 
 const options = readArguments(
-  `Usage: node bench/render.js [speed] [memory] [options]
+  `Usage: node bench/render.js [speed] [release] [memory] [options]
+  release            is as speed, but compares only with --against
   --pages N          pages of the comparison (120)
   --against FILE     also compare with this dist/bin/dragline.js of the last release
-  --concurrency N    of Crawlee (four for each core, up to 16); 0 leaves it out
+  --concurrency N    of Crawlee (four for each core, up to 16)
   --memory-pages N   pages over which memory is watched (2000)`,
   { pages: 120, against: '', 'memory-pages': 2000, concurrency: Math.min(4 * availableParallelism(), 16) },
 );
@@ -128,7 +129,7 @@ function release() {
 }
 
 function peers() {
-  if (options.concurrency === 0) return [];
+  if (!wants('speed')) return [];
   const dir = join(WORK, 'crawlee-playwright');
   if (!existsSync(join(dir, 'node_modules/@crawlee/playwright'))) {
     const install = ['install', '--no-audit', '--no-fund', '--ignore-scripts', '--prefix', dir, ...PEERS];
@@ -170,6 +171,6 @@ async function watchMemory(pages) {
 }
 
 const wants = (name) => options.names.length === 0 || options.names.includes(name);
-if (wants('speed')) await compareSpeed(options.pages);
+if (wants('speed') || wants('release')) await compareSpeed(options.pages);
 if (wants('memory')) await watchMemory(options['memory-pages']);
 printHardware();
