@@ -82,6 +82,31 @@ it.each([
   expect(Object.keys(await contentOf(dir))).toEqual(expect.arrayContaining(paths));
 });
 
+it.each([
+  ['the same page', { markdown: true }, () => page('Back soon', '/quays', '/north')],
+  ['a token in each body', { warc: true }, (n) => `<!--${1000 + n}--><title>Back soon</title>${linksTo('/quays')}`],
+  ['its own title on each page', { markdown: true }, (n) => page('Back soon').replace('>t<', `>${n}<`)],
+  ['a redirect', { markdown: true }, (n) => redirect(`/soon?from=${n}`)],
+])('deletes no file when a notice answers everywhere, as %s', async (_, kept, notice) => {
+  const paths = numbered(10);
+  const berths = Object.fromEntries(paths.map((path) => [path, page(`Berth ${path}`).replace('>t<', `>${path}<`)]));
+  const soon = Object.fromEntries(paths.map((path, n) => [`/soon?from=${n}`, page('Back soon', '/')]));
+  const { pages, dir } = await crawledPort(kept, { '/': page('Port', '/quays', ...paths), ...berths, ...soon });
+  const out = tempDir();
+  async function exportedBerths() {
+    await inJob(dir, (job) => job.export({ format: 'markdown', out, changed: true }));
+    const names = readdirSync(out, { recursive: true }).filter((name) => name.endsWith('.md'));
+    return names.filter((name) => readFileSync(join(out, name), 'utf8').includes('Berth /p'));
+  }
+  expect(await exportedBerths()).toHaveLength(10);
+  for (const [n, path] of paths.entries()) pages[path] = notice(n);
+  for (let night = 0; night < 2; night++) await recrawl({ dir, keep: 0 }).done;
+  expect(await exportedBerths()).toHaveLength(10);
+  Object.assign(pages, berths);
+  await recrawl({ dir }).done;
+  expect(Object.keys(await changesIn(dir)).filter((path) => path !== '/soon')).toEqual([]);
+});
+
 it('knows every way to a page, and not only the first', async () => {
   const { pages, dir } = await crawledPort(
     { markdown: true },

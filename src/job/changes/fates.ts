@@ -8,6 +8,7 @@ import type { OpenedJob } from '../opened-job.js';
 import { type DeadEnd, type RedirectChain, deadEndOf, follow, hopOf, leadsOn } from '../redirect-chain.js';
 import { haveSameBody, isUndecided, wasThere } from './answers.js';
 import { isInPlaceOf, isTemporary } from './in-place.js';
+import { Notices } from './notices.js';
 import { Reach } from './reach.js';
 
 export interface Gone extends DeadEnd {
@@ -33,6 +34,7 @@ export interface Judged {
 
 export class Fates {
   private readonly reach: Reach;
+  private readonly notices: Notices;
 
   constructor(
     private readonly job: OpenedJob,
@@ -40,6 +42,7 @@ export class Fates {
     private readonly before: CopySource,
     private readonly stop?: AbortSignal,
   ) {
+    this.notices = new Notices(job, before, stop);
     this.reach = new Reach(job, summary, before, () => this.undecidedByAnswer(), stop);
   }
 
@@ -58,6 +61,7 @@ export class Fates {
 
   close(): void {
     this.reach.close();
+    this.notices.close();
   }
 
   /** An asset is no concern of a job that takes none. */
@@ -105,6 +109,7 @@ export class Fates {
     const deadEnd = deadEndOf(chain);
     if (deadEnd) return { ...deadEnd, url: last.url, reason: 'broken', title: last.title };
     if (!isSuccess(end.status)) return 'decided';
+    if (await this.notices.hides(last, record)) return 'undecided';
 
     const { store, settings } = this.job;
     const [now] = await store.lookUp([targetOfRecord(end, settings.ignoreParam)], { notes: true });
