@@ -1,6 +1,7 @@
 // What a run needs before it can take its lease. Nothing is created or wiped until every option has been accepted.
 import { basename, join } from 'node:path';
 import { usageError } from '../base/errors.js';
+import { removeOutputs } from '../base/own-files.js';
 import { setAsideUnsafe } from '../job/queues/aside.js';
 import type { JobOptions } from '../options/parse.js';
 import {
@@ -15,7 +16,7 @@ import type { Settings } from '../options/settings.js';
 import { hostOf } from '../policy/identity.js';
 import { JOBS_FOLDER, readJobFile } from '../store/job-file.js';
 import { openerFor } from '../store/open.js';
-import { removeInherited, removeRounds } from '../store/rounds.js';
+import { removeRounds } from '../store/rounds.js';
 import type { SavedJob, Store } from '../store/store.js';
 import { type Resources, type Hooks, openResources } from './resources.js';
 import type { SeedSource } from './seeds.js';
@@ -74,7 +75,7 @@ export async function prepare(
   await resources.rendering?.start(stop);
   await request.onAccepted?.(saved);
 
-  if (request.fresh) await opener.wipe(() => removeOutputs(dir));
+  if (request.fresh) await opener.wipe(() => removeOutputs(dir).then(() => removeRounds(dir)));
   if (!store) {
     store = await opener.create();
     closing.push(store);
@@ -87,14 +88,6 @@ export async function prepare(
   // This comes before the lease, which saves that the job is logged in.
   if (saved && settings.loggedIn && !savedSettings(saved.options).loggedIn) await setAsideUnsafe(store);
   return { store, resources, saved };
-}
-
-async function removeOutputs(dir: string): Promise<void> {
-  await (await import('../warc/writer.js')).removeArchives(dir);
-  await (await import('../load/rendering/screenshots.js')).removeScreenshots(dir);
-  await removeRounds(dir);
-  await removeInherited(dir);
-  new (await import('../job/search/rank/index-folder.js')).IndexFolder(dir).remove();
 }
 
 /** For a run that brings no seeds of its own. */

@@ -8,21 +8,28 @@
 //
 // Whoever opens the job next completes these moves, so a kill loses neither round. They need no lock: each rename names
 // a folder that exists only while that rename is due, so a process that comes late can only fail to find it.
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, statSync } from 'node:fs';
 import { mkdir, rename, rm, rmdir, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { syncDirectory } from '../base/append-file.js';
 import { DraglineError, codeOf, diskError } from '../base/errors.js';
-import { INHERITED, ROUNDS_FOLDER, belongsToRound } from '../base/job-files.js';
+import {
+  JOB_FILE,
+  ROUNDS_FOLDER,
+  ROUND_FOLDERS,
+  ROUND_UNDER_WAY,
+  isRoundFile,
+  isStoreFile,
+} from '../base/job-files.js';
+import { removeIfEmpty, removeOutputs, removeOwnFiles } from '../base/own-files.js';
 import { isJobDirectory, writeJobFile } from './job-file.js';
 
 const PREPARING = '.preparing-round';
 const SWITCHING = '.next-round';
+/** The start of the name of a round that is being deleted. Its number follows. */
 const DELETING = '.deleting';
 const LEAVING = 'leaving-';
 const ENTERING = 'entering-';
-/** Is there from a round's beginning until a run has ended it, and has deleted the old rounds. */
-const UNDER_WAY = '.round-under-way';
 const ROUND_NUMBER = /^[1-9]\d*$/;
 
 export const roundDir = (home: string, round: number): string => join(home, ROUNDS_FOLDER, String(round));
@@ -60,7 +67,7 @@ export const earlierRounds = (home: string): number[] =>
 /** Ignores the errors that mean another process has taken this step, or a later one. */
 async function unlessDone(step: Promise<void>): Promise<void> {
   await step.catch((error: unknown) => {
-    if (codeOf(error) !== 'ENOENT' && codeOf(error) !== 'ENOTEMPTY') throw error;
+    if (!['ENOENT', 'ENOTEMPTY', 'EEXIST'].includes(codeOf(error) ?? '')) throw error;
   });
 }
 
@@ -68,6 +75,24 @@ async function moveAll(names: string[], from: string, to: string): Promise<void>
   for (const name of names) await unlessDone(rename(join(from, name), join(to, name)));
   await unlessDone(syncDirectory(to));
   await unlessDone(syncDirectory(from));
+}
+
+/** A folder that also holds files of the user's stays with them, and only the round's own files leave it. */
+async function moveRound(home: string, to: string): Promise<void> {
+  const names = namesIn(home).filter(isRoundFile);
+  for (const [folder, ownName] of Object.entries(ROUND_FOLDERS)) {
+    const [source, target] = [join(home, folder), join(to, folder)];
+    const stats = statSync(source, { throwIfNoEntry: false });
+    if (!stats?.isDirectory()) continue;
+    const all = namesIn(source);
+    const own = all.filter((name) => ownName.test(name));
+    if (own.length === all.length && !existsSync(target)) names.push(folder);
+    else if (own.length > 0) {
+      await unlessDone(mkdir(target, stats.mode));
+      await moveAll(own, source, target);
+    }
+  }
+  await moveAll(names, home, to);
 }
 
 /** Completes the beginning of a round, if one is under way or was interrupted. */
@@ -79,8 +104,7 @@ export async function finishRoundSwitch(home: string): Promise<void> {
     const leaving = names.find((name) => name.startsWith(LEAVING));
     const entering = names.find((name) => name.startsWith(ENTERING));
     if (leaving) {
-      const files = namesIn(home).filter(belongsToRound);
-      await moveAll(files, home, join(switching, leaving));
+      await moveRound(home, join(switching, leaving));
       await rename(join(switching, leaving), join(home, ROUNDS_FOLDER, leaving.slice(LEAVING.length))).catch(
         (error: unknown) => {
           if (existsSync(join(switching, leaving))) throw error;
@@ -99,6 +123,20 @@ export async function finishRoundSwitch(home: string): Promise<void> {
   }
 }
 
+function freeNameFor(path: string): string {
+  for (let number = 1; ; number++) if (!existsSync(`${path}-yours-${number}`)) return `${path}-yours-${number}`;
+}
+
+/** After `--fresh` a round's number comes again, and its folder may still hold files of the user's. */
+async function makeRoomFor(dir: string): Promise<void> {
+  if (!existsSync(dir) || isJobDirectory(dir)) return;
+  const moved = freeNameFor(dir);
+  await rename(dir, moved).catch((error: unknown) => {
+    throw diskError(dir, error);
+  });
+  process.emitWarning(`A new round needs ${dir}, so your files from there are now in ${moved}.`, 'DraglineWarning');
+}
+
 /**
  * Commits to the round after `round`, whose job `create` makes in the directory that it is given. The caller must hold
  * the lease of `round`, and call `finishRoundSwitch` once it has closed that store.
@@ -108,6 +146,7 @@ export async function commitNextRound(
   round: number,
   create: (dir: string) => Promise<void>,
 ): Promise<void> {
+  await makeRoomFor(roundDir(home, round));
   if (existsSync(join(home, SWITCHING)) || existsSync(roundDir(home, round))) {
     const cure = 'If another recrawl has just begun, wait for it. Otherwise move that folder away.';
     throw new DraglineError('busy', `${roundDir(home, round)} is in the way of a new round. ${cure}`);
@@ -127,36 +166,41 @@ export async function commitNextRound(
   }
 }
 
-export const isRoundUnderWay = (home: string): boolean => existsSync(join(home, UNDER_WAY));
-
-async function removeFiles(home: string, names: string[]): Promise<void> {
-  try {
-    for (const name of names) await rm(join(home, name), { force: true });
-  } catch (error) {
-    throw diskError(home, error);
-  }
-}
+export const isRoundUnderWay = (home: string): boolean => existsSync(join(home, ROUND_UNDER_WAY));
 
 export async function markRoundUnderWay(dir: string): Promise<void> {
-  await writeFile(join(dir, UNDER_WAY), '').catch((error: unknown) => {
+  await writeFile(join(dir, ROUND_UNDER_WAY), '').catch((error: unknown) => {
     throw diskError(dir, error);
   });
 }
 
-export const markRoundEnded = (home: string): Promise<void> => removeFiles(home, [UNDER_WAY]);
+export async function markRoundEnded(home: string): Promise<void> {
+  await rm(join(home, ROUND_UNDER_WAY), { force: true }).catch((error: unknown) => {
+    throw diskError(home, error);
+  });
+}
 
-/** For a job that starts over. */
-export const removeInherited = (home: string): Promise<void> =>
-  removeFiles(home, [INHERITED.index, INHERITED.bodies, INHERITED.copies, UNDER_WAY]);
+/** Whatever the user has put in the round stays where it was. */
+async function finishDeleting(rounds: string, name: string): Promise<void> {
+  const dir = join(rounds, name);
+  // The user has moved this round elsewhere, to keep it.
+  if (lstatSync(dir).isSymbolicLink()) return rm(dir);
+  await removeOutputs(dir);
+  await removeOwnFiles(dir, (file) => isStoreFile(file) || file === JOB_FILE);
+  await removeIfEmpty(dir);
+  if (!existsSync(dir)) return;
+  const former = join(rounds, name.slice(DELETING.length + 1) || 'old');
+  await rename(dir, existsSync(former) ? freeNameFor(former) : former);
+}
 
 /** A round is renamed before it is deleted, and the newest goes first, so that a kill leaves only whole rounds. */
 export async function removeRounds(home: string, rounds = earlierRounds(home)): Promise<void> {
-  const deleting = join(home, ROUNDS_FOLDER, DELETING);
+  const folder = join(home, ROUNDS_FOLDER);
   try {
-    if (existsSync(deleting)) await rm(deleting, { recursive: true });
+    for (const name of namesIn(folder)) if (/^\.deleting(?:-\d+)?$/.test(name)) await finishDeleting(folder, name);
     for (const round of rounds.toReversed()) {
-      await rename(roundDir(home, round), deleting);
-      await rm(deleting, { recursive: true });
+      await rename(roundDir(home, round), join(folder, `${DELETING}-${round}`));
+      await finishDeleting(folder, `${DELETING}-${round}`);
     }
   } catch (error) {
     throw diskError(home, error);

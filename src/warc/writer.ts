@@ -3,11 +3,12 @@
 // files of a shared job's workers never have the same name.
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, readdir, rm, rmdir } from 'node:fs/promises';
+import { mkdir, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { AppendFile, assertWhole, syncDirectory } from '../base/append-file.js';
-import { codeOf, diskError, usageError } from '../base/errors.js';
-import { WARC_FOLDER } from '../base/job-files.js';
+import { diskError, usageError } from '../base/errors.js';
+import { WARC_FOLDER, WARC_NAME } from '../base/job-files.js';
+import { removeOwnFiles } from '../base/own-files.js';
 import { warcinfoMember } from './format.js';
 import type { WarcLocation } from './location.js';
 import type { PackedExchange } from './pack.js';
@@ -15,40 +16,23 @@ import type { Repeats } from './repeats.js';
 
 /** The size that WARC 1.1's Annex C recommends. */
 const ROTATE_BYTES = 1e9;
-const OWN_NAME = /^dragline-(\d{14}-[\da-f]{8})-\d{5,}\.warc\.gz$/;
 
 interface FileLength {
   file: string;
   committedBytes: number;
 }
 
-const seriesOf = (file: string): string | undefined => OWN_NAME.exec(file)?.[1];
+const seriesOf = (file: string): string | undefined => WARC_NAME.exec(file)?.[1];
 
 /** `YYYYMMDDhhmmss`, as archives write times. */
 export const timestampOf = (isoDate: string): string => isoDate.replace(/\D/g, '').slice(0, 14);
 
 const newSeries = (): string => `${timestampOf(new Date().toISOString())}-${randomBytes(4).toString('hex')}`;
 
-async function removeOwnFiles(folder: string, isUnwanted: (file: string) => boolean): Promise<void> {
-  for (const file of await readdir(folder)) if (OWN_NAME.test(file) && isUnwanted(file)) await rm(join(folder, file));
-  await syncDirectory(folder);
-}
-
-/** Deletes the files that Dragline wrote, and their folder unless it holds others. */
-export async function removeArchives(dir: string): Promise<void> {
-  const folder = join(dir, WARC_FOLDER);
-  try {
-    await removeOwnFiles(folder, () => true);
-  } catch (error) {
-    if (codeOf(error) !== 'ENOENT' && codeOf(error) !== 'ENOTDIR') throw diskError(folder, error);
-  }
-  await rmdir(folder).catch(() => {});
-}
-
 /** Call this before making a job in `dir`, which would delete another crawl's files as its own uncommitted ones. */
 export async function assertNoArchives(dir: string): Promise<void> {
   const folder = join(dir, WARC_FOLDER);
-  if ((await readdir(folder).catch(() => [])).some((file) => OWN_NAME.test(file)))
+  if ((await readdir(folder).catch(() => [])).some((file) => WARC_NAME.test(file)))
     throw usageError(`${folder} holds another crawl's WARC files. Move them, or choose another --dir.`);
 }
 
@@ -82,7 +66,10 @@ export class WarcWriter {
       await mkdir(folder, { recursive: true });
       await syncDirectory(dir);
       // Files of another series stay: the user has copied them here from another worker.
-      await removeOwnFiles(folder, (file) => !kept.has(file) && (series === undefined || seriesOf(file) === series));
+      await removeOwnFiles(
+        folder,
+        (file) => WARC_NAME.test(file) && !kept.has(file) && (series === undefined || seriesOf(file) === series),
+      );
     } catch (error) {
       throw diskError(folder, error);
     }

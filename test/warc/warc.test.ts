@@ -9,7 +9,8 @@ import { ArchiveChain } from '../../src/job/archive/archive-chain.ts';
 import { WarcFile } from '../../src/warc/reader.ts';
 import { packExchange } from '../../src/warc/pack.ts';
 import { Repeats } from '../../src/warc/repeats.ts';
-import { WarcWriter, removeArchives } from '../../src/warc/writer.ts';
+import { removeOutputs } from '../../src/base/own-files.ts';
+import { WarcWriter } from '../../src/warc/writer.ts';
 import { SEED, collect, tempDir } from '../support/scratch.ts';
 import { archivedPages, warcNames, warcRecords } from './warc-check.ts';
 
@@ -166,16 +167,16 @@ describe('WarcWriter', () => {
     for (const name of ['mine.warc.gz', FOREIGN]) writeFileSync(join(dir, 'warc', name), 'kept');
     await writeOnce(dir, grown, []);
     expect(warcNames(dir)).toEqual([FOREIGN, grown[0].file, 'mine.warc.gz']);
-    await removeArchives(dir);
+    await removeOutputs(dir);
     expect(warcNames(dir)).toEqual(['mine.warc.gz']);
   });
 
   it("names two workers' files differently, and can start over with no folder", async () => {
     const dirs = [tempDir(), tempDir()];
-    await removeArchives(dirs[0]);
+    await removeOutputs(dirs[0]);
     for (const dir of dirs) await writeOnce(dir, [], [packed(dir, 'a')]);
     expect(warcNames(dirs[0])).not.toEqual(warcNames(dirs[1]));
-    await removeArchives(dirs[0]);
+    await removeOutputs(dirs[0]);
     expect(existsSync(join(dirs[0], 'warc'))).toBe(false);
   });
 });

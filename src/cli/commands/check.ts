@@ -59,7 +59,7 @@ export function define(program: Command): void {
     .option('--cache <file>', 'remember the outside links that worked, and do not request them again for a day');
   withReportFlags(command, ` (default: ${DEFAULT_FAIL_ON.join(',')})`)
     .optionsGroup('The job:')
-    .option('--dir <dir>', 'keep the job here; a finished one is begun again (default: a temporary one)')
+    .option('--dir <dir>', 'keep the job here; a finished check is begun again (default: a temporary one)')
     .option('--fresh', 'delete the job that is there, finished or not');
   withCrawlFlags(command, { except: [...NOT_FOR_CHECKS, 'jsonl', 'failOn'], defaults: CHECK_DEFAULTS })
     .addHelpText('after', EXAMPLES)

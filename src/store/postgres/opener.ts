@@ -6,7 +6,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { DraglineError, usageError } from '../../base/errors.js';
-import { WARC_FOLDER } from '../../base/job-files.js';
+import { WARC_FOLDER, WARC_NAME } from '../../base/job-files.js';
 import { type SharedJob, isJobDirectory, readJobFile, writeJobFile } from '../job-file.js';
 import type { MigrationWatcher, Store, StoreOpener } from '../store.js';
 import { type Address, parseAddress } from './address.js';
@@ -27,7 +27,7 @@ interface FoundJob {
 const archiveFolder = (dir: string): string => join(dir, WARC_FOLDER);
 
 const hasArchives = (dir: string): boolean =>
-  existsSync(archiveFolder(dir)) && readdirSync(archiveFolder(dir)).length > 0;
+  existsSync(archiveFolder(dir)) && readdirSync(archiveFolder(dir)).some((name) => WARC_NAME.test(name));
 
 export class PostgresOpener implements StoreOpener {
   private readonly address: Address;

@@ -2,19 +2,18 @@
 import { resolve } from 'node:path';
 import { usageError } from '../../base/errors.js';
 import { cacheLines } from '../../job/link-cache.js';
-import { type OpenedJob, openJobAt } from '../../job/opened-job.js';
+import { openJobAt } from '../../job/opened-job.js';
 import { type FaultKind, assertWritable } from '../../job/report/options.js';
 import { isMarkdownName } from '../../load/sources/repository-host.js';
 import { parseOptions } from '../../options/parse.js';
 import type { Settings } from '../../options/settings.js';
-import { selectsData } from '../../page/selector-names.js';
 import { type CacheChoice, type CheckedFolder, isLoopback, siteOf } from '../../policy/check.js';
 import { hostOf } from '../../policy/identity.js';
 import { parseSeed } from '../../policy/seed.js';
-import type { PageRecord } from '../../record.js';
 import { isJobDirectory } from '../../store/job-file.js';
 import { folderOf } from './folder.js';
 import { openerFor } from '../../store/open.js';
+import { earlierRounds } from '../../store/rounds.js';
 
 /** The options of a crawl that a check sets itself, or that would keep what a check throws away. */
 export const NOT_FOR_CHECKS = [
@@ -114,15 +113,6 @@ function settingsOf(request: CheckRequest, urls: string[], folder: CheckedFolder
   };
 }
 
-/** Only the records tell of a handler's `data`, since a job that was begun in format 1 does not name its hooks. */
-async function holdsContent({ store, settings }: OpenedJob): Promise<boolean> {
-  if (settings.check) return false;
-  if (settings.warc || settings.markdown || settings.text || selectsData(settings)) return true;
-  for await (const batch of store.records())
-    if (batch.some(({ json }) => (JSON.parse(json) as PageRecord).data !== undefined)) return true;
-  return false;
-}
-
 /** A run that was killed as it began, or met a full disk, leaves a job's directory with no job in it. */
 async function holdsJob(dir: string): Promise<boolean> {
   const store = await (await openerFor({ dir })).open();
@@ -132,13 +122,10 @@ async function holdsJob(dir: string): Promise<boolean> {
 
 /** What to do with the job that `dir` holds. Old results must never pass for new ones, nor a crawl's be lost unasked. */
 async function fateOfJobIn(dir: string, urls: string[], isFolder: boolean): Promise<'begin again' | 'continue'> {
-  const job = await openJobAt({ dir });
-  const { store, settings, firstSeed } = job;
-  const [{ state }, keepsContent] = await Promise.all([store.summary(), holdsContent(job)]).finally(() =>
-    store.close(),
-  );
-  if (!settings.check && (state !== 'finished' || keepsContent)) {
-    const what = keepsContent ? "a crawl that kept its pages' content" : 'an unfinished crawl';
+  const { store, settings, firstSeed } = await openJobAt({ dir });
+  const { state } = await store.summary().finally(() => store.close());
+  if (!settings.check || earlierRounds(dir).length > 0) {
+    const what = settings.check ? 'a check that has earlier rounds' : 'a crawl, which a check would replace';
     throw usageError(`${dir} holds ${what}. Choose another --dir, or add --fresh to delete it.`);
   }
   // A folder is quick to read again, and may have been rebuilt.

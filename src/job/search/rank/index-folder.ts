@@ -5,16 +5,13 @@
 import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
-import { JOB_FILE, SEARCH_INDEX_FOLDER } from '../../../base/job-files.js';
+import { JOB_FILE, SEARCH_INDEX_FOLDER, SEARCH_MANIFEST, SEARCH_SEGMENT_NAME } from '../../../base/job-files.js';
 import { openNameless } from '../../../base/line-sorter.js';
 import { VERSION } from '../../../base/version.js';
 import { Segment } from './segment.js';
 
 /** Raise the number when the same page would be indexed differently. */
 export const INDEX_VERSION = `1 ${VERSION}`;
-
-const MANIFEST = 'segments.manifest';
-const OWN_FILE = /^[\da-f-]{36}\.(?:segment|part)$/;
 
 interface Manifest {
   /** The state of the job that it was made from. */
@@ -48,8 +45,8 @@ export class IndexFolder {
   /** Without a directory, nothing is kept. */
   constructor(jobDir: string | undefined) {
     this.path = jobDir === undefined ? undefined : join(jobDir, SEARCH_INDEX_FOLDER);
-    this.names = orNothing(() => fs.readdirSync(this.path!))?.filter((name) => OWN_FILE.test(name)) ?? [];
-    this.manifest = orNothing(() => JSON.parse(fs.readFileSync(join(this.path!, MANIFEST), 'utf8')) as Manifest);
+    this.names = orNothing(() => fs.readdirSync(this.path!))?.filter((name) => SEARCH_SEGMENT_NAME.test(name)) ?? [];
+    this.manifest = orNothing(() => JSON.parse(fs.readFileSync(join(this.path!, SEARCH_MANIFEST), 'utf8')) as Manifest);
   }
 
   /** The index, if it is whole and was made from the job as it stands. */
@@ -107,7 +104,7 @@ export class IndexFolder {
     const file = this.begin();
     try {
       fs.writeFileSync(file.fd, JSON.stringify({ stamp, live, warnings } satisfies Manifest));
-      file.publish(MANIFEST);
+      file.publish(SEARCH_MANIFEST);
     } finally {
       file.discard();
     }
@@ -115,7 +112,7 @@ export class IndexFolder {
   }
 
   remove(): void {
-    this.delete([MANIFEST, ...this.names]);
+    this.delete([SEARCH_MANIFEST, ...this.names]);
     orNothing(() => fs.rmdirSync(this.path!));
   }
 
