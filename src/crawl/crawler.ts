@@ -153,9 +153,9 @@ export async function createCrawler(request: CrawlerRequest): Promise<Crawler> {
   };
 }
 
-async function openArchive({ store, resources: { dir, rendering } }: CrawlerRequest): Promise<Archive> {
+async function openArchive({ store, resources: { dir, rendering, settings } }: CrawlerRequest): Promise<Archive> {
   const { Archive } = await import('./engine/archive.js');
-  return Archive.open(store, dir, () => rendering?.hasBegun === true);
+  return Archive.open(store, dir, () => rendering?.hasBegun === true, settings.contact);
 }
 
 /** Deletes the screenshots that no record names. No visit may be under way. */

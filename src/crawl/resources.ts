@@ -6,7 +6,7 @@ import { usageError } from '../base/errors.js';
 import { Fetcher } from '../fetch/fetcher.js';
 import { Rendering } from '../load/rendering/rendering.js';
 import type { AnswerSource } from '../load/sources/source.js';
-import { type Settings, rendersAnyPage } from '../options/settings.js';
+import { type Settings, rendersAnyPage, userAgentOf } from '../options/settings.js';
 import type { LoginFunction } from '../options/values.js';
 import { readSettingsFor } from '../kept.js';
 import { ReadingThreads } from '../page/threads/reading-threads.js';
@@ -63,9 +63,9 @@ export async function openResources(
   dir: string,
   hasBegun: boolean,
 ): Promise<Resources> {
-  const { userAgent, idleTimeout, timeout, maxSize, insecure, proxy, cookies } = settings;
+  const { idleTimeout, timeout, maxSize, insecure, proxy, cookies } = settings;
   const fetching = {
-    userAgent,
+    userAgent: userAgentOf(settings),
     idleTimeoutMs: idleTimeout,
     timeoutMs: timeout,
     maxBytes: maxSize,

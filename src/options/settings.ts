@@ -22,6 +22,10 @@ export function settingsFromJson(json: Record<string, unknown>): Settings {
   return select === undefined ? settings : { ...settings, select: select as Settings['select'] };
 }
 
+/** The `User-Agent` header. */
+export const userAgentOf = ({ userAgent, contact }: Settings): string =>
+  contact === undefined ? userAgent : `${userAgent} (+${contact})`;
+
 /** Whether each page's links are kept with their text, as `PageNotes`. */
 export const keepsNotes = ({ links, checkLinks, warc, since }: Settings): boolean =>
   links || checkLinks || warc || since !== undefined;

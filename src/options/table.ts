@@ -39,8 +39,8 @@ const WHAT = {
     repeatable: true,
     kept: 'fixed',
   },
-  /** Also fetch images, scripts, styles, fonts and media, from any host. */
-  assets: toggle('--assets', 'also fetch images, scripts, styles and media'),
+  /** Also fetch images, scripts, styles, fonts, frames and media, from any host. */
+  assets: toggle('--assets', 'also fetch images, scripts, styles, frames and media'),
   /** Also request each out-of-scope link once, to see whether it works. */
   checkLinks: toggle('--check-links', 'also request each out-of-scope link once'),
   /** Also crawl the URLs that sitemaps list. */
@@ -104,6 +104,13 @@ const REQUESTS = {
     kept: 'worker',
     // The default is not saved, so that it follows upgrades.
     toSave: (agent: string) => (agent === USER_AGENT ? undefined : agent),
+  },
+  /** An http, https or mailto URL at which a site's owner can reach you. It is added to the `User-Agent`, and to WARC files as their `operator`. */
+  contact: {
+    flags: '--contact <url>',
+    help: "where a site's owner can reach you; goes into the User-Agent and the archive",
+    parse: as.contactUrl,
+    kept: 'free',
   },
   /** Headers for the seeds' hosts only, as `'Name: value'` or by name. Only harmless ones, such as `Accept`, are stored. */
   header: {

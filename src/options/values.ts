@@ -166,6 +166,16 @@ export const headerValue: Parser<string> = (value) => {
   throw new Unfit('one line of text');
 };
 
+/** It stands in a comment of the User-Agent, which a parenthesis would end (RFC 9110 §5.6.5). */
+export const contactUrl: Parser<string> = (value) => {
+  const given = typeof value === 'string' ? value.trim() : '';
+  const url = URL.parse(given);
+  if (!url || !/^(?:https?:\/\/|mailto:.+@)\S+$/i.test(given) || url.username || url.password)
+    throw new Unfit('a URL with no password, such as https://example.org/bot or mailto:ann@example.org');
+  const ascii = /^[!-~]+$/.test(given) ? given : url.href;
+  return ascii.replace(/[()\\]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`);
+};
+
 function pairs(value: unknown, separator: string, form: string): [string, unknown][] {
   if (isPlainObject(value)) return Object.entries(value);
   return [value].flat().map((pair: unknown) => {

@@ -106,9 +106,10 @@ const recordHead = (fields: Fields, block: Hash, blockBytes: number): Buffer =>
 const storedRecord = (fields: Fields, block: Uint8Array): Buffer =>
   gzipMember([recordHead(fields, createHash('sha1').update(block), block.length), block, RECORD_END], 0);
 
-export function warcinfoMember(file: string): Buffer {
+export function warcinfoMember(file: string, operator?: string): Buffer {
   const about = fieldLines({
     software: `Dragline/${VERSION}`,
+    operator,
     format: 'WARC File Format 1.1',
     conformsTo: 'https://iipc.github.io/warc-specifications/specifications/warc-format/warc-1.1/',
   });
@@ -157,13 +158,15 @@ export class RecordPair {
   /** What the response record has before the body. */
   responseStart(): Uint8Array[] {
     const { url, date, address, truncated, revisitOf, responseHead } = this.heads;
+    // Such a revisit is a response that is cut off after its head (WARC 1.1 §6.7.2).
+    const leavesBodyOut = revisitOf !== undefined && !revisitOf.isNotModified;
     const fields = {
       'WARC-Type': revisitOf ? 'revisit' : 'response',
       'WARC-Record-ID': this.responseId,
       'WARC-Target-URI': url,
       'WARC-Date': date,
       'WARC-IP-Address': address,
-      'WARC-Truncated': truncated ? 'length' : undefined,
+      'WARC-Truncated': truncated || leavesBodyOut ? 'length' : undefined,
       'WARC-Profile': revisitOf && (revisitOf.isNotModified ? NOT_MODIFIED : SAME_BODY),
       'WARC-Refers-To': revisitOf?.recordId,
       'WARC-Refers-To-Target-URI': revisitOf && (revisitOf.url ?? url),

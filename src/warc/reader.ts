@@ -137,6 +137,10 @@ export function requestInMember(member: Uint8Array): WarcRequest {
 export const hasPayload = ({ fields, httpHead }: WarcHead): boolean =>
   Number(fields['content-length']) > httpHead.length;
 
+/** Whether the response was not read to its end. A revisit is marked as truncated too, but its original is whole. */
+export const isCutShort = ({ fields }: WarcHead): boolean =>
+  'warc-truncated' in fields && fields['warc-type'] !== 'revisit';
+
 export const statusOf = ({ httpHead }: WarcHead): number => Number(/^\S+ (\d+)/.exec(httpHead)?.[1]);
 
 /** `name` must be in lower case. The values of a repeated header are joined by ", ". */

@@ -46,6 +46,7 @@ export class WarcWriter {
     private readonly series: string,
     private filesBegun: number,
     private readonly rotateBytes: number,
+    private readonly operator: string | undefined,
   ) {}
 
   /**
@@ -55,7 +56,11 @@ export class WarcWriter {
   static async open(
     dir: string,
     committed: FileLength[],
-    { rotateBytes = ROTATE_BYTES, others = [] }: { rotateBytes?: number; others?: FileLength[] } = {},
+    {
+      rotateBytes = ROTATE_BYTES,
+      others = [],
+      operator,
+    }: { rotateBytes?: number; others?: FileLength[]; operator?: string } = {},
   ): Promise<WarcWriter> {
     const folder = join(dir, WARC_FOLDER);
     const held = committed.filter((each) => each === committed.at(-1) || existsSync(join(folder, each.file)));
@@ -73,7 +78,7 @@ export class WarcWriter {
     } catch (error) {
       throw diskError(folder, error);
     }
-    const writer = new WarcWriter(folder, series ?? newSeries(), committed.length, rotateBytes);
+    const writer = new WarcWriter(folder, series ?? newSeries(), committed.length, rotateBytes, operator);
     for (const { file, committedBytes } of held) await writer.switchTo(file, committedBytes);
     return writer;
   }
@@ -130,7 +135,7 @@ export class WarcWriter {
   private async beginFile(): Promise<number> {
     const name = `dragline-${this.series}-${String(this.filesBegun++).padStart(5, '0')}.warc.gz`;
     await this.switchTo(name, 0);
-    const warcinfo = warcinfoMember(name);
+    const warcinfo = warcinfoMember(name, this.operator);
     this.unwritten.push(warcinfo);
     return warcinfo.length;
   }

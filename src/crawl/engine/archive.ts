@@ -20,11 +20,11 @@ export class Archive {
   ) {}
 
   /** The caller holds the lease, since this cuts the files back to what was committed. */
-  static async open(store: Store, dir: string, isRendering: () => boolean): Promise<Archive> {
+  static async open(store: Store, dir: string, isRendering: () => boolean, operator?: string): Promise<Archive> {
     const all = await store.archives();
     const own = all.filter(({ heldBy }) => heldBy === undefined);
     const others = all.filter(({ heldBy }) => heldBy !== undefined);
-    return new Archive(await WarcWriter.open(dir, own, { others }), dir, isRendering);
+    return new Archive(await WarcWriter.open(dir, own, { others, operator }), dir, isRendering);
   }
 
   pack(url: string, startedAt: number, { wire }: Response, revisitOf?: Original): Promise<PackedExchange> {

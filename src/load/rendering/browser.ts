@@ -1,7 +1,7 @@
 // Runs a response in Chromium, and says what the reader is given afterwards and what is kept of the page as its scripts
 // left it. It is loaded only when there is a page to render.
 import { BoundedCache } from '../../base/bounded-cache.js';
-import type { Settings } from '../../options/settings.js';
+import { type Settings, userAgentOf } from '../../options/settings.js';
 import type { Link, PageSource } from '../../page/reading.js';
 import { selectsData } from '../../page/selector-names.js';
 import type { Failure } from '../../policy/failure.js';
@@ -60,11 +60,11 @@ export class Browser {
     private readonly settings: Settings,
     private readonly dir: string,
   ) {
-    const { browser, userAgent, insecure, waitFor, click, screenshot } = settings;
+    const { browser, insecure, waitFor, click, screenshot } = settings;
     this.renderer = new Renderer({
       browser,
       mayBeRoot: settings.render !== 'shells',
-      userAgent,
+      userAgent: userAgentOf(settings),
       insecure,
       timeoutMs: settings.timeout,
       maxBytes: settings.maxSize,

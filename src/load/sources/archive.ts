@@ -1,5 +1,6 @@
 // Answers the requests of a crawl with `--from` out of an earlier job's archive. Nothing here reaches the network.
 // The index is made from the WARC files and not from the records, since robots.txt and a script's requests have none.
+import { isCutShort } from '../../warc/reader.js';
 import { hash } from 'node:crypto';
 import { existsSync, realpathSync } from 'node:fs';
 import { usageError } from '../../base/errors.js';
@@ -145,7 +146,7 @@ export class Replay implements AnswerSource {
       // A robots.txt that was out of order says nothing about the pages that were archived once it worked.
       if (pathOf(url) === '/robots.txt' && /^\S+ (?:5|429)/.test(head.httpHead)) continue;
       const archivedAt = Date.parse(head.fields['warc-date']!);
-      const entry = { ...location, archivedAt, isTruncated: 'warc-truncated' in head.fields };
+      const entry = { ...location, archivedAt, isTruncated: isCutShort(head) };
       add(index, keyOf(method, url, requestBody), entry);
       const identity = this.identityOf(url);
       if (identity !== url) add(respelt, keyOf(method, identity, requestBody), entry);

@@ -13,7 +13,7 @@ import { type PageSource, linkUrls } from '../../../page/reading.js';
 import { type Target, targetOfRecord, targetOfRequest } from '../../../policy/candidate.js';
 import { identityOf } from '../../../policy/identity.js';
 import { isHarmlessHeader } from '../../../policy/secrets.js';
-import { type Settings, keepsContent } from '../../../options/settings.js';
+import { type Settings, keepsContent, userAgentOf } from '../../../options/settings.js';
 import { carriedFields, keptAsMuch } from '../../../kept.js';
 import { selectsData } from '../../../page/selector-names.js';
 import { type PageNotes, type PageRecord, isSuccess, pickFields } from '../../../record.js';
@@ -72,9 +72,11 @@ const isOnlyChecked = (a: PageRecord, b: PageRecord): boolean => a.role === 'che
 /** Whether two jobs may have sent different values of a header, or of any for `*`. No job keeps a secret to compare. */
 function mayDifferIn(name: string, before: Settings, now: Settings): boolean {
   if (!isHarmlessHeader(name) && (before.loggedIn || now.loggedIn)) return true;
-  const sentBy = ({ header, userAgent }: Settings): string =>
+  const sentBy = (settings: Settings): string =>
     JSON.stringify(
-      [['User-Agent', userAgent], ...header].filter(([each]) => name === '*' || each?.toLowerCase() === name),
+      [['User-Agent', userAgentOf(settings)], ...settings.header].filter(
+        ([each]) => name === '*' || each?.toLowerCase() === name,
+      ),
     );
   return sentBy(before) !== sentBy(now);
 }
@@ -202,6 +204,8 @@ export class EarlierJob {
     const isWhole = record.outcome === 'fetched' && isSuccess(record.status) && record.digest !== undefined;
     // Nothing says by which options, or which version, an inherited copy was read.
     if (record.inherited || this.isItself) return false;
+    // Only the assets of a frame were kept, and now it may be a page.
+    if (record.role === 'asset' && record.contentType?.includes('html')) return false;
     // Scripts can make another page of the same body.
     if (record.rendered || (record.unrendered && this.settings.render)) return false;
     if (record.vary?.some((name) => mayDifferIn(name, this.job.settings, this.settings))) return false;

@@ -4,11 +4,11 @@ import { createHash } from 'node:crypto';
 import { basename } from 'node:path';
 import { Readable } from 'node:stream';
 import { ZipFile } from 'yazl';
+import { DiskMap } from '../../../base/disk-map.js';
 import { usageError } from '../../../base/errors.js';
-import { LineSorter } from '../../../base/line-sorter.js';
 import { counted } from '../../../base/units.js';
 import { VERSION } from '../../../base/version.js';
-import type { PageRecord } from '../../../record.js';
+import { type PageRecord, isProblem } from '../../../record.js';
 import { warcinfoMember } from '../../../warc/format.js';
 import { WarcFile } from '../../../warc/reader.js';
 import { ArchiveChain } from '../../archive/archive-chain.js';
@@ -19,7 +19,7 @@ import type { Format } from '../format.js';
 import { warningsOfAssets, warningsOfRefusals, warningsOfSession } from '../bodies/copy-warnings.js';
 import { isListed } from '../listed-pages.js';
 import type { Write } from '../staged-output.js';
-import { indexLine, isIndexed } from './cdxj.js';
+import { ReplayIndex } from './replay-index.js';
 import { Copies } from '../../inheritance/copies.js';
 
 const EARLIER_FILE = 'earlier.warc.gz';
@@ -38,7 +38,9 @@ interface Resource {
 /** The entries of one package. Each is generated after the ones before it, because it lists or hashes them. */
 class Package {
   pages = 0;
-  readonly index = new LineSorter();
+  readonly index = new ReplayIndex();
+  /** The file and offset of each response that made a record which is no problem. */
+  readonly ofRecords = new DiskMap<true>();
   readonly chain: ArchiveChain;
   readonly copies: Copies;
   private readonly resources: Resource[] = [];
@@ -52,10 +54,14 @@ class Package {
     this.copies = new Copies(job);
   }
 
-  entries(): Entry[] {
+  async entries(): Promise<Entry[]> {
+    for await (const records of this.records()) {
+      for (const record of records)
+        if (!isProblem(record)) this.ofRecords.add(`${record.warc!.file} ${record.warc!.offset}`, true);
+    }
     const entries = this.archives.map((archive): Entry => [`archive/${archive.file}`, this.archive(archive)]);
     if (this.job.settings.since !== undefined) entries.push([`archive/${EARLIER_FILE}`, this.earlierResponses()]);
-    entries.push(['indexes/index.cdx', this.indexLines()], ['pages/pages.jsonl', this.pageLines()]);
+    entries.push(['indexes/index.cdx', this.index.lines()], ['pages/pages.jsonl', this.pageLines()]);
     entries.push([MANIFEST, this.manifest()], ['datapackage-digest.json', this.manifestDigest()]);
     return entries.map(([path, content]) => [path, this.measured(path, content)]);
   }
@@ -80,7 +86,7 @@ class Package {
         const { request, head, offset, length } = exchange;
         // Replay must show the last good copy, and not what came in its place.
         if (request.method === 'GET' && (await inherited?.lookUp([{ url: request.url }]))?.[0]) continue;
-        if (isIndexed(exchange)) this.index.add(indexLine(head, { file, offset, length }, request));
+        this.index.offer(request, head, { file, offset, length }, this.ofRecords.get(`${file} ${offset}`) === true);
       }
       yield* warc.pieces(0, committedBytes);
     } finally {
@@ -89,7 +95,7 @@ class Package {
   }
 
   private async *earlierResponses(): AsyncGenerator<Buffer> {
-    const warcinfo = warcinfoMember(EARLIER_FILE);
+    const warcinfo = warcinfoMember(EARLIER_FILE, this.job.settings.contact);
     yield warcinfo;
     let end = warcinfo.length;
     for await (const records of this.records()) {
@@ -97,16 +103,19 @@ class Package {
         const { file, location, isOwn } = await this.chain.findResponse(record);
         if (isOwn) continue;
         const { offset, length } = location;
-        for await (const { head } of file.members(offset, offset + length))
-          this.index.add(indexLine(head, { file: EARLIER_FILE, offset: end, length }));
+        for await (const { head } of file.members(offset, offset + length)) {
+          const request = {
+            url: head.fields['warc-target-uri']!,
+            method: 'GET',
+            contentType: undefined,
+            body: undefined,
+          };
+          this.index.offer(request, head, { file: EARLIER_FILE, offset: end, length }, true);
+        }
         yield* file.pieces(offset, offset + length);
         end += length;
       }
     }
-  }
-
-  private async *indexLines(): AsyncGenerator<string> {
-    for await (const lines of this.index.sorted()) yield `${lines.join('\n')}\n`;
   }
 
   private async *pageLines(): AsyncGenerator<string> {
@@ -173,9 +182,10 @@ export const format: Format = {
     try {
       if (here.length === 0 && !(await wacz.copies.inherited())?.totals.pages)
         throw usageError([`${job.label} holds no archived page yet.`, ...warnings].join(' '));
-      await writeZip(wacz.entries(), output.begin());
+      await writeZip(await wacz.entries(), output.begin());
     } finally {
       wacz.index.close();
+      wacz.ofRecords.close();
       await wacz.chain.close();
       await wacz.copies.close();
     }
