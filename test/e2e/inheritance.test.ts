@@ -69,6 +69,7 @@ it('takes a page that has moved for changed, and what only it led to for gone', 
 
 it.each([
   ['a holding page', '<h1>Welcome to your new server</h1><a href="http://127.0.0.2:1/">Help</a>', {}],
+  ['a notice with a link', `<title>Back soon</title>${linksTo('/p1')}`, {}],
   ['a 404', { status: 404 }, { '/': 'gone' }],
 ])('does not take a site for gone whose home page is %s', async (_, answer, changes) => {
   const paths = numbered(10);
@@ -105,6 +106,16 @@ it.each([
   Object.assign(pages, berths);
   await recrawl({ dir }).done;
   expect(Object.keys(await changesIn(dir)).filter((path) => path !== '/soon')).toEqual([]);
+});
+
+it.each([
+  ['<title>Back soon</title>Sorry', {}],
+  [page('Port'), { '/quays': 'gone', '/north': 'gone' }],
+])('tells a notice from a small site that has shrunk, by the title of %s', async (home, changes) => {
+  const { pages, dir } = await crawledPort();
+  pages['/'] = home;
+  await recrawl({ dir }).done;
+  expect(await changesIn(dir)).toEqual(changes);
 });
 
 it('knows every way to a page, and not only the first', async () => {

@@ -4,8 +4,9 @@ import type { PageRecord } from '../../record.js';
 import type { GoodCopy } from '../inheritance/inherited-file.js';
 import type { Hop } from '../redirect-chain.js';
 
-/** A seed that had this many links into its site, and has none, is a holding page. A smaller site may truly have shrunk. */
 const LINKS_OF_A_HOME_PAGE = 10;
+/** A holding page may still link to a status page and an address. */
+const LINKS_OF_A_NOTICE = 2;
 const PERMANENT_REDIRECTS = new Set([301, 308]);
 
 /** A script's redirect counts as temporary. */
@@ -30,8 +31,12 @@ export function isInPlaceOf(last: GoodCopy, now: GoodCopy, redirects: Hop[]): bo
     return true;
   // Some sites have a log-in form on every page.
   if (isRedirected && now.record.passwordForm && !last.record.passwordForm) return true;
+  const [had, has] = [linksIntoSite(last), linksIntoSite(now)];
   // A notice of maintenance leads nowhere.
-  if (linksIntoSite(now) > 0) return false;
-  const linksLost = linksIntoSite(last);
-  return redirects.some(isTemporary) ? linksLost > 0 : last.record.depth === 0 && linksLost >= LINKS_OF_A_HOME_PAGE;
+  if (redirects.some(isTemporary) && had > 0 && has === 0) return true;
+  if (last.record.depth > 0 || had === 0) return false;
+  // A small site may truly have shrunk to its home page, which then keeps its title.
+  const isRetitled = now.record.title !== last.record.title;
+  if (had < LINKS_OF_A_HOME_PAGE) return has === 0 && isRetitled;
+  return has <= (isRetitled ? LINKS_OF_A_NOTICE : 0);
 }
