@@ -151,14 +151,11 @@ export async function exportToPath(
   const staged = new StagedOutput(out, row.makes === 'folder' ? 'folder' : 'file');
   signal?.addEventListener('abort', () => staged.discard());
   try {
+    if (format.listing) await staged.readList(format.listing, job.dir);
     const begin = (): Write => staged.begin(staged.name);
     const exported = await runFormat(job, row, { ...choices, staged, begin, isSaved: true });
-    try {
-      if (!choices.changed) await assertKeepsRows(out, exported);
-      staged.publish(format.opening, exported.mayReplace);
-    } finally {
-      exported.close?.();
-    }
+    if (!choices.changed) await assertKeepsRows(out, exported);
+    staged.publish();
     return { ...exported, replaced: staged.replaced };
   } finally {
     staged.discard();

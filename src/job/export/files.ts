@@ -52,6 +52,7 @@ async function baseNameFor(
 }
 
 export const format: Format = {
+  listing: { name: '.dragline-files', isInJob: true },
   async write(job, { staged, type, match }) {
     const hasType = type.length > 0 ? typeTest(type) : undefined;
     assertArchived(job);

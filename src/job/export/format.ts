@@ -1,6 +1,7 @@
 // What each export format offers. It reads the job once, a batch at a time, as it stood when the export began.
 import type { Pattern } from '../../policy/pattern.js';
 import type { OpenedJob } from '../opened-job.js';
+import type { Listing } from './exported-files.js';
 import type { StagedOutput, Write } from './staged-output.js';
 
 export interface Exported {
@@ -10,10 +11,6 @@ export interface Exported {
   warnings: string[];
   /** Of a file with a line for each row: it has no row, only this many lines of header. */
   onlyHeaderLines?: number | undefined;
-  /** Whether an earlier export wrote the file that is in the way at `path`. `name` is its path inside the output. */
-  mayReplace?(this: void, path: string, name: string): boolean;
-  /** Frees what `mayReplace` uses. */
-  close?(): void;
 }
 
 /** What the user chose besides the format and the path. */
@@ -46,7 +43,7 @@ export interface Output extends Choices {
 }
 
 export interface Format {
-  /** The text that each file of the format starts with. A later export replaces only files that start with it. */
-  opening?: string;
+  /** For a format that writes files which the user has not named: how a later export knows them. */
+  listing?: Listing;
   write(job: OpenedJob, output: Output): Promise<Exported>;
 }

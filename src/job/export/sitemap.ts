@@ -121,7 +121,7 @@ async function toStream(job: OpenedJob, output: Output): Promise<Exported> {
 }
 
 export const format: Format = {
-  opening: OPENING,
+  listing: { name: '.dragline-sitemap', opening: /^<\?xml .*\n<urlset xmlns=\S*\n<url><loc>/ },
   async write(job, output) {
     const { staged, baseUrl } = output;
     if (!staged) return toStream(job, output);

@@ -5,9 +5,10 @@ import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { DraglineError, codeOf, fileProblem, usageError } from '../../base/errors.js';
 import { isJobsOwn } from '../../base/job-files.js';
 import { isJobDirectory } from '../../store/job-file.js';
+import { ExportedFiles, type Listing } from './exported-files.js';
 
 const STAGING_PREFIX = '.dragline-export-';
-const BLOCK_BYTES = 65_536;
+const MAX_NAMES_SHOWN = 5;
 
 export type Write = (data: string | Uint8Array) => void | Promise<void>;
 
@@ -48,34 +49,20 @@ function removeAbandoned(folder: string): void {
   }
 }
 
-function startsWith(path: string, opening: string): boolean {
-  const fd = fs.openSync(path, 'r');
-  const start = Buffer.alloc(opening.length);
-  fs.readSync(fd, start);
-  fs.closeSync(fd);
-  return start.toString('latin1') === opening;
-}
-
-function haveSameBytes(first: string, second: string): boolean {
-  if (fs.statSync(first).size !== fs.statSync(second).size) return false;
-  const files = [first, second].map((path) => ({ fd: fs.openSync(path, 'r'), block: Buffer.allocUnsafe(BLOCK_BYTES) }));
-  try {
-    for (;;) {
-      const [a, b] = files.map(({ fd, block }) => block.subarray(0, fs.readSync(fd, block)));
-      if (!a!.equals(b!)) return false;
-      if (a!.length === 0) return true;
-    }
-  } finally {
-    for (const { fd } of files) fs.closeSync(fd);
-  }
-}
-
 function* namesIn(folder: string): Generator<string> {
   const listing = fs.opendirSync(folder);
   try {
     for (let entry = listing.readSync(); entry; entry = listing.readSync()) yield entry.name;
   } finally {
     listing.closeSync();
+  }
+}
+
+/** The names of all files under `root`, with `/` on every system. */
+function* filesUnder(root: string, folder = ''): Generator<string> {
+  for (const name of namesIn(join(root, folder))) {
+    if (fs.statSync(join(root, folder, name)).isDirectory()) yield* filesUnder(root, `${folder}${name}/`);
+    else yield folder + name;
   }
 }
 
@@ -93,6 +80,8 @@ export class StagedOutput {
   readonly destination: string;
   /** How many files `publish` has replaced. */
   replaced = 0;
+  /** Absent if only the file that was asked for is written. */
+  files: ExportedFiles | undefined;
   private readonly target: string;
   private readonly hidden: string;
   private readonly content: string;
@@ -125,6 +114,13 @@ export class StagedOutput {
     }
   }
 
+  /** Call this before adding any file but the one that was asked for. */
+  async readList(listing: Listing, jobDir: string | undefined): Promise<void> {
+    this.files = await ExportedFiles.open(this.destination, listing, jobDir).catch((error: unknown) => {
+      throw this.failure(error);
+    });
+  }
+
   /** Ends the file that was being written, and begins another. */
   begin(name: string): Write {
     this.guarded(() => {
@@ -151,34 +147,34 @@ export class StagedOutput {
     });
   }
 
-  /** Has `publish` delete this file of the destination, and the folders that this leaves empty. */
-  remove(name: string): void {
-    this.unwanted.push(name);
+  /** Has `publish` delete this file of the destination, and the folders that this leaves empty. Returns false if it is edited. */
+  remove(name: string): boolean {
+    const isUnedited = this.guarded(() => this.files!.isUnedited(name));
+    if (isUnedited) this.unwanted.push(name);
+    return isUnedited;
   }
 
-  /**
-   * Moves everything into place, or nothing if a file of the user's is in the way. It may replace the file that the user
-   * named, a file that starts with `opening`, one that `mayReplace` knows, and one that has the same bytes.
-   */
-  publish(opening?: string, mayReplace?: (path: string, name: string) => boolean): void {
-    const isReplaceable = (from: string, to: string): boolean =>
-      (opening !== undefined && startsWith(to, opening)) ||
-      mayReplace?.(to, relative(this.destination, to).replaceAll(sep, '/')) ||
-      haveSameBytes(from, to);
+  /** Moves everything into place, or nothing if a file of the user's is in the way. The file that they named is not. */
+  publish(): void {
     this.guarded(() => {
+      const { content, destination, files } = this;
       this.endFile();
-      pairUp(this.content, this.destination, (from, to, inTheWay) => {
-        if (!inTheWay || to === this.target) return;
-        if (inTheWay.isFile() && fs.statSync(from).isFile() && isReplaceable(from, to)) return;
-        throw usageError(`${to} is in the way, and is not from an export. Move it, or choose another --out.`);
-      });
-      fs.mkdirSync(dirname(this.destination), { recursive: true });
+      let isOneFile = destination !== this.target;
+      for (const name of filesUnder(content)) {
+        if (join(destination, name) === this.target) continue;
+        files!.noteStaged(name, join(content, name));
+        isOneFile = false;
+      }
+      this.assertNothingInTheWay();
+      fs.mkdirSync(dirname(destination), { recursive: true });
+      if (!isOneFile) files!.saveBeforeMoving(statOf(destination) ? destination : content);
       for (const name of this.unwanted) this.deleteFromDestination(name);
-      pairUp(this.content, this.destination, (from, to, inTheWay) => {
+      pairUp(content, destination, (from, to, inTheWay) => {
         if (inTheWay) fs.chmodSync(from, inTheWay.mode);
         fs.renameSync(from, to);
         if (inTheWay) this.replaced++;
       });
+      if (!isOneFile) files!.saveAfterMoving();
     });
   }
 
@@ -186,7 +182,25 @@ export class StagedOutput {
   discard(): void {
     if (this.fd !== undefined) fs.closeSync(this.fd);
     this.fd = undefined;
+    this.files?.close();
     fs.rmSync(this.hidden, { recursive: true, force: true });
+  }
+
+  private assertNothingInTheWay(): void {
+    const shown: string[] = [];
+    let count = 0;
+    pairUp(this.content, this.destination, (from, to, inTheWay) => {
+      if (!inTheWay || to === this.target) return;
+      const name = relative(this.destination, to).replaceAll(sep, '/');
+      if (inTheWay.isFile() && fs.statSync(from).isFile() && this.files!.isUnedited(name)) return;
+      if (++count <= MAX_NAMES_SHOWN) shown.push(to);
+    });
+    if (count === 0) return;
+    const names = shown.join(', ') + (count > shown.length ? ` and ${count - shown.length} more` : '');
+    const [is, it] = count === 1 ? ['is', 'it'] : ['are', 'them'];
+    throw usageError(
+      `${names} ${is} in the way: someone has edited ${it}, or no such export wrote ${it}. Nothing was changed. Move or delete ${it}, or choose another --out.`,
+    );
   }
 
   private deleteFromDestination(name: string): void {
@@ -210,8 +224,12 @@ export class StagedOutput {
     try {
       return step();
     } catch (error) {
-      if (error instanceof DraglineError) throw error;
-      throw new DraglineError('disk', `Cannot write to ${this.out}: ${fileProblem(error)}.`, { cause: error });
+      throw this.failure(error);
     }
+  }
+
+  private failure(error: unknown): DraglineError {
+    if (error instanceof DraglineError) return error;
+    return new DraglineError('disk', `Cannot write to ${this.out}: ${fileProblem(error)}.`, { cause: error });
   }
 }

@@ -90,23 +90,18 @@ export async function* archivedResponses(job: OpenedJob, bodies: ArchivedBodies)
   }
 }
 
-/** Writes the body unchanged. `onPiece` sees all of it. */
+/** Writes the body unchanged. */
 export async function copyBody(
   bodies: ArchivedBodies,
   response: ArchivedResponse,
   staged: StagedOutput,
   name: string,
-  onPiece?: (piece: Buffer) => void,
 ): Promise<void> {
   if ((response.bytes ?? Infinity) <= MAX_UNSTREAMED_BYTES) {
     const { body } = await bodies.read(response);
     staged.add(name, body);
-    onPiece?.(body);
     return;
   }
   const write = staged.begin(name);
-  for await (const piece of bodies.pieces(response)) {
-    await write(piece);
-    onPiece?.(piece);
-  }
+  for await (const piece of bodies.pieces(response)) await write(piece);
 }

@@ -1,6 +1,5 @@
 // A site for language models, as llmstxt.org describes. `llms.txt` links to each page, in a section for each top folder,
 // and `llms-full.txt` holds each page's Markdown.
-import { closeSync, openSync, readSync } from 'node:fs';
 import { LineSorter } from '../../../base/line-sorter.js';
 import { counted } from '../../../base/units.js';
 import { paragraphOf } from '../../../page/markdown/markdown.js';
@@ -9,9 +8,8 @@ import type { Write } from '../staged-output.js';
 import { DistinctPages } from '../../distinct/distinct-pages.js';
 import type { PageWith } from '../../pages.js';
 
-/** Both files have this near their start, so that a later export replaces them but never a file written by hand. */
+/** Both files have this near their start, which tells them from files written by hand. */
 const SIGNATURE = '<!-- Exported by Dragline -->';
-const HEAD_BYTES = 16_384;
 const MAX_TEXT_LENGTH = 500;
 const TOP_SECTION = 'Pages';
 
@@ -77,18 +75,8 @@ async function writeIndex(write: Write, lines: LineSorter): Promise<void> {
   }
 }
 
-function isFromAnExport(path: string): boolean {
-  const fd = openSync(path, 'r');
-  try {
-    const head = Buffer.alloc(HEAD_BYTES);
-    readSync(fd, head);
-    return head.includes(`\n${SIGNATURE}`);
-  } finally {
-    closeSync(fd);
-  }
-}
-
 export const format: Format = {
+  listing: { name: '.dragline-llms', opening: new RegExp(`\n${SIGNATURE}`) },
   async write(job, { staged, all }) {
     const pages = new DistinctPages(job, 'markdown', all);
     const index = new LineSorter();
@@ -115,6 +103,6 @@ export const format: Format = {
     } finally {
       index.close();
     }
-    return { what: counted(count, 'page'), warnings: pages.warnings, mayReplace: isFromAnExport };
+    return { what: counted(count, 'page'), warnings: pages.warnings };
   },
 };

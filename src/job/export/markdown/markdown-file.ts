@@ -1,10 +1,10 @@
-// A page's Markdown file. Its YAML front matter says which page it is, so an export needs no list of its files.
+// A page's Markdown file. Its YAML front matter says which page it is.
 import { comparable } from '../../changes/content.js';
 import type { RecordKey } from '../../records.js';
 import { withCodesEscaped } from '../jsonl.js';
 import type { PageWith } from '../../pages.js';
 
-export const OPENING = '---\nurl: "http';
+const OPENING = '---\nurl: "http';
 const CLOSING = '\n---\n';
 
 /** A JSON string is also a YAML one. */
@@ -30,6 +30,13 @@ export function requestIn(file: string): RecordKey | undefined {
 }
 
 export const fetchedAtIn = (file: string): string | undefined => /^fetchedAt: "(.*)"$/m.exec(file)?.[1];
+
+const ROUND_LINES = /\nfetchedAt: .*(?:\nchange: .*)?/;
+
+/** The lines of the front matter that differ from round to round. */
+export const roundLinesIn = (file: string): string => ROUND_LINES.exec(file)?.[0] ?? '';
+
+export const withRoundLines = (file: string, lines: string): string => file.replace(ROUND_LINES, () => lines);
 
 /** A file without what differs from round to round when the page has not changed. */
 export function lastingPartOf(file: string): string {

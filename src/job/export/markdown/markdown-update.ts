@@ -1,6 +1,6 @@
 // `export --changed --format markdown`. The files are compared with the job as it stands, and not with the round
-// before, so an export of any age comes up to date. A file is deleted only if an export wrote it, and its page is gone or
-// now repeats another.
+// before, so an export of any age comes up to date. A file is deleted only if nobody has edited it, and its page is gone
+// or now repeats another.
 import { createHash } from 'node:crypto';
 import { opendirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
@@ -14,7 +14,7 @@ import { withoutRoute } from '../../../policy/identity.js';
 import { FileNames, fileNamesFor } from '../file-name.js';
 import type { Exported } from '../format.js';
 import type { StagedOutput } from '../staged-output.js';
-import { fetchedAtIn, fileOf, lastingPartOf, requestIn } from './markdown-file.js';
+import { fetchedAtIn, fileOf, lastingPartOf, requestIn, roundLinesIn, withRoundLines } from './markdown-file.js';
 import type { DistinctPages } from '../../distinct/distinct-pages.js';
 import type { RecordKey } from '../../records.js';
 
@@ -22,7 +22,7 @@ interface ExportedFile {
   name: string;
   request: RecordKey;
   digest: string;
-  fetchedAt: string | undefined;
+  roundLines: string;
 }
 
 const digestOf = (file: string): string => createHash('sha1').update(lastingPartOf(file)).digest('base64');
@@ -47,7 +47,7 @@ function* exportedFiles(root: string, folder = ''): Generator<ExportedFile> {
       const file = readFileSync(join(root, name), 'utf8');
       const request = requestIn(file);
       if (request && isNameFor(name, request.url))
-        yield { name, request, digest: digestOf(file), fetchedAt: fetchedAtIn(file) };
+        yield { name, request, digest: digestOf(file), roundLines: roundLinesIn(file) };
     }
   } finally {
     listing.closeSync();
@@ -57,6 +57,8 @@ function* exportedFiles(root: string, folder = ''): Generator<ExportedFile> {
 class Update {
   written = 0;
   deleted = 0;
+  /** The files that would have been deleted, had nobody edited them. */
+  readonly spared: string[] = [];
   /** The files that were there, by their page's identity. */
   private readonly files = new DiskMap<ExportedFile>();
   private readonly takenNames = new DiskMap<true>();
@@ -74,6 +76,8 @@ class Update {
       if (!statSync(destination, { throwIfNoEntry: false })) return;
       for (const file of exportedFiles(destination)) {
         this.takenNames.add(file.name, true);
+        // This lists the files of version 0.1 that the update will not touch.
+        this.staged.files!.isUnedited(file.name);
         // Two whole exports may have given one page different names.
         if (!this.files.add(this.idOf(file.request), file)) this.delete(file);
       }
@@ -86,7 +90,7 @@ class Update {
   async writePages(pages: DistinctPages<'markdown'>): Promise<void> {
     pages.onRepeat = (page) => {
       const file = this.files.get(this.idOf(page));
-      if (file) this.staged.remove(file.name);
+      if (file) this.remove(file);
     };
     for await (const page of pages) {
       const id = this.idOf(page);
@@ -94,13 +98,15 @@ class Update {
       const file = this.files.get(id);
       if (file) this.currentIds.add(id, true);
       if (file?.digest === digestOf(text)) continue;
+      // The page is as it was, and only the user has changed its file.
+      if (file && this.staged.files!.wasWritten(file.name, withRoundLines(text, file.roundLines))) continue;
       this.written++;
       if (file && isNameFor(file.name, page.url)) {
         this.staged.add(file.name, text);
         continue;
       }
       // The page is new, or is now spelt in a way that gives it another name.
-      if (file) this.staged.remove(file.name);
+      if (file) this.remove(file);
       this.names.claim(page.url, (name) => !this.takenNames.get(name) && this.staged.add(name, text));
     }
   }
@@ -108,7 +114,7 @@ class Update {
   async deleteGonePages(gone: GonePages): Promise<void> {
     for (const file of this.files.values()) {
       if (this.currentIds.get(this.idOf(file.request))) continue;
-      if (await gone.isGone(file.request, file.fetchedAt)) this.delete(file);
+      if (await gone.isGone(file.request, fetchedAtIn(file.roundLines))) this.delete(file);
     }
   }
 
@@ -116,9 +122,14 @@ class Update {
     for (const map of [this.files, this.takenNames, this.currentIds]) map.close();
   }
 
-  private delete({ name }: ExportedFile): void {
-    this.staged.remove(name);
-    this.deleted++;
+  private delete(file: ExportedFile): void {
+    if (this.remove(file)) this.deleted++;
+  }
+
+  private remove({ name }: ExportedFile): boolean {
+    const isRemoved = this.staged.remove(name);
+    if (!isRemoved) this.spared.push(name);
+    return isRemoved;
   }
 
   private idOf(request: RecordKey): string {
@@ -143,5 +154,8 @@ export async function updateExport(
   }
   const warnings = [...pages.warnings];
   if (update.deleted > 0) warnings.push(`Deleted the files of ${counted(update.deleted, 'gone page')}.`);
+  const { spared } = update;
+  if (spared.length > 0)
+    warnings.push(`Kept ${counted(spared.length, 'edited file')} that the export no longer has, such as ${spared[0]}.`);
   return { what: counted(update.written, 'new or changed page'), warnings };
 }

@@ -2,11 +2,11 @@
 import { counted } from '../../../base/units.js';
 import { FileNames } from '../file-name.js';
 import type { Format } from '../format.js';
-import { OPENING, fileOf } from './markdown-file.js';
+import { fileOf } from './markdown-file.js';
 import { DistinctPages } from '../../distinct/distinct-pages.js';
 
 export const format: Format = {
-  opening: OPENING,
+  listing: { name: '.dragline-markdown', opening: /^---\nurl: "http.*\n(?:\w+: ".*\n)*fetchedAt: "/ },
   async write(job, { staged, changed, all }) {
     const pages = new DistinctPages(job, 'markdown', all);
     if (changed) return (await import('./markdown-update.js')).updateExport(job, pages, staged!);

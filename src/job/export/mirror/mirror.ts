@@ -9,7 +9,6 @@ import type { Exported, Format } from '../format.js';
 import { warningsOfAssets, warningsOfRefusals, warningsOfSession } from '../bodies/copy-warnings.js';
 import type { StagedOutput } from '../staged-output.js';
 import { type Destination, FRONT_PAGE, MirrorContents } from './contents.js';
-import { FileList, newDigest } from './file-list.js';
 import { relativeHref } from './references.js';
 import { mirroredText, textKindOf } from './text-files.js';
 
@@ -34,12 +33,11 @@ class Mirror {
     private readonly job: OpenedJob,
     private readonly bodies: ArchivedBodies,
     private readonly contents: MirrorContents,
-    private readonly list: FileList,
     private readonly staged: StagedOutput,
   ) {}
 
   async write(): Promise<Exported> {
-    const { job, bodies, contents, list, staged } = this;
+    const { job, bodies, contents } = this;
     const warnings = [
       ...bodies.held.warnings,
       ...(await warningsOfRefusals(job)),
@@ -51,8 +49,7 @@ class Mirror {
     const seed = job.firstSeed === undefined ? undefined : contents.find(job.firstSeed);
     const front = seed ?? (this.firstPage === undefined ? undefined : { name: this.firstPage, fragment: '' });
     if (!front) throw usageError([`${job.label} holds no archived page yet.`, ...bodies.held.warnings].join(' '));
-    this.add(FRONT_PAGE, frontPage(front));
-    await list.write(staged);
+    this.staged.add(FRONT_PAGE, frontPage(front));
 
     if (!seed) warnings.push(`The archive lacks the first seed, so ${FRONT_PAGE} leads to ${front.name}.`);
     if (this.pagesWithModules > 0) {
@@ -75,36 +72,24 @@ class Mirror {
       else this.otherFiles++;
       const hasReferences = kind !== 'script' && kind !== 'text';
       if (kind === undefined || (!hasReferences && (response.bytes ?? 0) > MAX_TEXT_BYTES)) {
-        const digest = newDigest();
-        await copyBody(bodies, response, this.staged, name, (piece) => digest.update(piece));
-        this.list.add(name, digest);
+        await copyBody(bodies, response, this.staged, name);
         continue;
       }
       const { bytes, lostModules } = await mirroredText(file, bodies, contents);
       if (lostModules) this.pagesWithModules++;
-      this.add(name, bytes);
+      this.staged.add(name, bytes);
     }
-  }
-
-  private add(name: string, data: string | Buffer): void {
-    this.staged.add(name, data);
-    this.list.add(name, newDigest().update(data));
   }
 }
 
 export const format: Format = {
+  listing: { name: '.dragline-mirror' },
   async write(job, { staged }) {
     assertArchived(job);
     const bodies = await ArchivedBodies.open(job);
     const contents = new MirrorContents(job);
-    const list = new FileList();
     try {
-      await list.readEarlier(staged!.destination);
-      const exported = await new Mirror(job, bodies, contents, list, staged!).write();
-      return { ...exported, mayReplace: (path, name) => list.mayReplace(path, name), close: () => list.close() };
-    } catch (error) {
-      list.close();
-      throw error;
+      return await new Mirror(job, bodies, contents, staged!).write();
     } finally {
       contents.close();
       await bodies.close();
