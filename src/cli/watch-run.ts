@@ -1,4 +1,5 @@
 // Watches a task for a command: prints its pages and progress, and turns signals into a stop.
+import { existsSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DraglineError, usageError } from '../base/errors.js';
 import { counted } from '../base/units.js';
@@ -28,7 +29,20 @@ const SECOND_SIGNAL_MS = 1000;
 const GRACE_MS = 150;
 const MAX_BAD_LINES_SHOWN = 20;
 
-async function* seedsOf({ seeds = [], seedFiles }: CrawlInput, ended: AbortSignal): SeedBatches {
+const noSeedsIn = (name: string): Error =>
+  usageError(`--seeds: ${name} holds no URL. Put one on each line, or in a column of a CSV.`);
+
+/** A later file is read only when the job has begun, and with `--fresh` the old one is gone by then. */
+async function assertHoldsSeeds(path: string, ended: AbortSignal): Promise<void> {
+  // A pipe can be read only once.
+  if (path === '-' || (existsSync(path) && !statSync(path).isFile() && !statSync(path).isDirectory())) return;
+  const { readSeedFile } = await import('./input/seed-file.js');
+  for await (const batch of readSeedFile(path, () => {}, ended)) if (batch.length > 0) return;
+  throw noSeedsIn(plain(path));
+}
+
+async function* seedsOf({ seeds = [], seedFiles, fresh }: CrawlInput, ended: AbortSignal): SeedBatches {
+  if (fresh) for (const path of seedFiles.slice(seeds.length > 0 ? 0 : 1)) await assertHoldsSeeds(path, ended);
   yield seeds;
   for (const path of seedFiles) {
     const name = path === '-' ? 'stdin' : plain(path);
@@ -41,7 +55,7 @@ async function* seedsOf({ seeds = [], seedFiles }: CrawlInput, ended: AbortSigna
       yield batch;
     }
     if (bad > MAX_BAD_LINES_SHOWN) tell(`${name}: ${counted(bad, 'line')} skipped in all.`);
-    if (good === 0) throw usageError(`--seeds: ${name} holds no URL. Put one on each line, or in a column of a CSV.`);
+    if (good === 0) throw noSeedsIn(name);
   }
 }
 

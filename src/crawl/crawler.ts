@@ -49,7 +49,9 @@ export async function createCrawler(request: CrawlerRequest): Promise<Crawler> {
   const ending = new AbortController();
   const { signal } = ending;
   setMaxListeners(0, signal);
-  const fetcher = resources.newFetcher();
+  const { trial } = resources;
+  resources.trial = undefined;
+  const fetcher = trial?.fetcher ?? resources.newFetcher();
   signal.addEventListener('abort', () => fetcher.close());
   const frontier = new Frontier(settings, clock);
   const batch = new Batch(clock, signal);
@@ -62,7 +64,9 @@ export async function createCrawler(request: CrawlerRequest): Promise<Crawler> {
     seedRules,
     passwords,
     source,
+    job: (await store.saved())!,
     loginFunction: hooks.login,
+    before: trial?.requester,
   });
   const reachableOrigins = await lease.reachableOrigins();
   await sweepScreenshots(request);

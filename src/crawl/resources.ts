@@ -5,6 +5,7 @@ import { resolve } from 'node:path';
 import { usageError } from '../base/errors.js';
 import { Fetcher } from '../fetch/fetcher.js';
 import { Rendering } from '../load/rendering/rendering.js';
+import type { Requester } from '../load/requester.js';
 import type { AnswerSource } from '../load/sources/source.js';
 import { type Settings, rendersAnyPage, userAgentOf } from '../options/settings.js';
 import type { LoginFunction } from '../options/values.js';
@@ -32,6 +33,8 @@ export interface Resources {
   rendering: Rendering | undefined;
   /** What answers in place of the network. */
   source: AnswerSource | undefined;
+  /** What `--fresh` has logged in with, until the first lease takes it over. */
+  trial?: { fetcher: Fetcher; requester: Requester } | undefined;
   /** Each lease has a fetcher of its own, since closing one is how its requests are aborted. */
   newFetcher(): Fetcher;
   close(): Promise<void>;
@@ -103,7 +106,8 @@ export async function openResources(
     rendering,
     source: folder ?? replay,
     newFetcher: () => unused.pop() ?? create(),
-    async close() {
+    async close(this: Resources) {
+      this.trial?.fetcher.close();
       reader.close();
       await rendering?.close();
       await earlier?.close();

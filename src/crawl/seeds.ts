@@ -122,6 +122,11 @@ export class SeedSource {
     this.batches.return(undefined).catch(() => {});
   }
 
+  /** The next batch, which stays unstored. */
+  peek(settings: Settings): Candidate[] {
+    return this.unstored.slice(0, BATCH).map((seed) => candidateOf(seed, settings));
+  }
+
   /** Stores the next batch, and counts the seeds that were new. */
   async storeBatch(store: Store, settings: Settings): Promise<number> {
     const seeds = this.unstored.splice(0, BATCH).map((seed) => candidateOf(seed, settings));

@@ -1,7 +1,6 @@
 // What a run needs before it can take its lease. Nothing is created or wiped until every option has been accepted.
 import { basename, join } from 'node:path';
 import { usageError } from '../base/errors.js';
-import { removeOutputs } from '../base/own-files.js';
 import { setAsideUnsafe } from '../job/queues/aside.js';
 import type { JobOptions } from '../options/parse.js';
 import {
@@ -16,7 +15,6 @@ import type { Settings } from '../options/settings.js';
 import { hostOf } from '../policy/identity.js';
 import { JOBS_FOLDER, readJobFile } from '../store/job-file.js';
 import { openerFor } from '../store/open.js';
-import { removeRounds } from '../store/rounds.js';
 import type { SavedJob, Store } from '../store/store.js';
 import { type Resources, type Hooks, openResources } from './resources.js';
 import type { SeedSource } from './seeds.js';
@@ -75,7 +73,7 @@ export async function prepare(
   await resources.rendering?.start(stop);
   await request.onAccepted?.(saved);
 
-  if (request.fresh) await opener.wipe(() => removeOutputs(dir).then(() => removeRounds(dir)));
+  if (request.fresh) await (await import('./fresh.js')).deleteJob(opener, resources, seeds, stop);
   if (!store) {
     store = await opener.create();
     closing.push(store);

@@ -11,7 +11,7 @@ import type { Settings } from '../options/settings.js';
 import type { LoginFunction } from '../options/values.js';
 import { hostOf, withoutBrackets } from '../policy/identity.js';
 import type { Passwords } from '../policy/secrets.js';
-import type { Store } from '../store/store.js';
+import type { SavedJob, Store } from '../store/store.js';
 import { freeBodies } from './answer.js';
 import { type Judged, sendAndJudge } from './judge.js';
 import type { SeedRules } from './seed-rules.js';
@@ -26,7 +26,10 @@ export type Request = Omit<FetchRequest, 'allowPrivate' | 'mayBePrivate' | 'trus
 export interface RequesterParts {
   fetcher: Fetcher;
   seedRules: SeedRules;
-  store: Pick<Store, 'saved' | 'cookies'>;
+  job: Pick<SavedJob, 'secrets' | 'firstSeed'>;
+  store: Pick<Store, 'cookies'>;
+  /** One that has used the same fetcher, and whose session goes on. */
+  before?: Requester | undefined;
   settings: Settings;
   passwords: Passwords;
   source: AnswerSource | undefined;
@@ -55,8 +58,9 @@ export class Requester {
 
   static async open(parts: RequesterParts): Promise<Requester> {
     const { fetcher, store, settings, loginFunction, clock, signal } = parts;
-    const { secrets, firstSeed } = (await store.saved())!;
-    if (settings.cookies !== undefined && firstSeed !== null) warnIfNoCookie(fetcher.cookies, firstSeed);
+    const { secrets, firstSeed } = parts.job;
+    if (settings.cookies !== undefined && firstSeed !== null && !parts.before)
+      warnIfNoCookie(fetcher.cookies, firstSeed);
     const credentials = new Credentials(parts.seedRules, settings, parts.passwords);
     const savedCookies = secrets.length === 0 ? new SavedCookies(fetcher.cookies, store) : undefined;
     const requester = new Requester(fetcher, credentials, savedCookies, parts.source);
@@ -68,6 +72,7 @@ export class Requester {
         cookies: fetcher.cookies,
       };
       requester.login = new Login(settings, loginFunction, firstSeed ?? undefined, network, clock, signal);
+      if (parts.before?.login) requester.login.takeOver(parts.before.login);
     }
     return requester;
   }

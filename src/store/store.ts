@@ -152,6 +152,9 @@ export interface StoreOpener {
   open(): Promise<Store | undefined>;
   /** Opens the job, after creating whatever it lacks. */
   create(): Promise<Store>;
-  /** Deletes what the store holds of the job, even a damaged one, unless it is being crawled. `also` runs first, under the lock. */
-  wipe(also: () => Promise<void>): Promise<void>;
+  /**
+   * Deletes what the store holds of the job, even a damaged one, unless it is being crawled. If there is one to delete,
+   * `mayRefuse` runs first, and can keep it by throwing. `also` runs next, under the lock.
+   */
+  wipe(also: () => Promise<void>, mayRefuse?: () => Promise<void>): Promise<void>;
 }

@@ -48,6 +48,11 @@ export class Session {
     return this.firstLogIn;
   }
 
+  /** The first log-in has been made already. */
+  noteStarted(): void {
+    this.firstLogIn = Promise.resolve();
+  }
+
   /** Rejects if logging in fails, and the request's URL then stays pending. */
   async send(attempt: Attempt): Promise<Judged> {
     while (this.renewal) {

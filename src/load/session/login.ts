@@ -58,7 +58,7 @@ export function assertLoginOptions({ login, loggedOut }: Settings): void {
 }
 
 export class Login {
-  private readonly signs: LogoutSigns;
+  private signs: LogoutSigns;
   /** Absent if the crawler cannot log in by itself. */
   readonly session: Session | undefined;
   /** The page of `--login`, unless a function logs in. */
@@ -88,6 +88,14 @@ export class Login {
 
   get isLoggingIn(): boolean {
     return this.isUnderWay;
+  }
+
+  /** Goes on from a log-in that has been made with the same cookies. */
+  takeOver(before: Login): void {
+    this.signs = before.signs;
+    for (const host of before.hosts) this.hosts.add(host);
+    for (const site of before.sites) this.sites.add(site);
+    this.session?.noteStarted();
   }
 
   async ask(request: Request, mender: 'caller' | 'session'): Promise<Judged> {

@@ -70,12 +70,15 @@ export class EmbeddedOpener implements StoreOpener {
     return this.storeOn(db);
   }
 
-  async wipe(also: () => Promise<void>): Promise<void> {
+  async wipe(also: () => Promise<void>, mayRefuse?: () => Promise<void>): Promise<void> {
     const format = this.format();
     if (format === undefined) return;
+    const path = format === 1 ? this.oldStorePath : this.storePath;
+    await this.assertFree(path);
+    await mayRefuse?.();
     const holder = newHolder(this.dir);
     try {
-      await this.takeHold(format === 1 ? this.oldStorePath : this.storePath, holder);
+      await this.assertFree(path, holder);
       await also();
       await rm(this.recordsPath, { force: true });
       for (const path of [this.storePath, this.oldStorePath, ...unfinishedStores(this.dir)]) await removeStore(path);
@@ -101,8 +104,8 @@ export class EmbeddedOpener implements StoreOpener {
     return readJobFile(this.dir)?.format;
   }
 
-  /** Writes the holder into a store of any format, and closes it again, since Windows cannot delete a mapped file. */
-  private async takeHold(path: string, holder: Holder): Promise<void> {
+  /** Takes a store of any format for `holder`, if given. It closes it again, since Windows cannot delete a mapped file. */
+  private async assertFree(path: string, holder?: Holder): Promise<void> {
     if (fileBytes(path) === 0) return;
     try {
       const db = await Database.open(path);
@@ -110,6 +113,7 @@ export class EmbeddedOpener implements StoreOpener {
         // On a full disk the write fails before it has looked.
         db.refresh();
         assertFree(readHead(db).holder, this.dir);
+        if (!holder) return;
         await db.write(() => {
           const head = readHead(db);
           assertFree(head.holder, this.dir);

@@ -14,7 +14,7 @@ import type { Sql } from './connection.js';
 import { PostgresDatabase } from './database.js';
 import { isCurrent, migrateSchema, schemaVersion, upgrade } from './migrate.js';
 import { PostgresStore } from './postgres-store.js';
-import { wipeJob } from './wipe.js';
+import { assertUnused, wipeJob } from './wipe.js';
 import { type WorkerDirectory, readWorkers, comesFromElsewhere } from './workers.js';
 
 interface FoundJob {
@@ -28,6 +28,12 @@ const archiveFolder = (dir: string): string => join(dir, WARC_FOLDER);
 
 const hasArchives = (dir: string): boolean =>
   existsSync(archiveFolder(dir)) && readdirSync(archiveFolder(dir)).some((name) => WARC_NAME.test(name));
+
+function assertNoArchives(dir: string): void {
+  if (!hasArchives(dir)) return;
+  const origin = isJobDirectory(dir) ? 'are from before the job was deleted or started over' : 'are in the way';
+  throw usageError(`The files in ${archiveFolder(dir)} ${origin}. Move them, or choose another --dir.`);
+}
 
 export class PostgresOpener implements StoreOpener {
   private readonly address: Address;
@@ -56,10 +62,13 @@ export class PostgresOpener implements StoreOpener {
     });
   }
 
-  wipe(also: () => Promise<void>): Promise<void> {
+  wipe(also: () => Promise<void>, mayRefuse?: () => Promise<void>): Promise<void> {
     return this.connected(async (db) => {
       const job = await this.find(db);
       const dir = this.membership() && this.dir;
+      if (dir === undefined && this.dir !== undefined) assertNoArchives(this.dir);
+      if (job) await assertUnused(db, job.id, dir);
+      if (job?.isBegun || dir !== undefined) await mayRefuse?.();
       // The files in a directory that is no worker's are not the job's to delete.
       const alsoIfOwn = dir === undefined ? async (): Promise<void> => {} : also;
       await (job ? wipeJob(db, job.id, dir, alsoIfOwn) : alsoIfOwn());
@@ -116,10 +125,7 @@ export class PostgresOpener implements StoreOpener {
       await migrateSchema(sql, this.address.server);
       const shared = this.membership();
       const isMember = shared?.job === job.token;
-      if (!isMember && hasArchives(dir)) {
-        const origin = isJobDirectory(dir) ? 'are from before the job was deleted or started over' : 'are in the way';
-        throw usageError(`The files in ${archiveFolder(dir)} ${origin}. Move them, or choose another --dir.`);
-      }
+      if (!isMember) assertNoArchives(dir);
       const own = isMember && (await readWorkers(sql, job.id)).find(({ token }) => token === shared.worker);
       const isSpareCopy = own && comesFromElsewhere(own, dir) && !hasArchives(dir);
       const worker = isMember && !isSpareCopy ? shared.worker : randomUUID();

@@ -50,6 +50,12 @@ export function wipeAndSeed(
   });
 }
 
+export const assertUnused = (db: PostgresDatabase, job: number, dir: string | undefined): Promise<void> =>
+  db.transaction(async ({ sql }) => {
+    await lockAlone(sql, job);
+    await endLeases(sql, job, dir, '--fresh');
+  });
+
 export async function wipeJob(
   db: PostgresDatabase,
   job: number,
