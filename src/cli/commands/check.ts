@@ -5,6 +5,7 @@ import { CHECK_DEFAULTS, NOT_FOR_CHECKS } from '../../tasks/check/plan.js';
 import type { StartedRun } from '../../tasks/crawl.js';
 import { readCrawlInput, withCrawlFlags } from '../input/crawl-flags.js';
 import { type ReportFlags, readReportFlags, withReportFlags } from '../input/report-flags.js';
+import { isDevice } from '../output/device.js';
 import { writeReport } from '../output/report-forms.js';
 import { tell } from '../output/terminal.js';
 
@@ -35,7 +36,16 @@ async function run(args: string[], flags: Flags): Promise<void> {
     throw usageError('A check cannot be a shared job. Use "dragline crawl --check-links" and "dragline report".');
   const { runCheck } = await import('../../tasks/check/check.js');
   const { watchRun } = await import('../watch-run.js');
-  const checked = { targets, offline, baseUrl, cache, ignore: request.rules.ignore, failOn: request.failOn };
+  const markdownReport = markdown === undefined || isDevice(markdown) ? undefined : markdown;
+  const checked = {
+    targets,
+    markdownReport,
+    offline,
+    baseUrl,
+    cache,
+    ignore: request.rules.ignore,
+    failOn: request.failOn,
+  };
   await watchRun({ ...input, quiet: true }, { greeting, closing: false }, (task, watcher) =>
     runCheck({ ...task, ...checked }, { ...watcher, onTemporaryJob }, async (job) => {
       if (watcher.signal?.aborted) return tell('The check was stopped, so it has not passed.');

@@ -1,4 +1,5 @@
 // Turns what a check was asked for into an ordinary crawl: its seeds and its options.
+import { existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { usageError } from '../../base/errors.js';
 import { cacheLines } from '../../job/link-cache.js';
@@ -51,6 +52,8 @@ export interface CheckRequest {
   ignore?: string[];
   cache?: string;
   failOn?: readonly FaultKind[];
+  /** The file that the caller will replace with the report in Markdown. */
+  markdownReport?: string | undefined;
 }
 
 export interface CheckPlan {
@@ -137,12 +140,22 @@ async function fateOfJobIn(dir: string, urls: string[], isFolder: boolean): Prom
   return 'continue';
 }
 
+/** `check --markdown README.md docs` reads like a list of what to check, and would cost the user their README. */
+function assertIsNoSource(report: string | undefined): void {
+  if (report === undefined || !isMarkdownName(report) || !existsSync(report)) return;
+  if (/^(?:## Site report: |\s*$)/.test(readFileSync(report, 'utf8'))) return;
+  throw usageError(
+    `--markdown names the file for the report, and would replace ${report}, which is no report. To check that file, leave out --markdown.`,
+  );
+}
+
 export async function planCheck(request: CheckRequest): Promise<CheckPlan> {
   const { targets } = request;
   if (targets.length === 0) throw usageError('There is nothing to check. Give a URL, a folder or Markdown files.');
   if (request.fresh && request.dir === undefined)
     throw usageError('--fresh does nothing by itself, since a check keeps no job. Add --dir, or leave it out.');
   const folder = folderOf(targets, { baseUrl: request.baseUrl, allowPrivate: request.given.allowPrivate === true });
+  if (folder?.sources) assertIsNoSource(request.markdownReport);
   const seeds = folder ? [] : targets;
   const urls = folder ? [folder.baseUrl] : seeds.map(urlOf);
   const given = settingsOf(request, urls, folder);
