@@ -107,7 +107,7 @@ const FIELDS: { [Name in FieldName]-?: Row<NonNullable<PageRecord[Name]>> } = {
   vary: { from: 'response', column: false },
   rendered: { from: 'visit', column: false },
   unrendered: { from: 'reading', column: false },
-  unread: { from: 'reading', when: wantsText, column: false },
+  unread: { from: 'reading', when: (settings) => wantsText(settings) || settings.assets, column: false },
   ruleLine: { from: 'visit', column: false },
   refreshesTo: { from: 'reading', when: ({ checkLinks, meta }) => checkLinks || meta, column: false },
 };
@@ -129,7 +129,13 @@ const OTHERS: Record<string, Row> = {
     willDo: (earlier, now) =>
       inOrder(linkRules(earlier)) === inOrder(linkRules(now)) && (now.ignoreRobots || !earlier.ignoreRobots),
   },
-  assets: { from: 'reading', when: ({ assets }) => assets, reader: ({ assets }) => ({ assets }) },
+  assets: {
+    from: 'reading',
+    version: 2,
+    when: ({ assets }) => assets,
+    // A check asks whether a frame or a playlist is there, and has no use for what it loads.
+    reader: ({ assets, check }) => ({ assets, embeds: assets && check === undefined }),
+  },
   check: {
     from: 'reading',
     when: ({ check }) => check !== undefined,

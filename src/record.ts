@@ -79,7 +79,7 @@ export interface PageRecord<Data = unknown> {
   rendered?: true;
   /** The page is a shell that lacks its content: its scripts were not run, or could not load what they need. */
   unrendered?: true;
-  /** Why the text of this document, or a good part of it, is missing, as a sentence. */
+  /** Why the text of this document, or the media of this stream, is missing in whole or in part, as a sentence. */
   unread?: string;
   /** Of the page as its scripts left it. */
   renderedDigest?: string;

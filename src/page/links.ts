@@ -18,6 +18,8 @@ export interface Reference {
   /** Decoded but not resolved. */
   href: string;
   asset: boolean;
+  /** As in a `Link`. */
+  frame?: true;
   text: string | undefined;
   /** The `base` of the inline frame that holds it. */
   base?: string | undefined;
@@ -131,6 +133,7 @@ class LinkList {
       known.set(url, link);
       this.links.push(link);
     } else if (link.unsafe && !unsafeLink(url, reference)) delete link.unsafe;
+    if (reference.frame) link.frame = true;
     if (reference.click === 'confirms') (this.confirmed ??= new Set()).add(url);
 
     if (!linkDetails) return;

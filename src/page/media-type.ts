@@ -66,7 +66,7 @@ function sniffedFormat(essence: string | undefined, start: string): BodyFormat |
 export class Formats {
   private readonly rows: [BodyFormat, BodyFormatRow][];
 
-  constructor(options: Partial<Pick<ReadSettings, 'assets' | 'pdf' | 'office'>>) {
+  constructor(options: Partial<Pick<ReadSettings, 'assets' | 'embeds' | 'pdf' | 'office'>>) {
     this.rows = [...BODY_FORMATS].filter(([, { option }]) => option === undefined || options[option]);
   }
 

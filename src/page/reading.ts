@@ -33,6 +33,8 @@ export interface ReadSettings {
   office?: boolean;
   /** Also give images, scripts, styles, fonts and media. */
   assets: boolean;
+  /** With `assets`: also give each frame as an asset, and read the playlists of streams. */
+  embeds?: boolean;
   /** The links of HTML pages are not wanted, which saves resolving them. */
   skipsLinks?: boolean;
   /** Give each link's text, spelling and fragments, and the links that are no valid URL. */
@@ -70,6 +72,8 @@ export interface Link {
   readonly url: string;
   /** Set on what the page needs in order to be shown, such as an image. */
   readonly asset?: true;
+  /** Set on an asset that is a page within the page, and so has assets of its own. */
+  readonly frame?: true;
   /** The first text that the page gives it. An image's is its `alt`. */
   readonly text?: string;
   /** As the page first wrote it, without its fragment. Absent if that equals `url`. */
@@ -140,7 +144,7 @@ export interface Reading {
   /**
    * - `html`
    * - `text`: plain text, Markdown or a document.
-   * - `asset`: a style sheet, script, SVG file or manifest. Its links are the further assets that it needs.
+   * - `asset`: a style sheet, script, SVG file, manifest or playlist. Its links are the further assets that it needs.
    * - `other`: it has no links and no text.
    */
   kind: 'html' | 'text' | 'asset' | 'other';

@@ -62,6 +62,8 @@ export interface Trail {
   referrer?: string;
   /** Of an asset: a rendered page has loaded it already, and robots.txt does not apply to a page's own requests. */
   loaded?: true;
+  /** Of an asset that is a frame: how many frames deep it lies in the nearest page, from 1. */
+  frame?: number;
   /** It was outside the scope when it was found, so `shouldFollow` has yet to be asked about it. */
   unasked?: true;
 }

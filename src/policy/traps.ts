@@ -43,3 +43,6 @@ export function trapIn(target: Target): string | undefined {
   const run = repeatedRun(segments);
   return run === undefined ? undefined : `its path repeats "${run}/" more than ${MAX_REPEATS} times`;
 }
+
+/** Frames that lie deeper in frames than this are not fetched, since each could make up another. */
+export const MAX_FRAME_DEPTH = 3;

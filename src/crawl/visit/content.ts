@@ -15,6 +15,7 @@ import { saysNotFound } from '../../page/html/shell.js';
 import { type PageSource, type Reading, linkUrls, needsOtherAssets } from '../../page/reading.js';
 import type { Failure } from '../../policy/failure.js';
 import { routeIn, withoutRoute } from '../../policy/identity.js';
+import { MAX_FRAME_DEPTH } from '../../policy/traps.js';
 import { readingFields } from '../../kept.js';
 import { type FieldName, type PageNotes, type PageRecord, isSuccess, pickFields } from '../../record.js';
 import type { QueuedUrl } from '../../store/lease.js';
@@ -54,7 +55,14 @@ const leadsOf = ({ links, malformed, anchors, nofollow }: Reading): PageNotes =>
   nofollow: nofollow || undefined,
 });
 
-/** An asset leads only to further assets, and never if it is a page. Some sites answer every path with one. */
+/** A frame that is no page of the crawl leads to its assets, and to where it refreshes, but not to its links. */
+function neededByFrame({ links, refresh }: Reading): Reading['links'] {
+  const assets = links.filter(({ asset }) => asset);
+  const unsafe = links.find(({ url }) => url === refresh)?.unsafe;
+  return refresh === undefined ? assets : [...assets, { url: refresh, asset: true, frame: true, unsafe }];
+}
+
+/** Any other asset leads only to further assets, and never if it is a page. Some sites answer every path with one. */
 const leadsOn = (role: QueuedUrl['role'], reading: Reading): boolean =>
   reading.kind !== 'other' && (role === 'page' || needsOtherAssets(reading));
 
@@ -187,13 +195,21 @@ export class ContentReader {
     return { ...content, fields: withTruncated(fields, truncated), counts: { ...content.counts, rendered: 1 } };
   }
 
-  private contentOf({ role }: QueuedUrl, body: Buffer, source: PageSource, reading: Reading): Content {
+  private contentOf({ role, trail }: QueuedUrl, body: Buffer, source: PageSource, reading: Reading): Content {
     if (reading.unreadable !== undefined) return { failure: { code: 'unreadable', message: reading.unreadable } };
     const fields = pickFields(reading, this.fieldNames);
     if (reading.kind === 'other') Object.assign(fields, this.unreadOf(source.url, source.headers));
     if (fields.snippets?.length === 0) delete fields.snippets;
     if (this.settings.links && reading.kind !== 'other') fields.links = linkUrls(reading.links);
-    const leads = leadsOn(role, reading) ? leadsOf(reading) : undefined;
+    let leads = leadsOn(role, reading) ? leadsOf(reading) : undefined;
+    if (role === 'asset' && trail?.frame && reading.kind === 'html') {
+      const needed = neededByFrame(reading);
+      leads = { links: trail.frame < MAX_FRAME_DEPTH ? needed : needed.filter(({ frame }) => !frame) };
+      if (leads.links.length < needed.length) Object.assign(fields, withTruncated(fields, ['links']));
+      // A frame outside the scope is no part of the site that is searched.
+      delete fields.matches;
+      delete fields.snippets;
+    }
     const notes = this.notesOf(source, reading, leads);
     return { fields, leads, notes, counts: countsOf(reading), page: { body, source, reading } };
   }

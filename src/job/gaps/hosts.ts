@@ -27,6 +27,7 @@ function causeOfGap(job: OpenedJob, record: PageRecord): string | undefined {
   const flaw = flawOf(record);
   if (flaw === 'unrendered') return 'A page that scripts build was not rendered.';
   if (flaw === 'unread') return 'A document was not read.';
+  if (flaw === 'stream') return record.unread;
   if (flaw === 'truncated') return 'A page passed a limit and was cut short.';
   if (flaw === 'pdf') return leavesPdfsUnread(job) ? 'A PDF was not read.' : undefined;
   return flaw || isProblem(record) ? answerOf(record) : undefined;

@@ -57,9 +57,15 @@ async function flawed(
 ): Promise<Lack> {
   const count = counts[FLAW_PREFIX + flaw] ?? 0;
   const sample = count > 0 && state !== 'running' ? await store.recent(RECORDS_SAMPLED) : [];
-  const { url: example, error } = sample.findLast((record) => flawOf(record) === flaw) ?? {};
+  const { url: example, error, unread } = sample.findLast((record) => flawOf(record) === flaw) ?? {};
   // Only the first sentence gives the cause, such as the rule in robots.txt. An archive's lack of a URL needs none.
-  const cause = flaw === 'not-archived' ? undefined : error?.message.replace(/\.(?: .*)?$/, '');
+  const cause =
+    flaw === 'not-archived'
+      ? undefined
+      : (flaw === 'stream' ? unread?.replace(/^The (.*), so .*/, 'the $1') : error?.message)?.replace(
+          /\.(?: .*)?$/,
+          '',
+        );
   return { count, example, missing: words(count) + suchAs(example, cause), cure };
 }
 
@@ -164,10 +170,16 @@ export const leavesPdfsUnread = ({ settings }: OpenedJob): boolean => wantsText(
 const unread: Finder = async (job, summary) => {
   const pdfs = (count: number): string => `${counted(count, 'PDF was', 'PDFs were')} not read`;
   const others = (count: number): string => `The text of ${counted(count, 'document')} is missing`;
-  const lacks = [await flawed(job, summary, 'unread', others, 'A record\'s "unread" says why.')];
+  const streams = (count: number): string =>
+    `${counted(count, 'video or audio stream is', 'video or audio streams are')} not whole`;
+  const why = 'A record\'s "unread" says why.';
+  const lacks = wantsText(job.settings) ? [await flawed(job, summary, 'unread', others, why)] : [];
   if (leavesPdfsUnread(job))
     lacks.unshift(await flawed(job, summary, 'pdf', pdfs, `To read PDFs, ${startOverWith('--pdf')}`));
-  return lacks.map((lack) => ({ ...lack, part: 'text' }));
+  return [
+    ...lacks.map((lack): Lack => ({ ...lack, part: 'text' })),
+    await flawed(job, summary, 'stream', streams, why),
+  ];
 };
 
 function howToRender(job: OpenedJob): string {

@@ -15,6 +15,9 @@ const NEW_URL_ROOM = 400;
 const VITE_FILES =
   /(?:__vite__mapDeps,\s*\w+\s*=\s*\(\w+\.f\s*\|\|\s*\(\w+\.f|\.viteFileDeps|__vite__fileDeps)\s*=\s*\[([^\]]*)/;
 
+/** How the search page of an older Sphinx, or of the Read the Docs theme, loads its index. */
+const SPHINX_INDEX = /\bSearch\.loadIndex\(\s*["']([^"'\s]+)["']\s*\)/;
+
 /** The URL in a `new URL(…, import.meta.url)` whose `import.meta` is at `offset`, unless it names a folder. */
 function fileBefore(source: string, offset: number): string | undefined {
   const url = NEW_URL.exec(source.slice(Math.max(offset - NEW_URL_ROOM, 0), offset))?.[2];
@@ -61,7 +64,8 @@ function mappedUrls(json: string): string[] {
 /** Returns a function from a script's source to the URLs that it names, unresolved. */
 export async function scriptLexer(): Promise<(source: string, isImportMap: boolean) => string[]> {
   await init();
-  return (source, isImportMap) => (isImportMap ? mappedUrls(source) : importedUrls(source));
+  return (source, isImportMap) =>
+    isImportMap ? mappedUrls(source) : [...importedUrls(source), ...(SPHINX_INDEX.exec(source)?.slice(1) ?? [])];
 }
 
 export async function javascriptReader({ settings, resolver }: ReaderTools): Promise<FormatReader> {

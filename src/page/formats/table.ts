@@ -1,4 +1,5 @@
 // The formats that Dragline reads. To add a media type, write its reader in this folder and give it a row here.
+import { STREAM_TYPES, STREAM_URLS } from '../../policy/streams.js';
 import type { ReadSettings } from '../reading.js';
 import { cssReader } from './css.js';
 import type { DocumentReader, FormatReader, ReaderTools } from './format-reader.js';
@@ -11,7 +12,7 @@ interface Signs {
   /** For a format that servers often label vaguely: those labels, and the URL or the first bytes that give it away. */
   vague?: { mediaTypes: RegExp; urls?: RegExp; start?: RegExp };
   /** The option that asks for this format. Without one, it is always read. */
-  option?: 'assets' | 'pdf' | 'office';
+  option?: 'assets' | 'embeds' | 'pdf' | 'office';
 }
 
 interface PageRow extends Signs {
@@ -72,6 +73,13 @@ const ROWS = {
     },
     option: 'assets',
     load: async (tools) => (await import('./manifest.js')).manifestReader(tools),
+    isCostly: never,
+  },
+  stream: {
+    mediaTypes: STREAM_TYPES,
+    vague: { mediaTypes: /^(?:text\/plain|\w+\/(?:octet-stream|xml)|(?:audio|video)\/.*)$/, urls: STREAM_URLS },
+    option: 'embeds',
+    load: async (tools) => (await import('./stream.js')).streamReader(tools),
     isCostly: never,
   },
   pdf: {

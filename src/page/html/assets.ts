@@ -15,9 +15,10 @@ export const LAZY_SOURCES = [
 export const LAZY_SRCSETS = ['data-srcset', 'data-lazy-srcset', 'data-original-set'];
 const IMAGE_SOURCES = ['src', 'srcset', ...LAZY_SOURCES, ...LAZY_SRCSETS];
 export const LAZY_BACKGROUNDS = ['data-bg', 'data-bg-src', 'data-background', 'data-background-image'];
+export const LAZY_BACKGROUND_SET = 'data-bgset';
 export const LAZY_POSTER = 'data-poster';
 /** On any other element, `data-src` may as well name a page or an action, so it counts only if it names an image. */
-const IMAGE_NAME = /\.(?:avif|gif|jpe?g|png|svg|webp)(?:[?#]|\s*$)/i;
+export const IMAGE_NAME = /\.(?:avif|gif|jpe?g|png|svg|webp)(?:[?#]|\s*$)/i;
 /** The attributes of an SVG element that may hold a `url()`, as the CSS properties of the same names do. */
 export const SVG_PAINTS = ['fill', 'stroke', 'filter', 'mask', 'clip-path'];
 /** Pages also use the lazy attributes for flags (`true`), colours and templates (`a_{width}.jpg`). */
@@ -94,7 +95,35 @@ function urlsIn(attribute: string, value: string): string[] {
   return isLazy ? urls.filter((url) => LAZY_ADDRESS.test(url)) : urls;
 }
 
-const ON_ANY_ELEMENT = ['style', ...LAZY_BACKGROUNDS];
+const FRAME_SOURCES = new Map([
+  ['iframe', ['src', ...LAZY_SOURCES]],
+  ['frame', ['src']],
+  ['embed', ['src']],
+  ['object', ['data']],
+]);
+
+/** The pages that the HTML start tag which `tokens` stands on may show within this one, unresolved. */
+export function framesOf(tokens: Tokenizer): string[] | undefined {
+  const attributes = FRAME_SOURCES.get(tokens.tag.name);
+  if (!attributes || tokens.attribute('srcdoc') !== undefined) return undefined;
+  return attributes.flatMap((attribute) => urlsIn(attribute, tokens.attribute(attribute) ?? ''));
+}
+
+const MAY_NAME_STREAM = /\.(?:m3u8|mpd)\b/;
+/** A string that is a manifest's whole address. One beside a `+` is only a part of it. */
+const QUOTED_STREAM = /(?<!\+\s?)(["'`])([^"'`\s<>{}]{1,2000}\.(?:m3u8|mpd)(?:\?[^"'`\s<>{}]{0,4000})?)\1(?!\s?\+)/g;
+
+/** The streams that a script or JSON hands to a player, unresolved. */
+export function streamsIn(code: string): string[] {
+  if (!MAY_NAME_STREAM.test(code)) return [];
+  return [...code.matchAll(QUOTED_STREAM)].map(([, , url]) => url!.replaceAll('\\/', '/').replaceAll('\\u0026', '&'));
+}
+
+/** The streams that a start tag names for a player's script: in `data-hls`, in `data-setup`'s JSON, as a custom element's `src`. */
+export const streamsOf = (tokens: Tokenizer): string[] =>
+  tokens.attributes().flatMap(({ name, value }) => (/^(?:data-|src$)/.test(name) ? streamsIn(`"${value}"`) : []));
+
+const ON_ANY_ELEMENT = ['style', ...LAZY_BACKGROUNDS, LAZY_BACKGROUND_SET];
 
 /** Reports the assets of the start tag that `tokens` stands on, unresolved. */
 export function findAssets(tokens: Tokenizer, foreign: boolean, onAsset: (href: string) => void): void {

@@ -7,7 +7,7 @@ import { refreshTarget, robotsRules } from '../directives.js';
 import { type Reference, assetReference } from '../links.js';
 import type { ReadSettings, TruncatedField } from '../reading.js';
 import { clickOf } from '../unsafe-links.js';
-import { findAssets, linksToAsset } from './assets.js';
+import { findAssets, framesOf, linksToAsset, streamsIn, streamsOf } from './assets.js';
 import { decodeText } from './entities.js';
 import { ForeignContent } from './foreign.js';
 import { MetaTags, translationLanguage } from './meta-tags.js';
@@ -20,6 +20,7 @@ export type ScanSettings = Pick<
   ReadSettings,
   | 'text'
   | 'assets'
+  | 'embeds'
   | 'linkDetails'
   | 'linkLines'
   | 'everyLinkElement'
@@ -70,6 +71,7 @@ class Scanner {
   private readonly srcdocDepth: number;
   private readonly scan: Scan;
   private readonly wantsLinkText: boolean;
+  private readonly seeksStreams: boolean;
   private readonly foreign = new ForeignContent();
   /** By tag id, start tags less end tags. An element that closes by itself stays counted. */
   private readonly open = Array<number>(TAG_COUNT).fill(0);
@@ -91,6 +93,7 @@ class Scanner {
     this.xml = xml;
     this.lines = settings.linkLines ? new Lines(bytes) : undefined;
     this.srcdocDepth = srcdocDepth;
+    this.seeksStreams = settings.embeds === true && (bytes.includes('.m3u8') || bytes.includes('.mpd'));
     this.wantsLinkText = settings.linkDetails || settings.unsafeLinks === true;
     const wantsText = settings.text || this.wantsLinkText || settings.meta;
     const text = wantsText ? new VisibleText(bytes, this.tokens.latin1) : undefined;
@@ -222,12 +225,20 @@ class Scanner {
   private onAnyElement(foreign: boolean): void {
     const { tokens, scan } = this;
     if (this.settings.assets) findAssets(tokens, foreign, this.addAsset);
+    if (this.settings.embeds && !foreign) this.addEmbeds();
     if (this.link && tokens.tag.name === 'img') this.link.reference.text ||= tokens.attribute('alt');
     if (!scan.anchors) return;
     const id = tokens.attribute('id');
     const name = tokens.tag.name === 'a' && tokens.attribute('name');
     if (id) scan.anchors.add(detach(id));
     if (name) scan.anchors.add(detach(name));
+  }
+
+  private addEmbeds(): void {
+    const { tokens, scan } = this;
+    const frames = framesOf(tokens);
+    if (frames) for (const href of frames) scan.references.push({ href, asset: true, frame: true, text: undefined });
+    if (this.seeksStreams) streamsOf(tokens).forEach(this.addAsset);
   }
 
   private onNotableElement(): void {
@@ -322,6 +333,7 @@ class Scanner {
     if (!scan.metaTags && !this.settings.assets) return;
     const type = tokens.attribute('type')?.trim().toLowerCase() ?? '';
     if (type.startsWith('application/ld+json')) return scan.metaTags?.addJsonLd(tokens);
+    if (this.seeksStreams) for (const href of streamsIn(tokens.text())) scan.references.push(assetReference(href));
     const isImportMap = type === 'importmap';
     if (this.settings.assets && (isImportMap || SCRIPT_TYPE.test(type)) && tokens.attribute('src') === undefined)
       scan.inlineScripts.push({ source: tokens.text(), isImportMap, start: tokens.textStart });

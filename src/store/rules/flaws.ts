@@ -1,5 +1,6 @@
 // A flaw is what keeps a record from being the whole of its page, where another try would not help. The totals count
 // the flaws of the URLs that are not pending, so that a job's gaps are known without reading its records.
+import { isStream } from '../../policy/streams.js';
 import { type PageRecord, isProblem, isSuccess } from '../../record.js';
 import { addOrDrop } from '../summary.js';
 
@@ -11,6 +12,7 @@ export type Flaw =
   | 'needs-browser'
   | 'unrendered'
   | 'unread'
+  | 'stream'
   | 'truncated'
   | 'pdf';
 
@@ -21,6 +23,7 @@ export function flawOf(record: PageRecord): Flaw | undefined {
   if (role === 'check' || isProblem(record)) return undefined;
   if (outcome === 'blocked') return error!.code as Flaw;
   if (record.unrendered) return 'unrendered';
+  if (record.unread !== undefined && isStream(record)) return 'stream';
   if (record.unread !== undefined && !role) return 'unread';
   if (truncated) return 'truncated';
   return contentType === 'application/pdf' && isSuccess(status) && !role ? 'pdf' : undefined;

@@ -21,15 +21,18 @@ function mergeRoles(known: Roles, role: Role, mayBePage: boolean): Roles {
   return { role: 'page', alsoAs: lower === 'asset' ? lower : undefined };
 }
 
+const frameDepth = (trail: Trail | undefined): number => trail?.frame ?? Infinity;
+
 /** The first context counts. A link that asks for the URL again brings the redirects that led back to it. */
 function mergeTrails(known: Trail | undefined, link: Candidate, role: Role): Trail | undefined {
   const seed = known?.seed ?? link.trail?.seed;
   const context = known?.context ?? link.trail?.context;
   // Having been loaded exempts an asset from robots.txt, but never a page.
   const loaded = role === 'asset' ? (known?.loaded ?? link.trail?.loaded) : undefined;
+  const frame = frameDepth(link.trail) < frameDepth(known) ? link.trail!.frame : known?.frame;
   const base = link.again ? link.trail : known;
-  if (seed === base?.seed && context === base?.context && loaded === base?.loaded) return base;
-  return { ...base, seed, context, loaded };
+  if (seed === base?.seed && context === base?.context && loaded === base?.loaded && frame === base?.frame) return base;
+  return { ...base, seed, context, loaded, frame };
 }
 
 /** Returns `known` itself if the link adds nothing to it. */
@@ -66,6 +69,10 @@ export function getsFurther(
   if (outranks(candidate.role, earlier.role)) return true;
   const gains = (mark: 'seed' | 'loaded'): boolean => candidate.trail?.[mark] === true && !earlier.trail?.[mark];
   if (gains('loaded') && recordOf()?.error?.code === 'robots') return true;
+  if (candidate.role === 'asset' && frameDepth(candidate.trail) < frameDepth(earlier.trail)) {
+    const { contentType, redirect } = recordOf() ?? {};
+    if (redirect !== undefined || contentType?.includes('html')) return true;
+  }
   // A seed's redirect and an asset's are followed out of the scope, where a plain page's is not.
   return (gains('seed') || (isAsset(candidate) && !isAsset(earlier))) && recordOf()?.redirect !== undefined;
 }

@@ -6,6 +6,7 @@ import type { Link } from '../../../page/reading.js';
 import type { AsideReason, Candidate } from '../../../policy/candidate.js';
 import { siteOf } from '../../../policy/check.js';
 import type { Failure } from '../../../policy/failure.js';
+import { hostOf } from '../../../policy/identity.js';
 import type { PageNotes } from '../../../record.js';
 import type { QueuedUrl } from '../../../store/lease.js';
 import type { Content } from '../content.js';
@@ -20,7 +21,7 @@ const LINKS_AT_ONCE = 2000;
 
 export type ShouldFollow = (url: URL) => boolean | Promise<boolean>;
 
-type LinkSettings = Pick<Settings, 'ignoreRobots' | 'ignoreNofollow' | 'follow' | 'check'>;
+type LinkSettings = Pick<Settings, 'ignoreRobots' | 'ignoreNofollow' | 'follow' | 'check' | 'loggedIn'>;
 
 /** Why a page's link is not followed, if it is not. Assets are fetched whatever is said about links. */
 function reasonToSkip(link: Link, { follow }: LinkSettings): string | undefined {
@@ -70,7 +71,7 @@ export class LinkFollower {
       const trail = context === undefined ? undefined : { context };
       await this.judge.add(href, 'link', { request, priority, trail, ...(mark && { aside: 'unsafe' }) }, outlinks);
     }
-    if (leads) await this.addLeads(leads, outlinks);
+    if (leads) await this.addLeads(url, url.role === 'asset' ? await this.ofAsset(url, leads) : leads, outlinks);
     if (leads && this.cache) this.spareCached(url, leads.links, outlinks);
     const { hasLoaded } = this;
     if (hasLoaded)
@@ -114,17 +115,34 @@ export class LinkFollower {
     }
   }
 
-  private async addLeads({ links, nofollow }: PageNotes, outlinks: Outlinks): Promise<void> {
+  /** An asset leads only to assets, also where it was a page in the round before. Another site's frame may not use the session. */
+  private async ofAsset({ queue, trail }: QueuedUrl, { links }: PageNotes): Promise<PageNotes> {
+    const assets = links.filter(({ asset }) => asset);
+    if (!this.settings.loggedIn || !trail?.frame || (await this.judge.getsSecrets(queue))) return { links: assets };
+    const guarded: Link[] = [];
+    for (const link of assets)
+      guarded.push(
+        !link.unsafe && (await this.judge.getsSecrets(hostOf(link.url))) ? { ...link, unsafe: 'aside' } : link,
+      );
+    return { links: guarded };
+  }
+
+  private async addLeads(from: QueuedUrl, { links, nofollow }: PageNotes, outlinks: Outlinks): Promise<void> {
     const followed: Link[] = [];
+    const frames: [Link, AsideReason | undefined][] = [];
     const aside: Partial<Record<AsideReason, Link[]>> = {};
     for (const link of links) {
       const skipped = reasonToSkip(link, this.settings);
       const reason = reasonToSetAside(link, nofollow === true, this.settings);
       if (skipped !== undefined) outlinks.skip(skipped);
+      else if (link.frame) frames.push([link, reason]);
       else (reason ? (aside[reason] ??= []) : followed).push(link);
     }
     await this.addInPieces(followed, outlinks);
     for (const reason of Object.keys(aside) as AsideReason[]) await this.addInPieces(aside[reason]!, outlinks, reason);
+    const frame = 1 + (from.role === 'asset' ? (from.trail?.frame ?? 0) : 0);
+    for (const [{ url }, reason] of frames)
+      await this.judge.add(url, 'asset', { trail: { frame }, aside: reason }, outlinks);
   }
 
   /** Only outside links are spared, since one cache may serve the checks of several sites. */

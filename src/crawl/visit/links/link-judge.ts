@@ -2,6 +2,7 @@
 // at which each URL has already gone to the store. Most links then cost one look-up in a map.
 import { CacheGauge } from '../../../base/cache-gauge.js';
 import type { SeedRules } from '../../../load/seed-rules.js';
+import { withOrWithoutWww } from '../../../load/session/credentials.js';
 import type { Settings } from '../../../options/settings.js';
 import type { Link } from '../../../page/reading.js';
 import {
@@ -13,7 +14,7 @@ import {
   targetOfRequest,
 } from '../../../policy/candidate.js';
 import { type FoundAs, type Rules, judge } from '../../../policy/ruling.js';
-import { scopeOfSeed, scopesHolding } from '../../../policy/scope.js';
+import { scopeOfSeed, scopesHolding, trustedRule } from '../../../policy/scope.js';
 
 /** In characters of URL, with a fixed charge for each entry. */
 const CACHE_WEIGHT = 8_000_000;
@@ -173,6 +174,13 @@ export class LinkJudge {
     const isKnown = (link: Candidate): boolean =>
       link instanceof JudgedLink && Math.min(link.storedDepth, link.doubtedDepth) < Infinity;
     return links.some((link) => link.role === 'page' && link.queue === host && !link.aside && !isKnown(link));
+  }
+
+  /** Whether requests to the host carry the crawl's secrets. */
+  async getsSecrets(host: string): Promise<boolean> {
+    return this.seedRules.any(
+      withOrWithoutWww(host).flatMap((name) => [trustedRule(name, 'http'), trustedRule(name, 'https')]),
+    );
   }
 
   /** For when an edit or another worker may have widened the scope. */
