@@ -11,6 +11,8 @@ function find(href) {
   return href.includes('held') ? { name: `site${url.pathname}`, url: href, fragment: url.hash } : undefined;
 }
 
+const SHOWN = 'opacity:1!important;visibility:visible!important;filter:none!important';
+
 const referencesIn = (charset = 'utf-8') => new References(find, 'site/a/page.html', 'http://site/a/page', charset);
 
 const rewritten = (html, { charset, ...kind } = {}) =>
@@ -32,10 +34,28 @@ describe("a mirror's markup", () => {
     ['<link rel=canonical href=/held>', '<link rel=canonical href="http://site/held">'],
     ['<img src=x><base href=/held/><a href=#y>', '<img src="../held/x"><a href="../held#y">'],
     ['<base href=/b/ target=main>', '<base  target=main>'],
-    ['<img src=wait data-src=/held>', '<img src="../held" data-src="../held">'],
+    ['<img src=wait data-src=/held>', `<img src="../held" data-src="../held" style="${SHOWN}">`],
+    ['<img src=/held data-src=/held class=slide>', '<img src="../held" data-src="../held" class=slide>'],
+    [
+      '<img class="a lazyload" srcset="data:,x" data-src=/held>',
+      `<img class="a lazyloaded"  data-src="../held" src="../held" style="${SHOWN}">`,
+    ],
+    [
+      '<img sizes=1px data-sizes=auto data-srcset="/held 2x">',
+      `<img  data-sizes=auto data-srcset="../held 2x" src="../held" srcset="../held 2x" style="${SHOWN}">`,
+    ],
+    ['<img data-cfsrc=held.png>', `<img data-cfsrc=held.png src="held.png" style="${SHOWN}">`],
+    ['<source data-src=held.webp>', '<source data-src=held.webp src="held.webp" srcset="held.webp">'],
+    ['<p data-bg=url(/held)>', `<p data-bg="url(../held)" style="background-image:url(../held)!important;${SHOWN}">`],
+    ['<a data-src=held.png>', '<a data-src=held.png>'],
+    ['<img src=data:,><noscript><img src=held></noscript>', '<img src=data:,><img src=held>'],
+    [
+      '<noscript><img src=held></noscript><img data-src=held>',
+      `<noscript><img src=held></noscript><img data-src=held src="held" style="${SHOWN}">`,
+    ],
     ['<video data-poster=/held>', '<video data-poster="../held" poster="../held">'],
     ['<svg><path fill="url(/held#a)"/></svg>', '<svg><path fill="url(../held#a)"/></svg>'],
-    ['<div data-bg=held>', '<div data-bg=held style=";background-image:url(&quot;held&quot;)">'],
+    ['<div data-bg=held>', `<div data-bg=held style="background-image:url(&quot;held&quot;)!important;${SHOWN}">`],
     ['<svg><style/><image href="/held"/></svg>', '<svg><style/><image href="../held"/></svg>'],
     ['<script type=module>import "</b>"</script><link rel=modulepreload href=x>a', 'a'],
     ['<script src=held integrity=x crossorigin></script>', '<script src=held  ></script>'],

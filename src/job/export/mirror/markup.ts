@@ -2,14 +2,15 @@
 // the crawl found, and it copies every byte that needs no change.
 import {
   LAZY_BACKGROUNDS,
+  LAZY_BACKGROUND_SET,
   LAZY_POSTER,
   LAZY_SOURCES,
   LAZY_SRCSETS,
   SVG_PAINTS,
-  srcsetReferences,
 } from '../../../page/html/assets.js';
 import { Tokenizer } from '../../../page/html/tokenizer.js';
 import type { Destination } from './contents.js';
+import { isPlaceholder, loadedLazily } from './lazy-pictures.js';
 import type { Edit, References } from './references.js';
 import type { SitePolicies } from './script-policy.js';
 
@@ -33,11 +34,20 @@ export interface RewrittenMarkup {
 const MAY_NEED_CHANGE = /href|src|data|action|poster|background|\(|integrity|crossorigin|^<(?:meta|script|base)/i;
 const SOURCES = new Set(['src', 'poster', 'background', 'href', 'xlink:href']);
 const LINKING_TAGS = new Set(['a', 'area']);
-const LAZY_TAGS = new Set(['img', 'source', 'iframe', 'video', 'audio']);
 /** A browser refuses a file that it is asked to fetch with CORS, and a rewritten file no longer has its hash. */
 const DROPPED_ATTRIBUTES = new Set(['integrity', 'crossorigin']);
 const DROPPED_HEADERS = /^\s*(?:content-security-policy(?:-report-only)?|content-type)\s*$/i;
-const LAZY_ATTRIBUTES = new Set([...LAZY_SOURCES, ...LAZY_SRCSETS, ...LAZY_BACKGROUNDS, LAZY_POSTER]);
+const LAZY_ATTRIBUTES = new Set([
+  ...LAZY_SOURCES,
+  ...LAZY_SRCSETS,
+  ...LAZY_BACKGROUNDS,
+  LAZY_BACKGROUND_SET,
+  LAZY_POSTER,
+]);
+/** What stands around an `img` that is alone in a `noscript`, as a lazy loader's fallback is. */
+const FALLBACK_START = /(<noscript>)\s*(?:<picture[^<>]*>\s*(?:<source[^<>]*>\s*)*)?$/i;
+const FALLBACK_END = /^\s*(?:<\/picture>\s*)?(<\/noscript>)/i;
+const FALLBACK_BYTES = 2000;
 /** The lazy attributes may also hold flags, colours and templates, which must stay as they are. */
 const PLAIN_PATH = /^[^{}<>(]*\/[^{}<>]*$/;
 const SCRIPTED_URL = /^\s*(?:javascript:|data:(?:text\/html|application\/xhtml))/i;
@@ -72,8 +82,10 @@ class Rewriter {
   private readonly tokens: Tokenizer;
   private readonly references: References;
   private readonly hasBase: boolean;
-  /** In the order of their offsets. */
   private readonly edits: Edit[] = [];
+  /** The sources of the page's pictures, and the pictures in `noscript` with the edits that would bring each out. */
+  private readonly shown = new Set<string>();
+  private readonly fallbacks: { href: string; tags: Edit[] }[] = [];
   /** How many `svg` and `math` elements are open. Inside them, as in XML, `<style/>` has no content. */
   private foreignDepth = 0;
   private lostModules = false;
@@ -98,9 +110,10 @@ class Rewriter {
       else if (token === 'cdata') tokens.readContent(token);
       else if (token === 'end' && this.foreignDepth > 0 && this.isForeignRoot()) this.foreignDepth--;
     }
+    for (const { href, tags } of this.fallbacks) if (!this.shown.has(href)) this.edits.push(...tags);
     const pieces: Buffer[] = [];
     let at = 0;
-    for (const { start, end, text } of this.edits) {
+    for (const { start, end, text } of this.edits.sort((a, b) => a.start - b.start)) {
       pieces.push(bytes.subarray(at, start), Buffer.from(text));
       at = end;
     }
@@ -179,38 +192,41 @@ class Rewriter {
   private rewriteAttributes(): void {
     const tagName = this.tokens.name();
     const attributes = this.tokens.attributes();
-    const loaded = attributes.some(({ name }) => LAZY_ATTRIBUTES.has(name)) ? this.loadedLazily(tagName) : undefined;
+    const mayBeLazy = attributes.some(
+      ({ name }) => name.startsWith('data-') && (tagName === 'img' || LAZY_ATTRIBUTES.has(name)),
+    );
+    const byName = mayBeLazy ? new Map(attributes.toReversed().map(({ name, value }) => [name, value])) : undefined;
+    const loaded = byName && loadedLazily(tagName, byName, this.references);
+    if (tagName === 'img')
+      this.notePicture(loaded?.get('src') ?? this.references.link(this.tokens.attribute('src') ?? ''));
     for (const { name, value, start, end } of attributes) {
-      const newValue = loaded?.get(name) ?? this.newValueOf(tagName, name, value);
+      const newValue = loaded?.has(name) ? loaded.get(name) : this.newValueOf(tagName, name, value);
       loaded?.delete(name);
       if (newValue !== value)
         this.edits.push({ start, end, text: newValue === undefined ? '' : attributeText(name, newValue) });
     }
     for (const [name, value] of loaded ?? []) {
       const { end } = attributes.at(-1)!;
-      this.edits.push({ start: end, end, text: ` ${attributeText(name, value)}` });
+      if (value !== undefined) this.edits.push({ start: end, end, text: ` ${attributeText(name, value)}` });
     }
   }
 
-  /** The script that would load a lazy image may have been taken out, so this gives the attributes that it would set. */
-  private loadedLazily(tagName: string): Map<string, string> {
-    const { tokens, references } = this;
-    const valuesOf = (names: readonly string[]): string[] => names.flatMap((name) => tokens.attribute(name) || []);
-    const sources = new Map<string, string>();
-    const isHeld = (value: string): boolean => !value.startsWith('#') && references.isHeld(value);
-    const background = valuesOf(LAZY_BACKGROUNDS).find(isHeld);
-    if (background !== undefined) {
-      const style = `${tokens.attribute('style') ?? ''};background-image:url(${JSON.stringify(background)})`;
-      sources.set('style', references.css(style));
+  /** `href` is the rewritten source of the `img` element that has just been read. */
+  private notePicture(href: string): void {
+    const { latin1, textEnd: start, offset: end } = this.tokens;
+    const before = FALLBACK_START.exec(latin1.slice(Math.max(start - FALLBACK_BYTES, 0), start));
+    const after = before && FALLBACK_END.exec(latin1.slice(end, end + FALLBACK_BYTES));
+    const source = this.tokens.attribute('src');
+    if (!after) this.shown.add(href);
+    else if (!isPlaceholder(source) && this.references.isHeld(source!)) {
+      const opening = start - before[0].length;
+      const closing = end + after[0].length;
+      const tags = [
+        { start: opening, end: opening + before[1]!.length, text: '' },
+        { start: closing - after[1]!.length, end: closing, text: '' },
+      ];
+      this.fallbacks.push({ href, tags });
     }
-    if (!LAZY_TAGS.has(tagName)) return sources;
-    const src = valuesOf(LAZY_SOURCES).find(isHeld);
-    const srcset = valuesOf(LAZY_SRCSETS).find((value) => srcsetReferences(value).some(({ url }) => isHeld(url)));
-    const poster = valuesOf([LAZY_POSTER]).find(isHeld);
-    if (poster !== undefined) sources.set('poster', references.source(poster));
-    if (src !== undefined) sources.set('src', references.source(src));
-    if (srcset !== undefined) sources.set('srcset', references.srcset(srcset));
-    return sources;
   }
 
   /** Returns undefined to take the attribute out. */
@@ -234,7 +250,9 @@ class Rewriter {
     if (SOURCES.has(name) || name === 'action' || name === 'formaction') return references.source(value);
     if (tagName === 'object' && name === 'data') return references.source(value);
     if (name === 'srcset' || name === 'imagesrcset') return references.srcset(value);
-    if (LAZY_SRCSETS.includes(name)) return value.includes('{') ? value : references.srcset(value);
+    if (LAZY_ATTRIBUTES.has(name) && value.includes('url(')) return references.css(value);
+    if (LAZY_SRCSETS.includes(name) || name === LAZY_BACKGROUND_SET)
+      return value.includes('{') ? value : references.srcset(value);
     if (LAZY_ATTRIBUTES.has(name))
       return PLAIN_PATH.test(value) || references.isHeld(value) ? references.source(value) : value;
     if (name === 'style' || SVG_PAINTS.includes(name)) return references.css(value);

@@ -110,6 +110,15 @@ export class References {
     return edited(css, edits);
   }
 
+  /** For an HLS playlist. The variants that the mirror lacks are left out, or a player would switch to one. */
+  playlist(playlist: string): string {
+    const variant =
+      /^#EXT-X-STREAM-INF:.*[\r\n]+([^#\r\n].*)[\r\n]*|^#EXT-X-(?:I-FRAME-STREAM-INF|MEDIA):.*\bURI="([^"]*)".*[\r\n]*/gm;
+    return playlist
+      .replace(variant, (whole, uri?: string, named?: string) => (this.isHeld((uri ?? named)!) ? whole : ''))
+      .replace(/^[^#\r\n].*|(?<=[:,]URI=")[^"\r\n]*/gm, (uri) => this.source(uri.trim()));
+  }
+
   private lookUp(reference: string): Rewritten {
     let found = this.known.get(reference);
     if (found) return found;

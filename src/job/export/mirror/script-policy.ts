@@ -73,10 +73,24 @@ export class SitePolicies {
 }
 
 /** No policy can keep a script from taking the whole page to the web. This lets it do so only when the reader has clicked. */
-export const NAVIGATION_GUARD = `<script>document.currentScript.remove(); window.navigation?.addEventListener('navigate', (event) => {
+const NAVIGATION_GUARD = `window.navigation?.addEventListener('navigate', (event) => {
   const to = new URL(event.destination.url);
   if (to.protocol.startsWith('http') && to.origin !== location.origin && !event.userInitiated && !navigator.userActivation.isActive) event.preventDefault();
-});</script>`;
+});`;
+
+/** A link that a script makes, as a search does for its results, has the site's name for a page. This gives it the file's. */
+const linkMender = (
+  root: string,
+): string => `for (const type of ['click', 'auxclick', 'contextmenu']) addEventListener(type, (event) => {
+  const link = event.target.closest?.('a[href]'), root = new URL('${root}', location);
+  if (!link?.href.startsWith?.(root.href)) return;
+  const path = root.pathname + link.pathname.slice(root.pathname.length).toLowerCase().replace(/[/]$/, '/index.html');
+  if (decodeURI(path) !== decodeURI(link.pathname)) link.pathname = path;
+}, true);`;
+
+/** What runs first in a page that has scripts. `name` is its path in the mirror. */
+export const pageScript = (name: string): string =>
+  `<script>document.currentScript.remove(); ${NAVIGATION_GUARD} ${linkMender('../'.repeat(name.split('/').length - 1))}</script>`;
 
 const MAY_RUN_SCRIPTS = /<script|[\s/"']on[a-z]+\s*=|javascript:|srcdoc/i;
 

@@ -12,10 +12,10 @@ import type { ArchivedResponse } from '../bodies/archived-responses.js';
 import type { MirrorContents, MirrorFile } from './contents.js';
 import { type RewrittenMarkup, attributeText, policyElements, rewriteMarkup } from './markup.js';
 import { References } from './references.js';
-import { NAVIGATION_GUARD, NO_SCRIPTS, SitePolicies, mirrorPolicy } from './script-policy.js';
+import { NO_SCRIPTS, SitePolicies, mirrorPolicy, pageScript } from './script-policy.js';
 import { type Sprite, Sprites, embeddedSprite } from './sprites.js';
 
-export type TextKind = 'html' | 'xhtml' | 'svg' | 'css' | 'script' | 'text';
+export type TextKind = 'html' | 'xhtml' | 'svg' | 'css' | 'script' | 'text' | 'playlist';
 
 const KINDS = new Map<string, TextKind>([
   ['html', 'html'],
@@ -24,6 +24,8 @@ const KINDS = new Map<string, TextKind>([
   ['css', 'css'],
   ['js', 'script'],
   ['txt', 'text'],
+  ['m3u8', 'playlist'],
+  ['m3u', 'playlist'],
 ]);
 const BOM = Buffer.from('\ufeff');
 /** What must stay in front of the charset's `meta`, or the page would be shown in quirks mode or lose its `head`. */
@@ -35,8 +37,8 @@ const XML_ENCODING = /^(<\?xml[^>]*?encoding\s*=\s*["'])[^"'>]*/;
 export const textKindOf = (name: string): TextKind | undefined => KINDS.get(name.slice(name.lastIndexOf('.') + 1));
 
 /** Adds the `meta` elements that stand for the response's headers. */
-function withHeaders(html: Buffer, refresh: string | undefined, policies: string[]): Buffer[] {
-  let metas = `<meta charset="utf-8">${policies.includes(NO_SCRIPTS) ? '' : NAVIGATION_GUARD}${policyElements(policies)}`;
+function withHeaders(name: string, html: Buffer, refresh: string | undefined, policies: string[]): Buffer[] {
+  let metas = `<meta charset="utf-8">${policies.includes(NO_SCRIPTS) ? '' : pageScript(name)}${policyElements(policies)}`;
   if (refresh !== undefined) metas += `<meta http-equiv="refresh" ${attributeText('content', refresh)}>`;
   const at = PAGE_OPENING.exec(html.toString('latin1', 0, OPENING_BYTES))![0].length;
   return [html.subarray(0, at), Buffer.from(metas), html.subarray(at)];
@@ -49,6 +51,7 @@ function withXmlEncoding(xml: Buffer): Buffer {
 
 /** A style sheet or a script that names no charset is read in that of the page which loads it. */
 function charsetOf({ contentType, body }: ArchivedBody, kind: TextKind, pageCharset: () => string | undefined): string {
+  if (kind === 'playlist') return 'utf-8';
   const { charset: label } = parseContentType(contentType);
   const isDeclared =
     label !== undefined || charsetOfBom(body) !== undefined || body.subarray(0, 8).toString() === '@charset';
@@ -98,6 +101,8 @@ export async function mirroredText(
     return { bytes: source.body, lostModules: false };
   const { text, references } = decoded(name, kind, source, response, contents);
   if (kind === 'text' || kind === 'script') return { bytes: withBom(text), lostModules: false };
+  // A playlist may not have a byte order mark (RFC 8216 §4.1).
+  if (kind === 'playlist') return { bytes: Buffer.from(references.playlist(text.toString())), lostModules: false };
   if (kind === 'css') {
     const css = references.css(text.toString().replace(/^@charset "[^"]*";/, ''));
     return { bytes: withBom(Buffer.from(css)), lostModules: false };
@@ -119,7 +124,7 @@ export async function mirroredText(
     embed: (icon) => sprites.embed(icon),
   });
   const refresh = source.refresh && references.refresh(escapeHighBytes(source.refresh));
-  const parts = withHeaders(bytes, refresh, [mirrorPolicy(bytes, references.fromWeb), ...ofSite]);
+  const parts = withHeaders(name, bytes, refresh, [mirrorPolicy(bytes, references.fromWeb), ...ofSite]);
   for (const sprite of sprites.used()) parts.push(await spriteMarkup(name, sprite, bodies, contents));
   return { bytes: withBom(Buffer.concat(parts)), lostModules };
 }
