@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { strToU8, zipSync } from 'fflate';
 import { expect, test } from 'vitest';
 
@@ -88,11 +89,11 @@ test('leaves other archives alone', async () => {
 
 test('refuses a file that would unpack or spread past the limits, whatever size it declares', async () => {
   const declaring = (bytes) => {
-    const file = Buffer.from(WORD);
+    const file = fileOf({ 'word/document.xml': `<a>${randomBytes(200_000).toString('hex')}</a>` });
     file.writeUInt32LE(bytes, file.lastIndexOf('word/document.xml') - 22);
     return file;
   };
-  expect((await read(declaring(2e9), LABELLED)).unreadable).toMatch(/more than 100 MB/);
+  expect((await read(declaring(150e6), LABELLED)).unreadable).toMatch(/more than 100 MB/);
   expect((await read(declaring(200), LABELLED)).unreadable).toMatch(/could not be read as a Word/);
   expect((await read(workbook(`<row r="900000">${cell('XA900000', 'far')}</row>`), LABELLED)).unreadable).toMatch(
     /10 million cells/,
