@@ -68,6 +68,8 @@ for (const path of names.length > 0 ? names : [postgresManual()]) {
     }),
   );
   const ratio = after.rate / before.rate;
-  console.log(`Rate: ${figure(ratio, 2)} times the release's (${TARGET_RATIO} wanted: ${holds(ratio >= TARGET_RATIO)}).`);
+  console.log(
+    `Rate: ${figure(ratio, 2)} times the release's (${TARGET_RATIO} wanted: ${holds(ratio >= TARGET_RATIO)}).`,
+  );
   console.log(`Pages for the same CPU: ${figure(before.cpuMs / after.cpuMs, 2)} times.\n`);
 }

@@ -1,7 +1,7 @@
 // A page's tree, as a browser with scripts off builds it. Whatever walks a tree recurses, so its depth is bounded; a
 // few bytes of misnested markup can make many elements, so the work of building it is bounded too.
 import type { CheerioAPI } from 'cheerio';
-import type { Parser, TreeAdapter } from 'parse5';
+import type { Parser, Token, TreeAdapter } from 'parse5';
 import type { Htmlparser2TreeAdapterMap as Tree } from 'parse5-htmlparser2-tree-adapter';
 import { lazy } from '../../base/lazy.js';
 import { buildTree, parse5 } from './tree-builder.js';
@@ -13,6 +13,7 @@ export type ChildNode = Tree['childNode'];
 
 // The full cheerio would also load an HTTP client and a second set of charset tables.
 const cheerio = lazy<typeof import('cheerio/slim')>('cheerio/slim');
+const nodes = lazy<typeof import('domhandler')>('domhandler');
 const trees = lazy<typeof import('parse5-htmlparser2-tree-adapter')>('parse5-htmlparser2-tree-adapter');
 
 /** Deeper elements become siblings, as they do in Chromium. */
@@ -21,15 +22,30 @@ const MAX_ELEMENTS = 250_000;
 /** Moving a node searches its siblings. Passing this many of them costs about as much as making an element. */
 const SIBLINGS_PER_ELEMENT = 1000;
 
+/** A tree is at most a few times as deep as the parser's stack has been, so below this it need not be measured. */
+const SHALLOW_STACK = 100;
+
 const ATTRIBUTES_PER_ELEMENT = 10;
 const FORM_CONTROLS = new Set(['input', 'select', 'textarea', 'button']);
 
 class TreeIsFull extends Error {}
 
+/** Like `Object.create(null)`, whose objects V8 keeps as hash tables of several times the size. */
+class Attributes {
+  [name: string]: string;
+}
+Object.setPrototypeOf(Attributes.prototype, null);
+Reflect.deleteProperty(Attributes.prototype, 'constructor');
+
+function addAttributes({ attribs }: Element, attributes: Token.Attribute[]): void {
+  for (const { name, value } of attributes) attribs[name] ??= value;
+}
+
 const cutDocuments = new WeakSet<Document>();
 const formsAtParsing = new WeakMap<Element, Element>();
 
-function boundedAdapter(document: Document, openForm: () => Element | null): TreeAdapter<Tree> {
+function boundedAdapter(document: Document, onElement: (element: Element) => void): TreeAdapter<Tree> {
+  const { Element } = nodes();
   const { adapter } = trees();
   let spent = 0;
   const spend = (elements: number): void => {
@@ -42,10 +58,24 @@ function boundedAdapter(document: Document, openForm: () => Element | null): Tre
     createDocument: () => document,
     createElement(name, namespace, attributes) {
       spend(1 + Math.floor(attributes.length / ATTRIBUTES_PER_ELEMENT));
-      const element = adapter.createElement(name, namespace, attributes);
-      const form = openForm();
-      if (form && FORM_CONTROLS.has(name)) formsAtParsing.set(element, form);
+      // The adapter's own elements have two more tables, of their attributes' namespaces, which nothing here reads.
+      const element = new Element(name, new Attributes(), []);
+      element.namespace = namespace;
+      for (const attribute of attributes) element.attribs[attribute.name] = attribute.value;
+      onElement(element);
       return element;
+    },
+    adoptAttributes: addAttributes,
+    appendChild(parent, node) {
+      // Most elements have one child, and the first push would make room for seventeen.
+      if (parent.children.length > 0) return adapter.appendChild(parent, node);
+      parent.children = [node];
+      node.parent = parent;
+    },
+    insertText(parent, text) {
+      const last = parent.children[parent.children.length - 1];
+      if (last?.nodeType === 3) last.data += text;
+      else this.appendChild(parent, adapter.createTextNode(text));
     },
     createCommentNode(data) {
       spend(1);
@@ -91,7 +121,11 @@ function flatten(parent: ParentNode): void {
 /** `html` is a string or valid UTF-8. With `xml`, `/>` closes any element. */
 export function parseDocument(html: string | Buffer, xml = false): Document {
   const document = trees().adapter.createDocument();
-  const treeAdapter = boundedAdapter(document, () => parser.formElement);
+  let deepestStack = 0;
+  const treeAdapter = boundedAdapter(document, (element) => {
+    deepestStack = Math.max(deepestStack, parser.openElements.stackTop);
+    if (parser.formElement && FORM_CONTROLS.has(element.name)) formsAtParsing.set(element, parser.formElement);
+  });
   const parser: Parser<Tree> = new (parse5().Parser)({ treeAdapter, scriptingEnabled: false });
   try {
     buildTree(parser, typeof html === 'string' ? Buffer.from(html) : html, xml);
@@ -99,7 +133,7 @@ export function parseDocument(html: string | Buffer, xml = false): Document {
     if (!(error instanceof TreeIsFull)) throw error;
     cutDocuments.add(document);
   }
-  limitDepth(document, document, 0);
+  if (deepestStack > SHALLOW_STACK) limitDepth(document, document, 0);
   return document;
 }
 
@@ -114,7 +148,7 @@ export const queryDocument = (document: Document): CheerioAPI =>
 
 export const loadDom = (html: string): CheerioAPI => queryDocument(parseDocument(html));
 
-export const isElement = (node: ChildNode): node is Element => 'attribs' in node;
+export const isElement = (node: ChildNode): node is Element => (node as Partial<Element>).attribs !== undefined;
 
 /** The characters of a text node. Returns undefined for any other node. */
 export const textOfNode = (node: ChildNode): string | undefined => (node.nodeType === 3 ? node.data : undefined);

@@ -56,6 +56,11 @@ const PLAIN_MARKUP = new RegExp(
 );
 const endTagPatterns = new Map<string, RegExp>();
 
+function hasName(attributes: Attribute[], name: string): boolean {
+  for (const attribute of attributes) if (attribute.name === name) return true;
+  return false;
+}
+
 export class Tokenizer {
   readonly bytes: Buffer;
   readonly latin1: ByteText;
@@ -141,10 +146,11 @@ export class Tokenizer {
   attributes(): Attribute[] {
     const { spans } = this;
     const attributes: Attribute[] = [];
-    const names = this.spanCount > 4 ? new Set<string>() : undefined;
+    // A set costs more than it saves until a tag has some dozens of attributes.
+    const names = this.spanCount > 128 ? new Set<string>() : undefined;
     for (let span = 0; span < this.spanCount; span += 4) {
       const name = this.decodeName(spans[span]!, spans[span + 1]!);
-      if (names?.has(name)) continue;
+      if (names ? names.has(name) : hasName(attributes, name)) continue;
       names?.add(name);
       const value = this.decodeValue(spans[span + 2]!, spans[span + 3]!);
       attributes.push({ name, value, start: spans[span]!, end: this.endOfAttribute(span) });

@@ -1,10 +1,10 @@
-// Steps for a page that says it is an article. Its text is a run of paragraphs, so it has a start and an end.
+// Steps for a page that is an article. Its text is a run of paragraphs, so it has a start and an end.
 import { isBlock } from '../html/tags.js';
 import {
   type Box,
   ancestorsOf,
-  findBoxes,
   findOutermost,
+  holds,
   isBox,
   isHeading,
   lengthOf,
@@ -14,13 +14,19 @@ import {
   textOf,
 } from './box.js';
 import type { PageOutline } from './outline.js';
+import { removeScrapsAround } from './scraps.js';
+import { isNotes, isSection } from './sections.js';
 
 const SHORTEST_TEXT = 500;
 /** A run of paragraphs with this share of the sentences is the article. */
 const TEXT_SHARE = 0.4;
+/** A page that does not say it is an article needs a longer run, with a larger share, and near its title. */
+const SHORTEST_UNDECLARED_TEXT = 800;
+const DATED_SHARE = 0.5;
+const UNDATED_SHARE = 0.8;
+const LONGEST_OPENING = 700;
 const SHORTEST_LEAD = 80;
 const LONGEST_CAPTION = 400;
-const NOTES = /\b(?:doc-(?:endnotes|footnote|bibliography)|footnotes)\b/;
 const PARTS_OF_TEXT = new Set(['ul', 'ol', 'table', 'blockquote', 'figure']);
 
 const isParagraph = (box: Box): boolean => isBlock(box.name) && !box.hasBlock;
@@ -38,8 +44,6 @@ function boxesAfter(start: Box, root: Box): Box[] {
   });
 }
 
-export const isNotes = ({ attribs }: Box): boolean => NOTES.test(`${attribs.role} ${attribs.class}`);
-const holds = (box: Box, test: (box: Box) => boolean): boolean => test(box) || findOutermost(box, test).length > 0;
 const articleAround = (box: Box): Box | undefined => [box, ...ancestorsOf(box)].find(({ name }) => name === 'article');
 
 /** Of the boxes that follow a text, its notes and the further sections of its `article`, such as a recipe's method. */
@@ -54,15 +58,35 @@ export function sectionsAfter(text: Box, after: Box[]): Box[] {
   return after.filter((box, n) => holds(box, isNotes) || (article && isSection(box, after[n - 1])));
 }
 
-/** Sidebars and rows of other stories follow the text. Where advertisements split a text, its parts look alike. */
-function removeBoxesAfterText(outline: PageOutline, root: Box): void {
+/** The box with the longest run of paragraphs, if that is a good part of the text. */
+function textIn(root: Box): Box | undefined {
   let text = root;
-  let longest = paragraphText(root);
-  for (const box of findBoxes(root, ({ sentences }) => sentences >= SHORTEST_TEXT)) {
+  let longest = 0;
+  const search = (box: Box): void => {
     const length = paragraphText(box);
     if (length > longest) [text, longest] = [box, length];
-  }
-  if (longest < SHORTEST_TEXT || text.sentences < root.sentences * TEXT_SHARE) return;
+    for (const child of box.children) if (isBox(child) && child.sentences >= SHORTEST_TEXT) search(child);
+  };
+  search(root);
+  return longest < SHORTEST_TEXT || text.sentences < root.sentences * TEXT_SHARE ? undefined : text;
+}
+
+/** Whether a page has the shape of an article. One with code or defined terms may be a manual's, which must lose no line. */
+export function isArticle(outline: PageOutline): boolean {
+  const { body, title } = outline;
+  const text = body.hasReference ? undefined : textIn(body);
+  if (!text) return false;
+  const isDated =
+    articleAround(text) !== undefined || holds(body, (box) => box.name === 'time' || outline.hasLabel(box, 'byline'));
+  const needed = Math.max(SHORTEST_UNDECLARED_TEXT, body.sentences * (isDated ? DATED_SHARE : UNDATED_SHARE));
+  if (paragraphText(text) < needed) return false;
+  // A shop puts such a text below its goods.
+  const blocks = findOutermost(body, (box) => box === text || box === title || !box.hasBlock);
+  return sum(blocks.slice(blocks.indexOf(title!) + 1, blocks.indexOf(text)), lengthOf) < LONGEST_OPENING;
+}
+
+/** Sidebars and rows of other stories follow the text. Where advertisements split a text, its parts look alike. */
+function removeBoxesAfterText(outline: PageOutline, root: Box, text: Box): void {
   const isPart = (box: Box): boolean => box.sentences > 0 && looksAlike(box, text);
   const continuesText = (box: Box): boolean =>
     !box.hasBlock || box.hasReference || PARTS_OF_TEXT.has(box.name) || holds(box, isPart);
@@ -71,7 +95,7 @@ function removeBoxesAfterText(outline: PageOutline, root: Box): void {
   const beyond = after.slice(after.findLastIndex((box) => box.sentences > 0 && continuesText(box)) + 1);
   remove(
     root,
-    beyond.filter((box) => !continuesText(box) && !sections.has(box) && !outline.isWrapper(box)),
+    beyond.filter((box) => !continuesText(box) && !sections.has(box) && !isSection(box) && !outline.isWrapper(box)),
   );
 }
 
@@ -99,8 +123,10 @@ function foldCaptions(outline: PageOutline, root: Box): void {
 }
 
 export function trimArticle(outline: PageOutline, root: Box): void {
-  removeBoxesAfterText(outline, root);
+  const text = textIn(root);
+  if (text) removeBoxesAfterText(outline, root, text);
   foldCaptions(outline, root);
+  if (text) removeScrapsAround(outline, root, text);
 }
 
 /** The paragraph that sums a text up. It often stands with the title, outside the box that holds the text. */

@@ -10,6 +10,7 @@ import {
   escapeLineStart,
   fenceFor,
   finishLines,
+  standApart,
   withLink,
   withMark,
 } from './inline.js';
@@ -17,7 +18,8 @@ import { pipeTable } from './table.js';
 
 /** Each level indents every line below it, so deeper lists and quotations are written flat. */
 const MAX_NESTING = 12;
-const LANGUAGE = /(?:^|\s)(?:language|lang|highlight(?:-source)?)-(?!(?:default|none|text)\b)([\w+#-]{1,30})(?!\S)/;
+const LANGUAGE = /(?:^|\s)(?:language|lang|highlight(?:-source)?)-([\w+#-]{1,30})(?!\S)/g;
+const NO_LANGUAGE = /^(?:default|none|text)\b/;
 const MAX_CLASS_LENGTH = 300;
 const LIST_START = /^(?:-|1\.) /;
 
@@ -51,7 +53,10 @@ class BlockWriter {
   }
 
   private addChildren(parent: Box): void {
+    let previous: Box | string = '';
     for (const child of parent.children) {
+      if (standApart(previous, child)) this.paragraph += ' ';
+      previous = child;
       if (!isBox(child)) this.paragraph += this.inline.write(child);
       else if (isBlock(child.name) && child.name !== 'br') this.addBlock(child);
       else if (!child.hasBlock) this.paragraph += this.inline.write(child);
@@ -143,7 +148,10 @@ class BlockWriter {
   private codeBlock(element: Box): string {
     const code = this.sourceText(element).replace(UNPRINTABLE, '').replace(/^\n+/, '').trimEnd();
     const fence = fenceFor(code, 3);
-    return code && `${fence}${languageOf(element)}\n${code}\n${fence}`;
+    const language = languageOf(element);
+    // Themes show the language's name in a corner of the block.
+    if (code !== '' && this.blocks.at(-1)?.toLowerCase() === language.toLowerCase()) this.blocks.pop();
+    return code && `${fence}${NO_LANGUAGE.test(language) ? '' : language}\n${code}\n${fence}`;
   }
 
   /** Some highlighters make each line a block, and leave the line breaks out. */
@@ -218,9 +226,8 @@ function withTick(firstBlock: string, item: Box): string {
 /** Highlighters name the language on the `code` inside, on the `pre`, or on one of two wrappers around it. */
 function languageOf(pre: Box): string {
   const [parent, grandparent] = ancestorsOf(pre);
-  for (const element of [childrenNamed(pre, 'code')[0], pre, parent, grandparent]) {
-    const language = LANGUAGE.exec(element?.attribs.class?.slice(0, MAX_CLASS_LENGTH) ?? '')?.[1];
-    if (language !== undefined) return language;
-  }
-  return '';
+  const names = [childrenNamed(pre, 'code')[0], pre, parent, grandparent].flatMap((element) =>
+    [...(element?.attribs.class?.slice(0, MAX_CLASS_LENGTH) ?? '').matchAll(LANGUAGE)].map(([, name]) => name!),
+  );
+  return names.find((name) => !NO_LANGUAGE.test(name)) ?? names[0] ?? '';
 }

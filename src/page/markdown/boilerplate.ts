@@ -9,10 +9,12 @@ import {
   lengthOf,
   remove,
   sum,
+  textOf,
   textWeightOf,
 } from './box.js';
-import { type Label, startsWithHeading } from './labels.js';
+import type { Label } from './labels.js';
 import { type PageOutline, isInSentence } from './outline.js';
+import { openingHeading } from './sections.js';
 
 const BOILERPLATE_ROLE = /^(?:navigation|banner|contentinfo|complementary|search|menu|menubar|toolbar|tooltip)$/;
 const FOR_SCREEN_READERS = /(?<!\S)(?:sr-only|visually-?hidden|screen-reader-text)(?!\S)/;
@@ -41,11 +43,19 @@ const isExample = (box: Box): boolean =>
   isInContent(box) &&
   findBoxes(box, ({ name }) => name === 'pre').length > 0;
 
+/** A heading and a short answer, which a script shows as a whole. */
+function isFoldedSection(box: Box): boolean {
+  const heading = openingHeading(box);
+  return heading !== undefined && box.prose > heading.prose && /\p{Sentence_Terminal}$/u.test(textOf(box).trim());
+}
+
 /** Hidden sentences are usually behind a tab or "read more". Hidden scraps are the states of a widget. */
 function isHiddenScrap(box: Box): boolean {
   const { attribs, sentences, hasReference } = box;
   if (sentences > 0 || hasReference) return false;
-  const isHidden = attribs['aria-hidden'] === 'true' || /display: ?none/.test(attribs.style ?? '');
+  const isHidden =
+    attribs['aria-hidden'] === 'true' || (attribs.style !== undefined && /display: ?none/.test(attribs.style));
+  if (isHidden && box.hasStructure && isInContent(box) && isFoldedSection(box)) return false;
   // MediaWiki hides a formula's MathML, and shows a picture of it.
   return isHidden && childrenNamed(box, 'math').length === 0;
 }
@@ -123,7 +133,10 @@ export function removeLabelled(
 
 /** A section of text whose class names its topic, as `section-sharing` does in a manual. */
 const isTextSection = (box: Box): boolean =>
-  box.name === 'section' && box.sentences >= SHORTEST_SECTION && box.prose > box.linkText * 4 && startsWithHeading(box);
+  box.name === 'section' &&
+  box.sentences >= SHORTEST_SECTION &&
+  box.prose > box.linkText * 4 &&
+  openingHeading(box) !== undefined;
 
 /** Goes by class names and ids. */
 export function removeNamedBoilerplate(outline: PageOutline): void {

@@ -21,11 +21,15 @@ export interface Box {
   hasStructure: boolean;
   /** It is or holds what people look things up in: code, a table with headings, or defined terms. */
   hasReference: boolean;
+  /** A bit for each label that it or a box inside it may have. See labels.ts. */
+  labels: number;
+  /** It is a block, as `isBlock` says of its name. */
+  readonly isBlock: boolean;
 }
 
 export const isBox = (child: Box | string): child is Box => typeof child !== 'string';
 
-export const isHeading = (name: string): boolean => name.length === 2 && /^h[1-6]$/.test(name);
+export const isHeading = (name: string): boolean => name.length === 2 && name >= 'h1' && name <= 'h6';
 
 export const isLink = ({ name, attribs }: Box): boolean => name === 'a' && attribs.href !== undefined;
 
@@ -61,13 +65,13 @@ function measure(box: Box): Box {
     }
     const { name } = child;
     child.parent = box;
-    if (child.hasBlock || isBlock(name)) {
+    if (child.hasBlock || child.isBlock) {
       box.prose += child.prose;
       box.sentences += child.sentences;
     } else inlineProse += child.prose;
     box.linkText += child.linkText;
     box.hasReference ||= child.hasReference;
-    box.hasBlock ||= child.hasBlock || (isBlock(name) && name !== 'br');
+    box.hasBlock ||= child.hasBlock || (child.isBlock && name !== 'br');
     box.hasStructure ||= child.hasStructure || name === 'table' || name === 'pre' || isHeading(name);
   }
   box.prose += inlineProse;
@@ -91,6 +95,8 @@ export const newBox = (name: string, attribs: Box['attribs'], children: Box['chi
     hasBlock: false,
     hasStructure: false,
     hasReference: false,
+    labels: 0,
+    isBlock: isBlock(name),
   });
 
 /** Takes boxes out of the tree below `root`, and brings the sizes of what held them up to date. */
@@ -126,6 +132,12 @@ export function findOutermost(root: Box, test: (box: Box) => boolean, found: Box
   }
   return found;
 }
+
+/** Whether a box, or one inside it, passes a test. */
+export const holds = (box: Box, test: (box: Box) => boolean): boolean =>
+  test(box) || box.children.some((child) => isBox(child) && holds(child, test));
+
+export const holdsImage = (box: Box): boolean => holds(box, ({ name }) => name === 'img');
 
 export const childrenNamed = (parent: Box, ...names: string[]): Box[] =>
   parent.children.filter(isBox).filter(({ name }) => names.includes(name));

@@ -99,6 +99,23 @@ function writeFormula(formula: Box): string {
   return tex && delimiter + tex + delimiter;
 }
 
+const SEPARATE = new Set(['a', 'label', 'time']);
+const TWO_WORDS = /^(?:\p{Ll}\p{Lu}|\p{L}\d|\d\p{Lu})$/u;
+
+/** Whether two neighbours with no space between them are items that a style sheet sets apart, such as a name and its count. */
+export function standApart(left: Box | string, right: Box | string): boolean {
+  if (!isBox(left) || !isBox(right) || left.isBlock || !(right.name === 'span' || SEPARATE.has(right.name)))
+    return false;
+  const joint = textOf(left).slice(-1) + textOf(right).slice(0, 1);
+  if (left.name === 'label' || (left.name === 'a' && right.name === 'a' && left.attribs.href !== right.attribs.href))
+    return /^\S[\p{L}\p{N}]$/u.test(joint);
+  return (
+    (left.name === 'span' || SEPARATE.has(left.name)) &&
+    left.attribs.class !== right.attribs.class &&
+    TWO_WORDS.test(joint)
+  );
+}
+
 export class InlineWriter {
   constructor(private readonly resolve: (href: string) => URL | undefined) {}
 
@@ -110,7 +127,12 @@ export class InlineWriter {
 
   writeChildren(parent: Box, marks = ''): string {
     let marked = '';
-    for (const child of parent.children) marked += this.write(child, marks);
+    let previous: Box | string = '';
+    for (const child of parent.children) {
+      if (!marks.includes(CODE) && standApart(previous, child)) marked += ' ';
+      marked += this.write(child, marks);
+      previous = child;
+    }
     return marked;
   }
 

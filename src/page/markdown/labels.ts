@@ -1,6 +1,7 @@
 // What a box is for, going by the words in its class and id. Authors write those in English whatever the language of
 // the page. A label is only a hint: each step that acts on one first checks that the box is not the content.
-import { type Box, findBoxes, isBox, isHeading, lengthOf } from './box.js';
+import { type Box, findBoxes, isBox, isHeading } from './box.js';
+import { isNamedAfterHeading, openingHeading } from './sections.js';
 
 const WORDS = {
   navigation: `nav navigation navbar navheader navfooter subnav topnav menu menubar submenu megamenu flyout footer
@@ -8,13 +9,13 @@ const WORDS = {
     offcanvas filters facets facet`,
   masthead: 'header masthead logo',
   consent: 'cookie cookies consent gdpr cookiebot cookieconsent cookiebar onetrust',
-  promotion: `share sharing sharedaddy social newsletter subscribe signup login related relatedposts recommended
+  promotion: `share sharing sharedaddy sharebar shareblock socials outbrain taboola social newsletter subscribe signup login related relatedposts recommended
     recommendations trending popular advert advertisement ad ads sponsored nocontent`,
   comments: 'comments comment commentlist respond disqus',
   reviews: 'reviews review ratings upsells',
   /** What stands around an article's text. */
   byline: `author bio byline meta tags categories cta promo prev next previous recent latest disclaimer disclosure
-    credit credits date published rating testimonials`,
+    authors postmetadata timestamp dateline paywall donate teasers noprint credit credits date published rating testimonials`,
   caption: 'caption',
   /** What a forum puts around its posts. */
   profile: `signature extras stats reactions userinfo postprofile profile badge badges notices actions controls rank
@@ -32,50 +33,64 @@ const ANY_WORD = new RegExp([...LABELS.keys()].join('|'), 'i');
 const NOT_A_PURPOSE = /^(?:tag|category|has|with|no|is|hide|show)[-_]|[:[.]/;
 /** A longer name is a title that was made into an id. */
 const MAX_WORDS = 5;
-const NONE: ReadonlyMap<Label, string> = new Map();
 
-function labelsIn(names: string): ReadonlyMap<Label, string> {
-  let labels: Map<Label, string> | undefined;
-  for (const name of names.split(/\s+/)) {
-    if (!ANY_WORD.test(name) || NOT_A_PURPOSE.test(name)) continue;
-    const words = name.split(/[^a-zA-Z\d]+|(?<=[a-z])(?=[A-Z])/);
-    if (words.length > MAX_WORDS) continue;
-    for (const word of words) {
-      const label = LABELS.get(word.toLowerCase());
-      if (label !== undefined) (labels ??= new Map()).set(label, word.toLowerCase());
-    }
-  }
-  return labels ?? NONE;
-}
+const BITS = new Map(Object.keys(WORDS).map((label, n) => [label, 1 << n]));
+export const bitOf = (label: Label): number => BITS.get(label)!;
 
-export function startsWithHeading(box: Box): boolean {
-  const first = box.children.find((child) => (isBox(child) ? lengthOf(child) > 0 : child.trim() !== ''));
-  return first !== undefined && isBox(first) && (isHeading(first.name) || startsWithHeading(first));
+/** The words of one name that give a label. */
+function wordsIn(name: string): string[] {
+  if (!ANY_WORD.test(name) || NOT_A_PURPOSE.test(name)) return [];
+  const words = name.split(/[^a-zA-Z\d]+|(?<=[a-z])(?=[A-Z])/);
+  return words.length > MAX_WORDS ? [] : words.map((word) => word.toLowerCase()).filter((word) => LABELS.has(word));
 }
 
 /** Labels the boxes of one page, whose class names repeat a great deal. */
 export class Labeller {
-  private readonly byNames = new Map<string, ReadonlyMap<Label, string>>();
+  private readonly bitsByNames = new Map<string, number>();
 
   /** The word that gives a box this label. Returns undefined if it has none. */
   wordFor(box: Box, label: Label): string | undefined {
-    const inClass = this.labelsIn(box.attribs.class).get(label);
+    if ((box.labels & bitOf(label)) === 0) return undefined;
+    const inClass = this.wordIn(box.attribs.class, label);
     if (inClass !== undefined) return inClass;
-    const inId = this.labelsIn(box.attribs.id).get(label);
+    const inId = this.wordIn(box.attribs.id, label);
     return inId === undefined || this.isTopic(box, label) ? undefined : inId;
   }
 
   /** In a manual, `<section id="comments">` is about comments. Real comments have parts that are named so too. */
   private isTopic(box: Box, label: Label): boolean {
     if (isHeading(box.name) || box.name === 'dt') return true;
-    if (box.linkText > box.prose || !(box.hasReference || startsWithHeading(box))) return false;
-    return findBoxes(box, ({ attribs }) => this.labelsIn(attribs.class).has(label)).length === 0;
+    if (
+      (box.linkText > box.prose && !(label !== 'navigation' && isNamedAfterHeading(box))) ||
+      !(box.hasReference || openingHeading(box))
+    )
+      return false;
+    return findBoxes(box, ({ attribs }) => this.wordIn(attribs.class, label) !== undefined).length === 0;
   }
 
-  private labelsIn(names: string | undefined): ReadonlyMap<Label, string> {
-    if (names === undefined) return NONE;
-    let labels = this.byNames.get(names);
-    if (!labels) this.byNames.set(names, (labels = labelsIn(names)));
-    return labels;
+  /** Sets the `labels` of a box and of all that it holds, so that a search can pass by the parts that have none. */
+  mark(box: Box): number {
+    box.labels = this.bitsOf(box.attribs.class) | this.bitsOf(box.attribs.id);
+    for (const child of box.children) if (isBox(child)) box.labels |= this.mark(child);
+    return box.labels;
+  }
+
+  private wordIn(names: string | undefined, label: Label): string | undefined {
+    if ((this.bitsOf(names) & bitOf(label)) === 0) return undefined;
+    return names!
+      .split(/\s+/)
+      .flatMap(wordsIn)
+      .findLast((word) => LABELS.get(word) === label);
+  }
+
+  private bitsOf(names: string | undefined): number {
+    if (names === undefined) return 0;
+    let bits = this.bitsByNames.get(names);
+    if (bits !== undefined) return bits;
+    bits = 0;
+    if (/\s/.test(names)) for (const name of names.split(/\s+/)) bits |= this.bitsOf(name);
+    else for (const word of wordsIn(names)) bits |= bitOf(LABELS.get(word)!);
+    this.bitsByNames.set(names, bits);
+    return bits;
   }
 }

@@ -1,11 +1,11 @@
 // What is known of a page before anything is cut from it: its kind, its title, and its `main` element.
 import { isBlock } from '../html/tags.js';
 import { type Box, ancestorsOf, childrenNamed, findBoxes, findOutermost, lengthOf, textOf } from './box.js';
-import { type Label, Labeller } from './labels.js';
+import { type Label, Labeller, bitOf } from './labels.js';
 import type { Declarations, PageKind } from './page-kind.js';
+import { lettersOf } from './sections.js';
 
 const longestFirst = (a: Box, b: Box): number => lengthOf(b) - lengthOf(a);
-const lettersOf = (text: string): string => text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, '');
 const withAncestors = (box: Box | undefined): Set<Box> => new Set(box && [box, ...ancestorsOf(box)]);
 const MAX_TITLE_LENGTH = 500;
 
@@ -24,7 +24,8 @@ function findTitle(body: Box, main: Box | undefined, declared: string): Box | un
 }
 
 export class PageOutline {
-  readonly kind: PageKind;
+  /** What it says it is, until its shape shows otherwise. */
+  kind: PageKind;
   readonly body: Box;
   readonly main: Box | undefined;
   readonly title: Box | undefined;
@@ -36,6 +37,7 @@ export class PageOutline {
   constructor(html: Box, { kind, title }: Declarations) {
     this.kind = kind;
     this.body = childrenNamed(html, 'body')[0] ?? html;
+    this.labeller.mark(this.body);
     this.main = findBoxes(this.body, ({ name, attribs }) => name === 'main' || attribs.role === 'main').sort(
       longestFirst,
     )[0];
@@ -56,8 +58,9 @@ export class PageOutline {
   /** The outermost boxes below `root` that have a label and pass a test, by the word that gives them the label. */
   labelled(root: Box, label: Label, test: (box: Box) => boolean = () => true): Box[][] {
     const byWord = new Map<string, Box[]>();
+    const bit = bitOf(label);
     findOutermost(root, (box) => {
-      if (box.name === 'pre' || box.name === 'code') return true;
+      if ((box.labels & bit) === 0 || box.name === 'pre' || box.name === 'code') return true;
       const word = this.labeller.wordFor(box, label);
       if (word === undefined || this.isWrapper(box) || isInSentence(box) || !test(box)) return false;
       if (!byWord.has(word)) byWord.set(word, []);

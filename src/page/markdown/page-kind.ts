@@ -2,7 +2,7 @@
 // what would be clutter beside an article may be the content of any other page.
 import { isElement, textOfNode, type Element } from '../html/dom.js';
 
-export type PageKind = 'article' | 'discussion' | 'product' | 'other';
+export type PageKind = 'article' | 'discussion' | 'product' | 'listing' | 'other';
 
 export interface Declarations {
   kind: PageKind;

@@ -7,6 +7,7 @@ import { formulaOf, textIn } from './formula.js';
 import { isLineNumbers, withoutGutter, withoutNumber } from './line-numbers.js';
 import { imageSource, mediaLink, zoomedImage } from './media.js';
 import { StreamedParts } from './streamed.js';
+import { nextElement, tabsOf } from './tabs.js';
 
 const NEVER_SHOWN = new Set(
   'head title script style template select textarea svg canvas map noembed noframes datalist rp rt'.split(' '),
@@ -22,17 +23,17 @@ const MAX_DEPTH = 512;
 /** What is at the top of a shadow root has no parent element. */
 const parentOf = ({ parent }: Element): Partial<Element> => parent as Partial<Element>;
 
-function nextElement(element: Element): Element | undefined {
-  let { next } = element;
-  while (next && !isElement(next)) next = next.next;
-  return next ?? undefined;
-}
-
 const isClosed = ({ attribs }: Element): boolean =>
   attribs.hidden !== undefined ||
   attribs['x-show'] !== undefined ||
   /(?<!\S)hidden(?!\S)/.test(attribs.class ?? '') ||
   /display: ?none/.test(attribs.style ?? '');
+
+const namesWhatFollows = (name: string): boolean =>
+  (isHeading(name) && name !== 'h1') || name === 'dt' || name === 'summary';
+
+const isFoldedText = (element: Element): boolean =>
+  isBlock(element.name) && (isClosed(element) || element.attribs['aria-hidden'] === 'true');
 
 /** Without ARIA, only what follows a button tells an accordion from a menu: an answer, or sentences. */
 function standsBeforePanel(button: Element, asks: boolean): boolean {
@@ -101,6 +102,8 @@ export class ShownPage {
   /** The ids of the panels that the buttons so far can open. */
   private readonly panels = new Set<string>();
   private lastImage: string | undefined;
+  /** Nothing has been shown since the last heading below the title, so what is hidden here is folded under it. */
+  private isUnderHeading = false;
 
   constructor(
     document: Document,
@@ -130,21 +133,46 @@ export class ShownPage {
   }
 
   private copyChildren(parent: ParentNode, depth: number, inCode: boolean): Box['children'] {
-    const children: Box['children'] = [];
+    const nodes = this.streamed.childrenOf(parent);
+    const children = Array<Box | string>(nodes.length);
+    let count = 0;
     let followsToggle = false;
-    for (const node of this.streamed.childrenOf(parent)) {
+    /** The panels that have been copied with their tabs. */
+    let panels: Element | undefined;
+    for (const node of nodes) {
       if (!isElement(node)) {
         const text = textOfNode(node);
-        if (text !== undefined) children.push(text);
+        if (text === undefined) continue;
+        children[count++] = text;
+        if (this.isUnderHeading && text.trim() !== '') this.isUnderHeading = false;
         continue;
       }
-      for (const id of node.attribs['aria-controls']?.split(' ') ?? []) this.panels.add(id);
-      const isPanel = followsToggle || this.isPanel(node);
+      if (node === panels) continue;
+      const tabs = node.children.length > 1 && !this.dropped.has(node) && tabsOf(node);
+      if (tabs && !this.dropped.has(nextElement(node)!)) {
+        children[count++] = this.copyTabs(tabs, depth);
+        panels = nextElement(node);
+        continue;
+      }
+      const controls = node.attribs['aria-controls'];
+      if (controls !== undefined) for (const id of controls.split(' ')) this.panels.add(id);
+      const isFolded = this.isUnderHeading && isFoldedText(node);
+      const isPanel = isFolded || followsToggle || this.isPanel(node);
       followsToggle = isToggleHeading(node);
       const box = isHidden(node, isPanel) || isControl(node) ? undefined : this.copy(node, depth, inCode);
-      if (box && !isLineNumbers(box, inCode)) children.push(isPanel ? opened(box) : box);
+      if (box && !isLineNumbers(box, inCode)) children[count++] = isPanel ? opened(box) : box;
+      if (isFolded || namesWhatFollows(node.name)) this.isUnderHeading = true;
     }
+    if (count < nodes.length) children.length = count;
     return inCode ? withoutNumber(children) : children;
+  }
+
+  private copyTabs(tabs: [tab: Element, panel: Element][], depth: number): Box {
+    const parts = tabs.flatMap(([tab, panel]) => {
+      const content = this.copy(panel, depth + 1);
+      return content ? [newBox('summary', {}, [textIn(tab)]), opened(content)] : [];
+    });
+    return newBox('div', {}, parts);
   }
 
   private isPanel({ attribs: { role, id } }: Element): boolean {

@@ -29,17 +29,20 @@ function endOfFallback(nodes: ChildNode[], start: number): number {
 export class StreamedParts {
   /** The segments that have not been put in place yet, by id. */
   private readonly segments = new Map<string, Element>();
+  private isCollected = false;
 
-  constructor(document: Document) {
-    this.collect(document);
-  }
+  constructor(private readonly document: Document) {}
 
   /** An element's children as the script would leave them. */
   childrenOf(parent: ParentNode): ChildNode[] {
     let nodes = parent.children;
     // A segment may itself have places at its top level.
-    for (let pass = 0; pass < MAX_NESTING && this.segments.size > 0 && nodes.some(isPlace); pass++)
+    for (let pass = 0; pass < MAX_NESTING && nodes.some(isPlace); pass++) {
+      if (!this.isCollected) this.collect(this.document);
+      this.isCollected = true;
+      if (this.segments.size === 0) break;
       nodes = this.withPlacesFilled(nodes);
+    }
     return nodes;
   }
 

@@ -1,12 +1,12 @@
 // Removes what stands around a page's own text: comments, teasers for other pages, bylines and lists of links. Each
 // of these is the content of some other page, so a step acts only where enough text of another sort remains.
 import { isBlock } from '../html/tags.js';
-import { isNotes } from './article.js';
 import { removeLabelled } from './boilerplate.js';
 import {
   type Box,
-  findBoxes,
   findOutermost,
+  holds,
+  holdsImage,
   isBox,
   isHeading,
   isLink,
@@ -17,6 +17,7 @@ import {
   textWeightOf,
 } from './box.js';
 import type { PageOutline } from './outline.js';
+import { isNotes, isSection } from './sections.js';
 
 /** How much text must remain, for what was removed to have stood beside something. */
 const SHORTEST_ARTICLE = 200;
@@ -52,13 +53,23 @@ const isHeadline = (box: Box): boolean =>
   isLink(box) &&
   !box.attribs.href!.includes('#') &&
   box.linkText > 10 &&
-  (box.hasBlock || (isHeading(box.parent!.name) && box.parent!.prose === 0));
+  (box.hasBlock || [box.parent, box.parent!.parent].some((line) => line && isHeading(line.name) && line.prose === 0));
+
+/** A picture and some words that both lead to one page. */
+function isPictureAndLink(box: Box): boolean {
+  const links = findOutermost(box, isLink);
+  const picture = links.find((link) => link.linkText === 0 && holdsImage(link));
+  return (
+    picture !== undefined &&
+    links.some(({ linkText, attribs }) => linkText > 20 && attribs.href === picture.attribs.href)
+  );
+}
 
 const isTeaser = (box: Box): boolean =>
   box.hasBlock &&
   box.linkText > 0 &&
   lengthOf(box) <= LONGEST_TEASER &&
-  (isHeadline(box) || findBoxes(box, isHeadline).length > 0);
+  (holds(box, isHeadline) || isPictureAndLink(box));
 
 /** The box together with a heading such as "Read next", if a wrapper holds just the two. */
 function withHeading(box: Box, outline: PageOutline): Box {
@@ -88,7 +99,7 @@ export function removeTeasers(outline: PageOutline): void {
 
 /** A heading, or a wrapper that holds little else. */
 const isHeadingLine = (box: Box): boolean =>
-  isHeading(box.name) || (lengthOf(box) < LONGEST_HEADING && findBoxes(box, ({ name }) => isHeading(name)).length > 0);
+  isHeading(box.name) || (lengthOf(box) < LONGEST_HEADING && holds(box, ({ name }) => isHeading(name)));
 
 /**
  * Pages hold a part twice to lay it out for two sizes of screen, and carousels copy their slides. What is repeated under
@@ -129,7 +140,7 @@ export function removeLinkLists(outline: PageOutline, root: Box): void {
   const found = findOutermost(root, (box) => stays(box) || isLinkList(box));
   remove(
     root,
-    found.filter((box) => !stays(box)),
+    found.filter((box) => !stays(box) && !isSection(box)),
   );
 }
 
