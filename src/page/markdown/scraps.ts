@@ -17,7 +17,7 @@ import { isNotes, isSection } from './sections.js';
 
 /** More than this in a run of short lines is a list of prices, a poem or an address. */
 const MOST_SCRAPS = 200;
-const WHOLES = new Set(['ul', 'ol', 'dl', 'table', 'blockquote', 'figure', 'pre']);
+const WHOLES = new Set(['ul', 'ol', 'dl', 'table', 'blockquote', 'figure', 'pre', 'details']);
 
 const endsAsSentence = (box: Box): boolean => /[\p{Sentence_Terminal}…]["'”’»)]?$/u.test(textOf(box).trim());
 
@@ -36,12 +36,14 @@ export function removeScrapsAround({ title }: PageOutline, root: Box, text: Box)
   const blocks = findOutermost(root, (box) => isWhole(box) || hasOwnText(box)).filter(
     (box) => box !== title && lengthOf(box) > 0,
   );
-  const closesText = (box: Box): boolean =>
-    isNotes(box) || isSection(box) || (box.parent !== text && isSection(box.parent!));
   const first = blocks.findIndex((box) => box === text || ancestorsOf(box).includes(text));
-  const last = blocks.findLastIndex((box) => !isHeading(box.name) && (!isScrap(box) || closesText(box)));
+  const last = blocks.findLastIndex((box) => !isHeading(box.name) && (!isScrap(box) || isNotes(box) || isSection(box)));
   if (first < 0 || last < first || hasOwnText(root)) return;
   const before = blocks.slice(0, first).filter((box) => isScrap(box) && !isHeading(box.name));
-  const runs = [before, blocks.slice(last + 1)];
+  const tail = blocks.slice(last + 1);
+  // Under a heading, a few words are a short section.
+  const heading = tail.findIndex(({ name }) => isHeading(name));
+  const words = tail.findLastIndex(({ name, prose, linkText }) => !isHeading(name) && prose > linkText);
+  const runs = [before, heading >= 0 && heading < words ? tail.slice(words + 1) : tail];
   remove(root, runs.filter((lines) => sum(lines, ({ prose }) => prose) < MOST_SCRAPS).flat());
 }

@@ -64,5 +64,8 @@ export function isSection(box: Box): boolean {
   const siblings = upTo(box);
   const opener = siblings.findLast(openingHeading);
   if (!opener || (opener !== box && lengthOf(opener) > MAX_HEADING_LENGTH)) return false;
-  return opensSection(opener, openingHeading(opener)!, siblings.slice(0, siblings.indexOf(opener))) && !hasCards(box);
+  if (hasCards(box)) return false;
+  if (opensSection(opener, openingHeading(opener)!, siblings.slice(0, siblings.indexOf(opener)))) return true;
+  const { parent } = box;
+  return parent !== undefined && parent.sentences === 0 && openingHeading(parent) === opener && isSection(parent);
 }
