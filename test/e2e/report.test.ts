@@ -233,6 +233,9 @@ describe('--html', () => {
     expect($('script, img, link, [src]')).toHaveLength(0);
     expect($('figure:has(svg)')).toHaveLength(3);
     for (const id of ['broken', 'duplicates', 'matches']) expect($(`#${id}`).text()).toContain('<script src=x>"');
+    const targets = $('nav a[href]').map((_, tile) => $(tile.attribs.href).length);
+    expect([...new Set(targets)]).toEqual([1]);
+    expect($('nav a:not([href])').text()).toContain('Redirects');
     expect($('#broken a').attr('href')).toBe(site.url('/gone?%27&lt;'));
     for (const format of [[], ['--json']]) expect(await textOf(site, dir, ...format)).not.toMatch(/[\x1b\x9b]/);
   });

@@ -107,18 +107,22 @@ class SectionWriter {
   }
 }
 
-function tile({ id, title, kind, total, isPartial }: Section): Markup {
+const isWritten = ({ total, remarks }: Section): boolean => total > 0 || remarks.length > 0;
+
+function tile(section: Section): Markup {
+  const { id, title, kind, total, isPartial } = section;
   const tone = total > 0 ? kind : kind === 'fault' && !isPartial ? 'good' : 'quiet';
-  return markup`<a href="#${id}"><b class="${tone}">${formatCount(total)}</b>${title}</a>`;
+  return markup`<a${isWritten(section) && markup` href="#${id}"`}><b class="${tone}">${formatCount(total)}</b>${title}</a>`;
 }
 
 /** The audit's kinds share one tile. */
 function tilesOf(lists: Section[]): Markup[] {
   const audit = lists.filter(({ kind }) => kind === 'seo');
   const total = audit.reduce((sum, section) => sum + section.total, 0);
+  const first = audit.find(isWritten) ?? audit[0];
   return lists.flatMap((section) => {
     if (section.kind !== 'seo') return tile(section);
-    return section === audit[0] ? tile({ ...section, title: 'SEO findings', total }) : [];
+    return section === first ? tile({ ...section, title: 'SEO findings', total }) : [];
   });
 }
 
@@ -151,7 +155,7 @@ ${caveats.length > 0 && markup`<aside>${caveats.map((caveat) => markup`<p>${cave
 <nav>${tilesOf(lists)}</nav>
 <main>
 ${figures.records > 0 && !site.folder && markup`<div class="charts">${chartsOf(figures)}</div>`}
-${lists.filter(({ total, remarks }) => total > 0 || remarks.length > 0).map(write)}
+${lists.filter(isWritten).map(write)}
 <div class="rankings">${rankings.map(write)}</div>
 </main>
 <footer>Made by Dragline ${VERSION}.</footer>

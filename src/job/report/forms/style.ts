@@ -15,7 +15,7 @@ h1 { margin: 0; font-size: 1.9rem; line-height: 1.25 }
 h2 { margin: 0; font-size: 1.15rem; break-after: avoid }
 p { margin: .3rem 0 }
 a { color: var(--plain); text-decoration: none }
-a:hover { text-decoration: underline }
+a[href]:hover { text-decoration: underline }
 h1 a, nav a { color: inherit }
 ul { margin: 0; padding: 0; list-style: none }
 .quiet, footer { color: var(--quiet) }
