@@ -13,7 +13,15 @@ export type { ArchiveFile, PendingUrl, SavedJob };
 export interface StoredRecord {
   /** A `PageRecord` on one line, without the line's end. */
   json: string;
+  /** Rises from each record to the next. */
+  position: number;
   notes?: PageNotes;
+}
+
+export interface RecordOptions {
+  notes?: boolean;
+  from?: string;
+  start?: number;
 }
 
 /** What the store knows of a URL that it has seen. `cut` is beyond the depth limit. */
@@ -77,9 +85,9 @@ export interface Store {
   summary(): Promise<Summary>;
   /**
    * Each URL's latest record, in commit order, as of the call. With `from`, a lease's `mark`, it is instead every record
-   * that this directory's crawler has committed since.
+   * that this directory's crawler has committed since. With `start`, a record's `position`, it begins there.
    */
-  records(options?: { notes?: boolean; from?: string }): AsyncIterable<StoredRecord[]>;
+  records(options?: RecordOptions): AsyncIterable<StoredRecord[]>;
   /** Newest first. */
   recent(limit: number): Promise<PageRecord[]>;
   /** The URLs whose latest record is a problem and which are not pending, in a fixed order. The summary counts them. */

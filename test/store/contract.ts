@@ -196,7 +196,7 @@ export function storeContract(newJob) {
       const page = { ...result('/', [], fields), notes: { links: [], anchors: ['\0'] } };
       await commit({ results: [page], retries: 2, skipped: { scope: 3 } });
       expect((await collect(store.records({ notes: true }))).flat()).toEqual([
-        { json: JSON.stringify(page.record), notes: page.notes },
+        { json: JSON.stringify(page.record), position: expect.any(Number), notes: page.notes },
       ]);
       expect(await stateOf('/')).toMatchObject({ state: 'done', record: page.record, notes: page.notes });
       const summary = await store.summary();
@@ -217,6 +217,8 @@ export function storeContract(newJob) {
       expect(await finish('/bad')).toMatchObject({ allowance: 1, full: false });
       expect(short(await recordsOf(store))).toEqual(['/good', '/worse', '/bad']);
       expect(short(await recordsOf(store, { from: lease.mark }))).toEqual(['/bad', '/good', '/worse', '/bad']);
+      const [, { position }] = (await collect(store.records())).flat();
+      expect(short(await recordsOf(store, { start: position }))).toEqual(['/worse', '/bad']);
       expect(short(await store.recent(2))).toEqual(['/bad', '/worse']);
       const summary = await store.summary();
       expect(summary).toMatchObject({ fetched: 2, failed: 1, problems: 1, pending: 0 });

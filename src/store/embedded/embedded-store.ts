@@ -15,6 +15,7 @@ import type {
   ArchiveFile,
   Block,
   PendingUrl,
+  RecordOptions,
   Requeue,
   SavedJob,
   Seeds,
@@ -91,9 +92,9 @@ export class EmbeddedStore implements Store {
     };
   }
 
-  async *records({ notes, from }: { notes?: boolean; from?: string } = {}): AsyncGenerator<StoredRecord[]> {
+  async *records({ notes, from, start = 0 }: RecordOptions = {}): AsyncGenerator<StoredRecord[]> {
     const end = readHead(this.db).recordsBytes;
-    for await (const lines of this.file.lines(Number(from ?? 0), end)) {
+    for await (const lines of this.file.lines(Number(from ?? start), end)) {
       const { db } = this;
       const range = { start: `o${packNumber(lines[0]!.offset)}`, end: `o${packNumber(lines.at(-1)!.offset + 1)}` };
       // A record replaced after this reading began stays in it, since its replacement lies past `end`.
@@ -101,8 +102,8 @@ export class EmbeddedStore implements Store {
       const dropped = new Set(replaced.map(({ key }) => unpackNumber(key, 1)));
       yield lines
         .filter(({ offset }) => !dropped.has(offset))
-        .map(({ offset, json }) =>
-          notes ? { json, notes: db.getJson<PageNotes>(`n${packNumber(offset)}`) } : { json },
+        .map(({ offset: position, json }) =>
+          notes ? { json, position, notes: db.getJson<PageNotes>(`n${packNumber(position)}`) } : { json, position },
         );
     }
   }

@@ -10,6 +10,7 @@ import type {
   ArchiveFile,
   Block,
   PendingUrl,
+  RecordOptions,
   Requeue,
   SavedJob,
   Seeds,
@@ -65,9 +66,9 @@ export class PostgresStore implements Store {
     return readSummary(this.db, this.job, this.directory?.dir);
   }
 
-  records({ notes = false, from }: { notes?: boolean; from?: string } = {}): AsyncIterable<StoredRecord[]> {
+  records({ notes = false, from, start = 0 }: RecordOptions = {}): AsyncIterable<StoredRecord[]> {
     const own = from === undefined ? undefined : { token: this.directory?.token, after: Number(from) };
-    return streamRecords(this.db, this.job, notes, own);
+    return streamRecords(this.db, this.job, notes, start, own);
   }
 
   recent(limit: number): Promise<PageRecord[]> {

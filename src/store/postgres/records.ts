@@ -88,11 +88,12 @@ interface Streamed {
   notes: string | null;
 }
 
-/** Each URL's latest record or, with `own`, all of one worker's past an id. */
+/** Each URL's latest record from the id `start` on or, with `own`, all of one worker's past an id. */
 export async function* streamRecords(
   db: PostgresDatabase,
   job: number,
   withNotes: boolean,
+  start: number,
   own?: { token: string | undefined; after: number },
 ): AsyncGenerator<StoredRecord[]> {
   const workers = await db.query<{ id: number; token: string; last: number }>(
@@ -103,7 +104,7 @@ export async function* streamRecords(
   const lastOf = new Map(chosen.map(({ id, last }) => [id, last]));
   const existed = (id: number | null, worker: number): boolean => id !== null && id <= (lastOf.get(worker) ?? 0);
   const end = Math.max(0, ...lastOf.values());
-  for (let after = own?.after ?? 0; after < end;) {
+  for (let after = own?.after ?? Math.max(0, start - 1); after < end;) {
     const rows = await db.query<Streamed>(
       `select id, worker, replaced_by as "replacedBy", replaced_by_worker as "replacedByWorker", ${AS_COMMITTED},
          case when $4 then notes end as notes
@@ -116,7 +117,9 @@ export async function* streamRecords(
     after = rows.at(-1)?.id ?? end;
     const batch = rows
       .filter((row) => existed(row.id, row.worker) && (own || !existed(row.replacedBy, row.replacedByWorker)))
-      .map(({ json, notes }) => (withNotes ? { json, notes: parseNotes(notes) } : { json }));
+      .map(({ json, id: position, notes }) =>
+        withNotes ? { json, position, notes: parseNotes(notes) } : { json, position },
+      );
     if (batch.length > 0) yield batch;
   }
 }
