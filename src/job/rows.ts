@@ -17,7 +17,13 @@ export type Row<Data = unknown> = { pageUrl: string } & (unknown extends Data
 /** A batch this small is gone before the garbage collector would move it, which keeps the heap small. */
 const ROWS_PER_BATCH = 200;
 
-function rowOf(element: unknown, url: string): Row {
+export const elementsOf = ({ data }: PageRecord): unknown[] =>
+  Array.isArray(data) ? data : isPlainObject(data) ? [data] : [];
+
+const hasBareValue = ({ data }: PageRecord): boolean =>
+  data !== undefined && data !== null && !Array.isArray(data) && !isPlainObject(data);
+
+export function rowOf(element: unknown, url: string): Row {
   if (!isPlainObject(element)) return { value: element, pageUrl: url };
   if (!Object.hasOwn(element, 'pageUrl')) return Object.assign(element, { pageUrl: url });
   const { pageUrl: own, ...fields } = element;
@@ -36,7 +42,8 @@ export class Rows implements AsyncIterable<Row[]> {
     let rows: Row[] = [];
     for await (const records of this.records) {
       for (const record of records) {
-        for (const element of this.elementsOf(record)) {
+        if (hasBareValue(record)) this.pagesWithBareValue++;
+        for (const element of elementsOf(record)) {
           this.count++;
           rows.push(rowOf(element, record.url));
           if (rows.length < ROWS_PER_BATCH) continue;
@@ -57,12 +64,5 @@ export class Rows implements AsyncIterable<Row[]> {
       pagesWithBareValue > 0 &&
         `Left out ${counted(pagesWithBareValue, 'page')} whose data is neither an object nor an array.`,
     ].filter((warning) => warning !== false);
-  }
-
-  private elementsOf({ data }: PageRecord): unknown[] {
-    if (Array.isArray(data)) return data;
-    if (isPlainObject(data)) return [data];
-    if (data !== undefined && data !== null) this.pagesWithBareValue++;
-    return [];
   }
 }

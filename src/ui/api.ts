@@ -2,9 +2,9 @@
 import { type Context, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { usageError } from '../base/errors.js';
-import type { UrlFilter } from '../job/queues/steps.js';
+import type { AsideFilter, UrlFilter } from '../job/queues/steps.js';
 import type { Priority } from '../policy/candidate.js';
-import { type WatchedJob, resumeCommand } from './monitor.js';
+import { type Monitor, resumeCommand } from './monitor.js';
 
 const MAX_ROWS = 100;
 const MAX_BODY_BYTES = 1_000_000;
@@ -38,22 +38,42 @@ const filterOf = (fields: Fields): UrlFilter => ({
   after: text(fields, 'after'),
 });
 
+const asideFilterOf = (fields: Fields): AsideFilter => ({
+  ...filterOf(fields),
+  reason: text(fields, 'reason'),
+  family: text(fields, 'family'),
+});
+
 async function bodyOf(context: Context): Promise<Fields> {
   const body: unknown = await context.req.json().catch(() => undefined);
   if (typeof body === 'object' && body !== null && !Array.isArray(body)) return body as Fields;
   throw usageError('The body must be one JSON object.');
 }
 
-type Handler = (watched: WatchedJob, fields: Fields) => Promise<object>;
+type Handler = (monitor: Monitor, fields: Fields) => Promise<object>;
 
 const READS: Record<string, Handler> = {
   recent: ({ job }, fields) => job.steps.recent(limitOf(fields)),
   problems: ({ job }, fields) => job.steps.problems(filterOf(fields), limitOf(fields)),
   frontier: ({ job }, fields) => job.steps.pending(filterOf(fields), limitOf(fields)),
-  blocks: ({ job }) => job.frontier.blocks(),
-  async resume(watched) {
-    const summary = await watched.job.summary();
-    return summary.state === 'running' ? {} : { command: resumeCommand(watched, await watched.job.limits(summary)) };
+  pages: ({ job }, fields) =>
+    job.steps.pages(
+      {
+        ...filterOf(fields),
+        answer: text(fields, 'answer'),
+        found: text(fields, 'found'),
+        hasMatches: text(fields, 'hasMatches') !== undefined,
+        gap: text(fields, 'gap'),
+      },
+      limitOf(fields),
+    ),
+  rows: ({ job }, fields) => job.steps.rows(filterOf(fields), limitOf(fields)),
+  changes: ({ round }, fields) => round.list({ ...filterOf(fields), change: text(fields, 'change') }, limitOf(fields)),
+  aside: ({ job }, fields) => job.steps.aside(asideFilterOf(fields), limitOf(fields)),
+  families: ({ job }, fields) => job.steps.families(filterOf(fields), limitOf(fields)),
+  async resume({ job, watched }) {
+    const summary = await job.steps.totals();
+    return summary.state === 'running' ? {} : { command: resumeCommand(watched, await job.limits(summary)) };
   },
   queues: ({ job }, fields) =>
     job.steps.queues({
@@ -75,7 +95,8 @@ const ACTIONS: Record<string, Handler> = {
   remove: ({ job }, fields) =>
     job.steps.remove({ ...filterOf(fields), block: flag(fields, 'block'), dryRun: flag(fields, 'dryRun') }),
   unblock: ({ job }, fields) =>
-    job.frontier.unblock({ match: text(fields, 'match') ?? '', queue: text(fields, 'queue') }),
+    job.steps.unblock({ pattern: text(fields, 'match') ?? '', queue: text(fields, 'queue') }),
+  'add-aside': ({ job }, fields) => job.steps.addAside({ ...asideFilterOf(fields), dryRun: flag(fields, 'dryRun') }),
   retry: ({ job }, fields) => job.steps.retry(filterOf(fields)),
   'retry-page': ({ job }, fields) => job.steps.retryOne(text(fields, 'url') ?? ''),
   async stop({ job }) {
@@ -84,7 +105,7 @@ const ACTIONS: Record<string, Handler> = {
   },
 };
 
-export function api(openJob: () => WatchedJob): Hono {
+export function api(openJob: () => Monitor): Hono {
   const app = new Hono();
   const limited = bodyLimit({
     maxSize: MAX_BODY_BYTES,

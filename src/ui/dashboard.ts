@@ -19,7 +19,11 @@ const ADDRESS = '127.0.0.1';
 const USUAL_PORT = 7373;
 /** How long `close` waits for the last lists, and again for responses that are still being sent. */
 const CLOSING_MS = 150;
+/** After a crawl that nobody stopped, there is time to work out its changes. */
+const ENDING_MS = 2000;
 const RECONNECT_MS = 1000;
+/** A browser allows only six connections to one server, and tabs in the background must not take them all. */
+const MAX_HIDDEN_TABS = 3;
 
 /** The build puts the page in dist/, and this path reaches it both from there and from src/. */
 const PAGE_FOLDER = new URL('../../dist/ui/page/', import.meta.url);
@@ -37,9 +41,9 @@ function listenError(port: number, cause: unknown): DraglineError {
 }
 
 /** A slow store or browser must not hold up a stop, and a failure no longer matters. */
-const waitBriefly = (work: Iterable<Promise<unknown>>): Promise<void> =>
+const waitBriefly = (work: Iterable<Promise<unknown>>, waitMs = CLOSING_MS): Promise<void> =>
   new Promise((resolve) => {
-    const timer = setTimeout(resolve, CLOSING_MS);
+    const timer = setTimeout(resolve, waitMs);
     void Promise.allSettled(work).then(() => {
       clearTimeout(timer);
       resolve();
@@ -49,7 +53,7 @@ const waitBriefly = (work: Iterable<Promise<unknown>>): Promise<void> =>
 export class Dashboard {
   private readonly server = createServer();
   private readonly token = randomBytes(16).toString('hex');
-  private watched: WatchedJob | undefined;
+  private isClosing = false;
   private onShown!: () => void;
   private readonly shown = new Promise<void>((resolve) => (this.onShown = resolve));
   private monitor: Monitor | undefined;
@@ -83,19 +87,22 @@ export class Dashboard {
   /** Replaces any job that is shown already. Open pages connect again by themselves. */
   async show(watched: WatchedJob): Promise<void> {
     const monitor = await Monitor.start(watched);
-    this.monitor?.close();
+    const replaced = this.monitor?.close();
     this.monitor = monitor;
-    this.watched = watched;
     this.onShown();
+    await replaced;
   }
 
   /** Open pages are left showing `last`, the summary of a crawl that has ended in this process. */
   async close(last?: Summary): Promise<void> {
-    if (last && this.monitor) await waitBriefly([this.monitor.readEnding(last)]);
-    this.watched = undefined;
-    this.monitor?.close(last);
+    if (this.isClosing) return;
+    const { monitor } = this;
+    if (last && monitor)
+      await waitBriefly([monitor.readEnding(last)], last.state === 'finished' ? ENDING_MS : CLOSING_MS);
+    this.isClosing = true;
+    const closed = Promise.resolve(monitor?.close(last));
     this.server.close();
-    await waitBriefly(this.underWay);
+    await waitBriefly([closed, ...this.underWay]);
     this.server.closeAllConnections();
   }
 
@@ -111,10 +118,13 @@ export class Dashboard {
     app.get('/metrics', async (context) =>
       context.body(await scrape(this.openJob().job), 200, { 'content-type': METRICS_TYPE }),
     );
-    // Hono answers HEAD by running the handler, and nobody would read that stream.
-    app.get(`${root}/api/events`, (context) =>
-      context.req.method === 'HEAD' ? context.body(null) : streamSSE(context, (stream) => this.sendOverviews(stream)),
-    );
+    app.get(`${root}/api/events`, (context) => {
+      const isHidden = context.req.query('hidden') !== undefined;
+      // Hono answers HEAD by running the handler, and nobody would read that stream.
+      if (context.req.method === 'HEAD') return context.body(null);
+      if (isHidden && (this.monitor?.tabs.hidden ?? 0) >= MAX_HIDDEN_TABS) return context.body(null, 204);
+      return streamSSE(context, (stream) => this.sendOverviews(stream, isHidden ? 'hidden' : 'visible'));
+    });
     app.route(
       `${root}/api`,
       api(() => this.openJob()),
@@ -125,21 +135,25 @@ export class Dashboard {
     });
   }
 
-  private openJob(): WatchedJob {
-    if (this.watched) return this.watched;
+  private openJob(): Monitor {
+    if (this.monitor && !this.isClosing) return this.monitor;
     throw new DraglineError('unavailable', this.monitor ? 'The dashboard is closing.' : 'The crawl is still starting.');
   }
 
-  /** A page that reads slowly misses overviews, so none pile up. */
-  private async sendOverviews(stream: SSEStreamingApi): Promise<void> {
+  /** A page that reads slowly misses overviews, so none pile up. A hidden one is told only of a new state, and of the end. */
+  private async sendOverviews(stream: SSEStreamingApi, tab: keyof Monitor['tabs']): Promise<void> {
     await stream.write(`retry: ${RECONNECT_MS}\n\n`);
     await this.shown;
     const monitor = this.monitor!;
     const send = (): Promise<void> => stream.writeSSE({ data: JSON.stringify(monitor.overview) });
-    monitor.viewers++;
-    do await send();
-    while (!stream.aborted && (await monitor.changed()));
-    monitor.viewers--;
+    let sentState: string | undefined;
+    monitor.tabs[tab]++;
+    do {
+      if (tab === 'hidden' && sentState === monitor.state) continue;
+      sentState = monitor.state;
+      await send();
+    } while (!stream.aborted && (await monitor.changed()));
+    monitor.tabs[tab]--;
     await send();
   }
 }

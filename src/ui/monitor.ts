@@ -2,12 +2,15 @@
 // timeline.
 import { EventEmitter, once } from 'node:events';
 import { messageOf } from '../base/errors.js';
-import type { Gaps, JobSummary } from '../job/gaps/gaps.js';
 import type { JobHandle } from '../job/job.js';
+import type { ChangeCounts } from '../job/listings/change-list.js';
 import type { Limits } from '../job/queues/frontier-limits.js';
+import type { Block } from '../store/store.js';
 import { type Summary, recordCount } from '../store/summary.js';
-import { type LastLists, readLastLists } from './last-lists.js';
+import { type LastLists, readLastLists, readSlowerLists } from './last-lists.js';
 import { readPast } from './past.js';
+import { RoundChanges } from './round-changes.js';
+import { type Standing, StandingReader } from './standing.js';
 import { type Slice, Timeline, countsBy, countsOf, totalOf } from './timeline.js';
 
 const EVERY_MS = 1000;
@@ -25,11 +28,14 @@ export interface WatchedJob {
 }
 
 /** What the page is sent every second. */
-export interface Overview {
+export interface Overview extends Omit<Standing, 'limits'> {
+  /** Changes when another job or round takes this one's place. */
+  shownAt: number;
   label: string;
-  summary: Omit<JobSummary, 'parked' | 'slowedHosts'>;
-  /** A sentence for each gap, with its cure. */
-  gapLines: string[];
+  summary: Omit<Summary, 'parked' | 'slowedHosts'>;
+  blocks: Block[];
+  /** Present if the job is compared with an earlier one. The counts are absent until its run has ended. */
+  changes?: { counts?: ChangeCounts };
   parkedHosts: number;
   slowedHosts: number;
   matches: [pattern: string, count: number][];
@@ -51,39 +57,55 @@ export const resumeCommand = ({ command }: WatchedJob, { flags }: Limits): strin
   [command('resume'), ...flags].join(' ');
 
 export class Monitor {
-  /** How many browser tabs are watching. With none, only what the timeline needs is read. */
-  viewers = 0;
+  /** How many browser tabs are watching. With none that is visible, little but what the timeline needs is read. */
+  readonly tabs = { visible: 0, hidden: 0 };
+  readonly job: JobHandle;
+  readonly round: RoundChanges;
+  private readonly shownAt = Date.now();
+  private readonly reader: StandingReader;
   private readonly changes = new EventEmitter().setMaxListeners(0);
   private readonly timeline = new Timeline();
   private past = { rebuilt: 0, leftOut: 0 };
   private recent: { pages: number; lengthMs: number; limitedBy: string | undefined }[] = [];
   private seen!: { summary: Summary; at: number };
-  private gaps!: Gaps;
-  private limits: Limits = { reached: [], flags: [] };
+  private standing!: Standing;
+  private blocks: Block[] = [];
   private lastLists: LastLists | undefined;
   private trouble: string | undefined;
   private timer: NodeJS.Timeout | undefined;
+  private isEnding = false;
   private isClosed = false;
 
-  private constructor(private readonly watched: WatchedJob) {}
+  private constructor(readonly watched: WatchedJob) {
+    this.job = watched.job;
+    this.round = new RoundChanges(watched.job);
+    this.reader = new StandingReader(watched.job);
+  }
 
   static async start(watched: WatchedJob): Promise<Monitor> {
     const monitor = new Monitor(watched);
-    await monitor.begin(await watched.job.readGaps());
+    await monitor.begin(await watched.job.steps.totals());
     monitor.schedule();
     return monitor;
   }
 
+  get state(): Summary['state'] {
+    return this.seen.summary.state;
+  }
+
   get overview(): Overview {
-    const { watched, recent, past, limits, trouble, lastLists } = this;
-    const { job } = watched;
-    const { parked, slowedHosts, ...summary } = this.gaps.summary;
+    const { job, watched, shownAt, blocks, recent, past, trouble, lastLists } = this;
+    const { limits, ...standing } = this.standing;
+    const { parked, slowedHosts, ...summary } = this.seen.summary;
     const sum = (name: 'pages' | 'lengthMs'): number => recent.reduce((total, poll) => total + poll[name], 0);
     const patterns = new Set([...job.settings.find, ...Object.keys(summary.matches)]);
     return {
+      ...standing,
+      shownAt,
       label: job.label,
       summary,
-      gapLines: this.gaps.lines(),
+      blocks,
+      changes: job.settings.since === undefined ? undefined : { counts: this.round.counts },
       parkedHosts: parked.length,
       slowedHosts: slowedHosts.length,
       matches: [...patterns].map((name) => [name, Object.hasOwn(summary.matches, name) ? summary.matches[name]! : 0]),
@@ -106,26 +128,33 @@ export class Monitor {
 
   /** Reads what an open page needs to go on showing a crawl that has ended with `last`. */
   async readEnding(last: Summary): Promise<void> {
-    if (this.viewers === 0) return;
-    const gaps = await this.watched.job.readGaps(last);
-    this.limits = await this.watched.job.limits(last);
-    this.lastLists = await readLastLists(this.watched.job);
-    this.gaps = gaps;
+    if (this.tabs.visible + this.tabs.hidden === 0) return;
+    this.isEnding = true;
+    this.standing = await this.reader.read(last);
+    const lists = await readLastLists(this.job);
+    this.lastLists = lists;
+    if (!this.isClosed) await this.round.follow(last);
+    for await (const more of readSlowerLists(this)) {
+      if (this.isClosed) return;
+      Object.assign(lists, more);
+    }
   }
 
   /** `last` is the final summary of a crawl in this process. */
-  close(last?: Summary): void {
+  close(last?: Summary): Promise<void> {
     if (last) this.note(last, undefined);
+    // If there was no time to read the ending, this gap would say for good that the crawl is still running.
+    if (last && !this.lastLists) this.standing.gaps = this.standing.gaps.filter(({ kind }) => kind !== 'pending');
     this.isClosed = true;
     clearTimeout(this.timer);
     this.changes.emit('change');
+    return this.round.close();
   }
 
-  private async begin(gaps: Gaps): Promise<void> {
-    const { summary } = gaps;
-    this.gaps = gaps;
-    const { slices, records } = await readPast(this.watched.job, summary.pending);
-    this.limits = await this.watched.job.limits(summary);
+  private async begin(summary: Summary): Promise<void> {
+    this.standing = await this.reader.read(summary);
+    this.blocks = await this.job.frontier.blocks();
+    const { slices, records } = await readPast(this.job, summary.pending);
     for (const slice of slices) this.timeline.add(slice);
     this.past = { rebuilt: records, leftOut: Math.max(0, recordCount(summary) - records) };
     this.seen = { summary, at: Date.now() };
@@ -146,15 +175,17 @@ export class Monitor {
 
   private async poll(): Promise<void> {
     const { job, holdingBack } = this.watched;
-    const gaps = await job.readGaps();
-    const { summary } = gaps;
-    const limits = await job.limits(summary);
-    const isAsked = summary.state === 'running' && this.viewers > 0;
+    const summary = await job.steps.totals();
+    const isWatched = this.tabs.visible > 0;
+    const standing = await this.reader.read(summary);
+    const blocks = await job.frontier.blocks();
+    const isAsked = summary.state === 'running' && isWatched;
     const limitedBy = isAsked ? (holdingBack?.() ?? (await job.steps.limitInQueues())) : undefined;
-    if (this.isClosed || this.lastLists) return;
-    this.gaps = gaps;
-    this.limits = limits;
+    if (this.isClosed || this.isEnding) return;
+    this.standing = standing;
+    this.blocks = blocks;
     this.note(summary, limitedBy);
+    if (isWatched) await this.round.follow(summary);
   }
 
   private note(summary: Summary, limitedBy: string | undefined): void {

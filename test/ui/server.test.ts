@@ -73,6 +73,9 @@ test('names what is wrong with a request, and changes nothing', async () => {
     [post('/api/add', { urls: [site.url('/new')], priority: 'first' }), /immediate, soon, normal/],
     [post('/api/retry-page', { url: 'nonsense' }), /not a URL/],
     [send('/api/frontier?after=nonsense'), /not a cursor/],
+    [send('/api/pages?after=nonsense'), /not a cursor/],
+    [send('/api/problems?after=nonsense'), /not a cursor/],
+    [post('/api/add-aside', {}), /Choose a family/],
     [send('/api/queues?filter=odd'), /"filter" needs/],
     [send(`/api/queues?after=${'x'.repeat(5000)}`), /not a cursor/],
     [send('/api/recent?limit=1000000'), /from 1 to 100/],
@@ -83,7 +86,7 @@ test('names what is wrong with a request, and changes nothing', async () => {
     expect([status, JSON.parse(text).error]).toEqual([400, expect.stringMatching(message)]);
   }
   expect((await statusOf(dir)).pending).toBe(4);
-  expect((await send('/api/blocks')).text).toBe('[]');
+  expect((await dragline(['frontier', 'blocks', dir, '--json'])).stdout).not.toContain('pattern');
 });
 
 test('follows a job that is started over, and ends on Ctrl-C', async () => {

@@ -8,6 +8,7 @@ import { compileRe2 } from '../../policy/pattern.js';
 import type { PageNotes, PageRecord } from '../../record.js';
 import { linesOfMarkdown } from '../markdown-text.js';
 import type { OpenedJob } from '../opened-job.js';
+import { type RecordKey, recordsIn } from '../records.js';
 import { progressOf } from '../rounds.js';
 import { type Change, Changes, isOfPage } from './changes.js';
 import { comparable, comparedBy, hasWhole } from './content.js';
@@ -82,12 +83,24 @@ export class Diff {
   }
 
   async *[Symbol.asyncIterator](): AsyncGenerator<DetailedDiff> {
-    for await (const batch of this.changes) {
-      for (const change of batch.filter(isOfPage)) {
+    for await (const batch of this.pages()) {
+      for (const change of batch) {
         const diff = await this.diffOf(change);
         if (diff) yield diff;
       }
     }
+  }
+
+  /** The pages alone, which is much quicker than with their words. Some batches are empty. */
+  async *pages(): AsyncGenerator<Change[]> {
+    for await (const batch of this.changes) yield batch.filter(isOfPage);
+  }
+
+  /** What differs on one of the changed pages. */
+  async passagesOf(request: RecordKey): Promise<DetailedDiff['passages']> {
+    const [record] = await recordsIn(this.job, [request]);
+    const [copy] = await this.changes.before.lookUp([request]);
+    return (record && copy && (await this.diffOf({ change: 'changed', record, last: copy.record }))?.passages) ?? [];
   }
 
   asPageDiff({ change, record: { url, method, requestBody }, passages }: DetailedDiff): PageDiff {

@@ -30,9 +30,9 @@ export const GAP_KINDS = Object.keys(KINDS) as GapKind[];
 export class Gaps {
   private constructor(
     private readonly stored: Summary,
-    private readonly lacks: (Lack & { kind: GapKind })[],
+    readonly lacks: (Lack & { kind: GapKind })[],
     /** How many pages the job has only as an earlier round had them. */
-    private readonly inherited: number,
+    readonly inherited: number,
   ) {}
 
   /** A reader calls this before it reads the job, since a running crawl may finish in the meantime. */

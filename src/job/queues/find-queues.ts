@@ -71,7 +71,7 @@ export async function listQueues(job: OpenedJob, search: QueueSearch): Promise<S
   const part = (name ?? '')
     .trim()
     .toLowerCase()
-    .replace(/^https?:\/\/|(?::\d+)?\/.*/g, '');
+    .replace(/^https?:\/\/|(?::\d*)?(?:[/?#].*)?$/g, '');
   const isNamed = (host: string): boolean => host.includes(part);
   const listed = await listedHosts(store, filter);
   if (listed) return scan(namedQueues(store, listed.filter(isNamed)), { after, limit, keep: undefined });

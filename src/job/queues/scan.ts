@@ -1,10 +1,11 @@
 // A long scan is split over many requests. Each step ends when it has enough rows or its time is up, and gives a
 // cursor.
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { compilePattern } from '../../policy/pattern.js';
 
 /** The embedded store reads synchronously, so a crawl in the same process pauses for the length of one batch. */
 const BATCH = 500;
-const BUDGET_MS = 50;
+export const STEP_MS = 50;
 
 export interface ScanStep<Row> {
   rows: Row[];
@@ -26,11 +27,17 @@ export interface ScanRequest<Item> {
   keep: ((item: Item) => boolean) | undefined;
 }
 
+export function matching(match: string | undefined): ((item: { url: string }) => boolean) | undefined {
+  if (match === undefined) return undefined;
+  const pattern = compilePattern(match, 'The pattern');
+  return ({ url }) => pattern.test(url);
+}
+
 export async function scan<Item>(
   source: Source<Item>,
   { after, limit, keep }: ScanRequest<Item>,
 ): Promise<ScanStep<Item>> {
-  const giveUpAt = performance.now() + BUDGET_MS;
+  const giveUpAt = performance.now() + STEP_MS;
   const rows: Item[] = [];
   let scanned = 0;
   do {

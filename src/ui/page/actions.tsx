@@ -8,7 +8,7 @@ import type { EditStep } from '../../job/queues/steps.js';
 import { Chooser, Dialog } from './parts.js';
 import { act, read } from './server.js';
 import { useTask } from './task.js';
-import type { UrlView } from './url-panel.js';
+import { type UrlView, problemCount } from './view.js';
 
 const EXAMPLES_SHOWN = 5;
 const ADDED_AS: [Addition['outcome'], string][] = [
@@ -30,8 +30,10 @@ export async function toFetchThem(): Promise<string> {
   return command === undefined ? '' : ` To fetch: ${command}`;
 }
 
+type SteppedEdit = 'remove' | 'retry' | 'add-aside';
+
 /** `onStep` says whether to go on. */
-async function inSteps(name: 'remove' | 'retry', body: object, onStep: (sum: EditStep) => boolean): Promise<EditStep> {
+export async function inSteps(name: SteppedEdit, body: object, onStep: (sum: EditStep) => boolean): Promise<EditStep> {
   let sum: EditStep = { count: 0, scanned: 0, examples: [] };
   do {
     const { count, scanned, examples, next } = await act(name, { ...body, after: sum.next });
@@ -40,6 +42,33 @@ async function inSteps(name: 'remove' | 'retry', body: object, onStep: (sum: Edi
   } while (sum.next !== undefined && onStep(sum));
   return sum;
 }
+
+export function useIsOpen(): () => boolean {
+  const isOpen = useRef(true);
+  useEffect(() => () => void (isOpen.current = false), []);
+  return () => isOpen.current;
+}
+
+/** What an edit would do. It gives up when the dialog is closed. */
+export const countInSteps = (
+  name: SteppedEdit,
+  filter: object,
+  show: (message: string) => void,
+  isOpen: () => boolean,
+): Promise<EditStep> =>
+  inSteps(name, { ...filter, dryRun: true }, (soFar) => {
+    show(`${formatCount(soFar.count)} so far, of ${formatCount(soFar.scanned)} searched…`);
+    return isOpen();
+  });
+
+export const Examples = ({ step }: { step: EditStep | undefined }): VNode | null =>
+  step ? (
+    <ul class="examples">
+      {step.examples.map((url) => (
+        <li>{url}</li>
+      ))}
+    </ul>
+  ) : null;
 
 const Field = ({ label, value, onChange }: { label: string; value: string; onChange: (value: string) => void }) => (
   <label class="field">
@@ -95,14 +124,10 @@ export function RemoveDialog({ view, onClose }: ActionProps): VNode {
   const [counting, setCounting] = useState<EditStep & { filter: object }>();
   const preview = counting?.filter === filter ? counting : undefined;
   const task = useTask();
-  const isOpen = useRef(true);
-  useEffect(() => () => void (isOpen.current = false), []);
+  const isOpen = useIsOpen();
 
   async function count(show: (message: string) => void): Promise<string> {
-    const sum = await inSteps('remove', { ...filter, dryRun: true }, (soFar) => {
-      show(`${formatCount(soFar.count)} so far, of ${formatCount(soFar.scanned)} searched…`);
-      return isOpen.current;
-    });
+    const sum = await countInSteps('remove', filter, show, isOpen);
     setCounting({ ...sum, filter });
     return `${counted(sum.count, 'pending URL matches', 'pending URLs match')}.`;
   }
@@ -138,13 +163,7 @@ export function RemoveDialog({ view, onClose }: ActionProps): VNode {
         <input type="checkbox" checked={block} onChange={() => setBlock(!block)} /> Also block such URLs from now on
       </label>
       {task.outcome}
-      {preview && (
-        <ul class="examples">
-          {preview.examples.map((url) => (
-            <li>{url}</li>
-          ))}
-        </ul>
-      )}
+      <Examples step={preview} />
     </Dialog>
   );
 }
@@ -163,7 +182,7 @@ export function RetryDialog({ overview, view, onClose }: ActionProps): VNode {
   return (
     <Dialog title="Retry problem pages" onClose={onClose} onSubmit={() => task.run(retry)} action={action}>
       <p>
-        {counted(overview.summary.problems, 'page')} failed, or ended on 408, 429 or 5xx. A new record replaces the old.
+        {counted(problemCount(overview), 'URL')} failed, or ended on 408, 429 or 5xx. A new record replaces the old.
       </p>
       <Field label="Only URLs that match this pattern" value={match} onChange={setMatch} />
       {task.outcome}

@@ -1,16 +1,19 @@
 // The dashboard's page, from the top down.
 import { type VNode, render } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useLayoutEffect, useState } from 'preact/hooks';
 import { recordCount } from '../../store/summary.js';
 import type { Overview } from '../monitor.js';
 import { AddDialog, RemoveDialog, RetryDialog, StopDialog } from './actions.js';
+import { AsidePanel, QueueDialog } from './aside-panel.js';
 import { Charts } from './charts.js';
 import { Findings } from './findings.js';
+import { ChangeFigures, GapList } from './gaps.js';
 import { Badge } from './parts.js';
 import { QueuePanel } from './queue-panel.js';
 import { type Connection, useOverview } from './server.js';
 import { Progress } from './progress.js';
-import { UrlPanel, type UrlView } from './url-panel.js';
+import { UrlPanel } from './url-panel.js';
+import { type UrlView, asideCount, problemCount, viewOf } from './view.js';
 import { WhyDialog } from './why-dialog.js';
 
 const AT_REST_REFRESH_MS = 10_000;
@@ -29,52 +32,71 @@ function Banner({ overview, connection }: { overview: Overview; connection: Conn
 
 function Job({ overview, connection }: { overview: Overview; connection: Connection }): VNode {
   const { label, summary } = overview;
-  const { state } = summary;
-  const [view, setView] = useState<UrlView>({ tab: 'recent', match: '', queue: '' });
+  const isLost = connection === 'lost';
+  const state = isLost && summary.state === 'running' ? 'unknown' : summary.state;
+  const [view, setView] = useState(viewOf('recent'));
   const [action, setAction] = useState<keyof typeof DIALOGS>();
   const [explained, setExplained] = useState<string>();
-  useEffect(() => void (document.title = `${state} · ${label} · Dragline`), [state, label]);
+  const [queued, setQueued] = useState<UrlView>();
+  // A hidden tab draws no frames, for which an ordinary effect would wait.
+  useLayoutEffect(() => void (document.title = `${state} · ${label} · Dragline`), [state, label]);
 
   // Queues change even when no count does: all the time while a crawl runs, and at rest as their waits end.
   const moment = state === 'running' ? overview.slices.at(-1)?.at : Math.floor(Date.now() / AT_REST_REFRESH_MS);
   const version = [state, recordCount(summary), summary.pending, summary.problems, moment].join();
-  const isLost = connection === 'lost';
+  const aside = asideCount(overview);
+  const onQueue = isLost ? undefined : setQueued;
   const ActionDialog = action && DIALOGS[action];
   const button = (name: keyof typeof DIALOGS, text: string, isPossible = true): VNode => (
     <button disabled={isLost || !isPossible} onClick={() => setAction(name)}>
       {text}
     </button>
   );
-  function browse(queue: string): void {
-    setView({ tab: 'frontier', match: '', queue });
-    document.getElementById('urls')!.focus();
+  function open(opened: UrlView): void {
+    setView(opened);
+    const panel = document.getElementById('urls')!;
+    panel.focus({ preventScroll: true });
+    panel.scrollIntoView();
   }
   return (
     <>
       <header class="top">
         <img src="icon.svg" alt="Dragline" width={28} height={28} />
         <h1>{label}</h1>
-        <Badge tone={isLost && state === 'running' ? 'empty' : state}>
-          {isLost && state === 'running' ? 'unknown' : state}
-        </Badge>
+        <Badge tone={state}>{state}</Badge>
         <div class="actions">
           {button('add', 'Add URLs')}
           {button('remove', 'Remove or block')}
-          {button('retry', 'Retry problems', summary.problems > 0)}
+          {button('retry', 'Retry problems', problemCount(overview) > 0)}
           {button('stop', 'Stop', state === 'running')}
         </div>
       </header>
       <main>
         <Banner overview={overview} connection={connection} />
-        <Progress overview={overview} />
+        <Progress overview={overview} isUnknown={state === 'unknown'} onOpen={open} />
+        <ChangeFigures overview={overview} onOpen={open} />
+        <GapList overview={overview} onOpen={open} />
         <Charts overview={overview} />
         <div class="lists">
-          <QueuePanel overview={overview} version={version} onBrowse={browse} />
-          <UrlPanel overview={overview} version={version} view={view} onView={setView} onExplain={setExplained} />
+          <QueuePanel
+            overview={overview}
+            version={version}
+            onBrowse={(queue) => open({ ...viewOf('frontier'), queue })}
+          />
+          {aside > 0 && <AsidePanel total={aside} isRunning={state === 'running'} onOpen={open} onQueue={onQueue} />}
+          <UrlPanel
+            overview={overview}
+            version={version}
+            view={view}
+            onView={setView}
+            onExplain={setExplained}
+            onQueue={onQueue}
+          />
         </div>
-        <Findings overview={overview} canAct={!isLost} />
+        <Findings overview={overview} canAct={!isLost} onOpen={open} />
       </main>
       {ActionDialog && <ActionDialog overview={overview} view={view} onClose={() => setAction(undefined)} />}
+      {queued && <QueueDialog view={queued} onClose={() => setQueued(undefined)} />}
       {explained && <WhyDialog url={explained} onClose={() => setExplained(undefined)} />}
     </>
   );
@@ -82,7 +104,7 @@ function Job({ overview, connection }: { overview: Overview; connection: Connect
 
 function App(): VNode {
   const { overview, connection } = useOverview();
-  if (overview) return <Job overview={overview} connection={connection} />;
+  if (overview) return <Job key={overview.shownAt} overview={overview} connection={connection} />;
   return <p class="empty">{connection === 'lost' ? 'The dashboard’s process has ended.' : 'Opening the job…'}</p>;
 }
 

@@ -1,12 +1,13 @@
 // The counts that have no chart: matches, workers, statuses, links that were not followed, and blocks.
 import type { ComponentChildren, VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
 import type { Block } from '../../store/store.js';
 import { counted, formatCount } from '../../base/units.js';
 import type { Overview } from '../monitor.js';
 import { toFetchThem } from './actions.js';
-import { act, edits, read } from './server.js';
+import { Count } from './parts.js';
+import { act } from './server.js';
 import { useTask } from './task.js';
+import { type OnOpen, type UrlView, answerView, viewOf } from './view.js';
 
 const SKIPPED_AS: Record<string, string> = {
   scope: 'out of scope',
@@ -17,35 +18,29 @@ const SKIPPED_AS: Record<string, string> = {
   offline: '--offline',
   unsafe: 'could log out or change something',
   block: 'blocked',
-  sitemap: 'unreadable sitemaps',
 };
-const STATUSES_SHOWN = 5;
+const STATUSES_SHOWN = 12;
 
 type Line = [name: string, value: ComponentChildren];
-
-const asLines = (counts: [string, number][]): Line[] => counts.map(([name, count]) => [name, formatCount(count)]);
 
 const largestFirst = (counts: Record<string, number>): [string, number][] =>
   Object.entries(counts)
     .filter(([, count]) => count > 0)
     .sort((a, b) => b[1] - a[1]);
 
-function useBlocks(skipped: number | undefined): Block[] {
-  const [blocks, setBlocks] = useState<Block[]>([]);
-  useEffect(() => {
-    // The banner at the top says when the server is away.
-    const load = (): void => void read('blocks', {}).then(setBlocks, () => {});
-    load();
-    edits.addEventListener('edit', load);
-    return () => edits.removeEventListener('edit', load);
-  }, [skipped]);
-  return blocks;
+interface Props {
+  overview: Overview;
+  canAct: boolean;
+  onOpen: OnOpen;
 }
 
-export function Findings({ overview, canAct }: { overview: Overview; canAct: boolean }): VNode {
-  const { summary, matches } = overview;
-  const { workers = [], statuses, skipped, retries } = summary;
-  const blocks = useBlocks(skipped.block);
+export function Findings({ overview, canAct, onOpen }: Props): VNode {
+  const { summary, matches, blocks } = overview;
+  const { workers = [], statuses, retries } = summary;
+  // Unread sitemaps are listed as problems.
+  const skipped = largestFirst({ ...summary.skipped, sitemap: 0 });
+  const opening = (counts: [string, number][], view: (name: string) => UrlView): Line[] =>
+    counts.map(([name, count]) => [name, <Count count={count} label={name} onClick={() => onOpen(view(name))} />]);
   const task = useTask();
   async function lift({ pattern, queue }: Block): Promise<string> {
     const { queued } = await act('unblock', { match: pattern, queue });
@@ -55,13 +50,18 @@ export function Findings({ overview, canAct }: { overview: Overview; canAct: boo
     block.pattern,
     <>
       {block.queue ?? 'every host'}{' '}
-      <button disabled={!canAct} aria-label={`Unblock ${block.pattern}`} onClick={() => task.run(() => lift(block))}>
+      <button
+        class="compact"
+        disabled={!canAct}
+        aria-label={`Unblock ${block.pattern}${block.queue ? ` on ${block.queue}` : ''}`}
+        onClick={() => task.run(() => lift(block))}
+      >
         Unblock
       </button>
     </>,
   ];
   const groups: [title: string, lines: Line[]][] = [
-    ['Matches', asLines(matches)],
+    ['Matches', opening(matches, (found) => viewOf('pages', `with “${found}”`, { found }))],
     [
       'Workers',
       workers.map(({ name, alive, queues, records }) => [
@@ -69,8 +69,14 @@ export function Findings({ overview, canAct }: { overview: Overview; canAct: boo
         `${alive ? counted(queues, 'queue') : 'gone'}, ${counted(records, 'page')}`,
       ]),
     ],
-    ['Answers', asLines([...largestFirst(statuses).slice(0, STATUSES_SHOWN), ...largestFirst({ retries })])],
-    ['Links not followed', asLines(largestFirst(skipped).map(([why, count]) => [SKIPPED_AS[why] ?? why, count]))],
+    [
+      'Answers',
+      [
+        ...opening(largestFirst(statuses).slice(0, STATUSES_SHOWN), answerView),
+        ...opening(largestFirst({ retries }), () => answerView('retried')),
+      ],
+    ],
+    ['Links not followed', skipped.map(([why, count]) => [SKIPPED_AS[why] ?? why, formatCount(count)])],
     ['Blocked patterns', blocks.map(blockLine)],
   ];
   const shown = groups.filter(([, lines]) => lines.length > 0);

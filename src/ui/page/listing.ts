@@ -3,7 +3,8 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { messageOf } from '../../base/errors.js';
 import type { ScanStep } from '../../job/queues/scan.js';
-import { type ListedRows, ServerGone, edits, lastList, read } from './server.js';
+import type { ListedRows } from '../listed-rows.js';
+import { ServerGone, edits, lastList, read } from './server.js';
 
 const TYPING_MS = 150;
 /** After this a search stops where it is, and offers to go on. */
@@ -53,7 +54,7 @@ export function useListing<Name extends keyof ListedRows>(
       reading = new AbortController();
       const { signal } = reading;
       const last = cursors.length === 0 ? lastList(name, filter) : undefined;
-      if (last) return setFound({ rows: last.rows.slice(0, limit), scanned: 0, isSearching: false });
+      if (last) return setFound({ rows: last.rows.slice(0, limit), scanned: last.scanned, isSearching: false });
       const startedAt = performance.now();
       const all: Found = { rows: [], scanned: 0, next: cursors.at(-1), isSearching: true };
       readVersion = latestVersion.current;

@@ -8,6 +8,20 @@ export const Badge = ({ tone, children }: { tone: string; children: ComponentChi
   <span class={`badge tone-${tone}`}>{children}</span>
 );
 
+interface CountProps {
+  count: number;
+  /** What is counted. */
+  label: string;
+  onClick: () => void;
+}
+
+/** A count that opens the list of what it counts. */
+export const Count = ({ count, label, onClick }: CountProps): VNode => (
+  <button class="count" aria-label={`List ${label}: ${formatCount(count)}`} onClick={onClick}>
+    {formatCount(count)}
+  </button>
+);
+
 export const OutsideLink = ({ url }: { url: string }): VNode =>
   /^https?:\/\//.test(url) ? (
     <a href={url} target="_blank" rel="noopener noreferrer">
@@ -91,7 +105,9 @@ export function Table<Row>({ listing, columns, keyOf, cells, empty }: TableProps
           {rows.map((row) => (
             <tr key={keyOf(row)}>
               {cells(row).map((cell, n) => (
-                <td class={columns[n]![1]}>{cell}</td>
+                <td class={columns[n]![1]} data-heading={columns[n]![0]}>
+                  {cell}
+                </td>
               ))}
             </tr>
           ))}

@@ -1,18 +1,19 @@
 // The top of the page: whether the crawl is working, what it waits for, and how far it has come.
 import type { ComponentChildren, VNode } from 'preact';
 import { recordCount } from '../../store/summary.js';
-import { counted, formatCount } from '../../base/units.js';
+import { counted } from '../../base/units.js';
 import type { Overview } from '../monitor.js';
 import { ANSWER_KINDS, countsOf } from '../timeline.js';
-import { formatRate } from './parts.js';
+import { Count, formatRate } from './parts.js';
+import { type OnOpen, type UrlView, answerView, problemCount, viewOf } from './view.js';
 
-function headlineOf({ summary, pagesPerSecond, limits }: Overview): string {
+function headlineOf({ summary, gaps, pagesPerSecond, limits, parkedHosts }: Overview): string {
   const { state, pending } = summary;
   const visited = recordCount(summary);
   const { assets = 0, checks = 0 } = summary.counts;
   if (state === 'finished') {
     const others = [assets > 0 && counted(assets, 'asset'), checks > 0 && counted(checks, 'outside link')];
-    return `Finished${summary.gaps.length > 0 ? ' with gaps' : ''}: ${[counted(visited - assets - checks, 'page'), ...others].filter(Boolean).join(', ')} visited`;
+    return `Finished${gaps.length > 0 ? ' with gaps' : ''}: ${[counted(visited - assets - checks, 'page'), ...others].filter(Boolean).join(', ')} visited`;
   }
   if (state === 'running') {
     if (pagesPerSecond === 0)
@@ -22,15 +23,18 @@ function headlineOf({ summary, pagesPerSecond, limits }: Overview): string {
   }
   if (summary.seedsUnread) return 'Stopped while reading seeds';
   const where = limits.length > 0 ? ` at ${limits.join(' and ')},` : '';
-  return `Stopped${where} with ${counted(pending, 'URL')} pending`;
+  const parked = parkedHosts > 0 ? ` and ${counted(parkedHosts, 'host')} parked` : '';
+  return `Stopped${where} with ${counted(pending, 'URL')} pending${parked}`;
 }
 
 function detailOf(overview: Overview): ComponentChildren {
-  const { summary, limitedBy, parkedHosts, slowedHosts, commands } = overview;
+  const { summary, limitedBy, parkedHosts, slowedHosts, parked, gaps, commands } = overview;
   if (summary.state === 'finished') return 'Nothing is pending.';
   if (summary.state === 'stopped') {
-    if (summary.seedsUnread) return 'To go on, run the command that started it again.';
-    return ['To go on: ', <code>{commands.resume}</code>];
+    return [
+      parked.map(({ host, reason }) => [<strong>{host}</strong>, ` is parked: ${reason.replace(/\.$/, '')}. `]),
+      !gaps.some(({ kind }) => kind === 'pending') && ['To go on: ', <code>{commands.resume}</code>],
+    ];
   }
   return [
     limitedBy !== undefined && ['Limited by ', <strong>{limitedBy}</strong>, '. '],
@@ -40,35 +44,37 @@ function detailOf(overview: Overview): ComponentChildren {
   ];
 }
 
-const Figure = ({ label, value, isBad }: { label: string; value: number; isBad?: boolean }): VNode => (
-  <div>
-    <dt>{label}</dt>
-    <dd class={isBad ? 'error' : undefined}>{formatCount(value)}</dd>
-  </div>
-);
+interface Props {
+  overview: Overview;
+  /** The dashboard closed while the crawl was running. */
+  isUnknown: boolean;
+  onOpen: OnOpen;
+}
 
-export function Progress({ overview }: { overview: Overview }): VNode {
-  const { summary, matches, gapLines } = overview;
+export function Progress({ overview, isUnknown, onOpen }: Props): VNode {
+  const { summary, matches } = overview;
   const counts = { ...countsOf(summary), pending: summary.pending };
   const shares = [...ANSWER_KINDS, 'pending' as const].filter((kind) => counts[kind] > 0);
+  const figure = (label: string, count: number, view: UrlView): VNode => (
+    <div>
+      <dt>{label}</dt>
+      <dd class={view.tab === 'problems' && count > 0 ? 'error' : undefined}>
+        <Count count={count} label={label.toLowerCase()} onClick={() => onOpen(view)} />
+      </dd>
+    </div>
+  );
+  const found = matches.reduce((sum, [, count]) => sum + count, 0);
   return (
     <section class="card progress" aria-label="How the job stands">
       <div class="story">
-        <h2>{headlineOf(overview)}</h2>
-        <p>{detailOf(overview)}</p>
-        {summary.state !== 'running' && gapLines.length > 0 && (
-          <ul class="gaps" aria-label="Gaps">
-            {gapLines.map((line) => (
-              <li key={line}>{line}</li>
-            ))}
-          </ul>
-        )}
+        <h2>{isUnknown ? 'The crawl is no longer watched' : headlineOf(overview)}</h2>
+        <p>{isUnknown ? 'It may have ended since.' : detailOf(overview)}</p>
       </div>
       <dl class="figures">
-        <Figure label="Visited" value={recordCount(summary)} />
-        <Figure label="Pending" value={summary.pending} />
-        <Figure label="Problems" value={summary.problems} isBad={summary.problems > 0} />
-        {matches.length > 0 && <Figure label="Matches" value={matches.reduce((sum, [, count]) => sum + count, 0)} />}
+        {figure('Visited', recordCount(summary), viewOf('pages'))}
+        {figure('Pending', summary.pending, viewOf('frontier'))}
+        {figure('Problems', problemCount(overview), viewOf('problems'))}
+        {matches.length > 0 && figure('Matches', found, viewOf('pages', 'with matches', { hasMatches: 'true' }))}
       </dl>
       <div class="shares" aria-hidden="true">
         {shares.map((kind) => (
@@ -78,7 +84,12 @@ export function Progress({ overview }: { overview: Overview }): VNode {
       <ul class="legend">
         {shares.map((kind) => (
           <li key={kind} class={`tone-${kind}`}>
-            {kind} <b>{formatCount(counts[kind])}</b>
+            {kind}{' '}
+            <Count
+              count={counts[kind]}
+              label={kind}
+              onClick={() => onOpen(kind === 'pending' ? viewOf('frontier') : answerView(kind))}
+            />
           </li>
         ))}
       </ul>

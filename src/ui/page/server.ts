@@ -1,28 +1,19 @@
 // The page's requests. Only types come from the server's modules.
 import { useEffect, useState } from 'preact/hooks';
-import type { Addition, FrontierEntry } from '../../job/queues/frontier.js';
-import type { Explanation } from '../../job/queues/why.js';
-import type { QueueInfo } from '../../store/queue.js';
-import type { Block } from '../../store/store.js';
-import type { Overview } from '../monitor.js';
+import type { Addition } from '../../job/queues/frontier.js';
 import type { ScanStep } from '../../job/queues/scan.js';
-import type { EditStep, PageRow } from '../../job/queues/steps.js';
-
-export interface ListedRows {
-  queues: QueueInfo;
-  frontier: FrontierEntry;
-  recent: PageRow;
-  problems: PageRow;
-}
+import type { EditStep, ShownExplanation } from '../../job/queues/steps.js';
+import type { ListedRows } from '../listed-rows.js';
+import type { Overview } from '../monitor.js';
 
 type Reads = { [Name in keyof ListedRows]: ScanStep<ListedRows[Name]> } & {
-  why: Explanation;
-  blocks: Block[];
+  why: ShownExplanation;
   resume: { command?: string };
 };
 
 interface Actions {
   add: Addition[];
+  'add-aside': EditStep;
   remove: EditStep;
   unblock: { queued: number };
   retry: EditStep;
@@ -71,7 +62,7 @@ export const act = <Name extends keyof Actions>(name: Name, body: object): Promi
 
 export type Connection = 'live' | 'silent' | 'lost';
 
-/** A hidden tab disconnects: it would cost the crawl time, and a browser allows only six connections to one server. */
+/** A hidden tab asks only for changes of state, so that it costs the crawl no time and still hears how that ended. */
 export function useOverview(): { overview: Overview | undefined; connection: Connection } {
   const [overview, setOverview] = useState<Overview>();
   const [connection, setConnection] = useState<Connection>('live');
@@ -81,19 +72,20 @@ export function useOverview(): { overview: Overview | undefined; connection: Con
     const connect = (): void => {
       events?.close();
       clearTimeout(watchdog);
-      if (document.hidden) return;
-      events = new EventSource('api/events');
+      const { hidden } = document;
+      events = new EventSource(hidden ? 'api/events?hidden' : 'api/events');
       events.onmessage = ({ data }: MessageEvent<string>) => {
         lastOverview = JSON.parse(data) as Overview;
         setOverview(lastOverview);
         if (lastOverview.lastLists) edits.dispatchEvent(new Event('edit'));
         setConnection('live');
         clearTimeout(watchdog);
-        watchdog = window.setTimeout(() => setConnection('silent'), SILENCE_MS);
+        if (!hidden) watchdog = window.setTimeout(() => setConnection('silent'), SILENCE_MS);
       };
       events.onerror = () => {
         clearTimeout(watchdog);
-        setConnection('lost');
+        // The server turns away a hidden tab if it has too many.
+        if (!hidden || events!.readyState !== EventSource.CLOSED) setConnection('lost');
       };
     };
     connect();

@@ -1,92 +1,11 @@
-// The job's URLs: the latest pages, the problems and the frontier. Each URL opens its `why`.
+// The job's URLs: which list is shown, and how it is filtered.
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { formatBytes, formatCount, formatDuration } from '../../base/units.js';
+import { formatCount } from '../../base/units.js';
 import type { Overview } from '../monitor.js';
-import { kindOf } from '../timeline.js';
-import type { PageRow } from '../../job/queues/steps.js';
-import { useListing } from './listing.js';
-import { Badge, Chooser, SearchBox, Table, formatTime } from './parts.js';
-
-const ROWS = 12;
-
-export interface UrlView {
-  tab: 'recent' | 'problems' | 'frontier';
-  match: string;
-  queue: string;
-}
-
-interface ListProps {
-  view: UrlView;
-  version: string;
-  onExplain: (url: string) => void;
-}
-
-const UrlButton = ({ url, onExplain }: { url: string } & Pick<ListProps, 'onExplain'>): VNode => (
-  <button class="link" title={url} onClick={() => onExplain(url)}>
-    {url}
-  </button>
-);
-
-function TitleOrCause({
-  row: { error, redirect, title, contentType, attempts, matches = {} },
-}: {
-  row: PageRow;
-}): VNode {
-  const text =
-    error?.message ?? (redirect ? `→ ${redirect}` : title || (attempts > 1 ? `after ${attempts} tries` : contentType));
-  const found = Object.values(matches).reduce((sum, count) => sum + count, 0);
-  return (
-    <span title={text}>
-      {found > 0 && <Badge tone="accent">{`${formatCount(found)} found`}</Badge>} <bdi>{text}</bdi>
-    </span>
-  );
-}
-
-function PageList({ name, view, version, onExplain }: ListProps & { name: 'recent' | 'problems' }): VNode {
-  const match = name === 'problems' ? view.match : '';
-  const noProblems = match ? 'No problem page matches.' : 'No page has failed, or ended on 408, 429 or 5xx.';
-  return (
-    <Table
-      listing={useListing(name, { match }, ROWS, version)}
-      empty={name === 'recent' ? 'No page has been visited yet.' : noProblems}
-      columns={[
-        ['Status', 'short'],
-        ['URL', 'wide widest'],
-        ['Title or cause', 'wide muted'],
-        ['Size', 'number small minor'],
-        ['Took', 'number small minor'],
-        ['At', 'number time minor'],
-      ]}
-      keyOf={({ url, fetchedAt }) => `${fetchedAt} ${url}`}
-      cells={(row) => [
-        <Badge tone={kindOf(row)}>{row.outcome === 'fetched' ? row.status : row.outcome}</Badge>,
-        <UrlButton url={row.url} onExplain={onExplain} />,
-        <TitleOrCause row={row} />,
-        row.bytes === undefined ? '–' : formatBytes(row.bytes),
-        formatDuration(row.durationMs),
-        formatTime(row.fetchedAt),
-      ]}
-    />
-  );
-}
-
-function FrontierList({ view: { match, queue }, version, onExplain }: ListProps): VNode {
-  return (
-    <Table
-      listing={useListing('frontier', { match, queue }, ROWS, version)}
-      empty={match || queue ? 'No pending URL matches.' : 'Nothing is pending.'}
-      columns={[
-        ['URL', 'wide'],
-        ['Priority', 'short'],
-        ['Depth', 'number'],
-        ['Cost', 'number minor'],
-      ]}
-      keyOf={({ cursor }) => cursor}
-      cells={({ url, priority, depth, cost }) => [<UrlButton url={url} onExplain={onExplain} />, priority, depth, cost]}
-    />
-  );
-}
+import { Chooser, SearchBox } from './parts.js';
+import { LISTS, type ListProps } from './url-lists.js';
+import { type OnOpen, type Tab, type UrlView, asideCount, problemCount } from './view.js';
 
 function WhyBox({ onExplain }: Pick<ListProps, 'onExplain'>): VNode {
   const [url, setUrl] = useState('');
@@ -102,32 +21,66 @@ function WhyBox({ onExplain }: Pick<ListProps, 'onExplain'>): VNode {
   );
 }
 
-export function UrlPanel(props: ListProps & { overview: Overview; onView: (view: UrlView) => void }): VNode {
-  const { view, overview, onView, onExplain } = props;
-  const { tab } = view;
+function tabsOf(overview: Overview, chosen: Tab): [Tab, string][] {
+  const tabs: [tab: Tab, text: string, isShown: boolean][] = [
+    ['recent', 'Recent', true],
+    ['pages', 'Visited', true],
+    ['problems', `Problems ${formatCount(problemCount(overview))}`, true],
+    ['frontier', `Frontier ${formatCount(overview.summary.pending)}`, true],
+    ['aside', 'Set aside', asideCount(overview) > 0],
+    ['changes', 'Changes', overview.changes !== undefined],
+    ['rows', 'Rows', overview.hasRows],
+  ];
+  return tabs.filter(([tab, , isShown]) => isShown || tab === chosen).map(([tab, text]) => [tab, text]);
+}
+
+interface Props extends ListProps {
+  onView: OnOpen;
+  /** Absent if the job cannot be edited. */
+  onQueue: OnOpen | undefined;
+}
+
+export function UrlPanel({ onView, onQueue, ...props }: Props): VNode {
+  const { view, overview, onExplain } = props;
+  const { tab, only } = view;
   const change = (part: Partial<UrlView>): void => onView({ ...view, ...part });
+  const List = LISTS[tab];
   return (
     <section class="card urls" id="urls" aria-label="URLs" tabIndex={-1}>
       <header>
         <h2>URLs</h2>
-        <Chooser<UrlView['tab']>
+        <Chooser<Tab>
           label="Which URLs"
           value={tab}
-          onChange={(chosen) => change({ tab: chosen })}
-          choices={[
-            ['recent', 'Recent'],
-            ['problems', `Problems ${formatCount(overview.summary.problems)}`],
-            ['frontier', `Frontier ${formatCount(overview.summary.pending)}`],
-          ]}
+          onChange={(chosen) =>
+            change({
+              tab: chosen,
+              only: undefined,
+              ...(tab === 'frontier' && { queue: '' }),
+              ...(chosen === 'recent' && { match: '' }),
+            })
+          }
+          choices={tabsOf(overview, tab)}
         />
-        {tab === 'frontier' && <SearchBox label="Host" value={view.queue} onChange={(queue) => change({ queue })} />}
-        {tab === 'recent' ? (
-          <WhyBox onExplain={onExplain} />
-        ) : (
-          <SearchBox label="Filter by pattern" value={view.match} onChange={(match) => change({ match })} />
-        )}
+        <WhyBox onExplain={onExplain} />
       </header>
-      {tab === 'frontier' ? <FrontierList {...props} /> : <PageList key={tab} name={tab} {...props} />}
+      {tab !== 'recent' && (
+        <header class="filters">
+          <SearchBox label="Filter by pattern" value={view.match} onChange={(match) => change({ match })} />
+          {tab === 'frontier' && <SearchBox label="Host" value={view.queue} onChange={(queue) => change({ queue })} />}
+          {only && (
+            <button class="chip" title="Show all" onClick={() => change({ only: undefined })}>
+              Only {only.label} <span aria-hidden="true">×</span>
+            </button>
+          )}
+          {tab === 'aside' && only && (
+            <button disabled={!onQueue} onClick={() => onQueue?.(view)}>
+              Queue these
+            </button>
+          )}
+        </header>
+      )}
+      <List key={`${tab} ${only?.label}`} {...props} />
     </section>
   );
 }

@@ -1,19 +1,53 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { messageOf } from '../../base/errors.js';
-import type { Explanation } from '../../job/queues/why.js';
+import type { ShownRow } from '../../job/listings/pages.js';
+import type { ShownExplanation } from '../../job/queues/steps.js';
 import { isProblem } from '../../record.js';
-import { formatCount } from '../../base/units.js';
+import { counted, formatCount } from '../../base/units.js';
 import { kindOf } from '../timeline.js';
 import { toFetchThem } from './actions.js';
 import { Badge, Dialog, OutsideLink } from './parts.js';
 import { act, read } from './server.js';
 import { useTask } from './task.js';
+import { cellsOf, columnsOf } from './url-lists.js';
 
 /** Of a longer chain, its two ends are shown. */
 const LINKS_SHOWN = 20;
 
-function ExplanationView({ explanation: { url, state, reason, chain, record } }: { explanation: Explanation }): VNode {
+function PageRows({ rows, count }: { rows: ShownRow[]; count: number }): VNode {
+  const columns = columnsOf(rows);
+  return (
+    <>
+      <h3>{rows.length < count ? `The first ${rows.length} of ${formatCount(count)} rows` : counted(count, 'row')}</h3>
+      <div class="rows" tabIndex={0}>
+        <table>
+          <thead>
+            <tr>
+              {columns.map((column) => (
+                <th class="value">{column}</th>
+              ))}
+            </tr>
+          </thead>
+          <tbody>
+            {rows.map((row) => (
+              <tr>
+                {cellsOf(row, columns).map((cell, n) => (
+                  <td class="value" data-heading={columns[n]}>
+                    {cell}
+                  </td>
+                ))}
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      </div>
+    </>
+  );
+}
+
+function ExplanationView({ explanation }: { explanation: ShownExplanation }): VNode {
+  const { url, state, reason, chain, record, rows } = explanation;
   const matches = Object.entries(record?.matches ?? {}).filter(([, count]) => count > 0);
   return (
     <>
@@ -26,6 +60,7 @@ function ExplanationView({ explanation: { url, state, reason, chain, record } }:
       {record?.snippets?.map((snippet) => (
         <blockquote>{snippet}</blockquote>
       ))}
+      {rows.length > 0 && <PageRows rows={rows} count={record!.rowCount} />}
       {chain.length === 1 && <p>It is a seed.</p>}
       {chain.length > 1 && <h3>The way to it</h3>}
       {chain.length > 1 && (
@@ -45,7 +80,7 @@ function ExplanationView({ explanation: { url, state, reason, chain, record } }:
 }
 
 export function WhyDialog({ url, onClose }: { url: string; onClose: () => void }): VNode {
-  const [explanation, setExplanation] = useState<Explanation>();
+  const [explanation, setExplanation] = useState<ShownExplanation>();
   const [error, setError] = useState<string>();
   const task = useTask();
   const load = (): Promise<void> =>
