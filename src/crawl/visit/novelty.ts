@@ -38,9 +38,9 @@ function mix(hash: number): number {
   return hash ^ (hash >>> 16);
 }
 
-/** A plain page is read for this only if one of its links could be doubted. */
+/** A sure page with no query or number in its URL is read for this only if one of its links could be doubted. */
 function mayMatter(url: QueuedUrl, links: readonly Candidate[]): boolean {
-  if (url.doubt || formOf(url.id) !== 'plain') return true;
+  if (url.doubt || formOf(url.id) === 'generated') return true;
   for (const link of links)
     if (link.role === 'page' && !isStoredAsSure(link) && link.queue === url.queue && formOf(link.id) !== 'plain')
       return true;
