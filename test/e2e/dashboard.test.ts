@@ -136,7 +136,7 @@ describe.runIf(hasChromium)('the dashboard', () => {
     await sees('Blocked patterns');
     expect((await pendingIn(dir)).map(({ url }) => url)).toEqual(paths.slice(2490).map((path) => site.url(path)));
     await button('Close').click();
-    await button('Unblock junk').click();
+    await button('Unblock junk on 127.0.0.1').click();
     await sees(/queued 2,490 URLs again\. To fetch: .* --max-pages none/);
   });
 
@@ -155,6 +155,45 @@ describe.runIf(hasChromium)('the dashboard', () => {
     await button('Retry').click();
     await sees('Queued 2 problem pages.');
     await sees('Problems 0');
+    await sees('Every problem page is queued again.');
+  });
+
+  test('opens the pages of a count, and the rows of a page', async () => {
+    const site = await startSite({ '/': `<ul><li><b>Kettle</b><li><b>Pan</b></ul>${linksTo('/lost')}` });
+    const { dir } = await crawlInto([site.url(), '--each', 'li', '--select', 'product=b']);
+    const { page, button, sees } = await openAtRest(dir);
+    await button('List 404: 1').click();
+    await sees('Only 404');
+    await button(site.url('/lost')).waitFor();
+    expect(await page.locator('.urls tbody tr').count()).toBe(1);
+    await page.getByLabel('Explain any URL').fill(site.url());
+    await page.keyboard.press('Enter');
+    await page.getByRole('heading', { name: '2 rows' }).waitFor();
+    expect(await page.locator('dialog td').allInnerTexts()).toEqual(['Kettle', 'Pan']);
+  });
+
+  test('tells a tab in the background how a recrawl ended, and what it changed', async () => {
+    let answer;
+    const pages = { '/': '<p>Open on Monday' };
+    const site = await startSite(pages);
+    const { dir } = await crawlInto([site.url(), '--markdown']);
+    pages['/'] = () => new Promise((resolve) => (answer = resolve));
+    const recrawl = await serving(['recrawl', dir, '--ui', 0]);
+    const { page, sees } = await open(recrawl);
+    await sees('What has changed is known when the round has ended.');
+    const isQuiet = page.waitForResponse(/events\?hidden/);
+    await page.evaluate(() => {
+      Object.defineProperty(document, 'hidden', { value: true });
+      document.dispatchEvent(new Event('visibilitychange'));
+    });
+    await isQuiet;
+    await waitFor('the request', () => answer);
+    answer('<p>Open on Friday');
+    await recrawl.ended;
+    await sees('Finished: 1 page visited');
+    expect(await page.title()).toMatch(/^finished/);
+    await page.getByRole('radio', { name: 'Changes' }).check();
+    expect(await page.locator('ins').innerText()).toBe('Friday');
   });
 
   test('adds URLs by keyboard alone, on a narrow and dark screen', async () => {
