@@ -26,7 +26,7 @@ export interface RenderTask {
 }
 
 /** A page spends most of its time waiting for quiet, so there are more tabs than cores. */
-const TABS = Math.min(4 * availableParallelism(), 16);
+const TABS = Math.min(6 * availableParallelism(), 16);
 const TRIES_ALONE = 2;
 const ANSWER_LIMIT_MS = 60_000;
 /** Frames are attached through the page that holds them. */

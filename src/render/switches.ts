@@ -4,6 +4,7 @@
 export const NOWHERE = 'nowhere.invalid:1';
 /** Without this, requests for loopback skip a proxy. */
 export const NO_BYPASS = '<-loopback>';
+export const SCREEN = { width: 1280, height: 900 };
 const SCRIPT_HEAP_MB = 1024;
 
 const FEATURES_OFF = [
@@ -40,8 +41,9 @@ const FEATURES_OFF = [
 export function switchesFor(profileDir: string, userAgent: string, insecure: boolean, sandbox: boolean): string[] {
   return [
     '--headless',
-    '--screen-info={1280x900}',
-    '--window-size=1280,900',
+    `--screen-info={${SCREEN.width}x${SCREEN.height}}`,
+    // A page is laid out for the whole screen (see tab.ts). Only what the window shows of it is drawn.
+    '--window-size=200,200',
     '--hide-scrollbars',
     '--remote-debugging-pipe',
     `--user-data-dir=${profileDir}`,

@@ -6,7 +6,7 @@ import { type DevTools, type DevToolsSession, ignoreRefusal } from './devtools.j
 import { END_PAGE, WATCHER } from './in-page/pending-work.js';
 import type { PausedRequest } from './interception.js';
 import { SocketProxy } from './socket-proxy.js';
-import { NO_BYPASS } from './switches.js';
+import { NO_BYPASS, SCREEN } from './switches.js';
 
 /** Hears what happens in a tab while it shows one page. */
 export interface TabListener {
@@ -42,6 +42,7 @@ const MAX_POPUPS = 10;
 const CLEARING_LIMIT_MS = 10_000;
 /** A full-screen window has no toolbar, which would cost time to draw. */
 const WINDOW = { newWindow: true, windowState: 'fullscreen' } as const;
+const VIEWPORT = { ...SCREEN, deviceScaleFactor: 1, mobile: false, dontSetVisibleSize: true };
 
 export class Tab {
   contextId = '';
@@ -109,6 +110,7 @@ export class Tab {
     if (type === 'page') steps.push(session.send('Page.enable'));
     if (isMain) {
       steps.push(
+        session.send('Emulation.setDeviceMetricsOverride', VIEWPORT),
         session.send('Network.enable', { maxTotalBufferSize: 1, maxResourceBufferSize: 1, maxPostDataSize: 1 }),
         session.send('Page.addScriptToEvaluateOnNewDocument', { source: WATCHER }),
       );
