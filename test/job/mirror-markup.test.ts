@@ -47,6 +47,12 @@ describe("a mirror's markup", () => {
     ['<img data-cfsrc=held.png>', `<img data-cfsrc=held.png src="held.png" style="${SHOWN}">`],
     ['<source data-src=held.webp>', '<source data-src=held.webp src="held.webp" srcset="held.webp">'],
     ['<p data-bg=url(/held)>', `<p data-bg="url(../held)" style="background-image:url(../held)!important;${SHOWN}">`],
+    [
+      '<source data-srcset=held><img class=lazy>',
+      `<source data-srcset=held srcset="held"><img class="lazyloaded" style="${SHOWN}">`,
+    ],
+    ['<source srcset=data:,x><source media=print srcset=data:,x>', '<source ><source media=print srcset=data:,x>'],
+    ['<img data-src=held style=display:none>', `<img data-src=held style="display:inline;${SHOWN}" src="held">`],
     ['<a data-src=held.png>', '<a data-src=held.png>'],
     ['<img src=data:,><noscript><img src=held></noscript>', '<img src=data:,><img src=held>'],
     [

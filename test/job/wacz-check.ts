@@ -27,7 +27,8 @@ export async function checkedWacz(dir) {
     const { bytes, isStored } = entries[`archive/${filename}`];
     expect(isStored).toBe(true);
     records.set(url, String(gunzipSync(bytes.subarray(Number(offset), Number(offset) + Number(length)))));
-    expect(records.get(url)).toContain(`\r\nWARC-Target-URI: ${url}\r\n`);
+    // Replay compares the two with their escapes undone.
+    expect(unescape(/\r\nWARC-Target-URI: (.*)\r\n/.exec(records.get(url))[1])).toBe(unescape(url));
   }
   const pages = linesOf(String(entries['pages/pages.jsonl'].bytes)).slice(1);
   expect(pages.filter(({ url }) => !records.has(url))).toEqual([]);

@@ -40,7 +40,7 @@ function chosenAmong(variants: Variant[]): Variant[] {
 }
 
 /** What a playlist names that is needed to play it, and why the rest cannot be had. */
-function readPlaylist(text: string): { uris: string[]; unread: string | undefined } {
+export function readPlaylist(text: string): { uris: string[]; unread: string | undefined } {
   const uris: string[] = [];
   const variants: Variant[] = [];
   const renditions: Attributes[] = [];
@@ -52,8 +52,7 @@ function readPlaylist(text: string): { uris: string[]; unread: string | undefine
   const valueOf = (whole: string, name: string): string => {
     const value = variables.get(name) ?? whole;
     substituted += value.length;
-    if (substituted > MAX_SUBSTITUTED_CHARACTERS) throw new Error('its variables expand too far');
-    return value;
+    return substituted > MAX_SUBSTITUTED_CHARACTERS ? whole : value;
   };
   for (const written of text.split(/[\r\n]+/)) {
     const line = written.trim().replace(/\{\$([\w-]+)\}/g, valueOf);
@@ -80,7 +79,7 @@ function readPlaylist(text: string): { uris: string[]; unread: string | undefine
   }
   if (hasDrm) return { uris: [], unread: 'The stream is protected by DRM, so none of it was fetched.' };
   if (uris.some((uri) => uri.includes('{$')))
-    return { uris: [], unread: 'The playlist uses variables that it does not define, so none of it was fetched.' };
+    return { uris: [], unread: 'The playlist uses variables that cannot be filled in, so none of it was fetched.' };
   const isLive = chosen.length === 0 && !/^[ \t]*#EXT-X-(?:ENDLIST|PLAYLIST-TYPE:VOD)/m.test(text);
   return { uris, unread: isLive ? 'The stream is live, so only the segments that it listed were fetched.' : undefined };
 }

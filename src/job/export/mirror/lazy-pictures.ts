@@ -78,8 +78,16 @@ function loadedSources(tagName: string, attributes: Attributes, references: Refe
   return changes;
 }
 
-/** What to change in an element's attributes. Nothing, unless it stands for a picture that the mirror holds. */
-export function loadedLazily(tagName: string, attributes: Attributes, references: References): Changes {
+/**
+ * What to change in an element's attributes. Nothing, unless it stands for a picture that the mirror holds.
+ * `followsLazySource` is for an `img` whose `picture` has a `source` that has been changed.
+ */
+export function loadedLazily(
+  tagName: string,
+  attributes: Attributes,
+  references: References,
+  followsLazySource: boolean,
+): Changes {
   const changes: Changes = MEDIA_TAGS.has(tagName) ? loadedSources(tagName, attributes, references) : new Map();
   const background = backgroundOf(tagName, attributes, references);
   const own = attributes.get('src');
@@ -87,9 +95,17 @@ export function loadedLazily(tagName: string, attributes: Attributes, references
   // A rendered page has its pictures loaded, and may hide one on purpose, as a carousel does.
   if (isLoaded && !attributes.get('class')?.includes('lazyload')) return new Map();
   const styles = background === undefined ? [] : [`background-image:${background}!important`];
-  if (tagName === 'source' || (changes.size === 0 && styles.length === 0)) return changes;
+  // A blank `source` would win over the `img` after it. With `media`, that is how a page leaves a picture out.
+  const isBlankSource =
+    tagName === 'source' && !attributes.has('media') && attributes.get('srcset')?.startsWith('data:');
+  if (isBlankSource && !changes.has('srcset')) changes.set('srcset', undefined);
+  if (tagName === 'source' || (changes.size === 0 && styles.length === 0 && !followsLazySource)) return changes;
   if (!isLoaded && (tagName === 'img' || tagName === 'iframe' || styles.length > 0)) styles.push(SHOWN);
-  if (styles.length > 0) changes.set('style', references.css([attributes.get('style') ?? [], styles].flat().join(';')));
+  const style =
+    tagName === 'img'
+      ? attributes.get('style')?.replace(/\bdisplay\s*:\s*none\b/i, 'display:inline')
+      : attributes.get('style');
+  if (styles.length > 0) changes.set('style', references.css([style ?? [], styles].flat().join(';')));
   const waiting = tagName === 'img' ? /(?<!\S)lazy(?:load|loading)?(?!\S)/g : /(?<!\S)lazyload(?:ing)?(?!\S)/g;
   const classes = attributes.get('class');
   if (classes !== undefined) changes.set('class', classes.replace(waiting, 'lazyloaded'));

@@ -31,7 +31,7 @@ export interface RewrittenMarkup {
 }
 
 /** Most tags have nothing to change, and this tells so without decoding their attributes. */
-const MAY_NEED_CHANGE = /href|src|data|action|poster|background|\(|integrity|crossorigin|^<(?:meta|script|base)/i;
+const MAY_NEED_CHANGE = /href|src|data|action|poster|background|\(|integrity|crossorigin|^<(?:meta|script|base|img)/i;
 const SOURCES = new Set(['src', 'poster', 'background', 'href', 'xlink:href']);
 const LINKING_TAGS = new Set(['a', 'area']);
 /** A browser refuses a file that it is asked to fetch with CORS, and a rewritten file no longer has its hash. */
@@ -89,6 +89,8 @@ class Rewriter {
   /** How many `svg` and `math` elements are open. Inside them, as in XML, `<style/>` has no content. */
   private foreignDepth = 0;
   private lostModules = false;
+  /** The `picture` that is open has a `source` which was lazy. */
+  private hasLazySource = false;
 
   constructor(
     private readonly bytes: Buffer,
@@ -192,11 +194,14 @@ class Rewriter {
   private rewriteAttributes(): void {
     const tagName = this.tokens.name();
     const attributes = this.tokens.attributes();
-    const mayBeLazy = attributes.some(
-      ({ name }) => name.startsWith('data-') && (tagName === 'img' || LAZY_ATTRIBUTES.has(name)),
-    );
+    const followsLazySource = tagName === 'img' && this.hasLazySource;
+    const mayBeLazy =
+      followsLazySource ||
+      tagName === 'source' ||
+      attributes.some(({ name }) => (tagName === 'img' ? name.startsWith('data-') : LAZY_ATTRIBUTES.has(name)));
     const byName = mayBeLazy ? new Map(attributes.toReversed().map(({ name, value }) => [name, value])) : undefined;
-    const loaded = byName && loadedLazily(tagName, byName, this.references);
+    const loaded = byName && loadedLazily(tagName, byName, this.references, followsLazySource);
+    this.hasLazySource = tagName === 'source' && (this.hasLazySource || loaded?.get('srcset') !== undefined);
     if (tagName === 'img')
       this.notePicture(loaded?.get('src') ?? this.references.link(this.tokens.attribute('src') ?? ''));
     for (const { name, value, start, end } of attributes) {

@@ -3,6 +3,7 @@
 import { posix } from 'node:path';
 import { cssReferences } from '../../../page/css-urls.js';
 import { refreshTarget } from '../../../page/directives.js';
+import { readPlaylist } from '../../../page/formats/stream.js';
 import { srcsetReferences } from '../../../page/html/assets.js';
 import { baseUrl, parseUrl } from '../../../page/resolve.js';
 import type { Destination } from './contents.js';
@@ -110,12 +111,13 @@ export class References {
     return edited(css, edits);
   }
 
-  /** For an HLS playlist. The variants that the mirror lacks are left out, or a player would switch to one. */
+  /** For an HLS playlist. The variants that a crawl does not take are left out, or a player would switch to one. */
   playlist(playlist: string): string {
+    const taken = new Set(readPlaylist(playlist).uris);
     const variant =
       /^#EXT-X-STREAM-INF:.*[\r\n]+([^#\r\n].*)[\r\n]*|^#EXT-X-(?:I-FRAME-STREAM-INF|MEDIA):.*\bURI="([^"]*)".*[\r\n]*/gm;
     return playlist
-      .replace(variant, (whole, uri?: string, named?: string) => (this.isHeld((uri ?? named)!) ? whole : ''))
+      .replace(variant, (whole, uri?: string, named?: string) => (taken.has((uri ?? named)!.trim()) ? whole : ''))
       .replace(/^[^#\r\n].*|(?<=[:,]URI=")[^"\r\n]*/gm, (uri) => this.source(uri.trim()));
   }
 
