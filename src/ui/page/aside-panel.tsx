@@ -46,10 +46,10 @@ export function AsidePanel({ total, isRunning, onOpen, onQueue }: Props): VNode 
         listing={listing}
         empty="Nothing is set aside."
         columns={[
-          ['Family', 'wide'],
+          ['Family', 'wide family'],
           ['Reason', 'short'],
           ['URLs', 'number'],
-          ['', 'number'],
+          ['', 'number action'],
         ]}
         keyOf={({ reason, host, family }) => `${reason} ${host}${family}`}
         cells={(row) => [
@@ -83,7 +83,7 @@ export function QueueDialog({ view, onClose }: { view: UrlView; onClose: () => v
     task.run(async (show) => {
       const sum = await countInSteps('add-aside', filter, show, isOpen);
       setPreview(sum);
-      return `${counted(sum.count, 'URL is', 'URLs are')} set aside${view.only ? ` as ${view.only.label}` : ''}.`;
+      return `${view.only!.label}: ${counted(sum.count, 'URL')}`;
     });
   }, []);
   async function queue(show: (message: string) => void): Promise<string> {

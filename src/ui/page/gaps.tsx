@@ -25,8 +25,9 @@ export function GapList({ overview, onOpen }: Props): VNode | null {
           const view = gapView(kind);
           return (
             <li>
-              <span class="muted">{kind}</span>
-              <b>{view ? <Count count={count} label={`gap ${kind}`} onClick={() => onOpen(view)} /> : count}</b>
+              <span class="muted">
+                {kind} {view && <Count count={count} label={`gap ${kind}`} onClick={() => onOpen(view)} />}
+              </span>
               <p>
                 {missing}. <span class="cure">{withCommand(cure)}</span>
               </p>
