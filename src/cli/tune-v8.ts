@@ -1,4 +1,4 @@
-// A setting of V8 that suits a crawl. It affects the whole process, so only the command makes it, never the library.
+// Settings of V8 that suit a crawl. They affect the whole process, so only the command makes them, never the library.
 import { PerformanceObserver } from 'node:perf_hooks';
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 
@@ -13,9 +13,15 @@ const MOST_PERCENT = 300;
  * megabytes. A small factor cures that, but then large bodies set off a full collection several times a second. So the
  * factor follows the heap: the larger that is, the less it may grow.
  */
-export function tuneV8(): void {
+function boundHeapRoom(): void {
   new PerformanceObserver(() => {
     const percent = Math.round((100 * DOUBLES_AT_BYTES) / getHeapStatistics().used_heap_size);
     if (percent < MOST_PERCENT) setFlagsFromString(`--heap-growing-percent=${Math.max(percent, LEAST_PERCENT)}`);
   }).observe({ entryTypes: ['gc'] });
+}
+
+export function tuneV8(): void {
+  boundHeapRoom();
+  // Each thread that writes Markdown compiles hundreds of small functions. At V8's default, 920, that costs more than it saves.
+  setFlagsFromString('--max-inlined-bytecode-size-cumulative=200');
 }
