@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { checkedWacz } from '../job/wacz-check.ts';
+import { hasChromium } from '../support/chromium.ts';
 import { FAST, crawlInto, dragline, exported, statusOf } from '../support/command.ts';
 import { hasPostgres, usePostgres } from '../support/postgres.ts';
 import { jobPath, tempDir } from '../support/scratch.ts';
@@ -115,6 +116,12 @@ describe('streams', () => {
       '/one.aac',
     ]);
     expect((await statusOf(dir)).gaps).toEqual([]);
+  });
+
+  it.skipIf(!hasChromium)('takes the rest of one that a rendered page began to play', async () => {
+    const site = await startSite({ '/': `<p>Film<script>fetch('/medium' + '.m3u8')</script>`, ...FILM });
+    await crawlInto([site.url(), '--assets', '--render']);
+    expect(site.paths()).toContain('/1.m4s');
   });
 
   it("lists only that rendition in a mirror's playlist", async () => {

@@ -15,6 +15,7 @@ import { saysNotFound } from '../../page/html/shell.js';
 import { type PageSource, type Reading, linkUrls, needsOtherAssets } from '../../page/reading.js';
 import type { Failure } from '../../policy/failure.js';
 import { routeIn, withoutRoute } from '../../policy/identity.js';
+import { isStream } from '../../policy/streams.js';
 import { MAX_FRAME_DEPTH } from '../../policy/traps.js';
 import { readingFields } from '../../kept.js';
 import { type FieldName, type PageNotes, type PageRecord, isSuccess, pickFields } from '../../record.js';
@@ -181,6 +182,9 @@ export class ContentReader {
     const reading = await this.readSource(source);
     const headingLinks = new Set(rendition.headingLinks);
     reading.links = reading.links.filter((link) => !headingLinks.has(link.url));
+    // A player loads only the start of a stream. Where the page names one, the rendition is not left to the player.
+    if (this.settings.assets && !reading.links.some((link) => link.asset && isStream(link)))
+      for (const stream of rendition.streams) reading.links.push({ url: stream, asset: true });
     if (this.settings.check?.folder) takeLinesOfFile(reading, await this.readSource(sent));
     const content = this.contentOf(url, sent.body, source, reading);
     if (content.failure) return content;

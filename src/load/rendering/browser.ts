@@ -5,6 +5,7 @@ import { type Settings, userAgentOf } from '../../options/settings.js';
 import type { Link, PageSource } from '../../page/reading.js';
 import { selectsData } from '../../page/selector-names.js';
 import type { Failure } from '../../policy/failure.js';
+import { STREAM_URLS } from '../../policy/streams.js';
 import type { PageRecord } from '../../record.js';
 import type { PageReply } from '../../render/page-network.js';
 import type { Rendered, RenderedMarkup } from '../../render/page-run.js';
@@ -34,6 +35,8 @@ export interface RenderedPage {
   lacksReply: boolean;
   /** It asked its own site for data. */
   hasAskedForData: boolean;
+  /** The manifests of the streams that its scripts began to play. */
+  streams: string[];
 }
 
 /**
@@ -136,7 +139,8 @@ export class Browser {
       const truncated = this.truncatedFields(rendered);
       const { lacksReply, own } = network!;
       const notes = { headingLinks: rendered.headingLinks, lacksReply, hasAskedForData: own.hasAskedForData };
-      return { kind: 'page', source, charset, screenshot, truncated, exchanges, ...notes };
+      const streams = [...network!.loaded].filter((loaded) => STREAM_URLS.test(loaded));
+      return { kind: 'page', source, charset, screenshot, truncated, streams, exchanges, ...notes };
     } catch (error) {
       for (const exchange of exchanges) exchange.free();
       throw error;
