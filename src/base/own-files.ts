@@ -58,7 +58,9 @@ export const removeIfEmpty = (folder: string): Promise<void> => rmdir(folder).ca
 
 export function isOwnScreenshot(dir: string, name: string): boolean {
   const [isOwnName, digest] = SCREENSHOT_NAME.exec(name) ?? [];
-  return !!isOwnName && (digest === undefined || digestOfFile(join(dir, SCREENSHOTS_FOLDER, name)).startsWith(digest));
+  if (digest !== undefined) return digestOfFile(join(dir, SCREENSHOTS_FOLDER, name)).startsWith(digest);
+  // Other tools end a picture's name in the time, which has as many digits.
+  return isOwnName !== undefined && !/-\d+\.png$/.test(name);
 }
 
 /** Deletes what one round has written in `dir` beside its store. */

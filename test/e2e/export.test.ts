@@ -15,6 +15,7 @@ const filesUnder = (dir) =>
     .readdirSync(dir, { recursive: true })
     .filter((name) => fs.statSync(join(dir, name)).isFile())
     .map(String)
+    .filter((name) => name !== '.dragline-markdown')
     .sort();
 const many = (count, more) => Array.from({ length: count }, (_, n) => ({ url: at(`/${n}`), ...more }));
 

@@ -55,8 +55,9 @@ describe("a job's directory", () => {
     const dir = tempDir();
     const [edited] = await Promise.all(['a', 'b'].map((page) => saveScreenshot(dir, page, Buffer.from(page))));
     fs.appendFileSync(join(dir, edited), 'an arrow');
+    put(dir, 'screenshots/shot-1700000000000000.png');
     await removeOutputs(dir);
-    expect(filesUnder(dir)).toEqual([edited]);
+    expect(filesUnder(dir)).toEqual([edited, 'screenshots/shot-1700000000000000.png']);
   });
 });
 
@@ -91,7 +92,8 @@ describe('an export to a folder', () => {
       syncBuiltinESMExports();`;
     const env = { NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(die)}` };
     await dragline(['export', await edition('Tuesday'), '--format', 'markdown', '--out', out], { env, exit: null });
-    const pages = () => filesUnder(join(out, 'example.com')).map((name) => /\w+day/.exec(read(out, 'example.com', name))[0]);
+    const pages = () =>
+      filesUnder(join(out, 'example.com')).map((name) => /\w+day/.exec(read(out, 'example.com', name))[0]);
     expect(pages().sort()).toEqual(['Monday', 'Monday', 'Tuesday']);
     await exportTo(await edition('Friday'), { format: 'markdown', out });
     expect(pages()).toEqual(['Friday', 'Friday', 'Friday']);
@@ -140,17 +142,15 @@ describe('an export to a folder', () => {
 function keepsTheJob(newLocation) {
   async function startClub() {
     const state = { logIns: 0 };
-    const site = await startSite(
-      async ({ path, headers }, { req }) => {
-        if (path === '/gate') {
-          if (req.method === 'GET' || (await text(req)) !== 'pin=1')
-            return '<form method=post><input type=password name=pin></form>';
-          return { status: 302, headers: { location: '/', 'set-cookie': `pass=${++state.logIns}` } };
-        }
-        const isIn = headers.cookie === `pass=${state.logIns}` || headers['x-key'] === 'good';
-        return isIn ? `Session ${state.logIns} ${linksTo('/a')}` : { status: 401 };
-      },
-    );
+    const site = await startSite(async ({ path, headers }, { req }) => {
+      if (path === '/gate') {
+        if (req.method === 'GET' || (await text(req)) !== 'pin=1')
+          return '<form method=post><input type=password name=pin></form>';
+        return { status: 302, headers: { location: '/', 'set-cookie': `pass=${++state.logIns}` } };
+      }
+      const isIn = headers.cookie === `pass=${state.logIns}` || headers['x-key'] === 'good';
+      return isIn ? `Session ${state.logIns} ${linksTo('/a')}` : { status: 401 };
+    });
     const location = newLocation();
     const run = (options) => crawl({ seeds: site.url(), ...location, delay: 0, retries: 0, text: true, ...options });
     const logIn = (pin) => ({ login: { url: '/gate', fields: { pin } } });
@@ -202,14 +202,19 @@ describe('a check', () => {
     expect((await dragline(['check', site.url(), '--dir', dir], { exit: 2 })).stderr).toContain('--fresh');
     const cwd = tempDir();
     put(cwd, 'summary', 'Built.');
-    await dragline(['report', dir, '--markdown', 'summary'], { cwd, env: { GITHUB_STEP_SUMMARY: join(cwd, 'summary') } });
+    await dragline(['report', dir, '--markdown', 'summary'], {
+      cwd,
+      env: { GITHUB_STEP_SUMMARY: join(cwd, 'summary') },
+    });
     expect(read(cwd, 'summary')).toMatch(/^Built\.\n\n## Site report/);
   });
 
   it('does not take a Markdown file that was meant to be checked for its report', async () => {
     const cwd = tempDir();
     for (const name of ['README.md', 'NEWS.md']) put(cwd, name, '# Tides');
-    expect((await dragline(['check', '--markdown', 'README.md', 'NEWS.md'], { cwd, exit: 2 })).stderr).toContain('no report');
+    expect((await dragline(['check', '--markdown', 'README.md', 'NEWS.md'], { cwd, exit: 2 })).stderr).toContain(
+      'no report',
+    );
     expect(read(cwd, 'README.md')).toBe('# Tides');
     for (let run = 0; run < 2; run++) await dragline(['check', '--markdown', 'report.md', 'NEWS.md'], { cwd });
   });

@@ -109,7 +109,7 @@ it('brings a Markdown export up to date after rounds that have been deleted', as
   const { dir } = await crawlInto([site.url(), '--markdown']);
   const out = join(tempDir(), 'pages');
   await dragline(['export', dir, '--format', 'markdown', '--out', out]);
-  const fileOf = (name) => join(out, readdirSync(out)[0], `${name}.md`);
+  const fileOf = (name) => join(out, `127.0.0.1_${site.port}`, `${name}.md`);
   const writtenAt = statSync(fileOf('same')).mtimeMs;
   writeFileSync(fileOf('notes'), 'My own.');
 
