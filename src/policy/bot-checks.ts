@@ -67,6 +67,7 @@ const REFUSING_STATUSES = new Set([202, 401, 403, 405, 428, 429, 503]);
 /** No more than this of a body is looked at, and a longer one that answers 200 is a page. */
 export const BOT_CHECK_BYTES = 128_000;
 const MAX_LINKS = 8;
+const LINK_START = Buffer.from('<a ');
 const MAX_TEXT_LENGTH = 2000;
 
 /** A comment, an element that shows no text, or a tag. Each may run to the end, so that the search stays linear. */
@@ -80,7 +81,7 @@ export const mayBeBotCheck = (status: number): boolean => status === 200 || REFU
 function hasFewLinks(html: Buffer): boolean {
   let at = -1;
   for (let count = 0; count <= MAX_LINKS; count++) {
-    at = html.indexOf('<a ', at + 1, 'latin1');
+    at = html.indexOf(LINK_START, at + 1);
     if (at < 0) return true;
   }
   return false;

@@ -3,11 +3,19 @@
 const PASSWORD_INPUT = /<input\b[^>]{0,500}\stype\s*=\s*["']?password/i;
 const LOG_IN = /\b(?:log|sign)[ _-]?(?:in|on)\b/i;
 
-export function asksForPassword(html: Buffer): boolean {
-  // The end of the word, since it is written with a capital too.
-  if (!html.includes('ssword', 0, 'latin1') && !html.includes('SSWORD', 0, 'latin1')) return false;
-  return PASSWORD_INPUT.test(html.toString('latin1'));
+/** A search stops at each byte that equals its first, and `w` is the rarest letter of "password". */
+const ENDINGS = [Buffer.from('word'), Buffer.from('WORD')];
+
+function mayNamePassword(html: Buffer): boolean {
+  for (const ending of ENDINGS) {
+    for (let at = html.indexOf(ending, 2); at >= 0; at = html.indexOf(ending, at + 1))
+      if (html[at - 1] === html[at - 2] && (html[at - 1]! | 0x20) === 0x73) return true;
+  }
+  return false;
 }
+
+export const asksForPassword = (html: Buffer): boolean =>
+  mayNamePassword(html) && PASSWORD_INPUT.test(html.toString('latin1'));
 
 /** For a page that asks for a password: whether that is all it is for, as opposed to a page with a form in its margin. */
 export function isOnlyForLoggingIn(html: Buffer): boolean {

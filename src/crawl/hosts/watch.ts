@@ -97,10 +97,10 @@ export class Watch {
     const hasWorked = isSuccess(answer.status) || answer.status === 304;
     if (!hasWorked || url.role !== 'page' || url.request || tried.verdict.passwordForm) return;
     // The user asked for such a URL once, and a test would repeat what it does.
-    if (unsafeUrl(url.url)) return;
+    if (session !== undefined && unsafeUrl(url.url)) return;
     // A server in front of the site may go on serving files while the site is closed.
-    if (!isHtml(answer.headers) && this.hasHtmlPage) return;
-    this.hasHtmlPage = isHtml(answer.headers);
+    if (isHtml(answer.headers)) this.hasHtmlPage = true;
+    else if (this.hasHtmlPage) return;
     this.formsInRow = 0;
     this.pageAskedAt = Math.max(this.pageAskedAt, startedAt);
     this.page = url.url;
