@@ -152,15 +152,16 @@ export class Requester {
     const { credentials } = this;
     const { url, method, payload, bodyUse, maxBytes, keepWire, signal } = request;
     const host = hostOf(url);
-    await this.savedCookies?.load(host);
+    if (this.savedCookies?.lacks(host)) await this.savedCookies.load(host);
+    const { headers, allowPrivate, trust } = credentials.known(request, host) ?? (await credentials.of(request, host));
     return this.fetcher.fetch({
       url,
       method,
       payload,
-      headers: await credentials.headersFor(request),
-      allowPrivate: isNamed || (await credentials.mayBePrivate(host)),
+      headers,
+      allowPrivate: isNamed || allowPrivate,
       mayBePrivate: credentials.mayBePrivate,
-      trust: await credentials.sessionTrust(host),
+      trust,
       cookies: request.cookies,
       bodyUse,
       maxBytes,

@@ -41,6 +41,9 @@ const NOT_ASKED: Omit<TimedAnswer, 'startedAt'> = {
   session: undefined,
 };
 
+/** Only a host inside the scope has pages by which the crawl can test its session. */
+const menderFor = (hostKind: HostKind): 'caller' | 'session' => (hostKind === 'inside' ? 'caller' : 'session');
+
 export class Traffic {
   private slotsTaken = 0;
   /** The slots whose request has not ended. */
@@ -96,8 +99,8 @@ export class Traffic {
   async send(slot: Slot, request: Request, hostKind: HostKind): Promise<TimedAnswer> {
     const { queue } = slot;
     const startedAt = this.clock.now();
-    const { answer, verdict, session } = await this.sendUnpaced(request, hostKind);
-    const tried = { answer, verdict, session, startedAt };
+    const tried = this.timed(request, startedAt, await this.requester.ask(request, menderFor(hostKind)));
+    const { answer, verdict } = tried;
     const now = this.clock.now();
     if (hostKind === 'outside') queue.pace.noteChallenge(verdict.kind === 'stand-in');
     if (hostKind !== 'local') {
@@ -112,18 +115,8 @@ export class Traffic {
   }
 
   /** For a host that has no queue in memory, and so no pace to keep. */
-  async sendUnpaced(request: Request, hostKind: HostKind): Promise<Omit<TimedAnswer, 'startedAt'>> {
-    // Only a host inside the scope has pages by which the crawl can test its session.
-    const { result, verdict, session } = await this.requester.ask(
-      request,
-      hostKind === 'inside' ? 'caller' : 'session',
-    );
-    if (result.kind === 'aborted' || this.signal.aborted) {
-      freeBodies(result);
-      throw this.signal.reason;
-    }
-    if (result.kind === 'response' && !this.requester.isLocal(request.url)) this.answeredAt = this.clock.now();
-    return { answer: result, verdict, session };
+  async sendUnpaced(request: Request, hostKind: HostKind): Promise<TimedAnswer> {
+    return this.timed(request, this.clock.now(), await this.requester.ask(request, menderFor(hostKind)));
   }
 
   /** Runs work on a host that makes its requests through `probe`. The host's queue starts no URL meanwhile. */
@@ -149,6 +142,15 @@ export class Traffic {
     } finally {
       slot.free();
     }
+  }
+
+  private timed({ url }: Request, startedAt: number, { result, verdict, session }: Judged): TimedAnswer {
+    if (result.kind === 'aborted' || this.signal.aborted) {
+      freeBodies(result);
+      throw this.signal.reason;
+    }
+    if (result.kind === 'response' && !this.requester.isLocal(url)) this.answeredAt = this.clock.now();
+    return { answer: result, verdict, session, startedAt };
   }
 
   private endRequest(slot: Slot): void {

@@ -22,7 +22,12 @@ export class SavedCookies {
     domains.forEach((domain, n) => this.jar.restore(domain, saved[n]));
   }
 
-  /** Makes sure that the jar has a host's cookies. It lacks those of a host that has no queue, or that it has evicted. */
+  /** The jar lacks the cookies of a host that has no queue, or that it has evicted. */
+  lacks(host: string): boolean {
+    return domainsOfHost(host).some((domain) => !this.jar.knows(domain));
+  }
+
+  /** Makes sure that the jar has a host's cookies. */
   async load(host: string): Promise<void> {
     const domains = domainsOfHost(host).filter((domain) => !this.jar.knows(domain));
     if (domains.length === 0) return;

@@ -14,6 +14,15 @@ export interface Initiated {
   initiator?: string | null;
 }
 
+type Asking = Pick<FetchRequest, 'url' | 'headers' | 'cookies'> & Initiated;
+
+/** What one request is sent with. */
+interface Entitlement {
+  headers: Fields | undefined;
+  allowPrivate: boolean;
+  trust: Trust;
+}
+
 export const withOrWithoutWww = (host: string): string[] => [
   host,
   host.startsWith('www.') ? host.slice(4) : `www.${host}`,
@@ -40,6 +49,22 @@ export class Credentials {
     if (rules.length > 0) await this.seedRules.load(rules);
   }
 
+  /** Returns undefined if only `of` can tell. */
+  known({ headers }: Asking, host: string): Entitlement | undefined {
+    if (this.hasUserHeaders || this.hasSession) return undefined;
+    const { privateForAgent, allowPrivate: allowsAll } = this.settings;
+    const allowPrivate = privateForAgent ?? (allowsAll || this.seedRules.anyCached([namedRule(host)]));
+    return allowPrivate === undefined ? undefined : { headers, allowPrivate, trust: 'none' };
+  }
+
+  async of(request: Asking, host: string): Promise<Entitlement> {
+    return {
+      headers: await this.headersFor(request),
+      allowPrivate: await this.mayBePrivate(host),
+      trust: await this.sessionTrust(host),
+    };
+  }
+
   readonly mayBePrivate = async (host: string): Promise<boolean> =>
     this.settings.privateForAgent ?? (this.settings.allowPrivate || this.seedRules.any([namedRule(host)]));
 
@@ -53,12 +78,7 @@ export class Credentials {
   }
 
   /** The request's own headers with the user's, which replace any of the same name. */
-  async headersFor({
-    url,
-    headers,
-    cookies,
-    initiator,
-  }: Pick<FetchRequest, 'url' | 'headers' | 'cookies'> & Initiated): Promise<Fields | undefined> {
+  async headersFor({ url, headers, cookies, initiator }: Asking): Promise<Fields | undefined> {
     if (!this.hasUserHeaders) return headers;
     const mayUseSecrets = initiator === undefined || (initiator !== null && (await this.isSeedHost(initiator)));
     const users = (await this.userHeaders(url)).filter(([name]) =>

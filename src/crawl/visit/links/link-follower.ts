@@ -38,6 +38,9 @@ function reasonToSetAside(link: Link, nofollow: boolean, settings: LinkSettings)
   return ignoreRobots || ignoreNofollow || isChosen || check !== undefined ? undefined : 'nofollow';
 }
 
+const unsafeMarksOf = ({ links }: PageNotes): Map<string, Link['unsafe']> =>
+  new Map(links.map((link) => [link.url, link.unsafe]));
+
 const asLoaded = (asset: Candidate): Candidate => ({ ...asset, trail: { ...asset.trail, loaded: true } });
 
 export class LinkFollower {
@@ -60,13 +63,13 @@ export class LinkFollower {
   ): Promise<{ outlinks: Outlinks; failure: Failure | undefined }> {
     const outlinks = new Outlinks();
     // Neither a script that navigates nor a handler that enqueues all links may follow the page's unsafe ones.
-    const marks = new Map(redirect || enqueued.length > 0 ? leads?.links.map((link) => [link.url, link.unsafe]) : []);
+    const marks = leads && (redirect || enqueued.length > 0) ? unsafeMarksOf(leads) : undefined;
     const endOfChain =
-      redirect && !marks.get(redirect.to) ? await this.redirects.follow(url, redirect, outlinks) : undefined;
+      redirect && !marks?.get(redirect.to) ? await this.redirects.follow(url, redirect, outlinks) : undefined;
     if (!redirect && url.replaces) this.redirects.forget(url);
     if (page?.reading.refresh) await this.redirects.followRefresh(url, page.reading.refresh, outlinks);
     for (const { url: href, request, priority, context } of enqueued) {
-      const mark = (request?.method ?? 'GET') === 'GET' && marks.get(href);
+      const mark = (request?.method ?? 'GET') === 'GET' && marks?.get(href);
       if (mark === 'skipped') continue;
       const trail = context === undefined ? undefined : { context };
       await this.judge.add(href, 'link', { request, priority, trail, ...(mark && { aside: 'unsafe' }) }, outlinks);
@@ -138,8 +141,8 @@ export class LinkFollower {
       else if (link.frame) frames.push([link, reason]);
       else (reason ? (aside[reason] ??= []) : followed).push(link);
     }
-    await this.addInPieces(followed, outlinks);
-    for (const reason of Object.keys(aside) as AsideReason[]) await this.addInPieces(aside[reason]!, outlinks, reason);
+    await this.add(followed, outlinks);
+    for (const reason of Object.keys(aside) as AsideReason[]) await this.add(aside[reason]!, outlinks, reason);
     const frame = 1 + (from.role === 'asset' ? (from.trail?.frame ?? 0) : 0);
     for (const [{ url }, reason] of frames)
       await this.judge.add(url, 'asset', { trail: { frame }, aside: reason }, outlinks);
@@ -157,8 +160,11 @@ export class LinkFollower {
     });
   }
 
+  private add(links: Link[], into: Outlinks, aside?: AsideReason): Promise<void> {
+    return links.length <= LINKS_AT_ONCE ? this.judge.addLinks(links, into, aside) : this.addInPieces(links, into, aside);
+  }
+
   private async addInPieces(links: Link[], outlinks: Outlinks, aside?: AsideReason): Promise<void> {
-    if (links.length <= LINKS_AT_ONCE) return this.judge.addLinks(links, outlinks, aside);
     for (let start = 0; start < links.length; start += LINKS_AT_ONCE) {
       await this.slices.run(() => this.judge.addLinks(links.slice(start, start + LINKS_AT_ONCE), outlinks, aside));
     }
