@@ -3,7 +3,7 @@ import { parentPort, workerData } from 'node:worker_threads';
 import { serve } from '../../base/thread-messages.js';
 import { PageReader } from '../reader.js';
 import type { Reading } from '../reading.js';
-import { type ReadingWorkerData, type SentHead, receivedSource } from './reading-work.js';
+import { type ReadingWorkerData, type SentHead, readingToSend, receivedSource } from './reading-work.js';
 
 const { settings, formats } = workerData as ReadingWorkerData;
 const reader = await PageReader.create(settings, formats);
@@ -14,5 +14,5 @@ await serve(parentPort!, async (heads, bodies) => {
     const source = receivedSource(head, bodies[n]!);
     readings.push(formats === 'all' ? await reader.readAny(source) : reader.read(source));
   }
-  return { answer: readings };
+  return { answer: readings.map(readingToSend) };
 });
