@@ -38,21 +38,29 @@ export function resolveUrl(href: string, base: string, charset?: string): string
   return hash < 0 ? url.href : url.href.slice(0, hash);
 }
 
-const NOTHING_TO_ESCAPE = /^[\w!$%&()*+,./;=@~-]+(?:\?[\w!$%&()*+,./:;=?@~-]*)?$/;
-const DOT_SEGMENT = /(?:^|\/)(?:\.|%2[eE])/;
+const SEGMENT = String.raw`(?!\.|%2[eE])[\w!$%&()*+,.;=@~-]*`;
+/** After any `../` at its start, it has no dot segment and nothing to escape. */
+const PLAIN_PATH = new RegExp(
+  String.raw`^(?!//|\?)(?:\.\./)*${SEGMENT}(?:/${SEGMENT})*(?:\?[\w!$%&()*+,./:;=?@~-]*)?$`,
+);
 const ORIGIN = /^https?:\/\/[^/@]*(?=\/)/;
 
 /**
  * `resolveUrl` for the references of one page. Most are paths that `URL` would leave as they are, and those are only
- * appended to the base's origin or directory, which takes far less time than parsing them.
+ * appended to the base's origin or to one of its directories, which takes far less time than parsing them.
  */
 export function resolverFor(base: string, charset: string): (href: string) => string | undefined {
   const origin = ORIGIN.exec(base)?.[0];
   const directory = base.slice(0, base.lastIndexOf('/', base.search(/[?#]|$/) - 1) + 1);
+  let page: string | undefined;
   return (href) => {
-    const isPlain = NOTHING_TO_ESCAPE.test(href) && !DOT_SEGMENT.test(href) && !href.startsWith('//');
-    if (origin === undefined || !isPlain) return resolveUrl(href, base, charset);
-    return (href[0] === '/' ? origin : directory) + href;
+    if (origin === undefined || !PLAIN_PATH.test(href)) return resolveUrl(href, base, charset);
+    if (href === '') return (page ??= resolveUrl(href, base, charset));
+    if (href[0] !== '.') return (href[0] === '/' ? origin : directory) + href;
+    let [start, end] = [0, directory.length];
+    for (; href[start] === '.'; start += '../'.length)
+      end = Math.max(directory.lastIndexOf('/', end - 2), origin.length) + 1;
+    return directory.slice(0, end) + href.slice(start);
   };
 }
 

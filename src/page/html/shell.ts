@@ -21,6 +21,9 @@ const MAX_STRAY_TEXT = 1500;
 const MOUNT_ID = /^(?:root|app|application|__next|__nuxt|___gatsby|q-app|svelte|swagger-ui)$/;
 const MEDIA = new Set(['img', 'iframe', 'video', 'audio', 'object', 'input', 'textarea']);
 
+/** Text, and those tags of a menu's items that are plainly written. */
+const MENU_ITEMS = /[^<]*(?:<\/?(?:a|li|ul|ol|span|code)(?: [\w-]+="[^"]*")*>[^<]*)*/y;
+
 /** What an element is to the page, as a bit. `ASIDE` stands for menus, headers, footers and the like. */
 const [ASIDE, INERT, NOSCRIPT, MAIN, MOUNT, HEADING, LINK] = [1, 2, 4, 8, 16, 32, 64];
 
@@ -102,6 +105,7 @@ class Survey {
   run(): ShellKind | undefined {
     const { tokens, regions } = this;
     for (let token; token !== 'eof';) {
+      if (this.isInLongMenu) tokens.skip(MENU_ITEMS);
       token = tokens.next();
       if (tokens.textEnd > tokens.textStart) this.onText();
       if (regions.main.isFull || this.strayLength > MAX_STRAY_TEXT) return undefined;
@@ -110,6 +114,11 @@ class Survey {
     }
     const kind = this.isEmpty() ? 'empty' : this.text.slice().length <= MAX_SHELL_TEXT ? 'short' : undefined;
     return kind && this.refreshes ? 'refresh' : kind;
+  }
+
+  /** Nothing more in it can change the answer, and no link is open whose end might be among its items. */
+  private get isInLongMenu(): boolean {
+    return (this.parts & (ASIDE | LINK)) === ASIDE && this.text.length > 2 * MAX_SHELL_TEXT;
   }
 
   /** An empty mount beside real text is only a widget. */

@@ -108,7 +108,12 @@ export class Tokenizer {
 
   /** Moves on towards the next notable tag, for a caller that needs no other tag and no text. */
   skipPlainMarkup(): void {
-    this.at = this.latin1.skip(PLAIN_MARKUP, this.at);
+    this.skip(PLAIN_MARKUP);
+  }
+
+  /** Moves past what a sticky pattern matches, which must be whole tags and text. */
+  skip(pattern: RegExp): void {
+    this.at = this.latin1.skip(pattern, this.at);
   }
 
   /** After a start tag whose `content` is not markup, or a `cdata` token: makes that content the text span. */
