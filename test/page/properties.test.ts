@@ -121,9 +121,14 @@ test('reads any bytes under any label into well-formed text', () => {
 
 test('resolves as URL does, with or without the shortcut for plain paths', () => {
   const resolver = new LinkResolver({ linkDetails: false });
-  const href = soup(pieces(`/|/|../|../|.|..|%2e|%2E|a|b|?|#|\\|·|\t|:|@|'|^|é|http:|https:|http://|//|~|%|;|=|*|\u0001`), 5);
+  const href = soup(
+    pieces(`/|/|../|../|.|..|%2e|%2E|a|b|?|#|\\|·|\t|:|@|'|^|é|http:|https:|http://|//|~|%|;|=|*|\u0001`),
+    5,
+  );
   const base = fc.constantFrom(
-    ...['/', '/a/b', '/a/c?x/y', '/a/', '/a//b/c/d?', '/a/b#c/d', ':81/a/b', '//a'].map((rest) => `http://one.test${rest}`),
+    ...['/', '/a/b', '/a/c?x/y', '/a/', '/a//b/c/d?', '/a/b#c/d', ':81/a/b', '//a'].map(
+      (rest) => `http://one.test${rest}`,
+    ),
     'https://one.test/a/b',
     'http://user:word@two.test/a/b',
     'ftp://one.test/a/',

@@ -183,6 +183,7 @@ export class EmbeddedLease implements Lease {
     const head = readHead(this.db);
     this.assertHeld(head.holder);
     const rows = new UrlRows(this.db, head);
+    rows.expect(group.results.filter(({ record }) => record).map(({ target }) => target));
     const offsets: number[] = [];
     const lines: string[] = [];
     let end = this.file.length;

@@ -54,6 +54,12 @@ function extrasFlagOf({ extras }: UrlRow): number {
   return extras === SEED_EXTRAS ? HAS_SEED_EXTRAS : HAS_EXTRAS;
 }
 
+/** `readIntLE` gives a floating-point number however small it is, which V8 would then keep in a box in every row. */
+function int48At(block: Buffer, at: number): number {
+  const low = block.readInt32LE(at);
+  return block.readInt16LE(at + 4) === low >> 31 ? low : block.readIntLE(at, 6);
+}
+
 export function readRow(db: Database, number: number): UrlRow {
   const block = readBlock(db, number);
   const start = startOf(block, number);
@@ -69,10 +75,10 @@ export function readRow(db: Database, number: number): UrlRow {
     isProblem: (flags & IS_PROBLEM) !== 0,
     isSeed: (flags & IS_SEED) !== 0,
     depth: block.readUInt32LE(start + AT.depth),
-    via: block.readIntLE(start + AT.via, 6),
+    via: int48At(block, start + AT.via),
     rank: block.readUInt16LE(start + AT.rank),
-    ordinal: block.readUIntLE(start + AT.ordinal, 6),
-    recordAt: block.readIntLE(start + AT.recordAt, 6),
+    ordinal: int48At(block, start + AT.ordinal),
+    recordAt: int48At(block, start + AT.recordAt),
     // This read overwrites `block`, so it comes last.
     extras: readExtras(db, number, flags),
   };

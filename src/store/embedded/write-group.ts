@@ -1,5 +1,5 @@
 // What one commit writes to the store, once its records are safely in pages.jsonl.
-import type { Candidate } from '../../policy/candidate.js';
+import type { Target } from '../../policy/candidate.js';
 import { type Group, MAX_REACHABLE_ORIGINS } from '../lease.js';
 import { applyGroup } from '../rules/apply-group.js';
 import { MAX_SHOWN, packShown } from '../shown.js';
@@ -25,9 +25,12 @@ function writeShown({ db, head }: Transaction, hashes: readonly number[]): void 
 /** `offsets` says where each result's record was written. */
 export function writeGroup(transaction: Transaction, records: RecordFile, group: Group, offsets: number[]): void {
   const { db, head } = transaction;
-  const links: Candidate[] = [];
-  for (const source of [...group.found, ...group.results]) for (const link of source.links) links.push(link);
-  if (links.length > 0) transaction.rows.expect(links);
+  const targets: Target[] = group.found.flatMap(({ links }) => links);
+  for (const { target, links } of group.results) {
+    targets.push(target);
+    for (const link of links) targets.push(link);
+  }
+  if (targets.length > 0) transaction.rows.expect(targets);
   applyGroup(new EmbeddedUrlTable(transaction, records, offsets), group);
   for (const { name, status } of group.queues) {
     const row = transaction.queue(name);

@@ -161,7 +161,9 @@ export class LinkFollower {
   }
 
   private add(links: Link[], into: Outlinks, aside?: AsideReason): Promise<void> {
-    return links.length <= LINKS_AT_ONCE ? this.judge.addLinks(links, into, aside) : this.addInPieces(links, into, aside);
+    return links.length <= LINKS_AT_ONCE
+      ? this.judge.addLinks(links, into, aside)
+      : this.addInPieces(links, into, aside);
   }
 
   private async addInPieces(links: Link[], outlinks: Outlinks, aside?: AsideReason): Promise<void> {
