@@ -77,3 +77,7 @@ test('items that only a style sets apart do not fuse, and a word in two spans st
   ];
   expect(markdownOf(`<p>${lines.join('<p>')}`)).toBe('red blue\n\nJars 12\n\nHoney');
 });
+
+test('labels before a box with words of its own are no tabs', () => {
+  expect(markdownOf('<div><label>A</label><label>B</label></div><div>Either<p>one<p>two</div>')).toContain('Either');
+});

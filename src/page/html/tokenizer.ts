@@ -42,6 +42,8 @@ const isLetter = (byte: number): boolean => ((byte | 0x20) - 0x61) >>> 0 < 26;
 export const isSpace = (byte: number): boolean =>
   byte <= 0x20 && (byte === 0x20 || byte === 0x0a || byte === 0x09 || byte === 0x0d || byte === 0x0c);
 
+/** Node decodes a longer text, such as a script, sooner than a loop can tell that it is ASCII. */
+const LONG_TEXT_BYTES = 512;
 const CDATA_START = '<![CDATA[';
 const COMMENT_END = /--!?>/g;
 const SCRIPT_MARK = /<!(?=--)|-->|<\/?script[\t\n\f\r />]/gi;
@@ -189,6 +191,7 @@ export class Tokenizer {
 
   private characters(start: number, end: number): string {
     const { bytes } = this;
+    if (end - start > LONG_TEXT_BYTES) return bytes.toString('utf8', start, end);
     for (let at = start; at < end; at++) if (bytes[at]! >= 0x80) return bytes.toString('utf8', start, end);
     return this.latin1.slice(start, end);
   }

@@ -1,8 +1,10 @@
 // A row of tabs names panels that come after the whole row. In Markdown each name must stand before its own panel.
-import { type Element, isElement } from '../html/dom.js';
+import { type Element, isElement, textOfNode } from '../html/dom.js';
 import { isBlock } from '../html/tags.js';
 
 const isTab = ({ name, attribs }: Element): boolean => name === 'label' || attribs.role === 'tab';
+
+const hasOwnText = ({ children }: Element): boolean => children.some((child) => textOfNode(child)?.trim());
 
 export function nextElement(element: Element): Element | undefined {
   let { next } = element;
@@ -20,5 +22,6 @@ export function tabsOf(row: Element): [tab: Element, panel: Element][] | undefin
   }
   const panels = tabs.length > 1 ? nextElement(row)?.children.filter(isElement) : undefined;
   if (panels?.length !== tabs.length || !panels.every(({ name }) => isBlock(name))) return undefined;
+  if ([row, nextElement(row)!].some(hasOwnText)) return undefined;
   return tabs.map((tab, n) => [tab, panels[n]!]);
 }
