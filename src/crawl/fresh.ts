@@ -7,15 +7,18 @@ import { sleep } from '../base/abortable.js';
 import { type Clock, steadyClock } from '../base/clock.js';
 import { DraglineError, diskError, usageError } from '../base/errors.js';
 import { removeOutputs } from '../base/own-files.js';
-import { freeBodies } from '../load/answer.js';
+import type { BodyUse, ResponseHead } from '../fetch/exchange.js';
+import { freeBodies, redirectIn } from '../load/answer.js';
+import type { Judged } from '../load/judge.js';
 import { Requester } from '../load/requester.js';
 import { SeedRules } from '../load/seed-rules.js';
 import { secretsOf } from '../options/saved.js';
 import type { Settings } from '../options/settings.js';
 import type { Candidate } from '../policy/candidate.js';
-import { originOf } from '../policy/identity.js';
+import { originOf, withoutRoute } from '../policy/identity.js';
 import { isTransientStatus, retryWaitMs } from '../policy/retry.js';
 import { rulesOfSeeds } from '../policy/scope.js';
+import { LOGGED_OUT, isDenial, isHtml } from '../policy/verdict.js';
 import { isJobDirectory } from '../store/job-file.js';
 import { homeOf, removeRounds } from '../store/rounds.js';
 import type { StoreOpener } from '../store/store.js';
@@ -24,6 +27,7 @@ import type { SeedSource } from './seeds.js';
 
 /** If none of this many hosts answers, the fault is this machine's. */
 const MAX_ORIGINS_TRIED = 20;
+const MAX_REDIRECTS = 5;
 
 function assertNotNeeded({ since, from }: Settings, dir: string): void {
   for (const [flag, other] of Object.entries({ '--since': since, '--from': from })) {
@@ -47,23 +51,33 @@ interface Fault {
   mayPass: boolean;
 }
 
-/** Asks for robots.txt, which a crawl may always do. Only the seed itself can show that a secret is refused. */
+/** Asks for robots.txt, which a crawl may always do. Only a seed itself can show that cookies or a header have lapsed. */
 async function faultAt(
-  { url: seed }: Candidate,
+  seed: Candidate,
   requester: Requester,
-  settings: Settings,
+  { loggedIn, login, delay, ignoreRobots }: Settings,
+  clock: Clock,
   signal: AbortSignal,
 ): Promise<Fault | undefined> {
-  const asksSeed = settings.ignoreRobots || (settings.loggedIn && settings.login === undefined);
-  const origin = originOf(seed);
-  const request = asksSeed ? { url: seed, method: 'HEAD' } : { url: `${origin}/robots.txt` };
-  const { result } = await requester.ask({ ...request, signal, bodyUse: () => 'skip' }, 'caller');
-  freeBodies(result);
-  if (result.kind === 'aborted') return { message: 'The run was stopped.', mayPass: false };
-  if (result.kind === 'failure') return { message: `${origin} failed. ${result.message}`, mayPass: true };
-  const mayPass = isTransientStatus(result.status);
-  if (!mayPass && !(asksSeed && result.status === 401)) return undefined;
-  return { message: `${origin} answers ${result.status}.`, mayPass };
+  const testsSecret = loggedIn && login === undefined && seed.request === undefined;
+  const origin = originOf(seed.url);
+  const bodyUse = ({ headers }: ResponseHead): BodyUse => (testsSecret && isHtml(headers) ? 'keep' : 'skip');
+  let url: string | undefined = testsSecret ? withoutRoute(seed.url) : `${origin}/robots.txt`;
+  for (let redirects = 0; url !== undefined && redirects <= MAX_REDIRECTS; redirects++) {
+    if (redirects > 0) await sleep(clock, delay, signal).catch(() => {});
+    const { result, verdict }: Judged = await requester.ask({ url, signal, bodyUse }, 'caller');
+    freeBodies(result);
+    if (result.kind === 'aborted') return { message: 'The run was stopped.', mayPass: false };
+    if (result.kind === 'failure') return { message: `${origin} failed. ${result.message}`, mayPass: true };
+    const mayPass = isTransientStatus(result.status) && (testsSecret || !ignoreRobots);
+    if (mayPass || (testsSecret && isDenial(result.status)))
+      return { message: `${origin} answers ${result.status}.`, mayPass };
+    if (!testsSecret) break;
+    if (verdict === LOGGED_OUT || (verdict.kind === 'refusal' && verdict.sign === 'log-in page'))
+      return { message: `${origin} asks for a log-in, so the session has ended or never began.`, mayPass: false };
+    url = redirectIn(result, url);
+  }
+  return undefined;
 }
 
 async function assertAnswered(
@@ -81,7 +95,7 @@ async function assertAnswered(
     setMaxListeners(0, answered.signal);
     const results = await Promise.all(
       tried.map(async (seed) => {
-        const fault = await faultAt(seed, requester, settings, answered.signal);
+        const fault = await faultAt(seed, requester, settings, clock, answered.signal);
         if (!fault) answered.abort();
         return fault;
       }),

@@ -148,6 +148,7 @@ function keepsTheJob(newLocation) {
           return '<form method=post><input type=password name=pin></form>';
         return { status: 302, headers: { location: '/', 'set-cookie': `pass=${++state.logIns}` } };
       }
+      if (headers.cookie === 'pass=old') return { status: 302, headers: { location: '/gate' } };
       const isIn = headers.cookie === `pass=${state.logIns}` || headers['x-key'] === 'good';
       return isIn ? `Session ${state.logIns} ${linksTo('/a')}` : { status: 401 };
     });
@@ -164,6 +165,7 @@ function keepsTheJob(newLocation) {
     put(dir, 'warc/notes.txt');
     await expect(run({ fresh: true, ...logIn('2') }).done).rejects.toThrow('Cannot log in');
     await expect(run({ fresh: true, header: { 'x-key': 'stale' } }).done).rejects.toThrow('answers 401');
+    await expect(run({ fresh: true, header: { cookie: 'pass=old' } }).done).rejects.toThrow('asks for a log-in');
     await expect(run({ fresh: true, seeds: 'http://127.0.0.1:1/' }).done).rejects.toThrow('as it was');
     await run({ fresh: true, signal: AbortSignal.abort(), ...logIn('1') }).done;
     expect(await sessions()).toEqual(['1', '1']);
