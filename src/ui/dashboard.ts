@@ -63,7 +63,8 @@ export class Dashboard {
   private constructor() {
     const answer = getRequestListener(this.endpoints().fetch, { overrideGlobalObjects: false });
     this.server.on('request', (request, response) => {
-      const answering = answer(request, response).finally(() => this.underWay.delete(answering));
+      // The handler is done before a large answer has left the process.
+      const answering = Promise.allSettled([answer(request, response), once(response, 'close')]).finally(() => this.underWay.delete(answering));
       this.underWay.add(answering);
     });
   }

@@ -127,3 +127,16 @@ test("a round's changes are those of diff, with their words, and the pages that 
   ]);
   expect(await paths('changes', { change: 'undecided' })).toEqual(['/c']);
 });
+
+test('the last overview of a crawl arrives whole, though it is larger than a socket takes at once', async () => {
+  let answer;
+  const paths = Array.from({ length: 12 }, (_, n) => `/${n}/${'long'.repeat(480)}`);
+  const held = new Promise((resolve) => (answer = resolve));
+  const site = await startSite(({ path }) => (path === '/' ? held : { status: 404 }));
+  const crawl = await serving(['crawl', site.url(), '--dir', jobPath(), ...FAST, '--ui', 0]);
+  const events = await fetch(`${crawl.url}api/events`);
+  answer(linksTo(...paths));
+  const last = JSON.parse((await events.text()).match(/(?<=^data: ).*/gm).at(-1));
+  expect(last.summary.state).not.toBe('running');
+  expect(JSON.stringify(last).length).toBeGreaterThan(40_000);
+});
