@@ -64,7 +64,9 @@ export class Dashboard {
     const answer = getRequestListener(this.endpoints().fetch, { overrideGlobalObjects: false });
     this.server.on('request', (request, response) => {
       // The handler is done before a large answer has left the process.
-      const answering = Promise.allSettled([answer(request, response), once(response, 'close')]).finally(() => this.underWay.delete(answering));
+      const answering = Promise.allSettled([answer(request, response), once(response, 'close')]).finally(() =>
+        this.underWay.delete(answering),
+      );
       this.underWay.add(answering);
     });
   }
