@@ -60,7 +60,6 @@ it('lets no page or server write control codes to the terminal', async () => {
 it.each([
   ['robots.txt', { '/robots.txt': 'User-agent: *\nDisallow: /' }, 1, /Disallow: \/.*--ignore-robots/],
   ['scope', { '/': linksTo('http://127.0.0.2:9/') }, 0, /out of scope\. --scope/],
-  ['scripts', { '/': '<div id=app></div><script src=/app.js></script>' }, 0, /made by scripts\. --render/],
   ['nofollow', { '/': `<meta name=robots content=nofollow>${linksTo('/a')}` }, 0, /nofollow.*--ignore-nofollow/],
   ['a refusal', { '/': { status: 403 } }, 0, /answered 403.*--user-agent/],
 ])('says why a crawl was short: %s', async (_, pages, exit, hint) => {

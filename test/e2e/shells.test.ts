@@ -94,6 +94,12 @@ describe.runIf(hasChromium)('a shell', () => {
     expect([pages['/last'].text, await gapsOf(dir)]).toEqual(['Wait Filled', {}]);
   });
 
+  it('that could not load its script spares none of its like', async () => {
+    const site = await startSite(() => '<p>Loading…</p><script src="http://127.0.0.2:9/app.js"></script>');
+    const { dir } = await crawled([1, 2, 3, 4, 5].map((n) => site.url(`/${n}`)));
+    expect(await gapsOf(dir)).toEqual({ unrendered: 5 });
+  });
+
   it('gives a file for each route, and none for a link to a heading', async () => {
     const views = {
       '': `<h1 id="home"><a href="#/?id=home">Home</a></h1><p>See <a href="#/fares/winter">the fares</a>.`,

@@ -5,11 +5,12 @@ import { toUtf8 } from '../../base/charset.js';
 import { DraglineError, messageOf, usageError } from '../../base/errors.js';
 import type { Settings } from '../../options/settings.js';
 import { detectCharset } from '../../page/detect-charset.js';
+import { shellKindOf } from '../../page/html/shell.js';
 import { formatOf, parseContentType } from '../../page/media-type.js';
 import type { PageSource } from '../../page/reading.js';
 import { hostOf } from '../../policy/identity.js';
-import type { Browser, Rendition, SentPage } from './browser.js';
-import { Lessons, appearanceOf } from './lessons.js';
+import type { Browser, RenderedPage, Rendition, SentPage } from './browser.js';
+import { type Appearance, Lessons, appearanceOf } from './lessons.js';
 import type { RequestParts } from './page-requests.js';
 
 /** Gives `needless` where scripts would change nothing, and undefined if the program does not want the page rendered. */
@@ -32,6 +33,12 @@ function sentPageOf(source: PageSource): SentPage | undefined {
   if (mediaType === undefined || body.length === 0 || forbidsScripts(headers['content-security-policy']))
     return undefined;
   return { ...source, mediaType, charset: detectCharset(body, format, label) };
+}
+
+/** A page that stays blank may be an app that has failed, and one that asks for data may get some the next time. */
+function provesNeedless(sent: Appearance, { source, hasAskedForData, lacksReply }: RenderedPage): boolean {
+  if (sent.isBlank || hasAskedForData || (lacksReply && shellKindOf(source.body, false) === 'empty')) return false;
+  return appearanceOf(source.body).shown === sent.shown;
 }
 
 export class Rendering {
@@ -112,9 +119,7 @@ export class Rendering {
     let isUnchanged = false;
     try {
       const rendition = await this.renderIfAble(page, parts);
-      // A blank page is an app that has failed or has nothing at this route, and other data may fill the next one.
-      if (rendition.kind === 'page' && !sent.isBlank && !rendition.hasAskedForData)
-        isUnchanged = appearanceOf(rendition.source.body).shown === sent.shown;
+      isUnchanged = rendition.kind === 'page' && provesNeedless(sent, rendition);
       return rendition;
     } finally {
       lesson.note(isUnchanged);
