@@ -11,7 +11,7 @@ const { crawl, openJob, DraglineError } = api;
 const FAST = { delay: 0, perHost: 8 };
 
 it('exports only what it promises', () => {
-  expect(Object.keys(api).sort()).toEqual(['DraglineError', 'check', 'crawl', 'openJob', 'recrawl']);
+  expect(Object.keys(api).sort()).toEqual(['DraglineError', 'check', 'crawl', 'get', 'openJob', 'recrawl']);
 });
 
 it('gives onPage the page, and records what it returns', async () => {

@@ -61,7 +61,7 @@ it.each([
   ['robots.txt', { '/robots.txt': 'User-agent: *\nDisallow: /' }, 1, /Disallow: \/.*--ignore-robots/],
   ['scope', { '/': linksTo('http://127.0.0.2:9/') }, 0, /out of scope\. --scope/],
   ['nofollow', { '/': `<meta name=robots content=nofollow>${linksTo('/a')}` }, 0, /nofollow.*--ignore-nofollow/],
-  ['a refusal', { '/': { status: 403 } }, 0, /answered 403.*--user-agent/],
+  ['a refusal', { '/': { status: 403 } }, 1, /answered 403.*--user-agent/],
 ])('says why a crawl was short: %s', async (_, pages, exit, hint) => {
   expect((await crawlInto([(await startSite(pages)).url()], { exit })).stderr).toMatch(hint);
 });
@@ -186,7 +186,7 @@ describe('on continuing', () => {
         '--max-pages',
         1,
         '--header',
-        'X-Team: blue',
+        'Accept-Language: cy',
       ]),
     ];
     for (const name of Object.keys(secrets)) {
@@ -199,9 +199,9 @@ describe('on continuing', () => {
       authorization: `Basic ${btoa('kim:hush1')}`,
       'x-token': 'hush2',
       cookie: 'id=hush3',
-      'x-team': 'blue',
+      'accept-language': 'cy',
     });
-    expect(Object.keys(sentTo('/out')).join()).not.toMatch(/authorization|x-|cookie/);
+    expect(Object.keys(sentTo('/out')).join()).not.toMatch(/authorization|x-|cookie|language/);
     const kept = ['job.json', 'store-2.mdb', 'pages.jsonl'].map((name) => readFileSync(join(rest[1], name), 'latin1'));
     expect([...kept, ...runs.map(({ stdout, stderr }) => stdout + stderr)].join()).not.toMatch(/hush\d/);
   });

@@ -193,13 +193,8 @@ describe('after --since', () => {
       { url: '/deleted', reason: 'broken', status: 404, title: 'Offers' },
       { url: '/dropped', reason: 'unlinked' },
     ]);
-    expect(changed.map(({ change, url }) => `${change} ${url}`)).toEqual([
-      'changed /',
-      'changed /deleted',
-      'changed /moved',
-      'new /new',
-    ]);
-    expect(since).toMatchObject({ new: 1, changed: 3, unchanged: 1, undecided: 0 });
+    expect(changed.map(({ change, url }) => `${change} ${url}`)).toEqual(['changed /', 'changed /moved', 'new /new']);
+    expect(since).toMatchObject({ new: 1, changed: 2, unchanged: 1, undecided: 0 });
   });
 
   it.each([

@@ -110,7 +110,7 @@ describe.runIf(hasPostgres)('workers', () => {
     const slow = await startCrawler(job);
     await slow.add(['/first'], { unread: true });
     const b = await startCrawler(another(job), []);
-    expect(await b.claim()).toEqual({ queues: [], claimAt: Infinity, moreToCome: true });
+    expect(await b.claim()).toEqual({ queues: [], claimAt: Infinity, moreToCome: true, hasParked: false });
     const expiry = async () => (await server.query(`select expires_at::text ${rowOf}`, [`%${job.dir}`]))[0].expires_at;
     const before = await expiry();
     await waitFor('a renewal', async () => (await expiry()) !== before);
@@ -388,8 +388,9 @@ describe.runIf(hasPostgres)('workers', () => {
       const job = server.newJob();
       const a = await startCrawler(job, ['/']);
       mkdirSync(join(job.dir, 'warc'));
-      writeFileSync(join(job.dir, 'warc', 'one.warc.gz'), 'x');
-      const archives = [{ file: 'one.warc.gz', committedBytes: 1 }];
+      const file = 'dragline-20260102030405-1a2b3c4d-00000.warc.gz';
+      writeFileSync(join(job.dir, 'warc', file), 'x');
+      const archives = [{ file, committedBytes: 1 }];
       await a.commit({ archives });
       const copy = copyOf(job);
       await expect(startCrawler(copy, [])).rejects.toMatchObject({ kind: 'busy' });
