@@ -29,6 +29,9 @@ import {
 /** A link that was only checked is no page of the site. */
 const isGood = (record: PageRecord): boolean => record.role !== 'check' && !isUndecided(record);
 
+/** Of the record of an undecided page, such as a 403 or a blank. */
+export const isInNoOtherGap = (own: PageRecord): boolean => own.outcome === 'fetched' && !isProblem(own);
+
 /** Whether a `data` of one job means the same in the other. */
 export const selectAlike = (a: Settings, b: Settings): boolean =>
   a.each === b.each && a.table === b.table && isDeepStrictEqual(a.select, b.select);
@@ -152,7 +155,7 @@ export async function writeInherited(
         const record: PageRecord = { ...last, change: undefined, inherited: true };
         if (!keepsData) record.data = undefined;
         if (wasThere(record)) totals.pages++;
-        if (wasThere(record) && own?.outcome === 'fetched' && !isProblem(own)) {
+        if (wasThere(record) && own && isInNoOtherGap(own)) {
           totals.displaced++;
           if (own.url.length <= MAX_EXAMPLE_LENGTH) totals.example ??= own.url;
         }

@@ -4,11 +4,12 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { DiskMap } from '../../base/disk-map.js';
 import { messageOf, usageError } from '../../base/errors.js';
 import { shorten } from '../../page/detach.js';
-import { type PageRecord, isProblem } from '../../record.js';
+import type { PageRecord } from '../../record.js';
 import { wasThere } from '../changes/answers.js';
 import type { Change } from '../changes/changes.js';
 import { type DetailedDiff, Diff } from '../changes/diff.js';
 import type { Piece } from '../changes/word-diff.js';
+import { isInNoOtherGap } from '../inheritance/copies.js';
 import { InheritedFile, inheritedTotals } from '../inheritance/inherited-file.js';
 import type { OpenedJob } from '../opened-job.js';
 import { STEP_MS, type ScanStep, matching, scan } from '../queues/scan.js';
@@ -129,7 +130,7 @@ export class ChangeList {
         if (this.isClosed) return;
         const copies = batch.filter(wasThere);
         for (const [n, own] of (await recordsIn(job, copies)).entries()) {
-          const isUndecided = own?.outcome === 'fetched' && !isProblem(own);
+          const isUndecided = own !== undefined && isInNoOtherGap(own);
           this.add({ ...keyOf(copies[n]!), change: 'kept', remark: own ? answerOf(own) : 'not reached', isUndecided });
         }
         await nextTurn();
