@@ -2,31 +2,41 @@
 // time is that of the whole process. A target is judged only if the server's log shows that all did the same work.
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { printProfile } from './lib/profile.js';
 import { figure, giveUp, holds, median, printHardware, printTable, readArguments } from './lib/script.js';
 import { hostAddress } from './lib/site.js';
 import { startupVerdicts } from './lib/startup.js';
 import { inScratch, WORK } from './lib/work.js';
 import { WORKLOADS } from './lib/workloads.js';
-import { CRAWLERS } from './peers/crawlers.js';
+import { CRAWLERS as PEERS, build } from './peers/crawlers.js';
 
 const ALL_WORKLOADS = [...Object.keys(WORKLOADS), 'startup'];
+const USUAL_WORKLOADS = Object.keys(WORKLOADS).filter((name) => WORKLOADS[name].crawlers.includes('wget2'));
 const USAGE = `Usage: npm run bench -- [WORKLOAD…] [options]
 
-Workloads: ${ALL_WORKLOADS.join(', ')} (default: all)
+Workloads: ${ALL_WORKLOADS.join(', ')}
+Without a name it runs those that have wget2 beside them: ${USUAL_WORKLOADS.join(', ')}
 
-  --only A,B   of ${Object.keys(CRAWLERS).join(', ')}
-  --rounds N   default 3
-  --hosts N    instead of each workload's own number; the targets are set for that one
-  --profile    run Dragline alone, once, and print where its CPU time goes
-  --install    only install the peers; nothing after that needs a network`;
+  --release DIR  also compare with this built checkout; on the two long workloads, only if they are named
+  --only A,B     of ${Object.keys(PEERS).join(', ')}, release, release-warc
+  --rounds N     default 1
+  --hosts N      instead of each workload's own number; the targets are set for that one
+  --profile      run Dragline alone, once, and print where its CPU time goes
+  --install      only install the named workloads' peers; nothing after that needs a network`;
 
 /** Requests besides the pages and robots.txt (broken links, downloads), as a share of the pages. */
 const MAX_EXTRA_SHARE = 0.02;
 
-const options = readArguments(USAGE, { only: '', rounds: 3, hosts: 0, profile: false, install: false });
-const chosenWorkloads = chosen(options.names, ALL_WORKLOADS);
+const options = readArguments(USAGE, { release: '', only: '', rounds: 1, hosts: 0, profile: false, install: false });
+const CRAWLERS = {
+  ...PEERS,
+  ...(options.release && {
+    release: build('The release', resolve(options.release)),
+    'release-warc': build('The release', resolve(options.release), '--warc'),
+  }),
+};
+const chosenWorkloads = options.names.length > 0 ? chosen(options.names, ALL_WORKLOADS) : USUAL_WORKLOADS;
 const chosenCrawlers = options.profile ? ['dragline'] : chosen(options.only.split(','), Object.keys(CRAWLERS));
 const crawls = chosenWorkloads
   .filter((name) => name in WORKLOADS)
@@ -34,16 +44,21 @@ const crawls = chosenWorkloads
     ...WORKLOADS[name],
     name,
     hosts: options.hosts || WORKLOADS[name].hosts,
-    crawlers: WORKLOADS[name].crawlers.filter((crawler) => chosenCrawlers.includes(crawler)),
+    crawlers: WORKLOADS[name].crawlers.filter((crawler) => takesPart(crawler, name)),
   }))
   .filter(({ crawlers }) => crawlers.length > 0);
 
-const versions = [...new Set(crawls.flatMap(({ crawlers }) => crawlers))].map(
-  (name) => `${CRAWLERS[name].label} ${CRAWLERS[name].prepare()}`,
-);
+const versions = [...new Set(crawls.flatMap(({ crawlers }) => crawlers))]
+  .filter((name) => !name.endsWith('warc'))
+  .map((name) => `${CRAWLERS[name].label} ${CRAWLERS[name].prepare()}`);
 if (options.install) console.log(`Ready: ${versions.join(', ')}.`);
 else if (options.profile) for (const crawl of crawls) await profile(crawl);
 else await compare();
+
+function takesPart(crawler, workload) {
+  const isSpared = crawler === 'release' && WORKLOADS[workload].isLong && !options.names.includes(workload);
+  return chosenCrawlers.includes(crawler) && !isSpared;
+}
 
 function chosen(names, known) {
   const given = names.filter(Boolean);
@@ -56,22 +71,22 @@ async function compare() {
   const rows = [];
   const verdicts = [];
   for (const crawl of crawls) {
-    const { medians, pages, faults } = await race(crawl);
+    const { runs, medians, pages, faults } = await race(crawl);
     const title = `${crawl.title} (${figure(pages)} pages, ${figure(crawl.hosts)} hosts)`;
-    for (const [n, [name, { rate, range, cpuMs, peakMb, requests }]] of Object.entries(medians).entries()) {
-      const ratio = medians.dragline && name !== 'dragline' ? figure(medians.dragline.rate / rate, 2) : '';
-      const costs = [figure(cpuMs, 2), figure(peakMb), figure(requests)];
-      rows.push([n === 0 ? title : '', CRAWLERS[name].label, figure(rate), range, ...costs, ratio]);
+    for (const [n, [name, { rate, cpuMs, peakMb, requests }]] of Object.entries(medians).entries()) {
+      const ratio = runs.dragline && name !== 'dragline' ? ratioOf(runs.dragline, runs[name]) : '';
+      const costs = [figure(cpuMs * 1000), figure(peakMb), figure(requests)];
+      rows.push([n === 0 ? title : '', CRAWLERS[name].label, figure(rate), ratio, ...costs]);
     }
     const judged = medians.dragline ? crawl.judge(medians) : [];
     const refused = faults.map((measured) => ({ target: 'the same work', measured, isMet: false }));
-    verdicts.push(...(faults.length > 0 ? refused : judged).map((verdict) => ({ title: crawl.title, ...verdict })));
+    verdicts.push(...(faults.length > 0 ? refused : judged).map((verdict) => ({ title, ...verdict })));
     if (faults.length > 0) process.exitCode = 1;
   }
   if (chosenWorkloads.includes('startup') && chosenCrawlers.includes('dragline'))
     verdicts.push(...(await startupVerdicts(options.rounds)));
 
-  const header = ['workload', 'crawler', 'pages/s', 'range', 'CPU ms/page', 'peak MB', 'requests', 'Dragline ÷ it'];
+  const header = ['workload', 'crawler', 'pages/s', 'Dragline ÷ it', 'CPU µs a page', 'peak MB', 'requests'];
   if (rows.length > 0) printTable(header, rows);
   const outcomes = verdicts.map(({ title, target, measured, isMet }) => [title, target, measured, holds(isMet)]);
   if (outcomes.length > 0) printTable(['workload', 'target', 'measured', 'holds'], outcomes);
@@ -96,13 +111,19 @@ async function race(crawl) {
   const totals = new Set(all.map(({ matches }) => matches));
   if (totals.size > 1) faults.push(`the word's totals differ: ${[...totals].join(', ')}`);
   const medians = Object.fromEntries(crawl.crawlers.map((name) => [name, mediansOf(runs[name])]));
-  return { medians, pages, faults };
+  return { runs, medians, pages, faults };
 }
 
 function mediansOf(runs) {
-  const rates = runs.map(({ rate }) => rate);
   const medians = ['rate', 'cpuMs', 'peakMb', 'requests'].map((key) => [key, median(runs.map((run) => run[key]))]);
-  return { ...Object.fromEntries(medians), range: `${figure(Math.min(...rates))}–${figure(Math.max(...rates))}` };
+  return Object.fromEntries(medians);
+}
+
+/** The ratio of the median rates, with the range of the rounds' own ratios. */
+function ratioOf(ours, theirs) {
+  const ratio = figure(mediansOf(ours).rate / mediansOf(theirs).rate, 2);
+  const ratios = ours.map(({ rate }, round) => rate / theirs[round].rate);
+  return ours.length > 1 ? `${ratio} (${figure(Math.min(...ratios), 2)}–${figure(Math.max(...ratios), 2)})` : ratio;
 }
 
 function runOnce(crawl, { paths, meanPageBytes, serve }, name, nodeOptions) {

@@ -15,20 +15,26 @@ const manualSite = (root, tls = false) => ({
   serve: (dir, hosts) => startNginx({ root, dir, hosts, tls }),
 });
 
-/** Judges Dragline's rate against wget2's, and its peak memory if that has a target. */
+const atLeast = (target, ratio, least) => ({ target, measured: figure(ratio, 2), isMet: ratio >= least });
+const atMost = (target, ratio, most) => ({ target, measured: figure(ratio, 2), isMet: ratio <= most });
+
+/** Judges Dragline's rate against wget2's, its rate and memory against the release's, and the CPU that `--warc` adds. */
 const againstWget =
-  (leastRatio, mostMb) =>
-  ({ dragline: { rate, peakMb }, wget2 }) => {
-    const ratio = wget2 && rate / wget2.rate;
-    return [
-      wget2 && {
-        target: `${leastRatio} times wget2's rate`,
-        measured: `${figure(ratio, 2)} times`,
-        isMet: ratio >= leastRatio,
-      },
-      mostMb && { target: `at most ${mostMb} MB`, measured: `${figure(peakMb)} MB`, isMet: peakMb <= mostMb },
+  (leastRatio) =>
+  ({ dragline, wget2, release, warc, 'release-warc': oldWarc }) =>
+    [
+      wget2 && atLeast(`${leastRatio} times wget2's rate`, dragline.rate / wget2.rate, leastRatio),
+      release && atLeast("the release's rate", dragline.rate / release.rate, 1),
+      release && atMost("no more than the release's memory", dragline.peakMb / release.peakMb, 1),
+      release &&
+        warc &&
+        oldWarc &&
+        atMost(
+          '--warc adds two thirds of the CPU that it did in the release',
+          (warc.cpuMs - dragline.cpuMs) / (oldWarc.cpuMs - release.cpuMs),
+          2 / 3,
+        ),
     ].filter(Boolean);
-  };
 
 function encyclopedia() {
   const pageOf = (article) => pageWith(linksOfArticle(article, ARTICLES).map(pathOfArticle));
@@ -40,20 +46,31 @@ function encyclopedia() {
   };
 }
 
+const BESIDE_WGET = ['dragline', 'wget2', 'release'];
+const MANUAL = {
+  title: 'PostgreSQL manual',
+  crawlers: BESIDE_WGET,
+  concurrency: 64,
+  site: () => manualSite(postgresManual()),
+};
+const SCATTERED = {
+  title: 'The first pages of a site with scattered links',
+  crawlers: BESIDE_WGET,
+  hosts: 1,
+  concurrency: 16,
+  site: encyclopedia,
+};
+
 /**
  * `site()` gives the `paths` that each host has, the seed first, and `serve(dir, hosts)`. A site with `firstPages`
  * has no end, and each crawler is stopped after about that many. `judge` gets the medians of
  * the crawlers that ran, and gives a verdict on each target that those can settle.
  */
 export const WORKLOADS = {
-  manual: {
-    title: 'PostgreSQL manual',
-    crawlers: ['dragline', 'wget2'],
-    hosts: 20,
-    concurrency: 64,
-    site: () => manualSite(postgresManual()),
-    judge: againstWget(1.1, 160),
-  },
+  manual: { ...MANUAL, crawlers: [...BESIDE_WGET, 'warc', 'release-warc'], hosts: 20, judge: againstWget(1.1) },
+  'manual-200': { ...MANUAL, isLong: true, hosts: 200, judge: againstWget(1.3) },
+  scattered: { ...SCATTERED, firstPages: 5000, judge: againstWget(1) },
+  'scattered-30000': { ...SCATTERED, isLong: true, firstPages: 30_000, judge: againstWget(1.1) },
   find: {
     title: 'PostgreSQL manual, counting a word',
     crawlers: ['dragline', 'scrapy', 'crawlee'],
@@ -71,21 +88,12 @@ export const WORKLOADS = {
   },
   python: {
     title: 'Python manual, TLS and gzip',
-    crawlers: ['dragline', 'wget2'],
+    crawlers: BESIDE_WGET,
     hosts: 20,
     concurrency: 64,
     isGzipped: true,
     site: async () => manualSite(await gzippedPythonManual(), true),
-    judge: againstWget(1.1, 250),
-  },
-  scattered: {
-    title: 'The first pages of a site with scattered links',
-    crawlers: ['dragline', 'wget2'],
-    hosts: 1,
-    concurrency: 16,
-    firstPages: 5000,
-    site: encyclopedia,
-    judge: againstWget(1),
+    judge: againstWget(1.25),
   },
   latency: {
     title: `Small pages, ${LATENCY_MS} ms of latency`,

@@ -4,7 +4,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { dragline, measure, summaryOf } from '../lib/measure.js';
+import { measure, summaryOf } from '../lib/measure.js';
 import { needProgram } from '../lib/nginx.js';
 import { giveUp } from '../lib/script.js';
 import { seedFile } from '../lib/site.js';
@@ -36,24 +36,34 @@ function installOnce(name, version, commandFor) {
   writeFileSync(stamp, version);
 }
 
-/** `prepare()` installs the crawler and gives its version. `run(task)` gives what `measure` does, and `matches`. */
-export const CRAWLERS = {
-  dragline: {
-    label: 'Dragline',
-    prepare: () => JSON.parse(readFileSync(beside('../../package.json'), 'utf8')).version,
+/** A built checkout of Dragline, which crawls with these further flags. */
+export function build(label, root, ...flags) {
+  const main = join(root, 'dist/bin/dragline.js');
+  return {
+    label: [label, ...flags].join(' '),
+    prepare() {
+      if (!existsSync(main)) giveUp(`${root} is no built checkout of Dragline. Run there: npm run build`);
+      return JSON.parse(readFileSync(join(root, 'package.json'), 'utf8')).version;
+    },
     async run({ seeds, dir, concurrency, word, limit, certificate, nodeOptions = [] }) {
       const job = join(dir, 'job');
       const pace = ['--delay', 0, '--concurrency', concurrency, '--per-host', PER_HOST];
-      const command = dragline('crawl', '--seeds', seedFile(dir, seeds), '--dir', job, ...pace, '--quiet');
+      // A profile is of the same code before bundling, whose files tell the stages apart.
+      const program = nodeOptions.length > 0 ? [...nodeOptions, join(root, 'dist/cli/main.js')] : [main];
+      const command = ['crawl', '--seeds', seedFile(dir, seeds), '--dir', job, ...pace, '--quiet', ...flags];
       if (word) command.push('--find', word);
       if (limit) command.push('--max-pages', limit.pages);
-      // A profile is of the same code before bundling, whose files tell the stages apart.
-      if (nodeOptions.length > 0) command[1] = beside('../../dist/cli/main.js');
       const env = certificate && { NODE_EXTRA_CA_CERTS: certificate };
-      const result = await measure(command.toSpliced(1, 0, ...nodeOptions), { env });
+      const result = await measure([process.execPath, ...program, ...command], { env });
       return { ...result, matches: word && (await summaryOf(job)).matches[word] };
     },
-  },
+  };
+}
+
+/** `prepare()` installs the crawler and gives its version. `run(task)` gives what `measure` does, and `matches`. */
+export const CRAWLERS = {
+  dragline: build('Dragline', beside('../..')),
+  warc: build('Dragline', beside('../..'), '--warc'),
   wget2: {
     label: 'wget2',
     prepare: () => /\d[\d.]+\d/.exec(firstLine(needProgram('wget2'), '--version'))[0],
