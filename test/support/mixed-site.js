@@ -38,12 +38,13 @@ function replyTo({ url, headers }, pages) {
   return { status: kind === 'broken' ? 500 : 404 };
 }
 
-export async function startMixedSite({ hosts, pages, latencyMs }) {
+/** `instead(request)` may give a reply in place of the site's own. */
+export async function startMixedSite({ hosts, pages, latencyMs, instead }) {
   let requests = 0;
   const answer = async (request, response) => {
     requests++;
     await sleep(requests % (2 * latencyMs));
-    const { status = 200, headers, body } = replyTo(request, pages);
+    const { status = 200, headers, body } = instead?.(request) ?? replyTo(request, pages);
     response.writeHead(status, headers).end(body);
   };
   const servers = [];
