@@ -37,6 +37,7 @@ test.runIf(hasChromium)(
       ...paths.map((path) => site.url(path)),
       '--warc',
       '--assets',
+      '--no-render',
       '--header',
       'X-Pass: 1',
     ]);

@@ -140,7 +140,10 @@ describe('a mirror', () => {
         '/img/lazy': svg(''),
         '/icons.svg': svg('<symbol id="star"><rect width="5" height="5"/></symbol>'),
       });
-      const { out, stderr } = await exportOf((await crawlInto([site.url(), '--warc', '--assets'])).dir, 'mirror');
+      const { out, stderr } = await exportOf(
+        (await crawlInto([site.url(), '--warc', '--assets', '--no-render'])).dir,
+        'mirror',
+      );
       expect(stderr).toContain('--render');
       const { page, failures } = await browse(out);
       const facts = await page.evaluate(() => [
