@@ -161,7 +161,7 @@ describe.runIf(hasPostgres)('opening a shared job', () => {
     const job = server.newJob();
     await (await startCrawler(job, ['/'])).stop();
     mkdirSync(join(job.dir, 'warc'));
-    writeFileSync(join(job.dir, 'warc', 'old.warc.gz'), 'x');
+    writeFileSync(join(job.dir, 'warc', 'dragline-20260102030405-1a2b3c4d-00000.warc.gz'), 'x');
     const other = { ...job, dir: jobPath() };
     await (await openerFor(other)).wipe(async () => {});
     await startCrawler(other, ['/new']);
