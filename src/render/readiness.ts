@@ -45,17 +45,21 @@ export class Readiness {
    */
   async isSettled(quietMs: number, since = 0): Promise<boolean> {
     const { activity } = this.page;
-    if (activity.quietMs(since) >= SHORT_QUIET_MS) await this.look();
-    const leftMs = this.waitLeftMs(quietMs, activity.quietMs(since));
+    // On a busy machine a look takes long, and that time must not count as quiet.
+    const quietBeforeMs = activity.quietMs(since);
+    if (quietBeforeMs >= SHORT_QUIET_MS) await this.look();
+    const leftMs = this.waitLeftMs(quietMs, Math.min(quietBeforeMs, activity.quietMs(since)));
     if (leftMs > 0) await sleep(activity.isBusy(since) ? POLL_MS : leftMs);
     return leftMs <= 0;
   }
 
   private waitLeftMs(wantedMs: number, quietMs: number): number {
     if (quietMs < SHORT_QUIET_MS) return SHORT_QUIET_MS - quietMs + 1;
-    const { dueInMs = Infinity, isUnseen, text } = this.work;
+    const { dueInMs = Infinity, timeoutAgeMs = -Infinity, isUnseen, text } = this.work;
     const isUnfinished = this.hasLittleText && (text === '' || PLACEHOLDER.test(text));
-    if (quietMs + dueInMs < (isUnfinished ? PLACEHOLDER_QUIET_MS : wantedMs)) return Math.max(dueInMs, POLL_MS);
+    const isDueSoon = quietMs + dueInMs < (isUnfinished ? PLACEHOLDER_QUIET_MS : wantedMs);
+    // A page that is slow to take in a reply also sets its timeouts late.
+    if (isDueSoon || quietMs - timeoutAgeMs < wantedMs) return Math.max(dueInMs, POLL_MS);
     return isUnfinished || isUnseen || this.page.isDigesting() ? Math.min(wantedMs - quietMs, SHORT_QUIET_MS) : 0;
   }
 }

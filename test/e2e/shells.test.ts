@@ -94,6 +94,13 @@ describe.runIf(hasChromium)('a shell', () => {
     expect([pages['/last'].text, await gapsOf(dir)]).toEqual(['Wait Filled', {}]);
   });
 
+  it('is incomplete if it stays empty because its own script is refused', async () => {
+    const lost = '<script src="/lost.js"></script>';
+    const site = await startSite({ '/': `Ferries ${linksTo('/app')}${lost}`, '/app': `<div id="app"></div>${lost}` });
+    const { pages } = await crawled([site.url(), '--retries', 0]);
+    expect([pages['/'].outcome, pages['/app'].error.code]).toEqual(['fetched', 'incomplete']);
+  });
+
   it('that could not load its script spares none of its like', async () => {
     const site = await startSite(() => '<p>Loading…</p><script src="http://127.0.0.2:9/app.js"></script>');
     const { dir } = await crawled([1, 2, 3, 4, 5].map((n) => site.url(`/${n}`)));

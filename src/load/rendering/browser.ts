@@ -2,6 +2,7 @@
 // left it. It is loaded only when there is a page to render.
 import { BoundedCache } from '../../base/bounded-cache.js';
 import { type Settings, userAgentOf } from '../../options/settings.js';
+import { shellKindOf } from '../../page/html/shell.js';
 import type { Link, PageSource } from '../../page/reading.js';
 import { selectsData } from '../../page/selector-names.js';
 import type { Failure } from '../../policy/failure.js';
@@ -124,7 +125,9 @@ export class Browser {
     const exchanges = await endNetworks();
     const network = networks.at(-1);
     for (const loaded of network?.loaded ?? []) this.loadedUrls.set(loaded, true);
-    const fault = network?.own.fault;
+    const isEmpty = (): boolean => rendered.kind === 'page' && shellKindOf(rendered.html, false) === 'empty';
+    const refused = network?.own.refusedScript;
+    const fault = network?.own.fault ?? (refused !== undefined && isEmpty() ? refused : undefined);
     if (fault !== undefined)
       return { kind: 'failure', code: 'incomplete', message: `The page did not get ${fault}.`, exchanges };
     if (rendered.kind !== 'page') return { ...rendered, exchanges };

@@ -20,6 +20,7 @@ export class OwnRequests {
   /** For each request, what went wrong, or undefined once it has been answered. A page may try again by itself. */
   private readonly faults = new Map<string, string | undefined>();
   private askedForData = false;
+  private refused: string | undefined;
 
   constructor(private readonly pageUrl: string) {}
 
@@ -30,6 +31,11 @@ export class OwnRequests {
   /** The first transient fault that the page did not get over, for people. */
   get fault(): string | undefined {
     return [...this.faults.values()].find((fault) => fault !== undefined);
+  }
+
+  /** The first of its scripts that the site refused, for people. Only a page that stays empty lacks it. */
+  get refusedScript(): string | undefined {
+    return this.refused;
   }
 
   get hasAskedForData(): boolean {
@@ -46,6 +52,11 @@ export class OwnRequests {
       this.askedForData ||= request.builds === 'data';
     }
     return asks <= MAX_ASKS_OF_A_PATH;
+  }
+
+  noteStatus({ url, builds }: BrowserRequest, status: number): void {
+    if (builds === 'script' && status >= 400 && isSameSite(url, this.pageUrl))
+      this.refused ??= `${url} (status ${status})`;
   }
 
   /** For a request whose end says nothing of the page. */

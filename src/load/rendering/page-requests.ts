@@ -124,6 +124,7 @@ export class PageRequests implements PageNetwork {
     const isAllowed = ++this.requests <= MAX_REQUESTS && !(check && isOffline(request.url, check));
     const reply = isAllowed ? await this.replyTo(request, this.own.begin(request)) : undefined;
     this.own.drop(request);
+    if (reply) this.own.noteStatus(request, reply.status);
     if (request.builds && reply && !isTransientStatus(reply.status)) this.unanswered--;
     if (reply && request.method === 'GET') this.answered.add(request.url);
     return reply;

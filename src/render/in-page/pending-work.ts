@@ -4,6 +4,8 @@
 export interface PendingWork {
   /** In how long its next timer or frame is due. Absent if it waits for none. */
   dueInMs?: number;
+  /** How long ago it set the oldest of its short timeouts that has yet to fire. Absent if there is none. */
+  timeoutAgeMs?: number;
   /** It has begun work whose end cannot be seen, such as that of a frame, a worker, a database or an animation. */
   isUnseen: boolean;
   /** The start of the text of its main part. */
@@ -11,6 +13,8 @@ export interface PendingWork {
   /** Whether the selector of `--wait-for` matches. It is true if there is none. */
   isMatched: boolean;
 }
+
+const SHORT_TIMEOUT_MS = 500;
 
 /** Each task that the page schedules is followed by one of ours, which takes it off the list. */
 export const WATCHER = `(() => {
@@ -39,7 +43,9 @@ export const WATCHER = `(() => {
   ]) {
     const end = window[cancel].bind(window);
     watch(window, start, (id, args, native) => {
-      pending.set(kind + id, { dueAt: now() + ((kind === 'timer' && Number(args[1])) || 0), end: () => end(id) });
+      const delay = (kind === 'timer' && Number(args[1])) || 0;
+      const setAt = start === 'setTimeout' && delay <= ${SHORT_TIMEOUT_MS} ? now() : Infinity;
+      pending.set(kind + id, { dueAt: now() + delay, setAt, end: () => end(id) });
       if (start !== 'setInterval') native(() => pending.delete(kind + id), args[1]);
     });
     watch(window, cancel, (_, [id]) => pending.delete(kind + id));
@@ -60,8 +66,10 @@ export const WATCHER = `(() => {
 
   performance.addEventListener('dragline-ask', () => {
     let dueAt = messages > 0 ? 0 : Infinity;
-    for (const task of pending.values()) dueAt = Math.min(dueAt, task.dueAt);
-    performance.dispatchEvent(new CustomEvent('dragline-answer', { detail: Math.max(dueAt - now(), 0) + ' ' + isUnseen }));
+    let setAt = Infinity;
+    for (const task of pending.values()) [dueAt, setAt] = [Math.min(dueAt, task.dueAt), Math.min(setAt, task.setAt)];
+    const detail = [Math.max(dueAt - now(), 0), now() - setAt, isUnseen].join();
+    performance.dispatchEvent(new CustomEvent('dragline-answer', { detail }));
   });
   performance.addEventListener('dragline-end', () => {
     hasEnded = true;
@@ -76,9 +84,10 @@ export const pendingWorkExpression = (selector: string | undefined, textLength: 
   let answer = '';
   performance.addEventListener('dragline-answer', ({ detail }) => (answer = String(detail)), { once: true });
   performance.dispatchEvent(new Event('dragline-ask'));
-  const dueInMs = parseFloat(answer);
+  const [dueInMs, timeoutAgeMs] = answer.split(',').map(parseFloat).map((ms) => (Number.isFinite(ms) ? ms : undefined));
   return {
-    dueInMs: Number.isFinite(dueInMs) ? dueInMs : undefined,
+    dueInMs,
+    timeoutAgeMs,
     isUnseen: !answer.endsWith('false') || window.length > 0 || Document.prototype.getAnimations.call(document).length > 0,
     text: ((find('main, [role=main]') ?? find('body'))?.innerText ?? '').trim().slice(0, ${textLength}),
     isMatched: ${selector === undefined} || find(${JSON.stringify(selector ?? '*')}) !== null,
