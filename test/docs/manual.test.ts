@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import GithubSlugger from 'github-slugger';
 import { expect, it } from 'vitest';
 import { launchNode } from '../support/command.ts';
 
@@ -28,4 +29,20 @@ it('has no broken link, and no page that the README leaves out', () => {
     [...read(page).matchAll(/\]\(([\w./-]+)(?:#[\w-]+)?\)/g)].map(([, path]) => join(dirname(page), path));
   expect(PAGES.flatMap(targetsIn).filter((path) => !existsSync(path))).toEqual([]);
   expect(PAGES.slice(1).filter((page) => !targetsIn('README.md').includes(page))).toEqual([]);
+});
+
+it('links only to headings that exist', () => {
+  const anchorsOf = (page) => {
+    const slugger = new GithubSlugger();
+    return [...read(page).matchAll(/^#+ (.*)/gm)].map(([, heading]) => slugger.slug(heading));
+  };
+  const links = [...PAGES, 'CHANGELOG.md', 'SECURITY.md'].flatMap((page) =>
+    [...read(page).matchAll(/\]\(([\w./-]*)#([\w-]+)\)/g)].map(([, path, anchor]) => ({
+      page,
+      target: path ? join(dirname(page), path) : page,
+      anchor,
+    })),
+  );
+  expect(links.length).toBeGreaterThan(50);
+  expect(links.filter(({ target, anchor }) => !anchorsOf(target).includes(anchor))).toEqual([]);
 });
