@@ -47,7 +47,9 @@ function sectionFor({ command, help }) {
   const also =
     command === 'resume'
       ? ['\nIt takes the options of `crawl`, but `--seeds`, `--dir` and `--fresh`.\n']
-      : [...borrowed].map(([lender, flags]) => `\nIt also takes these options of \`${lender}\`: ${flags.join(', ')}.\n`);
+      : [...borrowed].map(
+          ([lender, flags]) => `\nIt also takes these options of \`${lender}\`: ${flags.join(', ')}.\n`,
+        );
   return `## dragline ${command}\n\n\`\`\`text\n${shown.replace(EMPTY_GROUP, '').trim()}\n\`\`\`\n${also.join('')}`;
 }
 
