@@ -108,3 +108,12 @@ it('sets aside what only a nofollow page leads to, until it is asked for', async
   expect((await crawled({ dir, ignoreNofollow: true })).summary.gaps).toEqual([]);
   expect(sorted(site.paths())).toEqual(['/', '/both', '/draft', '/one', '/two']);
 });
+
+it.each([
+  ['are shells that no browser renders', '<script>count()</script>', { browser: '/nowhere' }],
+  ['make the handler throw', '', { onPage: ({ depth }) => depth > 0 && JSON.parse('') }],
+])('ends on an endless site whose empty pages %s', async (_, script, options) => {
+  const site = await startSite((request) => (request.path === '/' ? '' : script) + tides(request));
+  const { summary } = await crawled({ seeds: [site.url()], maxPages: 2500, ...options });
+  expect(Object.keys(gapsIn(summary))).toEqual(['problems', 'endless']);
+});

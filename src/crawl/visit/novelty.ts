@@ -75,13 +75,14 @@ export class NoveltyMeter {
   private look(
     url: QueuedUrl,
     record: PageRecord,
-    { page, leads }: Content,
+    { page, leads, failure, redirect }: Content,
     links: readonly Candidate[],
     remember: Remember,
   ): Omit<Showing, 'hashes'> {
     // An outage must not spend a host's allowance.
-    if (isProblem(record)) return { novelty: undefined };
-    if (!isSuccess(record.status) || record.redirect !== undefined) return { novelty: leads ? undefined : 'none' };
+    if (isProblem(record) && !leads) return { novelty: undefined };
+    // A shell that could not be rendered still leads on, as each empty month of a calendar may.
+    if (failure || redirect || !(leads || isSuccess(record.status))) return { novelty: 'none' };
     // Every route of an application is sent as the same bytes.
     const isAsSent = !page || page.source.body === page.body;
     if (isAsSent && record.digest !== undefined && !remember(hashOfText(record.digest))) return { novelty: 'copy' };
