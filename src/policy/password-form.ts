@@ -1,7 +1,11 @@
 // Whether a page asks for a password. Every page is searched, so this builds no tree.
 
 const PASSWORD_INPUT = /<input\b[^>]{0,500}\stype\s*=\s*["']?password/i;
-const LOG_IN = /\b(?:log|sign)[ _-]?(?:in|on)\b/i;
+const LOG_IN = /\b(?:(?:log|sign)[ _-]?(?:in|on)\b|anmelden|connexion|se connecter|iniciar ses|accedi\b|inloggen)/i;
+const LOG_IN_PATH = /^[^?]*[/_-](?:(?:log|sign)[_-]?(?:in|on)|sso)(?:\.\w+|\/)?(?:\?|$)/i;
+/** A parameter that says where to go afterwards, such as `next=/members`, or the request of a SAML log-in. */
+const RETURN_ADDRESS =
+  /[?&](?:(?:next|continue|service|destination|goto|(?:re(?:turn|direct)|back)\w*)=(?:\/|%2f|https?(?::|%3a))|SAMLRequest=)/i;
 
 /** A search stops at each byte that equals its first, and `w` is the rarest letter of "password". */
 const ENDINGS = [Buffer.from('word'), Buffer.from('WORD')];
@@ -23,3 +27,6 @@ export function isOnlyForLoggingIn(html: Buffer): boolean {
   const title = /<title[^>]{0,200}>([^<]*)/i.exec(source)?.[1];
   return title === undefined ? !/<(?:a|p)[\s>]/i.test(source) : LOG_IN.test(title);
 }
+
+/** Whether a URL looks like that of a log-in page, in any language. */
+export const isLogInAddress = (url: string): boolean => LOG_IN_PATH.test(url) || RETURN_ADDRESS.test(url);

@@ -2,7 +2,7 @@
 // Whether a refusal is the page's own or its host's cannot be seen from one answer: crawl/hosts/ finds that out.
 import { botCheckIn } from './bot-checks.js';
 import type { Failure, StandInCode } from './failure.js';
-import { asksForPassword, isOnlyForLoggingIn } from './password-form.js';
+import { asksForPassword, isLogInAddress, isOnlyForLoggingIn } from './password-form.js';
 
 /** What a verdict goes by. */
 export interface Evidence {
@@ -74,7 +74,7 @@ function isLoggedOut(answer: Evidence, hasForm: boolean, session: SessionSigns):
 
 /** `session` is absent unless the request carried a secret. */
 export function verdictOn(answer: Evidence, session?: SessionSigns): Verdict {
-  const { url, status, headers } = answer;
+  const { url, status, headers, target } = answer;
   const html = isHtml(headers) ? answer.body : undefined;
   const botCheck = botCheckIn(status, headers, html);
   if (botCheck !== undefined) return challenge(botCheck);
@@ -82,8 +82,10 @@ export function verdictOn(answer: Evidence, session?: SessionSigns): Verdict {
   if (session && isLoggedOut(answer, hasForm, session)) return LOGGED_OUT;
   if (isDenial(status) || status === 429 || status >= 500) return { kind: 'refusal', sign: 'status' };
   // It may lead to a password form, which nobody can tell before it has been followed.
-  if (session && TEMPORARY_REDIRECTS.has(status)) return { kind: 'refusal', sign: 'redirect' };
+  if (session && (TEMPORARY_REDIRECTS.has(status) || (target !== undefined && isLogInAddress(target))))
+    return { kind: 'refusal', sign: 'redirect' };
   if (!hasForm) return THE_PAGE;
   if (!session || status >= 300 || session.isLoginPage(url)) return { kind: 'page', passwordForm: true };
-  return { kind: 'refusal', sign: isOnlyForLoggingIn(html) ? 'log-in page' : 'form', passwordForm: true };
+  const sign = isOnlyForLoggingIn(html) || isLogInAddress(url) ? 'log-in page' : 'form';
+  return { kind: 'refusal', sign, passwordForm: true };
 }

@@ -124,6 +124,37 @@ describe.runIf(hasPostgres)('--give-up in a shared job', () => {
 const FORM = '<form method=post action=/login><input name=user><input type=password name=pin></form>';
 const SHUT_OUT = [{ status: 401 }, { status: 403 }, { status: 302, headers: { location: '/sso' } }, FORM];
 
+describe('a session that the crawler cannot renew', () => {
+  const SESSION = { header: 'Cookie: sid=1', perHost: 1, allowPrivate: true };
+  const titled = (title) => `<title>${title}</title>${FORM}`;
+  const moved = (location, status = 302) => ({ status, headers: { location } });
+
+  it.each([
+    ['/tor?next=/', 1],
+    ['/realms/club/auth?redirect_uri=http%3A%2F%2Fclub', 2],
+  ])('is missed from the start if the seed leads to a form at %s', async (to, host) => {
+    const site = await startSite(({ path }) => (path === '/' ? moved(site.url(to, host)) : titled('Club')), {
+      hosts: 2,
+    });
+    expect((await crawled({ seeds: site.url(), ...SESSION })).at[to].error.code).toBe('logged-out');
+  });
+
+  it.each([
+    ['a permanent redirect', moved('/login', 301)],
+    ['the log-in page', titled('Anmelden')],
+  ])('is seen to end in %s, even after pages with forms of their own', async (_, shutOut) => {
+    let hasEnded = false;
+    const site = await startSite(({ path }) => {
+      hasEnded ||= path === '/p0';
+      if (hasEnded) return path === '/login' ? FORM : shutOut;
+      if (path === '/') return linksTo(...numbered(4, '/settings/'));
+      return titled('Settings') + (path === '/settings/3' ? linksTo(...numbered(5)) : '');
+    });
+    const { summary } = await crawled({ seeds: site.url(), ...SESSION });
+    expect(summary).toMatchObject({ fetched: 5, pending: 5, parked: ['127.0.0.1'] });
+  });
+});
+
 // A stranger, or a wall, is given one of the answers above. The site's own refusals are those of /staff/.
 it.each(Array.from({ length: 12 }, (_, n) => n))(
   'records each page truly or counts it in a gap, as walls and sessions come and go on random site %i',

@@ -79,13 +79,15 @@ export class Watch {
   }
 
   /** Whether the answer could be the host's doing, and not the URL's. */
-  doubts(tried: TimedAnswer): boolean {
-    return isRefused(tried) && !(showsForm(tried) && this.formsInRow >= USUAL_FORMS);
+  isSuspect(tried: TimedAnswer): boolean {
+    const { verdict } = tried;
+    const isUsualForm = verdict.kind === 'refusal' && verdict.sign === 'form' && this.formsInRow >= USUAL_FORMS;
+    return isRefused(tried) && !isUsualForm;
   }
 
   note(url: QueuedUrl, tried: TimedAnswer, wasAtMaxDelay: boolean): void {
     const { answer, startedAt, session } = tried;
-    if (this.doubts(tried)) {
+    if (this.isSuspect(tried)) {
       this.refusals++;
       if (wasAtMaxDelay && mayPass(tried)) this.refusalsAtMaxDelay++;
       if (this.refused.size < MAX_URLS_IN_RUN && !this.refused.has(url.id)) this.refused.set(url.id, url.tries === 0);

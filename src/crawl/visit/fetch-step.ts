@@ -1,6 +1,9 @@
 // The first step of a visit: one request, and whether its answer is the URL's last.
 import { freeBodies, isTransient } from '../../load/answer.js';
 import type { Request } from '../../load/requester.js';
+import type { Settings } from '../../options/settings.js';
+import { isLogInAddress } from '../../policy/password-form.js';
+import { NO_SESSION } from '../../policy/verdict.js';
 import type { QueuedUrl } from '../../store/lease.js';
 import type { Hosts } from '../hosts/hosts.js';
 import type { Slot, TimedAnswer } from '../hosts/traffic.js';
@@ -15,14 +18,22 @@ function retry({ answer }: TimedAnswer): Fetched {
   return { kind: 'retry' };
 }
 
+/** Whether a seed's redirects have ended at the log-in page of a site that gets no secret, as with single sign-on. */
+const endsAtOtherLogIn = ({ url, trail }: QueuedUrl, { verdict, session }: TimedAnswer): boolean =>
+  verdict.passwordForm === true &&
+  session === undefined &&
+  trail?.seed === true &&
+  'redirects' in trail &&
+  isLogInAddress(url);
+
 export class FetchStep {
   constructor(
     private readonly hosts: Pick<Hosts, 'traffic' | 'kinds' | 'outages' | 'blame'>,
-    private readonly retries: number,
+    private readonly settings: Pick<Settings, 'retries' | 'loggedIn'>,
   ) {}
 
   hasTriesLeft({ tries }: QueuedUrl): boolean {
-    return tries < this.retries;
+    return tries < this.settings.retries;
   }
 
   async fetch(url: QueuedUrl, request: Request, slot: Slot): Promise<Fetched> {
@@ -32,12 +43,14 @@ export class FetchStep {
     const wasAtMaxDelay = queue.pace.isAtMaxDelay;
     const tried = await traffic.send(slot, request, hostKind);
     if (hostKind === 'local') return { kind: 'answer', ...tried };
+    if (this.settings.loggedIn && endsAtOtherLogIn(url, tried))
+      return { kind: 'answer', ...tried, verdict: NO_SESSION };
     const watch = outages.watchOf(queue, url.url);
     watch.note(url, tried, wasAtMaxDelay);
     if (hostKind === 'outside') return this.fromOutside(url, tried, watch, slot);
     blame.note(watch, tried);
     const isLastTry = !mayPass(tried) || !this.hasTriesLeft(url);
-    if (!watch.doubts(tried)) return isLastTry ? { kind: 'answer', ...tried } : retry(tried);
+    if (!watch.isSuspect(tried)) return isLastTry ? { kind: 'answer', ...tried } : retry(tried);
     if (!isLastTry && !blame.isUrgent(watch)) return retry(tried);
 
     // The test needs a slot of its own.

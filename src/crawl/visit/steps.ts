@@ -51,7 +51,7 @@ export async function createSteps(request: StepsRequest): Promise<VisitSteps> {
     archives: settings.warc,
     renders: settings.render !== false,
   };
-  const fetch = new FetchStep(hosts, settings.retries);
+  const fetch = new FetchStep(hosts, settings);
   const { folder, cache } = settings.check ?? {};
   const strays =
     folder && new (await import('../../load/sources/stray-links.js')).StrayLinks(folder, settings.allowPrivate);
