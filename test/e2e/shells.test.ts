@@ -101,6 +101,17 @@ describe.runIf(hasChromium)('a shell', () => {
     expect([pages['/'].outcome, pages['/app'].error.code]).toEqual(['fetched', 'incomplete']);
   });
 
+  it('is logged out if it shows next to nothing because the session no longer opens its data', async () => {
+    const site = await startSite({
+      '/': app(`${show('/prose')}; fetch('/data')`, linksTo('/orders')),
+      '/orders': app(show('/data')),
+      '/prose': PROSE,
+      '/data': { status: 401, body: 'Who are you?' },
+    });
+    const { pages } = await crawled([site.url(), '--header', 'Cookie: sid=1']);
+    expect([pages['/'].outcome, pages['/orders'].error.code]).toEqual(['fetched', 'logged-out']);
+  });
+
   it('that could not load its script spares none of its like', async () => {
     const site = await startSite(() => '<p>Loading…</p><script src="http://127.0.0.2:9/app.js"></script>');
     const { dir } = await crawled([1, 2, 3, 4, 5].map((n) => site.url(`/${n}`)));

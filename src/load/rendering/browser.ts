@@ -6,6 +6,7 @@ import { shellKindOf } from '../../page/html/shell.js';
 import type { Link, PageSource } from '../../page/reading.js';
 import { selectsData } from '../../page/selector-names.js';
 import type { Failure } from '../../policy/failure.js';
+import { asksForPassword } from '../../policy/password-form.js';
 import { STREAM_URLS } from '../../policy/streams.js';
 import type { PageRecord } from '../../record.js';
 import type { PageReply } from '../../render/page-network.js';
@@ -52,6 +53,12 @@ export type Rendition = { exchanges: PackedExchange[]; refused?: Link[] } & (
 
 /** How many characters of loaded URLs are remembered. */
 const LOADED_URLS_LENGTH = 4_000_000;
+
+/** What an app does once its session has ended: it shows next to nothing, asks for a password, or goes elsewhere. */
+const looksLoggedOut = (rendered: Rendered): boolean =>
+  rendered.kind === 'page'
+    ? shellKindOf(rendered.html, false) !== undefined || asksForPassword(rendered.html)
+    : rendered.kind === 'redirect';
 
 export class Browser {
   private readonly renderer: Renderer;
@@ -130,6 +137,11 @@ export class Browser {
     const fault = network?.own.fault ?? (refused !== undefined && isEmpty() ? refused : undefined);
     if (fault !== undefined)
       return { kind: 'failure', code: 'incomplete', message: `The page did not get ${fault}.`, exchanges };
+    const denied = this.settings.loggedIn ? network?.own.deniedData : undefined;
+    if (denied !== undefined && looksLoggedOut(rendered)) {
+      const message = `The page did not get ${denied}. The session may have ended, or this account may have no access.`;
+      return { kind: 'failure', code: 'logged-out', message, exchanges };
+    }
     if (rendered.kind !== 'page') return { ...rendered, exchanges };
     const contentType = `${mediaType}; charset=utf-8`;
     try {

@@ -2,6 +2,7 @@
 // page incomplete.
 import { hostOf } from '../../policy/identity.js';
 import { registrableDomain } from '../../policy/scope.js';
+import { isDenial } from '../../policy/verdict.js';
 import type { BrowserRequest } from '../../render/page-network.js';
 
 /** A page that asks for one path more often than this is polling, and is not waiting to be built. */
@@ -19,6 +20,8 @@ export class OwnRequests {
   private readonly open = new Map<BrowserRequest, boolean>();
   /** For each request, what went wrong, or undefined once it has been answered. A page may try again by itself. */
   private readonly faults = new Map<string, string | undefined>();
+  /** The requests for data whose latest answer was a 401 or a 403, for people. */
+  private readonly denials = new Map<string, string>();
   private askedForData = false;
   private refused: string | undefined;
 
@@ -38,6 +41,11 @@ export class OwnRequests {
     return this.refused;
   }
 
+  /** The first of its data that the site denied it, for people. */
+  get deniedData(): string | undefined {
+    return [...this.denials.values()][0];
+  }
+
   get hasAskedForData(): boolean {
     return this.askedForData;
   }
@@ -54,9 +62,13 @@ export class OwnRequests {
     return asks <= MAX_ASKS_OF_A_PATH;
   }
 
-  noteStatus({ url, builds }: BrowserRequest, status: number): void {
-    if (builds === 'script' && status >= 400 && isSameSite(url, this.pageUrl))
-      this.refused ??= `${url} (status ${status})`;
+  noteStatus(request: BrowserRequest, status: number): void {
+    const { url, builds } = request;
+    if (!builds || !isSameSite(url, this.pageUrl)) return;
+    const answer = `${url} (status ${status})`;
+    if (builds === 'script' && status >= 400) this.refused ??= answer;
+    else if (isDenial(status)) this.denials.set(keyOf(request), answer);
+    else this.denials.delete(keyOf(request));
   }
 
   /** For a request whose end says nothing of the page. */
