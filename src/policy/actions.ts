@@ -5,10 +5,13 @@ import { hasAssetExtension } from './asset-extension.js';
 
 const anyOf = (words: string): string => `(?:${words.trim().split(/\s+/).join('|')})`;
 
+/** "Delete" and "log out" in the other languages that paths are often written in, with and without their accents. */
+const FOREIGN_VERBS = `loeschen löschen entfernen abmelden ausloggen supprimer effacer d[eé]connexion eliminar borrar excluir apagar
+  elimina cancella verwijderen uitloggen usu[nń] wyloguj удалить выйти 删除 削除`;
 /** These name an action wherever they stand alone. */
 export const ACTION_VERB =
-  anyOf(`delete del destroy remove trash untrash erase wipe purge truncate discard unsubscribe revoke
-  uninstall activate deactivate enable disable toggle approve unapprove reject cancel unpublish ban revert rollback`);
+  anyOf(`delete del destroy remove trash untrash erase wipe purge truncate discard unsubscribe revoke uninstall activate
+  deactivate enable disable toggle approve unapprove reject cancel unpublish ban revert rollback ${FOREIGN_VERBS}`);
 /** These name many a page too, as in `/docs/install`. */
 const LESSER_VERB =
   anyOf(`(?:un)?${anyOf('spam lock block pin star follow watch like hide mark link')} drop empty clear flush reset
@@ -19,6 +22,9 @@ const LESSER_VERB =
 const NOUN = /^(?:archive|run|set|block|install|upgrade|watch|link|star|pin|vote|mark)$/;
 /** What an action needs no id for, as in `/clear-cache`. */
 const WHOLE = /^(?:all|account|caches?|logs?|history|trash|cart)$/;
+
+/** As in `remove-user-from-group`. */
+const MAX_WORDS_OF_ACTION = 4;
 
 const VERB = new RegExp(`^${ACTION_VERB}$`);
 const ANY_VERB = new RegExp(`^(?:${ACTION_VERB}|${LESSER_VERB})$`);
@@ -39,12 +45,15 @@ const HAS_NONCE = new RegExp(NONCE, 'i');
 export const LOGS_OUT = String.raw`(?:log[^a-z\d]{0,3}(?:out|off)|sign[^a-z\d]{0,3}out)`;
 const HAS_LOG_OUT = new RegExp(`(?<![a-z])${LOGS_OUT}(?![a-z])`, 'i');
 
+/** A title such as `how-to-log-out`, which may well be an article's. */
+const TITLE_WITH_LOG_OUT = new RegExp(String.raw`/(?:[a-z\d]+-){2,}${LOGS_OUT}[^/?]*`, 'i');
+
 const afterHost = (url: string): string => url.slice(url.indexOf('/', 'https://'.length));
 const spaced = (text: string): string => text.replace(/([a-z])([A-Z])/g, '$1 $2');
 const wordsOf = (text: string): string[] =>
   spaced(text)
     .toLowerCase()
-    .match(/[a-z\d]+/g) ?? [];
+    .match(/[\p{L}\d]+/gu) ?? [];
 
 /** Whether the path or query has "log out", "log off" or "sign out" as a word, however joined: `/sign_out`, `?doLogOff`. */
 export const logsOut = (url: string): boolean => HAS_LOG_OUT.test(spaced(unescape(afterHost(url))));
@@ -53,7 +62,8 @@ export const logsOut = (url: string): boolean => HAS_LOG_OUT.test(spaced(unescap
 export const hasNonce = (url: string): boolean => HAS_NONCE.test(url) && !/[?&]client_id=/.test(url);
 
 function pathNamesAction(path: string, hasQuery: boolean, verbs: RegExp): boolean {
-  const segments = path.split('/');
+  // Java's servers put the session's id after a semicolon.
+  const segments = path.replace(/;[^/]*/g, '').split('/');
   return segments.some((segment, n) => {
     const name = segment.replace(SCRIPT_ENDING, '').replace(/\.(?:html?|json)$/i, '');
     const words = wordsOf(name);
@@ -64,12 +74,14 @@ function pathNamesAction(path: string, hasQuery: boolean, verbs: RegExp): boolea
       if (SCRIPT_ENDING.test(segment) && JOINED_VERB.test(word)) return true;
       return VERB.test(word) || (verbs.test(word) && (followsId || (precedesId && !NOUN.test(word))));
     }
-    if (words.length !== 2) return false;
-    const [first, second] = words as [string, string];
+    if (words.length === 0 || words.length > MAX_WORDS_OF_ACTION) return false;
+    const [first, last] = [words[0]!, words.at(-1)!];
     // `delete-user` may be an article, unless it is spelt as code or is given something to delete.
     const isCode = SCRIPT_ENDING.test(segment) || /^[a-z]+[A-Z_]/.test(name);
-    const hasObject = followsId || precedesId || WHOLE.test(second) || (hasQuery && n === segments.length - 1);
-    return (isCode || hasObject) && (VERB.test(second) || (verbs.test(first) && !NOUN.test(first)));
+    // A longer name after an id is mostly a title, as in `/questions/7/remove-wine-stains`.
+    if (words.length > 2) return (isCode || precedesId) && (VERB.test(first) || VERB.test(last));
+    const hasObject = followsId || precedesId || WHOLE.test(last) || (hasQuery && n === segments.length - 1);
+    return (isCode || hasObject) && (VERB.test(last) || (verbs.test(first) && !NOUN.test(first)));
   });
 }
 
@@ -80,7 +92,7 @@ function parameterNamesAction(name: string, value: string, verbs: RegExp): boole
     return value !== '0';
   if (ACTION_PARAMETER.test(key)) return wordsOf(value).some((word) => verbs.test(word) || JOINED_VERB.test(word));
   if (value.includes('/')) return pathNamesAction(value.split('?', 1)[0]!, false, verbs);
-  return !SEARCH_PARAMETER.test(key) && VERB.test(value.toLowerCase());
+  return !SEARCH_PARAMETER.test(key) && /^[\p{L}_]+$/u.test(value) && pathNamesAction(value, false, VERB);
 }
 
 /** Whether a query, or the body of a form, names an action. With `onlyPlain`, the lesser verbs do not count. */
@@ -109,6 +121,6 @@ export type Unsafe = 'skipped' | 'aside';
 /** An asset such as `/icons/logout.png` is a file, whatever its path says. */
 export function unsafeUrl(url: string, isAsset = false): Unsafe | undefined {
   if (isAsset && hasAssetExtension(url)) return queryNamesAction(url.split('?')[1] ?? '', true) ? 'aside' : undefined;
-  if (logsOut(url)) return 'skipped';
+  if (logsOut(url)) return TITLE_WITH_LOG_OUT.test(afterHost(url)) ? 'aside' : 'skipped';
   return hasNonce(url) || namesAction(url) ? 'aside' : undefined;
 }

@@ -20,13 +20,16 @@ test.each([
     `/boats/4/Destroy/ /%64elete/4 /list?x=1;what=remove /a?_wpnonce=1a /a?b=1&sectok=1a /a?CSRF-Token=1a /a?${'0f'.repeat(16)}=1
     /a?delete=4 /a?remove_item=9e /?add-to-cart=4 /c.php?action=trashcomment /t.php?action=item_movedown /u.php?action=clear_user_log
     /deleteUser /user_delete.php /deluser.php?action=dodelete /delete-user?id=4 /issues/4/close /posts/publish/4 /?q=node/4/delete
-    /#/boats/4/delete /unsubscribe.html /admin/flush-cache /delete-account /t.php?action=item_add&id=1`,
+    /#/boats/4/delete /unsubscribe.html /admin/flush-cache /delete-account /t.php?action=item_add&id=1
+    /boats/4/delete;jsessionid=1A /deleteUserAccount /remove-from-crew/4 /i.php?page=user_delete
+    /boote/4/l%C3%B6schen /bateaux/supprimer/4 /abmelden /help/how-to-log-out`,
   ),
   ...cases(
     undefined,
     `/ /logouts-explained /catalogue /help/delete-an-account /2024/05/remove-stains/ /wiki/Trash_collection /docs/install
     /archive/7 /2024/archive /delivery /list?next_token=1a /list?pageToken=1a /search?q=delete /list?status=deleted /p.php?action=edit
-    /a?action=show_deleted /a?mode=model /a?nonce= /authorize?client_id=1&nonce=1a /a?disable_cache=1 /books/add/ /guide/nonce /sign-up?from=1`,
+    /a?action=show_deleted /a?mode=model /a?nonce= /authorize?client_id=1&nonce=1a /a?disable_cache=1 /books/add/ /guide/nonce /sign-up?from=1
+    /questions/7/remove-wine-stains /delete-your-account?lang=en /list?sort=publish_date /w?title=Delete_key`,
   ),
 ])('with a session, %s is %s', (path, verdict) => expect(unsafeUrl(`https://delete.logout.test${path}`)).toBe(verdict));
 
@@ -53,6 +56,7 @@ test.each([
   ['<link rel=prefetch href=/1><a href=/1 data-confirm>x</a>', 'aside'],
   ['<iframe srcdoc="<a href=/1 data-confirm>x</a>"></iframe>', 'aside'],
   ['<a href=/x?op=2>[Delete]</a>', 'aside'],
+  ['<a href=/x?op=2>Удалить</a>', 'aside'],
   ['<a href=/?p=2>Delete a file</a>', undefined],
   ['<a href=/4/up-rank?token=1a></a>', 'aside'],
   ['<a href=/list?token=1a>Next »</a>', undefined],
