@@ -3,7 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { abortable } from '../base/abortable.js';
 import { steadyClock } from '../base/clock.js';
 import { DraglineError } from '../base/errors.js';
-import { queueWanted } from '../job/queues/aside.js';
+import { queueWanted, setAsideUnsafe } from '../job/queues/aside.js';
 import { versionsAfterRun } from '../kept.js';
 import {
   assertSecretsGiven,
@@ -150,6 +150,8 @@ export class Run {
         lease = await this.takeLease(store, resources);
       }
       this.openStore = store;
+      // A higher depth limit has just queued URLs, which the job may have met before it had a session.
+      if (settings.loggedIn && settings.maxDepth > (saved?.maxDepth ?? Infinity)) await setAsideUnsafe(store);
       if (saved) await queueWanted(store, settings, this.stopping.signal);
       if (saved) await tryAgainIfNeverAnswered(store, lease);
       const firstSeed = saved?.firstSeed ?? this.seeds.first ?? inventory?.baseUrl;

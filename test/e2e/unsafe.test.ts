@@ -69,6 +69,17 @@ describe.runIf(hasPostgres)('in a shared job', () => {
   });
 });
 
+test.each([
+  ['beyond the depth limit', '', { maxDepth: 0 }, { maxDepth: 1 }],
+  ['behind nofollow', '<meta name=robots content=nofollow>', {}, { ignoreNofollow: true }],
+])('when it lay %s before the job had a session', async (_, head, before, after) => {
+  const site = await startSite({ '/': head + linksTo('/1/erase', '/sign-out', '/fine'), '/fine': '' });
+  const options = { seeds: site.url(), dir: jobPath(), delay: 0 };
+  await crawl({ ...options, ...before }).done;
+  await crawl({ ...options, ...after, header: SESSION[1] }).done;
+  expect(site.paths()).toEqual(['/', '/fine']);
+});
+
 test('when a handler enqueues every link', async () => {
   const site = await startSite({ '/': linksTo('/1/erase', '/sign-out', '/fine'), '/fine': '' });
   const onPage = ({ links, enqueue }) => links.forEach((url) => enqueue(url));

@@ -59,7 +59,8 @@ export async function queueWanted(store: Store, settings: Settings, stop: AbortS
   for await (const urls of pendingUrls({ store }, { aside: true })) {
     // A job with nothing pending would pass for finished.
     if (stop.aborted && queued > 0) return;
-    const wanted = urls.filter(({ aside }) => isLifted[aside!]);
+    // The job may have had no session when it met them, so that nobody asked whether they are safe.
+    const wanted = urls.filter(({ url, aside }) => isLifted[aside!] && !(settings.loggedIn && unsafeUrl(url)));
     if (wanted.length > 0) queued += await store.requeue(wanted, { aside: true });
   }
 }
