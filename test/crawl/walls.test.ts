@@ -69,6 +69,7 @@ it.runIf(hasChromium)("takes a rendered page for incomplete if a bot check answe
 
 it.each([
   [{ status: 404 }, /\/end answered 404/],
+  [{ status: 302, headers: { location: '/' } }, /redirects to .* which leads to no page/],
   [ANUBIS, /Anubis's bot check.*owner can allow/],
 ])('exits 1 and names the cause if the seed leads only to %j', async (reply, cause) => {
   const site = await startSite({ '/': { status: 301, headers: { location: '/end' } }, '/end': reply });

@@ -18,7 +18,9 @@ interface Ending {
   exitCode: 0 | 1;
 }
 
-function refusalOf({ url, status }: PageRecord): string {
+function refusalOf({ url, status, redirect }: PageRecord): string {
+  if (redirect !== undefined)
+    return `${plain(url)} redirects to ${plain(redirect)}, which leads to no page. It may want new --cookies or --header.`;
   const cure = status === 401 || status === 403 ? ' It may want --header, --cookies or another --user-agent.' : '';
   return `${plain(url)} answered ${status}, so it gave no links.${cure}`;
 }
@@ -65,16 +67,21 @@ async function whyShort(end: RunEnd, job: JobHandle, hasNoPage: boolean): Promis
   return pages.length > FEW_PAGES ? [] : hintsFor(end, job, records.reverse(), hasNoPage);
 }
 
-/** The first refusal or failure, if no seed led to a page. Most jobs' first record is a page. */
-async function refusalOfSeeds(job: JobHandle): Promise<PageRecord | undefined> {
+/**
+ * If no seed led to a page: the first refusal or failure, or else the last redirect, unless a gap tells where that ended.
+ * Most jobs' first record is a page.
+ */
+async function refusalOfSeeds(job: JobHandle, hasGaps: boolean): Promise<PageRecord | undefined> {
   let refused: PageRecord | undefined;
+  let last: PageRecord | undefined;
   for await (const record of job.records()) {
     const { outcome, status = 0, role } = record;
     if (role !== undefined) continue;
-    if (outcome === 'fetched' && isSuccess(status)) return undefined;
+    if (outcome === 'fetched' && (isSuccess(status) || record.rendered)) return undefined;
     if (outcome === 'failed' || status >= 400) refused ??= record;
+    last = record;
   }
-  return refused;
+  return refused ?? (hasGaps ? undefined : last);
 }
 
 function modulesCaveat({ counts: { modules = 0 } }: Summary, { settings }: JobHandle): string[] {
@@ -101,7 +108,7 @@ async function endingOf(end: RunEnd, job: JobHandle, hasGaps: boolean): Promise<
       exitCode: 1,
     };
   }
-  const noPage = cause === 'idle' ? await refusalOfSeeds(job) : undefined;
+  const noPage = cause === 'idle' ? await refusalOfSeeds(job, hasGaps) : undefined;
   const advice = await whyShort(end, job, noPage !== undefined);
   // The summary lists the problems with their causes.
   if (noPage && !isProblem(noPage)) advice.unshift(refusalOf(noPage));
