@@ -68,6 +68,7 @@ it('finds no change in an endless site whose junk is fetched in another order, b
     [site.url(), 'changed'],
     [site.url('/late?id=1'), 'new'],
   ]);
+  expect((await dragline(['status', dir])).stdout).toContain('This round set aside, or did not get to,');
 }, 60_000);
 
 it('reaches the one unseen row of a list, whose link looks like thousands of others', async () => {

@@ -40,7 +40,7 @@ export class Gaps {
     const summary = known ?? (await job.store.summary());
     const lacks = [];
     for (const kind of GAP_KINDS) {
-      for (const lack of (await KINDS[kind]?.(job, summary)) ?? []) if (lack.count > 0) lacks.push({ ...lack, kind });
+      for (const lack of await KINDS[kind](job, summary)) if (lack.count > 0) lacks.push({ ...lack, kind });
     }
     return new Gaps(summary, lacks, (await inheritedTotals(job, summary))?.pages ?? 0);
   }
@@ -69,10 +69,11 @@ export class Gaps {
       .map(({ missing, cure }) => (cures ? `${missing}. ${cure}` : `${missing}.`));
     if (this.inherited === 0) return lines;
     const pages = counted(this.inherited, 'page');
-    return [
-      ...lines,
-      `${pages} could not be reached this time, and may have changed or gone. The last good copy is kept.`,
-    ];
+    // Each round of an endless site stops at other places, which is no fault of the site's.
+    const missed = this.lacks.some(({ kind }) => kind === 'endless')
+      ? `This round set aside, or did not get to, ${pages} that an earlier one fetched`
+      : `${pages} could not be reached this time, and may have changed or gone`;
+    return [...lines, `${missed}. The last good copy is kept.`];
   }
 }
 

@@ -226,7 +226,7 @@ const selector: Finder = async (job, summary) =>
     part,
   }));
 
-/** In the order in which they are told. No crawl has a gap of a kind that has no finder, but `--fail-on` may name it. */
+/** In the order in which they are told. */
 export const KINDS = {
   pending,
   problems,
@@ -239,6 +239,6 @@ export const KINDS = {
   truncated,
   undecided,
   selector,
-} satisfies Record<string, Finder | undefined>;
+} satisfies Record<string, Finder>;
 
 export type GapKind = keyof typeof KINDS;
