@@ -23,10 +23,17 @@ export class Lines {
       const found = misses < MAX_MISSES ? searched.indexOf(plain, from) : -1;
       if (found < 0) misses++;
       else [at, from] = [found, found + plain.length];
-      for (; this.counted < at; this.counted++) if (this.bytes[this.counted] === 0x0a) this.line++;
-      reference.line = this.line;
+      reference.line = this.lineAt(at);
     }
     return references;
+  }
+
+  private lineAt(offset: number): number {
+    const { bytes } = this;
+    let { line, counted } = this;
+    for (; counted < offset; counted++) if (bytes[counted] === 0x0a) line++;
+    this.counted = counted;
+    return (this.line = line);
   }
 }
 

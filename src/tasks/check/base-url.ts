@@ -52,7 +52,10 @@ function baseOf(canonical: string, names: string[]): string | undefined {
 /** The canonical link of a page that refreshes is its target's, and says nothing of where the page is. */
 function canonicalClues(files: FolderFiles): Clue[] {
   return sampleOf([...files.list(isHtmlName)]).flatMap((names) => {
-    const { canonical, refreshTargets } = scanHtml(bytesOf(files, names), { ...READS_NOTHING, robotsAgent: '' }, false);
+    const html = bytesOf(files, names);
+    // A search takes a fraction of the time of a scan. It leaves out the first letter, which may be a capital.
+    if (!html.includes('anonical') && !html.includes('ANONICAL')) return [];
+    const { canonical, refreshTargets } = scanHtml(html, { ...READS_NOTHING, robotsAgent: '' }, false);
     const url = canonical && refreshTargets.length === 0 && crawlableUrl(canonical.replace(/^\/\//, 'https://'));
     return url ? { url, base: baseOf(url, names) } : [];
   });
