@@ -21,34 +21,13 @@ export type UrlForm = 'generated' | 'deep' | 'plain';
 
 const pathStart = (url: string): number => url.indexOf('/', 'https://'.length);
 
-/** The kind between `OTHER` and `LETTER` is that of the letters a to f. */
-const [OTHER, LETTER, DIGIT, SEPARATOR, QUERY] = [0, 2, 3, 4, 5];
-const KIND_OF_CHARACTER = Uint8Array.from(
-  { length: 128 },
-  (_, code) =>
-    [/[a-f]/i, /[g-z_]/i, /\d/, /[/+,]/, /[?=]/].findIndex((kind) => kind.test(String.fromCharCode(code))) + 1,
-);
-
-/** Every link is asked for its form, and this look is several times as quick as the patterns. It never errs towards `true`. */
-function isPlainAtAGlance(url: string): boolean {
-  let parts = 0;
-  let wordLength = 0;
-  let isHex = true;
-  for (let at = pathStart(url); at < url.length; at++) {
-    const kind = KIND_OF_CHARACTER[url.charCodeAt(at)];
-    if (kind === LETTER) isHex = false;
-    else if (kind === QUERY || (kind === DIGIT && isHex) || (kind === SEPARATOR && ++parts === 4)) return false;
-    if (kind === OTHER || kind === SEPARATOR) {
-      wordLength = 0;
-      isHex = true;
-    } else if (url.charCodeAt(at) === 0x5f) wordLength = 0;
-    else if (++wordLength === 20) return false;
-  }
-  return true;
-}
+/** No number or hash starts it, and it is too short to be a token. */
+const WORD = String.raw`(?![a-fA-F]*\d)[a-zA-Z\d]{0,19}(?:_[a-zA-Z\d]{0,19})*`;
+/** Every link is asked for its form, and this is several times as quick as the other patterns. It never errs towards plain. */
+const PLAIN_AT_A_GLANCE = new RegExp(String.raw`^https?://[^/]*(?=/)(?:[/+,]${WORD}(?:[^\w/+,?=]${WORD})*){1,3}$`);
 
 export function formOf(url: string): UrlForm {
-  if (isPlainAtAGlance(url)) return 'plain';
+  if (PLAIN_AT_A_GLANCE.test(url)) return 'plain';
   GENERATED.lastIndex = DEEP.lastIndex = pathStart(url);
   if (GENERATED.test(url)) return 'generated';
   return DEEP.test(url) ? 'deep' : 'plain';
