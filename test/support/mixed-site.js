@@ -72,6 +72,7 @@ export function resultOf(dir, { skipped: _skipped, ...summary }) {
     .split('\n')
     .map((line) => {
       const record = { ...JSON.parse(line), fetchedAt: undefined, durationMs: undefined, warc: undefined };
+      record.renderedWarc &&= true;
       return JSON.stringify(record.role === 'asset' ? { ...record, depth: undefined, via: undefined } : record);
     });
   const responses = readdirSync(dir, { recursive: true })
