@@ -36,6 +36,12 @@ it('says which selector matched nothing', async () => {
   expect([stdout, stderr]).toEqual(['', expect.stringContaining('--each .card matched nothing')]);
 });
 
+it('prints no Markdown in place of the rows of a page that is no HTML', async () => {
+  const site = await startSite({ '/': { headers: { 'content-type': 'text/plain' }, body: 'Tides' } });
+  const { stdout, stderr } = await dragline(['get', site.url(), '--select', 'name=h2']);
+  expect([stdout, stderr]).toEqual(['', expect.stringContaining('matched nothing')]);
+});
+
 it('prints nothing but the cause for anything but the page', async () => {
   const site = await startSite({ '/': { headers: { 'content-type': 'image/png' }, body: 'PNG' } });
   for (const [path, cause] of [

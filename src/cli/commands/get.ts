@@ -37,16 +37,16 @@ function shown(text: string): string {
   return safe === '' || safe.endsWith('\n') ? safe : `${safe}\n`;
 }
 
-function outputOf({ record, rows, source = '' }: GotPage, format: PageFormat | undefined): string | Buffer {
+function outputOf({ record, rows, source = '' }: GotPage, format: PageFormat | 'rows'): string | Buffer {
   const { url, contentType = 'of no type' } = record;
-  if (format === undefined && record.data !== undefined) return rows.map(jsonLine).join('');
+  if (format === 'rows') return rows.map(jsonLine).join('');
   if (format === 'json') return jsonLine(record);
   if (format === 'html') {
     if (typeof source === 'string') return shown(source);
     if (!isTerminal(process.stdout)) return source;
     throw new DraglineError('unavailable', `${url} is ${contentType}, which is no text. Send the output to a file.`);
   }
-  const text = record[format ?? 'markdown'];
+  const text = record[format];
   if (text === undefined)
     throw new DraglineError(
       'unavailable',
@@ -69,7 +69,7 @@ async function run(url: string, { format, ...flags }: { format?: PageFormat }): 
       { ...task, keepsSource: format === 'html' },
       { signal: stopping.signal, onTemporaryJob: (remove) => process.once('exit', remove) },
     );
-    await print(outputOf(page, format));
+    await print(outputOf(page, format ?? (scrapes ? 'rows' : 'markdown')));
     for (const warning of page.warnings) tell(plain(warning));
   } catch (error) {
     if (!(error instanceof StoppedEarly)) throw error;
