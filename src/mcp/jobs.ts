@@ -55,6 +55,17 @@ async function refusalIn(job: JobHandle): Promise<PageRecord | undefined> {
   return last;
 }
 
+/**
+ * An agent has no other way to try again what failed, so the problem pages are queued. A job whose seed was refused, as
+ * with a 403 or a 404, has no page to lose and starts afresh.
+ */
+async function prepareToGoOn(job: JobHandle): Promise<{ saved?: Settings; fresh?: boolean }> {
+  await job.retry();
+  const { state } = await job.summary();
+  const fresh = state === 'finished' && job.settings.since === undefined && (await refusalIn(job)) !== undefined;
+  return fresh ? { fresh } : { saved: job.settings };
+}
+
 export class Jobs {
   private readonly running = new Map<string, Running>();
   /** Why a job's latest run could not go on. */
@@ -156,19 +167,19 @@ export class Jobs {
 
   private async run(
     name: string,
-    { url, maxPages, maxDepth, scope = 'host' }: CrawlCall,
+    { url, maxPages, maxDepth = Infinity, scope = 'host' }: CrawlCall,
     signal: AbortSignal,
   ): Promise<void> {
-    // An agent has no other way to try the problem pages again.
-    const saved = this.has(name) ? await this.use(name, (job) => job.retry().then(() => job.settings)) : undefined;
+    const { saved, fresh } = this.has(name) ? await this.use(name, prepareToGoOn) : {};
     const given: Partial<Settings> = {
       markdown: true,
       privateForAgent: this.allowPrivate,
       scope,
       maxPages: maxPages ?? Math.max(DEFAULT_MAX_PAGES, saved?.maxPages ?? 0),
       // A job's depth can only rise.
-      ...(maxDepth !== undefined && { maxDepth: Math.max(maxDepth, saved?.maxDepth ?? 0) }),
+      maxDepth: Math.max(maxDepth, saved?.maxDepth ?? 0),
     };
-    await runCrawl({ dir: join(this.root, name), given, seeds: [[url]], hooks: {}, refusesHooks: true }, { signal });
+    const dir = join(this.root, name);
+    await runCrawl({ dir, given, fresh, seeds: [[url]], hooks: {}, refusesHooks: true }, { signal });
   }
 }

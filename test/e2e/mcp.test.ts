@@ -49,6 +49,16 @@ it.each([
   ]);
 });
 
+it('asks again for a seed that was refused, and lifts a depth that a later call leaves out', async () => {
+  const pages = { '/': { status: 403 }, '/fees': FEES };
+  const site = await startSite(pages);
+  const { call } = await connect(['--dir', tempDir(), '--allow-private']);
+  expect((await call('crawl', { url: site.url() })).error).toContain('403');
+  pages['/'] = `<p>Welcome. ${linksTo('/fees')}`;
+  expect(await call('crawl', { url: site.url(), maxDepth: 0 })).toMatchObject({ state: 'finished', fetched: 1 });
+  expect(await call('crawl', { url: site.url() })).toMatchObject({ state: 'finished', fetched: 2 });
+});
+
 it('gives a long page in parts of one copy, bounds a long chunk, and says what to do about a failure', async () => {
   const site = await startSite({ '/': `<p>Tide ${'🌊'.repeat(25_000)}` });
   const { call } = await connect(['--dir', tempDir(), '--allow-private']);
