@@ -67,6 +67,16 @@ it('leaves out a page that disowns itself only if pages that stay have most of i
   expect((await staying(pages)).paths).toEqual(['/buoys', '/buoys-2', '/new', '/mislabelled', '/short']);
 });
 
+it('keeps like pages whose canonical is only their own address on another host', async () => {
+  const rope = (name, canonical) => ({ markdown: `${name} ${words('rope')}`, canonical });
+  const pages = {
+    '/hemp/': rope('Hemp', 'https://live.example/hemp'),
+    '/sisal': rope('Sisal', 'https://live.example/sisal'),
+    '/sisal/': rope('Sisal again', `${SITE}/sisal`),
+  };
+  expect((await staying(pages)).paths).toEqual(['/hemp/', '/sisal']);
+});
+
 it('still tells old text from new when it can hold only a sample of the runs', () => {
   const texts = Array.from({ length: 200 }, (_, n) => words(`topic ${n}`, 200));
   const shown = new WordRuns(texts.join('').length, 20_000);

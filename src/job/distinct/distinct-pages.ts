@@ -16,8 +16,17 @@ const LEAST_NEW_SHARE = 0.25;
 /** The temporary file is read synchronously, and a signal must still get its turn. */
 const PAGES_PER_TURN = 20;
 
-/** What is known of a page while the others are read. `disowned` says that it is noindex, or names another as canonical. */
-type Entry = [key: string, plainness: string, number: number, identity: string, disowned: boolean];
+/**
+ * What is known of a page while the others are read. `disowned` says that it is noindex, or names another as canonical.
+ * `alias` is a canonical that may only be another address of the same page.
+ */
+type Entry = [key: string, plainness: string, number: number, identity: string, disowned: boolean, alias: string];
+
+/** A preview of a site names the real host as canonical, and many sites spell a folder's URL in two ways. */
+function isAlias(canonical: string, url: string): boolean {
+  const placeOf = ({ pathname, search }: URL): string => pathname.replace(/\/(?:index\.html?)?$|\.html?$/, '') + search;
+  return placeOf(new URL(canonical)) === placeOf(new URL(url));
+}
 
 const padded = (number: number): string => String(number).padStart(5, '0');
 
@@ -33,6 +42,7 @@ class Choice<Field extends PageField> {
   private readonly disowned = new LineSorter();
   /** Each content with the URLs that its copies name as canonical. */
   private readonly canonicals = new DiskMap<true>();
+  private readonly identities = new DiskMap<true>();
   private count = 0;
   private characters = 0;
 
@@ -47,8 +57,11 @@ class Choice<Field extends PageField> {
     const { id } = targetOf(page.url, this.ignoredParams);
     const canonical = page.canonical && targetOf(page.canonical, this.ignoredParams).id;
     if (canonical) this.canonicals.add(`${key} ${canonical}`, true);
-    const disowned = page.noindex === true || (canonical !== undefined && canonical !== id);
-    this.byContent.add(JSON.stringify([key, plainnessOf(page), this.count, id, disowned] satisfies Entry));
+    this.identities.add(id, true);
+    const other = canonical === id ? undefined : canonical;
+    const disowned = page.noindex === true || other !== undefined;
+    const alias = other !== undefined && !page.noindex && isAlias(page.canonical!, page.url) ? other : '';
+    this.byContent.add(JSON.stringify([key, plainnessOf(page), this.count, id, disowned, alias] satisfies Entry));
     this.waiting.add(String(this.count++), page);
     this.characters += length;
   }
@@ -57,17 +70,18 @@ class Choice<Field extends PageField> {
   async decide(): Promise<Uint8Array> {
     const stays = new Uint8Array(this.count);
     let hasDisowned = false;
-    for await (const [, plainness, number, , disowned] of this.bestOfEachContent()) {
-      if (disowned) this.disowned.add(JSON.stringify([plainness, number]));
+    for await (const [, plainness, number, , disowned, alias] of this.bestOfEachContent()) {
+      const isOnlyCopy = alias !== '' && !this.identities.get(alias);
+      if (disowned && !isOnlyCopy) this.disowned.add(JSON.stringify([plainness, number]));
       else stays[number] = 1;
-      hasDisowned ||= disowned;
+      hasDisowned ||= !stays[number];
     }
     if (hasDisowned) await this.addThoseWithNews(stays);
     return stays;
   }
 
   close(): void {
-    for (const open of [this.waiting, this.byContent, this.disowned, this.canonicals]) open.close();
+    for (const open of [this.waiting, this.byContent, this.disowned, this.canonicals, this.identities]) open.close();
   }
 
   private async *bestOfEachContent(): AsyncGenerator<Entry> {
