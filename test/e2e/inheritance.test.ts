@@ -36,6 +36,7 @@ async function crawledPort(options = { markdown: true }, more = {}) {
 it.each([
   ['a 451', { status: 451 }],
   ['a page with an empty body', '<!doctype html><title>Port</title><body><div></div></body>'],
+  ['a menu with no content', `<title>t</title><nav>${linksTo('/')}</nav><main></main>`],
   ['a redirect to a password form', redirect('/login', 301)],
   ['a redirect to a log-in on another site', redirect('http://127.0.0.2:1/sso')],
   ['a log-in page in its place', '<title>Sign in</title><input type=password>'],
@@ -126,6 +127,32 @@ it('knows every way to a page, and not only the first', async () => {
   Object.assign(pages, { '/': page('Port', '/quays'), '/quays': { status: 500 } });
   await recrawl({ dir }).done;
   expect(await changesIn(dir)).toEqual({ '/old': 'gone' });
+});
+
+it('keeps the pages that may have moved to a new page of their list, for as long as that one fails', async () => {
+  const { pages, dir } = await crawledPort(
+    { markdown: true },
+    { '/quays': page('Quays', '/north', '/south'), '/south': page('Nets', '/shed'), '/shed': page('Ropes') },
+  );
+  Object.assign(pages, { '/quays': page('Quays', '/more'), '/more': { status: 500 } });
+  for (let night = 0; night < 2; night++) await recrawl({ dir, keep: 0 }).done;
+  expect(Object.keys(await contentOf(dir))).toEqual(expect.arrayContaining(['/north', '/south', '/shed']));
+  pages['/more'] = page('More quays', '/south');
+  await recrawl({ dir }).done;
+  expect(await changesIn(dir)).toEqual({ '/more': 'new', '/north': 'gone' });
+});
+
+it.runIf(hasChromium)('keeps a rendered page whose script on another site is down', async () => {
+  const script = { headers: { 'content-type': 'text/javascript' }, body: `main.innerText = 'Low water'` };
+  const pages = { '/app.js': script, '/about': page('About') };
+  const site = await startSite(pages, { hosts: 2 });
+  pages['/'] = `<nav>${linksTo('/about')}</nav><main id=main></main><script src="${site.url('/app.js', 2)}"></script>`;
+  const dir = jobPath();
+  await crawl({ seeds: site.url(), dir, ...QUICK, text: true, allowPrivate: true }).done;
+  pages['/app.js'] = { status: 503 };
+  expect((await recrawl({ dir, keep: 0 }).done).gaps).toMatchObject([{ kind: 'unrendered', count: 1 }]);
+  const [{ text }] = await inJob(dir, (job) => collect(job.pages('text')));
+  expect(text).toContain('Low water');
 });
 
 it('keeps the pages of a sitemap while the site cannot be reached', async () => {

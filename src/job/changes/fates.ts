@@ -53,8 +53,13 @@ export class Fates {
   async of(copies: PageRecord[]): Promise<Judged[]> {
     const judged: Judged[] = [];
     for (const { last, fate, record } of await this.byAnswer(copies)) {
-      const isSought = record !== undefined || this.reach.isSought(last);
-      judged.push({ last, record, fate: isSought ? (fate ?? (await this.byLinks(last))) : 'unsought' });
+      if (record === undefined && !this.reach.isSought(last)) judged.push({ last, record, fate: 'unsought' });
+      else if (fate) judged.push({ last, record, fate });
+      else {
+        // An inherited copy keeps this `via`, so it stays undecided for as long as that page does.
+        const copy = { ...last, via: await this.reach.viaNow(last.via) };
+        judged.push({ last: copy, record, fate: await this.byLinks(copy) });
+      }
     }
     return judged;
   }
@@ -97,7 +102,7 @@ export class Fates {
   }
 
   private async fateOf(last: PageRecord, record: PageRecord, chain: RedirectChain): Promise<Fate> {
-    if (isUndecided(record)) return 'undecided';
+    if (isUndecided(record) || (record.unrendered && last.rendered && !last.unrendered)) return 'undecided';
     // A redirect that still leads where it did has not gone, even if its target has.
     const isSame = record.redirect === last.redirect && (record.redirect !== undefined || haveSameBody(record, last));
     if (!wasThere(last) || (isSame && wasThere(record))) return 'decided';

@@ -26,6 +26,8 @@ function hadContent(last: GoodCopy, now: PageRecord): boolean {
 /** Whether a 2xx that came where `last` was, at once or by `redirects`, says nothing of that page. */
 export function isInPlaceOf(last: GoodCopy, now: GoodCopy, redirects: Hop[]): boolean {
   if (now.record.bytes === 0 || now.notes?.blank) return hadContent(last, now.record);
+  // A site whose database is down may still send its menu.
+  if (now.record.markdown?.trim() === '' && last.record.markdown?.trim()) return true;
   const isRedirected = redirects.length > 0;
   if (now.notes?.loginPage && !last.notes?.loginPage && (isRedirected || now.record.title !== last.record.title))
     return true;

@@ -2,20 +2,20 @@
 // undecided page stood in the way.
 import { isDeepStrictEqual } from 'node:util';
 import { DiskMap } from '../../base/disk-map.js';
-import { type Target, targetOf, targetOfRecord } from '../../policy/candidate.js';
+import { targetOf, targetOfRecord } from '../../policy/candidate.js';
 import { hostOf, pathOf } from '../../policy/identity.js';
 import { type Rules, compileRules, judge } from '../../policy/ruling.js';
 import { type PageRecord, isSuccess } from '../../record.js';
 import type { Summary } from '../../store/summary.js';
 import type { CopySource } from '../inheritance/inherited-file.js';
 import type { OpenedJob } from '../opened-job.js';
+import { problemUrls, unreadSitemaps } from '../queues/frontier.js';
 import { type RecordKey, recordsIn } from '../records.js';
 import { isUndecided, wasThere } from './answers.js';
 import { linksIntoSite } from './in-place.js';
 
 /** A longer way from a seed to a page is not traced to its start. */
 const MAX_STEPS_BACK = 1000;
-const PROBLEMS_AT_ONCE = 5000;
 
 export class Reach {
   private readonly rules: Rules;
@@ -26,6 +26,8 @@ export class Reach {
   private lacksSitemaps: boolean | undefined;
   /** The `via` of the earlier round's POSTs, by their URLs. */
   private viasOfPosts: DiskMap<string> | undefined;
+  /** The problem pages that are new in this round, by the page that led to them. */
+  private newProblems: DiskMap<string> | undefined;
 
   /** `undecided` gives the earlier round's copies of the pages that this one met a link to, and could not decide. */
   constructor(
@@ -63,8 +65,19 @@ export class Reach {
     return this.has(page) || this.traceBack(page);
   }
 
+  /**
+   * The page by which one that was found on `via` might be found now. Nobody knows where a new page that failed leads. It
+   * may be the next page of a list that has grown, so it takes the place of the page that links to it.
+   */
+  async viaNow(via: string | undefined): Promise<string | undefined> {
+    if (via === undefined || this.summary.problems === 0) return via;
+    this.newProblems ??= await this.findNewProblems();
+    return this.newProblems.get(via) ?? via;
+  }
+
   close(): void {
     this.cutOff.close();
+    this.newProblems?.close();
     this.viasOfPosts?.close();
   }
 
@@ -80,6 +93,17 @@ export class Reach {
     this.cutOff.add(this.idOf({ url, method, requestBody }), { url, method, requestBody });
     // `via` is only a URL, so a POST has to be found by that too.
     if (method !== undefined) this.add({ url });
+  }
+
+  private async findNewProblems(): Promise<DiskMap<string>> {
+    const found = new DiskMap<string>();
+    for await (const targets of problemUrls(this.job)) {
+      for (const state of await this.job.store.lookUp(targets)) {
+        const { url, via, change, role, method } = state?.record ?? {};
+        if (change === 'new' && via !== undefined && !role && !method) found.add(via, url!);
+      }
+    }
+    return found;
   }
 
   /** Follows the links that the undecided pages had, if the earlier round kept them. */
@@ -112,7 +136,7 @@ export class Reach {
         (now ? isUndecided(now) || (await this.isSiteMissing(now, page)) : await this.isUnreadSitemap(via));
       if (now) break;
       passed.push({ url: via });
-      via = await this.viaOf(via);
+      via = await this.viaNow(await this.viaOf(via));
     }
     if (isCutOff) for (const each of passed) this.add(each);
     return isCutOff;
@@ -149,14 +173,9 @@ export class Reach {
 
   /** Some sitemap could not be read, or none was found, as while a site builds them anew. */
   private async missesASitemap(): Promise<boolean> {
-    const { store, settings } = this.job;
     const { sitemaps = 0, absentSitemaps = 0 } = this.summary.counts;
     if (sitemaps === 0 && absentSitemaps > 0) return true;
-    const isSitemap = ({ url, id }: Target): boolean => id === targetOf(url, settings.ignoreParam, 'sitemap').id;
-    let problems = await store.problems({ limit: PROBLEMS_AT_ONCE });
-    while (problems.length > 0 && !problems.some(isSitemap))
-      problems = await store.problems({ after: problems.at(-1), limit: PROBLEMS_AT_ONCE });
-    return problems.length > 0;
+    return !(await unreadSitemaps(this.job).next()).done;
   }
 
   private async viaOf(url: string): Promise<string | undefined> {

@@ -212,8 +212,13 @@ export async function addUrls(
   return additions;
 }
 
-const problemUrls = ({ store }: OpenedJob): AsyncGenerator<Target[]> =>
+export const problemUrls = ({ store }: OpenedJob): AsyncGenerator<Target[]> =>
   pagesOf((after) => store.problems({ after, limit: PAGE }));
+
+export async function* unreadSitemaps(job: OpenedJob): AsyncGenerator<Target> {
+  for await (const targets of problemUrls(job))
+    yield* targets.filter(({ url, id }) => id === targetOf(url, job.settings.ignoreParam, 'sitemap').id);
+}
 
 async function* recordedUrls({ store, settings }: OpenedJob): AsyncGenerator<Target[]> {
   for await (const batch of readRecords({ store }))
