@@ -80,16 +80,19 @@ export class JobHandle<Data = unknown> implements Job<Data> {
     throw usageError('This job has been closed. Call openJob again.');
   }
 
-  /** Every streamed reader passes through here. `unused` are the parts of a page that its answer does not depend on. */
+  /**
+   * Every streamed reader passes through here. `unused` are the parts of a page that its answer does not depend on.
+   * `read` may add warnings of its own.
+   */
   #answers<Item>(
     unused: PagePart[],
-    read: (job: OpenedJob) => AsyncIterable<Item> | Promise<AsyncIterable<Item>>,
+    read: (job: OpenedJob, warnings: string[]) => AsyncIterable<Item> | Promise<AsyncIterable<Item>>,
   ): Answers<Item> {
     const job = (): OpenedJob => this.#job;
     const warnings: string[] = [];
     async function* items(): AsyncGenerator<Item> {
       warnings.push(...(await Gaps.of(job())).lines(unused));
-      yield* await read(job());
+      yield* await read(job(), warnings);
     }
     return Object.assign(items(), { warnings });
   }
@@ -106,16 +109,14 @@ export class JobHandle<Data = unknown> implements Job<Data> {
   readonly pages = <Field extends PageField>(
     field: Field,
     options: { all?: boolean } = {},
-  ): Answers<PageWith<Field, Data>> => {
-    const answers: Answers<PageWith<Field, Data>> = this.#answers(['data'], async function* (job) {
+  ): Answers<PageWith<Field, Data>> =>
+    this.#answers(['data'], async function* (job, warnings) {
       parseValue(oneOf('text', 'markdown'), field, 'pages');
       const { all } = parseArguments<typeof options>('pages', options, { all: flag });
       const pages = new (await import('./distinct/distinct-pages.js')).DistinctPages(job, field, all);
       yield* pages as AsyncIterable<PageWith<Field, Data>>;
-      answers.warnings.push(...pages.warnings);
+      warnings.push(...pages.warnings);
     });
-    return answers;
-  };
 
   readonly rows = (): Answers<Row<Data>> =>
     this.#answers(['text'], async (job) =>
@@ -125,18 +126,16 @@ export class JobHandle<Data = unknown> implements Job<Data> {
   readonly export = async (options: ExportOptions): Promise<{ warnings: string[] }> =>
     (await import('./export/export.js')).exportJob(this.#job, options);
 
-  readonly search = ((pattern: unknown, options?: SearchOptions & { rank?: boolean }) => {
-    const answers: Answers<SearchHit | RankedChunk> = this.#answers(['data'], async (job) =>
-      (await import('./search/search.js')).searchHits(job, pattern, options, answers.warnings),
-    );
-    return answers;
-  }) as Job['search'];
+  readonly search = ((pattern: unknown, options?: SearchOptions & { rank?: boolean }) =>
+    this.#answers<SearchHit | RankedChunk>(['data'], async (job, warnings) =>
+      (await import('./search/search.js')).searchHits(job, pattern, options, warnings),
+    )) as Job['search'];
 
   readonly report = async (options?: ReportOptions): Promise<SiteReport> =>
     (await import('./report/forms/json.js')).readReport(this.#job, options);
 
   readonly diff = (options?: DiffOptions): Answers<PageDiff> =>
-    this.#answers([], async (job) => (await import('./changes/diff.js')).diffJob(job, options));
+    this.#answers([], async (job, warnings) => (await import('./changes/diff.js')).diffJob(job, warnings, options));
 
   readonly why = async (url: string | URL): Promise<Explanation> => explain(this.#job, url);
 

@@ -80,7 +80,7 @@ it.each([
   await recrawl({ dir }).done;
   expect(await changesIn(dir)).toEqual(changes);
   pages['/'] = 'Coming soon';
-  await recrawl({ dir, keep: 0 }).done;
+  expect((await recrawl({ dir, keep: 0 }).done).gaps).toMatchObject([{ kind: 'undecided' }]);
   expect(Object.keys(await contentOf(dir))).toEqual(expect.arrayContaining(paths));
 });
 

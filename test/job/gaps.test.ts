@@ -5,7 +5,7 @@ import { crawl, openJob, recrawl } from '../../src/index.ts';
 import { FORMATS } from '../../src/job/export/formats.ts';
 import { crawlInto, dragline, linesOf, statusOf } from '../support/command.ts';
 import { hasPostgres, usePostgres } from '../support/postgres.ts';
-import { jobPath, tempDir } from '../support/scratch.ts';
+import { collect, jobPath, tempDir } from '../support/scratch.ts';
 import { linksTo, startSite } from '../support/site.ts';
 
 const robots = { body: 'User-agent: *\nDisallow: /staff' };
@@ -122,6 +122,29 @@ it('gives a row for each host, with the cause of what it lacks', async () => {
   expect((await dragline(['export', dir, '--hosts', '--format', 'csv'])).stdout).toMatch(
     /^host,state,pages,problems,blocked,pending,setAside,cause\r\n127\.0\.0\.1,complete,2,0,0,0,0,\r\n/,
   );
+});
+
+it('calls no host complete whose sitemap failed, or whose page is only inherited', async () => {
+  const pages = { '/': linksTo('/a'), '/a': 'Quay', '/sitemap.xml': { status: 500 } };
+  const site = await startSite(pages);
+  const hostIn = async (dir) => linesOf((await dragline(['export', dir, '--hosts'])).stdout)[0];
+  const [mapped, nightly] = [jobPath(), jobPath()];
+  const quick = { seeds: site.url(), delay: 0, maxDelay: 0, retries: 0 };
+  await crawl({ ...quick, dir: mapped, sitemaps: true }).done;
+  expect(await hostIn(mapped)).toMatchObject({ state: 'partial', problems: 1 });
+  await crawl({ ...quick, dir: nightly }).done;
+  pages['/a'] = { status: 451 };
+  await recrawl({ dir: nightly }).done;
+  expect(await hostIn(nightly)).toMatchObject({ state: 'partial', cause: expect.stringContaining('last good copy') });
+});
+
+it("gives the warnings of a diff's own to a program", async () => {
+  const site = await startSite({ '/': 'Quay' });
+  const dir = jobPath();
+  await crawl({ seeds: site.url(), dir, delay: 0 }).done;
+  await recrawl({ dir }).done;
+  const changes = (await opened(dir)).diff();
+  expect([await collect(changes), changes.warnings]).toEqual([[], [expect.stringContaining('words that changed')]]);
 });
 
 it.each([

@@ -6,7 +6,7 @@ import { FLAW_PREFIX } from '../../store/rules/flaws.js';
 import type { Summary } from '../../store/summary.js';
 import { inheritedTotals } from '../inheritance/inherited-file.js';
 import type { OpenedJob } from '../opened-job.js';
-import { type GapKind, KINDS, type Lack, type PagePart } from './kinds.js';
+import { type GapKind, KINDS, type Lack, type PagePart, behindMissingSeed } from './kinds.js';
 
 export type { GapKind, PagePart };
 
@@ -42,7 +42,9 @@ export class Gaps {
     for (const kind of GAP_KINDS) {
       for (const lack of await KINDS[kind](job, summary)) if (lack.count > 0) lacks.push({ ...lack, kind });
     }
-    return new Gaps(summary, lacks, (await inheritedTotals(job, summary))?.pages ?? 0);
+    const inherited = (await inheritedTotals(job, summary))?.pages ?? 0;
+    if (inherited > 0 && lacks.length === 0) lacks.push({ ...behindMissingSeed(inherited), kind: 'undecided' as const });
+    return new Gaps(summary, lacks, inherited);
   }
 
   get summary(): JobSummary {

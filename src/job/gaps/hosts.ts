@@ -3,8 +3,10 @@ import { targetOfRecord } from '../../policy/candidate.js';
 import { hostOf } from '../../policy/identity.js';
 import { type PageRecord, isProblem, isSuccess } from '../../record.js';
 import { flawOf } from '../../store/rules/flaws.js';
+import { wasThere } from '../changes/answers.js';
+import { InheritedFile } from '../inheritance/inherited-file.js';
 import type { OpenedJob } from '../opened-job.js';
-import { allQueues, pendingUrls } from '../queues/frontier.js';
+import { allQueues, pendingUrls, unreadSitemaps } from '../queues/frontier.js';
 import { readRecords } from '../records.js';
 import { leavesPdfsUnread } from './kinds.js';
 
@@ -76,10 +78,32 @@ async function tallyAside(job: OpenedJob, tallies: Map<string, Tally>): Promise<
   }
 }
 
+/** The gaps that no record shows. */
+async function tallyUnrecorded(job: OpenedJob, tallies: Map<string, Tally>): Promise<void> {
+  for await (const { url } of unreadSitemaps(job)) {
+    const tally = tallies.get(hostOf(url));
+    if (!tally) continue;
+    tally.problems++;
+    tally.gap ??= 'A sitemap could not be read.';
+  }
+  const inherited = InheritedFile.open(job);
+  try {
+    for await (const copies of inherited?.all() ?? []) {
+      for (const { url } of copies.filter(wasThere)) {
+        const tally = tallies.get(hostOf(url));
+        if (tally) tally.gap ??= 'Some pages were not read this time, so their last good copy is kept.';
+      }
+    }
+  } finally {
+    await inherited?.close();
+  }
+}
+
 /** A row for each host that has a record or a pending URL, by name. */
 export async function* hostRows(job: OpenedJob): AsyncGenerator<Record<(typeof HOST_COLUMNS)[number], unknown>[]> {
   const tallies = await tallyRecords(job);
   await tallyAside(job, tallies);
+  await tallyUnrecorded(job, tallies);
   for await (const queues of allQueues(job)) {
     yield queues
       .filter(({ queue, pending }) => pending > 0 || tallies.has(queue))

@@ -217,6 +217,13 @@ const undecided: Finder = async (job, summary) => {
   return [{ count, example, missing, cure: 'Each later round asks again.' }];
 };
 
+/** Of a round that inherits pages although none of its URLs is in a gap. */
+export const behindMissingSeed = (count: number): Lack => ({
+  count,
+  missing: `The way to ${counted(count, 'page')} is missing, as when a home page or a sitemap has gone`,
+  cure: 'Each later round looks again.',
+});
+
 const selector: Finder = async (job, summary) =>
   (await unmatchedSelectors(job, summary)).map(({ name, css, part }) => ({
     count: 1,

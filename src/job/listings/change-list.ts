@@ -123,14 +123,16 @@ export class ChangeList {
 
   private async addKept(): Promise<void> {
     const { job } = this;
-    if (this.isClosed || !(await inheritedTotals(job, await job.store.summary()))) return;
+    const totals = await inheritedTotals(job, await job.store.summary());
+    if (this.isClosed || !totals) return;
     const file = InheritedFile.open(job);
     try {
       for await (const batch of file?.all() ?? []) {
         if (this.isClosed) return;
         const copies = batch.filter(wasThere);
         for (const [n, own] of (await recordsIn(job, copies)).entries()) {
-          const isUndecided = own !== undefined && isInNoOtherGap(own);
+          // Where no page was displaced, the gap `undecided` can only stand for all of them.
+          const isUndecided = totals.displaced === 0 || (own !== undefined && isInNoOtherGap(own));
           this.add({ ...keyOf(copies[n]!), change: 'kept', remark: own ? answerOf(own) : 'not reached', isUndecided });
         }
         await nextTurn();
