@@ -119,6 +119,22 @@ it.each([
   expect(await changesIn(dir)).toEqual(changes);
 });
 
+it.each([
+  ['a blank home page', { '/': '' }, 3],
+  ['a notice everywhere', { '/': page('Soon', '/quays'), '/quays': page('Soon', '/north'), '/north': page('Soon') }, 3],
+  ['a nofollow', { '/quays': `<meta name=robots content=nofollow>${page('Quays', '/more')}` }, 3],
+  ['no trouble', { '/quays': page('Quays') }, 2],
+])('updates an export from a first crawl that met %s', async (_, edits, filesLeft) => {
+  const { pages, site, dir } = await crawledPort();
+  const out = tempDir();
+  const update = () => inJob(dir, (job) => job.export({ format: 'markdown', out, changed: true }));
+  await update();
+  Object.assign(pages, edits);
+  await crawl({ seeds: site.url(), dir, fresh: true, markdown: true, ...QUICK }).done;
+  await update();
+  expect(readdirSync(out, { recursive: true }).filter((name) => name.endsWith('.md'))).toHaveLength(filesLeft);
+});
+
 it('knows every way to a page, and not only the first', async () => {
   const { pages, dir } = await crawledPort(
     { markdown: true },

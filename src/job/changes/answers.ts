@@ -1,5 +1,7 @@
 // What a record's answer tells of its page.
+import { ASIDE_REASONS } from '../../policy/candidate.js';
 import type { PageRecord } from '../../record.js';
+import { countAside } from '../../store/rules/aside.js';
 import type { Summary } from '../../store/summary.js';
 
 type Answer = Pick<PageRecord, 'outcome' | 'status'>;
@@ -12,9 +14,10 @@ export const isUndecided = ({ outcome, status = 0 }: Answer): boolean =>
 export const wasThere = ({ outcome, status = 0 }: Answer): boolean => outcome === 'fetched' && status < 400;
 
 /** By its totals alone, a crawl has decided every URL that it met. */
-export const metNoTrouble = ({ state, statuses, problems, blocked, skipped }: Summary): boolean =>
+export const metNoTrouble = ({ state, statuses, problems, blocked, skipped, counts }: Summary): boolean =>
   state === 'finished' &&
   problems + blocked + (skipped.sitemap ?? 0) === 0 &&
+  ASIDE_REASONS.every((reason) => countAside(counts, reason) === 0) &&
   !Object.keys(statuses).some((status) => isUndecided({ outcome: 'fetched', status: Number(status) }));
 
 /** A rendered page is compared as its scripts left it. Where only one of the two says what that was, their words must tell. */

@@ -198,7 +198,11 @@ function passagesBetween(before: Version, after: Version): DetailedDiff['passage
 }
 
 /** The library's `job.diff`. */
-export async function* diffJob(job: OpenedJob, warnings: string[], options: DiffOptions = {}): AsyncGenerator<PageDiff> {
+export async function* diffJob(
+  job: OpenedJob,
+  warnings: string[],
+  options: DiffOptions = {},
+): AsyncGenerator<PageDiff> {
   const { ignore = [] } = parseArguments<DiffOptions>('diff', options, { ignore: texts });
   const diff = await Diff.open(job, [ignore].flat());
   try {

@@ -33,8 +33,11 @@ export class GonePages {
     return new GonePages(job, summary, before && new Copies(before));
   }
 
-  /** `fetchedAt` is that of the export's copy. Calls must not overlap. */
-  async isGone(request: RecordKey, fetchedAt = ''): Promise<boolean> {
+  /**
+   * `fetchedAt` is that of the export's copy. `hasMetSite` says that the job has found other pages of the export, and so
+   * not just a blank or a notice. Calls must not overlap.
+   */
+  async isGone(request: RecordKey, hasMetSite: boolean, fetchedAt = ''): Promise<boolean> {
     const { job } = this;
     const inherited = await this.copies.inherited();
     if ((await inherited?.lookUp([request]))?.[0]) return false;
@@ -48,7 +51,8 @@ export class GonePages {
     }
     // A page that the job once had would be inherited unless it had gone. Of any other, only a flawless crawl can tell.
     const knownSince = inherited?.totals.knownSince;
-    if (!(knownSince !== undefined && fetchedAt >= knownSince) && !metNoTrouble(this.summary)) return false;
+    const wasKnown = knownSince !== undefined && fetchedAt >= knownSince;
+    if (!wasKnown && !(hasMetSite && metNoTrouble(this.summary))) return false;
     const { scope, ignoreParam } = job.settings;
     const target = targetOf(request.url, ignoreParam);
     const isInScope = scope === 'any' || (await job.store.hasSeedRules(scopesHolding(target, scope))).includes(true);

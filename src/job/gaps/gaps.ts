@@ -43,7 +43,8 @@ export class Gaps {
       for (const lack of await KINDS[kind](job, summary)) if (lack.count > 0) lacks.push({ ...lack, kind });
     }
     const inherited = (await inheritedTotals(job, summary))?.pages ?? 0;
-    if (inherited > 0 && lacks.length === 0) lacks.push({ ...behindMissingSeed(inherited), kind: 'undecided' as const });
+    if (inherited > 0 && lacks.length === 0)
+      lacks.push({ ...behindMissingSeed(inherited), kind: 'undecided' as const });
     return new Gaps(summary, lacks, inherited);
   }
 

@@ -30,7 +30,8 @@ import {
 const isGood = (record: PageRecord): boolean => record.role !== 'check' && !isUndecided(record);
 
 /** Of the record of an undecided page, such as a 403 or a blank. */
-export const isInNoOtherGap = (own: PageRecord): boolean => own.outcome === 'fetched' && !isProblem(own) && !own.unrendered;
+export const isInNoOtherGap = (own: PageRecord): boolean =>
+  own.outcome === 'fetched' && !isProblem(own) && !own.unrendered;
 
 /** Whether a `data` of one job means the same in the other. */
 export const selectAlike = (a: Settings, b: Settings): boolean =>

@@ -25,6 +25,9 @@ interface ExportedFile {
   roundLines: string;
 }
 
+/** A site that is down may still give one page, which is its notice. */
+const PAGES_OF_A_SITE = 2;
+
 const digestOf = (file: string): string => createHash('sha1').update(lastingPartOf(file)).digest('base64');
 
 /** Whether an export would give a page this name. A copy that the user made has another. */
@@ -57,12 +60,18 @@ function* exportedFiles(root: string, folder = ''): Generator<ExportedFile> {
 class Update {
   written = 0;
   deleted = 0;
+  repeats = 0;
+  /** The files that stay although a first crawl, which found next to nothing, lacks their pages. */
+  unconfirmed = 0;
+  /** The pages that had a file and still have one. */
+  private current = 0;
   /** The files that would have been deleted, had nobody edited them. */
   readonly spared: string[] = [];
   /** The files that were there, by their page's identity. */
   private readonly files = new DiskMap<ExportedFile>();
   private readonly takenNames = new DiskMap<true>();
   private readonly currentIds = new DiskMap<true>();
+  private readonly repeatIds = new DiskMap<true>();
   private readonly names = new FileNames();
 
   constructor(
@@ -88,15 +97,12 @@ class Update {
   }
 
   async writePages(pages: DistinctPages<'markdown'>): Promise<void> {
-    pages.onRepeat = (page) => {
-      const file = this.files.get(this.idOf(page));
-      if (file) this.remove(file);
-    };
+    pages.onRepeat = (page) => void this.repeatIds.add(this.idOf(page), true);
     for await (const page of pages) {
       const id = this.idOf(page);
       const text = fileOf(page);
       const file = this.files.get(id);
-      if (file) this.currentIds.add(id, true);
+      if (file && this.currentIds.add(id, true)) this.current++;
       if (file?.digest === digestOf(text)) continue;
       // The page is as it was, and only the user has changed its file.
       if (file && this.staged.files!.wasWritten(file.name, withRoundLines(text, file.roundLines))) continue;
@@ -112,14 +118,21 @@ class Update {
   }
 
   async deleteGonePages(gone: GonePages): Promise<void> {
+    const hasMetSite = this.current >= PAGES_OF_A_SITE;
+    // Only a job that was compared with an earlier one has told a notice from its pages.
+    const trustsRepeats = hasMetSite || this.job.settings.since !== undefined;
     for (const file of this.files.values()) {
-      if (this.currentIds.get(this.idOf(file.request))) continue;
-      if (await gone.isGone(file.request, fetchedAtIn(file.roundLines))) this.delete(file);
+      const id = this.idOf(file.request);
+      if (this.currentIds.get(id)) continue;
+      if (trustsRepeats && this.repeatIds.get(id)) {
+        if (this.remove(file)) this.repeats++;
+      } else if (await gone.isGone(file.request, hasMetSite, fetchedAtIn(file.roundLines))) this.delete(file);
+      else if (!hasMetSite && this.job.settings.since === undefined) this.unconfirmed++;
     }
   }
 
   close(): void {
-    for (const map of [this.files, this.takenNames, this.currentIds]) map.close();
+    for (const map of [this.files, this.takenNames, this.currentIds, this.repeatIds]) map.close();
   }
 
   private delete(file: ExportedFile): void {
@@ -154,7 +167,12 @@ export async function updateExport(
   }
   const warnings = [...pages.warnings];
   if (update.deleted > 0) warnings.push(`Deleted the files of ${counted(update.deleted, 'gone page')}.`);
-  const { spared } = update;
+  const { repeats, unconfirmed, spared } = update;
+  if (repeats > 0) warnings.push(`Deleted the files of ${counted(repeats, 'page')} whose content other pages have.`);
+  if (unconfirmed > 0)
+    warnings.push(
+      `Kept ${counted(unconfirmed, 'other file')}, since the crawl found too little of the site to tell what has gone.`,
+    );
   if (spared.length > 0)
     warnings.push(`Kept ${counted(spared.length, 'edited file')} that the export no longer has, such as ${spared[0]}.`);
   return { what: counted(update.written, 'new or changed page'), warnings };
