@@ -112,6 +112,19 @@ describe.runIf(hasChromium)('a shell', () => {
     expect([pages['/'].outcome, pages['/orders'].error.code]).toEqual(['fetched', 'logged-out']);
   });
 
+  it('may ask for its data by a POST, but may change nothing', async () => {
+    const sent = [
+      ['/1', { method: 'DELETE' }],
+      ['/2', { method: 'PUT' }],
+      ['/3', { method: 'POST', headers: { 'X-HTTP-Method-Override': 'PATCH' } }],
+      ['/4/erase', { method: 'POST' }],
+      ['/query', { method: 'POST' }],
+    ];
+    const site = await startSite({ '/': app(`for (const args of ${JSON.stringify(sent)}) fetch(...args)`) });
+    await crawled([site.url()]);
+    expect(new Set(site.paths())).toEqual(new Set(['/', '/query']));
+  });
+
   it('that could not load its script spares none of its like', async () => {
     const site = await startSite(() => '<p>Loading…</p><script src="http://127.0.0.2:9/app.js"></script>');
     const { dir } = await crawled([1, 2, 3, 4, 5].map((n) => site.url(`/${n}`)));

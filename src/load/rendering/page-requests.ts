@@ -16,7 +16,7 @@ import type { Pack, PackedExchange } from '../../warc/pack.js';
 import { type Answer, faultIn, freeBodies, isTransient } from '../answer.js';
 import type { Requester } from '../requester.js';
 import { OwnRequests } from './own-requests.js';
-import type { UnsafeRequests } from './unsafe-requests.js';
+import { type UnsafeRequests, changesSite } from './unsafe-requests.js';
 
 const CACHE_BYTES = 64_000_000;
 const MAX_CACHED_BYTES = CACHE_BYTES / 4;
@@ -39,7 +39,7 @@ export interface Pace {
 const UNPACED: Turn = { end() {} };
 
 export interface RequestParts {
-  settings: Pick<Settings, 'assets' | 'screenshot' | 'loggedIn' | 'check'>;
+  settings: Pick<Settings, 'assets' | 'screenshot' | 'loggedIn' | 'check' | 'render'>;
   requester: Requester;
   pace: Pace;
   /** Absent unless the crawl keeps an archive. */
@@ -117,9 +117,9 @@ export class PageRequests implements PageNetwork {
   }
 
   async fetch(request: BrowserRequest): Promise<PageReply | undefined> {
-    const { assets, screenshot, check } = this.parts.settings;
+    const { assets, screenshot, check, render } = this.parts.settings;
     if (request.kind === 'media' && !assets && !screenshot) return undefined;
-    if (this.unsafe?.refuses(request)) return undefined;
+    if (this.unsafe?.refuses(request) || (render === 'shells' && changesSite(request))) return undefined;
     if (request.builds) this.unanswered++;
     const isAllowed = ++this.requests <= MAX_REQUESTS && !(check && isOffline(request.url, check));
     const reply = isAllowed ? await this.replyTo(request, this.own.begin(request)) : undefined;

@@ -1,5 +1,6 @@
 // Keeps a rendered page, in a crawl with a session, from requesting what the crawl itself would not: by a script, a
 // prefetch, a frame or a click. Each refusal is handed on as a link of the page, so that it is set aside or counted.
+// A page that is rendered unasked may change nothing either, even with no session.
 import { PageReader } from '../../page/reader.js';
 import type { Link, PageSource } from '../../page/reading.js';
 import { type Unsafe, logsOut, namesAction, queryNamesAction, unsafeUrl } from '../../policy/actions.js';
@@ -20,6 +21,17 @@ function unsafeData({ url, method, headers, payload }: BrowserRequest): Unsafe |
   return namesAction(url, true) || (form && queryNamesAction(form, true)) ? 'aside' : undefined;
 }
 
+const WRITING_METHOD = /^\s*(?:DELETE|PUT|PATCH)\b/i;
+
+/** Some clients send these as a POST, with the method in a header. */
+const hasWritingMethod = ({ method, headers }: BrowserRequest): boolean =>
+  WRITING_METHOD.test(method) ||
+  headers.some(([name, value]) => /^x-(?:http-)?method(?:-override)?$/i.test(name) && WRITING_METHOD.test(value));
+
+/** A POST counts only if it names an action, since many apps ask for their data by one. */
+export const changesSite = (request: BrowserRequest): boolean =>
+  hasWritingMethod(request) || (request.method === 'POST' && unsafeData(request) !== undefined);
+
 export class UnsafeRequests {
   readonly refused = new Map<string, Link>();
 
@@ -34,7 +46,7 @@ export class UnsafeRequests {
 
   refuses(request: BrowserRequest): boolean {
     const { url, method, kind, builds } = request;
-    const unsafe = /^(?:DELETE|PUT|PATCH)$/i.test(method)
+    const unsafe = hasWritingMethod(request)
       ? 'skipped'
       : (this.links.get(url) ?? (builds === 'data' ? unsafeData(request) : unsafeUrl(url, kind !== 'other')));
     if (unsafe) this.refused.set(`${method} ${url}`, { url, unsafe: method === 'GET' ? unsafe : 'skipped' });
