@@ -1,4 +1,4 @@
-// Whether a page asks for a password. Every page is searched, so this builds no tree.
+// Whether a page asks for a password, or leads to one that does. Every page is searched, so this builds no tree.
 
 const PASSWORD_INPUT = /<input\b[^>]{0,500}\stype\s*=\s*["']?password/i;
 const LOG_IN = /\b(?:(?:log|sign)[ _-]?(?:in|on)\b|anmelden|connexion|se connecter|iniciar ses|accedi\b|inloggen)/i;
@@ -30,3 +30,14 @@ export function isOnlyForLoggingIn(html: Buffer): boolean {
 
 /** Whether a URL looks like that of a log-in page, in any language. */
 export const isLogInAddress = (url: string): boolean => LOG_IN_PATH.test(url) || RETURN_ADDRESS.test(url);
+
+const MAX_FORWARDING_BYTES = 2000;
+/** A refresh within seconds, or a script that begins by leaving. */
+const FORWARDS =
+  /http-equiv=["']?refresh["']?\s+content=["']?\d\s*;\s*url=["']?([^"'\s>]+)|<script[^<>]*>\s*(?:[a-z]+\.)?location(?:\.[a-z]+)?\s*[=(]\s*["']([^"']+)/i;
+
+/** Where a tiny page sends a browser on to. Older applications turn strangers away like this, and not by a redirect. */
+export function forwardIn(html: Buffer, url: string): string | undefined {
+  const match = html.length <= MAX_FORWARDING_BYTES ? FORWARDS.exec(html.toString()) : null;
+  return match ? URL.parse(match[1] ?? match[2]!, url)?.href : undefined;
+}

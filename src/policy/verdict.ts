@@ -2,7 +2,7 @@
 // Whether a refusal is the page's own or its host's cannot be seen from one answer: crawl/hosts/ finds that out.
 import { botCheckIn } from './bot-checks.js';
 import type { Failure, StandInCode } from './failure.js';
-import { asksForPassword, isLogInAddress, isOnlyForLoggingIn } from './password-form.js';
+import { asksForPassword, forwardIn, isLogInAddress, isOnlyForLoggingIn } from './password-form.js';
 
 /** What a verdict goes by. */
 export interface Evidence {
@@ -72,18 +72,23 @@ function isLoggedOut(answer: Evidence, hasForm: boolean, session: SessionSigns):
   return (status >= 400 || isOnlyForLoggingIn(body!)) && session.showsLoginForm(answer);
 }
 
+/** Whether the answer may lead to a password form, which nobody can tell before it has been followed. */
+function mayLeadToLogIn({ url, status, target }: Evidence, html: Buffer | undefined, session: SessionSigns): boolean {
+  if (TEMPORARY_REDIRECTS.has(status)) return true;
+  const to = target ?? (html && forwardIn(html, url));
+  return to !== undefined && (isLogInAddress(to) || session.isLoginPage(to));
+}
+
 /** `session` is absent unless the request carried a secret. */
 export function verdictOn(answer: Evidence, session?: SessionSigns): Verdict {
-  const { url, status, headers, target } = answer;
+  const { url, status, headers } = answer;
   const html = isHtml(headers) ? answer.body : undefined;
   const botCheck = botCheckIn(status, headers, html);
   if (botCheck !== undefined) return challenge(botCheck);
   const hasForm = html !== undefined && asksForPassword(html);
   if (session && isLoggedOut(answer, hasForm, session)) return LOGGED_OUT;
   if (isDenial(status) || status === 429 || status >= 500) return { kind: 'refusal', sign: 'status' };
-  // It may lead to a password form, which nobody can tell before it has been followed.
-  if (session && (TEMPORARY_REDIRECTS.has(status) || (target !== undefined && isLogInAddress(target))))
-    return { kind: 'refusal', sign: 'redirect' };
+  if (session && mayLeadToLogIn(answer, html, session)) return { kind: 'refusal', sign: 'redirect' };
   if (!hasForm) return THE_PAGE;
   if (!session || status >= 300 || session.isLoginPage(url)) return { kind: 'page', passwordForm: true };
   const sign = isOnlyForLoggingIn(html) || isLogInAddress(url) ? 'log-in page' : 'form';

@@ -140,8 +140,19 @@ describe('a session that the crawler cannot renew', () => {
     expect((await crawled({ seeds: site.url(), ...SESSION })).at[to].error.code).toBe('logged-out');
   });
 
+  it('holds on a site whose home page always refreshes to the log-in page', async () => {
+    const site = await startSite({
+      '/': '<meta http-equiv=refresh content="0;url=/login">',
+      '/login': moved('/in'),
+      '/in': 'Hello',
+    });
+    expect((await crawled({ seeds: site.url(), ...SESSION })).summary).toMatchObject({ fetched: 3, gaps: [] });
+  });
+
   it.each([
     ['a permanent redirect', moved('/login', 301)],
+    ['a refresh', '<meta http-equiv="Refresh" content="0; URL=/login">'],
+    ['a script that leaves', script(`top.location.href = '/login'`)],
     ['the log-in page', titled('Anmelden')],
   ])('is seen to end in %s, even after pages with forms of their own', async (_, shutOut) => {
     let hasEnded = false;

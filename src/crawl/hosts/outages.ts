@@ -11,6 +11,7 @@ import type { Failure } from '../../policy/failure.js';
 import { originOf, withoutRoute } from '../../policy/identity.js';
 import { isGatewayError, isRefusal, retryWaitMs } from '../../policy/retry.js';
 import { LOGGED_OUT, isDenial } from '../../policy/verdict.js';
+import { isSuccess } from '../../record.js';
 import type { HostKind } from './host-kinds.js';
 import type { NetworkProbe } from './network-probe.js';
 import type { RobotsAnswer, RobotsFiles } from './robots/robots-file.js';
@@ -46,6 +47,10 @@ function faultOf(tried: TimedAnswer): Fault {
   const cure = 'If the session has ended, continue with new --cookies, --header or --login-field';
   return { cause: `a page that it gave before now gives ${sign}. ${cure}`, isOfSession: true };
 }
+
+/** A page may always have had a password form, or have led on to the log-in page. */
+const mayBeAsItWas = ({ answer, verdict }: TimedAnswer): boolean =>
+  verdict.kind === 'refusal' && answer.kind === 'response' && isSuccess(answer.status);
 
 const statusRequest = (url: string): Request => ({
   url: withoutRoute(url),
@@ -84,7 +89,7 @@ export class Outages {
       for (let tries = 0, notBefore = 0; ; notBefore = this.clock.now() + retryWaitMs(++tries)) {
         const tried = await this.traffic.probe(queue, statusRequest(url), 'inside', notBefore);
         freeBodies(tried.answer);
-        if (!isRefused(tried) || (showsForm(tried) && !isKnown)) break;
+        if (!isRefused(tried) || (!isKnown && mayBeAsItWas(tried))) break;
         if (!mayPass(tried) || tries >= retries) return faultOf(tried);
       }
     }

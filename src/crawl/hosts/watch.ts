@@ -33,7 +33,7 @@ export const showsForm = ({ verdict }: TimedAnswer): boolean => verdict.kind ===
 /** A site's rules of access mostly go by the first folder of a path. */
 export const folderOf = (url: string): string => /^\/[^/?]*\//.exec(pathOf(url))?.[0] ?? '/';
 
-/** A page to request again. One that is not `known` to have worked in this way may always have had a password form. */
+/** A page to request again. One that is only the way to a refused URL is not `known` to have worked. */
 export interface Witness {
   url: string;
   isKnown: boolean;
