@@ -2,6 +2,7 @@
 // waits for the log-in, if there is one, and goes to the network with the credentials and cookies of its host.
 import type { Socket } from 'node:net';
 import type { Clock } from '../base/clock.js';
+import { usageError } from '../base/errors.js';
 import type { CookieJar } from '../fetch/cookies/cookie-jar.js';
 import type { StoredCookie } from '../fetch/cookies/cookies-file.js';
 import type { FetchRequest, FetchResult } from '../fetch/exchange.js';
@@ -39,11 +40,15 @@ export interface RequesterParts {
 }
 
 /** A crawl whose cookies have run out would quietly fetch what a stranger sees. */
-function warnIfNoCookie(jar: CookieJar, seed: string): void {
+function assertHasCookie(jar: CookieJar, seed: string, logsIn: boolean): void {
   const host = withoutBrackets(hostOf(seed));
-  if (withOrWithoutWww(host).some((name) => jar.heldFor(name, 'http').length > 0)) return;
-  const message = `--cookies has no cookie for ${host}, or only expired ones. Log in there, and export them again.`;
-  process.emitWarning(message, 'DraglineWarning');
+  const names = withOrWithoutWww(host);
+  if (names.some((name) => jar.heldFor(name, 'http').length > 0)) return;
+  const cure = 'Log in there, and export them again.';
+  if (!logsIn && names.some((name) => jar.wasGivenFor(name)))
+    throw usageError(`Every cookie for ${host} in --cookies has expired. ${cure}`);
+  // The cookies may be meant for the other seeds.
+  process.emitWarning(`--cookies has no cookie for ${host}. ${cure}`, 'DraglineWarning');
 }
 
 export class Requester {
@@ -60,7 +65,7 @@ export class Requester {
     const { fetcher, store, settings, loginFunction, clock, signal } = parts;
     const { secrets, firstSeed } = parts.job;
     if (settings.cookies !== undefined && firstSeed !== null && !parts.before)
-      warnIfNoCookie(fetcher.cookies, firstSeed);
+      assertHasCookie(fetcher.cookies, firstSeed, settings.login !== undefined);
     const credentials = new Credentials(parts.seedRules, settings, parts.passwords);
     const savedCookies = secrets.length === 0 ? new SavedCookies(fetcher.cookies, store) : undefined;
     const requester = new Requester(fetcher, credentials, savedCookies, parts.source);

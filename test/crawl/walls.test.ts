@@ -1,10 +1,12 @@
 // Answers that come in place of the page, whose fault they are, and hosts that are given up.
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { hasChromium } from '../support/chromium.ts';
 import { crawlInto, dragline } from '../support/command.ts';
 import { hasPostgres, usePostgres } from '../support/postgres.ts';
 import { render, script } from '../support/rendering.ts';
-import { collect } from '../support/scratch.ts';
+import { collect, tempDir } from '../support/scratch.ts';
 import { linksTo, startSite } from '../support/site.ts';
 import { crawled, inJob, numbered, randomFrom } from '../support/web.ts';
 
@@ -147,6 +149,14 @@ describe('a session that the crawler cannot renew', () => {
       '/in': 'Hello',
     });
     expect((await crawled({ seeds: site.url(), ...SESSION })).summary).toMatchObject({ fetched: 3, gaps: [] });
+  });
+
+  it("is refused if its own cookies have expired, though another site's have not", async () => {
+    const site = await startSite(() => 'What strangers see');
+    const cookies = join(tempDir(), 'cookies.txt');
+    writeFileSync(cookies, '127.0.0.1\tFALSE\t/\tFALSE\t1\tsid\t1\nother.test\tFALSE\t/\tFALSE\t0\tsid\t2\n');
+    await expect(crawled({ seeds: site.url(), cookies })).rejects.toThrow(/Every cookie for 127.0.0.1 .* has expired/);
+    expect(site.paths()).toEqual([]);
   });
 
   it.each([

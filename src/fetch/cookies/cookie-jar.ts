@@ -131,6 +131,11 @@ export class CookieJar {
     return held;
   }
 
+  /** Whether the user gave a cookie for the host or a domain above it, even one that has expired. */
+  wasGivenFor(host: string): boolean {
+    return domainsOf(host).some((domain) => this.fromUser.has(domain));
+  }
+
   /** `setCookies` holds one `Set-Cookie` value on each line. */
   store(url: string, setCookies: string, mode?: CookieMode): void {
     const parsed = new URL(url);
