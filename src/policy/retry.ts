@@ -20,7 +20,7 @@ export const isTransientStatus = (status: number): boolean =>
   status === 408 || status === 429 || status === 500 || isGatewayError(status);
 
 /** The server says that it has too much to do. */
-export const isRefusal = (status: number): boolean => status === 429 || status === 503;
+export const isOverloaded = (status: number): boolean => status === 429 || status === 503;
 
 export const isRedirect = (status: number): boolean =>
   (status >= 301 && status <= 303) || status === 307 || status === 308;

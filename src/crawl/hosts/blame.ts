@@ -16,8 +16,8 @@ import type { TimedAnswer, Traffic } from './traffic.js';
 import { type Watch, type Witness, folderOf, isRefused, mayBeOutage, mayPass, showsForm } from './watch.js';
 
 /** How many refusals wait for one test: at first, and once a test has shown that the same run is the pages' own. */
-const FIRST_PATIENCE = 8;
-const MAX_PATIENCE = 100;
+const FIRST_BATCH = 8;
+const MAX_BATCH = 100;
 /** Over all hosts. */
 const MAX_WAITING = 2000;
 const LOOK_AGAIN_MS = 250;
@@ -56,7 +56,7 @@ function samplesOf(suspects: Suspect[]): Suspect[] {
 
 export class Blame {
   private readonly waiting = new Map<Watch, Waiting>();
-  private readonly patience = new WeakMap<Watch, number>();
+  private readonly batchSizes = new WeakMap<Watch, number>();
   private waitingCount = 0;
   private answersUntilGuess = 0;
 
@@ -78,7 +78,7 @@ export class Blame {
   note(watch: Watch, tried: TimedAnswer): void {
     this.answersUntilGuess--;
     if (!isRefused(tried)) {
-      this.patience.delete(watch);
+      this.batchSizes.delete(watch);
       if (tried.session !== undefined) this.session?.noteUse();
     }
     this.waiting.get(watch)?.wake?.();
@@ -86,7 +86,7 @@ export class Blame {
 
   /** Whether the test must not wait for a URL's last try. */
   isUrgent(watch: Watch): boolean {
-    return watch.pressure >= this.patienceWith(watch) || watch.queue.pace.isOverdue(this.clock.now());
+    return watch.pressure >= this.batchSizeOf(watch) || watch.queue.pace.isOverdue(this.clock.now());
   }
 
   /** Returns the URL's own answer, which may be a newer one. If it has none and so stays pending, this frees the bodies. */
@@ -114,8 +114,8 @@ export class Blame {
     }
   }
 
-  private patienceWith(watch: Watch): number {
-    return this.patience.get(watch) ?? FIRST_PATIENCE;
+  private batchSizeOf(watch: Watch): number {
+    return this.batchSizes.get(watch) ?? FIRST_BATCH;
   }
 
   private add(watch: Watch, suspect: Suspect): void {
@@ -154,7 +154,7 @@ export class Blame {
   private isTimeToTest(watch: Watch, suspects: Suspect[]): boolean {
     const { queue } = watch;
     const now = this.clock.now();
-    if (suspects.length >= this.patienceWith(watch) || this.waitingCount > MAX_WAITING) return true;
+    if (suspects.length >= this.batchSizeOf(watch) || this.waitingCount > MAX_WAITING) return true;
     if (this.isUrgent(watch) || this.isVouchedFor(watch, suspects)) return true;
     return queue.inFlight === 0 && queue.startsAt(now, this.frontier.share()) > Math.max(now, queue.pace.startsAt);
   }
@@ -189,8 +189,8 @@ export class Blame {
     for (const sample of samples) if (await this.opensNow(watch, sample)) return [sample];
     if (closed.length > 0) this.answersUntilGuess = ANSWERS_BETWEEN_GUESSES;
     // The session may have ended, or a wall gone up, between the test and the samples.
-    const isOpenToDoubt = signs.length > 0 && samples.length > 0 && witnesses.length > 0;
-    if (isOpenToDoubt && !(await this.passesTest(watch, witnesses.slice(0, 1)))) return [];
+    const needsSecondTest = signs.length > 0 && samples.length > 0 && witnesses.length > 0;
+    if (needsSecondTest && !(await this.passesTest(watch, witnesses.slice(0, 1)))) return [];
     for (const suspect of suspects) if (showsForm(suspect.tried)) watch.noteOwnForm();
     if (tried.session !== undefined && witnesses.length > 0) session?.noteUse();
     return suspects;
@@ -208,7 +208,7 @@ export class Blame {
   }
 
   private noteWell(watch: Watch): void {
-    if (watch.hasRun({ requests: FIRST_PATIENCE, urls: 1 })) this.patience.set(watch, MAX_PATIENCE);
+    if (watch.hasRun({ requests: FIRST_BATCH, urls: 1 })) this.batchSizes.set(watch, MAX_BATCH);
     watch.endRun();
     watch.queue.pace.noteUp();
   }
@@ -224,7 +224,7 @@ export class Blame {
         'the session has ended. Continue with new --cookies or --header, or narrow --logged-out',
       );
     else if (mayBeOutage(tried.answer)) await this.outages.parkIfSilent(queue, origin, tried);
-    if (!queue.pace.isDown && this.isUrgent(watch)) this.patience.set(watch, watch.pressure + MAX_PATIENCE);
+    if (!queue.pace.isDown && this.isUrgent(watch)) this.batchSizes.set(watch, watch.pressure + MAX_BATCH);
     for (const suspect of suspects) {
       const { verdict } = suspect.tried;
       if (verdict.kind === 'refusal' && verdict.sign === 'log-in page' && suspect.url.trail?.seed)

@@ -9,7 +9,7 @@ import type { Session } from '../../load/session/login-session.js';
 import type { Settings } from '../../options/settings.js';
 import type { Failure } from '../../policy/failure.js';
 import { originOf, withoutRoute } from '../../policy/identity.js';
-import { isGatewayError, isRefusal, retryWaitMs } from '../../policy/retry.js';
+import { isGatewayError, isOverloaded, retryWaitMs } from '../../policy/retry.js';
 import { LOGGED_OUT, isDenial } from '../../policy/verdict.js';
 import { isSuccess } from '../../record.js';
 import type { HostKind } from './host-kinds.js';
@@ -122,7 +122,7 @@ export class Outages {
   closeIfHopeless(watch: Watch, answer: Answer): void {
     if (answer.kind === 'failure') return;
     const { status } = answer;
-    if (!isRefusal(status) && !mayBeOutage(answer)) watch.endRun();
+    if (!isOverloaded(status) && !mayBeOutage(answer)) watch.endRun();
     else if (watch.hasRun(HOPELESS_RUN)) this.close(watch.queue, `it answered ${status} again and again`, status);
   }
 

@@ -7,7 +7,7 @@ import type { Frontier } from '../../frontier/frontier.js';
 import type { HostQueue } from '../../frontier/host-queue.js';
 import type { Pace, Turn } from '../../load/rendering/page-requests.js';
 import { hostOf } from '../../policy/identity.js';
-import { isRefusal, pauseAskedMs } from '../../policy/retry.js';
+import { isOverloaded, pauseAskedMs } from '../../policy/retry.js';
 
 const POLL_MS = 4;
 /** After this long a request no longer counts towards `--per-host`, or a long poll would keep its page from loading. */
@@ -76,7 +76,7 @@ export class PagePace implements Pace {
     return {
       end(response) {
         const now = clock.now();
-        if (response && isRefusal(response.status)) {
+        if (response && isOverloaded(response.status)) {
           queue.pace.refused(startedAt, now);
           queue.pace.pause(now + pauseAskedMs(response.headers, now), now);
           frontier.paceChanged(queue, now);

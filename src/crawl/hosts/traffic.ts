@@ -13,7 +13,7 @@ import {
   MAX_OUTSIDE_BACKOFF_MS,
   MAX_OUTSIDE_WAIT_MS,
   isGatewayError,
-  isRefusal,
+  isOverloaded,
   pauseAskedMs,
 } from '../../policy/retry.js';
 import { THE_PAGE, type Verdict } from '../../policy/verdict.js';
@@ -168,7 +168,7 @@ function adjustPace(pace: HostPace, { answer, startedAt }: TimedAnswer, now: num
   }
   const isOutside = hostKind === 'outside';
   pace.noteFault(faultIn(answer));
-  if (answer.kind === 'failure' || isRefusal(answer.status) || isGatewayError(answer.status))
+  if (answer.kind === 'failure' || isOverloaded(answer.status) || isGatewayError(answer.status))
     pace.refused(startedAt, now, isOutside ? MAX_OUTSIDE_BACKOFF_MS : Infinity);
   if (answer.kind === 'failure' || !answer.headers['retry-after']) return;
   const { status, headers } = answer;

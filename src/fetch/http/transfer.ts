@@ -2,7 +2,7 @@
 // It is sent again at most twice: once if a kept connection was dead, and once by HTTP/1.1 if HTTP/2 fails. As in
 // browsers, that goes for a POST too.
 import { formatDuration } from '../../base/units.js';
-import { isRedirect, isRefusal } from '../../policy/retry.js';
+import { isRedirect, isOverloaded } from '../../policy/retry.js';
 import { type BodyListener, BodyReader, type Flow, type ReadBody } from '../body/body-reader.js';
 import { Spool } from '../body/spool.js';
 import type { CookieJar } from '../cookies/cookie-jar.js';
@@ -205,7 +205,7 @@ export class Transfer implements Receiver, BodyListener, Flow {
     // A browser never reads the body of a redirect, so no fault in one keeps it from following.
     else if (head?.headers['location'] && isRedirect(head.status)) this.respondWithoutBody();
     // A fault in the body must not hide that the server has asked us to slow down.
-    else if (head && isRefusal(head.status)) this.respondWithoutBody();
+    else if (head && isOverloaded(head.status)) this.respondWithoutBody();
     else if (this.optionalBodyMs !== undefined) this.respondWithoutBody();
     else {
       // If HTTP/1.1 got no answer either, the server may not speak it at all, and the first error says more.
