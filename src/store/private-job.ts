@@ -5,7 +5,7 @@ import { fileProblem } from '../base/errors.js';
 import { SCREENSHOTS_FOLDER, WARC_FOLDER, isJobsOwn } from '../base/job-files.js';
 import type { Settings } from '../options/settings.js';
 
-const OWNER_ONLY = 0o700;
+export const OWNER_ONLY = 0o700;
 
 async function closeToOthers(path: string): Promise<void> {
   const { mode } = await stat(path);

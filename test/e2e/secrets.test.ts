@@ -65,7 +65,13 @@ test.runIf(process.platform !== 'win32')('only its owner can read a job with sec
   const site = await startSite({ '/': '' });
   const isOpen = (...path) => (statSync(join(...path)).mode & 0o077) !== 0;
   const secret = ['--header', 'X-Pass: hush', '--warc'];
-  expect(isOpen((await crawlInto([site.url(), ...secret])).dir)).toBe(false);
+  const { dir } = await crawlInto([site.url(), ...secret]);
+  expect(isOpen(dir)).toBe(false);
+  for (const format of ['jsonl', 'llms']) {
+    const out = join(tempDir(), 'export');
+    await dragline(['export', dir, '--format', format, '--out', out]);
+    expect(isOpen(out)).toBe(false);
+  }
 
   const home = tempDir();
   chmodSync(home, 0o755);

@@ -148,7 +148,7 @@ export async function exportToPath(
   signal?: AbortSignal,
 ): Promise<Exported & { replaced: number }> {
   const { format } = await row.load();
-  const staged = new StagedOutput(out, row.makes === 'folder' ? 'folder' : 'file');
+  const staged = new StagedOutput(out, row.makes === 'folder' ? 'folder' : 'file', job.settings.loggedIn);
   signal?.addEventListener('abort', () => staged.discard());
   try {
     if (format.listing) await staged.readList(format.listing, job.dir);

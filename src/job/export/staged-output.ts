@@ -5,6 +5,7 @@ import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { DraglineError, codeOf, fileProblem, usageError } from '../../base/errors.js';
 import { isJobsOwn } from '../../base/job-files.js';
 import { isJobDirectory } from '../../store/job-file.js';
+import { OWNER_ONLY } from '../../store/private-job.js';
 import { ExportedFiles, type Listing } from './exported-files.js';
 
 const STAGING_PREFIX = '.dragline-export-';
@@ -88,10 +89,14 @@ export class StagedOutput {
   private readonly unwanted: string[] = [];
   private fd: number | undefined;
 
-  /** `out` is the file or folder to make. If it cannot be made, that is a usage error here. */
+  /**
+   * `out` is the file or folder to make. If it cannot be made, that is a usage error here. With `isPrivate`, only its owner
+   * can read what is new there. What is replaced keeps its mode.
+   */
   constructor(
     private readonly out: string,
     kind: 'file' | 'folder',
+    private readonly isPrivate = false,
   ) {
     const refusal = (reason: string): DraglineError => usageError(`Cannot write to ${out}: ${reason}.`);
     try {
@@ -171,6 +176,7 @@ export class StagedOutput {
       for (const name of this.unwanted) this.deleteFromDestination(name);
       pairUp(content, destination, (from, to, inTheWay) => {
         if (inTheWay) fs.chmodSync(from, inTheWay.mode);
+        else if (this.isPrivate) fs.chmodSync(from, fs.statSync(from).mode & OWNER_ONLY);
         fs.renameSync(from, to);
         if (inTheWay) this.replaced++;
       });
