@@ -150,6 +150,18 @@ it('gives the same answer after a kill, beside another indexing, from damaged fi
 describe.skipIf(!hasPostgres)('a shared job', () => {
   const postgres = usePostgres();
 
+  it('calls no chunk gone whose page another worker holds', async () => {
+    const site = await startSite({ '/': guide(10) + linksTo('/more'), '/more': '<p>More berths.' });
+    const { dir, store, name } = postgres.newJob();
+    const [shared, since] = [['--store', store, '--name', name], jobPath()];
+    const crawling = ['crawl', site.url(), ...FAST, '--warc'];
+    await dragline([...crawling, '--dir', since]);
+    await dragline([...crawling, '--dir', dir, ...shared, '--since', since, '--max-pages', 1]);
+    await dragline(['crawl', '--dir', jobPath(), ...shared, '--max-pages', 'none']);
+    const { stdout, stderr } = await dragline(['export', dir, '--format', 'chunks', '--changed']);
+    expect([stdout, stderr]).toEqual(['', expect.stringContaining('other workers hold')]);
+  });
+
   it('is ranked, and searched in its Markdown where another worker holds the archive', async () => {
     const site = await startSite({ '/': guide(10) + linksTo('/more'), '/more': '<p>More berths.' });
     const { dir, store, name } = postgres.newJob();

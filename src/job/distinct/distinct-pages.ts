@@ -140,6 +140,11 @@ export class DistinctPages<Field extends PageField> implements AsyncIterable<Pag
     this.pages = new Pages(job, field);
   }
 
+  /** False if other workers hold some of the pages. Known once the pages have been read. */
+  get isWhole(): boolean {
+    return this.pages.lacking.length === 0;
+  }
+
   /** The warnings about pages that could not be read. */
   get remarks(): string[] {
     return this.pages.warnings;

@@ -35,7 +35,8 @@ export const format: Format = {
         count += chunks.length;
         await write(linesOf(chunks));
       }
-      for (const id of earlier.values()) {
+      // A chunk that is missing here may be on a page that another worker holds.
+      for (const id of pages.isWhole ? earlier.values() : []) {
         if (kept.get(id)) continue;
         gone++;
         await write(linesOf([{ id, change: 'gone' }]));
