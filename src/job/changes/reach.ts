@@ -1,5 +1,6 @@
 // How far a round got. That it never met a link to a page says something only if its options allow that page, and no
 // undecided page stood in the way.
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { DiskMap } from '../../base/disk-map.js';
 import { targetOf, targetOfRecord } from '../../policy/candidate.js';
@@ -16,6 +17,8 @@ import { linksIntoSite } from './in-place.js';
 
 /** A longer way from a seed to a page is not traced to its start. */
 const MAX_STEPS_BACK = 1000;
+/** The embedded store answers at once, and a signal must still get its turn. */
+const PAGES_PER_TURN = 500;
 
 export class Reach {
   private readonly rules: Rules;
@@ -113,8 +116,10 @@ export class Reach {
       for (const page of pages) this.add(page);
       this.hasUndecidedSeed ||= pages.some(({ depth }) => depth === 0);
     }
+    let traced = 0;
     // The loop also meets the pages that it adds.
     for (const page of this.cutOff.values()) {
+      if (++traced % PAGES_PER_TURN === 0) await nextTurn();
       this.stop?.throwIfAborted();
       const [copy] = await this.before.lookUp([page]);
       const redirect = copy?.record.redirect;
