@@ -58,7 +58,7 @@ function printerFor(flags: Flags, search: Search): (page: SearchedPage) => strin
 
 async function searchJob(job: JobHandle, find: FindSettings, flags: Flags): Promise<void> {
   const search = await job.openSearch(find);
-  const lacking = (await job.readGaps()).lines(['data']);
+  const gaps = (await job.readGaps()).lines(['data']);
   const printed = printerFor(flags, search);
   const limit = flags.quiet ? 1 : (flags.maxCount ?? Infinity);
   const totals = { searched: 0, selected: 0, matches: 0, cut: 0 };
@@ -75,7 +75,7 @@ async function searchJob(job: JobHandle, find: FindSettings, flags: Flags): Prom
   }
   if (flags.quiet && totals.selected > 0) return;
 
-  const { gaps, caveats, unreadable } = search;
+  const { lacking, caveats, unreadable } = search;
   const isForPeople = !(flags.quiet || flags.json || flags.filesWithMatches || flags.filesWithoutMatch || flags.count);
   if (isForPeople && totals.selected < limit) {
     const { text, warc } = job.settings;
@@ -86,9 +86,9 @@ async function searchJob(job: JobHandle, find: FindSettings, flags: Flags): Prom
   }
   if (totals.cut > 0)
     tell(`The expression ran out of time on ${counted(totals.cut, 'page')}, so the counts there are lower bounds.`);
-  for (const remark of [...gaps, ...caveats, ...lacking]) tell(plain(remark));
+  for (const remark of [...lacking, ...caveats, ...gaps]) tell(plain(remark));
   if (unreadable) throw usageError(`${counted(unreadable.pages, 'page')} could not be searched. ${unreadable.cause}`);
-  if (totals.selected === 0) process.exitCode = gaps.length > 0 ? 2 : 1;
+  if (totals.selected === 0) process.exitCode = lacking.length > 0 ? 2 : 1;
 }
 
 async function rankJob(job: JobHandle, question: string, flags: Flags): Promise<void> {

@@ -10,8 +10,8 @@ export const hasWhole = (settings: Settings, field: PageField): boolean =>
 export const comparedBy = (...jobs: Settings[]): PageField | undefined =>
   (['markdown', 'text'] as const).find((field) => jobs.every((settings) => hasWhole(settings, field)));
 
-/** The end of a link or an image, as page/markdown writes it. */
-const DESTINATION = /\]\((?:\\.|[^\s\\)]){1,10000}\)/g;
+/** The end of a link or an image, as page/markdown writes it. Its group is the URL. */
+export const DESTINATION = /\]\(((?:\\.|[^\s\\)]){1,10000})\)/g;
 /** Parameters that name a session, sign a request or defeat a cache. */
 const TOKEN_NAME =
   /^(?:.*(?:token|nonce|csrf|xsrf|sess(?:ion)?_?id|signature)|x-(?:amz|goog)-.*|utm_.*|sectok|tok|session|sesskey|sid|sig|expires|timestamp|ts|cb|ver|_)$/i;

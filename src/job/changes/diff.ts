@@ -11,7 +11,7 @@ import type { OpenedJob } from '../opened-job.js';
 import { type RecordKey, recordsIn } from '../records.js';
 import { progressOf } from '../rounds.js';
 import { type Change, Changes, isOfPage } from './changes.js';
-import { comparable, comparedBy, hasWhole } from './content.js';
+import { DESTINATION, comparable, comparedBy, hasWhole } from './content.js';
 import type { Gone } from './fates.js';
 import { JsonBodies, linesOfJson } from './json.js';
 import { type Passage, type Piece, wordDiff } from './word-diff.js';
@@ -50,7 +50,6 @@ export interface DetailedDiff {
 type Version = Record<Part, string>;
 
 const NO_PAGE: Version = { status: '', redirect: '', title: '', content: '', links: '', data: '' };
-const DESTINATION = /(?<=\]\()(?:\\.|[^\s\\)]){1,10000}(?=\))/g;
 
 export class Diff {
   private readonly contents = new Map<OpenedJob, Pages<PageField>>();
@@ -151,7 +150,7 @@ export class Diff {
     const content = (await this.contents.get(job)!.read(record))?.[field] ?? '';
     // Plain text is its own Markdown, and has no marks to take out.
     if (field === 'text' || record.contentType === 'text/plain') return { ...version, content };
-    const links = comparable(content).match(DESTINATION) ?? [];
+    const links = Array.from(comparable(content).matchAll(DESTINATION), ([, url]) => url);
     return { ...version, content: linesOfMarkdown(content).join('\n'), links: links.join('\n') };
   }
 

@@ -1,9 +1,7 @@
 // When two pages have the same content. Markdown holds whole URLs, so copies at two addresses differ in their links.
 import { createHash } from 'node:crypto';
-import { comparable } from '../changes/content.js';
+import { DESTINATION, comparable } from '../changes/content.js';
 
-/** The end of a link or an image, as page/markdown writes it. */
-const DESTINATION = /\]\(((?:\\.|[^\s\\)]){1,10000})\)/g;
 /** A page with less text than this may be there for its pictures or its links, so those must be the very same. */
 const LEAST_TEXT_LENGTH = 200;
 

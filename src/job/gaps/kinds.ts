@@ -40,6 +40,8 @@ const command = ({ dir, label }: OpenedJob, name: string, ...flags: string[]): s
     ...flags,
   );
 
+const retryCommand = (job: OpenedJob): string => `${command(job, 'retry')} && ${command(job, 'resume')}`;
+
 /** A job cannot go on under an option that changes what its results mean. */
 const startOverWith = (flag: string): string => `repeat the crawl's command with --fresh ${flag}`;
 
@@ -99,7 +101,7 @@ const problems: Finder = async (job, summary) => {
     summary,
     'needs-browser',
     (count) => `Chromium is needed for ${counted(count, 'page')} that scripts build`,
-    `Install it (Debian: apt install chromium), then: ${command(job, 'retry')} && ${command(job, 'resume')}`,
+    `Install it (Debian: apt install chromium), then: ${retryCommand(job)}`,
   );
   const count = summary.problems - shells.count;
   const hasExample = count > 0 && shells.count === 0 && summary.state !== 'running';
@@ -109,13 +111,13 @@ const problems: Finder = async (job, summary) => {
       count,
       example: first?.url,
       missing: `${counted(count, 'URL')} could not be fetched${suchAs(first?.url)}`,
-      cure: `To try again: ${command(job, 'retry')} && ${command(job, 'resume')}`,
+      cure: `To try again: ${retryCommand(job)}`,
     },
     shells,
     {
       count: sitemap,
       missing: `${counted(sitemap, 'sitemap')} could not be read, so pages that nothing else leads to are missing`,
-      cure: `To try again: ${command(job, 'retry')} && ${command(job, 'resume')}`,
+      cure: `To try again: ${retryCommand(job)}`,
     },
   ];
 };

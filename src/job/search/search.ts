@@ -41,7 +41,7 @@ export interface SearchOptions {
 export class Search {
   readonly finder: Finder;
   /** Warnings about pages that other workers hold. */
-  gaps: string[] = [];
+  lacking: string[] = [];
   /** Notes on how the searched text differs from what the crawl read. */
   caveats: string[] = [];
   /** Pages whose archive is missing or damaged, and why the first could not be read. The search goes on past them. */
@@ -74,7 +74,7 @@ export class Search {
         return { url: record.url, count: Object.values(found.matches).reduce((sum, each) => sum + each, 0), ...found };
       });
     } finally {
-      this.gaps = pages.lacking;
+      this.lacking = pages.lacking;
       this.caveats = find.in === 'text' ? pages.caveats : [];
     }
   }
@@ -123,12 +123,12 @@ export async function* searchHits(
   const given = parseArguments<typeof options>('search', options, PARSERS);
   const search = new Search(job, { patterns, regex: false, ignoreCase: false, word: false, in: 'text', ...given });
   for await (const pages of search.pages()) for (const page of pages) if (page.count > 0) yield search.hitOf(page);
-  const { unreadable, gaps, caveats } = search;
+  const { unreadable, lacking, caveats } = search;
   warnings.push(...caveats);
   if (unreadable)
     throw new DraglineError(
       'damaged',
       `${counted(unreadable.pages, 'page')} could not be searched. ${unreadable.cause}`,
     );
-  if (gaps.length > 0) throw new DraglineError('unavailable', gaps.join(' '));
+  if (lacking.length > 0) throw new DraglineError('unavailable', lacking.join(' '));
 }
