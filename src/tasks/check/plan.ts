@@ -28,6 +28,7 @@ export const NOT_FOR_CHECKS = [
   'drop',
   'select',
   'each',
+  'table',
   'warc',
   'screenshot',
   'since',
