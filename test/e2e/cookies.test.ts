@@ -39,7 +39,7 @@ test('a job with secrets stores none', async () => {
 
 test.each([
   ['127.0.0.1', 0, false],
-  ['127.0.0.1', 1000, true],
+  ['other.test', 1000, true],
   ['other.test', 0, true],
 ])('a cookie for %s that expires at %i is warned of: %s', async (host, expiry, isWarnedOf) => {
   const site = await startSite({ '/': '' });
