@@ -12,7 +12,7 @@ import {
   markTruncated,
 } from './reading.js';
 import { MAX_BASE_CHARACTERS, baseUrl, parseUrl, resolveUrl, resolverFor } from './resolve.js';
-import { unsafeLink } from './unsafe-links.js';
+import { isButton, unsafeLink } from './unsafe-links.js';
 
 export interface Reference {
   /** Decoded but not resolved. */
@@ -112,8 +112,8 @@ class LinkList {
   private assetsByUrl: Map<string, Draft> | undefined;
   /** For each link, its fragments with the first reference to each that has a text, or else the last. */
   private fragments: Map<Draft, Map<string, Reference>> | undefined;
-  /** The URLs of links that ask for confirmation. Another link to one, such as its icon, does the same thing unasked. */
-  private confirmed: Set<string> | undefined;
+  /** The URLs of links that ask for confirmation, or say "Delete". Another link to one, such as its icon, does the same. */
+  private actions: Set<string> | undefined;
   private malformed: Map<string, MalformedLink> | undefined;
 
   constructor(private readonly settings: LinkSettings) {}
@@ -123,7 +123,7 @@ class LinkList {
   }
 
   add(resolved: string, reference: Reference, href: string): void {
-    const { linkDetails, routes } = this.settings;
+    const { linkDetails, routes, unsafeLinks } = this.settings;
     const route = routes && !reference.asset ? routeOf(reference.href) : '';
     const url = resolved + route;
     const known = reference.asset ? (this.assetsByUrl ??= new Map<string, Draft>()) : this.byUrl;
@@ -134,7 +134,10 @@ class LinkList {
       this.links.push(link);
     } else if (link.unsafe && !unsafeLink(url, reference)) delete link.unsafe;
     if (reference.frame) link.frame = true;
-    if (reference.click === 'confirms') (this.confirmed ??= new Set()).add(url);
+    if (unsafeLinks && !reference.asset) {
+      const { click, text } = reference;
+      if (click ? click === 'confirms' : isButton(url, text)) (this.actions ??= new Set()).add(url);
+    }
 
     if (!linkDetails) return;
     if (this.settings.linkLines) (link.places ??= []).push(placeOf(url, reference, href));
@@ -167,7 +170,7 @@ class LinkList {
 
   /** A prefetch of an unsafe link would follow it. */
   private spreadUnsafe(): void {
-    for (const url of this.confirmed ?? []) this.byUrl.get(url)!.unsafe ??= 'aside';
+    for (const url of this.actions ?? []) this.byUrl.get(url)!.unsafe ??= 'aside';
     for (const [url, asset] of this.assetsByUrl ?? []) {
       const unsafe = this.byUrl.get(url)?.unsafe;
       if (unsafe && !hasAssetExtension(url)) asset.unsafe = unsafe;

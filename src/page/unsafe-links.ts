@@ -25,10 +25,12 @@ export function clickOf(tokens: Tokenizer): Reference['click'] {
   return asks ? 'confirms' : undefined;
 }
 
+/** Whether a link's label is a bare action such as "Delete", and its URL says of what. */
+export const isButton = (url: string, text = ''): boolean => SAYS_ACTION.test(text) && /\?|\/\d+(?:\/|$)/.test(url);
+
 export function unsafeLink(url: string, { asset, text = '', click }: Reference): Unsafe | undefined {
   if (asset) return unsafeUrl(url, true);
   if (SAYS_LOG_OUT.test(text)) return 'skipped';
   const hasToken = url.includes('token=') && BARE_TOKEN.test(url) && !SAYS_NEXT.test(text);
-  const isButton = SAYS_ACTION.test(text) && /\?|\/\d+(?:\/|$)/.test(url);
-  return unsafeUrl(url) ?? (click || hasToken || isButton ? 'aside' : undefined);
+  return unsafeUrl(url) ?? (click || hasToken || isButton(url, text) ? 'aside' : undefined);
 }

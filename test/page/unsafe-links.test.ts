@@ -57,6 +57,8 @@ test.each([
   ['<iframe srcdoc="<a href=/1 data-confirm>x</a>"></iframe>', 'aside'],
   ['<a href=/x?op=2>[Delete]</a>', 'aside'],
   ['<a href=/x?op=2>Удалить</a>', 'aside'],
+  ['<a href=/x?op=2><img></a><a href=/x?op=2>Delete</a><a href=/x?op=2><i></i></a>', 'aside'],
+  ['<a href=/1>Ann</a><a href=/1 data-method=delete>Delete</a>', undefined],
   ['<a href=/?p=2>Delete a file</a>', undefined],
   ['<a href=/4/up-rank?token=1a></a>', 'aside'],
   ['<a href=/list?token=1a>Next »</a>', undefined],
