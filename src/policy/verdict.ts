@@ -44,12 +44,12 @@ export const LOGGED_OUT = {
 } as const satisfies Verdict;
 
 /** For a seed that leads only to a log-in page, although the crawl has a secret. */
-export const NO_SESSION: Verdict = {
+export const NO_SESSION = {
   ...LOGGED_OUT,
   message:
     'The site asks for a password, so the session has ended or never began. Log in again, and repeat the command with ' +
     '--fresh and new --cookies or --header.',
-};
+} as const satisfies Verdict;
 
 const TEMPORARY_REDIRECTS = new Set([302, 303, 307]);
 

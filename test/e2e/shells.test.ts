@@ -112,6 +112,14 @@ describe.runIf(hasChromium)('a shell', () => {
     expect([pages['/'].outcome, pages['/orders'].error.code]).toEqual(['fetched', 'logged-out']);
   });
 
+  it('that is the seed and shows only a log-in form fails a crawl with a secret', async () => {
+    const site = await startSite({
+      '/': app(`root.append(Object.assign(document.createElement('input'), { type: 'password' }))`),
+    });
+    const { stderr } = await crawled([site.url(), '--header', 'Cookie: sid=1'], { exit: 1 });
+    expect(stderr).toContain('the session has ended or never began');
+  });
+
   it('may ask for its data by a POST, but may change nothing', async () => {
     const sent = [
       ['/1', { method: 'DELETE' }],

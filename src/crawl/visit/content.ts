@@ -15,8 +15,10 @@ import { saysNotFound } from '../../page/html/shell.js';
 import { type PageSource, type Reading, linkUrls, needsOtherAssets } from '../../page/reading.js';
 import type { Failure } from '../../policy/failure.js';
 import { routeIn, withoutRoute } from '../../policy/identity.js';
+import { asksForPassword, isOnlyForLoggingIn } from '../../policy/password-form.js';
 import { isStream } from '../../policy/streams.js';
 import { MAX_FRAME_DEPTH } from '../../policy/traps.js';
+import { NO_SESSION } from '../../policy/verdict.js';
 import { readingFields } from '../../kept.js';
 import { type FieldName, type PageNotes, type PageRecord, isSuccess, pickFields } from '../../record.js';
 import type { QueuedUrl } from '../../store/lease.js';
@@ -66,6 +68,10 @@ function neededByFrame({ links, refresh }: Reading): Reading['links'] {
 /** Any other asset leads only to further assets, and never if it is a page. Some sites answer every path with one. */
 const leadsOn = (role: QueuedUrl['role'], reading: Reading): boolean =>
   reading.kind !== 'other' && (role === 'page' || needsOtherAssets(reading));
+
+/** Whether an app's scripts built a log-in screen. A form that the server sent has had its verdict already. */
+const becameLogInPage = (sent: Buffer, rendered: Buffer, { shell }: Reading): boolean =>
+  asksForPassword(rendered) && !asksForPassword(sent) && (shell !== undefined || isOnlyForLoggingIn(rendered));
 
 function countsOf({ loadsModules, matchedSelectors }: Reading): Content['counts'] {
   if (!loadsModules && !matchedSelectors) return undefined;
@@ -180,6 +186,8 @@ export class ContentReader {
     const { charset, screenshot, truncated, lacksReply } = rendition;
     const source = { ...rendition.source, keepsRoutes: keepsRoutes(this.settings) };
     const reading = await this.readSource(source);
+    if (this.settings.loggedIn && url.trail?.seed && becameLogInPage(sent.body, source.body, reading))
+      return { failure: NO_SESSION };
     const headingLinks = new Set(rendition.headingLinks);
     reading.links = reading.links.filter((link) => !headingLinks.has(link.url));
     // A player loads only the start of a stream. Where the page names one, the rendition is not left to the player.
