@@ -171,6 +171,17 @@ it.runIf(hasChromium)('keeps a rendered page whose script on another site is dow
   expect(text).toContain('Low water');
 });
 
+it.runIf(hasChromium)('compares the routes that a static host answers with a 404', async () => {
+  const route = (text) => ({ status: 404, body: `<main id=main></main><script>main.innerText = '${text}'</script>` });
+  const { pages, dir } = await crawledPort(
+    { markdown: true },
+    { '/': page('Port', '/tide', '/fair'), '/tide': route('Low water'), '/fair': route('The summer fair') },
+  );
+  Object.assign(pages, { '/': page('Port', '/tide'), '/tide': route('High water') });
+  await recrawl({ dir }).done;
+  expect(await changesIn(dir)).toEqual({ '/tide': 'changed', '/fair': 'gone' });
+});
+
 it('keeps the pages of a sitemap while the site cannot be reached', async () => {
   const listing = ({ url }) => url.replace('sitemap.xml', 'listed');
   const { pages, dir } = await crawledPort(

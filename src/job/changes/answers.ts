@@ -4,14 +4,14 @@ import type { PageRecord } from '../../record.js';
 import { countAside } from '../../store/rules/aside.js';
 import type { Summary } from '../../store/summary.js';
 
-type Answer = Pick<PageRecord, 'outcome' | 'status'>;
+type Answer = Pick<PageRecord, 'outcome' | 'status' | 'rendered'>;
 
 /** The record does not tell whether the page is there. Of all errors, only 404 and 410 say that it is not. */
 export const isUndecided = ({ outcome, status = 0 }: Answer): boolean =>
   outcome !== 'fetched' || (status >= 400 && status !== 404 && status !== 410);
 
-/** The record is of a page or a redirect. */
-export const wasThere = ({ outcome, status = 0 }: Answer): boolean => outcome === 'fetched' && status < 400;
+/** The record is of a page or a redirect. An app's route on a static host is a page, though it comes with a 404. */
+export const wasThere = ({ outcome, status = 0, rendered }: Answer): boolean => outcome === 'fetched' && (status < 400 || rendered === true);
 
 /** By its totals alone, a crawl has decided every URL that it met. */
 export const metNoTrouble = ({ state, statuses, problems, blocked, skipped, counts }: Summary): boolean =>

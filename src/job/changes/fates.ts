@@ -106,6 +106,7 @@ export class Fates {
     // A redirect that still leads where it did has not gone, even if its target has.
     const isSame = record.redirect === last.redirect && (record.redirect !== undefined || haveSameBody(record, last));
     if (!wasThere(last) || (isSame && wasThere(record))) return 'decided';
+    if (record.status === 404 && wasThere(record)) return 'decided';
     const { hops } = chain;
     const end = hops.at(-1)!;
     if (isUndecided(end) || chain.loopsTo !== undefined) return 'undecided';

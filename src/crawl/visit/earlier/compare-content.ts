@@ -40,8 +40,8 @@ export class ContentComparer {
     { record: before, notes }: GoodCopy,
     source: PageSource | undefined,
   ): Promise<boolean | undefined> {
-    // The body of an error or a redirect is not content.
-    if (!isSuccess(record.status)) return true;
+    // The body of an error or a redirect is not content, unless it is the shell of an app's route.
+    if (!isSuccess(record.status) && !record.rendered && !before.rendered) return true;
     if (record.outcome !== before.outcome) return false;
     if (!source || (haveSameBody(record, before) && !record.renderedDigest === !before.renderedDigest))
       return undefined;
