@@ -2,6 +2,7 @@
 import { usageError } from '../base/errors.js';
 import { parseSeed } from '../policy/seed.js';
 import type { PageRecord } from '../record.js';
+import { UNRENDERED } from '../tasks/get/get.js';
 
 /** Always with its scheme, since the crawl would connect to a local host to find out which one it speaks. */
 export function urlFromAgent(text: string): string {
@@ -24,8 +25,10 @@ export function refusalForAgent({
   refreshesTo,
   passwordForm,
   unread,
+  unrendered,
 }: PageRecord): string {
   if (unread !== undefined) return `Could not read ${url}. ${unread} Use another source.`;
+  if (unrendered) return `Could not get ${url}. ${UNRENDERED} Try again later, or use another source.`;
   if (passwordForm)
     return `${url} asks for a password, and this server does not log in. Use another source, or ask the user.`;
   if (error?.code === 'private-address')

@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { get } from '../../dist/index.js';
+import { hasChromium } from '../support/chromium.ts';
 import { dragline, launch, linesOf } from '../support/command.ts';
 import { tempDir, waitFor } from '../support/scratch.ts';
 import { startSite } from '../support/site.ts';
@@ -79,6 +80,14 @@ it('rejects with the cause in the library', async () => {
     });
   expect((await get(site.url('/login'))).status).toBe(200);
   await expect(get(site.url(), { maxDepth: 2 })).rejects.toMatchObject({ kind: 'usage' });
+});
+
+it.runIf(hasChromium)('rejects a shell whose script on another site did not load', async () => {
+  const site = await startSite(
+    { '/': () => `<main></main><script src="${site.url('/app.js', 2)}"></script>` },
+    { hosts: 2 },
+  );
+  await expect(get(site.url())).rejects.toThrow('did not load');
 });
 
 it('follows a page that only refreshes, but not one that has content', async () => {

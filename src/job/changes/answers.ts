@@ -11,7 +11,8 @@ export const isUndecided = ({ outcome, status = 0 }: Answer): boolean =>
   outcome !== 'fetched' || (status >= 400 && status !== 404 && status !== 410);
 
 /** The record is of a page or a redirect. An app's route on a static host is a page, though it comes with a 404. */
-export const wasThere = ({ outcome, status = 0, rendered }: Answer): boolean => outcome === 'fetched' && (status < 400 || rendered === true);
+export const wasThere = ({ outcome, status = 0, rendered }: Answer): boolean =>
+  outcome === 'fetched' && (status < 400 || rendered === true);
 
 /** By its totals alone, a crawl has decided every URL that it met. */
 export const metNoTrouble = ({ state, statuses, problems, blocked, skipped, counts }: Summary): boolean =>

@@ -16,6 +16,9 @@ import { GET_DEFAULTS, NOT_FOR_GET } from './options.js';
 const MAX_REFRESHES = 5;
 const MAX_LOGIN_LENGTH = 1000;
 
+export const UNRENDERED =
+  'It is empty without its scripts or data, which did not load. They may be on another site or at a private address.';
+
 export interface GetTask extends Pick<CrawlTask, 'given' | 'hooks'> {
   url: string;
   /** Also give the page's source. */
@@ -57,10 +60,11 @@ function isLoginWall({ passwordForm, url, via, markdown = '' }: PageRecord): boo
   );
 }
 
-function faultOf(record: PageRecord, keepsSource: boolean): string | undefined {
+function faultOf(record: PageRecord, keepsSource: boolean, renders: boolean): string | undefined {
   const { error, refreshesTo, redirect = refreshesTo, status, via } = record;
   if (error) return error.message;
   if (record.unread !== undefined && !record.markdown?.trim() && !keepsSource) return record.unread;
+  if (record.unrendered && renders && !keepsSource) return UNRENDERED;
   if (isLoginWall(record)) return `It asks for a password, in place of ${via}. Give --login or --cookies.`;
   if (redirect !== undefined) return `It redirects to ${redirect}, which loops back or cannot be followed.`;
   return isSuccess(status) ? undefined : `It answered ${`${status} ${STATUS_CODES[status!] ?? ''}`.trim()}.`;
@@ -71,7 +75,7 @@ async function pageIn(job: JobHandle, { summary }: RunEnd, keepsSource = false):
   for await (const { url } of job.frontier.list({ limit: 1 }))
     throw new NoPage(`Could not get ${url}. ${(await job.why(url)).reason}`);
   const [record] = await job.recent(1);
-  const fault = faultOf(record!, keepsSource);
+  const fault = faultOf(record!, keepsSource, job.settings.render === true || job.settings.render === 'shells');
   if (fault !== undefined) throw new NoPage(`Could not get ${record!.url}. ${fault}`, record);
   const rows: Row[] = [];
   for await (const batch of new Rows([[structuredClone(record!)]])) rows.push(...batch);
