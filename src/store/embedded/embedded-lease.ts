@@ -20,7 +20,7 @@ import { recordCount } from '../summary.js';
 import { type Database, assertRoom } from './database.js';
 import { DUE_PREFIX_BYTES, packNumber, queueRange, table, unpackNumber } from './keys.js';
 import { type RecordFile, tailOf } from './record-file.js';
-import { readRow } from './row-blocks.js';
+import { readRows } from './row-blocks.js';
 import { SAVED, sortKeyInHex, readHead, readQueue, readTotals, readVia } from './tables.js';
 import { Transaction } from './transaction.js';
 import { listedIn } from './url-lists.js';
@@ -223,18 +223,21 @@ export class EmbeddedLease implements Lease {
 
   private head(queue: string, limit: number, except: string[]): QueuedUrl[] {
     const skipped = new Set(except);
-    const vias = new Map<number, string | undefined>();
-    const urls: QueuedUrl[] = [];
+    const keys: string[] = [];
+    const numbers: number[] = [];
     for (const entry of listedIn(this.db, queueRange(queue))) {
-      if (urls.length >= limit) break;
+      if (keys.length >= limit) break;
       const key = sortKeyInHex(entry.key);
       if (skipped.has(key)) continue;
-      const row = readRow(this.db, entry.number);
-      if (!vias.has(row.via)) vias.set(row.via, readVia(this.db, row.via));
-      const queued = { key, depth: row.depth, via: vias.get(row.via), replaces: row.recordAt !== NO_RECORD };
-      urls.push(Object.assign(candidateOf(row), triesOf(row), queued));
+      keys.push(key);
+      numbers.push(entry.number);
     }
-    return urls;
+    const vias = new Map<number, string | undefined>();
+    return readRows(this.db, numbers).map((row, n) => {
+      if (!vias.has(row.via)) vias.set(row.via, readVia(this.db, row.via));
+      const queued = { key: keys[n]!, depth: row.depth, via: vias.get(row.via), replaces: row.recordAt !== NO_RECORD };
+      return Object.assign(candidateOf(row), triesOf(row), queued);
+    });
   }
 
   private unclaimed(range: { start: string; end: string }, limit: number): string[] {

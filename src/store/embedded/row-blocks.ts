@@ -60,8 +60,21 @@ function int48At(block: Buffer, at: number): number {
   return block.readInt16LE(at + 4) === low >> 31 ? low : block.readIntLE(at, 6);
 }
 
-export function readRow(db: Database, number: number): UrlRow {
-  const block = readBlock(db, number);
+export const readRow = (db: Database, number: number): UrlRow => rowIn(db, readBlock(db, number), number);
+
+/** Neighbours in `numbers` that share a block cost one read. */
+export function readRows(db: Database, numbers: readonly number[]): UrlRow[] {
+  let block: Buffer | undefined;
+  return numbers.map((number, n) => {
+    if (!block || blockOf(number) !== blockOf(numbers[n - 1]!)) block = readBlock(db, number);
+    const row = rowIn(db, block, number);
+    if (row.extras !== undefined) block = undefined;
+    return row;
+  });
+}
+
+/** Reading a row's extras overwrites `block`. */
+function rowIn(db: Database, block: Buffer, number: number): UrlRow {
   const start = startOf(block, number);
   const keyAt = start + HEADER_BYTES;
   const key = block.toString('utf8', keyAt, keyAt + block.readUInt16LE(start + AT.keyBytes));
@@ -79,7 +92,6 @@ export function readRow(db: Database, number: number): UrlRow {
     rank: block.readUInt16LE(start + AT.rank),
     ordinal: int48At(block, start + AT.ordinal),
     recordAt: int48At(block, start + AT.recordAt),
-    // This read overwrites `block`, so it comes last.
     extras: readExtras(db, number, flags),
   };
 }
@@ -100,12 +112,22 @@ function writeHeader(row: UrlRow, start: number): void {
   setInt48(start + AT.recordAt, row.recordAt);
 }
 
-export function rewriteRow(db: Database, row: UrlRow): void {
-  const length = readBlock(db, row.number).copy(scratch);
+/** Neighbours in `rows` that share a block cost one read and one write. */
+export function rewriteRows(db: Database, rows: readonly UrlRow[]): void {
+  let length = 0;
+  rows.forEach((row, n) => {
+    const block = blockOf(row.number);
+    if (n === 0 || blockOf(rows[n - 1]!.number) !== block) length = readBlock(db, row.number).copy(scratch);
+    rewriteInScratch(db, row);
+    if (n + 1 === rows.length || blockOf(rows[n + 1]!.number) !== block)
+      db.putBytes(blockKey(block), scratch.subarray(0, length));
+  });
+}
+
+function rewriteInScratch(db: Database, row: UrlRow): void {
   const start = startOf(scratch, row.number);
   const oldExtras = scratch[start + AT.flags]! & HAS_EXTRAS ? db.get(extrasKey(row.number)) : undefined;
   writeHeader(row, start);
-  db.putBytes(blockKey(blockOf(row.number)), scratch.subarray(0, length));
   const extras = extrasFlagOf(row) === HAS_EXTRAS ? row.extras : undefined;
   if (extras === oldExtras) return;
   if (extras === undefined) db.remove(extrasKey(row.number));

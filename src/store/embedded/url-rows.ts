@@ -5,7 +5,7 @@ import type { Head } from './head.js';
 import { type HashKey, hashOf, hashesOf } from './index/hash.js';
 import { UrlIndex } from './index/url-index.js';
 import { MAX_URLS, countedPast } from './keys.js';
-import { appendRows, readRow, rewriteRow } from './row-blocks.js';
+import { appendRows, readRow, readRows, rewriteRows } from './row-blocks.js';
 import { type UrlRow, keyOf, newRow } from './url-row.js';
 
 /** An index outlives its transaction, since filling its memory takes a moment. A job that starts over has a new key. */
@@ -75,7 +75,8 @@ export class UrlRows {
     const keys = targets.map(keyOf);
     const hashes = hashesOf(keys, this.head.hashKey);
     const numbers = this.index.firstNumbers(hashes);
-    for (const number of numbers.filter((number) => number > 0).sort()) this.at(number);
+    const unread = new Set(numbers.filter((number) => number > 0 && !this.loaded.has(number)).sort());
+    for (const row of readRows(this.db, [...unread])) this.loaded.set(row.number, row);
     this.expected = { keys, hashes, numbers, next: 0 };
   }
 
@@ -106,7 +107,7 @@ export class UrlRows {
 
   /** Call it once, as the transaction ends. */
   write(): void {
-    for (const row of this.changed) rewriteRow(this.db, row);
+    rewriteRows(this.db, [...this.changed].sort((a, b) => a.number - b.number));
     appendRows(this.db, this.added);
     this.index.append(this.addedHashes);
   }
