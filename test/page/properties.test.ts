@@ -202,3 +202,13 @@ test.each([
   for (let length = 128 * 1024 - 80; length < 128 * 1024; length++)
     expect(urlsOf(skim(`${start}${' '.repeat(length)}${end}<a href=/after>`))).toEqual(['http://site.test/after']);
 });
+
+test('skims the same links as parse5 finds, however their tags are written', () => {
+  const part = pieces(
+    `<a|<a|<A| href="x"| href="y&amp;z"| href="é"| href=""| href='q'| href=u| href| HREF="v"| data-href="w"| title=">"| id="i"|>|>|/>|"|<template>|</template>`,
+  );
+  const check = (html) => {
+    expect(urlsOf(skim(html))).toEqual(expected(html).links);
+  };
+  fc.assert(fc.property(soup(part, 12), check), { ...RUNS, numRuns: RUNS.numRuns * 5 });
+});

@@ -39,12 +39,11 @@ export class ByteText {
     }
   }
 
-  /** Returns where a sticky pattern, which also matches nothing, stops. That may be at the end of the window. */
-  skip(pattern: RegExp, from: number): number {
+  /** For a sticky pattern that also matches nothing. The match may stop at the end of the window. */
+  match(pattern: RegExp, from: number): RegExpExecArray {
     this.cover(from);
     pattern.lastIndex = from - this.start;
-    pattern.test(this.window);
-    return this.start + pattern.lastIndex;
+    return pattern.exec(this.window)!;
   }
 
   private cover(at: number): void {

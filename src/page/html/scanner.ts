@@ -118,7 +118,7 @@ class Scanner {
   /** Skims where it can, and reads the page again in the rare case that skimming left it unsure. */
   static scan(bytes: Buffer, settings: ScanSettings, xml: boolean, srcdocDepth: number): Scan {
     const first = new Scanner(bytes, settings, xml, srcdocDepth);
-    const scan = first.run(!first.scan.text && !settings.assets && !settings.anchors);
+    const scan = first.run(!first.scan.text && !first.lines && !settings.assets && !settings.anchors);
     return first.unsure ? new Scanner(bytes, settings, xml, srcdocDepth).run(false) : scan;
   }
 
@@ -126,7 +126,7 @@ class Scanner {
     const { tokens, scan } = this;
     this.skimming = skim;
     for (;;) {
-      if (this.skimming && this.foreign.current === undefined) tokens.skipPlainMarkup();
+      if (this.skimming && this.foreign.current === undefined) tokens.skipPlainMarkup(this.onPlainLink);
       const start = tokens.offset;
       const known = scan.references.length;
       const token = tokens.next();
@@ -359,6 +359,10 @@ class Scanner {
   private readonly addAsset = (href: string): void => {
     const text = this.settings.linkDetails ? linkText(this.tokens.attribute('alt')) : undefined;
     this.scan.references.push({ href, asset: true, text });
+  };
+
+  private readonly onPlainLink = (href: string): void => {
+    if (this.inertDepth === 0) this.addLink(href);
   };
 
   private addLink(href: string | undefined, text?: string): void {

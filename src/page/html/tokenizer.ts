@@ -51,11 +51,12 @@ const SCRIPT_MARK = /<!(?=--)|-->|<\/?script[\t\n\f\r />]/gi;
  * Text, and tags that are well formed, in lower case and not notable. V8 runs this several times as fast as a loop over
  * the bytes, and half as fast with the `i` flag or with counted repeats. It stops at whatever it is unsure of.
  */
-const PLAIN_MARKUP = new RegExp(
+const PLAIN_MARKUP =
   String.raw`[^<]*(?:<(?:/(?!template>)[a-z][a-z\d-]*|(?!(?:${NOTABLE_NAMES.join('|')})[\s/>])[a-z][a-z\d-]*` +
-    String.raw`(?:[ \n\t\r]+[\w:-]+(?:="[^"]*"|='[^']*'|=[\w#%.-]+(?=[ >]))?)*(?: ?/)?)>[^<]*)*`,
-  'y',
-);
+    String.raw`(?:[ \n\t\r]+[\w:-]+(?:="[^"]*"|='[^']*'|=[\w#%.-]+(?=[ >]))?)*(?: ?/)?)>[^<]*)*`;
+/** An `a` tag that is written as most are. It captures the first `href`, which must need no decoding. */
+const PLAIN_LINK = String.raw`<a(?: (?!href=)[a-z-]+="[^"]*")*(?: href="([ !#-%'-~]*)"(?: [a-z-]+="[^"]*")*)?>`;
+const THROUGH_PLAIN_LINK = new RegExp(`${PLAIN_MARKUP}(${PLAIN_LINK})?`, 'y');
 const endTagPatterns = new Map<string, RegExp>();
 
 function hasName(attributes: Attribute[], name: string): boolean {
@@ -108,14 +109,19 @@ export class Tokenizer {
     return 'eof';
   }
 
-  /** Moves on towards the next notable tag, for a caller that needs no other tag and no text. */
-  skipPlainMarkup(): void {
-    this.skip(PLAIN_MARKUP);
+  /** Moves on towards the next notable tag, for a caller that needs no text, no other tag, and only the `href` of a link. */
+  skipPlainMarkup(onLink: (href: string) => void): void {
+    for (;;) {
+      const [markup, link, href] = this.latin1.match(THROUGH_PLAIN_LINK, this.at);
+      this.at += markup.length;
+      if (link === undefined) return;
+      if (href !== undefined) onLink(href);
+    }
   }
 
   /** Moves past what a sticky pattern matches, which must be whole tags and text. */
   skip(pattern: RegExp): void {
-    this.at = this.latin1.skip(pattern, this.at);
+    this.at += this.latin1.match(pattern, this.at)[0].length;
   }
 
   /** After a start tag whose `content` is not markup, or a `cdata` token: makes that content the text span. */
