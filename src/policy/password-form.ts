@@ -10,10 +10,17 @@ const RETURN_ADDRESS =
 /** A search stops at each byte that equals its first, and `w` is the rarest letter of "password". */
 const ENDINGS = [Buffer.from('word'), Buffer.from('WORD')];
 
+/** What stands before the ending, if the word is an attribute's value. */
+const START_OF_VALUE = /(?:=|^)\s*["']?pass$/i;
+const LOOK_BACK_BYTES = 8;
+const LOWER_S = 0x73;
+
 function mayNamePassword(html: Buffer): boolean {
   for (const ending of ENDINGS) {
-    for (let at = html.indexOf(ending, 2); at >= 0; at = html.indexOf(ending, at + 1))
-      if (html[at - 1] === html[at - 2] && (html[at - 1]! | 0x20) === 0x73) return true;
+    for (let at = html.indexOf(ending, 1); at >= 0; at = html.indexOf(ending, at + 1)) {
+      const followsS = (html[at - 1]! | 0x20) === LOWER_S;
+      if (followsS && START_OF_VALUE.test(html.toString('latin1', at - LOOK_BACK_BYTES, at))) return true;
+    }
   }
   return false;
 }

@@ -70,8 +70,15 @@ function fieldsOf(lines: string[]): Field[] {
   return fields;
 }
 
+/** Like `Object.create(null)`, whose objects V8 keeps as hash tables that are several times as large and as slow. */
+class HeaderValues {
+  [name: string]: string;
+}
+Object.setPrototypeOf(HeaderValues.prototype, null);
+Reflect.deleteProperty(HeaderValues.prototype, 'constructor');
+
 export function headersOf(status: number, fields: readonly Field[]): Headers {
-  const headers: Headers = Object.create(null);
+  const headers: Headers = new HeaderValues();
   for (const [spelt, value] of fields) {
     const name = spelt.toLowerCase();
     const earlier = headers[name];

@@ -53,7 +53,7 @@ const SCRIPT_MARK = /<!(?=--)|-->|<\/?script[\t\n\f\r />]/gi;
  */
 const PLAIN_MARKUP =
   String.raw`[^<]*(?:<(?:/(?!template>)[a-z][a-z\d-]*|(?!(?:${NOTABLE_NAMES.join('|')})[\s/>])[a-z][a-z\d-]*` +
-    String.raw`(?:[ \n\t\r]+[\w:-]+(?:="[^"]*"|='[^']*'|=[\w#%.-]+(?=[ >]))?)*(?: ?/)?)>[^<]*)*`;
+  String.raw`(?:[ \n\t\r]+[\w:-]+(?:="[^"]*"|='[^']*'|=[\w#%.-]+(?=[ >]))?)*(?: ?/)?)>[^<]*)*`;
 /** An `a` tag that is written as most are. It captures the first `href`, which must need no decoding. */
 const PLAIN_LINK = String.raw`<a(?: (?!href=)[a-z-]+="[^"]*")*(?: href="([ !#-%'-~]*)"(?: [a-z-]+="[^"]*")*)?>`;
 const THROUGH_PLAIN_LINK = new RegExp(`${PLAIN_MARKUP}(${PLAIN_LINK})?`, 'y');

@@ -107,7 +107,10 @@ export class UrlRows {
 
   /** Call it once, as the transaction ends. */
   write(): void {
-    rewriteRows(this.db, [...this.changed].sort((a, b) => a.number - b.number));
+    rewriteRows(
+      this.db,
+      [...this.changed].sort((a, b) => a.number - b.number),
+    );
     appendRows(this.db, this.added);
     this.index.append(this.addedHashes);
   }

@@ -160,7 +160,7 @@ export class LinkFollower {
     });
   }
 
-  private add(links: Link[], into: Outlinks, aside?: AsideReason): Promise<void> {
+  private add(links: Link[], into: Outlinks, aside?: AsideReason): Promise<void> | undefined {
     return links.length <= LINKS_AT_ONCE
       ? this.judge.addLinks(links, into, aside)
       : this.addInPieces(links, into, aside);

@@ -46,6 +46,8 @@ class JudgedLink implements Candidate {
   }
 }
 
+const isJudged = (link: Target): link is JudgedLink => link instanceof JudgedLink;
+
 /** Whether the store has had a sure link to the URL, as far as the cache remembers. */
 export const isStoredAsSure = (link: Candidate): boolean => link instanceof JudgedLink && link.storedDepth < Infinity;
 
@@ -100,18 +102,14 @@ export class LinkJudge {
     private readonly seedRules: SeedRules,
   ) {}
 
-  /** With `aside`, those that the rules admit are set aside for that reason. */
-  async addLinks(links: readonly Link[], into: Outlinks, aside?: AsideReason): Promise<void> {
+  /** With `aside`, those that the rules admit are set aside for that reason. It gives a promise only if it asks the store. */
+  addLinks(links: readonly Link[], into: Outlinks, aside?: AsideReason): Promise<void> | undefined {
     const judged = links.map(({ url, asset }) =>
       asset ? this.judgeAsset(url) : (this.links.get(url) ?? this.judgeLink(url)),
     );
-    const rulesToLoad = judged.filter((link) => !(link instanceof JudgedLink)).flatMap((link) => this.scopesOf(link));
-    const held = rulesToLoad.length > 0 ? await this.seedRules.load(rulesToLoad) : undefined;
-    const isInScope = (target: Target): boolean => this.scopesOf(target).some((rule) => held!.has(rule));
-    for (const found of judged) {
-      const link = found instanceof JudgedLink ? found : this.remember(found, 'link', isInScope(found));
-      if (this.isWorthStoring(link, into)) into.links.push(aside ? link.with({ aside }) : link);
-    }
+    if (!judged.every(isJudged)) return this.withScope(judged).then((all) => this.addJudged(all, into, aside));
+    this.addJudged(judged, into, aside);
+    return undefined;
   }
 
   async add(url: string, foundAs: FoundAs, extras: Extras, into: Outlinks): Promise<void> {
@@ -191,6 +189,16 @@ export class LinkJudge {
 
   noteSeedsPending(arePending: boolean): void {
     this.mayScopeGrow = arePending;
+  }
+
+  private async withScope(targets: Target[]): Promise<JudgedLink[]> {
+    const held = await this.seedRules.load(targets.flatMap((link) => (isJudged(link) ? [] : this.scopesOf(link))));
+    const isInScope = (target: Target): boolean => this.scopesOf(target).some((rule) => held.has(rule));
+    return targets.map((link) => (isJudged(link) ? link : this.remember(link, 'link', isInScope(link))));
+  }
+
+  private addJudged(links: JudgedLink[], into: Outlinks, aside: AsideReason | undefined): void {
+    for (const link of links) if (this.isWorthStoring(link, into)) into.links.push(aside ? link.with({ aside }) : link);
   }
 
   /** Counts the link as skipped if it is. */
