@@ -78,6 +78,7 @@ describe('the exit status', () => {
     [['--ignore-file', 'absent.txt'], /cannot read absent.txt/],
     [['--base-url', 'https://example.com/'], /is no folder/],
     [['--json', '--csv', '-'], /cannot both go to stdout/],
+    [['--table', 'table'], /unknown option '--table'/],
     [['.'], /has to be checked by itself/],
   ])('is 2 for %j, before any request', async (args, message) => {
     const site = await startSite({});
