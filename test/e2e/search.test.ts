@@ -7,7 +7,7 @@ import { crawlInto, dragline, exported, linesOf } from '../support/command.ts';
 import { linksTo, startSite } from '../support/site.ts';
 
 const PAGES = {
-  '/markup': '<title>Marée</title><p>ma<b>rée</b> haute, MARÉE <i>basse</i>, marées<script>marée</script>',
+  '/markup': '<title>Marée</title><p>ma<b>rée</b> haute, MARÉE <i>basse</i>, marées<style>marée</style>',
   '/latin': { headers: { 'content-type': 'text/html; charset=latin1' }, body: Buffer.from('<p>marée', 'latin1') },
   '/zipped': { headers: { 'content-encoding': 'gzip' }, body: gzipSync('<p>mar&eacute;e\n basse') },
   '/stacked': { headers: { 'content-encoding': ['gzip', 'br'] }, body: brotliCompressSync(gzipSync('<p>marée')) },
