@@ -1,5 +1,6 @@
 // From a reference as a page spelt it to an absolute URL, by the WHATWG URL standard.
 import { percentEncodeQuery } from '../base/charset.js';
+import { detach } from './detach.js';
 
 /**
  * Each reference costs as much as its base is long, so a huge base and many links would take quadratic time and memory.
@@ -39,22 +40,24 @@ export function resolveUrl(href: string, base: string, charset?: string): string
 }
 
 const SEGMENT = String.raw`(?!\.|%2[eE])[\w!$%&()*+,.;=@~-]*`;
+const PATH_AND_QUERY = String.raw`${SEGMENT}(?:/${SEGMENT})*(?:\?[\w!$%&()*+,./:;=?@~-]*)?$`;
 /** After any `../` at its start, it has no dot segment and nothing to escape. */
-const PLAIN_PATH = new RegExp(
-  String.raw`^(?!//|\?)(?:\.\./)*${SEGMENT}(?:/${SEGMENT})*(?:\?[\w!$%&()*+,./:;=?@~-]*)?$`,
-);
+const PLAIN_PATH = new RegExp(String.raw`^(?!//|\?)(?:\.\./)*${PATH_AND_QUERY}`);
+/** Its host is a name in lower case: no address, no Punycode, no port. */
+const PLAIN_URL = new RegExp(String.raw`^https?://(?:(?!xn--)[a-z\d-]+\.)*(?!xn--)[a-z][a-z\d-]*/${PATH_AND_QUERY}`);
 const ORIGIN = /^https?:\/\/[^/@]*(?=\/)/;
 
 /**
- * `resolveUrl` for the references of one page. Most are paths that `URL` would leave as they are, and those are only
- * appended to the base's origin or to one of its directories, which takes far less time than parsing them.
+ * `resolveUrl` for the references of one page. Most are spelt as `URL` would leave them, and such a path is only
+ * appended to the base's origin or to one of its directories, which takes far less time than parsing it.
  */
 export function resolverFor(base: string, charset: string): (href: string) => string | undefined {
   const origin = ORIGIN.exec(base)?.[0];
   const directory = base.slice(0, base.lastIndexOf('/', base.search(/[?#]|$/) - 1) + 1);
   let page: string | undefined;
   return (href) => {
-    if (origin === undefined || !PLAIN_PATH.test(href)) return resolveUrl(href, base, charset);
+    if (origin === undefined) return resolveUrl(href, base, charset);
+    if (!PLAIN_PATH.test(href)) return PLAIN_URL.test(href) ? detach(href) : resolveUrl(href, base, charset);
     if (href === '') return (page ??= resolveUrl(href, base, charset));
     if (href[0] !== '.') return (href[0] === '/' ? origin : directory) + href;
     let [start, end] = [0, directory.length];

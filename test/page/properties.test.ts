@@ -5,7 +5,7 @@ import { cssUrls } from '../../src/page/css-urls.js';
 import { Finder } from '../../src/page/find.js';
 import { LinkResolver } from '../../src/page/links.js';
 import { emptyReading } from '../../src/page/reading.js';
-import { resolveUrl } from '../../src/page/resolve.js';
+import { resolveUrl, resolverFor } from '../../src/page/resolve.js';
 import { isBlock } from '../../src/page/html/tags.js';
 import { tidyText } from '../../src/page/html/visible-text.js';
 import { FOREIGN, HTML, SYNTAX, pieces, soup } from './markup.js';
@@ -211,4 +211,15 @@ test('skims the same links as parse5 finds, however their tags are written', () 
     expect(urlsOf(skim(html))).toEqual(expected(html).links);
   };
   fc.assert(fc.property(soup(part, 12), check), { ...RUNS, numRuns: RUNS.numRuns * 5 });
+});
+
+test('resolves a whole URL as URL does, with or without the shortcut for plain ones', () => {
+  const host = soup(pieces('a|b|.|.|-|1|0x|xn--|A|_|:80|@|%41'), 4);
+  const path = soup(pieces(`/|/|.|..|%2e|a|?|#|\\|·|'|^|é|%|:`), 4);
+  const check = (scheme, name, rest) => {
+    const href = `${scheme}://${name}/${rest}`;
+    expect(resolverFor(PAGE, 'utf-8')(href)).toBe(resolveUrl(href, PAGE));
+  };
+  const property = fc.property(fc.constantFrom('http', 'https', 'HTTP'), host, path, check);
+  fc.assert(property, { ...RUNS, numRuns: RUNS.numRuns * 10 });
 });
