@@ -135,7 +135,10 @@ it('gives the same answer after a kill, beside another indexing, from damaged fi
   child.kill('SIGKILL');
   await ended;
   await Promise.all([answers(), answers()]);
-  for (const damage of [(bytes) => bytes.fill(0, 0, bytes.length * 0.9), (bytes) => bytes.subarray(0, 100)]) {
+  for (const damage of [
+    (bytes) => bytes.fill(0, 0, Math.floor(bytes.length * 0.9)),
+    (bytes) => bytes.subarray(0, 100),
+  ]) {
     for (const name of segmentsOf(dir))
       writeFileSync(join(indexOf(dir), name), damage(readFileSync(join(indexOf(dir), name))));
     await answers();
