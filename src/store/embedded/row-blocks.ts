@@ -60,6 +60,11 @@ function int48At(block: Buffer, at: number): number {
   return block.readInt16LE(at + 4) === low >> 31 ? low : block.readIntLE(at, 6);
 }
 
+function uint48At(block: Buffer, at: number): number {
+  const signed = int48At(block, at);
+  return signed < 0 ? signed + 2 ** 48 : signed;
+}
+
 export const readRow = (db: Database, number: number): UrlRow => rowIn(db, readBlock(db, number), number);
 
 /** Neighbours in `numbers` that share a block cost one read. */
@@ -90,7 +95,7 @@ function rowIn(db: Database, block: Buffer, number: number): UrlRow {
     depth: block.readUInt32LE(start + AT.depth),
     via: int48At(block, start + AT.via),
     rank: block.readUInt16LE(start + AT.rank),
-    ordinal: int48At(block, start + AT.ordinal),
+    ordinal: uint48At(block, start + AT.ordinal),
     recordAt: int48At(block, start + AT.recordAt),
     extras: readExtras(db, number, flags),
   };
