@@ -70,13 +70,13 @@ async function goesOn(format, dir) {
   expect(new Set(urlsOf(await archivedPages(dir)))).toEqual(new Set(urlsOf(fetched)));
 }
 
-test.each([1, 2])('a job directory of format %i opens whole, and goes on', async (format) => {
+test.each([1, 2, 3])('a job directory of format %i opens whole, and goes on', async (format) => {
   const dir = copyOf(format, 'job');
   await opensWhole(format, dir, 'job');
   await goesOn(format, dir);
 });
 
-describe.runIf(hasPostgres).each([1, 2])('a database of format %i', (format) => {
+describe.runIf(hasPostgres).each([1, 2, 3])('a database of format %i', (format) => {
   const server = usePostgres();
 
   test('opens whole, and goes on', async () => {
@@ -87,6 +87,17 @@ describe.runIf(hasPostgres).each([1, 2])('a database of format %i', (format) => 
     await goesOn(format, dir);
     expect(await server.query(`select title from dragline.pages where url = $1`, one('/a'))).toEqual([{ title: 'A' }]);
   });
+});
+
+test('a job of format 3 keeps what its rounds inherited, and what they set aside', async () => {
+  const dir = copyOf(3, 'nightly');
+  expect((await dragline(['search', '-l', 'High water', dir])).stdout).toBe('http://three.example/tides\n');
+  expect(linesOf((await dragline(['frontier', 'ls', dir, '--aside', '--json'])).stdout)).toMatchObject([
+    { url: 'http://three.example/drafts/1', reason: 'nofollow' },
+  ]);
+  const copy = join(tempDir(), 'copy');
+  await dragline(['export', dir, '--format', 'mirror', '--out', copy]);
+  expect(readFileSync(join(copy, 'three.example', 'tides.html'), 'utf8')).toContain('High water is at noon.');
 });
 
 /** Leaves the job's options as the upgrade from format 1 does. */
