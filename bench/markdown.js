@@ -36,7 +36,7 @@ function pagesIn(path) {
 const crawl = (build, urls) =>
   inScratch(async (dir) => {
     const job = join(dir, 'job');
-    const flags = ['--markdown', '--max-depth', 0, '--delay', 0, '--per-host', 16, '--quiet'];
+    const flags = ['--markdown', '--max-depth', 0, '--delay', 0, '--per-host', 16, '--retries', 0, '--quiet'];
     if (build === dragline) flags.push('--no-render');
     const result = await measure(build('crawl', '--seeds', seedFile(dir, urls), '--dir', job, ...flags));
     const { fetched } = await summaryOf(job);

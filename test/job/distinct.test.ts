@@ -67,6 +67,12 @@ it('leaves out a page that disowns itself only if pages that stay have most of i
   expect((await staying(pages)).paths).toEqual(['/buoys', '/buoys-2', '/new', '/mislabelled', '/short']);
 });
 
+it('takes the name that a page repeats from its query for nothing new', async () => {
+  const tool = (name) => ({ markdown: `No other page of this wiki links to ${name} as yet.`, noindex: true });
+  const pages = { '/?links=high-tide': tool('high tide'), '/?links=neap-range': tool('neap range') };
+  expect((await staying(pages)).paths).toHaveLength(1);
+});
+
 it('keeps like pages whose canonical is only their own address on another host', async () => {
   const rope = (name, canonical) => ({ markdown: `${name} ${words('rope')}`, canonical });
   const pages = {

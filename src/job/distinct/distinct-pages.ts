@@ -109,7 +109,9 @@ class Choice<Field extends PageField> {
     for await (const lines of this.disowned.sorted()) {
       for (const line of lines) {
         const [, number] = JSON.parse(line) as [string, number];
-        const runs = shown.runsOf(this.textOf(this.waiting.get(String(number))!));
+        const page = this.waiting.get(String(number))!;
+        // A wiki's tools say the same of each page but for its name, which is in their query.
+        const runs = shown.runsOf(this.textOf(page), [...new URL(page.url).searchParams.values()].join(' '));
         if (shown.shareOfNew(runs) < LEAST_NEW_SHARE) continue;
         stays[number] = 1;
         shown.add(runs);

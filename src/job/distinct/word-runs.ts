@@ -16,6 +16,8 @@ function hashOf(word: string): number {
   return hash;
 }
 
+const wordsOf = (text: string): number[] => (text.toLowerCase().match(WORD) ?? []).map(hashOf);
+
 const mix = (hash: number, more: number): number => Math.imul(hash ^ (hash >>> 15), 0x85ebca6b) ^ more;
 
 export class WordRuns {
@@ -31,11 +33,14 @@ export class WordRuns {
     this.slots = new Uint32Array(2 * Math.min(runs, maxRuns) + 1);
   }
 
-  /** The sampled runs of a text, each once. */
-  runsOf(text: string): Set<number> {
-    const words = (text.toLowerCase().match(WORD) ?? []).map(hashOf);
+  /** The sampled runs of a text, each once, leaving out those that have a word of `echoed`. */
+  runsOf(text: string, echoed = ''): Set<number> {
+    const words = wordsOf(text);
+    const echoes = new Set(wordsOf(echoed));
     const runs = new Set<number>();
-    for (let at = 3; at < words.length; at++) {
+    for (let at = 0, length = 0; at < words.length; at++) {
+      length = echoes.has(words[at]!) ? 0 : length + 1;
+      if (length < 4) continue;
       const run = mix(mix(mix(mix(words[at - 3]!, words[at - 2]!), words[at - 1]!), words[at]!), 0) >>> 0 || 1;
       if ((run >>> 8) % this.oneIn === 0) runs.add(run);
     }
