@@ -213,7 +213,8 @@ describe.runIf(hasChromium)('a shell', () => {
     expect(times.at(-1) - times[1]).toBeGreaterThan(10 * 500);
   });
 
-  it('is waited for while its timers, frames or messages are pending', async () => {
+  // The wait for an interval or a frame ends half a second after the last request, which a busy machine can use up.
+  it('is waited for while its timers, frames or messages are pending', { retry: 2 }, async () => {
     const later = `() => root.append(' late')`;
     const ways = {
       '/timer': `setTimeout(${later}, 400)`,

@@ -50,9 +50,14 @@ export const WATCHER = `(() => {
     });
     watch(window, cancel, (_, [id]) => pending.delete(kind + id));
   }
+  const awaitSilence = () =>
+    setTimeout(() => {
+      messages = messages > 1 ? 1 : 0;
+      if (messages > 0 && !hasEnded) awaitSilence();
+    }, 20);
   for (const owner of [window, MessagePort.prototype])
     watch(owner, 'postMessage', () => {
-      if (messages++ === 0) setTimeout(() => (messages = 0), 20);
+      if (messages++ === 0) awaitSilence();
     });
   for (const [owner, ...names] of [
     [window, 'Worker', 'SharedWorker', 'WebSocket', 'EventSource', 'BroadcastChannel'],
