@@ -96,7 +96,8 @@ test('keeps tries, contexts, spellings, long URLs and seeds', async () => {
 
 test('finds URLs under their new identity, and every other URL as before', async () => {
   const dir = await oldJob(2500);
-  const asStored = (path) => ({ ...one(path), id: one(path).url });
+  // Spelt out, since Node 24 would escape the `^`.
+  const asStored = (path) => ({ ...one(path), url: `http://one.example${path}`, id: `http://one.example${path}` });
   const paths = ['/x%5E2', `/${'long'.repeat(100)}%5E`, '/twin%5E', '/twin^'];
   await editOld(dir, ({ enqueue }) => {
     for (const path of paths) enqueue(asStored(path), 1, { tries: 2, retryAt: 99 });
