@@ -153,11 +153,13 @@ describe('--out', () => {
     const dir = await storedJob(many(1));
     const cwd = tempDir();
     fs.symlinkSync(join(dir, 'pages.jsonl'), join(cwd, 'link'));
+    const notes = join(tempDir(), 'notes');
+    fs.writeFileSync(notes, '');
     const before = read(dir, 'pages.jsonl');
     for (const [args, message] of [
       [['--format', 'pdf'], 'jsonl, csv, markdown'],
       [['--out', 'absent/a.csv'], 'no such file'],
-      [['--out', 'link/a.csv'], 'is a file'],
+      [['--out', join(notes, 'a.csv')], 'is a file'],
       [['--out', '.'], 'is a directory'],
       [['--format', 'jsonl', '--out', join(dir, 'store.mdb')], "job's own"],
       [['--out', 'link'], "job's own"],
