@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, isAbsolute, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import * as assemblyScript from 'assemblyscript/asc';
 import { build } from 'rolldown';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
@@ -12,9 +13,19 @@ try {
 } catch {
   process.exit(1);
 }
+await buildSkimmer();
 await buildPage();
 await buildCommand();
 writeFileSync('dist/.built', '');
+
+/** The compiler checks its types too. */
+async function buildSkimmer() {
+  const options = '-O3 --converge --enable simd --runtime stub --use abort= --outFile dist/page/html/skim.wasm';
+  const { error } = await assemblyScript.main(['src/page/html/wasm/skim.ts', ...options.split(' ')], {
+    stderr: process.stderr,
+  });
+  if (error) process.exit(1);
+}
 
 /** The dashboard's page, as four files that hold its libraries too. `npm run typecheck` checks its types. */
 async function buildPage() {

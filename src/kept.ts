@@ -57,7 +57,7 @@ const FIELDS: { [Name in FieldName]-?: Row<NonNullable<PageRecord[Name]>> } = {
   redirect: { from: 'visit' },
   error: { from: 'visit' },
   role: { from: 'visit' },
-  digest: { from: 'response' },
+  digest: { from: 'response', reader: () => ({ digest: true }) },
   etag: { from: 'response' },
   lastModified: { from: 'response' },
   change: { from: 'visit', when: ({ since }) => since !== undefined },

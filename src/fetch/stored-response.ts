@@ -27,7 +27,7 @@ function readBody(head: ReceivedHead, payload: Buffer, request: Request, setting
     const use = request.bodyUse(head);
     if (use === 'skip') {
       const wireBody = keepWire ? new Spool(spoolDir).finish() : undefined;
-      return onBody({ bytes: 0, digest: undefined, body: undefined, wireBody });
+      return onBody({ bytes: 0, isWhole: false, digest: undefined, body: undefined, wireBody });
     }
     const reader = new BodyReader(head, { use, maxBytes, keepWire, spoolDir }, NO_FLOW, { onBody, onBodyError });
     if (payload.length > 0) reader.write(payload);

@@ -1,4 +1,5 @@
 // Reads one response on the calling thread: picks the reader for its format, then adds what the headers say.
+import { bodyDigest } from '../base/body-digest.js';
 import { messageOf } from '../base/errors.js';
 import type { BodyToRead, DocumentReader, FormatReader, ReaderTools } from './formats/format-reader.js';
 import { BODY_FORMATS, type BodyFormat } from './formats/table.js';
@@ -84,6 +85,7 @@ export class PageReader {
 
   private finish(reading: Reading, source: PageSource): Reading {
     limitLengths(reading);
+    if (this.tools.settings.digest) reading.digest = bodyDigest(source.body);
     addHeaders(reading, source, this.tools.settings.robotsAgent);
     if (this.tools.settings.onePage) reading.links = withOnlyRefreshSelected(reading);
     return reading;

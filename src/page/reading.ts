@@ -25,6 +25,7 @@ export interface ReadSettings {
   /** Selectors for the links to follow. The others are marked `unselected`. */
   follow?: string[];
   meta?: boolean;
+  digest?: boolean;
   /** Only this page is wanted. Every link is `unselected`, except where a page that only refreshes leads. */
   onePage?: boolean | undefined;
   /** Read PDFs. */
@@ -150,7 +151,8 @@ export interface Reading {
   kind: 'html' | 'text' | 'asset' | 'other';
   /** Why the body could not be read, in words for users. The kind is then `other`, and the record must fail. */
   unreadable?: string;
-  /** As in a record. */
+  /** These two are as in a record. */
+  digest?: string | undefined;
   unread?: string;
   truncated?: TruncatedField[];
   /** In lower case. */

@@ -12,7 +12,7 @@ test.each([
   [
     'many links under a huge base',
     {},
-    `<base href=/${'x'.repeat(1e6)}/>${'<a href=/a><a href=/b>'.repeat(60)}`,
+    `<base href=/${'x'.repeat(1e6)}/>${Array.from({ length: 120 }, (_, n) => `<a href=/${n}>`).join('')}`,
     ['links'],
   ],
   ['too many elements for a tree', EVERYTHING, '<wbr>'.repeat(250_001), ['data', 'links', 'markdown']],

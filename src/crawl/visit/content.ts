@@ -1,6 +1,6 @@
 // From a response to what it holds. The body is read as it came and, if that shows a shell, as Chromium left it. After a
 // 304 it is recalled.
-import { hash } from 'node:crypto';
+import { bodyDigest } from '../../base/body-digest.js';
 import type { Response } from '../../fetch/exchange.js';
 import { MAX_JSON_BYTES, isJsonType } from '../../job/changes/json.js';
 import { redirectIn } from '../../load/answer.js';
@@ -92,6 +92,7 @@ export class ContentReader {
     this.fieldNames = readingFields(settings);
   }
 
+  /** It also gives the response its digest, if the fetcher left that to the reading. */
   async read(url: QueuedUrl, response: Response, earlier: Recollection | undefined): Promise<Content> {
     const { status, headers } = response;
     if (isNotModified(response, earlier)) {
@@ -118,9 +119,10 @@ export class ContentReader {
     const sent = { url: url.url, headers, body };
     if (!isSuccess(status)) return this.readMissingPage(url, sent);
     const { render } = this.settings;
-    if (render === true && url.role === 'page') return this.readRendered(url, sent, undefined);
-    const reading = await this.readSource(sent);
-    if (url.role === 'page' && (reading.shell || render === 'some')) return this.readRendered(url, sent, reading);
+    const reading = render === true && url.role === 'page' ? undefined : await this.readSource(sent);
+    response.digest ??= reading?.digest ?? bodyDigest(body);
+    if (!reading || (url.role === 'page' && (reading.shell || render === 'some')))
+      return this.readRendered(url, sent, reading);
     return this.contentOf(url, body, sent, reading);
   }
 
@@ -199,7 +201,7 @@ export class ContentReader {
     const fields: Partial<PageRecord> = {
       ...content.fields,
       charset,
-      renderedDigest: `sha1:${hash('sha1', source.body)}`,
+      renderedDigest: reading.digest,
     };
     fields.rendered = true;
     if (lacksReply && reading.shell === 'empty') fields.unrendered = true;

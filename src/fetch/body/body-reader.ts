@@ -1,5 +1,5 @@
 // Takes a body as it arrives: decodes, limits, measures, digests and keeps it. Memory is bounded whatever comes.
-import crypto from 'node:crypto';
+import { type Hash, createHash } from 'node:crypto';
 import { Readable } from 'node:stream';
 import type { Body, BodyUse } from '../exchange.js';
 import { tooLarge } from '../fetch-error.js';
@@ -15,7 +15,8 @@ const MAX_READ_AHEAD_BYTES = 4 * 1024 * 1024;
 
 export interface ReadBody {
   bytes: number;
-  /** Absent unless the body was read to its end. */
+  /** It was taken to its end. */
+  isWhole: boolean;
   digest: string | undefined;
   body: Body | undefined;
   wireBody: Body | undefined;
@@ -40,8 +41,6 @@ export interface BodyListener {
   onBodyError(error: unknown): void;
 }
 
-const newHash = (): crypto.Hash => crypto.createHash('sha1');
-
 export class BodyReader {
   private readonly codings: Coding[];
   private readonly keepsBody: boolean;
@@ -53,8 +52,7 @@ export class BodyReader {
   private readonly wire: Spool | undefined;
   private readonly collected = new PooledBytes();
   private streamed: Readable | undefined;
-  private hash: crypto.Hash | undefined;
-  private digest: string | undefined;
+  private readonly hash: Hash | undefined;
   private bytes = 0;
   private wireBytes = 0;
   private isOver = false;
@@ -68,6 +66,7 @@ export class BodyReader {
   ) {
     this.codings = head.framing === 0 ? [] : codingsOf(head.headers['content-encoding']);
     this.keepsBody = use !== 'count';
+    this.hash = use === 'read' ? undefined : createHash('sha1');
     this.isPrefix = typeof use === 'object';
     this.maxBytes = typeof use === 'object' ? use.prefixBytes : maxBytes;
     const isCoded = this.codings.length > 0;
@@ -83,7 +82,7 @@ export class BodyReader {
   /** Copies what it keeps, so the caller may use the buffer again. */
   write(bytes: Buffer): void {
     try {
-      if (this.codings.length === 0) this.take(bytes, bytes.length === this.head.framing);
+      if (this.codings.length === 0) this.take(bytes);
       else this.writeCoded(bytes);
     } catch (error) {
       this.fail(error);
@@ -100,7 +99,7 @@ export class BodyReader {
       return;
     }
     try {
-      this.take(decoded, true);
+      this.take(decoded);
     } catch (error) {
       this.fail(error);
     }
@@ -140,13 +139,12 @@ export class BodyReader {
   private async decodeStream(coded: Readable): Promise<void> {
     for await (const chunk of decode(this.codings, coded, this.head.framing === 'close')) {
       if (this.isOver) return;
-      this.take(chunk, false);
+      this.take(chunk);
     }
     this.finish(true);
   }
 
-  /** `isAll` if it is the whole body, which is then digested in one call. */
-  private take(chunk: Buffer, isAll: boolean): void {
+  private take(chunk: Buffer): void {
     const room = this.maxBytes - this.bytes;
     const overflows = chunk.length > room;
     if (overflows && !this.isPrefix) throw tooLarge(this.maxBytes);
@@ -154,17 +152,16 @@ export class BodyReader {
     this.bytes += bytes.length;
     this.decoded?.write(bytes);
     if (overflows) this.finish(false);
-    else if (isAll) this.digest = crypto.hash('sha1', bytes);
-    else (this.hash ??= newHash()).update(bytes);
+    else this.hash?.update(bytes);
   }
 
   private finish(isWhole: boolean): void {
     if (this.isOver) return;
-    const digest = isWhole ? `sha1:${this.digest ?? (this.hash ?? newHash()).digest('hex')}` : undefined;
+    const digest = isWhole && this.hash ? `sha1:${this.hash.digest('hex')}` : undefined;
     const kept = this.keepsBody ? this.decoded : undefined;
     const [body, wireBody] = kept && kept === this.wire ? kept.finishTwice() : [kept?.finish(), this.wire?.finish()];
     this.discard();
-    this.listener.onBody({ bytes: this.bytes, digest, body, wireBody });
+    this.listener.onBody({ bytes: this.bytes, isWhole, digest, body, wireBody });
   }
 
   private fail(error: unknown): void {

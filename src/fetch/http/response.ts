@@ -34,7 +34,7 @@ function archivedResponseHead(head: ReceivedHead, bodyBytes: number, secretHeade
 export function responseOf(
   request: OutgoingRequest,
   head: ReceivedHead,
-  { bytes, digest, body, wireBody }: ReadBody,
+  { bytes, isWhole, digest, body, wireBody }: ReadBody,
   address: string | undefined,
   secretHeaders: readonly string[] = [],
 ): Response {
@@ -43,7 +43,7 @@ export function responseOf(
     requestBody: request.payload,
     responseHead: archivedResponseHead(head, wireBody.length, secretHeaders),
     body: wireBody,
-    truncated: digest === undefined && head.framing !== 0,
+    truncated: !isWhole && head.framing !== 0,
     address,
   };
   return { kind: 'response', status: head.status, headers: head.headers, bytes, digest, body, wire };

@@ -195,7 +195,7 @@ export class Transfer implements Receiver, BodyListener, Flow {
 
   private respondWithoutBody(): void {
     const wireBody = this.request.keepWire ? new Spool(this.context.settings.spoolDir).finish() : undefined;
-    this.onBody({ bytes: 0, digest: undefined, body: undefined, wireBody });
+    this.onBody({ bytes: 0, isWhole: false, digest: undefined, body: undefined, wireBody });
   }
 
   private fail(error: unknown): void {

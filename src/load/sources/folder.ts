@@ -2,10 +2,10 @@
 //
 // Each file has one URL. Every other way to reach it (`/a`, `/a/`, a query) redirects there, so it is read once and its
 // findings are listed once.
-import { createHash } from 'node:crypto';
 import { readFileSync, statSync } from 'node:fs';
 import { posix } from 'node:path';
 import { Readable } from 'node:stream';
+import { bodyDigest } from '../../base/body-digest.js';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { codeOf, fileProblem, usageError } from '../../base/errors.js';
 import type { FetchRequest, FetchResult, Headers, Response } from '../../fetch/exchange.js';
@@ -53,7 +53,7 @@ function answer(status: number, headers: Headers = {}, bytes = 0): Response {
 function answerWith(headers: Headers, bytes: Buffer): Response {
   return {
     ...answer(200, headers, bytes.length),
-    digest: `sha1:${createHash('sha1').update(bytes).digest('hex')}`,
+    digest: bodyDigest(bytes),
     body: {
       length: bytes.length,
       inMemory: bytes,

@@ -2,7 +2,7 @@
 // Only a window of the page is a string at any time. V8 asks the system for the memory of each string over 128 KB, and
 // may keep it until a full collection. The window follows the searches, which must move forwards to take linear time.
 
-const WINDOW_BYTES = 64 * 1024;
+const WINDOW_BYTES = 16 * 1024;
 /** No pattern given to `search` looks at more than this many characters. */
 const LONGEST_MATCH = 32;
 
@@ -37,13 +37,6 @@ export class ByteText {
       if (match) return { at: this.start + match.index, text: match[0] };
       if (this.end === this.bytes.length) return undefined;
     }
-  }
-
-  /** For a sticky pattern that also matches nothing. The match may stop at the end of the window. */
-  match(pattern: RegExp, from: number): RegExpExecArray {
-    this.cover(from);
-    pattern.lastIndex = from - this.start;
-    return pattern.exec(this.window)!;
   }
 
   private cover(at: number): void {

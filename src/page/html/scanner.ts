@@ -11,7 +11,8 @@ import { findAssets, framesOf, linksToAsset, streamsIn, streamsOf } from './asse
 import { decodeText } from './entities.js';
 import { ForeignContent } from './foreign.js';
 import { MetaTags, translationLanguage } from './meta-tags.js';
-import { TAG_COUNT } from './tags.js';
+import { Skimmer } from './skimmer.js';
+import { NOTABLE_NAMES, TAG_COUNT } from './tags.js';
 import { Tokenizer } from './tokenizer.js';
 import { VisibleText, tidyText } from './visible-text.js';
 
@@ -59,6 +60,7 @@ const FOLLOWED_REL = /(?:^|\s)(?:next|prev|previous|canonical|index|search|up|fi
 const CONNECTION_HINT = /(?:^|\s)(?:preconnect|dns-prefetch)(?:\s|$)/i;
 const CANONICAL_REL = /(?:^|\s)canonical(?:\s|$)/i;
 const SVG_BLOCKS = new Set(['text', 'title', 'desc', 'foreignobject']);
+const SKIMMING_STOPS = NOTABLE_NAMES.filter((name) => name !== 'a');
 const SCRIPT_TYPE = /^\s*$|module|script/i;
 
 export const scanHtml = (bytes: Buffer, settings: ScanSettings, xml: boolean): Scan =>
@@ -118,15 +120,17 @@ class Scanner {
   /** Skims where it can, and reads the page again in the rare case that skimming left it unsure. */
   static scan(bytes: Buffer, settings: ScanSettings, xml: boolean, srcdocDepth: number): Scan {
     const first = new Scanner(bytes, settings, xml, srcdocDepth);
-    const scan = first.run(!first.scan.text && !first.lines && !settings.assets && !settings.anchors);
+    const needsEveryTag = first.scan.text || first.lines || settings.assets || settings.anchors;
+    const scan = first.run(!needsEveryTag && srcdocDepth === 0);
     return first.unsure ? new Scanner(bytes, settings, xml, srcdocDepth).run(false) : scan;
   }
 
   private run(skim: boolean): Scan {
     const { tokens, scan } = this;
     this.skimming = skim;
+    const skimmer = skim && new Skimmer(tokens.bytes, SKIMMING_STOPS, (href) => this.addLink(href));
     for (;;) {
-      if (this.skimming && this.foreign.current === undefined) tokens.skipPlainMarkup(this.onPlainLink);
+      if (skimmer && this.inertDepth === 0 && this.foreign.current === undefined) tokens.skim(skimmer);
       const start = tokens.offset;
       const known = scan.references.length;
       const token = tokens.next();
@@ -359,10 +363,6 @@ class Scanner {
   private readonly addAsset = (href: string): void => {
     const text = this.settings.linkDetails ? linkText(this.tokens.attribute('alt')) : undefined;
     this.scan.references.push({ href, asset: true, text });
-  };
-
-  private readonly onPlainLink = (href: string): void => {
-    if (this.inertDepth === 0) this.addLink(href);
   };
 
   private addLink(href: string | undefined, text?: string): void {

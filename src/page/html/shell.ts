@@ -1,6 +1,8 @@
 // Tells a shell, which its scripts have yet to fill in, from a page that merely has scripts. Every page with a script
 // comes here, so the search ends at the first sign of real content.
 import { refreshTarget } from '../directives.js';
+import { Skimmer } from './skimmer.js';
+import { NOTABLE_NAMES } from './tags.js';
 import { Tokenizer } from './tokenizer.js';
 import { VisibleText } from './visible-text.js';
 
@@ -21,8 +23,9 @@ const MAX_STRAY_TEXT = 1500;
 const MOUNT_ID = /^(?:root|app|application|__next|__nuxt|___gatsby|q-app|svelte|swagger-ui)$/;
 const MEDIA = new Set(['img', 'iframe', 'video', 'audio', 'object', 'input', 'textarea']);
 
-/** Text, and those tags of a menu's items that are plainly written. */
-const MENU_ITEMS = /[^<]*(?:<\/?(?:a|li|ul|ol|span|code)(?: [\w-]+="[^"]*")*>[^<]*)*/y;
+/** The elements that `partOf` knows. Within a menu, no other tag matters unless it changes how the page is read. */
+const PARTS = 'nav header footer aside dialog h1 h2 h3 main app-root noscript template div section'.split(' ');
+const MENU_STOPS = [...PARTS, ...PARTS.map((name) => `/${name}`), ...NOTABLE_NAMES.filter((name) => name !== 'a')];
 
 /** What an element is to the page, as a bit. `ASIDE` stands for menus, headers, footers and the like. */
 const [ASIDE, INERT, NOSCRIPT, MAIN, MOUNT, HEADING, LINK] = [1, 2, 4, 8, 16, 32, 64];
@@ -98,14 +101,17 @@ class Survey {
   constructor(
     private readonly tokens: Tokenizer,
     private readonly xml: boolean,
+    private readonly menus: 'skipped' | 'read',
   ) {
     this.text = new VisibleText(tokens.bytes, tokens.latin1);
   }
 
   run(): ShellKind | undefined {
     const { tokens, regions } = this;
+    const skimmer = this.menus === 'skipped' && new Skimmer(tokens.bytes, MENU_STOPS);
     for (let token; token !== 'eof';) {
-      if (this.isInLongMenu) tokens.skip(MENU_ITEMS);
+      // A link that is open may end among the menu's items.
+      if (skimmer && (this.parts & (ASIDE | LINK)) === ASIDE) tokens.skim(skimmer);
       token = tokens.next();
       if (tokens.textEnd > tokens.textStart) this.onText();
       if (regions.main.isFull || this.strayLength > MAX_STRAY_TEXT) return undefined;
@@ -114,11 +120,6 @@ class Survey {
     }
     const kind = this.isEmpty() ? 'empty' : this.text.slice().length <= MAX_SHELL_TEXT ? 'short' : undefined;
     return kind && this.refreshes ? 'refresh' : kind;
-  }
-
-  /** Nothing more in it can change the answer, and no link is open whose end might be among its items. */
-  private get isInLongMenu(): boolean {
-    return (this.parts & (ASIDE | LINK)) === ASIDE && this.text.length > 2 * MAX_SHELL_TEXT;
   }
 
   /** An empty mount beside real text is only a widget. */
@@ -130,7 +131,7 @@ class Survey {
 
   private onText(): void {
     const { tokens, text, parts } = this;
-    if (parts & INERT || (parts & ASIDE && text.length > 2 * MAX_SHELL_TEXT)) return;
+    if (parts & INERT || (parts & ASIDE && this.menus === 'skipped')) return;
     const start = text.length;
     text.add(tokens.textStart, tokens.textEnd, true);
     if (parts & ASIDE || text.length === start) return;
@@ -184,5 +185,8 @@ export const saysNotFound = (html: Buffer): boolean =>
   /<(?:title|h1|h2)\b[^<>]{0,500}>[^<]{0,100}(?:\b404\b|not found)/i.test(html.toString('latin1'));
 
 /** For a page that has scripts. It overwrites the buffer of any `VisibleText`. */
-export const shellKindOf = (utf8: Buffer, xml: boolean): ShellKind | undefined =>
-  new Survey(new Tokenizer(utf8), xml).run();
+export function shellKindOf(utf8: Buffer, xml: boolean): ShellKind | undefined {
+  const kind = new Survey(new Tokenizer(utf8), xml, 'skipped').run();
+  // The text of menus counts only towards whether the whole page is short.
+  return kind === undefined || kind === 'empty' ? kind : new Survey(new Tokenizer(utf8), xml, 'read').run();
+}

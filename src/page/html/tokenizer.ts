@@ -2,17 +2,8 @@
 // it makes a string only when asked for one. Such a string may be a slice of the page: detach it before keeping it.
 import { ByteText } from './byte-text.js';
 import { decodeAttribute } from './entities.js';
-import {
-  COLUMN,
-  NAME_END,
-  NOTABLE_NAMES,
-  TAG_AT_STATE,
-  TRIE,
-  TRIE_ROOT,
-  TRIE_WIDTH,
-  UNKNOWN_TAG,
-  type Tag,
-} from './tags.js';
+import type { Skimmer } from './skimmer.js';
+import { COLUMN, NAME_END, TAG_AT_STATE, TRIE, TRIE_ROOT, TRIE_WIDTH, UNKNOWN_TAG, type Tag } from './tags.js';
 
 /** `comment` stands for doctypes and processing instructions too. */
 export type Token = 'start' | 'end' | 'comment' | 'cdata' | 'eof';
@@ -47,16 +38,6 @@ const LONG_TEXT_BYTES = 512;
 const CDATA_START = '<![CDATA[';
 const COMMENT_END = /--!?>/g;
 const SCRIPT_MARK = /<!(?=--)|-->|<\/?script[\t\n\f\r />]/gi;
-/**
- * Text, and tags that are well formed, in lower case and not notable. V8 runs this several times as fast as a loop over
- * the bytes, and half as fast with the `i` flag or with counted repeats. It stops at whatever it is unsure of.
- */
-const PLAIN_MARKUP =
-  String.raw`[^<]*(?:<(?:/(?!template>)[a-z][a-z\d-]*|(?!(?:${NOTABLE_NAMES.join('|')})[\s/>])[a-z][a-z\d-]*` +
-  String.raw`(?:[ \n\t\r]+[\w:-]+(?:="[^"]*"|='[^']*'|=[\w#%.-]+(?=[ >]))?)*(?: ?/)?)>[^<]*)*`;
-/** An `a` tag that is written as most are. It captures the first `href`, which must need no decoding. */
-const PLAIN_LINK = String.raw`<a(?: (?!href=)[a-z-]+="[^"]*")*(?: href="([ !#-%'-~]*)"(?: [a-z-]+="[^"]*")*)?>`;
-const THROUGH_PLAIN_LINK = new RegExp(`${PLAIN_MARKUP}(${PLAIN_LINK})?`, 'y');
 const endTagPatterns = new Map<string, RegExp>();
 
 function hasName(attributes: Attribute[], name: string): boolean {
@@ -109,19 +90,9 @@ export class Tokenizer {
     return 'eof';
   }
 
-  /** Moves on towards the next notable tag, for a caller that needs no text, no other tag, and only the `href` of a link. */
-  skipPlainMarkup(onLink: (href: string) => void): void {
-    for (;;) {
-      const [markup, link, href] = this.latin1.match(THROUGH_PLAIN_LINK, this.at);
-      this.at += markup.length;
-      if (link === undefined) return;
-      if (href !== undefined) onLink(href);
-    }
-  }
-
-  /** Moves past what a sticky pattern matches, which must be whole tags and text. */
-  skip(pattern: RegExp): void {
-    this.at += this.latin1.match(pattern, this.at)[0].length;
+  /** Moves past the text and the tags that the skimmer passes. */
+  skim(skimmer: Skimmer): void {
+    this.at = skimmer.skim(this.at);
   }
 
   /** After a start tag whose `content` is not markup, or a `cdata` token: makes that content the text span. */
