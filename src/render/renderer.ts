@@ -26,7 +26,9 @@ export interface RenderTask {
 }
 
 /** A page spends most of its time waiting for quiet, so there are more tabs than cores. */
-const TABS = Math.min(6 * availableParallelism(), 16);
+const TABS = Math.min(7 * availableParallelism(), 16);
+/** Pages that start together share the processor and then all wait together, which leaves it idle. So they start in turn. */
+const START_GAP_MS = 45 / availableParallelism();
 const TRIES_ALONE = 2;
 const ANSWER_LIMIT_MS = 60_000;
 /** Frames are attached through the page that holds them. */
@@ -49,6 +51,7 @@ async function assertSelector(tab: Tab, flag: string, selector: string | undefin
 export class Renderer {
   private readonly path: string;
   private readonly tabSlots = new Semaphore(TABS);
+  private readonly startSlot = new Semaphore(1);
   /** Lets the pages that were open in a crash run again one at a time. */
   private readonly retrySlot = new Semaphore(1);
   private readonly tabs = new Map<string, Tab>();
@@ -75,7 +78,7 @@ export class Renderer {
 
   /** True if enough pages are waiting to keep every tab busy, so that the crawl need not fetch more. */
   get isBehind(): boolean {
-    return this.tabSlots.waiting >= TABS / 2;
+    return this.tabSlots.waiting >= TABS;
   }
 
   /** Rejects if Chromium does not start, or does not take the selector of --wait-for or --click. */
@@ -85,6 +88,15 @@ export class Renderer {
     this.idle.push(tab);
     await assertSelector(tab, '--wait-for', this.settings.waitFor, '#results li');
     await assertSelector(tab, '--click', this.settings.click, 'button.more');
+  }
+
+  /** Opens the other tabs one by one. A crawl's first pages leave the processor idle, and its later ones do not. */
+  async openTabsAhead(): Promise<void> {
+    while (this.chromium && this.tabs.size < TABS) {
+      const tab = await this.openTab(this.chromium);
+      if (!tab) return;
+      this.idle.unshift(tab);
+    }
   }
 
   render(task: RenderTask): Promise<Rendered> {
@@ -121,6 +133,8 @@ export class Renderer {
     try {
       tab = await this.takeTab();
       if (!tab) return undefined;
+      await this.startSlot.take();
+      setTimeout(() => this.startSlot.free(), START_GAP_MS);
       const run = new PageRun(tab, task.url, task.document, task.newNetwork(), this.settings);
       const rendered = await run.run();
       if (rendered.kind !== 'failure') shown = { url: task.url, idleWorld: run.idleWorld };
@@ -154,8 +168,10 @@ export class Renderer {
     if (this.isClosed) return undefined;
     if (this.chromium?.isGone !== false) this.launching ??= this.launch().finally(() => (this.launching = undefined));
     await this.launching;
-    const { chromium } = this;
-    if (!chromium) return undefined;
+    return this.chromium && this.openTab(this.chromium);
+  }
+
+  private async openTab(chromium: Chromium): Promise<Tab | undefined> {
     const tab = new Tab(chromium.devTools);
     const timer = setTimeout(() => chromium.devTools.close(), ANSWER_LIMIT_MS);
     try {

@@ -98,8 +98,10 @@ export class Browser {
   }
 
   /** Rejects if Chromium does not start. */
-  start(): Promise<void> {
-    return this.renderer.start();
+  async start(): Promise<void> {
+    await this.renderer.start();
+    // A tab that fails to open is missed by no page. One that needs it opens it again, and hears why.
+    if (this.settings.render === true && !this.settings.onePage) this.renderer.openTabsAhead().catch(() => {});
   }
 
   close(): Promise<void> {

@@ -25,6 +25,8 @@ const ENTRY_BYTES = 2000;
 const PER_ORIGIN = 6;
 const MAX_REQUESTS = 2000;
 const MAX_TOTAL_BYTES = 200_000_000;
+/** A tab then keeps a shared script or style for its later pages, and need not be sent it or compile it again. */
+const KEPT_BY_TAB = { 'cache-control': 'max-age=31536000' };
 
 /** The right to send one request now. */
 export interface Turn {
@@ -245,8 +247,10 @@ export class PageRequests implements PageNetwork {
     const archived = this.archive(request, response, startedAt, isShared);
     this.archiving.add(archived);
     await archived;
-    if (isShared) this.shared.cache.set(shareKey, { status, headers, body });
-    return { status, headers, body };
+    if (!isShared) return { status, headers, body };
+    const reply = { status, headers: request.kind === 'code' ? { ...headers, ...KEPT_BY_TAB } : headers, body };
+    this.shared.cache.set(shareKey, reply);
+    return reply;
   }
 
   private async archive(
