@@ -163,13 +163,11 @@ function pass(tag: usize, stopList: usize, findsLinks: bool): bool {
 }
 
 /** A bit for each byte of the block at `at`, set where it is `byte`. */
-@inline
 function maskOf(at: usize, byte: u8): u64 {
   const low = bitsOf(v128.load(at), byte) | (bitsOf(v128.load(at, 16), byte) << 16);
   return u64(low) | (u64(bitsOf(v128.load(at, 32), byte)) << 32);
 }
 
-@inline
 function unprintableMask(at: usize): u64 {
   const low = unprintableBits(v128.load(at)) | (unprintableBits(v128.load(at, 16)) << 16);
   return u64(low) | (u64(unprintableBits(v128.load(at, 32))) << 32);
@@ -179,7 +177,6 @@ function unprintableMask(at: usize): u64 {
  * Runs from each of `starts` to the next of `ends`, all in one addition: its carry clears the bits on the way and sets
  * that of the end. `starts` are among `ends`. A run that leaves the block goes on in the next, which is given this result.
  */
-@inline
 function run(starts: u64, ends: u64, blockBefore: u64): u64 {
   return (~ends & WHOLE_BLOCK) + (starts << 1) + (blockBefore >> BLOCK_BYTES);
 }
