@@ -74,8 +74,8 @@ export async function createSteps(request: StepsRequest): Promise<VisitSteps> {
   const sitemaps = settings.sitemaps
     ? new (await import('./sitemaps.js')).Sitemaps(fetch, judge, links, request.outbox, settings.loggedIn, pack)
     : undefined;
-  // An archive and a folder end by themselves.
-  const mayBeEndless = !settings.exhaustive && settings.from === undefined && !settings.check?.folder;
+  const endsByItself = settings.from !== undefined || settings.check?.folder !== undefined || settings.maxDepth === 0;
+  const mayBeEndless = !settings.exhaustive && !endsByItself;
   const novelty = mayBeEndless ? await NoveltyMeter.open(request.store) : undefined;
   return { earlier, novelty, store: request.store, needs, fetch, content, handler, links, pack, sitemaps };
 }

@@ -1,7 +1,7 @@
 // The names and values that a form sends (HTML §4.10.21.4, "constructing the entry list"), once a user has filled it in.
 import { usageError } from '../../base/errors.js';
 import { namesPassword } from '../../policy/secrets.js';
-import { type Document, type Element, type ParentNode, formAtParsing, isElement, textOfNode } from '../html/dom.js';
+import { type Document, type Element, type ParentNode, isElement, textOfNode } from '../html/dom.js';
 import { findAll } from '../html/query.js';
 
 /** A list fills a field that can send several values. `true` and `false` tick and clear a box, and null sends nothing. */
@@ -16,7 +16,7 @@ export interface FormEntry {
 
 function ancestorsOf(element: Element): Element[] {
   const ancestors: Element[] = [];
-  for (let at: ParentNode | null = element.parent; at; at = at.parent) if ('attribs' in at) ancestors.push(at);
+  for (let at: ParentNode | null = element.parent; at; at = at.parent) if (isElement(at)) ancestors.push(at);
   return ancestors;
 }
 
@@ -28,7 +28,7 @@ export function controlsOf(form: Element, document: Document): Element[] {
     const ancestors = ancestorsOf(control);
     if (ancestors.some(({ name }) => name === 'template' || name === 'datalist')) return false;
     if (has(control, 'form')) return control.attribs.form === form.attribs.id;
-    return (formAtParsing(control) ?? ancestors.find(({ name }) => name === 'form')) === form;
+    return (control.formAtParsing ?? ancestors.find(({ name }) => name === 'form')) === form;
   });
 }
 

@@ -1,19 +1,21 @@
 // A page's tree, as a browser with scripts off builds it. Whatever walks a tree recurses, so its depth is bounded; a
 // few bytes of misnested markup can make many elements, so the work of building it is bounded too.
 import type { CheerioAPI } from 'cheerio';
-import type { Parser, Token, TreeAdapter } from 'parse5';
+import type { Parser, Token, TreeAdapter, html } from 'parse5';
 import type { Htmlparser2TreeAdapterMap as Tree } from 'parse5-htmlparser2-tree-adapter';
 import { lazy } from '../../base/lazy.js';
+import { type Element, addAttributes, inheritFromDomhandler, newElement, newText } from './element.js';
+import type { StartTag } from './start-tag.js';
 import { buildTree, parse5 } from './tree-builder.js';
 
 export type Document = Tree['document'];
-export type Element = Tree['element'];
+export type { Element };
+export { isElement, textOfNode } from './element.js';
 export type ParentNode = Tree['parentNode'];
 export type ChildNode = Tree['childNode'];
 
 // The full cheerio would also load an HTTP client and a second set of charset tables.
 const cheerio = lazy<typeof import('cheerio/slim')>('cheerio/slim');
-const nodes = lazy<typeof import('domhandler')>('domhandler');
 const trees = lazy<typeof import('parse5-htmlparser2-tree-adapter')>('parse5-htmlparser2-tree-adapter');
 
 /** Deeper elements become siblings, as they do in Chromium. */
@@ -30,70 +32,86 @@ const FORM_CONTROLS = new Set(['input', 'select', 'textarea', 'button']);
 
 class TreeIsFull extends Error {}
 
-/** Like `Object.create(null)`, whose objects V8 keeps as hash tables of several times the size. */
-class Attributes {
-  [name: string]: string;
-}
-Object.setPrototypeOf(Attributes.prototype, null);
-Reflect.deleteProperty(Attributes.prototype, 'constructor');
-
-function addAttributes({ attribs }: Element, attributes: Token.Attribute[]): void {
-  for (const { name, value } of attributes) attribs[name] ??= value;
-}
-
 const cutDocuments = new WeakSet<Document>();
-const formsAtParsing = new WeakMap<Element, Element>();
 
-function boundedAdapter(document: Document, onElement: (element: Element) => void): TreeAdapter<Tree> {
-  const { Element } = nodes();
-  const { adapter } = trees();
-  let spent = 0;
-  const spend = (elements: number): void => {
-    spent += elements;
-    if (spent > MAX_ELEMENTS) throw new TreeIsFull();
-  };
-  const search = (parent: ParentNode | null): void => spend((parent?.children.length ?? 0) / SIBLINGS_PER_ELEMENT);
-  return {
-    ...adapter,
-    createDocument: () => document,
-    createElement(name, namespace, attributes) {
-      spend(1 + Math.floor(attributes.length / ATTRIBUTES_PER_ELEMENT));
-      // The adapter's own elements have two more tables, of their attributes' namespaces, which nothing here reads.
-      const element = new Element(name, new Attributes(), []);
-      element.namespace = namespace;
-      for (const attribute of attributes) element.attribs[attribute.name] = attribute.value;
-      onElement(element);
-      return element;
-    },
-    adoptAttributes: addAttributes,
-    appendChild(parent, node) {
-      // Most elements have one child, and the first push would make room for seventeen.
-      if (parent.children.length > 0) return adapter.appendChild(parent, node);
-      parent.children = [node];
-      node.parent = parent;
-    },
-    insertText(parent, text) {
-      const last = parent.children[parent.children.length - 1];
-      if (last?.nodeType === 3) last.data += text;
-      else this.appendChild(parent, adapter.createTextNode(text));
-    },
-    createCommentNode(data) {
-      spend(1);
-      return adapter.createCommentNode(data);
-    },
-    insertBefore(parent, node, next) {
-      search(parent);
-      adapter.insertBefore(parent, node, next);
-    },
-    insertTextBefore(parent, text, next) {
-      search(parent);
-      adapter.insertTextBefore(parent, text, next);
-    },
-    detachNode(node) {
-      search(node.parent);
-      adapter.detachNode(node);
-    },
-  };
+/** The stock adapter with limits, and with leaner nodes. It is a class, since V8 inlines no closure that is new for each page. */
+class BoundedAdapter {
+  readonly document = trees().adapter.createDocument();
+  readonly parser: Parser<Tree>;
+  deepestStack = 0;
+  private spent = 0;
+
+  constructor() {
+    // The libraries are loaded with the first tree, so no class can name theirs as its base.
+    Object.setPrototypeOf(BoundedAdapter.prototype, trees().adapter);
+    inheritFromDomhandler();
+    this.parser = new (parse5().Parser)({ treeAdapter: this as unknown as TreeAdapter<Tree>, scriptingEnabled: false });
+  }
+
+  createDocument(): Document {
+    return this.document;
+  }
+
+  createElement(name: string, namespace: html.NS, attributes: Token.Attribute[]): Element {
+    const { openElements, formElement } = this.parser;
+    const tag = attributes.length > 0 ? (attributes[0] as StartTag) : undefined;
+    this.spend(1 + Math.floor((tag?.attributeCount ?? 0) / ATTRIBUTES_PER_ELEMENT));
+    const element = newElement(name, namespace, tag);
+    this.deepestStack = Math.max(this.deepestStack, openElements.stackTop);
+    if (formElement && FORM_CONTROLS.has(name)) element.formAtParsing = formElement as Element;
+    return element;
+  }
+
+  adoptAttributes(element: Element, [tag]: Token.Attribute[]): void {
+    if (tag) addAttributes(element, tag as StartTag);
+  }
+
+  appendChild(parent: ParentNode, node: ChildNode): void {
+    const { children } = parent;
+    node.parent = parent;
+    // Most elements have one child, and the first push would make room for seventeen.
+    if (children.length === 0) parent.children = [node];
+    else {
+      node.prev = children[children.length - 1]!;
+      node.prev.next = node;
+      children.push(node);
+    }
+  }
+
+  insertText(parent: ParentNode, text: string): void {
+    const last = parent.children.at(-1);
+    if (last?.nodeType === 3) last.data += text;
+    else this.appendChild(parent, newText(text));
+  }
+
+  createCommentNode(data: string): ChildNode {
+    this.spend(1);
+    return trees().adapter.createCommentNode(data);
+  }
+
+  insertBefore(parent: ParentNode, node: ChildNode, next: ChildNode): void {
+    this.search(parent);
+    trees().adapter.insertBefore(parent, node, next);
+  }
+
+  insertTextBefore(parent: ParentNode, text: string, next: ChildNode): void {
+    this.search(parent);
+    trees().adapter.insertTextBefore(parent, text, next);
+  }
+
+  detachNode(node: ChildNode): void {
+    this.search(node.parent);
+    trees().adapter.detachNode(node);
+  }
+
+  private search(parent: ParentNode | null): void {
+    this.spend((parent?.children.length ?? 0) / SIBLINGS_PER_ELEMENT);
+  }
+
+  private spend(elements: number): void {
+    this.spent += elements;
+    if (this.spent > MAX_ELEMENTS) throw new TreeIsFull();
+  }
 }
 
 function limitDepth(document: Document, parent: ParentNode, depth: number): void {
@@ -120,35 +138,22 @@ function flatten(parent: ParentNode): void {
 
 /** `html` is a string or valid UTF-8. With `xml`, `/>` closes any element. */
 export function parseDocument(html: string | Buffer, xml = false): Document {
-  const document = trees().adapter.createDocument();
-  let deepestStack = 0;
-  const treeAdapter = boundedAdapter(document, (element) => {
-    deepestStack = Math.max(deepestStack, parser.openElements.stackTop);
-    if (parser.formElement && FORM_CONTROLS.has(element.name)) formsAtParsing.set(element, parser.formElement);
-  });
-  const parser: Parser<Tree> = new (parse5().Parser)({ treeAdapter, scriptingEnabled: false });
+  const adapter = new BoundedAdapter();
+  const { document, parser } = adapter;
   try {
     buildTree(parser, typeof html === 'string' ? Buffer.from(html) : html, xml);
   } catch (error) {
     if (!(error instanceof TreeIsFull)) throw error;
     cutDocuments.add(document);
   }
-  if (deepestStack > SHALLOW_STACK) limitDepth(document, document, 0);
+  if (adapter.deepestStack > SHALLOW_STACK) limitDepth(document, document, 0);
   return document;
 }
 
 /** Whether a limit cut the tree: it holds only the page's beginning, or its deepest elements lost their children. */
 export const isCutShort = (document: Document): boolean => cutDocuments.has(document);
 
-/** The form that was open when a control was parsed. After `<table><form>`, that form is not the control's ancestor. */
-export const formAtParsing = (control: Element): Element | undefined => formsAtParsing.get(control);
-
 export const queryDocument = (document: Document): CheerioAPI =>
   cheerio().load(document, { xml: { xmlMode: false, encodeEntities: 'utf8' } });
 
 export const loadDom = (html: string): CheerioAPI => queryDocument(parseDocument(html));
-
-export const isElement = (node: ChildNode): node is Element => (node as Partial<Element>).attribs !== undefined;
-
-/** The characters of a text node. Returns undefined for any other node. */
-export const textOfNode = (node: ChildNode): string | undefined => (node.nodeType === 3 ? node.data : undefined);

@@ -16,8 +16,8 @@ let $: CheerioAPI | undefined;
 
 /** `:text-is("Price")` matches an element whose whole text is that, as in Playwright. */
 const pseudos = {
-  'text-is': (element: Element, text?: string | null): boolean =>
-    textOfElement(element) === text?.trim().replace(/^(["'])(.*)\1$/s, '$2'),
+  'text-is': (element: Node, text?: string | null): boolean =>
+    textOfElement(element as Element) === text?.trim().replace(/^(["'])(.*)\1$/s, '$2'),
 };
 
 /** Returns false once `found` is full. */
@@ -37,10 +37,8 @@ function find(
 ): Element[] {
   if (NEEDS_CHEERIO.test(css)) {
     $ ??= loadDom('');
-    return $(parent, undefined, undefined, { pseudos })
-      .find(css)
-      .toArray()
-      .filter(isWanted ?? Boolean);
+    const found = $(parent, undefined, undefined, { pseudos }).find(css).toArray() as Element[];
+    return found.filter(isWanted ?? Boolean);
   }
   const matches = cssSelect().compile<Node, Element>(css, { context: [parent], pseudos });
   const found: Element[] = [];

@@ -45,6 +45,30 @@ function hasName(attributes: Attribute[], name: string): boolean {
   return false;
 }
 
+/** Some attributes' names, in lower case, filed so that a name's bytes are compared with few of them. */
+export class AttributeNames<Name extends string> {
+  private readonly byLength: Name[][] = [];
+
+  constructor(names: readonly Name[]) {
+    for (const name of names) (this.byLength[name.length] ??= []).push(name);
+  }
+
+  find(bytes: Buffer, start: number, end: number): Name | undefined {
+    const names = end - start < this.byLength.length ? this.byLength[end - start] : undefined;
+    if (names) for (const name of names) if (spells(bytes, start, name)) return name;
+    return undefined;
+  }
+}
+
+/** `name` is in lower case. */
+function spells(bytes: Buffer, start: number, name: string): boolean {
+  for (let n = 0; n < name.length; n++) {
+    const byte = bytes[start + n]!;
+    if ((isLetter(byte) ? byte | 0x20 : byte) !== name.charCodeAt(n)) return false;
+  }
+  return true;
+}
+
 export class Tokenizer {
   readonly bytes: Buffer;
   readonly latin1: ByteText;
@@ -61,6 +85,7 @@ export class Tokenizer {
   /** Four offsets for each attribute: where its name and its value start and end. */
   private readonly spans: number[] = [];
   private spanCount = 0;
+  private rereader: Tokenizer | undefined;
 
   constructor(bytes: Buffer) {
     this.bytes = bytes;
@@ -126,6 +151,10 @@ export class Tokenizer {
     return this.spanCount > 0;
   }
 
+  get attributeCount(): number {
+    return this.spanCount / 4;
+  }
+
   /** All of the tag's attributes. Of two with one name, the first counts. */
   attributes(): Attribute[] {
     const { spans } = this;
@@ -147,15 +176,26 @@ export class Tokenizer {
     const { bytes, spans } = this;
     for (let span = 0; span < this.spanCount; span += 4) {
       const start = spans[span]!;
-      if (spans[span + 1]! - start !== name.length) continue;
-      let same = 0;
-      for (; same < name.length; same++) {
-        const byte = bytes[start + same]!;
-        if ((isLetter(byte) ? byte | 0x20 : byte) !== name.charCodeAt(same)) break;
-      }
-      if (same === name.length) return this.decodeValue(spans[span + 2]!, spans[span + 3]!);
+      if (spans[span + 1]! - start === name.length && spells(bytes, start, name))
+        return this.decodeValue(spans[span + 2]!, spans[span + 3]!);
     }
     return undefined;
+  }
+
+  /** Sets each of `names` that the tag has. It goes backwards, so that the first of two with one name counts. */
+  pickAttributes<Name extends string>(names: AttributeNames<Name>, into: Record<Name, string | undefined>): void {
+    const { bytes, spans } = this;
+    for (let span = this.spanCount - 4; span >= 0; span -= 4) {
+      const name = names.find(bytes, spans[span]!, spans[span + 1]!);
+      if (name !== undefined) into[name] = this.decodeValue(spans[span + 2]!, spans[span + 3]!);
+    }
+  }
+
+  /** All attributes of the start tag whose `<` is at `offset`. The tokenizer stays where it is. */
+  attributesAt(offset: number): Attribute[] {
+    this.rereader ??= new Tokenizer(this.bytes);
+    this.rereader.readTag(offset + 1);
+    return this.rereader.attributes();
   }
 
   private endOfAttribute(span: number): number {

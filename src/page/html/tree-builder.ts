@@ -5,9 +5,12 @@ import type { Parser, Token } from 'parse5';
 import type { Htmlparser2TreeAdapterMap as Tree } from 'parse5-htmlparser2-tree-adapter';
 import { lazy } from '../../base/lazy.js';
 import { decodeText } from './entities.js';
+import { StartTag } from './start-tag.js';
 import { Tokenizer, isSpace } from './tokenizer.js';
 
 export const parse5 = lazy<typeof import('parse5')>('parse5');
+
+const NONE: Token.Attribute[] = [];
 
 /** Feeds a whole page to `parser`. With `xml`, `/>` closes any element. */
 export function buildTree(parser: Parser<Tree>, utf8: Buffer, xml: boolean): void {
@@ -67,7 +70,7 @@ class TreeBuilder {
     const name = tokens.name();
     const closesItself = this.xml && tokens.selfClosing && !tokens.tag.void;
     parser.onStartTag(
-      this.tagToken(this.types.START_TAG, name, tokens.attributes(), tokens.selfClosing && !closesItself),
+      this.tagToken(this.types.START_TAG, name, this.attributesFor(name), tokens.selfClosing && !closesItself),
     );
     // The parser asks its own tokenizer to read what follows as plain characters, as after `<script>`.
     const { state } = parser.tokenizer;
@@ -80,8 +83,17 @@ class TreeBuilder {
     }
   }
 
+  private attributesFor(name: string): Token.Attribute[] {
+    const { tokens } = this;
+    if (!tokens.hasAttributes) return NONE;
+    // The parser itself looks at the attributes of these two.
+    return name === 'input' || name === 'font'
+      ? [new StartTag(tokens), ...tokens.attributes()]
+      : [new StartTag(tokens)];
+  }
+
   private onEndTag(name: string): void {
-    this.parser.onEndTag(this.tagToken(this.types.END_TAG, name, [], false));
+    this.parser.onEndTag(this.tagToken(this.types.END_TAG, name, NONE, false));
   }
 
   private tagToken(

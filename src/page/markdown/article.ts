@@ -3,6 +3,7 @@ import { isBlock } from '../html/tags.js';
 import {
   type Box,
   ancestorsOf,
+  attributesWith,
   findOutermost,
   holds,
   isBox,
@@ -115,7 +116,7 @@ function foldCaptions(outline: PageOutline, root: Box): void {
     const figures = new Set(ancestorsOf(image).filter(isShort));
     if (!ancestorsOf(box).some((each) => figures.has(each))) continue;
     const [alt = '', text] = [image.attribs.alt?.trim(), textOf(box).trim()];
-    image.attribs.alt = text.includes(alt) ? text : `${alt} ${text}`;
+    image.attribs = attributesWith(image.attribs, { alt: text.includes(alt) ? text : `${alt} ${text}` });
     folded.push(box);
     image = undefined;
   }

@@ -1,4 +1,5 @@
 // Writes boxes as blocks of Markdown: CommonMark, with GitHub's tables. Text from the page never becomes syntax.
+import { NO_ATTRIBUTES } from '../html/start-tag.js';
 import { isBlock } from '../html/tags.js';
 import { type Box, ancestorsOf, childrenNamed, isBox, isHeading, newBox } from './box.js';
 import {
@@ -26,7 +27,7 @@ const LIST_START = /^(?:-|1\.) /;
 /** Returns the blocks of Markdown for a box, the box itself included, and the box of each block that is a heading. */
 export function writeBlocks(box: Box, inline: InlineWriter): { blocks: string[]; headings: Box[] } {
   const writer = new BlockWriter(inline, 0);
-  return { blocks: writer.write(newBox('div', {}, [box])), headings: writer.headings };
+  return { blocks: writer.write(newBox('div', NO_ATTRIBUTES, [box])), headings: writer.headings };
 }
 
 class BlockWriter {

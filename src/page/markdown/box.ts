@@ -1,5 +1,6 @@
 // The tree that Markdown is written from. It is a copy of what a page shows, so parts can be cut from it while
 // `--select` and `onPage` still see the whole page. Every box knows how much text it holds.
+import { CommonAttributes } from '../html/start-tag.js';
 import { isBlock } from '../html/tags.js';
 
 const SHORTEST_SENTENCE = 60;
@@ -8,7 +9,7 @@ const SCRAP_WEIGHT = 0.3;
 /** An element as it is shown. Text is a plain string among its children. */
 export interface Box {
   name: string;
-  readonly attribs: Record<string, string | undefined>;
+  attribs: Readonly<CommonAttributes>;
   parent: Box | undefined;
   children: (Box | string)[];
   /** The length of its text outside links. */
@@ -82,6 +83,9 @@ function measure(box: Box): Box {
   }
   return box;
 }
+
+export const attributesWith = (...sets: Partial<CommonAttributes>[]): CommonAttributes =>
+  Object.assign(new CommonAttributes(), ...sets) as CommonAttributes;
 
 export const newBox = (name: string, attribs: Box['attribs'], children: Box['children']): Box =>
   measure({

@@ -92,9 +92,9 @@ function delimitedTex({ children }: Element): Formula | undefined {
 
 /** Returns undefined if the element is not a formula. */
 export function formulaOf(element: Element): Formula | undefined {
-  const { name, attribs } = element;
+  const { name, common: attribs } = element;
   if (name === 'math') {
-    const tex = annotatedTex(element) ?? attribs.alttext ?? translate(element);
+    const tex = annotatedTex(element) ?? element.attribs.alttext ?? translate(element);
     return { tex, isDisplayed: attribs.display === 'block' };
   }
   // MathJax 2 keeps the source in a script.

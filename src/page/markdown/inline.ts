@@ -32,7 +32,14 @@ const WORD_CHARACTER = /[\p{L}\p{N}]/u;
 const PUNCTUATION = /[\p{P}\p{S}\x05]/u;
 
 const plain = (text: string): string => text.replace(UNPRINTABLE, '').replace(/\s{2,}|[^\S ]/g, ' ');
-export const escape = (text: string): string => plain(text).replace(SYNTAX, '\\$&');
+/** Most text has nothing to escape or tidy, or is only the white space between two tags. */
+const NEEDS_WORK = /[^ -%'-)+-;=-Z^a-}\xa1-\xac\xae-\u167f\u2010-\u2027]| {2}/;
+const BLANK = /^[ \t\n\r]+$/;
+
+export function escape(text: string): string {
+  if (!NEEDS_WORK.test(text)) return text;
+  return BLANK.test(text) ? ' ' : plain(text).replace(SYNTAX, '\\$&');
+}
 
 /** Wraps `text` in `before` and `after`, leaving any spaces at its ends outside. Blank text is returned as it is. */
 function surround(text: string, before: string, after: string): string {
@@ -170,7 +177,7 @@ export class InlineWriter {
 
   private writeMedia({ attribs }: Box, marks: string): string {
     const destination = marks.includes(LINK_START) ? undefined : this.destination(attribs.href);
-    return destination === undefined ? '' : withLink(` ${escape(attribs.label!)} `, destination);
+    return destination === undefined ? '' : withLink(` ${escape(attribs.alt!)} `, destination);
   }
 
   private writeLink(link: Box, marks: string): string {

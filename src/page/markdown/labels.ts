@@ -27,8 +27,6 @@ export type Label = keyof typeof WORDS;
 const LABELS = new Map(
   Object.entries(WORDS).flatMap(([label, words]) => words.split(/\s+/).map((word) => [word, label as Label] as const)),
 );
-/** A quick first test, which most class names fail. */
-const ANY_WORD = new RegExp([...LABELS.keys()].join('|'), 'i');
 /** These names give a topic (`tag-cookies`), a state (`has-sidebar`) or a style (`md:top-[var(--nav)]`). */
 const NOT_A_PURPOSE = /^(?:tag|category|has|with|no|is|hide|show)[-_]|[:[.]/;
 /** A longer name is a title that was made into an id. */
@@ -37,9 +35,33 @@ const MAX_WORDS = 5;
 const BITS = new Map(Object.keys(WORDS).map((label, n) => [label, 1 << n]));
 export const bitOf = (label: Label): number => BITS.get(label)!;
 
+const isSmall = (code: number): boolean => code >= 0x61 && code <= 0x7a;
+const isCapital = (code: number): boolean => code >= 0x41 && code <= 0x5a;
+const isInWord = (code: number): boolean => isSmall(code) || isCapital(code) || (code >= 0x30 && code <= 0x39);
+const hashWith = (hash: number, code: number): number => (Math.imul(hash, 31) + (code | 0x20)) & 0xffff;
+
+const HAS_WORD = new Uint8Array(0x10000);
+for (const word of LABELS.keys()) HAS_WORD[Buffer.from(word).reduce(hashWith, 0)] = 1;
+
+/** A quick first test, which most class names fail. It makes no strings, and goes by the hashes of their words. */
+function mayHaveLabel(names: string): boolean {
+  let hash = 0;
+  let previous = 0;
+  for (let at = 0; at < names.length; at++) {
+    const code = names.charCodeAt(at);
+    if (!isInWord(code) || (isCapital(code) && isSmall(previous))) {
+      if (HAS_WORD[hash]) return true;
+      hash = 0;
+    }
+    if (isInWord(code)) hash = hashWith(hash, code);
+    previous = code;
+  }
+  return HAS_WORD[hash] === 1;
+}
+
 /** The words of one name that give a label. */
 function wordsIn(name: string): string[] {
-  if (!ANY_WORD.test(name) || NOT_A_PURPOSE.test(name)) return [];
+  if (!mayHaveLabel(name) || NOT_A_PURPOSE.test(name)) return [];
   const words = name.split(/[^a-zA-Z\d]+|(?<=[a-z])(?=[A-Z])/);
   return words.length > MAX_WORDS ? [] : words.map((word) => word.toLowerCase()).filter((word) => LABELS.has(word));
 }
@@ -84,12 +106,11 @@ export class Labeller {
   }
 
   private bitsOf(names: string | undefined): number {
-    if (names === undefined) return 0;
+    if (names === undefined || !mayHaveLabel(names)) return 0;
     let bits = this.bitsByNames.get(names);
     if (bits !== undefined) return bits;
     bits = 0;
-    if (/\s/.test(names)) for (const name of names.split(/\s+/)) bits |= this.bitsOf(name);
-    else for (const word of wordsIn(names)) bits |= bitOf(LABELS.get(word)!);
+    for (const word of names.split(/\s+/).flatMap(wordsIn)) bits |= bitOf(LABELS.get(word)!);
     this.bitsByNames.set(names, bits);
     return bits;
   }

@@ -1,4 +1,5 @@
 // Highlighters number the lines of code in several ways, and none of those numbers is part of the code.
+import { NO_ATTRIBUTES } from '../html/start-tag.js';
 import { isBlock } from '../html/tags.js';
 import { type Box, childrenNamed, findBoxes, isBox, lengthOf, newBox, textOf } from './box.js';
 
@@ -32,7 +33,7 @@ export function withoutGutter(table: Box): Box {
       COUNTS_LINES.test(textOf(numbers!))) &&
     isCode(code);
   if (cells.length === 0 || !cells.every(isNumbered)) return table;
-  const code = cells.map(([, cell]) => newBox('div', {}, cell!.children));
+  const code = cells.map(([, cell]) => newBox('div', NO_ATTRIBUTES, cell!.children));
   return newBox(code.length === 1 && code[0]!.hasStructure ? 'div' : 'pre', table.attribs, code);
 }
 

@@ -1,6 +1,7 @@
 // Finds a page's main content by cutting away what is surely something else. When in doubt, text is kept: code, tables
 // with headings and defined terms are only ever removed with a menu, a footer or the like that holds them.
 // No rule may name a site or depend on a language. `bench/content.js` scores a change against labelled pages.
+import { NO_ATTRIBUTES } from '../html/start-tag.js';
 import { isArticle, leadOf, sectionsAfter, trimArticle } from './article.js';
 import { removeMarkedBoilerplate, removeNamedBoilerplate, removeSignUpBoxes } from './boilerplate.js';
 import { type Box, findBoxes, findOutermost, isBox, lengthOf, looksAlike, newBox, textWeightOf } from './box.js';
@@ -50,7 +51,7 @@ export function findMainContent(html: Box, declarations: Declarations): Box {
   const { title, aroundTitle } = outline;
   if (!title || aroundTitle.has(root)) return root;
   const lead = leadOf(outline, root);
-  return newBox('div', {}, lead ? [title, lead, root] : [title, root]);
+  return newBox('div', NO_ATTRIBUTES, lead ? [title, lead, root] : [title, root]);
 }
 
 function trustedMain({ body, main }: PageOutline): Box | undefined {

@@ -33,10 +33,10 @@ export function declarationsOf(html: Element): Declarations {
   let bodyNames = '';
   let title: string | undefined;
   const visit = (element: Element): void => {
-    const { name, attribs } = element;
+    const { name, common: attribs } = element;
     if (name === 'title') title ??= ownText(element);
     if (name === 'body') bodyNames = `${attribs.id ?? ''} ${attribs.class ?? ''}`;
-    if (name === 'meta' && attribs.property === 'og:type') types += ` og:${attribs.content}`;
+    if (name === 'meta' && element.attribs.property === 'og:type') types += ` og:${element.attribs.content}`;
     if (name === 'script' && attribs.type === 'application/ld+json')
       types += ownText(element).match(JSON_LD_TYPE)?.join() ?? '';
     if (attribs.itemtype !== undefined) types += ` ${attribs.itemtype}`;

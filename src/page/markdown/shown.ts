@@ -1,8 +1,9 @@
 // Copies what a page shows its reader into boxes. That includes what a click or a script would reveal in its place
 // (accordions, tabs, streamed parts), and leaves out controls, decoration and the line numbers of code.
 import { isElement, textOfNode, type Document, type Element, type ParentNode } from '../html/dom.js';
+import { NO_ATTRIBUTES } from '../html/start-tag.js';
 import { isBlock } from '../html/tags.js';
-import { type Box, isHeading, newBox } from './box.js';
+import { type Box, attributesWith, isHeading, newBox } from './box.js';
 import { formulaOf, textIn } from './formula.js';
 import { isLineNumbers, withoutGutter, withoutNumber } from './line-numbers.js';
 import { imageSource, mediaLink, zoomedImage } from './media.js';
@@ -23,23 +24,23 @@ const MAX_DEPTH = 512;
 /** What is at the top of a shadow root has no parent element. */
 const parentOf = ({ parent }: Element): Partial<Element> => parent as Partial<Element>;
 
-const isClosed = ({ attribs }: Element): boolean =>
-  attribs.hidden !== undefined ||
-  attribs['x-show'] !== undefined ||
-  /(?<!\S)hidden(?!\S)/.test(attribs.class ?? '') ||
-  /display: ?none/.test(attribs.style ?? '');
+const isClosed = ({ common }: Element): boolean =>
+  common.hidden !== undefined ||
+  common['x-show'] !== undefined ||
+  /(?<!\S)hidden(?!\S)/.test(common.class ?? '') ||
+  /display: ?none/.test(common.style ?? '');
 
 const namesWhatFollows = (name: string): boolean =>
   (isHeading(name) && name !== 'h1') || name === 'dt' || name === 'summary';
 
 const isFoldedText = (element: Element): boolean =>
-  isBlock(element.name) && (isClosed(element) || element.attribs['aria-hidden'] === 'true');
+  isBlock(element.name) && (isClosed(element) || element.common['aria-hidden'] === 'true');
 
 /** Without ARIA, only what follows a button tells an accordion from a menu: an answer, or sentences. */
 function standsBeforePanel(button: Element, asks: boolean): boolean {
   const panel = nextElement(button);
   if (!panel || !isBlock(panel.name) || panel.name === 'button') return false;
-  if (TOGGLE.test(parentOf(button).attribs?.class ?? '')) return true;
+  if (TOGGLE.test(parentOf(button).common?.class ?? '')) return true;
   return isClosed(panel) && (asks || /\p{Sentence_Terminal}/u.test(textIn(panel).trim().slice(-1)));
 }
 
@@ -63,7 +64,7 @@ function isToggle(button: Element): boolean {
 
 /** A checkbox stays, since it may be the tick of a task, and so does the e-mail field that marks a sign-up box. */
 function isControl(element: Element): boolean {
-  if (element.name === 'input') return element.attribs.type !== 'checkbox' && element.attribs.type !== 'email';
+  if (element.name === 'input') return element.common.type !== 'checkbox' && element.common.type !== 'email';
   return element.name === 'button' && !isToggle(element) && !zoomedImage(element);
 }
 
@@ -73,7 +74,7 @@ function isToggleHeading(element: Element): boolean {
   return isHeading(element.name) && element.children.some((child) => isElement(child) && child.name === 'button');
 }
 
-function isHidden({ name, attribs }: Element, isPanel: boolean): boolean {
+function isHidden({ name, common: attribs }: Element, isPanel: boolean): boolean {
   if (attribs['aria-hidden'] === 'true' && DECORATION.has(name)) return true;
   if (attribs.class !== undefined && DRAWN_FORMULA.test(attribs.class)) return true;
   return attribs.hidden !== undefined && attribs.hidden !== 'until-found' && !isPanel;
@@ -87,14 +88,19 @@ function standsForWords(image: Element): boolean {
 }
 
 /** The content of a `template` that declares a shadow root, which a browser shows without any script. */
-function shadowRootIn({ name, attribs, children: [content] }: Element): ParentNode | undefined {
-  const isDeclared = name === 'template' && /^(?:open|closed)$/i.test(attribs.shadowrootmode ?? '');
-  return isDeclared && content && 'children' in content ? content : undefined;
+function shadowRootIn(element: Element): ParentNode | undefined {
+  if (element.name !== 'template' || !/^(?:open|closed)$/i.test(element.attribs.shadowrootmode ?? '')) return undefined;
+  const [content] = element.children;
+  return content && 'children' in content ? content : undefined;
 }
 
 /** A panel as it is once its toggle has been clicked. */
 function opened(panel: Box): Box {
-  return newBox(panel.name, { ...panel.attribs, style: undefined, 'aria-hidden': undefined }, panel.children);
+  return newBox(
+    panel.name,
+    attributesWith(panel.attribs, { style: undefined, 'aria-hidden': undefined }),
+    panel.children,
+  );
 }
 
 export class ShownPage {
@@ -114,21 +120,22 @@ export class ShownPage {
 
   /** Copies an element, even one that is hidden. Returns undefined if it is dropped, or has nothing to show. */
   copy(element: Element, depth = 0, inCode = false): Box | undefined {
-    const { name, attribs } = element;
-    if (this.dropped.has(element) || depth > MAX_DEPTH) return undefined;
+    const { name } = element;
+    if ((this.dropped.size > 0 && this.dropped.has(element)) || depth > MAX_DEPTH) return undefined;
     const formula = formulaOf(element);
-    if (formula) return newBox('math', formula.isDisplayed ? { display: 'block' } : {}, [formula.tex]);
+    if (formula)
+      return newBox('math', attributesWith({ display: formula.isDisplayed ? 'block' : undefined }), [formula.tex]);
     const shadowRoot = shadowRootIn(element);
-    if (shadowRoot) return newBox('span', {}, this.copyChildren(shadowRoot, depth + 1, inCode));
+    if (shadowRoot) return newBox('span', NO_ATTRIBUTES, this.copyChildren(shadowRoot, depth + 1, inCode));
     if (NEVER_SHOWN.has(name)) return undefined;
     const zoomed = name === 'button' && !isToggle(element) && zoomedImage(element);
     if (zoomed) return this.copy(zoomed, depth + 1);
     if (name === 'img') return this.image(element);
     if (MEDIA.has(name)) {
       const link = mediaLink(element);
-      return link && newBox('embed', link, []);
+      return link && newBox('embed', attributesWith({ href: link.href, alt: link.label }), []);
     }
-    const box = newBox(name, attribs, this.copyChildren(element, depth + 1, inCode || name === 'pre'));
+    const box = newBox(name, element.common, this.copyChildren(element, depth + 1, inCode || name === 'pre'));
     return name === 'table' ? withoutGutter(box) : box;
   }
 
@@ -154,7 +161,7 @@ export class ShownPage {
         panels = nextElement(node);
         continue;
       }
-      const controls = node.attribs['aria-controls'];
+      const controls = node.common['aria-controls'];
       if (controls !== undefined) for (const id of controls.split(' ')) this.panels.add(id);
       const isFolded = this.isUnderHeading && isFoldedText(node);
       const isPanel = isFolded || followsToggle || this.isPanel(node);
@@ -170,13 +177,13 @@ export class ShownPage {
   private copyTabs(tabs: [tab: Element, panel: Element][], depth: number): Box {
     const parts = tabs.flatMap(([tab, panel]) => {
       const content = this.copy(panel, depth + 1);
-      return content ? [newBox('summary', {}, [textIn(tab)]), opened(content)] : [];
+      return content ? [newBox('summary', NO_ATTRIBUTES, [textIn(tab)]), opened(content)] : [];
     });
-    return newBox('div', {}, parts);
+    return newBox('div', NO_ATTRIBUTES, parts);
   }
 
-  private isPanel({ attribs: { role, id } }: Element): boolean {
-    return role === 'tabpanel' || role === 'region' || this.panels.has(id ?? '');
+  private isPanel({ common: { role, id } }: Element): boolean {
+    return role === 'tabpanel' || role === 'region' || (this.panels.size > 0 && this.panels.has(id ?? ''));
   }
 
   /** A lazy image is often followed by a copy for browsers without scripts. */
@@ -186,6 +193,6 @@ export class ShownPage {
     this.lastImage = src;
     return isCopy || (src === undefined && !standsForWords(element))
       ? undefined
-      : newBox('img', { src, alt: element.attribs.alt }, []);
+      : newBox('img', attributesWith({ src, alt: element.common.alt }), []);
   }
 }

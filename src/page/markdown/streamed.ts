@@ -8,10 +8,10 @@ const PLACE_ID = /[BP](:[\da-f]+)$/;
 const COMMENT_NODE = 8;
 const MAX_NESTING = 16;
 
-const isSegment = ({ attribs: { id } }: Element): boolean => id !== undefined && SEGMENT_ID.test(id);
+const isSegment = ({ common: { id } }: Element): boolean => id !== undefined && SEGMENT_ID.test(id);
 
 const isPlace = (node: ChildNode): node is Element =>
-  isElement(node) && node.name === 'template' && PLACE_ID.test(node.attribs.id ?? '');
+  isElement(node) && node.name === 'template' && PLACE_ID.test(node.common.id ?? '');
 
 /** The index of the comment that ends the fallback which starts at `start`. Fallbacks can nest. */
 function endOfFallback(nodes: ChildNode[], start: number): number {
@@ -54,7 +54,7 @@ export class StreamedParts {
         filled.push(node);
         continue;
       }
-      const id = node.attribs.id!;
+      const id = node.common.id!;
       const segmentId = id.replace(PLACE_ID, 'S$1');
       const segment = this.segments.get(segmentId);
       if (!segment) continue;
@@ -68,7 +68,7 @@ export class StreamedParts {
   private collect(parent: ParentNode): void {
     for (const child of parent.children) {
       if (!isElement(child)) continue;
-      if (isSegment(child)) this.segments.set(child.attribs.id!, child);
+      if (isSegment(child)) this.segments.set(child.common.id!, child);
       else this.collect(child);
     }
   }

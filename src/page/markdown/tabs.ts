@@ -2,7 +2,7 @@
 import { type Element, isElement, textOfNode } from '../html/dom.js';
 import { isBlock } from '../html/tags.js';
 
-const isTab = ({ name, attribs }: Element): boolean => name === 'label' || attribs.role === 'tab';
+const isTab = ({ name, common }: Element): boolean => name === 'label' || common.role === 'tab';
 
 const hasOwnText = ({ children }: Element): boolean => children.some((child) => textOfNode(child)?.trim());
 
