@@ -54,7 +54,7 @@ export async function createCrawler(request: CrawlerRequest): Promise<Crawler> {
   const fetcher = trial?.fetcher ?? resources.newFetcher();
   signal.addEventListener('abort', () => fetcher.close());
   const frontier = new Frontier(settings, clock);
-  const batch = new Batch(clock, signal);
+  const batch = new Batch(clock, signal, resources.knownLinks);
   const seedRules = new SeedRules(store);
   const judge = new LinkJudge(settings, resources.rules, seedRules);
   const common = { settings, store, clock, signal };

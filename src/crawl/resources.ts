@@ -7,9 +7,10 @@ import { Fetcher } from '../fetch/fetcher.js';
 import { Rendering } from '../load/rendering/rendering.js';
 import type { Requester } from '../load/requester.js';
 import type { AnswerSource } from '../load/sources/source.js';
-import { type Settings, rendersAnyPage, userAgentOf } from '../options/settings.js';
+import { type Settings, keepsContent, keepsNotes, rendersAnyPage, userAgentOf } from '../options/settings.js';
 import type { LoginFunction } from '../options/values.js';
 import { readSettingsFor } from '../kept.js';
+import { KnownLinks } from '../page/known-links.js';
 import { ReadingThreads } from '../page/threads/reading-threads.js';
 import { type Rules, compileRules } from '../policy/ruling.js';
 import { isJobDirectory } from '../store/job-file.js';
@@ -29,6 +30,8 @@ export interface Resources {
   dir: string;
   rules: Rules;
   reader: ReadingThreads;
+  /** Absent if something wants every link of every page. */
+  knownLinks: KnownLinks | undefined;
   earlier: EarlierJob | undefined;
   rendering: Rendering | undefined;
   /** What answers in place of the network. */
@@ -41,6 +44,13 @@ export interface Resources {
 }
 
 const realPath = (path: string): string => (existsSync(path) ? realpathSync(path) : resolve(path));
+
+/** Whether nothing keeps, counts or is asked about a link that has been queued before. A depth limit needs every way to a page. */
+function onlyQueuesLinks(settings: Settings, hooks: Hooks): boolean {
+  const { follow, maxDepth, onePage } = settings;
+  if (keepsNotes(settings) || keepsContent(settings) || hooks.onPage || hooks.shouldFollow) return false;
+  return maxDepth === Infinity && !onePage && follow !== false && follow.length === 0;
+}
 
 async function openEarlierJob(
   settings: Settings,
@@ -90,7 +100,9 @@ export async function openResources(
       : await (await import('../load/sources/archive.js')).Replay.open(from, dir, hasBegun, fetching);
   // Its pages are a logged-in user's, and its archive lacks the links that were unsafe.
   if (replay?.hadSecrets) settings.loggedIn = true;
-  const reader = await ReadingThreads.create(readSettingsFor(settings, hooks.onPage !== undefined));
+  const knownLinks = onlyQueuesLinks(settings, hooks) ? KnownLinks.create() : undefined;
+  const readSettings = readSettingsFor(settings, hooks.onPage !== undefined);
+  const reader = await ReadingThreads.create({ ...readSettings, knownLinks: knownLinks?.memory });
   const unused = [create()];
   const rendering = settings.render ? new Rendering(settings, hooks.shouldRender, dir) : undefined;
   const earlier = await openEarlierJob(settings, hooks, dir, hasBegun, reader);
@@ -102,6 +114,7 @@ export async function openResources(
     dir,
     rules,
     reader,
+    knownLinks,
     earlier,
     rendering,
     source: folder ?? replay,

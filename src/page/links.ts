@@ -27,6 +27,8 @@ export interface Reference {
   click?: 'posts' | 'confirms' | undefined;
   /** Set only with `linkLines`. */
   line?: number;
+  /** As in a `Link`. */
+  mark?: Link['mark'];
 }
 
 export const assetReference = (href: string): Reference => ({ href, asset: true, text: undefined });
@@ -178,7 +180,7 @@ class LinkList {
   }
 
   private newLink(url: string, reference: Reference, href: string): Draft {
-    const link: Draft = { url };
+    const link: Draft = reference.mark ? { url, mark: reference.mark } : { url };
     if (reference.asset) link.asset = true;
     const unsafe = this.settings.unsafeLinks && unsafeLink(url, reference);
     if (unsafe) link.unsafe = unsafe;

@@ -92,10 +92,11 @@ export class PageReader {
   }
 }
 
-const bodyOf = ({ url, headers, body, keepsRoutes }: PageSource): BodyToRead => ({
+const bodyOf = ({ url, headers, body, keepsRoutes, linkDepth }: PageSource): BodyToRead => ({
   url,
   body,
   keepsRoutes,
+  linkDepth,
   charsetLabel: parseContentType(headers['content-type']).charset,
 });
 

@@ -1,5 +1,6 @@
 // What goes into reading a page and what comes out. All of it is plain data, so it can cross to another thread.
 import type { Unsafe } from '../policy/actions.js';
+import type { Mark } from './known-links.js';
 
 export interface FindSettings {
   patterns: string[];
@@ -38,6 +39,8 @@ export interface ReadSettings {
   embeds?: boolean;
   /** The links of HTML pages are not wanted, which saves resolving them. */
   skipsLinks?: boolean;
+  /** The memory of a `KnownLinks`, if the links are wanted only in order to queue them. */
+  knownLinks?: SharedArrayBuffer | undefined;
   /** Give each link's text, spelling and fragments, and the links that are no valid URL. */
   linkDetails: boolean;
   /** With `linkDetails`, for a file: give each link's `places`, and count links to a disk among the `malformed`. */
@@ -66,6 +69,8 @@ export interface PageSource {
   body: Buffer;
   /** Overrides the setting `routes`, as for a page that was rendered. */
   keepsRoutes?: boolean | undefined;
+  /** With `knownLinks`: the depth of the page's links. Those that are known at this depth or less may be left out. */
+  linkDepth?: number | undefined;
 }
 
 export interface Link {
@@ -91,6 +96,8 @@ export interface Link {
   readonly unsafe?: Unsafe;
   /** No `follow` selector matches or holds a link to it. */
   readonly unselected?: true;
+  /** By this it can be added to the known links. */
+  readonly mark?: Mark | undefined;
 }
 
 /** One place where a file has a link. */

@@ -18,7 +18,7 @@ import { FAST, crawlInto, dragline, launch, linesOf, statusOf } from '../support
 import { MIXED_FLAGS, resultOf, startMixedSite } from '../support/mixed-site.js';
 import { jobPath, tempDir, waitFor } from '../support/scratch.ts';
 import { linksTo, startSite } from '../support/site.ts';
-import { crawled, numbered, randomFrom, recordsOnDisk, startWeb, urlsIn } from '../support/web.ts';
+import { crawled, numbered, ownWords, randomFrom, recordsOnDisk, sorted, startWeb, urlsIn } from '../support/web.ts';
 
 /** A crawl that is stuck on eight pages which never answer, until `site.mend()`. */
 async function stuckCrawl(...args) {
@@ -50,6 +50,39 @@ it('loses and repeats no record when it is killed at random moments', async () =
   expect(urlsIn(recordsOnDisk(dir))).toEqual(web.urls);
   expect(new Set(urlsIn(printed)).size).toBe(printed.length);
   expect(await statusOf(dir)).toMatchObject({ state: 'finished', fetched: 2500, matches: { kelp: web.kelp } });
+});
+
+it('queues every link of every answer that it records, although pages change between kills', async () => {
+  const random = randomFrom(6);
+  const linksOfAnswer = [];
+  const site = await startSite(
+    async ({ url }) => {
+      await sleep(random(15));
+      const hrefs = Array.from({ length: 4 }, () => ['', '/a/', '../b/'][random(3)] + random(600));
+      const kind = random(20);
+      const isFollowed = kind > 1;
+      const title = linksOfAnswer.push(isFollowed ? hrefs.map((href) => new URL(href, url).href) : []) - 1;
+      const robots = kind === 1 ? '<meta name=robots content=nofollow>' : '';
+      const body = `<title>${title}</title>${robots}${ownWords(title)} ${linksTo(...hrefs)}`;
+      return { status: kind === 0 ? 404 : 200, body };
+    },
+    { hosts: 2 },
+  );
+  const dir = jobPath();
+  const seeds = numbered(4, '/a/').flatMap((path) => [site.url(path, 1), site.url(path, 2)]);
+  const args = ['crawl', ...seeds, '--dir', dir, '--quiet', ...FAST];
+  for (let kill = 0; kill < 6; kill++) {
+    const { child, ended } = launch(args);
+    const requests = site.log.length + random(400);
+    await waitFor('more requests', () => site.log.length > requests || child.exitCode !== null);
+    child.kill('SIGKILL');
+    await ended;
+  }
+  await dragline(args);
+  const records = recordsOnDisk(dir);
+  const linked = records.flatMap(({ title }) => (title === undefined ? [] : linksOfAnswer[title]));
+  expect(urlsIn(records)).toEqual(sorted([...new Set([...seeds, ...linked])]));
+  expect(records.length).toBeGreaterThan(1500);
 });
 
 it("ends with an unbroken run's result on a site with redirects, assets, a sitemap, errors and a cookie", async () => {

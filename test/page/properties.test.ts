@@ -188,7 +188,7 @@ test('counts a word alike as plain text and as a regular expression', () => {
 test('reads markup alike wherever in it the window on a long page ends', () => {
   const seen = (html) => [urlsOf(skim(html)), urlsOf(read(html)), read(html).text];
   const check = (html, before) => {
-    expect(seen(' '.repeat(64 * 1024 - before) + html)).toEqual(seen(html));
+    expect(seen(' '.repeat(16 * 1024 - before) + html)).toEqual(seen(html));
   };
   fc.assert(fc.property(soup([...SYNTAX, ...HTML, ...FOREIGN, ' '.repeat(40)]), fc.nat(200), check), RUNS);
 });

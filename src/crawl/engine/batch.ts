@@ -3,6 +3,7 @@ import { abortable } from '../../base/abortable.js';
 import type { Clock } from '../../base/clock.js';
 import type { Ticket } from '../../frontier/host-queue.js';
 import { weightOf } from '../../kept.js';
+import type { KnownLinks } from '../../page/known-links.js';
 import type { PageRecord } from '../../record.js';
 import { type Group, emptyGroup } from '../../store/lease.js';
 import { addCounts } from '../../store/summary.js';
@@ -51,7 +52,11 @@ export class Batch implements Outbox {
   constructor(
     private readonly clock: Clock,
     private readonly signal: AbortSignal,
-  ) {}
+    private readonly knownLinks?: KnownLinks,
+  ) {
+    // An earlier lease's last results may never have been committed.
+    knownLinks?.clear();
+  }
 
   get size(): number {
     return this.entries.length;
@@ -84,6 +89,8 @@ export class Batch implements Outbox {
     if (this.isEmpty) this.firstAddedAt = this.clock.now();
     const fill = fillOf(step);
     this.entries.push({ step, ticket, fill });
+    if (ticket && step.marked) this.knownLinks?.add(step.marked, ticket.url.depth + 1);
+    step.marked = undefined;
     this.fill += fill;
     this.lastFill = fill;
     this.holdsLinks ||= step.found !== undefined || (step.result?.links.length ?? 0) > 0;

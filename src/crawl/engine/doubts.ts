@@ -39,6 +39,8 @@ export class Doubts {
       if (novelty !== 'little') step.counts = { ...step.counts, [WASTED]: 1 };
     }
     if (this.choosesLinks || url.trail?.seed || novelty === 'new') return;
+    // A better link to a doubtful URL must still be heard of.
+    step.marked = undefined;
     const doubts = (link: Candidate): boolean =>
       link.role === 'page' && link.queue === queue.name && isDoubtful(formOf(link.id), novelty);
     result.links = this.judge.withDoubts(result.links, url.depth + 1, doubts, (link) =>

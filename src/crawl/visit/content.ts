@@ -119,7 +119,10 @@ export class ContentReader {
     const sent = { url: url.url, headers, body };
     if (!isSuccess(status)) return this.readMissingPage(url, sent);
     const { render } = this.settings;
-    const reading = render === true && url.role === 'page' ? undefined : await this.readSource(sent);
+    const reading =
+      render === true && url.role === 'page'
+        ? undefined
+        : await this.readSource({ url: url.url, headers, body, linkDepth: url.depth + 1 });
     response.digest ??= reading?.digest ?? bodyDigest(body);
     if (!reading || (url.role === 'page' && (reading.shell || render === 'some')))
       return this.readRendered(url, sent, reading);

@@ -1,4 +1,5 @@
 // What a visit gives back.
+import type { Link } from '../../page/reading.js';
 import type { Group, Result } from '../../store/lease.js';
 import type { PackedExchange } from '../../warc/pack.js';
 import type { Showing } from './novelty.js';
@@ -7,6 +8,8 @@ import type { Showing } from './novelty.js';
 export interface Step {
   result?: Result;
   found?: Group['found'][number];
+  /** Those of the page's links that readers may leave out from now on, since this step queues them. */
+  marked?: Link[] | undefined;
   skipped?: Record<string, number>;
   /** To add to the summary's `counts`. */
   counts?: Record<string, number>;

@@ -15,8 +15,9 @@ export interface BodyToRead {
   body: Buffer;
   /** The `charset` parameter of the Content-Type header, as the server wrote it. */
   charsetLabel: string | undefined;
-  /** Overrides the setting `routes`. */
+  /** These two are as in a `PageSource`. */
   keepsRoutes?: boolean | undefined;
+  linkDepth?: number | undefined;
 }
 
 /** Reads the body alone. What the headers say about links and robots is added afterwards, for all formats alike. */

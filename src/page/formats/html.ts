@@ -5,6 +5,7 @@ import { decodeBody, toUtf8 } from '../../base/charset.js';
 import { detectCharset } from '../detect-charset.js';
 import { type ScanSettings, scanHtml } from '../html/scanner.js';
 import { shellKindOf } from '../html/shell.js';
+import { KnownLinks } from '../known-links.js';
 import { LinkResolver, assetReference } from '../links.js';
 import { type ReadSettings, emptyReading, markTruncated } from '../reading.js';
 import { baseUrl, resolveUrl } from '../resolve.js';
@@ -26,11 +27,12 @@ export async function htmlReader(
   const urlsInScript = settings.assets ? await (await import('./javascript.js')).scriptLexer() : undefined;
 
   const resolverOfRoutes = new LinkResolver({ ...settings, routes: true });
+  const known = settings.knownLinks && new KnownLinks(settings.knownLinks);
 
-  return ({ url, body, charsetLabel, keepsRoutes = settings.routes }) => {
+  return ({ url, body, charsetLabel, linkDepth: depth, keepsRoutes = settings.routes }) => {
     const charset = detectCharset(body, syntax, charsetLabel);
     const utf8 = toUtf8(body, charset);
-    const scan = scanHtml(utf8, scanSettings, xml);
+    const scan = scanHtml(utf8, scanSettings, xml, known && depth ? { known, url, depth } : undefined);
     const base = baseUrl(scan.base, url, charset);
     const lines = settings.linkLines ? new Lines(utf8) : undefined;
     for (const { source, isImportMap, start } of scan.inlineScripts) {

@@ -4,6 +4,7 @@ import { Lines } from '../lines.js';
 import { cssUrls } from '../css-urls.js';
 import { detach, shorten } from '../detach.js';
 import { refreshTarget, robotsRules } from '../directives.js';
+import type { Mark } from '../known-links.js';
 import { type Reference, assetReference } from '../links.js';
 import type { ReadSettings, TruncatedField } from '../reading.js';
 import { clickOf } from '../unsafe-links.js';
@@ -11,7 +12,7 @@ import { findAssets, framesOf, linksToAsset, streamsIn, streamsOf } from './asse
 import { decodeText } from './entities.js';
 import { ForeignContent } from './foreign.js';
 import { MetaTags, translationLanguage } from './meta-tags.js';
-import { Skimmer } from './skimmer.js';
+import { type LinkFilter, Skimmer } from './skimmer.js';
 import { NOTABLE_NAMES, TAG_COUNT } from './tags.js';
 import { Tokenizer } from './tokenizer.js';
 import { VisibleText, tidyText } from './visible-text.js';
@@ -63,8 +64,11 @@ const SVG_BLOCKS = new Set(['text', 'title', 'desc', 'foreignobject']);
 const SKIMMING_STOPS = NOTABLE_NAMES.filter((name) => name !== 'a');
 const SCRIPT_TYPE = /^\s*$|module|script/i;
 
-export const scanHtml = (bytes: Buffer, settings: ScanSettings, xml: boolean): Scan =>
-  Scanner.scan(bytes, settings, xml, 0);
+export function scanHtml(bytes: Buffer, settings: ScanSettings, xml: boolean, filter?: LinkFilter): Scan {
+  const scan = Scanner.scan(bytes, settings, xml, 0, filter);
+  // The filter took the page's URL for the base of its links.
+  return filter && scan.base !== undefined ? Scanner.scan(bytes, settings, xml, 0) : scan;
+}
 
 class Scanner {
   private readonly tokens: Tokenizer;
@@ -118,17 +122,17 @@ class Scanner {
   }
 
   /** Skims where it can, and reads the page again in the rare case that skimming left it unsure. */
-  static scan(bytes: Buffer, settings: ScanSettings, xml: boolean, srcdocDepth: number): Scan {
+  static scan(bytes: Buffer, settings: ScanSettings, xml: boolean, srcdocDepth: number, filter?: LinkFilter): Scan {
     const first = new Scanner(bytes, settings, xml, srcdocDepth);
     const needsEveryTag = first.scan.text || first.lines || settings.assets || settings.anchors;
-    const scan = first.run(!needsEveryTag && srcdocDepth === 0);
+    const scan = first.run(!needsEveryTag && srcdocDepth === 0, filter);
     return first.unsure ? new Scanner(bytes, settings, xml, srcdocDepth).run(false) : scan;
   }
 
-  private run(skim: boolean): Scan {
+  private run(skim: boolean, filter?: LinkFilter): Scan {
     const { tokens, scan } = this;
     this.skimming = skim;
-    const skimmer = skim && new Skimmer(tokens.bytes, SKIMMING_STOPS, (href) => this.addLink(href));
+    const skimmer = skim && new Skimmer(tokens.bytes, SKIMMING_STOPS, this.onSkimmedLink, filter);
     for (;;) {
       if (skimmer && this.inertDepth === 0 && this.foreign.current === undefined) tokens.skim(skimmer);
       const start = tokens.offset;
@@ -363,6 +367,10 @@ class Scanner {
   private readonly addAsset = (href: string): void => {
     const text = this.settings.linkDetails ? linkText(this.tokens.attribute('alt')) : undefined;
     this.scan.references.push({ href, asset: true, text });
+  };
+
+  private readonly onSkimmedLink = (href: string, mark?: Mark): void => {
+    this.scan.references.push({ href, asset: false, text: undefined, mark });
   };
 
   private addLink(href: string | undefined, text?: string): void {

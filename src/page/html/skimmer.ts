@@ -4,11 +4,16 @@
 // It only saves time. Where WebAssembly cannot run, as with `node --jitless`, it passes nothing, and the tokenizer reads all.
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import type { KnownLinks, Mark } from '../known-links.js';
 
 interface Exports {
   memory: { buffer: ArrayBuffer };
   WINDOW: { value: number };
   WINDOW_BYTES: { value: number };
+  KEY: { value: number };
+  MARK: { value: number };
+  setPage(url: number, originLength: number, directoryLength: number): void;
+  mark(start: number, length: number): number;
   begin(length: number): void;
   addStop(list: number, length: number): void;
   skim(from: number, stopList: number, findsLinks: boolean): number;
@@ -20,10 +25,19 @@ declare const WebAssembly: {
   Instance: new (module: object) => { exports: Exports };
 };
 
+/** Which of a page's links may be left out: those that are known at `depth` or less. The page must have no other base than `url`. */
+export interface LinkFilter {
+  known: KnownLinks;
+  url: string;
+  depth: number;
+}
+
 /** This thread's instance. All skimmers share its one window. */
 class Kernel {
   readonly memory: Buffer;
   readonly window: Buffer;
+  readonly mark: Float64Array;
+  private readonly key: Uint8Array;
   /** The skimmer whose page is in the window. */
   user: Skimmer | undefined;
   private readonly stopLists: (readonly string[])[] = [];
@@ -31,6 +45,20 @@ class Kernel {
   constructor(readonly exports: Exports) {
     this.memory = Buffer.from(exports.memory.buffer);
     this.window = Buffer.from(exports.memory.buffer, exports.WINDOW.value, exports.WINDOW_BYTES.value);
+    this.mark = new Float64Array(exports.memory.buffer, exports.MARK.value, 2);
+    this.key = new Uint8Array(exports.memory.buffer, exports.KEY.value);
+  }
+
+  /** It overwrites the window. A URL is ASCII, and far shorter than that. */
+  setPage({ known, url }: LinkFilter): void {
+    const pathEnd = url.search(/[?#]|$/);
+    this.key.set(known.key);
+    this.window.write(url, 'latin1');
+    this.exports.setPage(
+      this.window.byteOffset,
+      url.indexOf('/', 'https://'.length),
+      url.lastIndexOf('/', pathEnd) + 1,
+    );
   }
 
   numberOf(stops: readonly string[]): number {
@@ -66,7 +94,8 @@ export class Skimmer {
   constructor(
     private readonly bytes: Buffer,
     stops: readonly string[],
-    private readonly onLink?: (href: string) => void,
+    private readonly onLink?: (href: string, mark?: Mark) => void,
+    private readonly filter?: LinkFilter,
   ) {
     this.stopList = kernel?.numberOf(stops) ?? 0;
   }
@@ -74,8 +103,9 @@ export class Skimmer {
   /** From an offset between tokens, passes text and whole tags. Returns the offset at which the tokenizer is to go on. */
   skim(from: number): number {
     if (!kernel) return from;
-    const { exports, memory, window } = kernel;
+    const { exports, window } = kernel;
     if (kernel.user !== this || from >= this.end) {
+      if (this.filter) kernel.setPage(this.filter);
       kernel.user = this;
       this.start = from;
       this.end = from + this.bytes.copy(window, 0, from);
@@ -84,8 +114,19 @@ export class Skimmer {
     const foundStart = exports.endOfFound();
     const stop = this.start + exports.skim(from - this.start, this.stopList, this.onLink !== undefined);
     const foundEnd = exports.endOfFound();
-    if (foundEnd > foundStart)
-      for (const href of memory.toString('latin1', foundStart + 1, foundEnd).split('\0')) this.onLink!(href);
+    if (foundEnd > foundStart) this.report(kernel, foundStart + 1, foundEnd + 1);
     return stop;
+  }
+
+  /** Each reference in this part of the kernel's memory ends with a NUL. */
+  private report({ exports, memory, mark }: Kernel, from: number, to: number): void {
+    const { filter, onLink } = this;
+    const found = memory.toString('latin1', from, to);
+    for (let start = 0, end; start < found.length; start = end + 1) {
+      end = found.indexOf('\0', start);
+      if (!filter || !exports.mark(from + start, end - start)) onLink!(found.slice(start, end));
+      else if (!filter.known.has(mark[0]!, mark[1]!, filter.depth))
+        onLink!(found.slice(start, end), { slot: mark[0]!, fingerprint: mark[1]! });
+    }
   }
 }

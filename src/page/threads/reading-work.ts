@@ -14,41 +14,61 @@ export type SentHead = [
   robotsTag: string | undefined,
   link: string | undefined,
   keepsRoutes: boolean | undefined,
+  linkDepth: number | undefined,
 ];
 
-const headToSend = ({ url, headers, keepsRoutes }: PageSource): SentHead => [
+const headToSend = ({ url, headers, keepsRoutes, linkDepth }: PageSource): SentHead => [
   url,
   headers['content-type'],
   headers.refresh,
   headers['x-robots-tag'],
   headers.link,
   keepsRoutes,
+  linkDepth,
 ];
 
 export const receivedSource = (
-  [url, contentType, refresh, robotsTag, link, keepsRoutes]: SentHead,
+  [url, contentType, refresh, robotsTag, link, keepsRoutes, linkDepth]: SentHead,
   body: Buffer,
 ): PageSource => ({
   url,
   headers: { 'content-type': contentType, refresh, 'x-robots-tag': robotsTag, link },
   body,
   keepsRoutes,
+  linkDepth,
 });
 
-/** Most links have nothing but a URL, and a string crosses several times as fast as an object. */
-export type SentReading = Omit<Reading, 'links'> & { links: (Link | string)[] };
+/** Most links have nothing but a URL and perhaps a mark. Those cross several times as fast as a string and two numbers. */
+type SentLinks = (Link | string | number)[];
 
-function linkToSend(link: Link): Link | string {
-  for (const field in link) if (field !== 'url') return link;
-  return link.url;
+export type SentReading = Omit<Reading, 'links'> & { links: SentLinks };
+
+function isPlain(link: Link): boolean {
+  for (const field in link) if (field !== 'url' && field !== 'mark') return false;
+  return true;
 }
 
-export const readingToSend = (reading: Reading): SentReading =>
-  Object.assign(reading as SentReading, { links: reading.links.map(linkToSend) });
+export function readingToSend(reading: Reading): SentReading {
+  const links: SentLinks = [];
+  for (const link of reading.links) {
+    if (!isPlain(link)) links.push(link);
+    else if (link.mark) links.push(link.url, link.mark.slot, link.mark.fingerprint);
+    else links.push(link.url);
+  }
+  return Object.assign(reading as SentReading, { links });
+}
 
-const receivedLink = (link: Link | string): Link => (typeof link === 'string' ? { url: link } : link);
-
-const receivedReading = (sent: SentReading): Reading => Object.assign(sent, { links: sent.links.map(receivedLink) });
+function receivedReading(reading: SentReading): Reading {
+  const sent = reading.links;
+  const links: Link[] = [];
+  for (let at = 0; at < sent.length; at++) {
+    const url = sent[at] as Link | string;
+    if (typeof url !== 'string') links.push(url);
+    else if (at + 1 === sent.length || typeof sent[at + 1] !== 'number') links.push({ url });
+    else links.push({ url, mark: { slot: sent[++at] as number, fingerprint: sent[++at] as number } });
+  }
+  return Object.assign(reading, { links });
+}
 
 export const readingWork = (
   settings: ReadSettings,

@@ -54,6 +54,8 @@ export const isStoredAsSure = (link: Candidate): boolean => link instanceof Judg
 /** Where one page leads: the links to queue, and how many were skipped for each reason. */
 export class Outlinks {
   links: Candidate[] = [];
+  /** The page's own links that are among them as pages, and have a mark. */
+  readonly marked: Link[] = [];
   readonly skipped: Record<string, number> = {};
 
   skip(reason: string, count = 1): void {
@@ -107,8 +109,8 @@ export class LinkJudge {
     const judged = links.map(({ url, asset }) =>
       asset ? this.judgeAsset(url) : (this.links.get(url) ?? this.judgeLink(url)),
     );
-    if (!judged.every(isJudged)) return this.withScope(judged).then((all) => this.addJudged(all, into, aside));
-    this.addJudged(judged, into, aside);
+    if (!judged.every(isJudged)) return this.withScope(judged).then((all) => this.addJudged(links, all, into, aside));
+    this.addJudged(links, judged, into, aside);
     return undefined;
   }
 
@@ -197,8 +199,13 @@ export class LinkJudge {
     return targets.map((link) => (isJudged(link) ? link : this.remember(link, 'link', isInScope(link))));
   }
 
-  private addJudged(links: JudgedLink[], into: Outlinks, aside: AsideReason | undefined): void {
-    for (const link of links) if (this.isWorthStoring(link, into)) into.links.push(aside ? link.with({ aside }) : link);
+  private addJudged(links: readonly Link[], judged: JudgedLink[], into: Outlinks, aside?: AsideReason): void {
+    for (let n = 0; n < judged.length; n++) {
+      const link = judged[n]!;
+      if (!this.isWorthStoring(link, into)) continue;
+      into.links.push(aside ? link.with({ aside }) : link);
+      if (!aside && link.role === 'page' && links[n]!.mark) into.marked.push(links[n]!);
+    }
   }
 
   /** Counts the link as skipped if it is. */

@@ -3,6 +3,8 @@
 // It looks at a block of bytes at a time. It never guesses: it stops before any tag that it might read
 // differently from the tokenizer (HTML §13.2.5), which then reads that tag. The compiler inlines no arrow functions.
 
+export { KEY, MARK, mark, setPage } from './marks';
+
 export const WINDOW_BYTES: usize = 128 * 1024;
 /** Reads may run this far past the bytes that count. */
 const PADDING: usize = 64;
