@@ -66,7 +66,10 @@ const megabytesOf = (pid) => Number(/^Pss_Anon:\s*(\d+)/m.exec(readProc(pid, 'sm
 /** `start(seed, dir)` gives the command, and `count(result, dir)` the word's total. Dragline should be `target` times as fast. */
 async function run({ label, start, count, target }, pages) {
   const content = pageTree(pages);
+  let built = 0;
+  let onLastPage;
   const site = await startSite(({ path }) => {
+    if (path.startsWith('/api/') && ++built === pages) onLastPage();
     if (path.startsWith('/api/')) return content({ path: path.slice('/api'.length) });
     return path === '/app.js' ? APP : content({ path }) && SHELL;
   });
@@ -79,9 +82,12 @@ async function run({ label, start, count, target }, pages) {
       const family = familyOf(child.pid);
       for (const { pid, cpuMs } of family) cpuByPid.set(pid, cpuMs);
       // Reading proportional memory is slow enough to disturb the crawl.
-      if (++ticks % 6 > 0) return;
-      samples.push({ own: megabytesOf(child.pid), all: family.reduce((sum, { pid }) => sum + megabytesOf(pid), 0) });
+      if (++ticks % 6 === 0) sampleMemory(family);
     }, SAMPLE_MS);
+    const sampleMemory = (family) =>
+      samples.push({ own: megabytesOf(child.pid), all: family.reduce((sum, { pid }) => sum + megabytesOf(pid), 0) });
+    // Memory grows with the pages, so a quick crawler must also be seen at its last one.
+    onLastPage = () => setImmediate(() => sampleMemory(familyOf(child.pid)));
     const result = await ended.finally(() => clearInterval(sampler));
     site.stop();
     if (result.code !== 0) giveUp(`${label} ended with ${result.signal ?? result.code}:\n${result.stderr}`);

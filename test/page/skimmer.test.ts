@@ -14,7 +14,7 @@ const skim = await readerWith();
 const TAG_PARTS =
   pieces(`<a|<A|<a·|<p·|<ab|<aé|<a\x01|</a|</p·|<|>|>|>|/|=|=|="|='|"|'|·|\n|\f|\v|href|HREF|·href=|·href="§"|·href='§'|·href=§|
   ·href="same"|·href="same#§"|·href=""|·href="·§"|·x="y"|·x='y'|·x=y|·x|<a href="§">|<a href=same>|#|&amp;|é|<!--|-->|<script>|</script>|
-  a run of text that is long enough to fill most of a block`);
+  ·x=·"><a·href=§>"|·x="><a·href=§>"|·x='"><a·href=§>'|a run of text that is long enough to fill most of a block`);
 
 function linksByParse5(html) {
   const hrefsIn = ({ tagName, attrs = [], childNodes = [] }) => [

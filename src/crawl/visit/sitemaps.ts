@@ -11,7 +11,7 @@ import { MAX_REDIRECTS } from '../../policy/traps.js';
 import { type PageRecord, isSuccess } from '../../record.js';
 import type { QueuedUrl } from '../../store/lease.js';
 import type { Pack, PackedExchange } from '../../warc/pack.js';
-import type { Refusal } from '../hosts/robots/origins.js';
+import { type Refusal, SITEMAP_GUESSES } from '../hosts/robots/origins.js';
 import type { Slot } from '../hosts/traffic.js';
 import type { FetchStep } from './fetch-step.js';
 import type { LinkFollower } from './links/link-follower.js';
@@ -30,10 +30,7 @@ type Finding = 'read' | 'moved' | 'absent' | 'unread';
 
 const COUNTS: { [Key in Finding]?: Record<string, number> } = { read: { sitemaps: 1 }, absent: { absentSitemaps: 1 } };
 
-/** Where sites keep a sitemap that their robots.txt does not name. */
-const GUESSES = ['/sitemap.xml', '/sitemap_index.xml'] as const;
-
-const isGuess = ({ url }: QueuedUrl): boolean => GUESSES.some((path) => pathOf(url) === path);
+const isGuess = ({ url }: QueuedUrl): boolean => SITEMAP_GUESSES.some((path) => pathOf(url) === path);
 
 /** Nothing says that a sitemap is where we may not look for one. */
 const afterFailure = (sitemap: QueuedUrl, { code }: Failure): Finding =>
@@ -98,7 +95,8 @@ export class Sitemaps {
   /** Tries the next usual place, if the search began at one and has come to nothing. */
   private async guessAgain(sitemap: QueuedUrl): Promise<void> {
     const start = new URL(sitemap.trail?.redirects?.[0] ?? sitemap.url);
-    if (start.pathname === GUESSES[0]) await this.announce([start.origin + GUESSES[1]], sitemap, undefined);
+    if (start.pathname === SITEMAP_GUESSES[0])
+      await this.announce([start.origin + SITEMAP_GUESSES[1]], sitemap, undefined);
   }
 
   private async read(sitemap: QueuedUrl, body: Body): Promise<Finding> {

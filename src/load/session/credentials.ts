@@ -28,6 +28,15 @@ export const withOrWithoutWww = (host: string): string[] => [
   host.startsWith('www.') ? host.slice(4) : `www.${host}`,
 ];
 
+/** By which schemes the crawl's secrets may go to a host. */
+export async function trustIn(named: string, seedRules: SeedRules): Promise<Trust> {
+  const hosts = withOrWithoutWww(named);
+  for (const scheme of ['http', 'https'] as const) {
+    if (await seedRules.any(hosts.map((host) => trustedRule(host, scheme)))) return scheme;
+  }
+  return 'none';
+}
+
 export class Credentials {
   private readonly hasUserHeaders: boolean;
   private readonly hasSession: boolean;
@@ -70,11 +79,11 @@ export class Credentials {
 
   /** How the session's cookies may reach a host. */
   async sessionTrust(host: string): Promise<Trust> {
-    return this.hasSession ? this.trustIn(host) : 'none';
+    return this.hasSession ? trustIn(host, this.seedRules) : 'none';
   }
 
   async isSeedHost(host: string): Promise<boolean> {
-    return (await this.trustIn(host)) !== 'none';
+    return (await trustIn(host, this.seedRules)) !== 'none';
   }
 
   /** The request's own headers with the user's, which replace any of the same name. */
@@ -88,18 +97,10 @@ export class Credentials {
     return [...users, ...(headers ?? []).filter(([name]) => !names.has(name.toLowerCase()))];
   }
 
-  private async trustIn(named: string): Promise<Trust> {
-    const hosts = withOrWithoutWww(named);
-    for (const scheme of ['http', 'https'] as const) {
-      if (await this.seedRules.any(hosts.map((host) => trustedRule(host, scheme)))) return scheme;
-    }
-    return 'none';
-  }
-
   private async userHeaders(url: string): Promise<Fields> {
     const { header } = this.settings;
     const host = hostOf(url);
-    const trust = await this.trustIn(host);
+    const trust = await trustIn(host, this.seedRules);
     if (trust === 'none') return [];
     if (trust === 'https' && schemeOf(url) === 'http') return header.filter(([name]) => isHarmlessHeader(name));
     const byOrigin = this.passwords.get(host) ?? this.passwords.get(withOrWithoutWww(host)[1]!) ?? {};

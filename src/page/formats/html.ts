@@ -3,7 +3,8 @@
 import { Lines } from '../lines.js';
 import { decodeBody, toUtf8 } from '../../base/charset.js';
 import { detectCharset } from '../detect-charset.js';
-import { type ScanSettings, scanHtml } from '../html/scanner.js';
+import type { ScanSettings } from '../html/scan.js';
+import { scanHtml } from '../html/scanner.js';
 import { shellKindOf } from '../html/shell.js';
 import { KnownLinks } from '../known-links.js';
 import { LinkResolver, assetReference } from '../links.js';

@@ -6,53 +6,16 @@ import { detach, shorten } from '../detach.js';
 import { refreshTarget, robotsRules } from '../directives.js';
 import type { Mark } from '../known-links.js';
 import { type Reference, assetReference } from '../links.js';
-import type { ReadSettings, TruncatedField } from '../reading.js';
 import { clickOf } from '../unsafe-links.js';
 import { findAssets, framesOf, linksToAsset, streamsIn, streamsOf } from './assets.js';
 import { decodeText } from './entities.js';
 import { ForeignContent } from './foreign.js';
-import { MetaTags, translationLanguage } from './meta-tags.js';
+import { translationLanguage } from './meta-tags.js';
+import { type Scan, type ScanSettings, emptyScan } from './scan.js';
 import { type LinkFilter, Skimmer } from './skimmer.js';
 import { NOTABLE_NAMES, TAG_COUNT } from './tags.js';
 import { Tokenizer } from './tokenizer.js';
 import { VisibleText, tidyText } from './visible-text.js';
-
-/** `text` asks for the visible text, whatever it is wanted for. */
-export type ScanSettings = Pick<
-  ReadSettings,
-  | 'text'
-  | 'assets'
-  | 'embeds'
-  | 'linkDetails'
-  | 'linkLines'
-  | 'everyLinkElement'
-  | 'unsafeLinks'
-  | 'anchors'
-  | 'meta'
-  | 'robotsAgent'
->;
-
-export interface Scan {
-  references: Reference[];
-  /** The first `base` element's `href`, unresolved. */
-  base: string | undefined;
-  title: string | undefined;
-  /** Valid only until the next page is scanned, since all pages share one buffer. */
-  text: VisibleText | undefined;
-  anchors: Set<string> | undefined;
-  metaTags: MetaTags | undefined;
-  /** The first canonical link's `href`, unresolved. */
-  canonical: string | undefined;
-  /** Those of the references that `meta` tags refresh to. */
-  refreshTargets: string[];
-  nofollow: boolean;
-  noindex: boolean;
-  hasScripts: boolean;
-  loadsModules: boolean;
-  /** With `assets`: the scripts in the page that may name other files. */
-  inlineScripts: { source: string; isImportMap: boolean; start: number }[];
-  truncated: TruncatedField[];
-}
 
 export const MAX_TITLE_LENGTH = 1000;
 const MAX_LINK_TEXT_LENGTH = 200;
@@ -103,22 +66,7 @@ class Scanner {
     this.wantsLinkText = settings.linkDetails || settings.unsafeLinks === true;
     const wantsText = settings.text || this.wantsLinkText || settings.meta;
     const text = wantsText ? new VisibleText(bytes, this.tokens.latin1) : undefined;
-    this.scan = {
-      references: [],
-      base: undefined,
-      title: undefined,
-      text,
-      anchors: settings.anchors ? new Set() : undefined,
-      metaTags: settings.meta ? new MetaTags(text!) : undefined,
-      canonical: undefined,
-      refreshTargets: [],
-      nofollow: false,
-      noindex: false,
-      hasScripts: false,
-      loadsModules: false,
-      inlineScripts: [],
-      truncated: [],
-    };
+    this.scan = emptyScan(settings, text);
   }
 
   /** Skims where it can, and reads the page again in the rare case that skimming left it unsure. */

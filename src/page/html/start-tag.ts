@@ -1,7 +1,8 @@
 // A start tag as a tree holds it. A page has thousands of attributes, and few are ever looked at. So only the common ones are
 // read at once, into an object that always has the same shape; V8 reads such an object several times as fast.
 import type { Token } from 'parse5';
-import { AttributeNames, type Tokenizer } from './tokenizer.js';
+import { AttributeNames } from './attribute-names.js';
+import type { Tokenizer } from './tokenizer.js';
 
 /** The attributes that the Markdown writer looks for on all sorts of elements. */
 export class CommonAttributes {

@@ -1,5 +1,6 @@
 // The HTML tokenizer (HTML §13.2.5) over UTF-8 bytes. It only moves forwards, so it takes linear time on any input, and
 // it makes a string only when asked for one. Such a string may be a slice of the page: detach it before keeping it.
+import { type AttributeNames, isLetter, spells } from './attribute-names.js';
 import { ByteText } from './byte-text.js';
 import { decodeAttribute } from './entities.js';
 import type { Skimmer } from './skimmer.js';
@@ -28,8 +29,6 @@ const EQUALS = 0x3d;
 const GREATER_THAN = 0x3e;
 const QUESTION_MARK = 0x3f;
 
-/** Setting bit 5 lowers an ASCII letter's case, and the unsigned shift makes a byte below `a` a large number. */
-const isLetter = (byte: number): boolean => ((byte | 0x20) - 0x61) >>> 0 < 26;
 export const isSpace = (byte: number): boolean =>
   byte <= 0x20 && (byte === 0x20 || byte === 0x0a || byte === 0x09 || byte === 0x0d || byte === 0x0c);
 
@@ -43,30 +42,6 @@ const endTagPatterns = new Map<string, RegExp>();
 function hasName(attributes: Attribute[], name: string): boolean {
   for (const attribute of attributes) if (attribute.name === name) return true;
   return false;
-}
-
-/** Some attributes' names, in lower case, filed so that a name's bytes are compared with few of them. */
-export class AttributeNames<Name extends string> {
-  private readonly byLength: Name[][] = [];
-
-  constructor(names: readonly Name[]) {
-    for (const name of names) (this.byLength[name.length] ??= []).push(name);
-  }
-
-  find(bytes: Buffer, start: number, end: number): Name | undefined {
-    const names = end - start < this.byLength.length ? this.byLength[end - start] : undefined;
-    if (names) for (const name of names) if (spells(bytes, start, name)) return name;
-    return undefined;
-  }
-}
-
-/** `name` is in lower case. */
-function spells(bytes: Buffer, start: number, name: string): boolean {
-  for (let n = 0; n < name.length; n++) {
-    const byte = bytes[start + n]!;
-    if ((isLetter(byte) ? byte | 0x20 : byte) !== name.charCodeAt(n)) return false;
-  }
-  return true;
 }
 
 export class Tokenizer {

@@ -26,6 +26,9 @@ const ENTRY_BYTES = 800;
 /** Rules up to this size stay with their queue for as long as it is in memory. */
 const LIGHT_BYTES = 8000;
 
+/** Where sites keep a sitemap that their robots.txt does not name. */
+export const SITEMAP_GUESSES = ['/sitemap.xml', '/sitemap_index.xml'] as const;
+
 /** An origin is open under the rules of its robots.txt, or so unreachable that its URLs fail without a request. */
 type OriginAccess = { expiresAt: number; hostKind: HostKind } & (
   | { kind: 'open'; rules: RobotsRules; unqueuedSitemaps: string[] }
@@ -178,7 +181,7 @@ export class Origins {
       hostKind,
       rules: ignoreRobots ? ALLOW_ALL : found.rules,
       expiresAt: now + RULES_LAST_MS,
-      unqueuedSitemaps: sitemaps && named.length === 0 ? [`${origin}/sitemap.xml`] : named,
+      unqueuedSitemaps: sitemaps && named.length === 0 ? [origin + SITEMAP_GUESSES[0]] : named,
     };
   }
 }

@@ -2,7 +2,7 @@
 // at which each URL has already gone to the store. Most links then cost one look-up in a map.
 import { CacheGauge } from '../../../base/cache-gauge.js';
 import type { SeedRules } from '../../../load/seed-rules.js';
-import { withOrWithoutWww } from '../../../load/session/credentials.js';
+import { trustIn } from '../../../load/session/credentials.js';
 import type { Settings } from '../../../options/settings.js';
 import type { Link } from '../../../page/reading.js';
 import {
@@ -14,7 +14,7 @@ import {
   targetOfRequest,
 } from '../../../policy/candidate.js';
 import { type FoundAs, type Rules, judge } from '../../../policy/ruling.js';
-import { scopeOfSeed, scopesHolding, trustedRule } from '../../../policy/scope.js';
+import { scopeOfSeed, scopesHolding } from '../../../policy/scope.js';
 
 /** In characters of URL, with a fixed charge for each entry. */
 const CACHE_WEIGHT = 8_000_000;
@@ -178,9 +178,7 @@ export class LinkJudge {
 
   /** Whether requests to the host carry the crawl's secrets. */
   async getsSecrets(host: string): Promise<boolean> {
-    return this.seedRules.any(
-      withOrWithoutWww(host).flatMap((name) => [trustedRule(name, 'http'), trustedRule(name, 'https')]),
-    );
+    return (await trustIn(host, this.seedRules)) !== 'none';
   }
 
   /** For when an edit or another worker may have widened the scope. */
