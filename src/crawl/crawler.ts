@@ -54,6 +54,8 @@ export async function createCrawler(request: CrawlerRequest): Promise<Crawler> {
   const fetcher = trial?.fetcher ?? resources.newFetcher();
   signal.addEventListener('abort', () => fetcher.close());
   const frontier = new Frontier(settings, clock);
+  // An earlier lease's last results may never have been committed.
+  resources.knownLinks?.clear();
   const batch = new Batch(clock, signal, resources.knownLinks);
   const seedRules = new SeedRules(store);
   const judge = new LinkJudge(settings, resources.rules, seedRules);

@@ -45,11 +45,14 @@ export interface Resources {
 
 const realPath = (path: string): string => (existsSync(path) ? realpathSync(path) : resolve(path));
 
-/** Whether nothing keeps, counts or is asked about a link that has been queued before. A depth limit needs every way to a page. */
+/** Whether the crawl has no use for a link that has been queued before. */
 function onlyQueuesLinks(settings: Settings, hooks: Hooks): boolean {
   const { follow, maxDepth, onePage } = settings;
-  if (keepsNotes(settings) || keepsContent(settings) || hooks.onPage || hooks.shouldFollow) return false;
-  return maxDepth === Infinity && !onePage && follow !== false && follow.length === 0;
+  // A job that keeps content keeps each page's links too, and a depth limit needs every way to a page.
+  const keepsLinks = keepsNotes(settings) || keepsContent(settings) || maxDepth < Infinity;
+  // These count each link that they do not follow.
+  const choosesLinks = follow === false || follow.length > 0 || onePage;
+  return !keepsLinks && !choosesLinks && !hooks.onPage && !hooks.shouldFollow;
 }
 
 async function openEarlierJob(

@@ -34,13 +34,13 @@ export interface ResponseHead {
 /**
  * What to do with a body:
  * - `keep` it.
- * - `read`: keep it but leave its digest to the caller, who may have another thread for that.
+ * - `keep-undigested`: keep it, but leave its digest to the caller, who may have another thread for that.
  * - `count` it: decode, measure and digest it, and then drop it.
  * - `skip` it: hang up after the head.
  * - Keep just the first `prefixBytes` of it. With `withinMs` the body is optional: if it has not come that long after the
  *   head, or anything goes wrong with it, the result is as with `skip`.
  */
-export type BodyUse = 'keep' | 'read' | 'count' | 'skip' | { prefixBytes: number; withinMs?: number };
+export type BodyUse = 'keep' | 'keep-undigested' | 'count' | 'skip' | { prefixBytes: number; withinMs?: number };
 
 export type CookieMode = 'cross-site' | 'none' | undefined;
 
@@ -99,7 +99,7 @@ export interface Response extends ResponseHead {
   kind: 'response';
   /** The size of the body after decompression. */
   bytes: number;
-  /** `sha1:` and the hex digest of the body after decompression; absent with `read`, or if the body was cut short. */
+  /** `sha1:` and the hex digest of the body after decompression; absent with `keep-undigested`, or if the body was cut short. */
   digest: string | undefined;
   /** The body after decompression, if `bodyUse` asked to keep it. */
   body: Body | undefined;

@@ -28,7 +28,7 @@ export interface Reference {
   /** Set only with `linkLines`. */
   line?: number;
   /** As in a `Link`. */
-  mark?: Link['mark'];
+  fingerprint?: Link['fingerprint'];
 }
 
 export const assetReference = (href: string): Reference => ({ href, asset: true, text: undefined });
@@ -180,7 +180,7 @@ class LinkList {
   }
 
   private newLink(url: string, reference: Reference, href: string): Draft {
-    const link: Draft = reference.mark ? { url, mark: reference.mark } : { url };
+    const link: Draft = reference.fingerprint ? { url, fingerprint: reference.fingerprint } : { url };
     if (reference.asset) link.asset = true;
     const unsafe = this.settings.unsafeLinks && unsafeLink(url, reference);
     if (unsafe) link.unsafe = unsafe;

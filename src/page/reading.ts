@@ -1,6 +1,6 @@
 // What goes into reading a page and what comes out. All of it is plain data, so it can cross to another thread.
 import type { Unsafe } from '../policy/actions.js';
-import type { Mark } from './known-links.js';
+import type { Fingerprint } from './known-links.js';
 
 export interface FindSettings {
   patterns: string[];
@@ -97,7 +97,7 @@ export interface Link {
   /** No `follow` selector matches or holds a link to it. */
   readonly unselected?: true;
   /** By this it can be added to the known links. */
-  readonly mark?: Mark | undefined;
+  readonly fingerprint?: Fingerprint | undefined;
 }
 
 /** One place where a file has a link. */

@@ -148,6 +148,10 @@ export class PageRun implements TabListener {
     this.activity.touch();
   }
 
+  onScript(): void {
+    this.gotLateScript = this.loadedAt < Infinity;
+  }
+
   onLeaving(isRefresh: boolean): void {
     this.scriptsAskedToLeave = !isRefresh && !this.isBeingHandled;
   }

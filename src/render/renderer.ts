@@ -90,9 +90,9 @@ export class Renderer {
     await assertSelector(tab, '--click', this.settings.click, 'button.more');
   }
 
-  /** Opens the other tabs one by one. A crawl's first pages leave the processor idle, and its later ones do not. */
-  async openTabsAhead(): Promise<void> {
-    while (this.chromium && this.tabs.size < TABS) {
+  /** Opens tabs one by one, for up to so many pages. A crawl's first pages leave the processor idle, and its later ones do not. */
+  async openTabsAhead(pages: number): Promise<void> {
+    while (this.chromium && this.tabs.size < Math.min(pages, TABS)) {
       const tab = await this.openTab(this.chromium);
       if (!tab) return;
       this.idle.unshift(tab);

@@ -16,6 +16,8 @@ export interface TabListener {
   onTraffic(): void;
   /** The page's own process has begun a request, or has all of its reply. This is heard before any later answer of the page. */
   onLoading(requestId: string, hasEnded: boolean): void;
+  /** The page has asked for a script, which the tab may have kept from an earlier page. */
+  onScript(): void;
   /** The page is about to navigate. This is not called for a download. */
   onLeaving(isRefresh: boolean): void;
   /** A new document has replaced the one in the main frame. */
@@ -180,7 +182,10 @@ export class Tab {
     page.on('Page.frameRequestedNavigation', ({ frameId, reason }) => {
       if (frameId === targetId) this.listener?.onLeaving(reason === 'metaTagRefresh');
     });
-    page.on('Network.requestWillBeSent', ({ requestId }) => this.listener?.onLoading(requestId, false));
+    page.on('Network.requestWillBeSent', ({ requestId, type }) => {
+      this.listener?.onLoading(requestId, false);
+      if (type === 'Script') this.listener?.onScript();
+    });
     page.on('Network.loadingFinished', ({ requestId }) => this.listener?.onLoading(requestId, true));
     page.on('Network.loadingFailed', ({ requestId }) => this.listener?.onLoading(requestId, true));
     page.on('Inspector.targetCrashed', () => this.break('The page crashed Chromium or ran out of memory.'));

@@ -71,11 +71,13 @@ test('takes no new link for a known one when the table is full', () => {
   expect(reader.read(sourceOf(PAGES[0], html(0), 1)).links.length).toBeLessThan(150_000);
 });
 
-test('gives another crawl other marks, so that no site can work them out', async () => {
+test('gives another crawl other fingerprints, so that no site can work them out', async () => {
   const other = await PageReader.create({ ...OFF, knownLinks: KnownLinks.create().memory });
   known.clear();
-  const [ours, theirs] = [reader, other].map((each) => each.read(sourceOf(PAGES[0], anchors(['x']), 1)).links[0].mark);
-  expect(ours.fingerprint).not.toBe(theirs.fingerprint);
+  const [ours, theirs] = [reader, other].map(
+    (each) => each.read(sourceOf(PAGES[0], anchors(['x']), 1)).links[0].fingerprint,
+  );
+  expect(ours.check).not.toBe(theirs.check);
 });
 
 test('is shared with the threads that read', async () => {

@@ -83,6 +83,11 @@ test('keeps the links that are routes', async () => {
   ]);
 });
 
+test('is found by the built library', async () => {
+  const built = await import('../../dist/page/html/skimmer.js');
+  expect(new built.Skimmer(Buffer.from('<p>text'), STOPS).skim(0)).toBe(7);
+});
+
 test('reads the same where there is no WebAssembly', () => {
   const script = `
     const { PageReader } = await import(${JSON.stringify(new URL('../../dist/page/reader.js', import.meta.url).href)});

@@ -4,11 +4,13 @@ import { adapter } from 'parse5-htmlparser2-tree-adapter';
 import { expect, test } from 'vitest';
 import { isCutShort, parseDocument, queryDocument } from '../../src/page/html/dom.js';
 import { findAll } from '../../src/page/html/query.js';
-import { FOREIGN, HTML, SYNTAX, soup, tags } from './markup.js';
+import { FOREIGN, HTML, SYNTAX, pieces, soup, tags } from './markup.js';
 import { RUNS } from './read.js';
 
 const MORE = [
   ...tags('table tr td colgroup select option form pre listing a i nobr head body html Élan'),
+  ...pieces('<b a=1>|<b a=2>|<b a=1 c><b c A=1>|<b a=1><b a=1><b a=1>|<p>|<body a=2 b>|<font size=1>'),
+  '<input type=hidden>',
   '<input a=1 A=2 b="&amp;\0">',
   '<!DOCTYPE html PUBLIC "-//W3C//DTD HTML 4.01 Transitional//EN">',
   '<svg viewbox=1 xlink:href=x>',
@@ -32,6 +34,19 @@ test('builds the very tree that parse5 builds with its own tokenizer', () => {
     expect(outline(parseDocument(html))).toEqual(outline(expected));
   };
   fc.assert(fc.property(soup([...SYNTAX, ...HTML, ...FOREIGN, ...MORE]), check), RUNS);
+});
+
+test('opens formatting elements again that differ only in their attributes', () => {
+  const html = (...names) => `<p>${names.map((name) => `<em class=${name}>`).join('')}one<p>two`;
+  expect(findAll(parseDocument(html('tide', 'b', 'c', 'd')), 'em.tide')).toHaveLength(2);
+  expect(findAll(parseDocument(html('b', 'b', 'b', 'b')), 'em.b')).toHaveLength(7);
+});
+
+test('gives Cheerio elements that own their attributes, and need the page no more', () => {
+  const page = Buffer.from('<template><i id=t></i></template><a href=/tides>Tides</a>');
+  const $ = queryDocument(parseDocument(page));
+  page.fill(' ');
+  expect([Object.assign({}, $('a')[0]).attribs.href, $('template').html()]).toEqual(['/tides', '<i id="t"></i>']);
 });
 
 test('lets /> close any element in XHTML', () => {

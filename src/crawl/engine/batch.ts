@@ -53,10 +53,7 @@ export class Batch implements Outbox {
     private readonly clock: Clock,
     private readonly signal: AbortSignal,
     private readonly knownLinks?: KnownLinks,
-  ) {
-    // An earlier lease's last results may never have been committed.
-    knownLinks?.clear();
-  }
+  ) {}
 
   get size(): number {
     return this.entries.length;
@@ -89,8 +86,9 @@ export class Batch implements Outbox {
     if (this.isEmpty) this.firstAddedAt = this.clock.now();
     const fill = fillOf(step);
     this.entries.push({ step, ticket, fill });
-    if (ticket && step.marked) this.knownLinks?.add(step.marked, ticket.url.depth + 1);
-    step.marked = undefined;
+    if (ticket && step.newlyKnown) this.knownLinks?.add(step.newlyKnown, ticket.url.depth + 1);
+    // Or they would stay in memory until the commit.
+    step.newlyKnown = undefined;
     this.fill += fill;
     this.lastFill = fill;
     this.holdsLinks ||= step.found !== undefined || (step.result?.links.length ?? 0) > 0;

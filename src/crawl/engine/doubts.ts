@@ -40,7 +40,7 @@ export class Doubts {
     }
     if (this.choosesLinks || url.trail?.seed || novelty === 'new') return;
     // A better link to a doubtful URL must still be heard of.
-    step.marked = undefined;
+    step.newlyKnown = undefined;
     const doubts = (link: Candidate): boolean =>
       link.role === 'page' && link.queue === queue.name && isDoubtful(formOf(link.id), novelty);
     result.links = this.judge.withDoubts(result.links, url.depth + 1, doubts, (link) =>

@@ -119,12 +119,12 @@ export class ContentReader {
     const sent = { url: url.url, headers, body };
     if (!isSuccess(status)) return this.readMissingPage(url, sent);
     const { render } = this.settings;
-    const reading =
-      render === true && url.role === 'page'
-        ? undefined
-        : await this.readSource({ url: url.url, headers, body, linkDepth: url.depth + 1 });
+    const isPage = url.role === 'page';
+    const linkDepth = url.depth + 1;
+    const isAlwaysRendered = isPage && render === true;
+    const reading = isAlwaysRendered ? undefined : await this.readSource({ url: url.url, headers, body, linkDepth });
     response.digest ??= reading?.digest ?? bodyDigest(body);
-    if (!reading || (url.role === 'page' && (reading.shell || render === 'some')))
+    if (reading === undefined || (isPage && (reading.shell || render === 'some')))
       return this.readRendered(url, sent, reading);
     return this.contentOf(url, body, sent, reading);
   }

@@ -30,7 +30,7 @@ export function requestFor(queued: QueuedUrl, earlier: Recollection | undefined,
   const bodyUse = (head: ResponseHead): BodyUse => {
     if (role === 'check') return outsideBodyUse(head);
     if (head.status === 404) return needs.renders && role === 'page' && isHtml(head.headers) ? 'keep' : 'count';
-    return isSuccess(head.status) && needs.isRead(head.headers['content-type'], url) ? 'read' : 'count';
+    return isSuccess(head.status) && needs.isRead(head.headers['content-type'], url) ? 'keep-undigested' : 'count';
   };
   const headers = [...refererFor(queued), ...(request?.headers ?? []), ...(earlier?.conditions ?? [])];
   return {

@@ -9,7 +9,7 @@ export interface Step {
   result?: Result;
   found?: Group['found'][number];
   /** Those of the page's links that readers may leave out from now on, since this step queues them. */
-  marked?: Link[] | undefined;
+  newlyKnown?: Link[] | undefined;
   skipped?: Record<string, number>;
   /** To add to the summary's `counts`. */
   counts?: Record<string, number>;

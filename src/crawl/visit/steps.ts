@@ -74,6 +74,7 @@ export async function createSteps(request: StepsRequest): Promise<VisitSteps> {
   const sitemaps = settings.sitemaps
     ? new (await import('./sitemaps.js')).Sitemaps(fetch, judge, links, request.outbox, settings.loggedIn, pack)
     : undefined;
+  // An archive, a folder and a list of seeds have an end, so their pages need not be read for novelty.
   const endsByItself = settings.from !== undefined || settings.check?.folder !== undefined || settings.maxDepth === 0;
   const mayBeEndless = !settings.exhaustive && !endsByItself;
   const novelty = mayBeEndless ? await NoveltyMeter.open(request.store) : undefined;

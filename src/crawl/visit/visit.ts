@@ -116,12 +116,12 @@ export class Visitor {
       if (earlier) await steps.earlier!.markContentChange(record, earlier, page?.source);
       const original = steps.pack && earlier && (await steps.earlier!.originalFor(response, record, earlier));
       const exchange = steps.pack && (await steps.pack(url.url, startedAt, response, original));
-      const { links, marked, skipped } = followed.outlinks;
+      const { links, newlyKnown, skipped } = followed.outlinks;
       const showing = url.role === 'page' ? steps.novelty?.measure(url, record, content, links) : undefined;
       if (record.change === 'new' && (await steps.earlier!.unexplored.explains(url, showing, steps.store)))
         record.change = 'unchanged';
       const result = { target: url, record, notes: notes && showing ? withShowing(notes, showing) : notes, links };
-      end = { kind: 'result', step: { result, marked, skipped, counts, showing, exchange, requested } };
+      end = { kind: 'result', step: { result, newlyKnown, skipped, counts, showing, exchange, requested } };
       return end;
     } finally {
       if (!end) for (const exchange of requested ?? []) exchange.free();

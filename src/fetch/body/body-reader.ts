@@ -66,7 +66,7 @@ export class BodyReader {
   ) {
     this.codings = head.framing === 0 ? [] : codingsOf(head.headers['content-encoding']);
     this.keepsBody = use !== 'count';
-    this.hash = use === 'read' ? undefined : createHash('sha1');
+    this.hash = use === 'keep-undigested' ? undefined : createHash('sha1');
     this.isPrefix = typeof use === 'object';
     this.maxBytes = typeof use === 'object' ? use.prefixBytes : maxBytes;
     const isCoded = this.codings.length > 0;

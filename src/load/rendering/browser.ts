@@ -100,8 +100,10 @@ export class Browser {
   /** Rejects if Chromium does not start. */
   async start(): Promise<void> {
     await this.renderer.start();
-    // A tab that fails to open is missed by no page. One that needs it opens it again, and hears why.
-    if (this.settings.render === true && !this.settings.onePage) this.renderer.openTabsAhead().catch(() => {});
+    const { render, onePage, maxDepth, maxPages } = this.settings;
+    if (render !== true || onePage || maxDepth === 0) return;
+    // A page that finds no tab opens one itself, and then hears what is wrong.
+    this.renderer.openTabsAhead(maxPages).catch(() => {});
   }
 
   close(): Promise<void> {

@@ -1,6 +1,7 @@
 // A page's tree, as a browser with scripts off builds it. Whatever walks a tree recurses, so its depth is bounded.
 import type { CheerioAPI } from 'cheerio';
 import { lazy } from '../../base/lazy.js';
+import { isElement } from './element.js';
 import { BoundedAdapter, type Document, type ParentNode, TreeIsFull, appendChild } from './tree-adapter.js';
 import { buildTree } from './tree-builder.js';
 
@@ -56,7 +57,23 @@ export function parseDocument(html: string | Buffer, xml = false): Document {
 /** Whether a limit cut the tree: it holds only the page's beginning, or its deepest elements lost their children. */
 export const isCutShort = (document: Document): boolean => cutDocuments.has(document);
 
-export const queryDocument = (document: Document): CheerioAPI =>
-  cheerio().load(document, { xml: { xmlMode: false, encodeEntities: 'utf8' } });
+/** A program may copy an element, or give the page's bytes away, so each element is given its attributes now. */
+function settleAttributes({ children }: ParentNode): void {
+  for (const node of children) {
+    if (isElement(node))
+      Object.defineProperty(node, 'attribs', {
+        value: node.attribs,
+        writable: true,
+        enumerable: true,
+        configurable: true,
+      });
+    if ('children' in node) settleAttributes(node);
+  }
+}
+
+export function queryDocument(document: Document): CheerioAPI {
+  settleAttributes(document);
+  return cheerio().load(document, { xml: { xmlMode: false, encodeEntities: 'utf8' } });
+}
 
 export const loadDom = (html: string): CheerioAPI => queryDocument(parseDocument(html));

@@ -73,6 +73,8 @@ class PageText {
   parent = null;
   prev = null;
   next = null;
+  startIndex = null;
+  endIndex = null;
   readonly type = 'text';
   constructor(public data: string) {}
 }

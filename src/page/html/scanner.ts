@@ -4,7 +4,7 @@ import { Lines } from '../lines.js';
 import { cssUrls } from '../css-urls.js';
 import { detach, shorten } from '../detach.js';
 import { refreshTarget, robotsRules } from '../directives.js';
-import type { Mark } from '../known-links.js';
+import type { Fingerprint } from '../known-links.js';
 import { type Reference, assetReference } from '../links.js';
 import { clickOf } from '../unsafe-links.js';
 import { findAssets, framesOf, linksToAsset, streamsIn, streamsOf } from './assets.js';
@@ -13,7 +13,7 @@ import { ForeignContent } from './foreign.js';
 import { translationLanguage } from './meta-tags.js';
 import { type Scan, type ScanSettings, emptyScan } from './scan.js';
 import { type LinkFilter, Skimmer } from './skimmer.js';
-import { NOTABLE_NAMES, TAG_COUNT } from './tags.js';
+import { NOTABLE_BESIDES_LINKS, TAG_COUNT } from './tags.js';
 import { Tokenizer } from './tokenizer.js';
 import { VisibleText, tidyText } from './visible-text.js';
 
@@ -24,7 +24,6 @@ const FOLLOWED_REL = /(?:^|\s)(?:next|prev|previous|canonical|index|search|up|fi
 const CONNECTION_HINT = /(?:^|\s)(?:preconnect|dns-prefetch)(?:\s|$)/i;
 const CANONICAL_REL = /(?:^|\s)canonical(?:\s|$)/i;
 const SVG_BLOCKS = new Set(['text', 'title', 'desc', 'foreignobject']);
-const SKIMMING_STOPS = NOTABLE_NAMES.filter((name) => name !== 'a');
 const SCRIPT_TYPE = /^\s*$|module|script/i;
 
 export function scanHtml(bytes: Buffer, settings: ScanSettings, xml: boolean, filter?: LinkFilter): Scan {
@@ -80,8 +79,9 @@ class Scanner {
   private run(skim: boolean, filter?: LinkFilter): Scan {
     const { tokens, scan } = this;
     this.skimming = skim;
-    const skimmer = skim && new Skimmer(tokens.bytes, SKIMMING_STOPS, this.onSkimmedLink, filter);
-    for (;;) {
+    const skimmer = skim && new Skimmer(tokens.bytes, NOTABLE_BESIDES_LINKS, this.onSkimmedLink, filter);
+    // A scan with a filter is void once there is a base.
+    while (!filter || scan.base === undefined) {
       if (skimmer && this.inertDepth === 0 && this.foreign.current === undefined) tokens.skim(skimmer);
       const start = tokens.offset;
       const known = scan.references.length;
@@ -317,8 +317,8 @@ class Scanner {
     this.scan.references.push({ href, asset: true, text });
   };
 
-  private readonly onSkimmedLink = (href: string, mark?: Mark): void => {
-    this.scan.references.push({ href, asset: false, text: undefined, mark });
+  private readonly onSkimmedLink = (href: string, fingerprint?: Fingerprint): void => {
+    this.scan.references.push({ href, asset: false, text: undefined, fingerprint });
   };
 
   private addLink(href: string | undefined, text?: string): void {

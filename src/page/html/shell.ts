@@ -2,7 +2,7 @@
 // comes here, so the search ends at the first sign of real content.
 import { refreshTarget } from '../directives.js';
 import { Skimmer } from './skimmer.js';
-import { NOTABLE_NAMES } from './tags.js';
+import { NOTABLE_BESIDES_LINKS } from './tags.js';
 import { Tokenizer } from './tokenizer.js';
 import { VisibleText } from './visible-text.js';
 
@@ -23,41 +23,32 @@ const MAX_STRAY_TEXT = 1500;
 const MOUNT_ID = /^(?:root|app|application|__next|__nuxt|___gatsby|q-app|svelte|swagger-ui)$/;
 const MEDIA = new Set(['img', 'iframe', 'video', 'audio', 'object', 'input', 'textarea']);
 
-/** The elements that `partOf` knows. Within a menu, no other tag matters unless it changes how the page is read. */
-const PARTS = 'nav header footer aside dialog h1 h2 h3 main app-root noscript template div section'.split(' ');
-const MENU_STOPS = [...PARTS, ...PARTS.map((name) => `/${name}`), ...NOTABLE_NAMES.filter((name) => name !== 'a')];
-
 /** What an element is to the page, as a bit. `ASIDE` stands for menus, headers, footers and the like. */
 const [ASIDE, INERT, NOSCRIPT, MAIN, MOUNT, HEADING, LINK] = [1, 2, 4, 8, 16, 32, 64];
 
+/** The part that an element is, or how to tell. */
+const PARTS = new Map<string, number | ((tokens: Tokenizer) => number)>([
+  ['a', LINK],
+  ...['nav', 'header', 'footer', 'aside', 'dialog'].map((name) => [name, ASIDE] as const),
+  ...['h1', 'h2', 'h3'].map((name) => [name, HEADING] as const),
+  ['main', MAIN],
+  ['app-root', MOUNT],
+  ['noscript', NOSCRIPT],
+  // A declarative shadow root is shown, scripts or no scripts.
+  ['template', (tokens) => (tokens.attribute('shadowrootmode') === undefined ? INERT : 0)],
+  ['div', partByAttributes],
+  ['section', partByAttributes],
+]);
+
+/** Within a menu, a tag matters only if it may close a part, or changes how the page is read. */
+const MENU_STOPS = [
+  ...[...PARTS.keys()].flatMap((name) => (name === 'a' ? [] : [name, `/${name}`])),
+  ...NOTABLE_BESIDES_LINKS,
+];
+
 function partOf(tokens: Tokenizer, name: string): number {
-  switch (name) {
-    case 'a':
-      return LINK;
-    case 'nav':
-    case 'header':
-    case 'footer':
-    case 'aside':
-    case 'dialog':
-      return ASIDE;
-    case 'h1':
-    case 'h2':
-    case 'h3':
-      return HEADING;
-    case 'main':
-      return MAIN;
-    case 'app-root':
-      return MOUNT;
-    case 'noscript':
-      return NOSCRIPT;
-    case 'template':
-      // A declarative shadow root is shown, scripts or no scripts.
-      return tokens.attribute('shadowrootmode') === undefined ? INERT : 0;
-    case 'div':
-    case 'section':
-      return partByAttributes(tokens);
-  }
-  return 0;
+  const part = PARTS.get(name) ?? 0;
+  return typeof part === 'number' ? part : part(tokens);
 }
 
 function partByAttributes(tokens: Tokenizer): number {

@@ -1,19 +1,21 @@
 // Passes quickly over the markup that a reader has no use for, and picks the plain links out of it on the way. A link's
 // reference becomes a string only once, however often the page repeats it. wasm/skim.ts does the work.
 //
-// It only saves time. Where WebAssembly cannot run, as with `node --jitless`, it passes nothing, and the tokenizer reads all.
+// It only saves time. Where WebAssembly cannot run, as with `node --jitless` or if a bundler has left its file out, it passes nothing, and the tokenizer reads all.
+import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import type { KnownLinks, Mark } from '../known-links.js';
+import type { KnownLinks, Fingerprint } from '../known-links.js';
 
 interface Exports {
   memory: { buffer: ArrayBuffer };
   WINDOW: { value: number };
   WINDOW_BYTES: { value: number };
+  MAX_STOP_LISTS: { value: number };
   KEY: { value: number };
-  MARK: { value: number };
+  FINGERPRINT: { value: number };
   setPage(url: number, originLength: number, directoryLength: number): void;
-  mark(start: number, length: number): number;
+  fingerprint(start: number, length: number): number;
   begin(length: number): void;
   addStop(list: number, length: number): void;
   skim(from: number, stopList: number, findsLinks: boolean): number;
@@ -36,7 +38,7 @@ export interface LinkFilter {
 class Kernel {
   readonly memory: Buffer;
   readonly window: Buffer;
-  readonly mark: Float64Array;
+  readonly fingerprint: Float64Array;
   private readonly key: Uint8Array;
   /** The skimmer whose page is in the window. */
   user: Skimmer | undefined;
@@ -45,7 +47,7 @@ class Kernel {
   constructor(readonly exports: Exports) {
     this.memory = Buffer.from(exports.memory.buffer);
     this.window = Buffer.from(exports.memory.buffer, exports.WINDOW.value, exports.WINDOW_BYTES.value);
-    this.mark = new Float64Array(exports.memory.buffer, exports.MARK.value, 2);
+    this.fingerprint = new Float64Array(exports.memory.buffer, exports.FINGERPRINT.value, 2);
     this.key = new Uint8Array(exports.memory.buffer, exports.KEY.value);
   }
 
@@ -64,6 +66,7 @@ class Kernel {
   numberOf(stops: readonly string[]): number {
     const known = this.stopLists.indexOf(stops);
     if (known >= 0) return known;
+    assert(this.stopLists.length < this.exports.MAX_STOP_LISTS.value, 'The skimmer has no room for another list.');
     this.user = undefined;
     for (const name of stops) this.exports.addStop(this.stopLists.length, this.window.write(name));
     return this.stopLists.push(stops) - 1;
@@ -94,7 +97,7 @@ export class Skimmer {
   constructor(
     private readonly bytes: Buffer,
     stops: readonly string[],
-    private readonly onLink?: (href: string, mark?: Mark) => void,
+    private readonly onLink?: (href: string, fingerprint?: Fingerprint) => void,
     private readonly filter?: LinkFilter,
   ) {
     this.stopList = kernel?.numberOf(stops) ?? 0;
@@ -119,14 +122,14 @@ export class Skimmer {
   }
 
   /** Each reference in this part of the kernel's memory ends with a NUL. */
-  private report({ exports, memory, mark }: Kernel, from: number, to: number): void {
+  private report({ exports, memory, fingerprint }: Kernel, from: number, to: number): void {
     const { filter, onLink } = this;
     const found = memory.toString('latin1', from, to);
     for (let start = 0, end; start < found.length; start = end + 1) {
       end = found.indexOf('\0', start);
-      if (!filter || !exports.mark(from + start, end - start)) onLink!(found.slice(start, end));
-      else if (!filter.known.has(mark[0]!, mark[1]!, filter.depth))
-        onLink!(found.slice(start, end), { slot: mark[0]!, fingerprint: mark[1]! });
+      if (!filter || !exports.fingerprint(from + start, end - start)) onLink!(found.slice(start, end));
+      else if (!filter.known.has(fingerprint[0]!, fingerprint[1]!, filter.depth))
+        onLink!(found.slice(start, end), { slot: fingerprint[0]!, check: fingerprint[1]! });
     }
   }
 }

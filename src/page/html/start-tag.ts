@@ -33,8 +33,7 @@ const COMMON_NAMES = new AttributeNames(Object.keys(NO_ATTRIBUTES) as (keyof Com
 
 /** parse5 hands a tag's attributes on to the tree, and this goes with them as a nameless first one. */
 export class StartTag implements Token.Attribute {
-  name = '';
-  value = '';
+  readonly name = '';
   readonly common = new CommonAttributes();
   readonly attributeCount: number;
   private readonly offset: number;
@@ -44,6 +43,12 @@ export class StartTag implements Token.Attribute {
     this.attributeCount = tokens.attributeCount;
     this.offset = tokens.textEnd;
     tokens.pickAttributes(COMMON_NAMES, this.common);
+  }
+
+  /** parse5 compares this to find open formatting elements that are alike (HTML §13.2.4.3), once there are several. */
+  get value(): string {
+    const pairs = this.allAttributes().map(({ name, value }) => `${name}\0${value}`);
+    return pairs.sort().join('\0');
   }
 
   allAttributes(): Token.Attribute[] {

@@ -54,7 +54,7 @@ const TAGS = NAMES.map((name, index): Tag => ({
   notable: NOTABLE.has(name) || CONTENT.has(name),
 }));
 
-export const NOTABLE_NAMES = TAGS.filter((tag) => tag.notable).map((tag) => tag.name);
+export const NOTABLE_BESIDES_LINKS = TAGS.filter((tag) => tag.notable && tag.name !== 'a').map((tag) => tag.name);
 export const UNKNOWN_TAG = TAGS[0]!;
 
 const ALPHABET = 'abcdefghijklmnopqrstuvwxyz123456';

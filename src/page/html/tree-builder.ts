@@ -86,7 +86,7 @@ class TreeBuilder {
   private attributesFor(name: string): Token.Attribute[] {
     const { tokens } = this;
     if (!tokens.hasAttributes) return NONE;
-    // The parser itself looks at the attributes of these two.
+    // The parser looks for single attributes of these two by name.
     return name === 'input' || name === 'font'
       ? [new StartTag(tokens), ...tokens.attributes()]
       : [new StartTag(tokens)];

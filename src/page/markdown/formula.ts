@@ -92,13 +92,13 @@ function delimitedTex({ children }: Element): Formula | undefined {
 
 /** Returns undefined if the element is not a formula. */
 export function formulaOf(element: Element): Formula | undefined {
-  const { name, common: attribs } = element;
+  const { name, common } = element;
   if (name === 'math') {
     const tex = annotatedTex(element) ?? element.attribs.alttext ?? translate(element);
-    return { tex, isDisplayed: attribs.display === 'block' };
+    return { tex, isDisplayed: common.display === 'block' };
   }
   // MathJax 2 keeps the source in a script.
-  if (name === 'script' && attribs.type?.startsWith('math/tex'))
-    return { tex: textIn(element), isDisplayed: attribs.type.includes('display') };
-  return attribs.class !== undefined && TEX_HOLDER.test(attribs.class) ? delimitedTex(element) : undefined;
+  if (name === 'script' && common.type?.startsWith('math/tex'))
+    return { tex: textIn(element), isDisplayed: common.type.includes('display') };
+  return common.class !== undefined && TEX_HOLDER.test(common.class) ? delimitedTex(element) : undefined;
 }

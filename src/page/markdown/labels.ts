@@ -35,9 +35,9 @@ const MAX_WORDS = 5;
 const BITS = new Map(Object.keys(WORDS).map((label, n) => [label, 1 << n]));
 export const bitOf = (label: Label): number => BITS.get(label)!;
 
-const isSmall = (code: number): boolean => code >= 0x61 && code <= 0x7a;
-const isCapital = (code: number): boolean => code >= 0x41 && code <= 0x5a;
-const isInWord = (code: number): boolean => isSmall(code) || isCapital(code) || (code >= 0x30 && code <= 0x39);
+const isLowerCase = (code: number): boolean => code >= 0x61 && code <= 0x7a;
+const isUpperCase = (code: number): boolean => code >= 0x41 && code <= 0x5a;
+const isInWord = (code: number): boolean => isLowerCase(code) || isUpperCase(code) || (code >= 0x30 && code <= 0x39);
 const hashWith = (hash: number, code: number): number => (Math.imul(hash, 31) + (code | 0x20)) & 0xffff;
 
 const HAS_WORD = new Uint8Array(0x10000);
@@ -49,7 +49,7 @@ function mayHaveLabel(names: string): boolean {
   let previous = 0;
   for (let at = 0; at < names.length; at++) {
     const code = names.charCodeAt(at);
-    if (!isInWord(code) || (isCapital(code) && isSmall(previous))) {
+    if (!isInWord(code) || (isUpperCase(code) && isLowerCase(previous))) {
       if (HAS_WORD[hash]) return true;
       hash = 0;
     }

@@ -33,13 +33,13 @@ export function declarationsOf(html: Element): Declarations {
   let bodyNames = '';
   let title: string | undefined;
   const visit = (element: Element): void => {
-    const { name, common: attribs } = element;
+    const { name, common } = element;
     if (name === 'title') title ??= ownText(element);
-    if (name === 'body') bodyNames = `${attribs.id ?? ''} ${attribs.class ?? ''}`;
+    if (name === 'body') bodyNames = `${common.id ?? ''} ${common.class ?? ''}`;
     if (name === 'meta' && element.attribs.property === 'og:type') types += ` og:${element.attribs.content}`;
-    if (name === 'script' && attribs.type === 'application/ld+json')
+    if (name === 'script' && common.type === 'application/ld+json')
       types += ownText(element).match(JSON_LD_TYPE)?.join() ?? '';
-    if (attribs.itemtype !== undefined) types += ` ${attribs.itemtype}`;
+    if (common.itemtype !== undefined) types += ` ${common.itemtype}`;
     for (const child of element.children) if (isElement(child)) visit(child);
   };
   visit(html);

@@ -74,10 +74,10 @@ function isToggleHeading(element: Element): boolean {
   return isHeading(element.name) && element.children.some((child) => isElement(child) && child.name === 'button');
 }
 
-function isHidden({ name, common: attribs }: Element, isPanel: boolean): boolean {
-  if (attribs['aria-hidden'] === 'true' && DECORATION.has(name)) return true;
-  if (attribs.class !== undefined && DRAWN_FORMULA.test(attribs.class)) return true;
-  return attribs.hidden !== undefined && attribs.hidden !== 'until-found' && !isPanel;
+function isHidden({ name, common }: Element, isPanel: boolean): boolean {
+  if (common['aria-hidden'] === 'true' && DECORATION.has(name)) return true;
+  if (common.class !== undefined && DRAWN_FORMULA.test(common.class)) return true;
+  return common.hidden !== undefined && common.hidden !== 'until-found' && !isPanel;
 }
 
 /** An image that has no address is written as its description, which is of use only where it takes the place of words. */

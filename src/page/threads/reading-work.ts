@@ -38,13 +38,13 @@ export const receivedSource = (
   linkDepth,
 });
 
-/** Most links have nothing but a URL and perhaps a mark. Those cross several times as fast as a string and two numbers. */
+/** Most links have nothing but a URL and perhaps a fingerprint. Those cross several times as fast as a string and two numbers. */
 type SentLinks = (Link | string | number)[];
 
 export type SentReading = Omit<Reading, 'links'> & { links: SentLinks };
 
 function isPlain(link: Link): boolean {
-  for (const field in link) if (field !== 'url' && field !== 'mark') return false;
+  for (const field in link) if (field !== 'url' && field !== 'fingerprint') return false;
   return true;
 }
 
@@ -52,7 +52,7 @@ export function readingToSend(reading: Reading): SentReading {
   const links: SentLinks = [];
   for (const link of reading.links) {
     if (!isPlain(link)) links.push(link);
-    else if (link.mark) links.push(link.url, link.mark.slot, link.mark.fingerprint);
+    else if (link.fingerprint) links.push(link.url, link.fingerprint.slot, link.fingerprint.check);
     else links.push(link.url);
   }
   return Object.assign(reading as SentReading, { links });
@@ -65,7 +65,7 @@ function receivedReading(reading: SentReading): Reading {
     const url = sent[at] as Link | string;
     if (typeof url !== 'string') links.push(url);
     else if (at + 1 === sent.length || typeof sent[at + 1] !== 'number') links.push({ url });
-    else links.push({ url, mark: { slot: sent[++at] as number, fingerprint: sent[++at] as number } });
+    else links.push({ url, fingerprint: { slot: sent[++at] as number, check: sent[++at] as number } });
   }
   return Object.assign(reading, { links });
 }

@@ -54,8 +54,8 @@ export const isStoredAsSure = (link: Candidate): boolean => link instanceof Judg
 /** Where one page leads: the links to queue, and how many were skipped for each reason. */
 export class Outlinks {
   links: Candidate[] = [];
-  /** The page's own links that are among them as pages, and have a mark. */
-  readonly marked: Link[] = [];
+  /** The page's own links that are among them as pages, and have a fingerprint. */
+  readonly newlyKnown: Link[] = [];
   readonly skipped: Record<string, number> = {};
 
   skip(reason: string, count = 1): void {
@@ -202,7 +202,7 @@ export class LinkJudge {
       const link = judged[n]!;
       if (!this.isWorthStoring(link, into)) continue;
       into.links.push(aside ? link.with({ aside }) : link);
-      if (!aside && link.role === 'page' && links[n]!.mark) into.marked.push(links[n]!);
+      if (!aside && link.role === 'page' && links[n]!.fingerprint) into.newlyKnown.push(links[n]!);
     }
   }
 

@@ -1,9 +1,9 @@
 // The skimmer's inner loop. It is AssemblyScript, which the build compiles to WebAssembly; ../skimmer.ts calls it.
 //
 // It looks at a block of bytes at a time. It never guesses: it stops before any tag that it might read
-// differently from the tokenizer (HTML §13.2.5), which then reads that tag. The compiler inlines no arrow functions.
+// differently from the tokenizer (HTML §13.2.5), which then reads that tag.
 
-export { KEY, MARK, mark, setPage } from './marks';
+export { FINGERPRINT, KEY, fingerprint, setPage } from './fingerprint';
 
 export const WINDOW_BYTES: usize = 128 * 1024;
 /** Reads may run this far past the bytes that count. */
@@ -12,7 +12,7 @@ const PADDING: usize = 64;
 const BLOCK_BYTES = 48;
 const WHOLE_BLOCK: u64 = (u64(1) << BLOCK_BYTES) - 1;
 const STOP_SLOTS: usize = 256;
-const MAX_STOP_LISTS: usize = 4;
+export const MAX_STOP_LISTS: usize = 4;
 const MET_BITS = 12;
 const MIXER: u64 = 0x9e3779b97f4a7c15;
 
@@ -40,6 +40,7 @@ const NAME_HREF: u64 = 0x66657268;
 
 let foundEnd: usize = 0;
 
+// These are no arrow functions, which the compiler would not inline.
 function isLetter(byte: u32): bool {
   return (byte | 0x20) - 0x61 < 26;
 }
