@@ -33,7 +33,14 @@ export const isStoreFile = (name: string): boolean => name === RECORDS_FILE || S
 /** The files that move into `rounds/` when the next round begins, besides those in `ROUND_FOLDERS`. */
 export const isRoundFile = (name: string): boolean => isStoreFile(name) || Object.values(INHERITED).includes(name);
 
-const OTHER_NAMES = [JOB_FILE, ROUNDS_FOLDER, SEARCH_INDEX_FOLDER, EXPORT_LISTS_FOLDER, ...Object.keys(ROUND_FOLDERS)];
+const OTHER_NAMES = [
+  JOB_FILE,
+  ROUNDS_FOLDER,
+  SEARCH_INDEX_FOLDER,
+  EXPORT_LISTS_FOLDER,
+  ROUND_UNDER_WAY,
+  ...Object.keys(ROUND_FOLDERS),
+];
 
 /** What no export may overwrite. Some file systems ignore case. */
 export const isJobsOwn = (name: string): boolean =>

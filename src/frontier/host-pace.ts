@@ -61,7 +61,7 @@ export class HostPace {
   private pausedUntil: number;
   private notBefore = 0;
   private closed: Closure | undefined;
-  /** Is not saved: when the queue is next claimed, the host is probed once more. */
+  /** Is not saved: when the queue is next claimed, the host is probed once more, unless its pause is still too long. */
   private givenUp: Closure | undefined;
   private downSince: number | undefined;
   private metChallenge = false;
@@ -196,7 +196,7 @@ export class HostPace {
 
   /** Gives the host up if what is left of its pause is too long, as when `--give-up` has been set since. */
   reconsiderPause(now: number): void {
-    this.pause(this.pausedUntil, now, this.pausedUntil - now > this.limits.giveUpMs ? undefined : 0);
+    if (this.pausedUntil - now > this.limits.giveUpMs) this.pause(this.pausedUntil, now);
   }
 
   /** The host has served a URL, or a page that it was tested with. */

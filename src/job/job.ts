@@ -22,6 +22,7 @@ import {
   type Addition,
   type FrontierEntry,
   type ListOptions,
+  type Retried,
   type RetryOptions,
   addUrls,
   allQueues,
@@ -139,7 +140,7 @@ export class JobHandle<Data = unknown> implements Job<Data> {
 
   readonly why = async (url: string | URL): Promise<Explanation> => explain(this.#job, url);
 
-  readonly retry = async (options?: RetryOptions): Promise<{ queued: number }> => retryUrls(this.#job, { ...options });
+  readonly retry = async (options?: RetryOptions): Promise<Retried> => retryUrls(this.#job, { ...options });
 
   readonly frontier: Job['frontier'] = {
     queues: () => each(allQueues(this.#job), (queue) => queue),

@@ -13,6 +13,7 @@ import type {
   FrontierEntry,
   ListOptions,
   RemoveOptions,
+  Retried,
   RetryOptions,
   UnblockOptions,
 } from './queues/frontier.js';
@@ -51,7 +52,7 @@ export interface Job<Data = unknown> {
   /** What became of one URL, fetched or not. */
   why(url: string | URL): Promise<Explanation>;
   /** Puts problem pages back in their queues: all, or those that `match`. With `all`, any URL that matches. */
-  retry(options?: RetryOptions): Promise<{ queued: number }>;
+  retry(options?: RetryOptions): Promise<Retried>;
   readonly frontier: {
     /** Every host's queue, by name. */
     queues(): AsyncIterable<QueueInfo>;

@@ -37,7 +37,7 @@ export interface QueueStatus {
   downSince?: number | undefined;
 }
 
-/** `stored` is the last field of a queue's row, where format 1 had a text of cookies. */
+/** `stored` is the field of a queue's row in which format 1 kept cookies as text. */
 export const withAllowance = (status: QueueStatus, stored: unknown): QueueStatus =>
   stored && typeof stored === 'object' ? { ...status, allowance: stored as Allowance } : status;
 

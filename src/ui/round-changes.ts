@@ -27,7 +27,11 @@ export class RoundChanges {
     this.changes = undefined;
     this.version = version;
     if (version === undefined) return;
-    const changes = await this.job.steps.changes();
+    const changes = await this.job.steps.changes().catch((error: unknown) => {
+      // So that the next poll tries again.
+      this.version = undefined;
+      throw error;
+    });
     if (version === this.version) this.changes = changes;
     else await changes.close();
   }

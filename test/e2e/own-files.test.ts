@@ -69,6 +69,29 @@ describe('an export to a folder', () => {
     );
 
   it.each([
+    ['llms', '', 'llms.txt'],
+    ['sitemap', 'sitemap.xml', 'sitemap.xml'],
+  ])('%s: does not replace a list of pages with an empty one', async (format, name, list) => {
+    const folder = tempDir();
+    const out = join(folder, name);
+    const closed = await storedJob([{ url: 'https://example.com/ebb', status: 403 }], { markdown: true });
+    await exportTo(closed, { format, out });
+    await exportTo(closed, { format, out });
+    await exportTo(await edition('Monday'), { format, out });
+    await expect(exportTo(closed, { format, out })).rejects.toThrow('was left as it is');
+    expect(read(folder, list)).toContain('https://example.com/flood');
+  });
+
+  it('says how many files of an earlier export are still there', async () => {
+    const out = tempDir();
+    const fewer = await storedJob([{ url: 'https://example.com/ebb', markdown: 'Friday ebb' }], { markdown: true });
+    expect((await exportTo(await edition('Monday'), { format: 'markdown', out })).warnings).toEqual([]);
+    expect((await exportTo(fewer, { format: 'markdown', out })).warnings).toEqual([
+      'Kept 2 files of an earlier export that this one does not have.',
+    ]);
+  });
+
+  it.each([
     ['markdown', 'example.com/flood.md'],
     ['llms', 'llms-full.txt'],
   ])('%s: replaces what version 0.1 wrote, but not a later edit', async (format, name) => {

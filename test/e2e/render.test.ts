@@ -124,6 +124,19 @@ describe.runIf(hasChromium)('rendering', () => {
     expect(site.paths()).not.toContain('/posted');
   });
 
+  test('runs a large script that comes after the load on every page, also in a tab that has kept it', async () => {
+    const filler = Array.from({ length: 20_000 }, (_, n) => `export const part${n} = (() => ${n})();`).join('\n');
+    const late = script(`onload = () => import('/chunk.js')`);
+    const site = await startSite(({ path }) => {
+      if (path === '/chunk.js') return scriptFile(`${filler}\ndocument.body.append(' built');`);
+      const next = Number(path.slice(1)) + 1;
+      return `<p>${'A header that is long enough to be no placeholder. '.repeat(5)}</p>${next < 4 ? linksTo(`/${next}`) : ''}${late}`;
+    });
+    const { pages } = await render([site.url('/0')]);
+    expect(Object.values(pages).map(({ text }) => text.endsWith(' built'))).toEqual([true, true, true, true]);
+    expect(count(site, '/chunk.js')).toBe(1);
+  });
+
   test('--wait-for waits past the quiet, and names itself when nothing matches', async () => {
     const site = await startSite({
       '/late': script(`setTimeout(() => { document.body.innerHTML = '<p id="done">late</p>'; }, 2000)`),

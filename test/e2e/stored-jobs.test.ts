@@ -164,3 +164,28 @@ test.runIf(hasChromium)('a job begun in format 1 takes no route for a page until
   await dragline(['recrawl', dir]);
   expect(urlsOf(await exported(dir))).toContain(site.url('/#/link'));
 });
+
+test('leaves a job in its old format if the upgrade fails', async () => {
+  const dir = copyOf(2, 'job');
+  const records = readFileSync(join(dir, 'pages.jsonl'));
+  writeFileSync(join(dir, 'pages.jsonl'), Buffer.from(records).fill(0, 20, 21));
+  expect((await dragline(['status', dir], { exit: 1 })).stderr).toContain('was edited or damaged');
+  expect(JSON.parse(readFileSync(join(dir, 'job.json'), 'utf8')).format).toBe(2);
+  writeFileSync(join(dir, 'pages.jsonl'), records);
+  expect((await statusOf(dir)).fetched).toBeGreaterThan(0);
+});
+
+test("gives no lease on a store whose round has been moved away, which would cut the next round's records", async () => {
+  let paths = [];
+  const site = await startSite(({ path }) => (path === '/' ? linksTo(...paths) : path));
+  const { dir } = await crawlInto([site.url()]);
+  const stale = await openStore({ dir });
+  try {
+    paths = ['/neap', '/spring'];
+    await dragline(['recrawl', dir]);
+    await expect(stale.lease((saved) => saved)).rejects.toThrow(/again/);
+  } finally {
+    await stale.close();
+  }
+  expect(await exported(dir)).toHaveLength(3);
+});

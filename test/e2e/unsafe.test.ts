@@ -62,6 +62,17 @@ test('when it was queued before the job had a session', async () => {
   expect(await gainsSession([])).toMatchObject(FETCHED_AT_LAST);
 });
 
+test('when it failed before the job had a session, and the problems are tried again', async () => {
+  const site = await startSite(({ path }) => (path === '/' ? linksTo('/7/erase', '/busy') : { status: 500 }));
+  const { dir } = await crawlInto([site.url(), site.url('/8/erase'), '--retries', 0]);
+  await dragline(['resume', dir, ...SESSION]);
+  expect((await dragline(['retry', dir])).stdout).toMatch(/Queued 2 problem pages.*\nLeft 1 URL that may change/);
+  await dragline(['resume', dir, ...SESSION]);
+  const withSession = site.requests().flatMap(({ path, headers }) => (headers['x-pass'] ? [path] : []));
+  expect(withSession).toEqual(expect.arrayContaining(['/8/erase', '/busy']));
+  expect(withSession).not.toContain('/7/erase');
+});
+
 describe.runIf(hasPostgres)('in a shared job', () => {
   const postgres = usePostgres();
   test('when it was queued before the job had a session', async () => {

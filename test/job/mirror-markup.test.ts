@@ -61,6 +61,10 @@ describe("a mirror's markup", () => {
     ],
     ['<video data-poster=/held>', '<video data-poster="../held" poster="../held">'],
     ['<svg><path fill="url(/held#a)"/></svg>', '<svg><path fill="url(../held#a)"/></svg>'],
+    [
+      '<div style=opacity:0 data-bg=held>',
+      '<div style="opacity:0;background-image:url(&quot;held&quot;)!important" data-bg=held>',
+    ],
     ['<div data-bg=held>', `<div data-bg=held style="background-image:url(&quot;held&quot;)!important;${SHOWN}">`],
     ['<svg><style/><image href="/held"/></svg>', '<svg><style/><image href="../held"/></svg>'],
     ['<script type=module>import "</b>"</script><link rel=modulepreload href=x>a', 'a'],

@@ -16,7 +16,10 @@ const run = (dir: string | undefined, flags: JobFlags & RetryOptions & { json?: 
     const result = await job.retry(flags);
     if (flags.json) return print(jsonLine(result));
     const advice = result.queued > 0 ? await howToFetch(job) : '';
-    return print(`Queued ${counted(result.queued, flags.all ? 'URL' : 'problem page')}.${advice}\n`);
+    const left = result.unsafe
+      ? `Left ${counted(result.unsafe, 'URL')} that may change something on the site. To request one, name it with --all --match.\n`
+      : '';
+    return print(`Queued ${counted(result.queued, flags.all ? 'URL' : 'problem page')}.${advice}\n${left}`);
   });
 
 export function define(program: Command): void {

@@ -2,6 +2,7 @@
 import { createReadStream, statSync } from 'node:fs';
 import { extname } from 'node:path';
 import { DraglineError, usageError } from '../../base/errors.js';
+import { counted } from '../../base/units.js';
 import { parseArguments, parseValue } from '../../options/parse.js';
 import { flag, text, texts, whole } from '../../options/values.js';
 import { crawlableUrl } from '../../policy/identity.js';
@@ -156,6 +157,10 @@ export async function exportToPath(
     const exported = await runFormat(job, row, { ...choices, staged, begin, isSaved: true });
     if (!choices.changed) await assertKeepsRows(out, exported);
     staged.publish();
+    if (!choices.changed && staged.leftOver > 0)
+      exported.warnings.push(
+        `Kept ${counted(staged.leftOver, 'file')} of an earlier export that this one does not have.`,
+      );
     return { ...exported, replaced: staged.replaced };
   } finally {
     staged.discard();

@@ -8,7 +8,7 @@ import { FileList, digestOf, digestOfFile, saveList } from '../../base/own-files
 
 const HEAD_BYTES = 65_536;
 
-export interface Listing {
+export interface ListRules {
   /** The list's name. No exported file has it, since none starts with a dot. */
   name: `.dragline-${string}`;
   /** The folder is to hold nothing but the exported files, so the job keeps the list. */
@@ -32,11 +32,11 @@ export class ExportedFiles {
 
   private constructor(
     private readonly folder: string,
-    private readonly listing: Listing,
+    private readonly listing: ListRules,
     private readonly listInJob: string | undefined,
   ) {}
 
-  static async open(folder: string, listing: Listing, jobDir: string | undefined): Promise<ExportedFiles> {
+  static async open(folder: string, listing: ListRules, jobDir: string | undefined): Promise<ExportedFiles> {
     const listInJob = listing.isInJob && jobDir ? join(jobDir, EXPORT_LISTS_FOLDER, digestOf(folder)) : undefined;
     const files = new ExportedFiles(folder, listing, listInJob);
     await files.earlier.read(listInJob ?? join(folder, listing.name));
@@ -53,11 +53,16 @@ export class ExportedFiles {
     return this.earlier.has(name, digestOf(text));
   }
 
-  /** For a plain file that exists. One that version 0.1 wrote enters the list, so that a later edit is seen. */
-  isUnedited(name: string): boolean {
+  /** Lists a file that version 0.1 wrote, so that a later edit is seen. */
+  adopt(name: string): void {
     const path = join(this.folder, name);
-    const digest = digestOfFile(path);
-    if (!this.earlier.has(name) && this.listing.opening?.test(headOf(path))) this.earlier.add(name, digest);
+    if (!this.earlier.has(name) && this.listing.opening?.test(headOf(path))) this.earlier.add(name, digestOfFile(path));
+  }
+
+  /** For a plain file that exists. */
+  isUnedited(name: string): boolean {
+    this.adopt(name);
+    const digest = digestOfFile(join(this.folder, name));
     return this.earlier.has(name, digest) || this.staged.has(name, digest);
   }
 
@@ -66,9 +71,16 @@ export class ExportedFiles {
     this.save(into, this.earlier.lines());
   }
 
-  saveAfterMoving(): void {
-    const hasStayed = (name: string): boolean => !this.staged.has(name) && existsSync(join(this.folder, name));
+  /** Returns how many files of earlier exports are still there beside this one's. */
+  saveAfterMoving(): number {
+    let stayed = 0;
+    const hasStayed = (name: string): boolean => {
+      if (this.staged.has(name) || !existsSync(join(this.folder, name))) return false;
+      stayed++;
+      return true;
+    };
     this.save(this.folder, this.earlier.lines(hasStayed));
+    return stayed;
   }
 
   close(): void {

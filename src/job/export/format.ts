@@ -1,7 +1,7 @@
 // What each export format offers. It reads the job once, a batch at a time, as it stood when the export began.
 import type { Pattern } from '../../policy/pattern.js';
 import type { OpenedJob } from '../opened-job.js';
-import type { Listing } from './exported-files.js';
+import type { ListRules } from './exported-files.js';
 import type { StagedOutput, Write } from './staged-output.js';
 
 export interface Exported {
@@ -44,6 +44,6 @@ export interface Output extends Choices {
 
 export interface Format {
   /** For a format that writes files which the user has not named: how a later export knows them. */
-  listing?: Listing;
+  listing?: ListRules;
   write(job: OpenedJob, output: Output): Promise<Exported>;
 }

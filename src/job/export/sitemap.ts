@@ -17,6 +17,7 @@ const MAX_URLS = 50_000;
 const MAX_BYTES = 50_000_000;
 const MAX_URL_LENGTH = 2047;
 
+const LINES_OF_EMPTY_SITEMAP = 3;
 const XML = '<?xml version="1.0" encoding="UTF-8"?>\n';
 const NAMESPACE = 'xmlns="http://www.sitemaps.org/schemas/sitemap/0.9"';
 const OPENING = `${XML}<urlset ${NAMESPACE}>\n`;
@@ -90,6 +91,7 @@ class Parts {
     return {
       what: counted(this.pages, 'page') + (this.count > 1 ? ` in ${this.count} sitemaps and an index` : ''),
       warnings,
+      onlyHeaderLines: this.pages === 0 ? LINES_OF_EMPTY_SITEMAP : undefined,
     };
   }
 

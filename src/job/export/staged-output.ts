@@ -6,7 +6,7 @@ import { DraglineError, codeOf, fileProblem, usageError } from '../../base/error
 import { isJobsOwn } from '../../base/job-files.js';
 import { isJobDirectory } from '../../store/job-file.js';
 import { OWNER_ONLY } from '../../store/private-job.js';
-import { ExportedFiles, type Listing } from './exported-files.js';
+import { ExportedFiles, type ListRules } from './exported-files.js';
 
 const STAGING_PREFIX = '.dragline-export-';
 const MAX_NAMES_SHOWN = 5;
@@ -81,6 +81,8 @@ export class StagedOutput {
   readonly destination: string;
   /** How many files `publish` has replaced. */
   replaced = 0;
+  /** The files of earlier exports that `publish` neither replaced nor deleted. */
+  leftOver = 0;
   /** Absent if only the file that was asked for is written. */
   files: ExportedFiles | undefined;
   private readonly target: string;
@@ -120,7 +122,7 @@ export class StagedOutput {
   }
 
   /** Call this before adding any file but the one that was asked for. */
-  async readList(listing: Listing, jobDir: string | undefined): Promise<void> {
+  async readList(listing: ListRules, jobDir: string | undefined): Promise<void> {
     this.files = await ExportedFiles.open(this.destination, listing, jobDir).catch((error: unknown) => {
       throw this.failure(error);
     });
@@ -159,7 +161,7 @@ export class StagedOutput {
     return isUnedited;
   }
 
-  /** Moves everything into place, or nothing if a file of the user's is in the way. The file that they named is not. */
+  /** Moves everything into place, or nothing if a file of the user's is in the way. The one file that `out` names is always replaced. */
   publish(): void {
     this.guarded(() => {
       const { content, destination, files } = this;
@@ -180,7 +182,7 @@ export class StagedOutput {
         fs.renameSync(from, to);
         if (inTheWay) this.replaced++;
       });
-      if (!isOneFile) files!.saveAfterMoving();
+      if (!isOneFile) this.leftOver = files!.saveAfterMoving();
     });
   }
 
@@ -205,7 +207,7 @@ export class StagedOutput {
     const names = shown.join(', ') + (count > shown.length ? ` and ${count - shown.length} more` : '');
     const [is, it] = count === 1 ? ['is', 'it'] : ['are', 'them'];
     throw usageError(
-      `${names} ${is} in the way: someone has edited ${it}, or no such export wrote ${it}. Nothing was changed. Move or delete ${it}, or choose another --out.`,
+      `${names} ${is} in the way: someone has edited ${it}, or no such export wrote ${it} there. Nothing was changed. Move or delete ${it}, or choose another --out.`,
     );
   }
 

@@ -12,6 +12,7 @@ import {
   targetOf,
   targetOfRecord,
 } from '../../policy/candidate.js';
+import { unsafeUrl } from '../../policy/actions.js';
 import { hostOf } from '../../policy/identity.js';
 import { compilePattern } from '../../policy/pattern.js';
 import { rulesOfSeeds, seedCandidate, trustedRule } from '../../policy/scope.js';
@@ -225,19 +226,34 @@ async function* recordedUrls({ store, settings }: OpenedJob): AsyncGenerator<Tar
     yield batch.map((record) => targetOfRecord(record, settings.ignoreParam));
 }
 
-export async function retryUrls(
-  job: OpenedJob,
-  { match, all = false }: RetryOptions = {},
-): Promise<{ queued: number }> {
+export interface Retried {
+  queued: number;
+  /** The problems that were left, because to request them with the session might change something. */
+  unsafe?: number;
+}
+
+/** A problem may date from before the job had a session, so that nobody has asked whether it is safe. Seeds are the user's choice. */
+export async function withoutUnsafe({ store, settings }: OpenedJob, targets: Target[]): Promise<Target[]> {
+  const suspects = settings.loggedIn ? targets.filter(({ url, request }) => !request && unsafeUrl(url, true)) : [];
+  if (suspects.length === 0) return targets;
+  const states = await store.lookUp(suspects);
+  const unsafe = new Set(suspects.filter((_, n) => states[n]?.depth !== 0));
+  return targets.filter((target) => !unsafe.has(target));
+}
+
+export async function retryUrls(job: OpenedJob, { match, all = false }: RetryOptions = {}): Promise<Retried> {
   if (all && match === undefined)
     throw usageError('--all needs --match, to say which URLs to fetch again. "." matches every URL.');
   const matches = matcher(match);
   let queued = 0;
+  let unsafe = 0;
   for await (const targets of all ? recordedUrls(job) : problemUrls(job)) {
-    const chosen = targets.filter(matches);
+    const matched = targets.filter(matches);
+    const chosen = all ? matched : await withoutUnsafe(job, matched);
+    unsafe += matched.length - chosen.length;
     if (chosen.length > 0) queued += await job.store.requeue(chosen, { all });
   }
-  return { queued };
+  return unsafe > 0 ? { queued, unsafe } : { queued };
 }
 
 /** Lifts a block, and queues again the URLs that it kept out. Without `queue`, it lifts the pattern for every host. */

@@ -20,7 +20,7 @@ import type { OpenedJob } from '../opened-job.js';
 import { elementsOf } from '../rows.js';
 import { type AsideFamily, asideFamilies } from './aside.js';
 import { type QueueSearch, limitInQueues, listQueues } from './find-queues.js';
-import { type FrontierEntry, asEntry, pendingUrls, queueNamed } from './frontier.js';
+import { type FrontierEntry, asEntry, pendingUrls, queueNamed, withoutUnsafe } from './frontier.js';
 import { type ScanStep, type Source, matching, scan } from './scan.js';
 import { type Explanation, explain } from './why.js';
 
@@ -220,7 +220,9 @@ export class Steps {
   }
 
   async retry(filter: UrlFilter): Promise<EditStep> {
-    return stepOf(await scanProblems(this.job, filter, MAX_EDITED), (urls) => this.job.store.requeue(urls));
+    const { job } = this;
+    const step = await scanProblems(job, filter, MAX_EDITED);
+    return stepOf({ ...step, rows: await withoutUnsafe(job, step.rows) }, (urls) => job.store.requeue(urls));
   }
 
   retryOne(url: string): Promise<EditStep> {

@@ -18,7 +18,7 @@ import { SitemapAudit } from './findings/sitemap-audit.js';
 import type { ReportRules } from './options.js';
 import { readNotedRecords, readRecords } from '../records.js';
 
-export type Copy = Pick<PageRecord, 'url' | 'title' | 'bytes'>;
+export type Duplicate = Pick<PageRecord, 'url' | 'title' | 'bytes'>;
 export type { ChangedPage };
 export type Match = Pick<PageRecord, 'url' | 'title' | 'matches' | 'truncated' | 'snippets'> & { count: number };
 
@@ -38,7 +38,7 @@ export class Report {
   readonly anchors: MissingAnchors;
   /** Present if the job was crawled with `meta`. */
   readonly seo: Seo | undefined;
-  readonly duplicates = new Listing<undefined, Copy>(2);
+  readonly duplicates = new Listing<undefined, Duplicate>(2);
   readonly matches = new Listing<Match>();
   readonly changes = new Listing<ChangedPage>();
   readonly gone = new Listing<Gone>();

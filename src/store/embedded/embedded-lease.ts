@@ -96,6 +96,8 @@ export class EmbeddedLease implements Lease {
     try {
       let isAwake = false;
       const job = await Transaction.run(db, (transaction) => {
+        // Another round may have taken the directory since this store was opened, and its records must not be cut.
+        records.assertInPlace();
         assertFree(transaction.head.holder, dir);
         const settled = settle(db.getJson<SavedJob>(SAVED));
         db.put(SAVED, JSON.stringify(settled));

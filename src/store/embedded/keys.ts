@@ -6,8 +6,8 @@
 //   z block(4)                              the rows of eight URLs. It sorts last, where LMDB fills each page to the brim.
 //   y number(4)                             a row's extras: its request, its context and the like
 //   i slice(2) part(2), j slot(2)           the index from a URL's hash to its number: see index/url-index.ts
-//   q host 00 priority cost ordinal(6)      a pending URL; a queue is the range of one host
-//   t host 00 priority cost ordinal(6)      a URL that is set aside. The byte of its cost holds the reason too.
+//   q host 00 rank(2) ordinal(6)            a pending URL (see rankOf); a queue is the range of one host
+//   t host 00 rank(2) ordinal(6)            a URL that is set aside. Its rank holds the reason too.
 //   c depth(4) number(6)                    a URL cut at the depth limit
 //   x number(6)                             a URL that was removed or blocked
 //   e number(4)                             a page's outlinks, while there is a depth limit
@@ -76,7 +76,7 @@ export const outlinksKey = (number: number): string => `e${packUint32(number)}`;
 
 export const cutPrefix = (depth: number): string => `c${packUint32(depth)}`;
 
-/** A pending URL's position within its queue: priority, cost and ordinal. */
+/** A pending URL's position within its queue: its rank, and then its ordinal. */
 export const sortKeyOf = (rank: number, ordinal: number): string => packUint16(rank) + packNumber(ordinal);
 
 export const SORT_KEY_BYTES = 8;

@@ -33,8 +33,8 @@ export function packQueue({ pending, spent, status }: QueueRow): PackedQueue {
 }
 
 export function unpackQueue(row: unknown): QueueRow {
-  const [pending, spent, dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, reason, answered, last, health] =
+  const [pending, spent, dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, reason, answered, allowance, health] =
     row as PackedQueue;
   const status = { dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, reason, answered, ...health };
-  return { pending, spent, status: withAllowance(status, last) };
+  return { pending, spent, status: withAllowance(status, allowance) };
 }

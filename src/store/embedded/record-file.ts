@@ -83,7 +83,7 @@ export class RecordFile {
     this.fd = undefined;
   }
 
-  /** It looks before, since a job that has left has no file, and after, since one may leave in between. */
+  /** Checks before opening, since a job that has moved has no file here, and again after, since it may move in between. */
   private open(): number {
     this.assertInPlace();
     const fd = openSync(this.path, 'r');

@@ -111,7 +111,8 @@ function authMethodsIn(list: string | undefined): readonly string[] {
 function assertKnown(name: string, value: string): void {
   if (name === 'ssl' ? /^(?:true|false)$/.test(value) : KNOWN.has(name) || IGNORED.test(`${name}=${value}`)) return;
   throw usageError(
-    `--store: Dragline cannot honour the parameter "${name}". Give --store without it, or use one of ${Object.keys(PARAMETERS).join(', ')}.`,
+    `--store: Dragline cannot honour the parameter "${name}". Give --store without it, or use one of ${Object.keys(PARAMETERS).join(', ')}. ` +
+      "If you gave no --store, the URL is the one saved in the directory's job.json.",
   );
 }
 

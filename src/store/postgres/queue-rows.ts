@@ -28,8 +28,11 @@ export const QUEUE_COLUMNS = `host, pending, spent, due_at as "dueAt", paused_un
   backoff_ms as "backoffMs", delay_ms as "delayMs", slowed, hold, notes`;
 
 export function statusFrom({ dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, notes }: QueueColumns): QueueStatus {
-  const [reason, answered, last, health]: Notes = notes === null ? ['', []] : (JSON.parse(notes) as Notes);
-  return withAllowance({ dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, reason, answered, ...health }, last);
+  const [reason, answered, allowance, health]: Notes = notes === null ? ['', []] : (JSON.parse(notes) as Notes);
+  return withAllowance(
+    { dueAt, pausedUntil, backoffMs, delayMs, slowed, hold, reason, answered, ...health },
+    allowance,
+  );
 }
 
 const notesOf = ({ reason, answered, allowance, lastPage, downSince }: QueueStatus): string =>

@@ -1,12 +1,13 @@
 // A URL that is set aside is known and counted, but in no queue. It stays so until a better link leads to it, or the user
 // asks for it. A URL stands as well as the best link to it does, so the outcome does not depend on the order of the links.
+// Only of two doubtful links does the first count.
 import type { AsideReason, Candidate } from '../../policy/candidate.js';
 import type { StoredCandidate } from '../lease.js';
 
 /** URLs that are set aside are kept in the totals' `counts`, under this and their reason. */
 export const ASIDE_PREFIX = 'aside ';
 
-/** The count of the requests for doubtful URLs that showed nothing new. */
+/** The count of the requests for doubtful URLs that showed nothing new. It shares the prefix, but is no reason. */
 export const WASTED = `${ASIDE_PREFIX}wasted`;
 
 export const countAside = (counts: Record<string, number>, reason: AsideReason): number =>

@@ -67,7 +67,7 @@ export function addSeeds<Entry extends UrlEntry>(table: UrlTable<Entry>, seeds: 
   return outcomes;
 }
 
-/** Returns how many of the targets were pending. One that was queued again after a problem is a problem once more. */
+/** Returns how many of the targets were pending. One whose record is a problem counts as a problem once more. */
 export function removePendingUrls<Entry extends UrlEntry>(
   table: UrlTable<Entry>,
   targets: readonly Target[],

@@ -1,5 +1,8 @@
 // A site for language models, as llmstxt.org describes. `llms.txt` links to each page, in a section for each top folder,
 // and `llms-full.txt` holds each page's Markdown.
+import { readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { DraglineError } from '../../../base/errors.js';
 import { LineSorter } from '../../../base/line-sorter.js';
 import { counted } from '../../../base/units.js';
 import { paragraphOf } from '../../../page/markdown/markdown.js';
@@ -75,6 +78,13 @@ async function writeIndex(write: Write, lines: LineSorter): Promise<void> {
   }
 }
 
+/** A site that was down must not cost its user the last good list. */
+function assertListsNoPages(path: string): void {
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile() || !readFileSync(path).includes('\n- [')) return;
+  const cure = 'Delete it first if that is what you want.';
+  throw new DraglineError('empty', `The export has no pages, so ${path} was left as it is. ${cure}`);
+}
+
 export const format: Format = {
   listing: { name: '.dragline-llms', opening: new RegExp(`\n${SIGNATURE}`) },
   async write(job, { staged, all }) {
@@ -95,6 +105,7 @@ export const format: Format = {
         index.add(indexLine(page, site));
         count++;
       }
+      if (count === 0) assertListsNoPages(join(staged!.destination, 'llms.txt'));
       const head = headOf(site ?? { name: inline(job.firstSeed ?? job.label), description: undefined, host: '' });
       if (!site) await writeFull(head);
       const write = staged!.begin('llms.txt');

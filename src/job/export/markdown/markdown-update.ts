@@ -18,7 +18,7 @@ import { fetchedAtIn, fileOf, lastingPartOf, requestIn, roundLinesIn, withRoundL
 import type { DistinctPages } from '../../distinct/distinct-pages.js';
 import type { RecordKey } from '../../records.js';
 
-interface ExportedFile {
+interface PageFile {
   name: string;
   request: RecordKey;
   digest: string;
@@ -28,29 +28,29 @@ interface ExportedFile {
 /** A site that is down may still give one page, which is its notice. */
 const PAGES_OF_A_SITE = 2;
 
-const digestOf = (file: string): string => createHash('sha1').update(lastingPartOf(file)).digest('base64');
+const lastingDigestOf = (file: string): string => createHash('sha1').update(lastingPartOf(file)).digest('base64');
 
 /** Whether an export would give a page this name. A copy that the user made has another. */
 function isNameFor(name: string, url: string): boolean {
   const [plain, hashed] = fileNamesFor(url);
-  // Version 0.2 named a route's file as its app's, with a hash.
+  // Version 0.1 named a route's file as its app's, with a hash.
   const [appName] = fileNamesFor(withoutRoute(url));
   if (name === appName || name === appName!.replace(/\.md$/, hashed!.slice(hashed!.lastIndexOf('-')))) return true;
   return name === plain || name === hashed || name.replace(/-\d+\.md$/, '.md') === hashed;
 }
 
 /** Symbolic links and hidden folders are not followed, since no export makes them. */
-function* exportedFiles(root: string, folder = ''): Generator<ExportedFile> {
+function* pageFilesIn(root: string, folder = ''): Generator<PageFile> {
   const listing = opendirSync(join(root, folder));
   try {
     for (let entry = listing.readSync(); entry; entry = listing.readSync()) {
       const name = folder + entry.name;
-      if (entry.isDirectory() && !entry.name.startsWith('.')) yield* exportedFiles(root, `${name}/`);
+      if (entry.isDirectory() && !entry.name.startsWith('.')) yield* pageFilesIn(root, `${name}/`);
       if (!entry.isFile() || !name.endsWith('.md')) continue;
       const file = readFileSync(join(root, name), 'utf8');
       const request = requestIn(file);
       if (request && isNameFor(name, request.url))
-        yield { name, request, digest: digestOf(file), roundLines: roundLinesIn(file) };
+        yield { name, request, digest: lastingDigestOf(file), roundLines: roundLinesIn(file) };
     }
   } finally {
     listing.closeSync();
@@ -68,7 +68,7 @@ class Update {
   /** The files that would have been deleted, had nobody edited them. */
   readonly spared: string[] = [];
   /** The files that were there, by their page's identity. */
-  private readonly files = new DiskMap<ExportedFile>();
+  private readonly files = new DiskMap<PageFile>();
   private readonly takenNames = new DiskMap<true>();
   private readonly currentIds = new DiskMap<true>();
   private readonly repeatIds = new DiskMap<true>();
@@ -83,12 +83,11 @@ class Update {
     const { destination } = this.staged;
     try {
       if (!statSync(destination, { throwIfNoEntry: false })) return;
-      for (const file of exportedFiles(destination)) {
+      for (const file of pageFilesIn(destination)) {
         this.takenNames.add(file.name, true);
-        // This lists the files of version 0.1 that the update will not touch.
-        this.staged.files!.isUnedited(file.name);
+        this.staged.files!.adopt(file.name);
         // Two whole exports may have given one page different names.
-        if (!this.files.add(this.idOf(file.request), file)) this.delete(file);
+        if (!this.files.add(this.idOf(file.request), file)) this.remove(file);
       }
     } catch (error) {
       if (error instanceof DraglineError) throw error;
@@ -103,7 +102,7 @@ class Update {
       const text = fileOf(page);
       const file = this.files.get(id);
       if (file && this.currentIds.add(id, true)) this.current++;
-      if (file?.digest === digestOf(text)) continue;
+      if (file?.digest === lastingDigestOf(text)) continue;
       // The page is as it was, and only the user has changed its file.
       if (file && this.staged.files!.wasWritten(file.name, withRoundLines(text, file.roundLines))) continue;
       this.written++;
@@ -135,11 +134,11 @@ class Update {
     for (const map of [this.files, this.takenNames, this.currentIds, this.repeatIds]) map.close();
   }
 
-  private delete(file: ExportedFile): void {
+  private delete(file: PageFile): void {
     if (this.remove(file)) this.deleted++;
   }
 
-  private remove({ name }: ExportedFile): boolean {
+  private remove({ name }: PageFile): boolean {
     const isRemoved = this.staged.remove(name);
     if (!isRemoved) this.spared.push(name);
     return isRemoved;

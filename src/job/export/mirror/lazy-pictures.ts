@@ -78,6 +78,11 @@ function loadedSources(tagName: string, attributes: Attributes, references: Refe
   return changes;
 }
 
+/** As a slide or a dialog is, which the page's scripts show in its turn. */
+const isHiddenOnPurpose = (attributes: ReadonlyMap<string, string>): boolean =>
+  /opacity\s*:\s*0(?![.\d])|visibility\s*:\s*hidden/i.test(attributes.get('style') ?? '') &&
+  !/lazy/i.test(attributes.get('class') ?? '');
+
 /**
  * What to change in an element's attributes. Nothing, unless it stands for a picture that the mirror holds.
  * `followsLazySource` is for an `img` whose `picture` has a `source` that has been changed.
@@ -100,7 +105,8 @@ export function loadedLazily(
     tagName === 'source' && !attributes.has('media') && attributes.get('srcset')?.startsWith('data:');
   if (isBlankSource && !changes.has('srcset')) changes.set('srcset', undefined);
   if (tagName === 'source' || (changes.size === 0 && styles.length === 0 && !followsLazySource)) return changes;
-  if (!isLoaded && (tagName === 'img' || tagName === 'iframe' || styles.length > 0)) styles.push(SHOWN);
+  if (!isLoaded && (tagName === 'img' || tagName === 'iframe' || (styles.length > 0 && !isHiddenOnPurpose(attributes))))
+    styles.push(SHOWN);
   const style =
     tagName === 'img'
       ? attributes.get('style')?.replace(/\bdisplay\s*:\s*none\b/i, 'display:inline')

@@ -94,7 +94,7 @@ export const pageScript = (name: string): string =>
 
 const MAY_RUN_SCRIPTS = /<script|[\s/"']on[a-z]+\s*=|javascript:|srcdoc/i;
 
-/** The mirror's own policy for a page. `fromWeb` is what its markup names on the web, which loads as it would with no script. */
+/** The mirror's own policy for a page. `fromWeb` is what its markup names on the web. That loads, but not what it names in turn. */
 export function mirrorPolicy(markup: Buffer, fromWeb: Iterable<string>): string {
   if (!MAY_RUN_SCRIPTS.test(markup.toString('latin1'))) return NO_SCRIPTS;
   const named = [...fromWeb].map((url) =>

@@ -108,8 +108,8 @@ export async function mirroredText(
     return { bytes: withBom(Buffer.from(css)), lostModules: false };
   }
   if (kind !== 'html') {
-    const { bytes, lostModules } = rewriteMarkup(text, references, { isXml: true, dropsScripts: true });
-    return { bytes: withBom(withXmlEncoding(bytes)), lostModules };
+    const { bytes } = rewriteMarkup(text, references, { isXml: true, dropsScripts: true });
+    return { bytes: withBom(withXmlEncoding(bytes)), lostModules: false };
   }
   const head = await bodies.headOf(response);
   const policies = new SitePolicies(source.url);

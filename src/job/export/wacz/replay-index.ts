@@ -26,8 +26,8 @@ export class ReplayIndex {
   private offered = 0;
 
   /**
-   * `isOfRecord` says that this response made the URL's record, and no problem. It then also wins over what a page's script
-   * got later from the same URL, which may be an error, or JSON in place of the page.
+   * `isOfRecord` says that the URL's record was made from this response, and is not a problem. It then also wins over what a
+   * page's script got later from the same URL, which may be an error, or JSON in place of the page.
    */
   offer(request: WarcRequest, head: WarcHead, location: WarcLocation, isOfRecord: boolean): void {
     const { fields } = head;

@@ -16,7 +16,8 @@ export interface Fault {
 }
 
 /**
- * An outside URL is not requested if its robots.txt fails. Only a gateway's status shows that the whole site is down.
+ * An outside URL is not requested if its robots.txt fails. A 500 or 501 there says nothing of the link itself,
+ * while 502 to 504 show that the whole site is down.
  */
 const mayWorkUnasked = ({ error, status = 0 }: Hop): boolean =>
   error?.code === 'unavailable' && (status === 500 || status === 501);

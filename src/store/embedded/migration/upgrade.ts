@@ -40,9 +40,11 @@ async function upgradeInPlace(dir: string, watcher: MigrationWatcher): Promise<U
   try {
     await db.write(async () => {
       const { format, holder } = readHead(db);
-      if (format !== FORMAT) assertNotCrawled(holder, dir);
+      if (format !== FORMAT) {
+        assertNotCrawled(holder, dir);
+        takeSteps(db, dir);
+      }
       await writeJobFile(dir, {});
-      if (format !== FORMAT) takeSteps(db, dir);
     });
     return { db };
   } catch (error) {
