@@ -64,7 +64,8 @@ export function switchesFor(profileDir: string, userAgent: string, insecure: boo
     '--disable-breakpad',
 
     `--disable-features=${FEATURES_OFF.join(',')}`,
-    `--js-flags=--max-old-space-size=${SCRIPT_HEAP_MB}`,
+    // A script that is compiled on another thread cannot be seen to be under way, so its page would be read without it.
+    `--js-flags=--no-script-streaming --max-old-space-size=${SCRIPT_HEAP_MB}`,
     '--disable-back-forward-cache',
     '--disable-background-timer-throttling',
     '--disable-backgrounding-occluded-windows',

@@ -124,16 +124,17 @@ describe.runIf(hasChromium)('rendering', () => {
     expect(site.paths()).not.toContain('/posted');
   });
 
-  test('runs a large script that comes after the load on every page, also in a tab that has kept it', async () => {
+  test('runs a large script that comes after the load, however many tabs are compiling it or have kept it', async () => {
     const filler = Array.from({ length: 20_000 }, (_, n) => `export const part${n} = (() => ${n})();`).join('\n');
-    const late = script(`onload = () => import('/chunk.js')`);
-    const site = await startSite(({ path }) => {
-      if (path === '/chunk.js') return scriptFile(`${filler}\ndocument.body.append(' built');`);
-      const next = Number(path.slice(1)) + 1;
-      return `<p>${'A header that is long enough to be no placeholder. '.repeat(5)}</p>${next < 4 ? linksTo(`/${next}`) : ''}${late}`;
-    });
-    const { pages } = await render([site.url('/0')]);
-    expect(Object.values(pages).map(({ text }) => text.endsWith(' built'))).toEqual([true, true, true, true]);
+    const header = `<p>${'A header that is long enough to be no placeholder. '.repeat(5)}</p>`;
+    const paths = Array.from({ length: 20 }, (_, n) => `/p${n}`);
+    const site = await startSite(({ path }) =>
+      path === '/chunk.js'
+        ? scriptFile(`${filler}\ndocument.body.append(' built');`)
+        : header + linksTo(...paths) + script(`onload = () => import('/chunk.js')`),
+    );
+    const { pages } = await render([site.url()]);
+    expect(Object.values(pages).filter(({ text }) => text.endsWith(' built'))).toHaveLength(21);
     expect(count(site, '/chunk.js')).toBe(1);
   });
 
