@@ -13,8 +13,10 @@ const SPARE_BYTES = 8 * 1024 * 1024;
 /** So that a buffer also serves for later batches that are a little larger. */
 const SLACK_BYTES = 256 * 1024;
 
-/** Without limits, tasks are small and their garbage dies with them, so a small young heap costs no time. V8's default would be 48. */
+/** Without limits, tasks are small and their garbage dies with them, so a small young heap costs no time. */
 const YOUNG_HEAP_MB = 6;
+/** Node 20's default. With Node 24's, which is 192, a thread that passes its limit of memory can take the process with it. */
+const LIMITED_YOUNG_HEAP_MB = 48;
 
 /** A worker that is idle for this long is ended, to give its memory back. The next task starts another. */
 const IDLE_SECONDS = 60;
@@ -116,7 +118,7 @@ export class SideThread<Task, Result> {
     const require = createRequire(import.meta.url);
     const threads = require('node:worker_threads') as typeof import('node:worker_threads');
     const resourceLimits = limits
-      ? { maxOldGenerationSizeMb: limits.heapMb }
+      ? { maxOldGenerationSizeMb: limits.heapMb, maxYoungGenerationSizeMb: LIMITED_YOUNG_HEAP_MB }
       : { maxYoungGenerationSizeMb: YOUNG_HEAP_MB };
     const worker = new threads.Worker(require.resolve(file), { execArgv: [], workerData, resourceLimits });
     this.ticker = setInterval(() => this.tick(), 1000).unref();

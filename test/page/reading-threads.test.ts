@@ -94,13 +94,7 @@ test.each([
     '<u></u>'.repeat(20_000) + '<b></b><u></u>'.repeat(20_000),
     /3 seconds/,
   ],
-  [
-    'memory',
-    { seconds: 60, heapMb: 32 },
-    'u',
-    '<p a b c d e f g h i j k l m n o p q r s t u v w x y z>x'.repeat(45_000).concat('<p>'.repeat(15_000)),
-    /memory/,
-  ],
+  ['memory', { seconds: 60, heapMb: 32 }, 'u', '<p class=a>x'.repeat(200_000), /memory/],
 ])('a page that passes the limit of %s costs no other page', async (_, limits, css, costly, message) => {
   const pool = new ReadingPool({ ...OFF, select: { css, name: 'h1' } }, limits);
   onTestFinished(() => pool.close());
